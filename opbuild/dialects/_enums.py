@@ -5,9 +5,9 @@
 
 from __future__ import annotations as _annotations
 
-from opbuild import _format2 as _rt
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+_OPBUILD_FORMAT = 3
 
 class AtomicRMWKind(_rt.Enum):
     """`mlir::arith::AtomicRMWKind`."""

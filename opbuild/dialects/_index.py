@@ -7,7 +7,7 @@ from __future__ import annotations as _annotations
 
 
 
-_OPBUILD_FORMAT = 2
+_OPBUILD_FORMAT = 3
 
 ROWS: list[tuple[object, ...]] = [
     ("acc.atomic.capture",),

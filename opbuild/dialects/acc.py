@@ -8,10 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AtomicCaptureOperation",
@@ -238,12 +241,17 @@ __all__ = [
 ]
 
 
+IntegerOfI1 = _te.TypeVar("IntegerOfI1", bound="_ty.Container[_ty.IntegerKind, _ty.I1Element]", default=_t.Any)
+IntegerOfI12 = _te.TypeVar("IntegerOfI12", bound="_ty.Container[_ty.IntegerKind, _ty.I1Element]", default=_t.Any)
 _AccRoutines = _te.TypeVar("_AccRoutines", covariant=True, default=_rt.Unset[_t.Literal["acc_routines"]])
 _AccVar = _te.TypeVar("_AccVar", covariant=True, default=_rt.Unset[_t.Literal["acc_var"]])
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _AsyncOperands = _te.TypeVar("_AsyncOperands", covariant=True, default=_rt.Unset[_t.Literal["async_operands"]])
 _Bounds = _te.TypeVar("_Bounds", covariant=True, default=_rt.Unset[_t.Literal["bounds"]])
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _CacheOperands = _te.TypeVar("_CacheOperands", covariant=True, default=_rt.Unset[_t.Literal["cache_operands"]])
 _CombinerRegion = _te.TypeVar("_CombinerRegion", covariant=True, default=_rt.Unset[_t.Literal["combiner_region"]])
 _CopyRegion = _te.TypeVar("_CopyRegion", covariant=True, default=_rt.Unset[_t.Literal["copy_region"]])
@@ -257,8 +265,6 @@ _Expr = _te.TypeVar("_Expr", covariant=True, default=_rt.Unset[_t.Literal["expr"
 _FirstprivateOperands = _te.TypeVar("_FirstprivateOperands", covariant=True, default=_rt.Unset[_t.Literal["firstprivate_operands"]])
 _FuncName = _te.TypeVar("_FuncName", covariant=True, default=_rt.Unset[_t.Literal["func_name"]])
 _GangOperands = _te.TypeVar("_GangOperands", covariant=True, default=_rt.Unset[_t.Literal["gang_operands"]])
-_I1 = _te.TypeVar("_I1", bound=_rt.I1Element, default=_t.Any)
-_I12 = _te.TypeVar("_I12", bound=_rt.I1Element, default=_t.Any)
 _InitRegion = _te.TypeVar("_InitRegion", covariant=True, default=_rt.Unset[_t.Literal["init_region"]])
 _Level = _te.TypeVar("_Level", covariant=True, default=_rt.Unset[_t.Literal["level"]])
 _Lowerbound = _te.TypeVar("_Lowerbound", covariant=True, default=_rt.Unset[_t.Literal["lowerbound"]])
@@ -436,7 +442,7 @@ class RecipeKind(_rt.Enum):
 
 _op_terminator = _rt.Spec(
     "acc.terminator",
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure speculatable terminator",
 )
 
 
@@ -448,10 +454,7 @@ class TerminatorOperationBuilder(_rt.Builder, spec=_op_terminator):
 
     __slots__ = ()
     _op: _t.Literal["acc.terminator"]
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> TerminatorOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[TerminatorOperation]] = _rt.BUILD_OP
 
 
 class TerminatorOperation(_rt.View, spec=_op_terminator):
@@ -473,7 +476,7 @@ class TerminatorOperation(_rt.View, spec=_op_terminator):
 
 def terminator(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TerminatorOperation:
@@ -519,6 +522,7 @@ class RoutineOperationBuilder(_rt.Builder, _t.Generic[_SymName, _FuncName], spec
 
     __slots__ = ()
     _op: _t.Literal["acc.routine"]
+    build: _ty.Once[_ty.Build[RoutineOperation], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_FuncName, _t.Literal["func_name"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RoutineOperationBuilder) -> None: ...
@@ -532,50 +536,50 @@ class RoutineOperationBuilder(_rt.Builder, _t.Generic[_SymName, _FuncName], spec
 
     def func_name(
         self: RoutineOperationBuilder[_SymName, _rt.Unset],
-        func_name: _rt.SymbolLike,
+        func_name: _ty.SymbolLike,
     ) -> RoutineOperationBuilder[_SymName, _rt.Set]:
         """Required attribute: symbol reference attribute."""
         return self._set("func_name", func_name)
 
-    def bind_id_name(self, bind_id_name: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None) -> _t.Self:
+    def bind_id_name(self, bind_id_name: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: symbol ref array attribute."""
         return self._set("bind_id_name", bind_id_name)
 
-    def bind_str_name(self, bind_str_name: _rt.ListOf[_rt.StringLike] | _ir.Attribute | None) -> _t.Self:
+    def bind_str_name(self, bind_str_name: _ty.ListOf[_ty.StringLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: string array attribute."""
         return self._set("bind_str_name", bind_str_name)
 
     def bind_id_name_device_type(
         self,
-        bind_id_name_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        bind_id_name_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("bind_id_name_device_type", bind_id_name_device_type)
 
     def bind_str_name_device_type(
         self,
-        bind_str_name_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        bind_str_name_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("bind_str_name_device_type", bind_str_name_device_type)
 
     def worker(
         self,
-        worker: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        worker: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("worker", worker)
 
     def vector(
         self,
-        vector: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        vector: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("vector", vector)
 
     def seq(
         self,
-        seq: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        seq: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("seq", seq)
@@ -590,28 +594,21 @@ class RoutineOperationBuilder(_rt.Builder, _t.Generic[_SymName, _FuncName], spec
 
     def gang(
         self,
-        gang: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        gang: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("gang", gang)
 
-    def gang_dim(self, gang_dim: _rt.IntItems | None) -> _t.Self:
+    def gang_dim(self, gang_dim: _ty.IntItems | None) -> _t.Self:
         """Optional attribute: 64-bit integer array attribute."""
         return self._set("gang_dim", gang_dim)
 
     def gang_dim_device_type(
         self,
-        gang_dim_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        gang_dim_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("gang_dim_device_type", gang_dim_device_type)
-
-    def build(
-        self: RoutineOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RoutineOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RoutineOperation(_rt.View, spec=_op_routine):
@@ -703,21 +700,21 @@ class RoutineOperation(_rt.View, spec=_op_routine):
 
 def routine(
     sym_name: _b.str | _ir.Attribute,
-    func_name: _rt.SymbolLike,
+    func_name: _ty.SymbolLike,
     *,
-    bind_id_name: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None = None,
-    bind_str_name: _rt.ListOf[_rt.StringLike] | _ir.Attribute | None = None,
-    bind_id_name_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    bind_str_name_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    worker: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    vector: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    seq: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    bind_id_name: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None = None,
+    bind_str_name: _ty.ListOf[_ty.StringLike] | _ir.Attribute | None = None,
+    bind_id_name_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    bind_str_name_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    worker: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    vector: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    seq: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
     nohost: _b.bool | _ir.Attribute | None = None,
     implicit: _b.bool | _ir.Attribute | None = None,
-    gang: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    gang_dim: _rt.IntItems | None = None,
-    gang_dim_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    gang: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    gang_dim: _ty.IntItems | None = None,
+    gang_dim_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> RoutineOperation:
@@ -760,7 +757,7 @@ _op_delete = _rt.Spec(
     _rt.AttributeField("implicit", ("bool",), "defaulted"),
     _rt.AttributeField("modifiers", ("enum", DataClauseModifier, "#acc<data_clause_modifier {keyword}>"), "defaulted", differs_on=(19,)),
     _rt.AttributeField("name", ("string",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads reads:acc_var writes",
 )
 
 
@@ -772,46 +769,47 @@ class DeleteOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Bounds, _AsyncOpe
 
     __slots__ = ()
     _op: _t.Literal["acc.delete"]
+    build: _ty.Once[_ty.Build[DeleteOperation], _ty.Needs[_AccVar, _t.Literal["acc_var"], _ty.Needs[_Bounds, _t.Literal["bounds"], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeleteOperationBuilder) -> None: ...
 
     def acc_var(
         self: DeleteOperationBuilder[_rt.Unset, _Bounds, _AsyncOperands],
-        acc_var: _rt.Operand,
+        acc_var: _ty.Operand,
     ) -> DeleteOperationBuilder[_rt.Set, _Bounds, _AsyncOperands]:
         """Required operand: any pointer or mappable."""
         return self._set("acc_var", acc_var)
 
     def bounds(
         self: DeleteOperationBuilder[_AccVar, _rt.Unset, _AsyncOperands],
-        bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> DeleteOperationBuilder[_AccVar, _rt.Set, _AsyncOperands]:
         """Required operand: a list, each Type for representing acc data clause bounds information."""
         return self._set("bounds", bounds)
 
     def async_operands(
         self: DeleteOperationBuilder[_AccVar, _Bounds, _rt.Unset],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> DeleteOperationBuilder[_AccVar, _Bounds, _rt.Set]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def data_clause(self, data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
+    def data_clause(self, data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
         """Defaulted attribute: data clauses supported by OpenACC."""
         return self._set("data_clause", data_clause)
 
@@ -825,21 +823,14 @@ class DeleteOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Bounds, _AsyncOpe
 
     def modifiers(
         self,
-        modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
+        modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Captures data clause modifiers."""
         return self._set("modifiers", modifiers)
 
-    def name(self, name: _rt.StringLike | None) -> _t.Self:
+    def name(self, name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("name", name)
-
-    def build(
-        self: DeleteOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DeleteOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DeleteOperation(_rt.View, spec=_op_delete):
@@ -910,18 +901,18 @@ class DeleteOperation(_rt.View, spec=_op_delete):
 
 
 def delete(
-    acc_var: _rt.Operand,
-    bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+    acc_var: _ty.Operand,
+    bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     *,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
     structured: _b.bool | _ir.Attribute | None = None,
     implicit: _b.bool | _ir.Attribute | None = None,
-    modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
-    name: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
+    name: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DeleteOperation:
@@ -960,7 +951,7 @@ _op_detach = _rt.Spec(
     _rt.AttributeField("implicit", ("bool",), "defaulted"),
     _rt.AttributeField("modifiers", ("enum", DataClauseModifier, "#acc<data_clause_modifier {keyword}>"), "defaulted", differs_on=(19,)),
     _rt.AttributeField("name", ("string",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads reads:acc_var writes",
 )
 
 
@@ -972,46 +963,47 @@ class DetachOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Bounds, _AsyncOpe
 
     __slots__ = ()
     _op: _t.Literal["acc.detach"]
+    build: _ty.Once[_ty.Build[DetachOperation], _ty.Needs[_AccVar, _t.Literal["acc_var"], _ty.Needs[_Bounds, _t.Literal["bounds"], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DetachOperationBuilder) -> None: ...
 
     def acc_var(
         self: DetachOperationBuilder[_rt.Unset, _Bounds, _AsyncOperands],
-        acc_var: _rt.Operand,
+        acc_var: _ty.Operand,
     ) -> DetachOperationBuilder[_rt.Set, _Bounds, _AsyncOperands]:
         """Required operand: any pointer or mappable."""
         return self._set("acc_var", acc_var)
 
     def bounds(
         self: DetachOperationBuilder[_AccVar, _rt.Unset, _AsyncOperands],
-        bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> DetachOperationBuilder[_AccVar, _rt.Set, _AsyncOperands]:
         """Required operand: a list, each Type for representing acc data clause bounds information."""
         return self._set("bounds", bounds)
 
     def async_operands(
         self: DetachOperationBuilder[_AccVar, _Bounds, _rt.Unset],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> DetachOperationBuilder[_AccVar, _Bounds, _rt.Set]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def data_clause(self, data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
+    def data_clause(self, data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
         """Defaulted attribute: data clauses supported by OpenACC."""
         return self._set("data_clause", data_clause)
 
@@ -1025,21 +1017,14 @@ class DetachOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Bounds, _AsyncOpe
 
     def modifiers(
         self,
-        modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
+        modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Captures data clause modifiers."""
         return self._set("modifiers", modifiers)
 
-    def name(self, name: _rt.StringLike | None) -> _t.Self:
+    def name(self, name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("name", name)
-
-    def build(
-        self: DetachOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DetachOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DetachOperation(_rt.View, spec=_op_detach):
@@ -1110,18 +1095,18 @@ class DetachOperation(_rt.View, spec=_op_detach):
 
 
 def detach(
-    acc_var: _rt.Operand,
-    bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+    acc_var: _ty.Operand,
+    bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     *,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
     structured: _b.bool | _ir.Attribute | None = None,
     implicit: _b.bool | _ir.Attribute | None = None,
-    modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
-    name: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
+    name: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DetachOperation:
@@ -1162,7 +1147,7 @@ _op_copyout = _rt.Spec(
     _rt.AttributeField("implicit", ("bool",), "defaulted"),
     _rt.AttributeField("modifiers", ("enum", DataClauseModifier, "#acc<data_clause_modifier {keyword}>"), "defaulted"),
     _rt.AttributeField("name", ("string",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads reads:acc_var writes writes:var",
     differs_on=(19,),
 )
 
@@ -1175,60 +1160,61 @@ class CopyoutOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _A
 
     __slots__ = ()
     _op: _t.Literal["acc.copyout"]
+    build: _ty.Once[_ty.Build[CopyoutOperation], _ty.Needs[_AccVar, _t.Literal["acc_var"], _ty.Needs[_Var, _t.Literal["var"], _ty.Needs[_Bounds, _t.Literal["bounds"], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_VarType, _t.Literal["var_type"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CopyoutOperationBuilder) -> None: ...
 
     def acc_var(
         self: CopyoutOperationBuilder[_rt.Unset, _Var, _Bounds, _AsyncOperands, _VarType],
-        acc_var: _rt.Operand,
+        acc_var: _ty.Operand,
     ) -> CopyoutOperationBuilder[_rt.Set, _Var, _Bounds, _AsyncOperands, _VarType]:
         """Required operand: any pointer or mappable."""
         return self._set("acc_var", acc_var)
 
     def var(
         self: CopyoutOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType],
-        var: _rt.Operand,
+        var: _ty.Operand,
     ) -> CopyoutOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType]:
         """Required operand: any pointer or mappable."""
         return self._set("var", var)
 
     def bounds(
         self: CopyoutOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType],
-        bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> CopyoutOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType]:
         """Required operand: a list, each Type for representing acc data clause bounds information."""
         return self._set("bounds", bounds)
 
     def async_operands(
         self: CopyoutOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> CopyoutOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def var_type(
         self: CopyoutOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset],
-        var_type: _rt.TypeLike | _ir.Attribute,
+        var_type: _ty.TypeLike | _ir.Attribute,
     ) -> CopyoutOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("var_type", var_type)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def data_clause(self, data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
+    def data_clause(self, data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
         """Defaulted attribute: data clauses supported by OpenACC."""
         return self._set("data_clause", data_clause)
 
@@ -1242,21 +1228,14 @@ class CopyoutOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _A
 
     def modifiers(
         self,
-        modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
+        modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Captures data clause modifiers."""
         return self._set("modifiers", modifiers)
 
-    def name(self, name: _rt.StringLike | None) -> _t.Self:
+    def name(self, name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("name", name)
-
-    def build(
-        self: CopyoutOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CopyoutOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CopyoutOperation(_rt.View, spec=_op_copyout):
@@ -1296,7 +1275,7 @@ class CopyoutOperation(_rt.View, spec=_op_copyout):
         return self._get("async_operands")
 
     @_b.property
-    def var_type(self) -> _ir.Type:
+    def var_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("var_type")
 
@@ -1337,20 +1316,20 @@ class CopyoutOperation(_rt.View, spec=_op_copyout):
 
 
 def copyout(
-    acc_var: _rt.Operand,
-    var: _rt.Operand,
-    bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    var_type: _rt.TypeLike | _ir.Attribute,
+    acc_var: _ty.Operand,
+    var: _ty.Operand,
+    bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    var_type: _ty.TypeLike | _ir.Attribute,
     *,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
     structured: _b.bool | _ir.Attribute | None = None,
     implicit: _b.bool | _ir.Attribute | None = None,
-    modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
-    name: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
+    name: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CopyoutOperation:
@@ -1393,7 +1372,7 @@ _op_update_host = _rt.Spec(
     _rt.AttributeField("implicit", ("bool",), "defaulted"),
     _rt.AttributeField("modifiers", ("enum", DataClauseModifier, "#acc<data_clause_modifier {keyword}>"), "defaulted"),
     _rt.AttributeField("name", ("string",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads reads:acc_var writes writes:var",
     differs_on=(19,),
 )
 
@@ -1406,60 +1385,61 @@ class UpdateHostOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds,
 
     __slots__ = ()
     _op: _t.Literal["acc.update_host"]
+    build: _ty.Once[_ty.Build[UpdateHostOperation], _ty.Needs[_AccVar, _t.Literal["acc_var"], _ty.Needs[_Var, _t.Literal["var"], _ty.Needs[_Bounds, _t.Literal["bounds"], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_VarType, _t.Literal["var_type"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UpdateHostOperationBuilder) -> None: ...
 
     def acc_var(
         self: UpdateHostOperationBuilder[_rt.Unset, _Var, _Bounds, _AsyncOperands, _VarType],
-        acc_var: _rt.Operand,
+        acc_var: _ty.Operand,
     ) -> UpdateHostOperationBuilder[_rt.Set, _Var, _Bounds, _AsyncOperands, _VarType]:
         """Required operand: any pointer or mappable."""
         return self._set("acc_var", acc_var)
 
     def var(
         self: UpdateHostOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType],
-        var: _rt.Operand,
+        var: _ty.Operand,
     ) -> UpdateHostOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType]:
         """Required operand: any pointer or mappable."""
         return self._set("var", var)
 
     def bounds(
         self: UpdateHostOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType],
-        bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> UpdateHostOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType]:
         """Required operand: a list, each Type for representing acc data clause bounds information."""
         return self._set("bounds", bounds)
 
     def async_operands(
         self: UpdateHostOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> UpdateHostOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def var_type(
         self: UpdateHostOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset],
-        var_type: _rt.TypeLike | _ir.Attribute,
+        var_type: _ty.TypeLike | _ir.Attribute,
     ) -> UpdateHostOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("var_type", var_type)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def data_clause(self, data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
+    def data_clause(self, data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
         """Defaulted attribute: data clauses supported by OpenACC."""
         return self._set("data_clause", data_clause)
 
@@ -1473,21 +1453,14 @@ class UpdateHostOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds,
 
     def modifiers(
         self,
-        modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
+        modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Captures data clause modifiers."""
         return self._set("modifiers", modifiers)
 
-    def name(self, name: _rt.StringLike | None) -> _t.Self:
+    def name(self, name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("name", name)
-
-    def build(
-        self: UpdateHostOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UpdateHostOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class UpdateHostOperation(_rt.View, spec=_op_update_host):
@@ -1527,7 +1500,7 @@ class UpdateHostOperation(_rt.View, spec=_op_update_host):
         return self._get("async_operands")
 
     @_b.property
-    def var_type(self) -> _ir.Type:
+    def var_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("var_type")
 
@@ -1568,20 +1541,20 @@ class UpdateHostOperation(_rt.View, spec=_op_update_host):
 
 
 def update_host(
-    acc_var: _rt.Operand,
-    var: _rt.Operand,
-    bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    var_type: _rt.TypeLike | _ir.Attribute,
+    acc_var: _ty.Operand,
+    var: _ty.Operand,
+    bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    var_type: _ty.TypeLike | _ir.Attribute,
     *,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
     structured: _b.bool | _ir.Attribute | None = None,
     implicit: _b.bool | _ir.Attribute | None = None,
-    modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
-    name: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
+    name: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> UpdateHostOperation:
@@ -1630,7 +1603,7 @@ _op_serial = _rt.Spec(
     _rt.AttributeField("self_attr", ("unit",), "optional", key="selfAttr"),
     _rt.AttributeField("default_attr", ("enum", ClauseDefaultValue, "#acc<defaultvalue {keyword}>"), "optional", key="defaultAttr"),
     _rt.AttributeField("combined", ("unit",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="allocation_scope custom_verifier operand_segments reads recursive_effects region_branch writes",
 )
 
 
@@ -1642,88 +1615,89 @@ class SerialOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOperan
 
     __slots__ = ()
     _op: _t.Literal["acc.serial"]
+    build: _ty.Once[_ty.Build[SerialOperation], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_WaitOperands, _t.Literal["wait_operands"], _ty.Needs[_ReductionOperands, _t.Literal["reduction_operands"], _ty.Needs[_PrivateOperands, _t.Literal["private_operands"], _ty.Needs[_FirstprivateOperands, _t.Literal["firstprivate_operands"], _ty.Needs[_DataClauseOperands, _t.Literal["data_clause_operands"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SerialOperationBuilder) -> None: ...
 
     def async_operands(
         self: SerialOperationBuilder[_rt.Unset, _WaitOperands, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> SerialOperationBuilder[_rt.Set, _WaitOperands, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def wait_operands(
         self: SerialOperationBuilder[_AsyncOperands, _rt.Unset, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region],
-        wait_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        wait_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> SerialOperationBuilder[_AsyncOperands, _rt.Set, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("wait_operands", wait_operands)
 
-    def if_cond(self, if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_cond(self, if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_cond", if_cond)
 
-    def self_cond(self, self_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def self_cond(self, self_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("self_cond", self_cond)
 
     def reduction_operands(
         self: SerialOperationBuilder[_AsyncOperands, _WaitOperands, _rt.Unset, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region],
-        reduction_operands: _t.Sequence[_rt.Operand],
+        reduction_operands: _t.Sequence[_ty.Operand],
     ) -> SerialOperationBuilder[_AsyncOperands, _WaitOperands, _rt.Set, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region]:
         """Required operand: a list, each any pointer or mappable."""
         return self._set("reduction_operands", reduction_operands)
 
     def private_operands(
         self: SerialOperationBuilder[_AsyncOperands, _WaitOperands, _ReductionOperands, _rt.Unset, _FirstprivateOperands, _DataClauseOperands, _Region],
-        private_operands: _t.Sequence[_rt.Operand],
+        private_operands: _t.Sequence[_ty.Operand],
     ) -> SerialOperationBuilder[_AsyncOperands, _WaitOperands, _ReductionOperands, _rt.Set, _FirstprivateOperands, _DataClauseOperands, _Region]:
         """Required operand: a list, each any pointer or mappable."""
         return self._set("private_operands", private_operands)
 
     def firstprivate_operands(
         self: SerialOperationBuilder[_AsyncOperands, _WaitOperands, _ReductionOperands, _PrivateOperands, _rt.Unset, _DataClauseOperands, _Region],
-        firstprivate_operands: _t.Sequence[_rt.Operand],
+        firstprivate_operands: _t.Sequence[_ty.Operand],
     ) -> SerialOperationBuilder[_AsyncOperands, _WaitOperands, _ReductionOperands, _PrivateOperands, _rt.Set, _DataClauseOperands, _Region]:
         """Required operand: a list, each any pointer or mappable."""
         return self._set("firstprivate_operands", firstprivate_operands)
 
     def data_clause_operands(
         self: SerialOperationBuilder[_AsyncOperands, _WaitOperands, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _rt.Unset, _Region],
-        data_clause_operands: _t.Sequence[_rt.Operand],
+        data_clause_operands: _t.Sequence[_ty.Operand],
     ) -> SerialOperationBuilder[_AsyncOperands, _WaitOperands, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _rt.Set, _Region]:
         """Required operand: a list, each any pointer or mappable."""
         return self._set("data_clause_operands", data_clause_operands)
 
     def region(
         self: SerialOperationBuilder[_AsyncOperands, _WaitOperands, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> SerialOperationBuilder[_AsyncOperands, _WaitOperands, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `acc.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def wait_operands_segments(self, wait_operands_segments: _rt.IntList | None) -> _t.Self:
+    def wait_operands_segments(self, wait_operands_segments: _ty.IntList | None) -> _t.Self:
         """Optional attribute: i32 dense array attribute."""
         return self._set("wait_operands_segments", wait_operands_segments)
 
     def wait_operands_device_type(
         self,
-        wait_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        wait_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("wait_operands_device_type", wait_operands_device_type)
@@ -1734,7 +1708,7 @@ class SerialOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOperan
 
     def wait_only(
         self,
-        wait_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        wait_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("wait_only", wait_only)
@@ -1745,7 +1719,7 @@ class SerialOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOperan
 
     def default_attr(
         self,
-        default_attr: ClauseDefaultValue | _rt.AttributeOf[_t.Literal["acc.defaultvalue"]] | None,
+        default_attr: ClauseDefaultValue | _ty.AttributeOf[_t.Literal["acc.defaultvalue"]] | None,
     ) -> _t.Self:
         """Optional attribute: DefaultValue Clause."""
         return self._set("default_attr", default_attr)
@@ -1753,13 +1727,6 @@ class SerialOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOperan
     def combined(self, combined: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("combined", combined)
-
-    def build(
-        self: SerialOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SerialOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SerialOperation(_rt.View, spec=_op_serial):
@@ -1789,12 +1756,12 @@ class SerialOperation(_rt.View, spec=_op_serial):
         return self._get("wait_operands")
 
     @_b.property
-    def if_cond(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_cond(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_cond")
 
     @_b.property
-    def self_cond(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def self_cond(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("self_cond")
 
@@ -1870,26 +1837,26 @@ class SerialOperation(_rt.View, spec=_op_serial):
 
 
 def serial(
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    wait_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    reduction_operands: _t.Sequence[_rt.Operand],
-    private_operands: _t.Sequence[_rt.Operand],
-    firstprivate_operands: _t.Sequence[_rt.Operand],
-    data_clause_operands: _t.Sequence[_rt.Operand],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    wait_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    reduction_operands: _t.Sequence[_ty.Operand],
+    private_operands: _t.Sequence[_ty.Operand],
+    firstprivate_operands: _t.Sequence[_ty.Operand],
+    data_clause_operands: _t.Sequence[_ty.Operand],
     *,
-    region: _rt.Body,
-    if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    self_cond: _rt.Operand[_rt.IntegerKind, _I12] | _rt.Integer | None = None,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    wait_operands_segments: _rt.IntList | None = None,
-    wait_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    region: _ty.Body,
+    if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    self_cond: _ty.Source[IntegerOfI12] | _ty.Integer | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    wait_operands_segments: _ty.IntList | None = None,
+    wait_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
     has_wait_devnum: _t.Sequence[_b.bool | _ir.Attribute] | _ir.Attribute | None = None,
-    wait_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    wait_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
     self_attr: _b.bool | _ir.Attribute | None = None,
-    default_attr: ClauseDefaultValue | _rt.AttributeOf[_t.Literal["acc.defaultvalue"]] | None = None,
+    default_attr: ClauseDefaultValue | _ty.AttributeOf[_t.Literal["acc.defaultvalue"]] | None = None,
     combined: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SerialOperation:
@@ -1951,7 +1918,7 @@ _op_kernels = _rt.Spec(
     _rt.AttributeField("self_attr", ("unit",), "optional", key="selfAttr"),
     _rt.AttributeField("default_attr", ("enum", ClauseDefaultValue, "#acc<defaultvalue {keyword}>"), "optional", key="defaultAttr"),
     _rt.AttributeField("combined", ("unit",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="allocation_scope custom_verifier operand_segments reads recursive_effects region_branch writes",
     differs_on=(19,),
 )
 
@@ -1964,109 +1931,110 @@ class KernelsOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOpera
 
     __slots__ = ()
     _op: _t.Literal["acc.kernels"]
+    build: _ty.Once[_ty.Build[KernelsOperation], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_WaitOperands, _t.Literal["wait_operands"], _ty.Needs[_NumGangs, _t.Literal["num_gangs"], _ty.Needs[_NumWorkers, _t.Literal["num_workers"], _ty.Needs[_VectorLength, _t.Literal["vector_length"], _ty.Needs[_ReductionOperands, _t.Literal["reduction_operands"], _ty.Needs[_PrivateOperands, _t.Literal["private_operands"], _ty.Needs[_FirstprivateOperands, _t.Literal["firstprivate_operands"], _ty.Needs[_DataClauseOperands, _t.Literal["data_clause_operands"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: KernelsOperationBuilder) -> None: ...
 
     def async_operands(
         self: KernelsOperationBuilder[_rt.Unset, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> KernelsOperationBuilder[_rt.Set, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def wait_operands(
         self: KernelsOperationBuilder[_AsyncOperands, _rt.Unset, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region],
-        wait_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        wait_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> KernelsOperationBuilder[_AsyncOperands, _rt.Set, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("wait_operands", wait_operands)
 
     def num_gangs(
         self: KernelsOperationBuilder[_AsyncOperands, _WaitOperands, _rt.Unset, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region],
-        num_gangs: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        num_gangs: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> KernelsOperationBuilder[_AsyncOperands, _WaitOperands, _rt.Set, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("num_gangs", num_gangs)
 
     def num_workers(
         self: KernelsOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _rt.Unset, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region],
-        num_workers: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        num_workers: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> KernelsOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _rt.Set, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("num_workers", num_workers)
 
     def vector_length(
         self: KernelsOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _rt.Unset, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region],
-        vector_length: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        vector_length: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> KernelsOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _rt.Set, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("vector_length", vector_length)
 
-    def if_cond(self, if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_cond(self, if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_cond", if_cond)
 
-    def self_cond(self, self_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def self_cond(self, self_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("self_cond", self_cond)
 
     def reduction_operands(
         self: KernelsOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _rt.Unset, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region],
-        reduction_operands: _t.Sequence[_rt.Operand],
+        reduction_operands: _t.Sequence[_ty.Operand],
     ) -> KernelsOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _rt.Set, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region]:
         """Required operand: a list, each any pointer or mappable."""
         return self._set("reduction_operands", reduction_operands)
 
     def private_operands(
         self: KernelsOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _rt.Unset, _FirstprivateOperands, _DataClauseOperands, _Region],
-        private_operands: _t.Sequence[_rt.Operand],
+        private_operands: _t.Sequence[_ty.Operand],
     ) -> KernelsOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _rt.Set, _FirstprivateOperands, _DataClauseOperands, _Region]:
         """Required operand: a list, each any pointer or mappable."""
         return self._set("private_operands", private_operands)
 
     def firstprivate_operands(
         self: KernelsOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _rt.Unset, _DataClauseOperands, _Region],
-        firstprivate_operands: _t.Sequence[_rt.Operand],
+        firstprivate_operands: _t.Sequence[_ty.Operand],
     ) -> KernelsOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _rt.Set, _DataClauseOperands, _Region]:
         """Required operand: a list, each any pointer or mappable."""
         return self._set("firstprivate_operands", firstprivate_operands)
 
     def data_clause_operands(
         self: KernelsOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _rt.Unset, _Region],
-        data_clause_operands: _t.Sequence[_rt.Operand],
+        data_clause_operands: _t.Sequence[_ty.Operand],
     ) -> KernelsOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _rt.Set, _Region]:
         """Required operand: a list, each any pointer or mappable."""
         return self._set("data_clause_operands", data_clause_operands)
 
     def region(
         self: KernelsOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> KernelsOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `acc.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def wait_operands_segments(self, wait_operands_segments: _rt.IntList | None) -> _t.Self:
+    def wait_operands_segments(self, wait_operands_segments: _ty.IntList | None) -> _t.Self:
         """Optional attribute: i32 dense array attribute."""
         return self._set("wait_operands_segments", wait_operands_segments)
 
     def wait_operands_device_type(
         self,
-        wait_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        wait_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("wait_operands_device_type", wait_operands_device_type)
@@ -2077,32 +2045,32 @@ class KernelsOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOpera
 
     def wait_only(
         self,
-        wait_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        wait_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("wait_only", wait_only)
 
-    def num_gangs_segments(self, num_gangs_segments: _rt.IntList | None) -> _t.Self:
+    def num_gangs_segments(self, num_gangs_segments: _ty.IntList | None) -> _t.Self:
         """Optional attribute: i32 dense array attribute."""
         return self._set("num_gangs_segments", num_gangs_segments)
 
     def num_gangs_device_type(
         self,
-        num_gangs_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        num_gangs_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("num_gangs_device_type", num_gangs_device_type)
 
     def num_workers_device_type(
         self,
-        num_workers_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        num_workers_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("num_workers_device_type", num_workers_device_type)
 
     def vector_length_device_type(
         self,
-        vector_length_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        vector_length_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("vector_length_device_type", vector_length_device_type)
@@ -2113,7 +2081,7 @@ class KernelsOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOpera
 
     def default_attr(
         self,
-        default_attr: ClauseDefaultValue | _rt.AttributeOf[_t.Literal["acc.defaultvalue"]] | None,
+        default_attr: ClauseDefaultValue | _ty.AttributeOf[_t.Literal["acc.defaultvalue"]] | None,
     ) -> _t.Self:
         """Optional attribute: DefaultValue Clause."""
         return self._set("default_attr", default_attr)
@@ -2121,13 +2089,6 @@ class KernelsOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOpera
     def combined(self, combined: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("combined", combined)
-
-    def build(
-        self: KernelsOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> KernelsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class KernelsOperation(_rt.View, spec=_op_kernels):
@@ -2172,12 +2133,12 @@ class KernelsOperation(_rt.View, spec=_op_kernels):
         return self._get("vector_length")
 
     @_b.property
-    def if_cond(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_cond(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_cond")
 
     @_b.property
-    def self_cond(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def self_cond(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("self_cond")
 
@@ -2273,33 +2234,33 @@ class KernelsOperation(_rt.View, spec=_op_kernels):
 
 
 def kernels(
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    wait_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    num_gangs: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    num_workers: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    vector_length: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    reduction_operands: _t.Sequence[_rt.Operand],
-    private_operands: _t.Sequence[_rt.Operand],
-    firstprivate_operands: _t.Sequence[_rt.Operand],
-    data_clause_operands: _t.Sequence[_rt.Operand],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    wait_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    num_gangs: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    num_workers: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    vector_length: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    reduction_operands: _t.Sequence[_ty.Operand],
+    private_operands: _t.Sequence[_ty.Operand],
+    firstprivate_operands: _t.Sequence[_ty.Operand],
+    data_clause_operands: _t.Sequence[_ty.Operand],
     *,
-    region: _rt.Body,
-    if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    self_cond: _rt.Operand[_rt.IntegerKind, _I12] | _rt.Integer | None = None,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    wait_operands_segments: _rt.IntList | None = None,
-    wait_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    region: _ty.Body,
+    if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    self_cond: _ty.Source[IntegerOfI12] | _ty.Integer | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    wait_operands_segments: _ty.IntList | None = None,
+    wait_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
     has_wait_devnum: _t.Sequence[_b.bool | _ir.Attribute] | _ir.Attribute | None = None,
-    wait_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    num_gangs_segments: _rt.IntList | None = None,
-    num_gangs_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    num_workers_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    vector_length_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    wait_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    num_gangs_segments: _ty.IntList | None = None,
+    num_gangs_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    num_workers_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    vector_length_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
     self_attr: _b.bool | _ir.Attribute | None = None,
-    default_attr: ClauseDefaultValue | _rt.AttributeOf[_t.Literal["acc.defaultvalue"]] | None = None,
+    default_attr: ClauseDefaultValue | _ty.AttributeOf[_t.Literal["acc.defaultvalue"]] | None = None,
     combined: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> KernelsOperation:
@@ -2369,7 +2330,7 @@ _op_parallel = _rt.Spec(
     _rt.AttributeField("self_attr", ("unit",), "optional", key="selfAttr"),
     _rt.AttributeField("default_attr", ("enum", ClauseDefaultValue, "#acc<defaultvalue {keyword}>"), "optional", key="defaultAttr"),
     _rt.AttributeField("combined", ("unit",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="allocation_scope custom_verifier operand_segments reads recursive_effects region_branch writes",
 )
 
 
@@ -2381,109 +2342,110 @@ class ParallelOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOper
 
     __slots__ = ()
     _op: _t.Literal["acc.parallel"]
+    build: _ty.Once[_ty.Build[ParallelOperation], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_WaitOperands, _t.Literal["wait_operands"], _ty.Needs[_NumGangs, _t.Literal["num_gangs"], _ty.Needs[_NumWorkers, _t.Literal["num_workers"], _ty.Needs[_VectorLength, _t.Literal["vector_length"], _ty.Needs[_ReductionOperands, _t.Literal["reduction_operands"], _ty.Needs[_PrivateOperands, _t.Literal["private_operands"], _ty.Needs[_FirstprivateOperands, _t.Literal["firstprivate_operands"], _ty.Needs[_DataClauseOperands, _t.Literal["data_clause_operands"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ParallelOperationBuilder) -> None: ...
 
     def async_operands(
         self: ParallelOperationBuilder[_rt.Unset, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> ParallelOperationBuilder[_rt.Set, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def wait_operands(
         self: ParallelOperationBuilder[_AsyncOperands, _rt.Unset, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region],
-        wait_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        wait_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> ParallelOperationBuilder[_AsyncOperands, _rt.Set, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("wait_operands", wait_operands)
 
     def num_gangs(
         self: ParallelOperationBuilder[_AsyncOperands, _WaitOperands, _rt.Unset, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region],
-        num_gangs: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        num_gangs: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> ParallelOperationBuilder[_AsyncOperands, _WaitOperands, _rt.Set, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("num_gangs", num_gangs)
 
     def num_workers(
         self: ParallelOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _rt.Unset, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region],
-        num_workers: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        num_workers: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> ParallelOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _rt.Set, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("num_workers", num_workers)
 
     def vector_length(
         self: ParallelOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _rt.Unset, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region],
-        vector_length: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        vector_length: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> ParallelOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _rt.Set, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("vector_length", vector_length)
 
-    def if_cond(self, if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_cond(self, if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_cond", if_cond)
 
-    def self_cond(self, self_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def self_cond(self, self_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("self_cond", self_cond)
 
     def reduction_operands(
         self: ParallelOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _rt.Unset, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region],
-        reduction_operands: _t.Sequence[_rt.Operand],
+        reduction_operands: _t.Sequence[_ty.Operand],
     ) -> ParallelOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _rt.Set, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _Region]:
         """Required operand: a list, each any pointer or mappable."""
         return self._set("reduction_operands", reduction_operands)
 
     def private_operands(
         self: ParallelOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _rt.Unset, _FirstprivateOperands, _DataClauseOperands, _Region],
-        private_operands: _t.Sequence[_rt.Operand],
+        private_operands: _t.Sequence[_ty.Operand],
     ) -> ParallelOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _rt.Set, _FirstprivateOperands, _DataClauseOperands, _Region]:
         """Required operand: a list, each any pointer or mappable."""
         return self._set("private_operands", private_operands)
 
     def firstprivate_operands(
         self: ParallelOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _rt.Unset, _DataClauseOperands, _Region],
-        firstprivate_operands: _t.Sequence[_rt.Operand],
+        firstprivate_operands: _t.Sequence[_ty.Operand],
     ) -> ParallelOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _rt.Set, _DataClauseOperands, _Region]:
         """Required operand: a list, each any pointer or mappable."""
         return self._set("firstprivate_operands", firstprivate_operands)
 
     def data_clause_operands(
         self: ParallelOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _rt.Unset, _Region],
-        data_clause_operands: _t.Sequence[_rt.Operand],
+        data_clause_operands: _t.Sequence[_ty.Operand],
     ) -> ParallelOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _rt.Set, _Region]:
         """Required operand: a list, each any pointer or mappable."""
         return self._set("data_clause_operands", data_clause_operands)
 
     def region(
         self: ParallelOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> ParallelOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `acc.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def wait_operands_segments(self, wait_operands_segments: _rt.IntList | None) -> _t.Self:
+    def wait_operands_segments(self, wait_operands_segments: _ty.IntList | None) -> _t.Self:
         """Optional attribute: i32 dense array attribute."""
         return self._set("wait_operands_segments", wait_operands_segments)
 
     def wait_operands_device_type(
         self,
-        wait_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        wait_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("wait_operands_device_type", wait_operands_device_type)
@@ -2494,32 +2456,32 @@ class ParallelOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOper
 
     def wait_only(
         self,
-        wait_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        wait_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("wait_only", wait_only)
 
-    def num_gangs_segments(self, num_gangs_segments: _rt.IntList | None) -> _t.Self:
+    def num_gangs_segments(self, num_gangs_segments: _ty.IntList | None) -> _t.Self:
         """Optional attribute: i32 dense array attribute."""
         return self._set("num_gangs_segments", num_gangs_segments)
 
     def num_gangs_device_type(
         self,
-        num_gangs_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        num_gangs_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("num_gangs_device_type", num_gangs_device_type)
 
     def num_workers_device_type(
         self,
-        num_workers_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        num_workers_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("num_workers_device_type", num_workers_device_type)
 
     def vector_length_device_type(
         self,
-        vector_length_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        vector_length_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("vector_length_device_type", vector_length_device_type)
@@ -2530,7 +2492,7 @@ class ParallelOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOper
 
     def default_attr(
         self,
-        default_attr: ClauseDefaultValue | _rt.AttributeOf[_t.Literal["acc.defaultvalue"]] | None,
+        default_attr: ClauseDefaultValue | _ty.AttributeOf[_t.Literal["acc.defaultvalue"]] | None,
     ) -> _t.Self:
         """Optional attribute: DefaultValue Clause."""
         return self._set("default_attr", default_attr)
@@ -2538,13 +2500,6 @@ class ParallelOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOper
     def combined(self, combined: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("combined", combined)
-
-    def build(
-        self: ParallelOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ParallelOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ParallelOperation(_rt.View, spec=_op_parallel):
@@ -2589,12 +2544,12 @@ class ParallelOperation(_rt.View, spec=_op_parallel):
         return self._get("vector_length")
 
     @_b.property
-    def if_cond(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_cond(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_cond")
 
     @_b.property
-    def self_cond(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def self_cond(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("self_cond")
 
@@ -2690,33 +2645,33 @@ class ParallelOperation(_rt.View, spec=_op_parallel):
 
 
 def parallel(
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    wait_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    num_gangs: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    num_workers: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    vector_length: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    reduction_operands: _t.Sequence[_rt.Operand],
-    private_operands: _t.Sequence[_rt.Operand],
-    firstprivate_operands: _t.Sequence[_rt.Operand],
-    data_clause_operands: _t.Sequence[_rt.Operand],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    wait_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    num_gangs: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    num_workers: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    vector_length: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    reduction_operands: _t.Sequence[_ty.Operand],
+    private_operands: _t.Sequence[_ty.Operand],
+    firstprivate_operands: _t.Sequence[_ty.Operand],
+    data_clause_operands: _t.Sequence[_ty.Operand],
     *,
-    region: _rt.Body,
-    if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    self_cond: _rt.Operand[_rt.IntegerKind, _I12] | _rt.Integer | None = None,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    wait_operands_segments: _rt.IntList | None = None,
-    wait_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    region: _ty.Body,
+    if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    self_cond: _ty.Source[IntegerOfI12] | _ty.Integer | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    wait_operands_segments: _ty.IntList | None = None,
+    wait_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
     has_wait_devnum: _t.Sequence[_b.bool | _ir.Attribute] | _ir.Attribute | None = None,
-    wait_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    num_gangs_segments: _rt.IntList | None = None,
-    num_gangs_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    num_workers_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    vector_length_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    wait_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    num_gangs_segments: _ty.IntList | None = None,
+    num_gangs_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    num_workers_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    vector_length_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
     self_attr: _b.bool | _ir.Attribute | None = None,
-    default_attr: ClauseDefaultValue | _rt.AttributeOf[_t.Literal["acc.defaultvalue"]] | None = None,
+    default_attr: ClauseDefaultValue | _ty.AttributeOf[_t.Literal["acc.defaultvalue"]] | None = None,
     combined: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ParallelOperation:
@@ -2775,33 +2730,27 @@ class GetExtentOperationBuilder(_rt.Builder, _t.Generic[_Result, _Bounds], spec=
 
     __slots__ = ()
     _op: _t.Literal["acc.get_extent"]
+    build: _ty.Once[_ty.Build[GetExtentOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Bounds, _t.Literal["bounds"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetExtentOperationBuilder) -> None: ...
 
     def result(
         self: GetExtentOperationBuilder[_rt.Unset, _Bounds],
-        result: _rt.TypeLike,
+        result: _ty.TypeLike,
     ) -> GetExtentOperationBuilder[_rt.Set, _Bounds]:
         """Required result: index."""
         return self._set("result", result)
 
     def bounds(
         self: GetExtentOperationBuilder[_Result, _rt.Unset],
-        bounds: _rt.Operand[_rt.OtherKind],
+        bounds: _ty.Operand[_ty.OtherKind],
     ) -> GetExtentOperationBuilder[_Result, _rt.Set]:
         """Required operand: Type for representing acc data clause bounds information."""
         return self._set("bounds", bounds)
 
-    def build(
-        self: GetExtentOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetExtentOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GetExtentOperation(_rt.ValueView[_rt.IndexKind], spec=_op_get_extent):
+class GetExtentOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_get_extent):
     """The view of one `acc.get_extent` op.
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accget_extent-accgetextentop
@@ -2824,13 +2773,13 @@ class GetExtentOperation(_rt.ValueView[_rt.IndexKind], spec=_op_get_extent):
 
 
 def get_extent(
-    bounds: _rt.Operand[_rt.OtherKind],
-    result: _rt.TypeLike,
+    bounds: _ty.Operand[_ty.OtherKind],
+    result: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `acc.get_extent`.
 
     Args:
@@ -2863,33 +2812,27 @@ class GetLowerboundOperationBuilder(_rt.Builder, _t.Generic[_Result, _Bounds], s
 
     __slots__ = ()
     _op: _t.Literal["acc.get_lowerbound"]
+    build: _ty.Once[_ty.Build[GetLowerboundOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Bounds, _t.Literal["bounds"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetLowerboundOperationBuilder) -> None: ...
 
     def result(
         self: GetLowerboundOperationBuilder[_rt.Unset, _Bounds],
-        result: _rt.TypeLike,
+        result: _ty.TypeLike,
     ) -> GetLowerboundOperationBuilder[_rt.Set, _Bounds]:
         """Required result: index."""
         return self._set("result", result)
 
     def bounds(
         self: GetLowerboundOperationBuilder[_Result, _rt.Unset],
-        bounds: _rt.Operand[_rt.OtherKind],
+        bounds: _ty.Operand[_ty.OtherKind],
     ) -> GetLowerboundOperationBuilder[_Result, _rt.Set]:
         """Required operand: Type for representing acc data clause bounds information."""
         return self._set("bounds", bounds)
 
-    def build(
-        self: GetLowerboundOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetLowerboundOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GetLowerboundOperation(_rt.ValueView[_rt.IndexKind], spec=_op_get_lowerbound):
+class GetLowerboundOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_get_lowerbound):
     """The view of one `acc.get_lowerbound` op.
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accget_lowerbound-accgetlowerboundop
@@ -2912,13 +2855,13 @@ class GetLowerboundOperation(_rt.ValueView[_rt.IndexKind], spec=_op_get_lowerbou
 
 
 def get_lowerbound(
-    bounds: _rt.Operand[_rt.OtherKind],
-    result: _rt.TypeLike,
+    bounds: _ty.Operand[_ty.OtherKind],
+    result: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `acc.get_lowerbound`.
 
     Args:
@@ -2951,33 +2894,27 @@ class GetStrideOperationBuilder(_rt.Builder, _t.Generic[_Result, _Bounds], spec=
 
     __slots__ = ()
     _op: _t.Literal["acc.get_stride"]
+    build: _ty.Once[_ty.Build[GetStrideOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Bounds, _t.Literal["bounds"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetStrideOperationBuilder) -> None: ...
 
     def result(
         self: GetStrideOperationBuilder[_rt.Unset, _Bounds],
-        result: _rt.TypeLike,
+        result: _ty.TypeLike,
     ) -> GetStrideOperationBuilder[_rt.Set, _Bounds]:
         """Required result: index."""
         return self._set("result", result)
 
     def bounds(
         self: GetStrideOperationBuilder[_Result, _rt.Unset],
-        bounds: _rt.Operand[_rt.OtherKind],
+        bounds: _ty.Operand[_ty.OtherKind],
     ) -> GetStrideOperationBuilder[_Result, _rt.Set]:
         """Required operand: Type for representing acc data clause bounds information."""
         return self._set("bounds", bounds)
 
-    def build(
-        self: GetStrideOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetStrideOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GetStrideOperation(_rt.ValueView[_rt.IndexKind], spec=_op_get_stride):
+class GetStrideOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_get_stride):
     """The view of one `acc.get_stride` op.
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accget_stride-accgetstrideop
@@ -3000,13 +2937,13 @@ class GetStrideOperation(_rt.ValueView[_rt.IndexKind], spec=_op_get_stride):
 
 
 def get_stride(
-    bounds: _rt.Operand[_rt.OtherKind],
-    result: _rt.TypeLike,
+    bounds: _ty.Operand[_ty.OtherKind],
+    result: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `acc.get_stride`.
 
     Args:
@@ -3039,33 +2976,27 @@ class GetUpperboundOperationBuilder(_rt.Builder, _t.Generic[_Result, _Bounds], s
 
     __slots__ = ()
     _op: _t.Literal["acc.get_upperbound"]
+    build: _ty.Once[_ty.Build[GetUpperboundOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Bounds, _t.Literal["bounds"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetUpperboundOperationBuilder) -> None: ...
 
     def result(
         self: GetUpperboundOperationBuilder[_rt.Unset, _Bounds],
-        result: _rt.TypeLike,
+        result: _ty.TypeLike,
     ) -> GetUpperboundOperationBuilder[_rt.Set, _Bounds]:
         """Required result: index."""
         return self._set("result", result)
 
     def bounds(
         self: GetUpperboundOperationBuilder[_Result, _rt.Unset],
-        bounds: _rt.Operand[_rt.OtherKind],
+        bounds: _ty.Operand[_ty.OtherKind],
     ) -> GetUpperboundOperationBuilder[_Result, _rt.Set]:
         """Required operand: Type for representing acc data clause bounds information."""
         return self._set("bounds", bounds)
 
-    def build(
-        self: GetUpperboundOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetUpperboundOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GetUpperboundOperation(_rt.ValueView[_rt.IndexKind], spec=_op_get_upperbound):
+class GetUpperboundOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_get_upperbound):
     """The view of one `acc.get_upperbound` op.
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accget_upperbound-accgetupperboundop
@@ -3088,13 +3019,13 @@ class GetUpperboundOperation(_rt.ValueView[_rt.IndexKind], spec=_op_get_upperbou
 
 
 def get_upperbound(
-    bounds: _rt.Operand[_rt.OtherKind],
-    result: _rt.TypeLike,
+    bounds: _ty.Operand[_ty.OtherKind],
+    result: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `acc.get_upperbound`.
 
     Args:
@@ -3114,7 +3045,7 @@ _op_declare_enter = _rt.Spec(
     "acc.declare_enter",
     _rt.ResultField("token", _is_declare_token_type),
     _rt.OperandField("data_clause_operands", _is_any_pointer_or_mappable, "variadic"),
-    traits="custom_verifier",
+    traits="custom_verifier reads writes",
 )
 
 
@@ -3126,30 +3057,24 @@ class DeclareEnterOperationBuilder(_rt.Builder, _t.Generic[_Token, _DataClauseOp
 
     __slots__ = ()
     _op: _t.Literal["acc.declare_enter"]
+    build: _ty.Once[_ty.Build[DeclareEnterOperation], _ty.Needs[_Token, _t.Literal["token"], _ty.Needs[_DataClauseOperands, _t.Literal["data_clause_operands"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeclareEnterOperationBuilder) -> None: ...
 
     def token(
         self: DeclareEnterOperationBuilder[_rt.Unset, _DataClauseOperands],
-        token: _rt.TypeOf[_t.Literal["acc.declare_token"]],
+        token: _ty.TypeOf[_t.Literal["acc.declare_token"]],
     ) -> DeclareEnterOperationBuilder[_rt.Set, _DataClauseOperands]:
         """Required result: declare token type."""
         return self._set("token", token)
 
     def data_clause_operands(
         self: DeclareEnterOperationBuilder[_Token, _rt.Unset],
-        data_clause_operands: _t.Sequence[_rt.Operand],
+        data_clause_operands: _t.Sequence[_ty.Operand],
     ) -> DeclareEnterOperationBuilder[_Token, _rt.Set]:
         """Required operand: a list, each any pointer or mappable."""
         return self._set("data_clause_operands", data_clause_operands)
-
-    def build(
-        self: DeclareEnterOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DeclareEnterOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DeclareEnterOperation(_rt.ValueView, spec=_op_declare_enter):
@@ -3180,10 +3105,10 @@ class DeclareEnterOperation(_rt.ValueView, spec=_op_declare_enter):
 
 
 def declare_enter(
-    data_clause_operands: _t.Sequence[_rt.Operand],
-    token: _rt.TypeOf[_t.Literal["acc.declare_token"]],
+    data_clause_operands: _t.Sequence[_ty.Operand],
+    token: _ty.TypeOf[_t.Literal["acc.declare_token"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -3214,7 +3139,7 @@ _op_kernel_environment = _rt.Spec(
     _rt.AttributeField("wait_operands_device_type", ("array", ("enum", DeviceType, "#acc.device_type<{keyword}>")), "optional", key="waitOperandsDeviceType"),
     _rt.AttributeField("has_wait_devnum", ("array", ("bool",)), "optional", key="hasWaitDevnum"),
     _rt.AttributeField("wait_only", ("array", ("enum", DeviceType, "#acc.device_type<{keyword}>")), "optional", key="waitOnly"),
-    traits="custom_verifier no_terminator operand_segments single_block",
+    traits="custom_verifier no_terminator operand_segments reads recursive_effects region_branch single_block writes",
     differs_on=(19,),
 )
 
@@ -3227,59 +3152,60 @@ class KernelEnvironmentOperationBuilder(_rt.Builder, _t.Generic[_DataClauseOpera
 
     __slots__ = ()
     _op: _t.Literal["acc.kernel_environment"]
+    build: _ty.Once[_ty.Build[KernelEnvironmentOperation], _ty.Needs[_DataClauseOperands, _t.Literal["data_clause_operands"], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_WaitOperands, _t.Literal["wait_operands"], _ty.Needs[_Region, _t.Literal["region"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: KernelEnvironmentOperationBuilder) -> None: ...
 
     def data_clause_operands(
         self: KernelEnvironmentOperationBuilder[_rt.Unset, _AsyncOperands, _WaitOperands, _Region],
-        data_clause_operands: _t.Sequence[_rt.Operand],
+        data_clause_operands: _t.Sequence[_ty.Operand],
     ) -> KernelEnvironmentOperationBuilder[_rt.Set, _AsyncOperands, _WaitOperands, _Region]:
         """Required operand: a list, each any type."""
         return self._set("data_clause_operands", data_clause_operands)
 
     def async_operands(
         self: KernelEnvironmentOperationBuilder[_DataClauseOperands, _rt.Unset, _WaitOperands, _Region],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> KernelEnvironmentOperationBuilder[_DataClauseOperands, _rt.Set, _WaitOperands, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def wait_operands(
         self: KernelEnvironmentOperationBuilder[_DataClauseOperands, _AsyncOperands, _rt.Unset, _Region],
-        wait_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        wait_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> KernelEnvironmentOperationBuilder[_DataClauseOperands, _AsyncOperands, _rt.Set, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("wait_operands", wait_operands)
 
     def region(
         self: KernelEnvironmentOperationBuilder[_DataClauseOperands, _AsyncOperands, _WaitOperands, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> KernelEnvironmentOperationBuilder[_DataClauseOperands, _AsyncOperands, _WaitOperands, _rt.Set]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def wait_operands_segments(self, wait_operands_segments: _rt.IntList | None) -> _t.Self:
+    def wait_operands_segments(self, wait_operands_segments: _ty.IntList | None) -> _t.Self:
         """Optional attribute: i32 dense array attribute."""
         return self._set("wait_operands_segments", wait_operands_segments)
 
     def wait_operands_device_type(
         self,
-        wait_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        wait_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("wait_operands_device_type", wait_operands_device_type)
@@ -3290,17 +3216,10 @@ class KernelEnvironmentOperationBuilder(_rt.Builder, _t.Generic[_DataClauseOpera
 
     def wait_only(
         self,
-        wait_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        wait_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("wait_only", wait_only)
-
-    def build(
-        self: KernelEnvironmentOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> KernelEnvironmentOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class KernelEnvironmentOperation(_rt.View, spec=_op_kernel_environment):
@@ -3371,18 +3290,18 @@ class KernelEnvironmentOperation(_rt.View, spec=_op_kernel_environment):
 
 
 def kernel_environment(
-    data_clause_operands: _t.Sequence[_rt.Operand],
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    wait_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+    data_clause_operands: _t.Sequence[_ty.Operand],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    wait_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     *,
-    region: _rt.Body,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    wait_operands_segments: _rt.IntList | None = None,
-    wait_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    region: _ty.Body,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    wait_operands_segments: _ty.IntList | None = None,
+    wait_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
     has_wait_devnum: _t.Sequence[_b.bool | _ir.Attribute] | _ir.Attribute | None = None,
-    wait_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    wait_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> KernelEnvironmentOperation:
@@ -3413,7 +3332,7 @@ _op_declare = _rt.Spec(
     "acc.declare",
     _rt.OperandField("data_clause_operands", _is_any_pointer_or_mappable, "variadic"),
     _rt.RegionField("region", terminator="acc.terminator"),
-    traits="custom_verifier",
+    traits="custom_verifier recursive_effects writes",
 )
 
 
@@ -3425,30 +3344,24 @@ class DeclareOperationBuilder(_rt.Builder, _t.Generic[_DataClauseOperands, _Regi
 
     __slots__ = ()
     _op: _t.Literal["acc.declare"]
+    build: _ty.Once[_ty.Build[DeclareOperation], _ty.Needs[_DataClauseOperands, _t.Literal["data_clause_operands"], _ty.Needs[_Region, _t.Literal["region"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeclareOperationBuilder) -> None: ...
 
     def data_clause_operands(
         self: DeclareOperationBuilder[_rt.Unset, _Region],
-        data_clause_operands: _t.Sequence[_rt.Operand],
+        data_clause_operands: _t.Sequence[_ty.Operand],
     ) -> DeclareOperationBuilder[_rt.Set, _Region]:
         """Required operand: a list, each any pointer or mappable."""
         return self._set("data_clause_operands", data_clause_operands)
 
     def region(
         self: DeclareOperationBuilder[_DataClauseOperands, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> DeclareOperationBuilder[_DataClauseOperands, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `acc.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
-
-    def build(
-        self: DeclareOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DeclareOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DeclareOperation(_rt.View, spec=_op_declare):
@@ -3479,10 +3392,10 @@ class DeclareOperation(_rt.View, spec=_op_declare):
 
 
 def declare(
-    data_clause_operands: _t.Sequence[_rt.Operand],
+    data_clause_operands: _t.Sequence[_ty.Operand],
     *,
-    region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DeclareOperation:
@@ -3508,7 +3421,7 @@ _op_set = _rt.Spec(
     _rt.OperandField("device_num", _is_integer_or_index, "optional"),
     _rt.OperandField("if_cond", _is_type_1_bit_signless_integer, "optional"),
     _rt.AttributeField("device_type", ("enum", DeviceType, "#acc.device_type<{keyword}>"), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments writes",
 )
 
 
@@ -3520,26 +3433,23 @@ class SetOperationBuilder(_rt.Builder, spec=_op_set):
 
     __slots__ = ()
     _op: _t.Literal["acc.set"]
+    build: _ty.Once[_ty.Build[SetOperation]] = _rt.BUILD_OP
 
-    def default_async(self, default_async: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def default_async(self, default_async: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("default_async", default_async)
 
-    def device_num(self, device_num: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def device_num(self, device_num: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("device_num", device_num)
 
-    def if_cond(self, if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_cond(self, if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_cond", if_cond)
 
-    def device_type(self, device_type: DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]] | None) -> _t.Self:
+    def device_type(self, device_type: DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]] | None) -> _t.Self:
         """Optional attribute: built-in device type supported by OpenACC."""
         return self._set("device_type", device_type)
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SetOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SetOperation(_rt.View, spec=_op_set):
@@ -3569,7 +3479,7 @@ class SetOperation(_rt.View, spec=_op_set):
         return self._get("device_num")
 
     @_b.property
-    def if_cond(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_cond(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_cond")
 
@@ -3581,11 +3491,11 @@ class SetOperation(_rt.View, spec=_op_set):
 
 def set(
     *,
-    default_async: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
-    device_num: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
-    if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    device_type: DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    default_async: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
+    device_num: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
+    if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    device_type: DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SetOperation:
@@ -3623,25 +3533,22 @@ class InitOperationBuilder(_rt.Builder, spec=_op_init):
 
     __slots__ = ()
     _op: _t.Literal["acc.init"]
+    build: _ty.Once[_ty.Build[InitOperation]] = _rt.BUILD_OP
 
-    def device_num(self, device_num: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def device_num(self, device_num: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("device_num", device_num)
 
-    def if_cond(self, if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_cond(self, if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_cond", if_cond)
 
     def device_types(
         self,
-        device_types: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        device_types: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: Device type attributes."""
         return self._set("device_types", device_types)
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> InitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class InitOperation(_rt.View, spec=_op_init):
@@ -3666,7 +3573,7 @@ class InitOperation(_rt.View, spec=_op_init):
         return self._get("device_num")
 
     @_b.property
-    def if_cond(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_cond(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_cond")
 
@@ -3678,10 +3585,10 @@ class InitOperation(_rt.View, spec=_op_init):
 
 def init(
     *,
-    device_num: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
-    if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    device_types: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    device_num: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
+    if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    device_types: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> InitOperation:
@@ -3718,25 +3625,22 @@ class ShutdownOperationBuilder(_rt.Builder, spec=_op_shutdown):
 
     __slots__ = ()
     _op: _t.Literal["acc.shutdown"]
+    build: _ty.Once[_ty.Build[ShutdownOperation]] = _rt.BUILD_OP
 
-    def device_num(self, device_num: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def device_num(self, device_num: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("device_num", device_num)
 
-    def if_cond(self, if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_cond(self, if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_cond", if_cond)
 
     def device_types(
         self,
-        device_types: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        device_types: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: Device type attributes."""
         return self._set("device_types", device_types)
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ShutdownOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ShutdownOperation(_rt.View, spec=_op_shutdown):
@@ -3761,7 +3665,7 @@ class ShutdownOperation(_rt.View, spec=_op_shutdown):
         return self._get("device_num")
 
     @_b.property
-    def if_cond(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_cond(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_cond")
 
@@ -3773,10 +3677,10 @@ class ShutdownOperation(_rt.View, spec=_op_shutdown):
 
 def shutdown(
     *,
-    device_num: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
-    if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    device_types: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    device_num: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
+    if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    device_types: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ShutdownOperation:
@@ -3805,7 +3709,7 @@ _op_enter_data = _rt.Spec(
     _rt.OperandField("data_clause_operands", _is_any_pointer_or_mappable, "variadic"),
     _rt.AttributeField("async_", ("unit",), "optional", key="async"),
     _rt.AttributeField("wait", ("unit",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads writes",
 )
 
 
@@ -3817,32 +3721,33 @@ class EnterDataOperationBuilder(_rt.Builder, _t.Generic[_WaitOperands, _DataClau
 
     __slots__ = ()
     _op: _t.Literal["acc.enter_data"]
+    build: _ty.Once[_ty.Build[EnterDataOperation], _ty.Needs[_WaitOperands, _t.Literal["wait_operands"], _ty.Needs[_DataClauseOperands, _t.Literal["data_clause_operands"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnterDataOperationBuilder) -> None: ...
 
-    def if_cond(self, if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_cond(self, if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_cond", if_cond)
 
-    def async_operand(self, async_operand: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def async_operand(self, async_operand: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("async_operand", async_operand)
 
-    def wait_devnum(self, wait_devnum: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def wait_devnum(self, wait_devnum: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("wait_devnum", wait_devnum)
 
     def wait_operands(
         self: EnterDataOperationBuilder[_rt.Unset, _DataClauseOperands],
-        wait_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        wait_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> EnterDataOperationBuilder[_rt.Set, _DataClauseOperands]:
         """Required operand: a list, each integer or index."""
         return self._set("wait_operands", wait_operands)
 
     def data_clause_operands(
         self: EnterDataOperationBuilder[_WaitOperands, _rt.Unset],
-        data_clause_operands: _t.Sequence[_rt.Operand],
+        data_clause_operands: _t.Sequence[_ty.Operand],
     ) -> EnterDataOperationBuilder[_WaitOperands, _rt.Set]:
         """Required operand: a list, each any pointer or mappable."""
         return self._set("data_clause_operands", data_clause_operands)
@@ -3854,13 +3759,6 @@ class EnterDataOperationBuilder(_rt.Builder, _t.Generic[_WaitOperands, _DataClau
     def wait(self, wait: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("wait", wait)
-
-    def build(
-        self: EnterDataOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnterDataOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnterDataOperation(_rt.View, spec=_op_enter_data):
@@ -3880,7 +3778,7 @@ class EnterDataOperation(_rt.View, spec=_op_enter_data):
         return self._to_builder()
 
     @_b.property
-    def if_cond(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_cond(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_cond")
 
@@ -3916,15 +3814,15 @@ class EnterDataOperation(_rt.View, spec=_op_enter_data):
 
 
 def enter_data(
-    wait_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    data_clause_operands: _t.Sequence[_rt.Operand],
+    wait_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    data_clause_operands: _t.Sequence[_ty.Operand],
     *,
-    if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    async_operand: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
-    wait_devnum: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
+    if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    async_operand: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
+    wait_devnum: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
     async_: _b.bool | _ir.Attribute | None = None,
     wait: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> EnterDataOperation:
@@ -3958,7 +3856,7 @@ _op_exit_data = _rt.Spec(
     _rt.AttributeField("async_", ("unit",), "optional", key="async"),
     _rt.AttributeField("wait", ("unit",), "optional"),
     _rt.AttributeField("finalize", ("unit",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads writes",
 )
 
 
@@ -3970,32 +3868,33 @@ class ExitDataOperationBuilder(_rt.Builder, _t.Generic[_WaitOperands, _DataClaus
 
     __slots__ = ()
     _op: _t.Literal["acc.exit_data"]
+    build: _ty.Once[_ty.Build[ExitDataOperation], _ty.Needs[_WaitOperands, _t.Literal["wait_operands"], _ty.Needs[_DataClauseOperands, _t.Literal["data_clause_operands"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExitDataOperationBuilder) -> None: ...
 
-    def if_cond(self, if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_cond(self, if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_cond", if_cond)
 
-    def async_operand(self, async_operand: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def async_operand(self, async_operand: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("async_operand", async_operand)
 
-    def wait_devnum(self, wait_devnum: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def wait_devnum(self, wait_devnum: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("wait_devnum", wait_devnum)
 
     def wait_operands(
         self: ExitDataOperationBuilder[_rt.Unset, _DataClauseOperands],
-        wait_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        wait_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> ExitDataOperationBuilder[_rt.Set, _DataClauseOperands]:
         """Required operand: a list, each integer or index."""
         return self._set("wait_operands", wait_operands)
 
     def data_clause_operands(
         self: ExitDataOperationBuilder[_WaitOperands, _rt.Unset],
-        data_clause_operands: _t.Sequence[_rt.Operand],
+        data_clause_operands: _t.Sequence[_ty.Operand],
     ) -> ExitDataOperationBuilder[_WaitOperands, _rt.Set]:
         """Required operand: a list, each any pointer or mappable."""
         return self._set("data_clause_operands", data_clause_operands)
@@ -4011,13 +3910,6 @@ class ExitDataOperationBuilder(_rt.Builder, _t.Generic[_WaitOperands, _DataClaus
     def finalize(self, finalize: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("finalize", finalize)
-
-    def build(
-        self: ExitDataOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExitDataOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ExitDataOperation(_rt.View, spec=_op_exit_data):
@@ -4037,7 +3929,7 @@ class ExitDataOperation(_rt.View, spec=_op_exit_data):
         return self._to_builder()
 
     @_b.property
-    def if_cond(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_cond(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_cond")
 
@@ -4078,16 +3970,16 @@ class ExitDataOperation(_rt.View, spec=_op_exit_data):
 
 
 def exit_data(
-    wait_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    data_clause_operands: _t.Sequence[_rt.Operand],
+    wait_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    data_clause_operands: _t.Sequence[_ty.Operand],
     *,
-    if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    async_operand: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
-    wait_devnum: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
+    if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    async_operand: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
+    wait_devnum: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
     async_: _b.bool | _ir.Attribute | None = None,
     wait: _b.bool | _ir.Attribute | None = None,
     finalize: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ExitDataOperation:
@@ -4125,7 +4017,7 @@ _op_update = _rt.Spec(
     _rt.AttributeField("has_wait_devnum", ("array", ("bool",)), "optional", key="hasWaitDevnum"),
     _rt.AttributeField("wait_only", ("array", ("enum", DeviceType, "#acc.device_type<{keyword}>")), "optional", key="waitOnly"),
     _rt.AttributeField("if_present", ("unit",), "optional", key="ifPresent"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads writes",
 )
 
 
@@ -4137,56 +4029,57 @@ class UpdateOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOperan
 
     __slots__ = ()
     _op: _t.Literal["acc.update"]
+    build: _ty.Once[_ty.Build[UpdateOperation], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_WaitOperands, _t.Literal["wait_operands"], _ty.Needs[_DataClauseOperands, _t.Literal["data_clause_operands"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UpdateOperationBuilder) -> None: ...
 
-    def if_cond(self, if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_cond(self, if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_cond", if_cond)
 
     def async_operands(
         self: UpdateOperationBuilder[_rt.Unset, _WaitOperands, _DataClauseOperands],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> UpdateOperationBuilder[_rt.Set, _WaitOperands, _DataClauseOperands]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def wait_operands(
         self: UpdateOperationBuilder[_AsyncOperands, _rt.Unset, _DataClauseOperands],
-        wait_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        wait_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> UpdateOperationBuilder[_AsyncOperands, _rt.Set, _DataClauseOperands]:
         """Required operand: a list, each integer or index."""
         return self._set("wait_operands", wait_operands)
 
     def data_clause_operands(
         self: UpdateOperationBuilder[_AsyncOperands, _WaitOperands, _rt.Unset],
-        data_clause_operands: _t.Sequence[_rt.Operand],
+        data_clause_operands: _t.Sequence[_ty.Operand],
     ) -> UpdateOperationBuilder[_AsyncOperands, _WaitOperands, _rt.Set]:
         """Required operand: a list, each any pointer or mappable."""
         return self._set("data_clause_operands", data_clause_operands)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def wait_operands_segments(self, wait_operands_segments: _rt.IntList | None) -> _t.Self:
+    def wait_operands_segments(self, wait_operands_segments: _ty.IntList | None) -> _t.Self:
         """Optional attribute: i32 dense array attribute."""
         return self._set("wait_operands_segments", wait_operands_segments)
 
     def wait_operands_device_type(
         self,
-        wait_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        wait_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("wait_operands_device_type", wait_operands_device_type)
@@ -4197,7 +4090,7 @@ class UpdateOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOperan
 
     def wait_only(
         self,
-        wait_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        wait_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("wait_only", wait_only)
@@ -4205,13 +4098,6 @@ class UpdateOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOperan
     def if_present(self, if_present: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("if_present", if_present)
-
-    def build(
-        self: UpdateOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UpdateOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class UpdateOperation(_rt.View, spec=_op_update):
@@ -4231,7 +4117,7 @@ class UpdateOperation(_rt.View, spec=_op_update):
         return self._to_builder()
 
     @_b.property
-    def if_cond(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_cond(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_cond")
 
@@ -4287,19 +4173,19 @@ class UpdateOperation(_rt.View, spec=_op_update):
 
 
 def update(
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    wait_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    data_clause_operands: _t.Sequence[_rt.Operand],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    wait_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    data_clause_operands: _t.Sequence[_ty.Operand],
     *,
-    if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    wait_operands_segments: _rt.IntList | None = None,
-    wait_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    wait_operands_segments: _ty.IntList | None = None,
+    wait_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
     has_wait_devnum: _t.Sequence[_b.bool | _ir.Attribute] | _ir.Attribute | None = None,
-    wait_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    wait_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
     if_present: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> UpdateOperation:
@@ -4341,7 +4227,7 @@ _op_data = _rt.Spec(
     _rt.AttributeField("has_wait_devnum", ("array", ("bool",)), "optional", key="hasWaitDevnum"),
     _rt.AttributeField("wait_only", ("array", ("enum", DeviceType, "#acc.device_type<{keyword}>")), "optional", key="waitOnly"),
     _rt.AttributeField("default_attr", ("enum", ClauseDefaultValue, "#acc<defaultvalue {keyword}>"), "optional", key="defaultAttr"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads recursive_effects region_branch writes",
 )
 
 
@@ -4353,63 +4239,64 @@ class DataOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOperands
 
     __slots__ = ()
     _op: _t.Literal["acc.data"]
+    build: _ty.Once[_ty.Build[DataOperation], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_WaitOperands, _t.Literal["wait_operands"], _ty.Needs[_DataClauseOperands, _t.Literal["data_clause_operands"], _ty.Needs[_Region, _t.Literal["region"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DataOperationBuilder) -> None: ...
 
-    def if_cond(self, if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_cond(self, if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_cond", if_cond)
 
     def async_operands(
         self: DataOperationBuilder[_rt.Unset, _WaitOperands, _DataClauseOperands, _Region],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> DataOperationBuilder[_rt.Set, _WaitOperands, _DataClauseOperands, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def wait_operands(
         self: DataOperationBuilder[_AsyncOperands, _rt.Unset, _DataClauseOperands, _Region],
-        wait_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        wait_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> DataOperationBuilder[_AsyncOperands, _rt.Set, _DataClauseOperands, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("wait_operands", wait_operands)
 
     def data_clause_operands(
         self: DataOperationBuilder[_AsyncOperands, _WaitOperands, _rt.Unset, _Region],
-        data_clause_operands: _t.Sequence[_rt.Operand],
+        data_clause_operands: _t.Sequence[_ty.Operand],
     ) -> DataOperationBuilder[_AsyncOperands, _WaitOperands, _rt.Set, _Region]:
         """Required operand: a list, each any pointer or mappable."""
         return self._set("data_clause_operands", data_clause_operands)
 
     def region(
         self: DataOperationBuilder[_AsyncOperands, _WaitOperands, _DataClauseOperands, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> DataOperationBuilder[_AsyncOperands, _WaitOperands, _DataClauseOperands, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `acc.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def wait_operands_segments(self, wait_operands_segments: _rt.IntList | None) -> _t.Self:
+    def wait_operands_segments(self, wait_operands_segments: _ty.IntList | None) -> _t.Self:
         """Optional attribute: i32 dense array attribute."""
         return self._set("wait_operands_segments", wait_operands_segments)
 
     def wait_operands_device_type(
         self,
-        wait_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        wait_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("wait_operands_device_type", wait_operands_device_type)
@@ -4420,24 +4307,17 @@ class DataOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOperands
 
     def wait_only(
         self,
-        wait_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        wait_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("wait_only", wait_only)
 
     def default_attr(
         self,
-        default_attr: ClauseDefaultValue | _rt.AttributeOf[_t.Literal["acc.defaultvalue"]] | None,
+        default_attr: ClauseDefaultValue | _ty.AttributeOf[_t.Literal["acc.defaultvalue"]] | None,
     ) -> _t.Self:
         """Optional attribute: DefaultValue Clause."""
         return self._set("default_attr", default_attr)
-
-    def build(
-        self: DataOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DataOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DataOperation(_rt.View, spec=_op_data):
@@ -4457,7 +4337,7 @@ class DataOperation(_rt.View, spec=_op_data):
         return self._to_builder()
 
     @_b.property
-    def if_cond(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_cond(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_cond")
 
@@ -4518,20 +4398,20 @@ class DataOperation(_rt.View, spec=_op_data):
 
 
 def data(
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    wait_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    data_clause_operands: _t.Sequence[_rt.Operand],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    wait_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    data_clause_operands: _t.Sequence[_ty.Operand],
     *,
-    region: _rt.Body,
-    if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    wait_operands_segments: _rt.IntList | None = None,
-    wait_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    region: _ty.Body,
+    if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    wait_operands_segments: _ty.IntList | None = None,
+    wait_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
     has_wait_devnum: _t.Sequence[_b.bool | _ir.Attribute] | _ir.Attribute | None = None,
-    wait_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    default_attr: ClauseDefaultValue | _rt.AttributeOf[_t.Literal["acc.defaultvalue"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    wait_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    default_attr: ClauseDefaultValue | _ty.AttributeOf[_t.Literal["acc.defaultvalue"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DataOperation:
@@ -4567,7 +4447,7 @@ _op_host_data = _rt.Spec(
     _rt.OperandField("data_clause_operands", _is_any_pointer_or_mappable, "variadic"),
     _rt.RegionField("region", terminator="acc.terminator"),
     _rt.AttributeField("if_present", ("unit",), "optional", key="ifPresent"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads region_branch writes",
 )
 
 
@@ -4579,24 +4459,25 @@ class HostDataOperationBuilder(_rt.Builder, _t.Generic[_DataClauseOperands, _Reg
 
     __slots__ = ()
     _op: _t.Literal["acc.host_data"]
+    build: _ty.Once[_ty.Build[HostDataOperation], _ty.Needs[_DataClauseOperands, _t.Literal["data_clause_operands"], _ty.Needs[_Region, _t.Literal["region"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: HostDataOperationBuilder) -> None: ...
 
-    def if_cond(self, if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_cond(self, if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_cond", if_cond)
 
     def data_clause_operands(
         self: HostDataOperationBuilder[_rt.Unset, _Region],
-        data_clause_operands: _t.Sequence[_rt.Operand],
+        data_clause_operands: _t.Sequence[_ty.Operand],
     ) -> HostDataOperationBuilder[_rt.Set, _Region]:
         """Required operand: a list, each any pointer or mappable."""
         return self._set("data_clause_operands", data_clause_operands)
 
     def region(
         self: HostDataOperationBuilder[_DataClauseOperands, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> HostDataOperationBuilder[_DataClauseOperands, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `acc.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
@@ -4604,13 +4485,6 @@ class HostDataOperationBuilder(_rt.Builder, _t.Generic[_DataClauseOperands, _Reg
     def if_present(self, if_present: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("if_present", if_present)
-
-    def build(
-        self: HostDataOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> HostDataOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class HostDataOperation(_rt.View, spec=_op_host_data):
@@ -4630,7 +4504,7 @@ class HostDataOperation(_rt.View, spec=_op_host_data):
         return self._to_builder()
 
     @_b.property
-    def if_cond(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_cond(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_cond")
 
@@ -4651,12 +4525,12 @@ class HostDataOperation(_rt.View, spec=_op_host_data):
 
 
 def host_data(
-    data_clause_operands: _t.Sequence[_rt.Operand],
+    data_clause_operands: _t.Sequence[_ty.Operand],
     *,
-    region: _rt.Body,
-    if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
+    region: _ty.Body,
+    if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
     if_present: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> HostDataOperation:
@@ -4694,27 +4568,21 @@ class AtomicCaptureOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_a
 
     __slots__ = ()
     _op: _t.Literal["acc.atomic.capture"]
+    build: _ty.Once[_ty.Build[AtomicCaptureOperation], _ty.Needs[_Region, _t.Literal["region"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicCaptureOperationBuilder) -> None: ...
 
-    def if_cond(self, if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_cond(self, if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_cond", if_cond)
 
     def region(
         self: AtomicCaptureOperationBuilder[_rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> AtomicCaptureOperationBuilder[_rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `acc.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
-
-    def build(
-        self: AtomicCaptureOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AtomicCaptureOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AtomicCaptureOperation(_rt.View, spec=_op_atomic_capture):
@@ -4734,7 +4602,7 @@ class AtomicCaptureOperation(_rt.View, spec=_op_atomic_capture):
         return self._to_builder()
 
     @_b.property
-    def if_cond(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_cond(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_cond")
 
@@ -4746,9 +4614,9 @@ class AtomicCaptureOperation(_rt.View, spec=_op_atomic_capture):
 
 def atomic_capture(
     *,
-    region: _rt.Body,
-    if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    attributes: _rt.Attributes | None = None,
+    region: _ty.Body,
+    if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AtomicCaptureOperation:
@@ -4789,47 +4657,41 @@ class DataBoundsOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_boun
 
     __slots__ = ()
     _op: _t.Literal["acc.bounds"]
+    build: _ty.Once[_ty.Build[DataBoundsOperation], _ty.Needs[_Result, _t.Literal["result"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DataBoundsOperationBuilder) -> None: ...
 
     def result(
         self: DataBoundsOperationBuilder[_rt.Unset],
-        result: _rt.TypeOf[_t.Literal["acc.data_bounds_ty"]],
+        result: _ty.TypeOf[_t.Literal["acc.data_bounds_ty"]],
     ) -> DataBoundsOperationBuilder[_rt.Set]:
         """Required result: Type for representing acc data clause bounds information."""
         return self._set("result", result)
 
-    def lowerbound(self, lowerbound: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def lowerbound(self, lowerbound: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("lowerbound", lowerbound)
 
-    def upperbound(self, upperbound: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def upperbound(self, upperbound: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("upperbound", upperbound)
 
-    def extent(self, extent: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def extent(self, extent: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("extent", extent)
 
-    def stride(self, stride: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def stride(self, stride: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("stride", stride)
 
-    def start_idx(self, start_idx: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def start_idx(self, start_idx: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("start_idx", start_idx)
 
     def stride_in_bytes(self, stride_in_bytes: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
         return self._set("stride_in_bytes", stride_in_bytes)
-
-    def build(
-        self: DataBoundsOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DataBoundsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DataBoundsOperation(_rt.ValueView, spec=_op_bounds):
@@ -4880,15 +4742,15 @@ class DataBoundsOperation(_rt.ValueView, spec=_op_bounds):
 
 
 def bounds(
-    result: _rt.TypeOf[_t.Literal["acc.data_bounds_ty"]],
+    result: _ty.TypeOf[_t.Literal["acc.data_bounds_ty"]],
     *,
-    lowerbound: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
-    upperbound: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
-    extent: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
-    stride: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
-    start_idx: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
+    lowerbound: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
+    upperbound: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
+    extent: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
+    stride: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
+    start_idx: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
     stride_in_bytes: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -4945,7 +4807,7 @@ _op_loop = _rt.Spec(
     _rt.AttributeField("tile_operands_device_type", ("array", ("enum", DeviceType, "#acc.device_type<{keyword}>")), "optional", key="tileOperandsDeviceType"),
     _rt.AttributeField("combined", ("enum", CombinedConstructsType, "#acc.combined_constructs<{keyword}>"), "optional"),
     _rt.AttributeField("unstructured", ("unit",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="allocation_scope custom_verifier loop operand_segments recursive_effects region_branch writes",
     differs_on=(19,),
 )
 
@@ -4958,207 +4820,208 @@ class LoopOperationBuilder(_rt.Builder, _t.Generic[_Results, _Lowerbound, _Upper
 
     __slots__ = ()
     _op: _t.Literal["acc.loop"]
+    build: _ty.Once[_ty.Build[LoopOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Lowerbound, _t.Literal["lowerbound"], _ty.Needs[_Upperbound, _t.Literal["upperbound"], _ty.Needs[_Step, _t.Literal["step"], _ty.Needs[_GangOperands, _t.Literal["gang_operands"], _ty.Needs[_WorkerNumOperands, _t.Literal["worker_num_operands"], _ty.Needs[_VectorOperands, _t.Literal["vector_operands"], _ty.Needs[_TileOperands, _t.Literal["tile_operands"], _ty.Needs[_CacheOperands, _t.Literal["cache_operands"], _ty.Needs[_PrivateOperands, _t.Literal["private_operands"], _ty.Needs[_FirstprivateOperands, _t.Literal["firstprivate_operands"], _ty.Needs[_ReductionOperands, _t.Literal["reduction_operands"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopOperationBuilder) -> None: ...
 
     def results(
         self: LoopOperationBuilder[_rt.Unset, _Lowerbound, _Upperbound, _Step, _GangOperands, _WorkerNumOperands, _VectorOperands, _TileOperands, _CacheOperands, _PrivateOperands, _FirstprivateOperands, _ReductionOperands, _Region],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> LoopOperationBuilder[_rt.Set, _Lowerbound, _Upperbound, _Step, _GangOperands, _WorkerNumOperands, _VectorOperands, _TileOperands, _CacheOperands, _PrivateOperands, _FirstprivateOperands, _ReductionOperands, _Region]:
         """Required result: a list, each any type."""
         return self._set("results", results)
 
     def lowerbound(
         self: LoopOperationBuilder[_Results, _rt.Unset, _Upperbound, _Step, _GangOperands, _WorkerNumOperands, _VectorOperands, _TileOperands, _CacheOperands, _PrivateOperands, _FirstprivateOperands, _ReductionOperands, _Region],
-        lowerbound: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        lowerbound: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> LoopOperationBuilder[_Results, _rt.Set, _Upperbound, _Step, _GangOperands, _WorkerNumOperands, _VectorOperands, _TileOperands, _CacheOperands, _PrivateOperands, _FirstprivateOperands, _ReductionOperands, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("lowerbound", lowerbound)
 
     def upperbound(
         self: LoopOperationBuilder[_Results, _Lowerbound, _rt.Unset, _Step, _GangOperands, _WorkerNumOperands, _VectorOperands, _TileOperands, _CacheOperands, _PrivateOperands, _FirstprivateOperands, _ReductionOperands, _Region],
-        upperbound: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        upperbound: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> LoopOperationBuilder[_Results, _Lowerbound, _rt.Set, _Step, _GangOperands, _WorkerNumOperands, _VectorOperands, _TileOperands, _CacheOperands, _PrivateOperands, _FirstprivateOperands, _ReductionOperands, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("upperbound", upperbound)
 
     def step(
         self: LoopOperationBuilder[_Results, _Lowerbound, _Upperbound, _rt.Unset, _GangOperands, _WorkerNumOperands, _VectorOperands, _TileOperands, _CacheOperands, _PrivateOperands, _FirstprivateOperands, _ReductionOperands, _Region],
-        step: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        step: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> LoopOperationBuilder[_Results, _Lowerbound, _Upperbound, _rt.Set, _GangOperands, _WorkerNumOperands, _VectorOperands, _TileOperands, _CacheOperands, _PrivateOperands, _FirstprivateOperands, _ReductionOperands, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("step", step)
 
     def gang_operands(
         self: LoopOperationBuilder[_Results, _Lowerbound, _Upperbound, _Step, _rt.Unset, _WorkerNumOperands, _VectorOperands, _TileOperands, _CacheOperands, _PrivateOperands, _FirstprivateOperands, _ReductionOperands, _Region],
-        gang_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        gang_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> LoopOperationBuilder[_Results, _Lowerbound, _Upperbound, _Step, _rt.Set, _WorkerNumOperands, _VectorOperands, _TileOperands, _CacheOperands, _PrivateOperands, _FirstprivateOperands, _ReductionOperands, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("gang_operands", gang_operands)
 
     def worker_num_operands(
         self: LoopOperationBuilder[_Results, _Lowerbound, _Upperbound, _Step, _GangOperands, _rt.Unset, _VectorOperands, _TileOperands, _CacheOperands, _PrivateOperands, _FirstprivateOperands, _ReductionOperands, _Region],
-        worker_num_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        worker_num_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> LoopOperationBuilder[_Results, _Lowerbound, _Upperbound, _Step, _GangOperands, _rt.Set, _VectorOperands, _TileOperands, _CacheOperands, _PrivateOperands, _FirstprivateOperands, _ReductionOperands, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("worker_num_operands", worker_num_operands)
 
     def vector_operands(
         self: LoopOperationBuilder[_Results, _Lowerbound, _Upperbound, _Step, _GangOperands, _WorkerNumOperands, _rt.Unset, _TileOperands, _CacheOperands, _PrivateOperands, _FirstprivateOperands, _ReductionOperands, _Region],
-        vector_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        vector_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> LoopOperationBuilder[_Results, _Lowerbound, _Upperbound, _Step, _GangOperands, _WorkerNumOperands, _rt.Set, _TileOperands, _CacheOperands, _PrivateOperands, _FirstprivateOperands, _ReductionOperands, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("vector_operands", vector_operands)
 
     def tile_operands(
         self: LoopOperationBuilder[_Results, _Lowerbound, _Upperbound, _Step, _GangOperands, _WorkerNumOperands, _VectorOperands, _rt.Unset, _CacheOperands, _PrivateOperands, _FirstprivateOperands, _ReductionOperands, _Region],
-        tile_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        tile_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> LoopOperationBuilder[_Results, _Lowerbound, _Upperbound, _Step, _GangOperands, _WorkerNumOperands, _VectorOperands, _rt.Set, _CacheOperands, _PrivateOperands, _FirstprivateOperands, _ReductionOperands, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("tile_operands", tile_operands)
 
     def cache_operands(
         self: LoopOperationBuilder[_Results, _Lowerbound, _Upperbound, _Step, _GangOperands, _WorkerNumOperands, _VectorOperands, _TileOperands, _rt.Unset, _PrivateOperands, _FirstprivateOperands, _ReductionOperands, _Region],
-        cache_operands: _t.Sequence[_rt.Operand],
+        cache_operands: _t.Sequence[_ty.Operand],
     ) -> LoopOperationBuilder[_Results, _Lowerbound, _Upperbound, _Step, _GangOperands, _WorkerNumOperands, _VectorOperands, _TileOperands, _rt.Set, _PrivateOperands, _FirstprivateOperands, _ReductionOperands, _Region]:
         """Required operand: a list, each any pointer or mappable."""
         return self._set("cache_operands", cache_operands)
 
     def private_operands(
         self: LoopOperationBuilder[_Results, _Lowerbound, _Upperbound, _Step, _GangOperands, _WorkerNumOperands, _VectorOperands, _TileOperands, _CacheOperands, _rt.Unset, _FirstprivateOperands, _ReductionOperands, _Region],
-        private_operands: _t.Sequence[_rt.Operand],
+        private_operands: _t.Sequence[_ty.Operand],
     ) -> LoopOperationBuilder[_Results, _Lowerbound, _Upperbound, _Step, _GangOperands, _WorkerNumOperands, _VectorOperands, _TileOperands, _CacheOperands, _rt.Set, _FirstprivateOperands, _ReductionOperands, _Region]:
         """Required operand: a list, each any pointer or mappable."""
         return self._set("private_operands", private_operands)
 
     def firstprivate_operands(
         self: LoopOperationBuilder[_Results, _Lowerbound, _Upperbound, _Step, _GangOperands, _WorkerNumOperands, _VectorOperands, _TileOperands, _CacheOperands, _PrivateOperands, _rt.Unset, _ReductionOperands, _Region],
-        firstprivate_operands: _t.Sequence[_rt.Operand],
+        firstprivate_operands: _t.Sequence[_ty.Operand],
     ) -> LoopOperationBuilder[_Results, _Lowerbound, _Upperbound, _Step, _GangOperands, _WorkerNumOperands, _VectorOperands, _TileOperands, _CacheOperands, _PrivateOperands, _rt.Set, _ReductionOperands, _Region]:
         """Required operand: a list, each any pointer or mappable."""
         return self._set("firstprivate_operands", firstprivate_operands)
 
     def reduction_operands(
         self: LoopOperationBuilder[_Results, _Lowerbound, _Upperbound, _Step, _GangOperands, _WorkerNumOperands, _VectorOperands, _TileOperands, _CacheOperands, _PrivateOperands, _FirstprivateOperands, _rt.Unset, _Region],
-        reduction_operands: _t.Sequence[_rt.Operand],
+        reduction_operands: _t.Sequence[_ty.Operand],
     ) -> LoopOperationBuilder[_Results, _Lowerbound, _Upperbound, _Step, _GangOperands, _WorkerNumOperands, _VectorOperands, _TileOperands, _CacheOperands, _PrivateOperands, _FirstprivateOperands, _rt.Set, _Region]:
         """Required operand: a list, each any type."""
         return self._set("reduction_operands", reduction_operands)
 
     def region(
         self: LoopOperationBuilder[_Results, _Lowerbound, _Upperbound, _Step, _GangOperands, _WorkerNumOperands, _VectorOperands, _TileOperands, _CacheOperands, _PrivateOperands, _FirstprivateOperands, _ReductionOperands, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> LoopOperationBuilder[_Results, _Lowerbound, _Upperbound, _Step, _GangOperands, _WorkerNumOperands, _VectorOperands, _TileOperands, _CacheOperands, _PrivateOperands, _FirstprivateOperands, _ReductionOperands, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `acc.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def inclusive_upperbound(
         self,
-        inclusive_upperbound: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None,
+        inclusive_upperbound: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: i1 dense array attribute."""
         return self._set("inclusive_upperbound", inclusive_upperbound)
 
-    def collapse(self, collapse: _rt.IntItems | None) -> _t.Self:
+    def collapse(self, collapse: _ty.IntItems | None) -> _t.Self:
         """Optional attribute: 64-bit integer array attribute."""
         return self._set("collapse", collapse)
 
     def collapse_device_type(
         self,
-        collapse_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        collapse_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("collapse_device_type", collapse_device_type)
 
     def gang_operands_arg_type(
         self,
-        gang_operands_arg_type: _t.Sequence[GangArgType | _rt.AttributeOf[_t.Literal["acc.gang_arg_type"]]] | _ir.Attribute | None,
+        gang_operands_arg_type: _t.Sequence[GangArgType | _ty.AttributeOf[_t.Literal["acc.gang_arg_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: gang arg type array attribute."""
         return self._set("gang_operands_arg_type", gang_operands_arg_type)
 
-    def gang_operands_segments(self, gang_operands_segments: _rt.IntList | None) -> _t.Self:
+    def gang_operands_segments(self, gang_operands_segments: _ty.IntList | None) -> _t.Self:
         """Optional attribute: i32 dense array attribute."""
         return self._set("gang_operands_segments", gang_operands_segments)
 
     def gang_operands_device_type(
         self,
-        gang_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        gang_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("gang_operands_device_type", gang_operands_device_type)
 
     def worker_num_operands_device_type(
         self,
-        worker_num_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        worker_num_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("worker_num_operands_device_type", worker_num_operands_device_type)
 
     def vector_operands_device_type(
         self,
-        vector_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        vector_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("vector_operands_device_type", vector_operands_device_type)
 
     def seq(
         self,
-        seq: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        seq: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("seq", seq)
 
     def independent(
         self,
-        independent: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        independent: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("independent", independent)
 
     def auto_(
         self,
-        auto_: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        auto_: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("auto_", auto_)
 
     def gang(
         self,
-        gang: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        gang: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("gang", gang)
 
     def worker(
         self,
-        worker: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        worker: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("worker", worker)
 
     def vector(
         self,
-        vector: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        vector: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("vector", vector)
 
-    def tile_operands_segments(self, tile_operands_segments: _rt.IntList | None) -> _t.Self:
+    def tile_operands_segments(self, tile_operands_segments: _ty.IntList | None) -> _t.Self:
         """Optional attribute: i32 dense array attribute."""
         return self._set("tile_operands_segments", tile_operands_segments)
 
     def tile_operands_device_type(
         self,
-        tile_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        tile_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("tile_operands_device_type", tile_operands_device_type)
 
     def combined(
         self,
-        combined: CombinedConstructsType | _rt.AttributeOf[_t.Literal["acc.combined_constructs"]] | None,
+        combined: CombinedConstructsType | _ty.AttributeOf[_t.Literal["acc.combined_constructs"]] | None,
     ) -> _t.Self:
         """Optional attribute: Differentiate between combined constructs."""
         return self._set("combined", combined)
@@ -5166,13 +5029,6 @@ class LoopOperationBuilder(_rt.Builder, _t.Generic[_Results, _Lowerbound, _Upper
     def unstructured(self, unstructured: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("unstructured", unstructured)
-
-    def build(
-        self: LoopOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LoopOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LoopOperation(_rt.View, spec=_op_loop):
@@ -5353,39 +5209,39 @@ class LoopOperation(_rt.View, spec=_op_loop):
 
 
 def loop(
-    lowerbound: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    upperbound: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    step: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    gang_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    worker_num_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    vector_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    tile_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    cache_operands: _t.Sequence[_rt.Operand],
-    private_operands: _t.Sequence[_rt.Operand],
-    firstprivate_operands: _t.Sequence[_rt.Operand],
-    reduction_operands: _t.Sequence[_rt.Operand],
-    results: _t.Sequence[_rt.TypeLike],
+    lowerbound: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    upperbound: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    step: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    gang_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    worker_num_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    vector_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    tile_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    cache_operands: _t.Sequence[_ty.Operand],
+    private_operands: _t.Sequence[_ty.Operand],
+    firstprivate_operands: _t.Sequence[_ty.Operand],
+    reduction_operands: _t.Sequence[_ty.Operand],
+    results: _t.Sequence[_ty.TypeLike],
     *,
-    region: _rt.Body,
-    inclusive_upperbound: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None = None,
-    collapse: _rt.IntItems | None = None,
-    collapse_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    gang_operands_arg_type: _t.Sequence[GangArgType | _rt.AttributeOf[_t.Literal["acc.gang_arg_type"]]] | _ir.Attribute | None = None,
-    gang_operands_segments: _rt.IntList | None = None,
-    gang_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    worker_num_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    vector_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    seq: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    independent: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    auto_: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    gang: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    worker: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    vector: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    tile_operands_segments: _rt.IntList | None = None,
-    tile_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    combined: CombinedConstructsType | _rt.AttributeOf[_t.Literal["acc.combined_constructs"]] | None = None,
+    region: _ty.Body,
+    inclusive_upperbound: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None = None,
+    collapse: _ty.IntItems | None = None,
+    collapse_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    gang_operands_arg_type: _t.Sequence[GangArgType | _ty.AttributeOf[_t.Literal["acc.gang_arg_type"]]] | _ir.Attribute | None = None,
+    gang_operands_segments: _ty.IntList | None = None,
+    gang_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    worker_num_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    vector_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    seq: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    independent: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    auto_: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    gang: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    worker: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    vector: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    tile_operands_segments: _ty.IntList | None = None,
+    tile_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    combined: CombinedConstructsType | _ty.AttributeOf[_t.Literal["acc.combined_constructs"]] | None = None,
     unstructured: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -5436,7 +5292,7 @@ def loop(
 _op_yield_ = _rt.Spec(
     "acc.yield",
     _rt.OperandField("operands", _is_any_type, "variadic"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure return_like speculatable terminator",
 )
 
 
@@ -5448,23 +5304,17 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_yield_)
 
     __slots__ = ()
     _op: _t.Literal["acc.yield"]
+    build: _ty.Once[_ty.Build[YieldOperation], _ty.Needs[_Operands, _t.Literal["operands"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...
 
     def operands(
         self: YieldOperationBuilder[_rt.Unset],
-        operands: _t.Sequence[_rt.Operand],
+        operands: _t.Sequence[_ty.Operand],
     ) -> YieldOperationBuilder[_rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("operands", operands)
-
-    def build(
-        self: YieldOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> YieldOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class YieldOperation(_rt.View, spec=_op_yield_):
@@ -5490,9 +5340,9 @@ class YieldOperation(_rt.View, spec=_op_yield_):
 
 
 def yield_(
-    operands: _t.Sequence[_rt.Operand],
+    operands: _t.Sequence[_ty.Operand],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> YieldOperation:
@@ -5514,7 +5364,7 @@ _op_declare_exit = _rt.Spec(
     "acc.declare_exit",
     _rt.OperandField("token", _is_declare_token_type, "optional"),
     _rt.OperandField("data_clause_operands", _is_any_pointer_or_mappable, "variadic"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads writes",
 )
 
 
@@ -5526,27 +5376,21 @@ class DeclareExitOperationBuilder(_rt.Builder, _t.Generic[_DataClauseOperands], 
 
     __slots__ = ()
     _op: _t.Literal["acc.declare_exit"]
+    build: _ty.Once[_ty.Build[DeclareExitOperation], _ty.Needs[_DataClauseOperands, _t.Literal["data_clause_operands"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeclareExitOperationBuilder) -> None: ...
 
-    def token(self, token: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
+    def token(self, token: _ty.Operand[_ty.OtherKind] | None) -> _t.Self:
         """Optional operand: declare token type."""
         return self._set("token", token)
 
     def data_clause_operands(
         self: DeclareExitOperationBuilder[_rt.Unset],
-        data_clause_operands: _t.Sequence[_rt.Operand],
+        data_clause_operands: _t.Sequence[_ty.Operand],
     ) -> DeclareExitOperationBuilder[_rt.Set]:
         """Required operand: a list, each any pointer or mappable."""
         return self._set("data_clause_operands", data_clause_operands)
-
-    def build(
-        self: DeclareExitOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DeclareExitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DeclareExitOperation(_rt.View, spec=_op_declare_exit):
@@ -5577,10 +5421,10 @@ class DeclareExitOperation(_rt.View, spec=_op_declare_exit):
 
 
 def declare_exit(
-    data_clause_operands: _t.Sequence[_rt.Operand],
+    data_clause_operands: _t.Sequence[_ty.Operand],
     *,
-    token: _rt.Operand[_rt.OtherKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    token: _ty.Operand[_ty.OtherKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DeclareExitOperation:
@@ -5615,12 +5459,12 @@ _op_attach = _rt.Spec(
     _rt.AttributeField("modifiers", ("enum", DataClauseModifier, "#acc<data_clause_modifier {keyword}>"), "defaulted"),
     _rt.AttributeField("name", ("string",), "optional"),
     _rt.AttributeField("recipe", ("symbol",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads reads:var writes",
     differs_on=(19,),
 )
 
 
-class AttachOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType], spec=_op_attach):
+class AttachOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_attach):
     """Builds `acc.attach`. Requires acc_var, var, bounds, async_operands, var_type.
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accattach-accattachop
@@ -5628,64 +5472,65 @@ class AttachOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _As
 
     __slots__ = ()
     _op: _t.Literal["acc.attach"]
+    build: _ty.Once[_ty.Build[AttachOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_AccVar, _t.Literal["acc_var"], _ty.Needs[_Var, _t.Literal["var"], _ty.Needs[_Bounds, _t.Literal["bounds"], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_VarType, _t.Literal["var_type"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AttachOperationBuilder) -> None: ...
 
     def acc_var(
         self: AttachOperationBuilder[_rt.Unset, _Var, _Bounds, _AsyncOperands, _VarType],
-        acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> AttachOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Var, _Bounds, _AsyncOperands, _VarType]:
+        acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> AttachOperationBuilder[_rt.Set, _Var, _Bounds, _AsyncOperands, _VarType, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any pointer or mappable."""
         return self._set("acc_var", acc_var)
 
     def var(
-        self: AttachOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType],
-        var: _rt.Operand,
-    ) -> AttachOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType]:
+        self: AttachOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        var: _ty.Operand,
+    ) -> AttachOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any pointer or mappable."""
         return self._set("var", var)
 
-    def var_ptr_ptr(self, var_ptr_ptr: _rt.Operand | None) -> _t.Self:
+    def var_ptr_ptr(self, var_ptr_ptr: _ty.Operand | None) -> _t.Self:
         """Optional operand: PointerLikeType instance."""
         return self._set("var_ptr_ptr", var_ptr_ptr)
 
     def bounds(
-        self: AttachOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType],
-        bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> AttachOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType]:
+        self: AttachOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> AttachOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each Type for representing acc data clause bounds information."""
         return self._set("bounds", bounds)
 
     def async_operands(
-        self: AttachOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    ) -> AttachOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType]:
+        self: AttachOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    ) -> AttachOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def var_type(
-        self: AttachOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset],
-        var_type: _rt.TypeLike | _ir.Attribute,
-    ) -> AttachOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set]:
+        self: AttachOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        var_type: _ty.TypeLike | _ir.Attribute,
+    ) -> AttachOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("var_type", var_type)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def data_clause(self, data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
+    def data_clause(self, data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
         """Defaulted attribute: data clauses supported by OpenACC."""
         return self._set("data_clause", data_clause)
 
@@ -5699,25 +5544,18 @@ class AttachOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _As
 
     def modifiers(
         self,
-        modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
+        modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Captures data clause modifiers."""
         return self._set("modifiers", modifiers)
 
-    def name(self, name: _rt.StringLike | None) -> _t.Self:
+    def name(self, name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("name", name)
 
-    def recipe(self, recipe: _rt.SymbolLike | None) -> _t.Self:
+    def recipe(self, recipe: _ty.SymbolLike | None) -> _t.Self:
         """Optional attribute: symbol reference attribute."""
         return self._set("recipe", recipe)
-
-    def build(
-        self: AttachOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AttachOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AttachOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_attach):
@@ -5762,7 +5600,7 @@ class AttachOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_a
         return self._get("async_operands")
 
     @_b.property
-    def var_type(self) -> _ir.Type:
+    def var_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("var_type")
 
@@ -5808,22 +5646,22 @@ class AttachOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_a
 
 
 def attach(
-    var: _rt.Operand,
-    bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    var_type: _rt.TypeLike | _ir.Attribute,
-    acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    var: _ty.Operand,
+    bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    var_type: _ty.TypeLike | _ir.Attribute,
+    acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    var_ptr_ptr: _rt.Operand | None = None,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
+    var_ptr_ptr: _ty.Operand | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
     structured: _b.bool | _ir.Attribute | None = None,
     implicit: _b.bool | _ir.Attribute | None = None,
-    modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
-    name: _rt.StringLike | None = None,
-    recipe: _rt.SymbolLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
+    name: _ty.StringLike | None = None,
+    recipe: _ty.SymbolLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -5870,12 +5708,12 @@ _op_cache = _rt.Spec(
     _rt.AttributeField("modifiers", ("enum", DataClauseModifier, "#acc<data_clause_modifier {keyword}>"), "defaulted"),
     _rt.AttributeField("name", ("string",), "optional"),
     _rt.AttributeField("recipe", ("symbol",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads",
     differs_on=(19,),
 )
 
 
-class CacheOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType], spec=_op_cache):
+class CacheOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_cache):
     """Builds `acc.cache`. Requires acc_var, var, bounds, async_operands, var_type.
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#acccache-acccacheop
@@ -5883,64 +5721,65 @@ class CacheOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _Asy
 
     __slots__ = ()
     _op: _t.Literal["acc.cache"]
+    build: _ty.Once[_ty.Build[CacheOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_AccVar, _t.Literal["acc_var"], _ty.Needs[_Var, _t.Literal["var"], _ty.Needs[_Bounds, _t.Literal["bounds"], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_VarType, _t.Literal["var_type"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CacheOperationBuilder) -> None: ...
 
     def acc_var(
         self: CacheOperationBuilder[_rt.Unset, _Var, _Bounds, _AsyncOperands, _VarType],
-        acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> CacheOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Var, _Bounds, _AsyncOperands, _VarType]:
+        acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> CacheOperationBuilder[_rt.Set, _Var, _Bounds, _AsyncOperands, _VarType, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any pointer or mappable."""
         return self._set("acc_var", acc_var)
 
     def var(
-        self: CacheOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType],
-        var: _rt.Operand,
-    ) -> CacheOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType]:
+        self: CacheOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        var: _ty.Operand,
+    ) -> CacheOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any pointer or mappable."""
         return self._set("var", var)
 
-    def var_ptr_ptr(self, var_ptr_ptr: _rt.Operand | None) -> _t.Self:
+    def var_ptr_ptr(self, var_ptr_ptr: _ty.Operand | None) -> _t.Self:
         """Optional operand: PointerLikeType instance."""
         return self._set("var_ptr_ptr", var_ptr_ptr)
 
     def bounds(
-        self: CacheOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType],
-        bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> CacheOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType]:
+        self: CacheOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> CacheOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each Type for representing acc data clause bounds information."""
         return self._set("bounds", bounds)
 
     def async_operands(
-        self: CacheOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    ) -> CacheOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType]:
+        self: CacheOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    ) -> CacheOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def var_type(
-        self: CacheOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset],
-        var_type: _rt.TypeLike | _ir.Attribute,
-    ) -> CacheOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set]:
+        self: CacheOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        var_type: _ty.TypeLike | _ir.Attribute,
+    ) -> CacheOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("var_type", var_type)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def data_clause(self, data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
+    def data_clause(self, data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
         """Defaulted attribute: data clauses supported by OpenACC."""
         return self._set("data_clause", data_clause)
 
@@ -5954,25 +5793,18 @@ class CacheOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _Asy
 
     def modifiers(
         self,
-        modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
+        modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Captures data clause modifiers."""
         return self._set("modifiers", modifiers)
 
-    def name(self, name: _rt.StringLike | None) -> _t.Self:
+    def name(self, name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("name", name)
 
-    def recipe(self, recipe: _rt.SymbolLike | None) -> _t.Self:
+    def recipe(self, recipe: _ty.SymbolLike | None) -> _t.Self:
         """Optional attribute: symbol reference attribute."""
         return self._set("recipe", recipe)
-
-    def build(
-        self: CacheOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CacheOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CacheOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_cache):
@@ -6017,7 +5849,7 @@ class CacheOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ca
         return self._get("async_operands")
 
     @_b.property
-    def var_type(self) -> _ir.Type:
+    def var_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("var_type")
 
@@ -6063,22 +5895,22 @@ class CacheOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ca
 
 
 def cache(
-    var: _rt.Operand,
-    bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    var_type: _rt.TypeLike | _ir.Attribute,
-    acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    var: _ty.Operand,
+    bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    var_type: _ty.TypeLike | _ir.Attribute,
+    acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    var_ptr_ptr: _rt.Operand | None = None,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
+    var_ptr_ptr: _ty.Operand | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
     structured: _b.bool | _ir.Attribute | None = None,
     implicit: _b.bool | _ir.Attribute | None = None,
-    modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
-    name: _rt.StringLike | None = None,
-    recipe: _rt.SymbolLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
+    name: _ty.StringLike | None = None,
+    recipe: _ty.SymbolLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -6125,12 +5957,12 @@ _op_copyin = _rt.Spec(
     _rt.AttributeField("modifiers", ("enum", DataClauseModifier, "#acc<data_clause_modifier {keyword}>"), "defaulted"),
     _rt.AttributeField("name", ("string",), "optional"),
     _rt.AttributeField("recipe", ("symbol",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads reads:var writes writes:acc_var",
     differs_on=(19,),
 )
 
 
-class CopyinOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType], spec=_op_copyin):
+class CopyinOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_copyin):
     """Builds `acc.copyin`. Requires acc_var, var, bounds, async_operands, var_type.
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#acccopyin-acccopyinop
@@ -6138,64 +5970,65 @@ class CopyinOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _As
 
     __slots__ = ()
     _op: _t.Literal["acc.copyin"]
+    build: _ty.Once[_ty.Build[CopyinOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_AccVar, _t.Literal["acc_var"], _ty.Needs[_Var, _t.Literal["var"], _ty.Needs[_Bounds, _t.Literal["bounds"], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_VarType, _t.Literal["var_type"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CopyinOperationBuilder) -> None: ...
 
     def acc_var(
         self: CopyinOperationBuilder[_rt.Unset, _Var, _Bounds, _AsyncOperands, _VarType],
-        acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> CopyinOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Var, _Bounds, _AsyncOperands, _VarType]:
+        acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> CopyinOperationBuilder[_rt.Set, _Var, _Bounds, _AsyncOperands, _VarType, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any pointer or mappable."""
         return self._set("acc_var", acc_var)
 
     def var(
-        self: CopyinOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType],
-        var: _rt.Operand,
-    ) -> CopyinOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType]:
+        self: CopyinOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        var: _ty.Operand,
+    ) -> CopyinOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any pointer or mappable."""
         return self._set("var", var)
 
-    def var_ptr_ptr(self, var_ptr_ptr: _rt.Operand | None) -> _t.Self:
+    def var_ptr_ptr(self, var_ptr_ptr: _ty.Operand | None) -> _t.Self:
         """Optional operand: PointerLikeType instance."""
         return self._set("var_ptr_ptr", var_ptr_ptr)
 
     def bounds(
-        self: CopyinOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType],
-        bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> CopyinOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType]:
+        self: CopyinOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> CopyinOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each Type for representing acc data clause bounds information."""
         return self._set("bounds", bounds)
 
     def async_operands(
-        self: CopyinOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    ) -> CopyinOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType]:
+        self: CopyinOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    ) -> CopyinOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def var_type(
-        self: CopyinOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset],
-        var_type: _rt.TypeLike | _ir.Attribute,
-    ) -> CopyinOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set]:
+        self: CopyinOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        var_type: _ty.TypeLike | _ir.Attribute,
+    ) -> CopyinOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("var_type", var_type)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def data_clause(self, data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
+    def data_clause(self, data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
         """Defaulted attribute: data clauses supported by OpenACC."""
         return self._set("data_clause", data_clause)
 
@@ -6209,25 +6042,18 @@ class CopyinOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _As
 
     def modifiers(
         self,
-        modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
+        modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Captures data clause modifiers."""
         return self._set("modifiers", modifiers)
 
-    def name(self, name: _rt.StringLike | None) -> _t.Self:
+    def name(self, name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("name", name)
 
-    def recipe(self, recipe: _rt.SymbolLike | None) -> _t.Self:
+    def recipe(self, recipe: _ty.SymbolLike | None) -> _t.Self:
         """Optional attribute: symbol reference attribute."""
         return self._set("recipe", recipe)
-
-    def build(
-        self: CopyinOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CopyinOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CopyinOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_copyin):
@@ -6272,7 +6098,7 @@ class CopyinOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_c
         return self._get("async_operands")
 
     @_b.property
-    def var_type(self) -> _ir.Type:
+    def var_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("var_type")
 
@@ -6318,22 +6144,22 @@ class CopyinOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_c
 
 
 def copyin(
-    var: _rt.Operand,
-    bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    var_type: _rt.TypeLike | _ir.Attribute,
-    acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    var: _ty.Operand,
+    bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    var_type: _ty.TypeLike | _ir.Attribute,
+    acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    var_ptr_ptr: _rt.Operand | None = None,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
+    var_ptr_ptr: _ty.Operand | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
     structured: _b.bool | _ir.Attribute | None = None,
     implicit: _b.bool | _ir.Attribute | None = None,
-    modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
-    name: _rt.StringLike | None = None,
-    recipe: _rt.SymbolLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
+    name: _ty.StringLike | None = None,
+    recipe: _ty.SymbolLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -6380,12 +6206,12 @@ _op_create = _rt.Spec(
     _rt.AttributeField("modifiers", ("enum", DataClauseModifier, "#acc<data_clause_modifier {keyword}>"), "defaulted"),
     _rt.AttributeField("name", ("string",), "optional"),
     _rt.AttributeField("recipe", ("symbol",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads writes writes:acc_var",
     differs_on=(19,),
 )
 
 
-class CreateOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType], spec=_op_create):
+class CreateOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_create):
     """Builds `acc.create`. Requires acc_var, var, bounds, async_operands, var_type.
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#acccreate-acccreateop
@@ -6393,64 +6219,65 @@ class CreateOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _As
 
     __slots__ = ()
     _op: _t.Literal["acc.create"]
+    build: _ty.Once[_ty.Build[CreateOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_AccVar, _t.Literal["acc_var"], _ty.Needs[_Var, _t.Literal["var"], _ty.Needs[_Bounds, _t.Literal["bounds"], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_VarType, _t.Literal["var_type"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateOperationBuilder) -> None: ...
 
     def acc_var(
         self: CreateOperationBuilder[_rt.Unset, _Var, _Bounds, _AsyncOperands, _VarType],
-        acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> CreateOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Var, _Bounds, _AsyncOperands, _VarType]:
+        acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> CreateOperationBuilder[_rt.Set, _Var, _Bounds, _AsyncOperands, _VarType, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any pointer or mappable."""
         return self._set("acc_var", acc_var)
 
     def var(
-        self: CreateOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType],
-        var: _rt.Operand,
-    ) -> CreateOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType]:
+        self: CreateOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        var: _ty.Operand,
+    ) -> CreateOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any pointer or mappable."""
         return self._set("var", var)
 
-    def var_ptr_ptr(self, var_ptr_ptr: _rt.Operand | None) -> _t.Self:
+    def var_ptr_ptr(self, var_ptr_ptr: _ty.Operand | None) -> _t.Self:
         """Optional operand: PointerLikeType instance."""
         return self._set("var_ptr_ptr", var_ptr_ptr)
 
     def bounds(
-        self: CreateOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType],
-        bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> CreateOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType]:
+        self: CreateOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> CreateOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each Type for representing acc data clause bounds information."""
         return self._set("bounds", bounds)
 
     def async_operands(
-        self: CreateOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    ) -> CreateOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType]:
+        self: CreateOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    ) -> CreateOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def var_type(
-        self: CreateOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset],
-        var_type: _rt.TypeLike | _ir.Attribute,
-    ) -> CreateOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set]:
+        self: CreateOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        var_type: _ty.TypeLike | _ir.Attribute,
+    ) -> CreateOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("var_type", var_type)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def data_clause(self, data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
+    def data_clause(self, data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
         """Defaulted attribute: data clauses supported by OpenACC."""
         return self._set("data_clause", data_clause)
 
@@ -6464,25 +6291,18 @@ class CreateOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _As
 
     def modifiers(
         self,
-        modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
+        modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Captures data clause modifiers."""
         return self._set("modifiers", modifiers)
 
-    def name(self, name: _rt.StringLike | None) -> _t.Self:
+    def name(self, name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("name", name)
 
-    def recipe(self, recipe: _rt.SymbolLike | None) -> _t.Self:
+    def recipe(self, recipe: _ty.SymbolLike | None) -> _t.Self:
         """Optional attribute: symbol reference attribute."""
         return self._set("recipe", recipe)
-
-    def build(
-        self: CreateOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CreateOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CreateOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_create):
@@ -6527,7 +6347,7 @@ class CreateOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_c
         return self._get("async_operands")
 
     @_b.property
-    def var_type(self) -> _ir.Type:
+    def var_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("var_type")
 
@@ -6573,22 +6393,22 @@ class CreateOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_c
 
 
 def create(
-    var: _rt.Operand,
-    bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    var_type: _rt.TypeLike | _ir.Attribute,
-    acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    var: _ty.Operand,
+    bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    var_type: _ty.TypeLike | _ir.Attribute,
+    acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    var_ptr_ptr: _rt.Operand | None = None,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
+    var_ptr_ptr: _ty.Operand | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
     structured: _b.bool | _ir.Attribute | None = None,
     implicit: _b.bool | _ir.Attribute | None = None,
-    modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
-    name: _rt.StringLike | None = None,
-    recipe: _rt.SymbolLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
+    name: _ty.StringLike | None = None,
+    recipe: _ty.SymbolLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -6635,12 +6455,12 @@ _op_declare_device_resident = _rt.Spec(
     _rt.AttributeField("modifiers", ("enum", DataClauseModifier, "#acc<data_clause_modifier {keyword}>"), "defaulted"),
     _rt.AttributeField("name", ("string",), "optional"),
     _rt.AttributeField("recipe", ("symbol",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads reads:var writes",
     differs_on=(19,),
 )
 
 
-class DeclareDeviceResidentOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType], spec=_op_declare_device_resident):
+class DeclareDeviceResidentOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_declare_device_resident):
     """Builds `acc.declare_device_resident`. Requires acc_var, var, bounds, async_operands, var_type.
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accdeclare_device_resident-accdeclaredeviceresidentop
@@ -6648,64 +6468,65 @@ class DeclareDeviceResidentOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Va
 
     __slots__ = ()
     _op: _t.Literal["acc.declare_device_resident"]
+    build: _ty.Once[_ty.Build[DeclareDeviceResidentOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_AccVar, _t.Literal["acc_var"], _ty.Needs[_Var, _t.Literal["var"], _ty.Needs[_Bounds, _t.Literal["bounds"], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_VarType, _t.Literal["var_type"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeclareDeviceResidentOperationBuilder) -> None: ...
 
     def acc_var(
         self: DeclareDeviceResidentOperationBuilder[_rt.Unset, _Var, _Bounds, _AsyncOperands, _VarType],
-        acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> DeclareDeviceResidentOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Var, _Bounds, _AsyncOperands, _VarType]:
+        acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> DeclareDeviceResidentOperationBuilder[_rt.Set, _Var, _Bounds, _AsyncOperands, _VarType, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any pointer or mappable."""
         return self._set("acc_var", acc_var)
 
     def var(
-        self: DeclareDeviceResidentOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType],
-        var: _rt.Operand,
-    ) -> DeclareDeviceResidentOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType]:
+        self: DeclareDeviceResidentOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        var: _ty.Operand,
+    ) -> DeclareDeviceResidentOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any pointer or mappable."""
         return self._set("var", var)
 
-    def var_ptr_ptr(self, var_ptr_ptr: _rt.Operand | None) -> _t.Self:
+    def var_ptr_ptr(self, var_ptr_ptr: _ty.Operand | None) -> _t.Self:
         """Optional operand: PointerLikeType instance."""
         return self._set("var_ptr_ptr", var_ptr_ptr)
 
     def bounds(
-        self: DeclareDeviceResidentOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType],
-        bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> DeclareDeviceResidentOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType]:
+        self: DeclareDeviceResidentOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> DeclareDeviceResidentOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each Type for representing acc data clause bounds information."""
         return self._set("bounds", bounds)
 
     def async_operands(
-        self: DeclareDeviceResidentOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    ) -> DeclareDeviceResidentOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType]:
+        self: DeclareDeviceResidentOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    ) -> DeclareDeviceResidentOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def var_type(
-        self: DeclareDeviceResidentOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset],
-        var_type: _rt.TypeLike | _ir.Attribute,
-    ) -> DeclareDeviceResidentOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set]:
+        self: DeclareDeviceResidentOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        var_type: _ty.TypeLike | _ir.Attribute,
+    ) -> DeclareDeviceResidentOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("var_type", var_type)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def data_clause(self, data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
+    def data_clause(self, data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
         """Defaulted attribute: data clauses supported by OpenACC."""
         return self._set("data_clause", data_clause)
 
@@ -6719,25 +6540,18 @@ class DeclareDeviceResidentOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Va
 
     def modifiers(
         self,
-        modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
+        modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Captures data clause modifiers."""
         return self._set("modifiers", modifiers)
 
-    def name(self, name: _rt.StringLike | None) -> _t.Self:
+    def name(self, name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("name", name)
 
-    def recipe(self, recipe: _rt.SymbolLike | None) -> _t.Self:
+    def recipe(self, recipe: _ty.SymbolLike | None) -> _t.Self:
         """Optional attribute: symbol reference attribute."""
         return self._set("recipe", recipe)
-
-    def build(
-        self: DeclareDeviceResidentOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DeclareDeviceResidentOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DeclareDeviceResidentOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_declare_device_resident):
@@ -6782,7 +6596,7 @@ class DeclareDeviceResidentOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsO
         return self._get("async_operands")
 
     @_b.property
-    def var_type(self) -> _ir.Type:
+    def var_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("var_type")
 
@@ -6828,22 +6642,22 @@ class DeclareDeviceResidentOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsO
 
 
 def declare_device_resident(
-    var: _rt.Operand,
-    bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    var_type: _rt.TypeLike | _ir.Attribute,
-    acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    var: _ty.Operand,
+    bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    var_type: _ty.TypeLike | _ir.Attribute,
+    acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    var_ptr_ptr: _rt.Operand | None = None,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
+    var_ptr_ptr: _ty.Operand | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
     structured: _b.bool | _ir.Attribute | None = None,
     implicit: _b.bool | _ir.Attribute | None = None,
-    modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
-    name: _rt.StringLike | None = None,
-    recipe: _rt.SymbolLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
+    name: _ty.StringLike | None = None,
+    recipe: _ty.SymbolLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -6890,12 +6704,12 @@ _op_declare_link = _rt.Spec(
     _rt.AttributeField("modifiers", ("enum", DataClauseModifier, "#acc<data_clause_modifier {keyword}>"), "defaulted"),
     _rt.AttributeField("name", ("string",), "optional"),
     _rt.AttributeField("recipe", ("symbol",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads reads:var writes",
     differs_on=(19,),
 )
 
 
-class DeclareLinkOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType], spec=_op_declare_link):
+class DeclareLinkOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_declare_link):
     """Builds `acc.declare_link`. Requires acc_var, var, bounds, async_operands, var_type.
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accdeclare_link-accdeclarelinkop
@@ -6903,64 +6717,65 @@ class DeclareLinkOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds
 
     __slots__ = ()
     _op: _t.Literal["acc.declare_link"]
+    build: _ty.Once[_ty.Build[DeclareLinkOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_AccVar, _t.Literal["acc_var"], _ty.Needs[_Var, _t.Literal["var"], _ty.Needs[_Bounds, _t.Literal["bounds"], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_VarType, _t.Literal["var_type"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeclareLinkOperationBuilder) -> None: ...
 
     def acc_var(
         self: DeclareLinkOperationBuilder[_rt.Unset, _Var, _Bounds, _AsyncOperands, _VarType],
-        acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> DeclareLinkOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Var, _Bounds, _AsyncOperands, _VarType]:
+        acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> DeclareLinkOperationBuilder[_rt.Set, _Var, _Bounds, _AsyncOperands, _VarType, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any pointer or mappable."""
         return self._set("acc_var", acc_var)
 
     def var(
-        self: DeclareLinkOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType],
-        var: _rt.Operand,
-    ) -> DeclareLinkOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType]:
+        self: DeclareLinkOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        var: _ty.Operand,
+    ) -> DeclareLinkOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any pointer or mappable."""
         return self._set("var", var)
 
-    def var_ptr_ptr(self, var_ptr_ptr: _rt.Operand | None) -> _t.Self:
+    def var_ptr_ptr(self, var_ptr_ptr: _ty.Operand | None) -> _t.Self:
         """Optional operand: PointerLikeType instance."""
         return self._set("var_ptr_ptr", var_ptr_ptr)
 
     def bounds(
-        self: DeclareLinkOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType],
-        bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> DeclareLinkOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType]:
+        self: DeclareLinkOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> DeclareLinkOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each Type for representing acc data clause bounds information."""
         return self._set("bounds", bounds)
 
     def async_operands(
-        self: DeclareLinkOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    ) -> DeclareLinkOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType]:
+        self: DeclareLinkOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    ) -> DeclareLinkOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def var_type(
-        self: DeclareLinkOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset],
-        var_type: _rt.TypeLike | _ir.Attribute,
-    ) -> DeclareLinkOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set]:
+        self: DeclareLinkOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        var_type: _ty.TypeLike | _ir.Attribute,
+    ) -> DeclareLinkOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("var_type", var_type)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def data_clause(self, data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
+    def data_clause(self, data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
         """Defaulted attribute: data clauses supported by OpenACC."""
         return self._set("data_clause", data_clause)
 
@@ -6974,25 +6789,18 @@ class DeclareLinkOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds
 
     def modifiers(
         self,
-        modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
+        modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Captures data clause modifiers."""
         return self._set("modifiers", modifiers)
 
-    def name(self, name: _rt.StringLike | None) -> _t.Self:
+    def name(self, name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("name", name)
 
-    def recipe(self, recipe: _rt.SymbolLike | None) -> _t.Self:
+    def recipe(self, recipe: _ty.SymbolLike | None) -> _t.Self:
         """Optional attribute: symbol reference attribute."""
         return self._set("recipe", recipe)
-
-    def build(
-        self: DeclareLinkOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DeclareLinkOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DeclareLinkOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_declare_link):
@@ -7037,7 +6845,7 @@ class DeclareLinkOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=
         return self._get("async_operands")
 
     @_b.property
-    def var_type(self) -> _ir.Type:
+    def var_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("var_type")
 
@@ -7083,22 +6891,22 @@ class DeclareLinkOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=
 
 
 def declare_link(
-    var: _rt.Operand,
-    bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    var_type: _rt.TypeLike | _ir.Attribute,
-    acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    var: _ty.Operand,
+    bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    var_type: _ty.TypeLike | _ir.Attribute,
+    acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    var_ptr_ptr: _rt.Operand | None = None,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
+    var_ptr_ptr: _ty.Operand | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
     structured: _b.bool | _ir.Attribute | None = None,
     implicit: _b.bool | _ir.Attribute | None = None,
-    modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
-    name: _rt.StringLike | None = None,
-    recipe: _rt.SymbolLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
+    name: _ty.StringLike | None = None,
+    recipe: _ty.SymbolLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -7145,12 +6953,12 @@ _op_deviceptr = _rt.Spec(
     _rt.AttributeField("modifiers", ("enum", DataClauseModifier, "#acc<data_clause_modifier {keyword}>"), "defaulted"),
     _rt.AttributeField("name", ("string",), "optional"),
     _rt.AttributeField("recipe", ("symbol",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads",
     differs_on=(19,),
 )
 
 
-class DevicePtrOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType], spec=_op_deviceptr):
+class DevicePtrOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_deviceptr):
     """Builds `acc.deviceptr`. Requires acc_var, var, bounds, async_operands, var_type.
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accdeviceptr-accdeviceptrop
@@ -7158,64 +6966,65 @@ class DevicePtrOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, 
 
     __slots__ = ()
     _op: _t.Literal["acc.deviceptr"]
+    build: _ty.Once[_ty.Build[DevicePtrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_AccVar, _t.Literal["acc_var"], _ty.Needs[_Var, _t.Literal["var"], _ty.Needs[_Bounds, _t.Literal["bounds"], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_VarType, _t.Literal["var_type"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DevicePtrOperationBuilder) -> None: ...
 
     def acc_var(
         self: DevicePtrOperationBuilder[_rt.Unset, _Var, _Bounds, _AsyncOperands, _VarType],
-        acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> DevicePtrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Var, _Bounds, _AsyncOperands, _VarType]:
+        acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> DevicePtrOperationBuilder[_rt.Set, _Var, _Bounds, _AsyncOperands, _VarType, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any pointer or mappable."""
         return self._set("acc_var", acc_var)
 
     def var(
-        self: DevicePtrOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType],
-        var: _rt.Operand,
-    ) -> DevicePtrOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType]:
+        self: DevicePtrOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        var: _ty.Operand,
+    ) -> DevicePtrOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any pointer or mappable."""
         return self._set("var", var)
 
-    def var_ptr_ptr(self, var_ptr_ptr: _rt.Operand | None) -> _t.Self:
+    def var_ptr_ptr(self, var_ptr_ptr: _ty.Operand | None) -> _t.Self:
         """Optional operand: PointerLikeType instance."""
         return self._set("var_ptr_ptr", var_ptr_ptr)
 
     def bounds(
-        self: DevicePtrOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType],
-        bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> DevicePtrOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType]:
+        self: DevicePtrOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> DevicePtrOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each Type for representing acc data clause bounds information."""
         return self._set("bounds", bounds)
 
     def async_operands(
-        self: DevicePtrOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    ) -> DevicePtrOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType]:
+        self: DevicePtrOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    ) -> DevicePtrOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def var_type(
-        self: DevicePtrOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset],
-        var_type: _rt.TypeLike | _ir.Attribute,
-    ) -> DevicePtrOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set]:
+        self: DevicePtrOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        var_type: _ty.TypeLike | _ir.Attribute,
+    ) -> DevicePtrOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("var_type", var_type)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def data_clause(self, data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
+    def data_clause(self, data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
         """Defaulted attribute: data clauses supported by OpenACC."""
         return self._set("data_clause", data_clause)
 
@@ -7229,25 +7038,18 @@ class DevicePtrOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, 
 
     def modifiers(
         self,
-        modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
+        modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Captures data clause modifiers."""
         return self._set("modifiers", modifiers)
 
-    def name(self, name: _rt.StringLike | None) -> _t.Self:
+    def name(self, name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("name", name)
 
-    def recipe(self, recipe: _rt.SymbolLike | None) -> _t.Self:
+    def recipe(self, recipe: _ty.SymbolLike | None) -> _t.Self:
         """Optional attribute: symbol reference attribute."""
         return self._set("recipe", recipe)
-
-    def build(
-        self: DevicePtrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DevicePtrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DevicePtrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_deviceptr):
@@ -7292,7 +7094,7 @@ class DevicePtrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
         return self._get("async_operands")
 
     @_b.property
-    def var_type(self) -> _ir.Type:
+    def var_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("var_type")
 
@@ -7338,22 +7140,22 @@ class DevicePtrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def deviceptr(
-    var: _rt.Operand,
-    bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    var_type: _rt.TypeLike | _ir.Attribute,
-    acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    var: _ty.Operand,
+    bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    var_type: _ty.TypeLike | _ir.Attribute,
+    acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    var_ptr_ptr: _rt.Operand | None = None,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
+    var_ptr_ptr: _ty.Operand | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
     structured: _b.bool | _ir.Attribute | None = None,
     implicit: _b.bool | _ir.Attribute | None = None,
-    modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
-    name: _rt.StringLike | None = None,
-    recipe: _rt.SymbolLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
+    name: _ty.StringLike | None = None,
+    recipe: _ty.SymbolLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -7400,12 +7202,12 @@ _op_firstprivate = _rt.Spec(
     _rt.AttributeField("modifiers", ("enum", DataClauseModifier, "#acc<data_clause_modifier {keyword}>"), "defaulted"),
     _rt.AttributeField("name", ("string",), "optional"),
     _rt.AttributeField("recipe", ("symbol",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads reads:var writes:acc_var",
     differs_on=(19,),
 )
 
 
-class FirstprivateOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType], spec=_op_firstprivate):
+class FirstprivateOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_firstprivate):
     """Builds `acc.firstprivate`. Requires acc_var, var, bounds, async_operands, var_type.
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accfirstprivate-accfirstprivateop
@@ -7413,64 +7215,65 @@ class FirstprivateOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bound
 
     __slots__ = ()
     _op: _t.Literal["acc.firstprivate"]
+    build: _ty.Once[_ty.Build[FirstprivateOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_AccVar, _t.Literal["acc_var"], _ty.Needs[_Var, _t.Literal["var"], _ty.Needs[_Bounds, _t.Literal["bounds"], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_VarType, _t.Literal["var_type"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FirstprivateOperationBuilder) -> None: ...
 
     def acc_var(
         self: FirstprivateOperationBuilder[_rt.Unset, _Var, _Bounds, _AsyncOperands, _VarType],
-        acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> FirstprivateOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Var, _Bounds, _AsyncOperands, _VarType]:
+        acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> FirstprivateOperationBuilder[_rt.Set, _Var, _Bounds, _AsyncOperands, _VarType, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any pointer or mappable."""
         return self._set("acc_var", acc_var)
 
     def var(
-        self: FirstprivateOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType],
-        var: _rt.Operand,
-    ) -> FirstprivateOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType]:
+        self: FirstprivateOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        var: _ty.Operand,
+    ) -> FirstprivateOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any pointer or mappable."""
         return self._set("var", var)
 
-    def var_ptr_ptr(self, var_ptr_ptr: _rt.Operand | None) -> _t.Self:
+    def var_ptr_ptr(self, var_ptr_ptr: _ty.Operand | None) -> _t.Self:
         """Optional operand: PointerLikeType instance."""
         return self._set("var_ptr_ptr", var_ptr_ptr)
 
     def bounds(
-        self: FirstprivateOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType],
-        bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> FirstprivateOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType]:
+        self: FirstprivateOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> FirstprivateOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each Type for representing acc data clause bounds information."""
         return self._set("bounds", bounds)
 
     def async_operands(
-        self: FirstprivateOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    ) -> FirstprivateOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType]:
+        self: FirstprivateOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    ) -> FirstprivateOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def var_type(
-        self: FirstprivateOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset],
-        var_type: _rt.TypeLike | _ir.Attribute,
-    ) -> FirstprivateOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set]:
+        self: FirstprivateOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        var_type: _ty.TypeLike | _ir.Attribute,
+    ) -> FirstprivateOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("var_type", var_type)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def data_clause(self, data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
+    def data_clause(self, data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
         """Defaulted attribute: data clauses supported by OpenACC."""
         return self._set("data_clause", data_clause)
 
@@ -7484,25 +7287,18 @@ class FirstprivateOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bound
 
     def modifiers(
         self,
-        modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
+        modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Captures data clause modifiers."""
         return self._set("modifiers", modifiers)
 
-    def name(self, name: _rt.StringLike | None) -> _t.Self:
+    def name(self, name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("name", name)
 
-    def recipe(self, recipe: _rt.SymbolLike | None) -> _t.Self:
+    def recipe(self, recipe: _ty.SymbolLike | None) -> _t.Self:
         """Optional attribute: symbol reference attribute."""
         return self._set("recipe", recipe)
-
-    def build(
-        self: FirstprivateOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FirstprivateOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FirstprivateOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_firstprivate):
@@ -7547,7 +7343,7 @@ class FirstprivateOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec
         return self._get("async_operands")
 
     @_b.property
-    def var_type(self) -> _ir.Type:
+    def var_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("var_type")
 
@@ -7593,22 +7389,22 @@ class FirstprivateOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec
 
 
 def firstprivate(
-    var: _rt.Operand,
-    bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    var_type: _rt.TypeLike | _ir.Attribute,
-    acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    var: _ty.Operand,
+    bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    var_type: _ty.TypeLike | _ir.Attribute,
+    acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    var_ptr_ptr: _rt.Operand | None = None,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
+    var_ptr_ptr: _ty.Operand | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
     structured: _b.bool | _ir.Attribute | None = None,
     implicit: _b.bool | _ir.Attribute | None = None,
-    modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
-    name: _rt.StringLike | None = None,
-    recipe: _rt.SymbolLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
+    name: _ty.StringLike | None = None,
+    recipe: _ty.SymbolLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -7655,12 +7451,12 @@ _op_firstprivate_map = _rt.Spec(
     _rt.AttributeField("modifiers", ("enum", DataClauseModifier, "#acc<data_clause_modifier {keyword}>"), "defaulted"),
     _rt.AttributeField("name", ("string",), "optional"),
     _rt.AttributeField("recipe", ("symbol",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads reads:var writes:acc_var",
     differs_on=(19,),
 )
 
 
-class FirstprivateMapInitialOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType], spec=_op_firstprivate_map):
+class FirstprivateMapInitialOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_firstprivate_map):
     """Builds `acc.firstprivate_map`. Requires acc_var, var, bounds, async_operands, var_type.
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accfirstprivate_map-accfirstprivatemapinitialop
@@ -7668,64 +7464,65 @@ class FirstprivateMapInitialOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _V
 
     __slots__ = ()
     _op: _t.Literal["acc.firstprivate_map"]
+    build: _ty.Once[_ty.Build[FirstprivateMapInitialOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_AccVar, _t.Literal["acc_var"], _ty.Needs[_Var, _t.Literal["var"], _ty.Needs[_Bounds, _t.Literal["bounds"], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_VarType, _t.Literal["var_type"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FirstprivateMapInitialOperationBuilder) -> None: ...
 
     def acc_var(
         self: FirstprivateMapInitialOperationBuilder[_rt.Unset, _Var, _Bounds, _AsyncOperands, _VarType],
-        acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> FirstprivateMapInitialOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Var, _Bounds, _AsyncOperands, _VarType]:
+        acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> FirstprivateMapInitialOperationBuilder[_rt.Set, _Var, _Bounds, _AsyncOperands, _VarType, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any pointer or mappable."""
         return self._set("acc_var", acc_var)
 
     def var(
-        self: FirstprivateMapInitialOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType],
-        var: _rt.Operand,
-    ) -> FirstprivateMapInitialOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType]:
+        self: FirstprivateMapInitialOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        var: _ty.Operand,
+    ) -> FirstprivateMapInitialOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any pointer or mappable."""
         return self._set("var", var)
 
-    def var_ptr_ptr(self, var_ptr_ptr: _rt.Operand | None) -> _t.Self:
+    def var_ptr_ptr(self, var_ptr_ptr: _ty.Operand | None) -> _t.Self:
         """Optional operand: PointerLikeType instance."""
         return self._set("var_ptr_ptr", var_ptr_ptr)
 
     def bounds(
-        self: FirstprivateMapInitialOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType],
-        bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> FirstprivateMapInitialOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType]:
+        self: FirstprivateMapInitialOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> FirstprivateMapInitialOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each Type for representing acc data clause bounds information."""
         return self._set("bounds", bounds)
 
     def async_operands(
-        self: FirstprivateMapInitialOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    ) -> FirstprivateMapInitialOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType]:
+        self: FirstprivateMapInitialOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    ) -> FirstprivateMapInitialOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def var_type(
-        self: FirstprivateMapInitialOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset],
-        var_type: _rt.TypeLike | _ir.Attribute,
-    ) -> FirstprivateMapInitialOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set]:
+        self: FirstprivateMapInitialOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        var_type: _ty.TypeLike | _ir.Attribute,
+    ) -> FirstprivateMapInitialOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("var_type", var_type)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def data_clause(self, data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
+    def data_clause(self, data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
         """Defaulted attribute: data clauses supported by OpenACC."""
         return self._set("data_clause", data_clause)
 
@@ -7739,25 +7536,18 @@ class FirstprivateMapInitialOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _V
 
     def modifiers(
         self,
-        modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
+        modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Captures data clause modifiers."""
         return self._set("modifiers", modifiers)
 
-    def name(self, name: _rt.StringLike | None) -> _t.Self:
+    def name(self, name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("name", name)
 
-    def recipe(self, recipe: _rt.SymbolLike | None) -> _t.Self:
+    def recipe(self, recipe: _ty.SymbolLike | None) -> _t.Self:
         """Optional attribute: symbol reference attribute."""
         return self._set("recipe", recipe)
-
-    def build(
-        self: FirstprivateMapInitialOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FirstprivateMapInitialOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FirstprivateMapInitialOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_firstprivate_map):
@@ -7802,7 +7592,7 @@ class FirstprivateMapInitialOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _Dims
         return self._get("async_operands")
 
     @_b.property
-    def var_type(self) -> _ir.Type:
+    def var_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("var_type")
 
@@ -7848,22 +7638,22 @@ class FirstprivateMapInitialOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _Dims
 
 
 def firstprivate_map(
-    var: _rt.Operand,
-    bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    var_type: _rt.TypeLike | _ir.Attribute,
-    acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    var: _ty.Operand,
+    bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    var_type: _ty.TypeLike | _ir.Attribute,
+    acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    var_ptr_ptr: _rt.Operand | None = None,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
+    var_ptr_ptr: _ty.Operand | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
     structured: _b.bool | _ir.Attribute | None = None,
     implicit: _b.bool | _ir.Attribute | None = None,
-    modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
-    name: _rt.StringLike | None = None,
-    recipe: _rt.SymbolLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
+    name: _ty.StringLike | None = None,
+    recipe: _ty.SymbolLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -7910,12 +7700,12 @@ _op_getdeviceptr = _rt.Spec(
     _rt.AttributeField("modifiers", ("enum", DataClauseModifier, "#acc<data_clause_modifier {keyword}>"), "defaulted"),
     _rt.AttributeField("name", ("string",), "optional"),
     _rt.AttributeField("recipe", ("symbol",), "optional"),
-    traits="operand_segments",
+    traits="operand_segments reads",
     differs_on=(19,),
 )
 
 
-class GetDevicePtrOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType], spec=_op_getdeviceptr):
+class GetDevicePtrOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_getdeviceptr):
     """Builds `acc.getdeviceptr`. Requires acc_var, var, bounds, async_operands, var_type.
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accgetdeviceptr-accgetdeviceptrop
@@ -7923,64 +7713,65 @@ class GetDevicePtrOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bound
 
     __slots__ = ()
     _op: _t.Literal["acc.getdeviceptr"]
+    build: _ty.Once[_ty.Build[GetDevicePtrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_AccVar, _t.Literal["acc_var"], _ty.Needs[_Var, _t.Literal["var"], _ty.Needs[_Bounds, _t.Literal["bounds"], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_VarType, _t.Literal["var_type"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetDevicePtrOperationBuilder) -> None: ...
 
     def acc_var(
         self: GetDevicePtrOperationBuilder[_rt.Unset, _Var, _Bounds, _AsyncOperands, _VarType],
-        acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> GetDevicePtrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Var, _Bounds, _AsyncOperands, _VarType]:
+        acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> GetDevicePtrOperationBuilder[_rt.Set, _Var, _Bounds, _AsyncOperands, _VarType, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any pointer or mappable."""
         return self._set("acc_var", acc_var)
 
     def var(
-        self: GetDevicePtrOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType],
-        var: _rt.Operand,
-    ) -> GetDevicePtrOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType]:
+        self: GetDevicePtrOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        var: _ty.Operand,
+    ) -> GetDevicePtrOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any pointer or mappable."""
         return self._set("var", var)
 
-    def var_ptr_ptr(self, var_ptr_ptr: _rt.Operand | None) -> _t.Self:
+    def var_ptr_ptr(self, var_ptr_ptr: _ty.Operand | None) -> _t.Self:
         """Optional operand: PointerLikeType instance."""
         return self._set("var_ptr_ptr", var_ptr_ptr)
 
     def bounds(
-        self: GetDevicePtrOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType],
-        bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> GetDevicePtrOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType]:
+        self: GetDevicePtrOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> GetDevicePtrOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each Type for representing acc data clause bounds information."""
         return self._set("bounds", bounds)
 
     def async_operands(
-        self: GetDevicePtrOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    ) -> GetDevicePtrOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType]:
+        self: GetDevicePtrOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    ) -> GetDevicePtrOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def var_type(
-        self: GetDevicePtrOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset],
-        var_type: _rt.TypeLike | _ir.Attribute,
-    ) -> GetDevicePtrOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set]:
+        self: GetDevicePtrOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        var_type: _ty.TypeLike | _ir.Attribute,
+    ) -> GetDevicePtrOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("var_type", var_type)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def data_clause(self, data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
+    def data_clause(self, data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
         """Defaulted attribute: data clauses supported by OpenACC."""
         return self._set("data_clause", data_clause)
 
@@ -7994,25 +7785,18 @@ class GetDevicePtrOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bound
 
     def modifiers(
         self,
-        modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
+        modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Captures data clause modifiers."""
         return self._set("modifiers", modifiers)
 
-    def name(self, name: _rt.StringLike | None) -> _t.Self:
+    def name(self, name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("name", name)
 
-    def recipe(self, recipe: _rt.SymbolLike | None) -> _t.Self:
+    def recipe(self, recipe: _ty.SymbolLike | None) -> _t.Self:
         """Optional attribute: symbol reference attribute."""
         return self._set("recipe", recipe)
-
-    def build(
-        self: GetDevicePtrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetDevicePtrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GetDevicePtrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_getdeviceptr):
@@ -8057,7 +7841,7 @@ class GetDevicePtrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec
         return self._get("async_operands")
 
     @_b.property
-    def var_type(self) -> _ir.Type:
+    def var_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("var_type")
 
@@ -8103,22 +7887,22 @@ class GetDevicePtrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec
 
 
 def getdeviceptr(
-    var: _rt.Operand,
-    bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    var_type: _rt.TypeLike | _ir.Attribute,
-    acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    var: _ty.Operand,
+    bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    var_type: _ty.TypeLike | _ir.Attribute,
+    acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    var_ptr_ptr: _rt.Operand | None = None,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
+    var_ptr_ptr: _ty.Operand | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
     structured: _b.bool | _ir.Attribute | None = None,
     implicit: _b.bool | _ir.Attribute | None = None,
-    modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
-    name: _rt.StringLike | None = None,
-    recipe: _rt.SymbolLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
+    name: _ty.StringLike | None = None,
+    recipe: _ty.SymbolLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -8165,12 +7949,12 @@ _op_nocreate = _rt.Spec(
     _rt.AttributeField("modifiers", ("enum", DataClauseModifier, "#acc<data_clause_modifier {keyword}>"), "defaulted"),
     _rt.AttributeField("name", ("string",), "optional"),
     _rt.AttributeField("recipe", ("symbol",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads writes",
     differs_on=(19,),
 )
 
 
-class NoCreateOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType], spec=_op_nocreate):
+class NoCreateOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_nocreate):
     """Builds `acc.nocreate`. Requires acc_var, var, bounds, async_operands, var_type.
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accnocreate-accnocreateop
@@ -8178,64 +7962,65 @@ class NoCreateOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _
 
     __slots__ = ()
     _op: _t.Literal["acc.nocreate"]
+    build: _ty.Once[_ty.Build[NoCreateOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_AccVar, _t.Literal["acc_var"], _ty.Needs[_Var, _t.Literal["var"], _ty.Needs[_Bounds, _t.Literal["bounds"], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_VarType, _t.Literal["var_type"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: NoCreateOperationBuilder) -> None: ...
 
     def acc_var(
         self: NoCreateOperationBuilder[_rt.Unset, _Var, _Bounds, _AsyncOperands, _VarType],
-        acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> NoCreateOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Var, _Bounds, _AsyncOperands, _VarType]:
+        acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> NoCreateOperationBuilder[_rt.Set, _Var, _Bounds, _AsyncOperands, _VarType, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any pointer or mappable."""
         return self._set("acc_var", acc_var)
 
     def var(
-        self: NoCreateOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType],
-        var: _rt.Operand,
-    ) -> NoCreateOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType]:
+        self: NoCreateOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        var: _ty.Operand,
+    ) -> NoCreateOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any pointer or mappable."""
         return self._set("var", var)
 
-    def var_ptr_ptr(self, var_ptr_ptr: _rt.Operand | None) -> _t.Self:
+    def var_ptr_ptr(self, var_ptr_ptr: _ty.Operand | None) -> _t.Self:
         """Optional operand: PointerLikeType instance."""
         return self._set("var_ptr_ptr", var_ptr_ptr)
 
     def bounds(
-        self: NoCreateOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType],
-        bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> NoCreateOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType]:
+        self: NoCreateOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> NoCreateOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each Type for representing acc data clause bounds information."""
         return self._set("bounds", bounds)
 
     def async_operands(
-        self: NoCreateOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    ) -> NoCreateOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType]:
+        self: NoCreateOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    ) -> NoCreateOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def var_type(
-        self: NoCreateOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset],
-        var_type: _rt.TypeLike | _ir.Attribute,
-    ) -> NoCreateOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set]:
+        self: NoCreateOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        var_type: _ty.TypeLike | _ir.Attribute,
+    ) -> NoCreateOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("var_type", var_type)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def data_clause(self, data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
+    def data_clause(self, data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
         """Defaulted attribute: data clauses supported by OpenACC."""
         return self._set("data_clause", data_clause)
 
@@ -8249,25 +8034,18 @@ class NoCreateOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _
 
     def modifiers(
         self,
-        modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
+        modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Captures data clause modifiers."""
         return self._set("modifiers", modifiers)
 
-    def name(self, name: _rt.StringLike | None) -> _t.Self:
+    def name(self, name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("name", name)
 
-    def recipe(self, recipe: _rt.SymbolLike | None) -> _t.Self:
+    def recipe(self, recipe: _ty.SymbolLike | None) -> _t.Self:
         """Optional attribute: symbol reference attribute."""
         return self._set("recipe", recipe)
-
-    def build(
-        self: NoCreateOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> NoCreateOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class NoCreateOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_nocreate):
@@ -8312,7 +8090,7 @@ class NoCreateOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
         return self._get("async_operands")
 
     @_b.property
-    def var_type(self) -> _ir.Type:
+    def var_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("var_type")
 
@@ -8358,22 +8136,22 @@ class NoCreateOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def nocreate(
-    var: _rt.Operand,
-    bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    var_type: _rt.TypeLike | _ir.Attribute,
-    acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    var: _ty.Operand,
+    bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    var_type: _ty.TypeLike | _ir.Attribute,
+    acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    var_ptr_ptr: _rt.Operand | None = None,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
+    var_ptr_ptr: _ty.Operand | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
     structured: _b.bool | _ir.Attribute | None = None,
     implicit: _b.bool | _ir.Attribute | None = None,
-    modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
-    name: _rt.StringLike | None = None,
-    recipe: _rt.SymbolLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
+    name: _ty.StringLike | None = None,
+    recipe: _ty.SymbolLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -8420,12 +8198,12 @@ _op_present = _rt.Spec(
     _rt.AttributeField("modifiers", ("enum", DataClauseModifier, "#acc<data_clause_modifier {keyword}>"), "defaulted"),
     _rt.AttributeField("name", ("string",), "optional"),
     _rt.AttributeField("recipe", ("symbol",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads writes",
     differs_on=(19,),
 )
 
 
-class PresentOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType], spec=_op_present):
+class PresentOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_present):
     """Builds `acc.present`. Requires acc_var, var, bounds, async_operands, var_type.
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accpresent-accpresentop
@@ -8433,64 +8211,65 @@ class PresentOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _A
 
     __slots__ = ()
     _op: _t.Literal["acc.present"]
+    build: _ty.Once[_ty.Build[PresentOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_AccVar, _t.Literal["acc_var"], _ty.Needs[_Var, _t.Literal["var"], _ty.Needs[_Bounds, _t.Literal["bounds"], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_VarType, _t.Literal["var_type"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PresentOperationBuilder) -> None: ...
 
     def acc_var(
         self: PresentOperationBuilder[_rt.Unset, _Var, _Bounds, _AsyncOperands, _VarType],
-        acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> PresentOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Var, _Bounds, _AsyncOperands, _VarType]:
+        acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> PresentOperationBuilder[_rt.Set, _Var, _Bounds, _AsyncOperands, _VarType, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any pointer or mappable."""
         return self._set("acc_var", acc_var)
 
     def var(
-        self: PresentOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType],
-        var: _rt.Operand,
-    ) -> PresentOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType]:
+        self: PresentOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        var: _ty.Operand,
+    ) -> PresentOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any pointer or mappable."""
         return self._set("var", var)
 
-    def var_ptr_ptr(self, var_ptr_ptr: _rt.Operand | None) -> _t.Self:
+    def var_ptr_ptr(self, var_ptr_ptr: _ty.Operand | None) -> _t.Self:
         """Optional operand: PointerLikeType instance."""
         return self._set("var_ptr_ptr", var_ptr_ptr)
 
     def bounds(
-        self: PresentOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType],
-        bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> PresentOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType]:
+        self: PresentOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> PresentOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each Type for representing acc data clause bounds information."""
         return self._set("bounds", bounds)
 
     def async_operands(
-        self: PresentOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    ) -> PresentOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType]:
+        self: PresentOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    ) -> PresentOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def var_type(
-        self: PresentOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset],
-        var_type: _rt.TypeLike | _ir.Attribute,
-    ) -> PresentOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set]:
+        self: PresentOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        var_type: _ty.TypeLike | _ir.Attribute,
+    ) -> PresentOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("var_type", var_type)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def data_clause(self, data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
+    def data_clause(self, data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
         """Defaulted attribute: data clauses supported by OpenACC."""
         return self._set("data_clause", data_clause)
 
@@ -8504,25 +8283,18 @@ class PresentOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _A
 
     def modifiers(
         self,
-        modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
+        modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Captures data clause modifiers."""
         return self._set("modifiers", modifiers)
 
-    def name(self, name: _rt.StringLike | None) -> _t.Self:
+    def name(self, name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("name", name)
 
-    def recipe(self, recipe: _rt.SymbolLike | None) -> _t.Self:
+    def recipe(self, recipe: _ty.SymbolLike | None) -> _t.Self:
         """Optional attribute: symbol reference attribute."""
         return self._set("recipe", recipe)
-
-    def build(
-        self: PresentOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PresentOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PresentOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_present):
@@ -8567,7 +8339,7 @@ class PresentOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
         return self._get("async_operands")
 
     @_b.property
-    def var_type(self) -> _ir.Type:
+    def var_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("var_type")
 
@@ -8613,22 +8385,22 @@ class PresentOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def present(
-    var: _rt.Operand,
-    bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    var_type: _rt.TypeLike | _ir.Attribute,
-    acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    var: _ty.Operand,
+    bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    var_type: _ty.TypeLike | _ir.Attribute,
+    acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    var_ptr_ptr: _rt.Operand | None = None,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
+    var_ptr_ptr: _ty.Operand | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
     structured: _b.bool | _ir.Attribute | None = None,
     implicit: _b.bool | _ir.Attribute | None = None,
-    modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
-    name: _rt.StringLike | None = None,
-    recipe: _rt.SymbolLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
+    name: _ty.StringLike | None = None,
+    recipe: _ty.SymbolLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -8675,12 +8447,12 @@ _op_private = _rt.Spec(
     _rt.AttributeField("modifiers", ("enum", DataClauseModifier, "#acc<data_clause_modifier {keyword}>"), "defaulted"),
     _rt.AttributeField("name", ("string",), "optional"),
     _rt.AttributeField("recipe", ("symbol",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads writes:acc_var",
     differs_on=(19,),
 )
 
 
-class PrivateOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType], spec=_op_private):
+class PrivateOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_private):
     """Builds `acc.private`. Requires acc_var, var, bounds, async_operands, var_type.
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accprivate-accprivateop
@@ -8688,64 +8460,65 @@ class PrivateOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _A
 
     __slots__ = ()
     _op: _t.Literal["acc.private"]
+    build: _ty.Once[_ty.Build[PrivateOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_AccVar, _t.Literal["acc_var"], _ty.Needs[_Var, _t.Literal["var"], _ty.Needs[_Bounds, _t.Literal["bounds"], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_VarType, _t.Literal["var_type"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PrivateOperationBuilder) -> None: ...
 
     def acc_var(
         self: PrivateOperationBuilder[_rt.Unset, _Var, _Bounds, _AsyncOperands, _VarType],
-        acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> PrivateOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Var, _Bounds, _AsyncOperands, _VarType]:
+        acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> PrivateOperationBuilder[_rt.Set, _Var, _Bounds, _AsyncOperands, _VarType, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any pointer or mappable."""
         return self._set("acc_var", acc_var)
 
     def var(
-        self: PrivateOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType],
-        var: _rt.Operand,
-    ) -> PrivateOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType]:
+        self: PrivateOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        var: _ty.Operand,
+    ) -> PrivateOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any pointer or mappable."""
         return self._set("var", var)
 
-    def var_ptr_ptr(self, var_ptr_ptr: _rt.Operand | None) -> _t.Self:
+    def var_ptr_ptr(self, var_ptr_ptr: _ty.Operand | None) -> _t.Self:
         """Optional operand: PointerLikeType instance."""
         return self._set("var_ptr_ptr", var_ptr_ptr)
 
     def bounds(
-        self: PrivateOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType],
-        bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> PrivateOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType]:
+        self: PrivateOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> PrivateOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each Type for representing acc data clause bounds information."""
         return self._set("bounds", bounds)
 
     def async_operands(
-        self: PrivateOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    ) -> PrivateOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType]:
+        self: PrivateOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    ) -> PrivateOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def var_type(
-        self: PrivateOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset],
-        var_type: _rt.TypeLike | _ir.Attribute,
-    ) -> PrivateOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set]:
+        self: PrivateOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        var_type: _ty.TypeLike | _ir.Attribute,
+    ) -> PrivateOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("var_type", var_type)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def data_clause(self, data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
+    def data_clause(self, data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
         """Defaulted attribute: data clauses supported by OpenACC."""
         return self._set("data_clause", data_clause)
 
@@ -8759,25 +8532,18 @@ class PrivateOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _A
 
     def modifiers(
         self,
-        modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
+        modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Captures data clause modifiers."""
         return self._set("modifiers", modifiers)
 
-    def name(self, name: _rt.StringLike | None) -> _t.Self:
+    def name(self, name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("name", name)
 
-    def recipe(self, recipe: _rt.SymbolLike | None) -> _t.Self:
+    def recipe(self, recipe: _ty.SymbolLike | None) -> _t.Self:
         """Optional attribute: symbol reference attribute."""
         return self._set("recipe", recipe)
-
-    def build(
-        self: PrivateOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PrivateOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PrivateOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_private):
@@ -8822,7 +8588,7 @@ class PrivateOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
         return self._get("async_operands")
 
     @_b.property
-    def var_type(self) -> _ir.Type:
+    def var_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("var_type")
 
@@ -8868,22 +8634,22 @@ class PrivateOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def private(
-    var: _rt.Operand,
-    bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    var_type: _rt.TypeLike | _ir.Attribute,
-    acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    var: _ty.Operand,
+    bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    var_type: _ty.TypeLike | _ir.Attribute,
+    acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    var_ptr_ptr: _rt.Operand | None = None,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
+    var_ptr_ptr: _ty.Operand | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
     structured: _b.bool | _ir.Attribute | None = None,
     implicit: _b.bool | _ir.Attribute | None = None,
-    modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
-    name: _rt.StringLike | None = None,
-    recipe: _rt.SymbolLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
+    name: _ty.StringLike | None = None,
+    recipe: _ty.SymbolLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -8930,12 +8696,12 @@ _op_reduction = _rt.Spec(
     _rt.AttributeField("modifiers", ("enum", DataClauseModifier, "#acc<data_clause_modifier {keyword}>"), "defaulted"),
     _rt.AttributeField("name", ("string",), "optional"),
     _rt.AttributeField("recipe", ("symbol",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads reads:var writes:acc_var",
     differs_on=(19,),
 )
 
 
-class ReductionOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType], spec=_op_reduction):
+class ReductionOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_reduction):
     """Builds `acc.reduction`. Requires acc_var, var, bounds, async_operands, var_type.
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accreduction-accreductionop
@@ -8943,64 +8709,65 @@ class ReductionOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, 
 
     __slots__ = ()
     _op: _t.Literal["acc.reduction"]
+    build: _ty.Once[_ty.Build[ReductionOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_AccVar, _t.Literal["acc_var"], _ty.Needs[_Var, _t.Literal["var"], _ty.Needs[_Bounds, _t.Literal["bounds"], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_VarType, _t.Literal["var_type"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReductionOperationBuilder) -> None: ...
 
     def acc_var(
         self: ReductionOperationBuilder[_rt.Unset, _Var, _Bounds, _AsyncOperands, _VarType],
-        acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ReductionOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Var, _Bounds, _AsyncOperands, _VarType]:
+        acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ReductionOperationBuilder[_rt.Set, _Var, _Bounds, _AsyncOperands, _VarType, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any pointer or mappable."""
         return self._set("acc_var", acc_var)
 
     def var(
-        self: ReductionOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType],
-        var: _rt.Operand,
-    ) -> ReductionOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType]:
+        self: ReductionOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        var: _ty.Operand,
+    ) -> ReductionOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any pointer or mappable."""
         return self._set("var", var)
 
-    def var_ptr_ptr(self, var_ptr_ptr: _rt.Operand | None) -> _t.Self:
+    def var_ptr_ptr(self, var_ptr_ptr: _ty.Operand | None) -> _t.Self:
         """Optional operand: PointerLikeType instance."""
         return self._set("var_ptr_ptr", var_ptr_ptr)
 
     def bounds(
-        self: ReductionOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType],
-        bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> ReductionOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType]:
+        self: ReductionOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> ReductionOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each Type for representing acc data clause bounds information."""
         return self._set("bounds", bounds)
 
     def async_operands(
-        self: ReductionOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    ) -> ReductionOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType]:
+        self: ReductionOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    ) -> ReductionOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def var_type(
-        self: ReductionOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset],
-        var_type: _rt.TypeLike | _ir.Attribute,
-    ) -> ReductionOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set]:
+        self: ReductionOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        var_type: _ty.TypeLike | _ir.Attribute,
+    ) -> ReductionOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("var_type", var_type)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def data_clause(self, data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
+    def data_clause(self, data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
         """Defaulted attribute: data clauses supported by OpenACC."""
         return self._set("data_clause", data_clause)
 
@@ -9014,25 +8781,18 @@ class ReductionOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, 
 
     def modifiers(
         self,
-        modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
+        modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Captures data clause modifiers."""
         return self._set("modifiers", modifiers)
 
-    def name(self, name: _rt.StringLike | None) -> _t.Self:
+    def name(self, name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("name", name)
 
-    def recipe(self, recipe: _rt.SymbolLike | None) -> _t.Self:
+    def recipe(self, recipe: _ty.SymbolLike | None) -> _t.Self:
         """Optional attribute: symbol reference attribute."""
         return self._set("recipe", recipe)
-
-    def build(
-        self: ReductionOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReductionOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ReductionOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_reduction):
@@ -9077,7 +8837,7 @@ class ReductionOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
         return self._get("async_operands")
 
     @_b.property
-    def var_type(self) -> _ir.Type:
+    def var_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("var_type")
 
@@ -9123,22 +8883,22 @@ class ReductionOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def reduction(
-    var: _rt.Operand,
-    bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    var_type: _rt.TypeLike | _ir.Attribute,
-    acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    var: _ty.Operand,
+    bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    var_type: _ty.TypeLike | _ir.Attribute,
+    acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    var_ptr_ptr: _rt.Operand | None = None,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
+    var_ptr_ptr: _ty.Operand | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
     structured: _b.bool | _ir.Attribute | None = None,
     implicit: _b.bool | _ir.Attribute | None = None,
-    modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
-    name: _rt.StringLike | None = None,
-    recipe: _rt.SymbolLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
+    name: _ty.StringLike | None = None,
+    recipe: _ty.SymbolLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -9185,12 +8945,12 @@ _op_update_device = _rt.Spec(
     _rt.AttributeField("modifiers", ("enum", DataClauseModifier, "#acc<data_clause_modifier {keyword}>"), "defaulted"),
     _rt.AttributeField("name", ("string",), "optional"),
     _rt.AttributeField("recipe", ("symbol",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads reads:var writes:acc_var",
     differs_on=(19,),
 )
 
 
-class UpdateDeviceOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType], spec=_op_update_device):
+class UpdateDeviceOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_update_device):
     """Builds `acc.update_device`. Requires acc_var, var, bounds, async_operands, var_type.
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accupdate_device-accupdatedeviceop
@@ -9198,64 +8958,65 @@ class UpdateDeviceOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bound
 
     __slots__ = ()
     _op: _t.Literal["acc.update_device"]
+    build: _ty.Once[_ty.Build[UpdateDeviceOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_AccVar, _t.Literal["acc_var"], _ty.Needs[_Var, _t.Literal["var"], _ty.Needs[_Bounds, _t.Literal["bounds"], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_VarType, _t.Literal["var_type"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UpdateDeviceOperationBuilder) -> None: ...
 
     def acc_var(
         self: UpdateDeviceOperationBuilder[_rt.Unset, _Var, _Bounds, _AsyncOperands, _VarType],
-        acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> UpdateDeviceOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Var, _Bounds, _AsyncOperands, _VarType]:
+        acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> UpdateDeviceOperationBuilder[_rt.Set, _Var, _Bounds, _AsyncOperands, _VarType, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any pointer or mappable."""
         return self._set("acc_var", acc_var)
 
     def var(
-        self: UpdateDeviceOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType],
-        var: _rt.Operand,
-    ) -> UpdateDeviceOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType]:
+        self: UpdateDeviceOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        var: _ty.Operand,
+    ) -> UpdateDeviceOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any pointer or mappable."""
         return self._set("var", var)
 
-    def var_ptr_ptr(self, var_ptr_ptr: _rt.Operand | None) -> _t.Self:
+    def var_ptr_ptr(self, var_ptr_ptr: _ty.Operand | None) -> _t.Self:
         """Optional operand: PointerLikeType instance."""
         return self._set("var_ptr_ptr", var_ptr_ptr)
 
     def bounds(
-        self: UpdateDeviceOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType],
-        bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> UpdateDeviceOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType]:
+        self: UpdateDeviceOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> UpdateDeviceOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each Type for representing acc data clause bounds information."""
         return self._set("bounds", bounds)
 
     def async_operands(
-        self: UpdateDeviceOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    ) -> UpdateDeviceOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType]:
+        self: UpdateDeviceOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    ) -> UpdateDeviceOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def var_type(
-        self: UpdateDeviceOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset],
-        var_type: _rt.TypeLike | _ir.Attribute,
-    ) -> UpdateDeviceOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set]:
+        self: UpdateDeviceOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        var_type: _ty.TypeLike | _ir.Attribute,
+    ) -> UpdateDeviceOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("var_type", var_type)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def data_clause(self, data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
+    def data_clause(self, data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
         """Defaulted attribute: data clauses supported by OpenACC."""
         return self._set("data_clause", data_clause)
 
@@ -9269,25 +9030,18 @@ class UpdateDeviceOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bound
 
     def modifiers(
         self,
-        modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
+        modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Captures data clause modifiers."""
         return self._set("modifiers", modifiers)
 
-    def name(self, name: _rt.StringLike | None) -> _t.Self:
+    def name(self, name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("name", name)
 
-    def recipe(self, recipe: _rt.SymbolLike | None) -> _t.Self:
+    def recipe(self, recipe: _ty.SymbolLike | None) -> _t.Self:
         """Optional attribute: symbol reference attribute."""
         return self._set("recipe", recipe)
-
-    def build(
-        self: UpdateDeviceOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UpdateDeviceOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class UpdateDeviceOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_update_device):
@@ -9332,7 +9086,7 @@ class UpdateDeviceOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec
         return self._get("async_operands")
 
     @_b.property
-    def var_type(self) -> _ir.Type:
+    def var_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("var_type")
 
@@ -9378,22 +9132,22 @@ class UpdateDeviceOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec
 
 
 def update_device(
-    var: _rt.Operand,
-    bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    var_type: _rt.TypeLike | _ir.Attribute,
-    acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    var: _ty.Operand,
+    bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    var_type: _ty.TypeLike | _ir.Attribute,
+    acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    var_ptr_ptr: _rt.Operand | None = None,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
+    var_ptr_ptr: _ty.Operand | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
     structured: _b.bool | _ir.Attribute | None = None,
     implicit: _b.bool | _ir.Attribute | None = None,
-    modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
-    name: _rt.StringLike | None = None,
-    recipe: _rt.SymbolLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
+    name: _ty.StringLike | None = None,
+    recipe: _ty.SymbolLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -9440,12 +9194,12 @@ _op_use_device = _rt.Spec(
     _rt.AttributeField("modifiers", ("enum", DataClauseModifier, "#acc<data_clause_modifier {keyword}>"), "defaulted"),
     _rt.AttributeField("name", ("string",), "optional"),
     _rt.AttributeField("recipe", ("symbol",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads",
     differs_on=(19,),
 )
 
 
-class UseDeviceOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType], spec=_op_use_device):
+class UseDeviceOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_use_device):
     """Builds `acc.use_device`. Requires acc_var, var, bounds, async_operands, var_type.
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accuse_device-accusedeviceop
@@ -9453,64 +9207,65 @@ class UseDeviceOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, 
 
     __slots__ = ()
     _op: _t.Literal["acc.use_device"]
+    build: _ty.Once[_ty.Build[UseDeviceOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_AccVar, _t.Literal["acc_var"], _ty.Needs[_Var, _t.Literal["var"], _ty.Needs[_Bounds, _t.Literal["bounds"], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_VarType, _t.Literal["var_type"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UseDeviceOperationBuilder) -> None: ...
 
     def acc_var(
         self: UseDeviceOperationBuilder[_rt.Unset, _Var, _Bounds, _AsyncOperands, _VarType],
-        acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> UseDeviceOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Var, _Bounds, _AsyncOperands, _VarType]:
+        acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> UseDeviceOperationBuilder[_rt.Set, _Var, _Bounds, _AsyncOperands, _VarType, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any pointer or mappable."""
         return self._set("acc_var", acc_var)
 
     def var(
-        self: UseDeviceOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType],
-        var: _rt.Operand,
-    ) -> UseDeviceOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType]:
+        self: UseDeviceOperationBuilder[_AccVar, _rt.Unset, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        var: _ty.Operand,
+    ) -> UseDeviceOperationBuilder[_AccVar, _rt.Set, _Bounds, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any pointer or mappable."""
         return self._set("var", var)
 
-    def var_ptr_ptr(self, var_ptr_ptr: _rt.Operand | None) -> _t.Self:
+    def var_ptr_ptr(self, var_ptr_ptr: _ty.Operand | None) -> _t.Self:
         """Optional operand: PointerLikeType instance."""
         return self._set("var_ptr_ptr", var_ptr_ptr)
 
     def bounds(
-        self: UseDeviceOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType],
-        bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> UseDeviceOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType]:
+        self: UseDeviceOperationBuilder[_AccVar, _Var, _rt.Unset, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> UseDeviceOperationBuilder[_AccVar, _Var, _rt.Set, _AsyncOperands, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each Type for representing acc data clause bounds information."""
         return self._set("bounds", bounds)
 
     def async_operands(
-        self: UseDeviceOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType],
-        async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    ) -> UseDeviceOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType]:
+        self: UseDeviceOperationBuilder[_AccVar, _Var, _Bounds, _rt.Unset, _VarType, _BuiltKind, _BuiltElement, _BuiltShape],
+        async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    ) -> UseDeviceOperationBuilder[_AccVar, _Var, _Bounds, _rt.Set, _VarType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each integer or index."""
         return self._set("async_operands", async_operands)
 
     def var_type(
-        self: UseDeviceOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset],
-        var_type: _rt.TypeLike | _ir.Attribute,
-    ) -> UseDeviceOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set]:
+        self: UseDeviceOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        var_type: _ty.TypeLike | _ir.Attribute,
+    ) -> UseDeviceOperationBuilder[_AccVar, _Var, _Bounds, _AsyncOperands, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("var_type", var_type)
 
     def async_operands_device_type(
         self,
-        async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_operands_device_type", async_operands_device_type)
 
     def async_only(
         self,
-        async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
+        async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: device type array attribute."""
         return self._set("async_only", async_only)
 
-    def data_clause(self, data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
+    def data_clause(self, data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None) -> _t.Self:
         """Defaulted attribute: data clauses supported by OpenACC."""
         return self._set("data_clause", data_clause)
 
@@ -9524,25 +9279,18 @@ class UseDeviceOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, 
 
     def modifiers(
         self,
-        modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
+        modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Captures data clause modifiers."""
         return self._set("modifiers", modifiers)
 
-    def name(self, name: _rt.StringLike | None) -> _t.Self:
+    def name(self, name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("name", name)
 
-    def recipe(self, recipe: _rt.SymbolLike | None) -> _t.Self:
+    def recipe(self, recipe: _ty.SymbolLike | None) -> _t.Self:
         """Optional attribute: symbol reference attribute."""
         return self._set("recipe", recipe)
-
-    def build(
-        self: UseDeviceOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UseDeviceOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class UseDeviceOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_use_device):
@@ -9587,7 +9335,7 @@ class UseDeviceOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
         return self._get("async_operands")
 
     @_b.property
-    def var_type(self) -> _ir.Type:
+    def var_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("var_type")
 
@@ -9633,22 +9381,22 @@ class UseDeviceOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def use_device(
-    var: _rt.Operand,
-    bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    async_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    var_type: _rt.TypeLike | _ir.Attribute,
-    acc_var: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    var: _ty.Operand,
+    bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    async_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    var_type: _ty.TypeLike | _ir.Attribute,
+    acc_var: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    var_ptr_ptr: _rt.Operand | None = None,
-    async_operands_device_type: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    async_only: _t.Sequence[DeviceType | _rt.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
-    data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
+    var_ptr_ptr: _ty.Operand | None = None,
+    async_operands_device_type: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    async_only: _t.Sequence[DeviceType | _ty.AttributeOf[_t.Literal["acc.device_type"]]] | _ir.Attribute | None = None,
+    data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]] | None = None,
     structured: _b.bool | _ir.Attribute | None = None,
     implicit: _b.bool | _ir.Attribute | None = None,
-    modifiers: DataClauseModifier | _rt.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
-    name: _rt.StringLike | None = None,
-    recipe: _rt.SymbolLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    modifiers: DataClauseModifier | _ty.AttributeOf[_t.Literal["acc.data_clause_modifier"]] | None = None,
+    name: _ty.StringLike | None = None,
+    recipe: _ty.SymbolLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -9698,39 +9446,33 @@ class WaitOperationBuilder(_rt.Builder, _t.Generic[_WaitOperands], spec=_op_wait
 
     __slots__ = ()
     _op: _t.Literal["acc.wait"]
+    build: _ty.Once[_ty.Build[WaitOperation], _ty.Needs[_WaitOperands, _t.Literal["wait_operands"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WaitOperationBuilder) -> None: ...
 
     def wait_operands(
         self: WaitOperationBuilder[_rt.Unset],
-        wait_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        wait_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> WaitOperationBuilder[_rt.Set]:
         """Required operand: a list, each integer or index."""
         return self._set("wait_operands", wait_operands)
 
-    def async_operand(self, async_operand: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def async_operand(self, async_operand: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("async_operand", async_operand)
 
-    def wait_devnum(self, wait_devnum: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def wait_devnum(self, wait_devnum: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("wait_devnum", wait_devnum)
 
-    def if_cond(self, if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_cond(self, if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_cond", if_cond)
 
     def async_(self, async_: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("async_", async_)
-
-    def build(
-        self: WaitOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WaitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WaitOperation(_rt.View, spec=_op_wait):
@@ -9765,7 +9507,7 @@ class WaitOperation(_rt.View, spec=_op_wait):
         return self._get("wait_devnum")
 
     @_b.property
-    def if_cond(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_cond(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_cond")
 
@@ -9776,13 +9518,13 @@ class WaitOperation(_rt.View, spec=_op_wait):
 
 
 def wait(
-    wait_operands: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+    wait_operands: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     *,
-    async_operand: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
-    wait_devnum: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
-    if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
+    async_operand: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
+    wait_devnum: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
+    if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
     async_: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> WaitOperation:
@@ -9821,34 +9563,28 @@ class AtomicWriteOperationBuilder(_rt.Builder, _t.Generic[_X, _Expr], spec=_op_a
 
     __slots__ = ()
     _op: _t.Literal["acc.atomic.write"]
+    build: _ty.Once[_ty.Build[AtomicWriteOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Expr, _t.Literal["expr"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicWriteOperationBuilder) -> None: ...
 
     def x(
         self: AtomicWriteOperationBuilder[_rt.Unset, _Expr],
-        x: _rt.Operand,
+        x: _ty.Operand,
     ) -> AtomicWriteOperationBuilder[_rt.Set, _Expr]:
         """Required operand: pointer-like type."""
         return self._set("x", x)
 
     def expr(
         self: AtomicWriteOperationBuilder[_X, _rt.Unset],
-        expr: _rt.Operand,
+        expr: _ty.Operand,
     ) -> AtomicWriteOperationBuilder[_X, _rt.Set]:
         """Required operand: any type."""
         return self._set("expr", expr)
 
-    def if_cond(self, if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_cond(self, if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_cond", if_cond)
-
-    def build(
-        self: AtomicWriteOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AtomicWriteOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AtomicWriteOperation(_rt.View, spec=_op_atomic_write):
@@ -9878,17 +9614,17 @@ class AtomicWriteOperation(_rt.View, spec=_op_atomic_write):
         return self._get("expr")
 
     @_b.property
-    def if_cond(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_cond(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_cond")
 
 
 def atomic_write(
-    x: _rt.Operand,
-    expr: _rt.Operand,
+    x: _ty.Operand,
+    expr: _ty.Operand,
     *,
-    if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    attributes: _rt.Attributes | None = None,
+    if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AtomicWriteOperation:
@@ -9913,7 +9649,7 @@ _op_atomic_update = _rt.Spec(
     _rt.OperandField("x", _is_pointer_like_type),
     _rt.OperandField("if_cond", _is_type_1_bit_signless_integer, "optional", differs_on=(19,)),
     _rt.RegionField("region", terminator="acc.yield"),
-    traits="custom_verifier single_block",
+    traits="custom_verifier reads:x recursive_effects single_block writes:x",
 )
 
 
@@ -9925,34 +9661,28 @@ class AtomicUpdateOperationBuilder(_rt.Builder, _t.Generic[_X, _Region], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["acc.atomic.update"]
+    build: _ty.Once[_ty.Build[AtomicUpdateOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Region, _t.Literal["region"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicUpdateOperationBuilder) -> None: ...
 
     def x(
         self: AtomicUpdateOperationBuilder[_rt.Unset, _Region],
-        x: _rt.Operand,
+        x: _ty.Operand,
     ) -> AtomicUpdateOperationBuilder[_rt.Set, _Region]:
         """Required operand: pointer-like type."""
         return self._set("x", x)
 
-    def if_cond(self, if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_cond(self, if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_cond", if_cond)
 
     def region(
         self: AtomicUpdateOperationBuilder[_X, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> AtomicUpdateOperationBuilder[_X, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `acc.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
-
-    def build(
-        self: AtomicUpdateOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AtomicUpdateOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AtomicUpdateOperation(_rt.View, spec=_op_atomic_update):
@@ -9977,7 +9707,7 @@ class AtomicUpdateOperation(_rt.View, spec=_op_atomic_update):
         return self._get("x")
 
     @_b.property
-    def if_cond(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_cond(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_cond")
 
@@ -9988,11 +9718,11 @@ class AtomicUpdateOperation(_rt.View, spec=_op_atomic_update):
 
 
 def atomic_update(
-    x: _rt.Operand,
+    x: _ty.Operand,
     *,
-    region: _rt.Body,
-    if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    attributes: _rt.Attributes | None = None,
+    region: _ty.Body,
+    if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AtomicUpdateOperation:
@@ -10030,41 +9760,35 @@ class AtomicReadOperationBuilder(_rt.Builder, _t.Generic[_X, _V, _ElementType], 
 
     __slots__ = ()
     _op: _t.Literal["acc.atomic.read"]
+    build: _ty.Once[_ty.Build[AtomicReadOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_V, _t.Literal["v"], _ty.Needs[_ElementType, _t.Literal["element_type"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicReadOperationBuilder) -> None: ...
 
     def x(
         self: AtomicReadOperationBuilder[_rt.Unset, _V, _ElementType],
-        x: _rt.Operand,
+        x: _ty.Operand,
     ) -> AtomicReadOperationBuilder[_rt.Set, _V, _ElementType]:
         """Required operand: pointer-like type."""
         return self._set("x", x)
 
     def v(
         self: AtomicReadOperationBuilder[_X, _rt.Unset, _ElementType],
-        v: _rt.Operand,
+        v: _ty.Operand,
     ) -> AtomicReadOperationBuilder[_X, _rt.Set, _ElementType]:
         """Required operand: pointer-like type."""
         return self._set("v", v)
 
-    def if_cond(self, if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_cond(self, if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_cond", if_cond)
 
     def element_type(
         self: AtomicReadOperationBuilder[_X, _V, _rt.Unset],
-        element_type: _rt.TypeLike | _ir.Attribute,
+        element_type: _ty.TypeLike | _ir.Attribute,
     ) -> AtomicReadOperationBuilder[_X, _V, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("element_type", element_type)
-
-    def build(
-        self: AtomicReadOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AtomicReadOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AtomicReadOperation(_rt.View, spec=_op_atomic_read):
@@ -10094,23 +9818,23 @@ class AtomicReadOperation(_rt.View, spec=_op_atomic_read):
         return self._get("v")
 
     @_b.property
-    def if_cond(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_cond(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_cond")
 
     @_b.property
-    def element_type(self) -> _ir.Type:
+    def element_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("element_type")
 
 
 def atomic_read(
-    x: _rt.Operand,
-    v: _rt.Operand,
-    element_type: _rt.TypeLike | _ir.Attribute,
+    x: _ty.Operand,
+    v: _ty.Operand,
+    element_type: _ty.TypeLike | _ir.Attribute,
     *,
-    if_cond: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    attributes: _rt.Attributes | None = None,
+    if_cond: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AtomicReadOperation:
@@ -10139,7 +9863,7 @@ _op_reduction_recipe = _rt.Spec(
     _rt.AttributeField("sym_name", ("symbol_name",)),
     _rt.AttributeField("type", ("type",)),
     _rt.AttributeField("reduction_operator", ("enum", ReductionOperator, "#acc.reduction_operator<{keyword}>"), key="reductionOperator"),
-    traits="custom_verifier isolated symbol",
+    traits="allocation_scope custom_verifier isolated symbol",
     differs_on=(19,),
 )
 
@@ -10152,27 +9876,28 @@ class ReductionRecipeOperationBuilder(_rt.Builder, _t.Generic[_InitRegion, _Comb
 
     __slots__ = ()
     _op: _t.Literal["acc.reduction.recipe"]
+    build: _ty.Once[_ty.Build[ReductionRecipeOperation], _ty.Needs[_InitRegion, _t.Literal["init_region"], _ty.Needs[_CombinerRegion, _t.Literal["combiner_region"], _ty.Needs[_DestroyRegion, _t.Literal["destroy_region"], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_Type, _t.Literal["type"], _ty.Needs[_ReductionOperator, _t.Literal["reduction_operator"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReductionRecipeOperationBuilder) -> None: ...
 
     def init_region(
         self: ReductionRecipeOperationBuilder[_rt.Unset, _CombinerRegion, _DestroyRegion, _SymName, _Type, _ReductionOperator],
-        init_region: _rt.Body,
+        init_region: _ty.Body,
     ) -> ReductionRecipeOperationBuilder[_rt.Set, _CombinerRegion, _DestroyRegion, _SymName, _Type, _ReductionOperator]:
         """Required region: a function of the block arguments that returns the operands of `acc.yield`, or an `opbuild.Region`."""
         return self._set("init_region", init_region)
 
     def combiner_region(
         self: ReductionRecipeOperationBuilder[_InitRegion, _rt.Unset, _DestroyRegion, _SymName, _Type, _ReductionOperator],
-        combiner_region: _rt.Body,
+        combiner_region: _ty.Body,
     ) -> ReductionRecipeOperationBuilder[_InitRegion, _rt.Set, _DestroyRegion, _SymName, _Type, _ReductionOperator]:
         """Required region: a function of the block arguments that returns the operands of `acc.yield`, or an `opbuild.Region`."""
         return self._set("combiner_region", combiner_region)
 
     def destroy_region(
         self: ReductionRecipeOperationBuilder[_InitRegion, _CombinerRegion, _rt.Unset, _SymName, _Type, _ReductionOperator],
-        destroy_region: _rt.Body,
+        destroy_region: _ty.Body,
     ) -> ReductionRecipeOperationBuilder[_InitRegion, _CombinerRegion, _rt.Set, _SymName, _Type, _ReductionOperator]:
         """Required region: a function of the block arguments that returns the operands of `acc.yield`, or an `opbuild.Region`."""
         return self._set("destroy_region", destroy_region)
@@ -10186,24 +9911,17 @@ class ReductionRecipeOperationBuilder(_rt.Builder, _t.Generic[_InitRegion, _Comb
 
     def type(
         self: ReductionRecipeOperationBuilder[_InitRegion, _CombinerRegion, _DestroyRegion, _SymName, _rt.Unset, _ReductionOperator],
-        type: _rt.TypeLike | _ir.Attribute,
+        type: _ty.TypeLike | _ir.Attribute,
     ) -> ReductionRecipeOperationBuilder[_InitRegion, _CombinerRegion, _DestroyRegion, _SymName, _rt.Set, _ReductionOperator]:
         """Required attribute: any type attribute."""
         return self._set("type", type)
 
     def reduction_operator(
         self: ReductionRecipeOperationBuilder[_InitRegion, _CombinerRegion, _DestroyRegion, _SymName, _Type, _rt.Unset],
-        reduction_operator: ReductionOperator | _rt.AttributeOf[_t.Literal["acc.reduction_operator"]],
+        reduction_operator: ReductionOperator | _ty.AttributeOf[_t.Literal["acc.reduction_operator"]],
     ) -> ReductionRecipeOperationBuilder[_InitRegion, _CombinerRegion, _DestroyRegion, _SymName, _Type, _rt.Set]:
         """Required attribute: built-in reduction operations supported by OpenACC."""
         return self._set("reduction_operator", reduction_operator)
-
-    def build(
-        self: ReductionRecipeOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReductionRecipeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ReductionRecipeOperation(_rt.View, spec=_op_reduction_recipe):
@@ -10243,7 +9961,7 @@ class ReductionRecipeOperation(_rt.View, spec=_op_reduction_recipe):
         return self._get("sym_name")
 
     @_b.property
-    def type(self) -> _ir.Type:
+    def type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("type")
 
@@ -10255,13 +9973,13 @@ class ReductionRecipeOperation(_rt.View, spec=_op_reduction_recipe):
 
 def reduction_recipe(
     sym_name: _b.str | _ir.Attribute,
-    type: _rt.TypeLike | _ir.Attribute,
-    reduction_operator: ReductionOperator | _rt.AttributeOf[_t.Literal["acc.reduction_operator"]],
+    type: _ty.TypeLike | _ir.Attribute,
+    reduction_operator: ReductionOperator | _ty.AttributeOf[_t.Literal["acc.reduction_operator"]],
     *,
-    init_region: _rt.Body,
-    combiner_region: _rt.Body,
-    destroy_region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    init_region: _ty.Body,
+    combiner_region: _ty.Body,
+    destroy_region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ReductionRecipeOperation:
@@ -10294,7 +10012,7 @@ _op_firstprivate_recipe = _rt.Spec(
     _rt.RegionField("destroy_region", terminator="acc.yield"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
     _rt.AttributeField("type", ("type",)),
-    traits="custom_verifier isolated symbol",
+    traits="allocation_scope custom_verifier isolated symbol",
 )
 
 
@@ -10306,27 +10024,28 @@ class FirstprivateRecipeOperationBuilder(_rt.Builder, _t.Generic[_InitRegion, _C
 
     __slots__ = ()
     _op: _t.Literal["acc.firstprivate.recipe"]
+    build: _ty.Once[_ty.Build[FirstprivateRecipeOperation], _ty.Needs[_InitRegion, _t.Literal["init_region"], _ty.Needs[_CopyRegion, _t.Literal["copy_region"], _ty.Needs[_DestroyRegion, _t.Literal["destroy_region"], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_Type, _t.Literal["type"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FirstprivateRecipeOperationBuilder) -> None: ...
 
     def init_region(
         self: FirstprivateRecipeOperationBuilder[_rt.Unset, _CopyRegion, _DestroyRegion, _SymName, _Type],
-        init_region: _rt.Body,
+        init_region: _ty.Body,
     ) -> FirstprivateRecipeOperationBuilder[_rt.Set, _CopyRegion, _DestroyRegion, _SymName, _Type]:
         """Required region: a function of the block arguments that returns the operands of `acc.yield`, or an `opbuild.Region`."""
         return self._set("init_region", init_region)
 
     def copy_region(
         self: FirstprivateRecipeOperationBuilder[_InitRegion, _rt.Unset, _DestroyRegion, _SymName, _Type],
-        copy_region: _rt.Body,
+        copy_region: _ty.Body,
     ) -> FirstprivateRecipeOperationBuilder[_InitRegion, _rt.Set, _DestroyRegion, _SymName, _Type]:
         """Required region: a function of the block arguments that returns the operands of `acc.yield`, or an `opbuild.Region`."""
         return self._set("copy_region", copy_region)
 
     def destroy_region(
         self: FirstprivateRecipeOperationBuilder[_InitRegion, _CopyRegion, _rt.Unset, _SymName, _Type],
-        destroy_region: _rt.Body,
+        destroy_region: _ty.Body,
     ) -> FirstprivateRecipeOperationBuilder[_InitRegion, _CopyRegion, _rt.Set, _SymName, _Type]:
         """Required region: a function of the block arguments that returns the operands of `acc.yield`, or an `opbuild.Region`."""
         return self._set("destroy_region", destroy_region)
@@ -10340,17 +10059,10 @@ class FirstprivateRecipeOperationBuilder(_rt.Builder, _t.Generic[_InitRegion, _C
 
     def type(
         self: FirstprivateRecipeOperationBuilder[_InitRegion, _CopyRegion, _DestroyRegion, _SymName, _rt.Unset],
-        type: _rt.TypeLike | _ir.Attribute,
+        type: _ty.TypeLike | _ir.Attribute,
     ) -> FirstprivateRecipeOperationBuilder[_InitRegion, _CopyRegion, _DestroyRegion, _SymName, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("type", type)
-
-    def build(
-        self: FirstprivateRecipeOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FirstprivateRecipeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FirstprivateRecipeOperation(_rt.View, spec=_op_firstprivate_recipe):
@@ -10390,19 +10102,19 @@ class FirstprivateRecipeOperation(_rt.View, spec=_op_firstprivate_recipe):
         return self._get("sym_name")
 
     @_b.property
-    def type(self) -> _ir.Type:
+    def type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("type")
 
 
 def firstprivate_recipe(
     sym_name: _b.str | _ir.Attribute,
-    type: _rt.TypeLike | _ir.Attribute,
+    type: _ty.TypeLike | _ir.Attribute,
     *,
-    init_region: _rt.Body,
-    copy_region: _rt.Body,
-    destroy_region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    init_region: _ty.Body,
+    copy_region: _ty.Body,
+    destroy_region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FirstprivateRecipeOperation:
@@ -10433,7 +10145,7 @@ _op_private_recipe = _rt.Spec(
     _rt.RegionField("destroy_region", terminator="acc.yield"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
     _rt.AttributeField("type", ("type",)),
-    traits="custom_verifier isolated symbol",
+    traits="allocation_scope custom_verifier isolated symbol",
 )
 
 
@@ -10445,20 +10157,21 @@ class PrivateRecipeOperationBuilder(_rt.Builder, _t.Generic[_InitRegion, _Destro
 
     __slots__ = ()
     _op: _t.Literal["acc.private.recipe"]
+    build: _ty.Once[_ty.Build[PrivateRecipeOperation], _ty.Needs[_InitRegion, _t.Literal["init_region"], _ty.Needs[_DestroyRegion, _t.Literal["destroy_region"], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_Type, _t.Literal["type"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PrivateRecipeOperationBuilder) -> None: ...
 
     def init_region(
         self: PrivateRecipeOperationBuilder[_rt.Unset, _DestroyRegion, _SymName, _Type],
-        init_region: _rt.Body,
+        init_region: _ty.Body,
     ) -> PrivateRecipeOperationBuilder[_rt.Set, _DestroyRegion, _SymName, _Type]:
         """Required region: a function of the block arguments that returns the operands of `acc.yield`, or an `opbuild.Region`."""
         return self._set("init_region", init_region)
 
     def destroy_region(
         self: PrivateRecipeOperationBuilder[_InitRegion, _rt.Unset, _SymName, _Type],
-        destroy_region: _rt.Body,
+        destroy_region: _ty.Body,
     ) -> PrivateRecipeOperationBuilder[_InitRegion, _rt.Set, _SymName, _Type]:
         """Required region: a function of the block arguments that returns the operands of `acc.yield`, or an `opbuild.Region`."""
         return self._set("destroy_region", destroy_region)
@@ -10472,17 +10185,10 @@ class PrivateRecipeOperationBuilder(_rt.Builder, _t.Generic[_InitRegion, _Destro
 
     def type(
         self: PrivateRecipeOperationBuilder[_InitRegion, _DestroyRegion, _SymName, _rt.Unset],
-        type: _rt.TypeLike | _ir.Attribute,
+        type: _ty.TypeLike | _ir.Attribute,
     ) -> PrivateRecipeOperationBuilder[_InitRegion, _DestroyRegion, _SymName, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("type", type)
-
-    def build(
-        self: PrivateRecipeOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PrivateRecipeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PrivateRecipeOperation(_rt.View, spec=_op_private_recipe):
@@ -10517,18 +10223,18 @@ class PrivateRecipeOperation(_rt.View, spec=_op_private_recipe):
         return self._get("sym_name")
 
     @_b.property
-    def type(self) -> _ir.Type:
+    def type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("type")
 
 
 def private_recipe(
     sym_name: _b.str | _ir.Attribute,
-    type: _rt.TypeLike | _ir.Attribute,
+    type: _ty.TypeLike | _ir.Attribute,
     *,
-    init_region: _rt.Body,
-    destroy_region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    init_region: _ty.Body,
+    destroy_region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PrivateRecipeOperation:
@@ -10567,13 +10273,14 @@ class GlobalConstructorOperationBuilder(_rt.Builder, _t.Generic[_Region, _SymNam
 
     __slots__ = ()
     _op: _t.Literal["acc.global_ctor"]
+    build: _ty.Once[_ty.Build[GlobalConstructorOperation], _ty.Needs[_Region, _t.Literal["region"], _ty.Needs[_SymName, _t.Literal["sym_name"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalConstructorOperationBuilder) -> None: ...
 
     def region(
         self: GlobalConstructorOperationBuilder[_rt.Unset, _SymName],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> GlobalConstructorOperationBuilder[_rt.Set, _SymName]:
         """Required region: a function of the block arguments that returns the operands of `acc.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
@@ -10584,13 +10291,6 @@ class GlobalConstructorOperationBuilder(_rt.Builder, _t.Generic[_Region, _SymNam
     ) -> GlobalConstructorOperationBuilder[_Region, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("sym_name", sym_name)
-
-    def build(
-        self: GlobalConstructorOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GlobalConstructorOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GlobalConstructorOperation(_rt.View, spec=_op_global_ctor):
@@ -10623,8 +10323,8 @@ class GlobalConstructorOperation(_rt.View, spec=_op_global_ctor):
 def global_ctor(
     sym_name: _b.str | _ir.Attribute,
     *,
-    region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> GlobalConstructorOperation:
@@ -10660,13 +10360,14 @@ class GlobalDestructorOperationBuilder(_rt.Builder, _t.Generic[_Region, _SymName
 
     __slots__ = ()
     _op: _t.Literal["acc.global_dtor"]
+    build: _ty.Once[_ty.Build[GlobalDestructorOperation], _ty.Needs[_Region, _t.Literal["region"], _ty.Needs[_SymName, _t.Literal["sym_name"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalDestructorOperationBuilder) -> None: ...
 
     def region(
         self: GlobalDestructorOperationBuilder[_rt.Unset, _SymName],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> GlobalDestructorOperationBuilder[_rt.Set, _SymName]:
         """Required region: a function of the block arguments that returns the operands of `acc.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
@@ -10677,13 +10378,6 @@ class GlobalDestructorOperationBuilder(_rt.Builder, _t.Generic[_Region, _SymName
     ) -> GlobalDestructorOperationBuilder[_Region, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("sym_name", sym_name)
-
-    def build(
-        self: GlobalDestructorOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GlobalDestructorOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GlobalDestructorOperation(_rt.View, spec=_op_global_dtor):
@@ -10716,8 +10410,8 @@ class GlobalDestructorOperation(_rt.View, spec=_op_global_dtor):
 def global_dtor(
     sym_name: _b.str | _ir.Attribute,
     *,
-    region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> GlobalDestructorOperation:
@@ -10746,7 +10440,7 @@ class DataBoundsType(_rt.TypeView, definition=_def_data_bounds_ty_type):
     __slots__ = ()
 
 
-def data_bounds_ty_type() -> _rt.DialectType[_t.Literal["acc", "acc.data_bounds_ty"]]:
+def data_bounds_ty_type() -> _ty.DialectType[_t.Literal["acc", "acc.data_bounds_ty"]]:
     """The type `!acc.data_bounds_ty`."""
     return _def_data_bounds_ty_type.make()
 
@@ -10760,7 +10454,7 @@ class DeclareTokenType(_rt.TypeView, definition=_def_declare_token_type):
     __slots__ = ()
 
 
-def declare_token_type() -> _rt.DialectType[_t.Literal["acc", "acc.declare_token"]]:
+def declare_token_type() -> _ty.DialectType[_t.Literal["acc", "acc.declare_token"]]:
     """The type `!acc.declare_token`."""
     return _def_declare_token_type.make()
 
@@ -10773,6 +10467,7 @@ class CombinedConstructsTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value
 
     __slots__ = ()
     _op: _t.Literal["#acc.combined_constructs"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["acc", "acc.combined_constructs"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: CombinedConstructsTypeAttrBuilder) -> None: ...
@@ -10780,9 +10475,6 @@ class CombinedConstructsTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value
     def value(self: CombinedConstructsTypeAttrBuilder[_rt.Unset], value: CombinedConstructsType) -> CombinedConstructsTypeAttrBuilder[_rt.Set]:
         """Required: a `CombinedConstructsType`."""
         return self._set("value", value)
-
-    def build(self: CombinedConstructsTypeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["acc", "acc.combined_constructs"]]:
-        return self._build()
 
 
 class CombinedConstructsTypeAttr(_rt.AttributeView, definition=_def_combined_constructs_attr):
@@ -10803,7 +10495,7 @@ class CombinedConstructsTypeAttr(_rt.AttributeView, definition=_def_combined_con
         return self._get("value")
 
 
-def combined_constructs_attr(value: CombinedConstructsType) -> _rt.DialectAttribute[_t.Literal["acc", "acc.combined_constructs"]]:
+def combined_constructs_attr(value: CombinedConstructsType) -> _ty.DialectAttribute[_t.Literal["acc", "acc.combined_constructs"]]:
     """The attribute `#acc.combined_constructs`.
 
     value: a `CombinedConstructsType`.
@@ -10819,6 +10511,7 @@ class ConstructAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition
 
     __slots__ = ()
     _op: _t.Literal["#acc.construct"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["acc", "acc.construct"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstructAttrBuilder) -> None: ...
@@ -10826,9 +10519,6 @@ class ConstructAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition
     def value(self: ConstructAttrBuilder[_rt.Unset], value: Construct) -> ConstructAttrBuilder[_rt.Set]:
         """Required: a `Construct`."""
         return self._set("value", value)
-
-    def build(self: ConstructAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["acc", "acc.construct"]]:
-        return self._build()
 
 
 class ConstructAttr(_rt.AttributeView, definition=_def_construct_attr):
@@ -10849,7 +10539,7 @@ class ConstructAttr(_rt.AttributeView, definition=_def_construct_attr):
         return self._get("value")
 
 
-def construct_attr(value: Construct) -> _rt.DialectAttribute[_t.Literal["acc", "acc.construct"]]:
+def construct_attr(value: Construct) -> _ty.DialectAttribute[_t.Literal["acc", "acc.construct"]]:
     """The attribute `#acc.construct`.
 
     value: a `Construct`.
@@ -10865,6 +10555,7 @@ class DataClauseAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definitio
 
     __slots__ = ()
     _op: _t.Literal["#acc.data_clause"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["acc", "acc.data_clause"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: DataClauseAttrBuilder) -> None: ...
@@ -10872,9 +10563,6 @@ class DataClauseAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definitio
     def value(self: DataClauseAttrBuilder[_rt.Unset], value: DataClause) -> DataClauseAttrBuilder[_rt.Set]:
         """Required: a `DataClause`."""
         return self._set("value", value)
-
-    def build(self: DataClauseAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["acc", "acc.data_clause"]]:
-        return self._build()
 
 
 class DataClauseAttr(_rt.AttributeView, definition=_def_data_clause_attr):
@@ -10895,7 +10583,7 @@ class DataClauseAttr(_rt.AttributeView, definition=_def_data_clause_attr):
         return self._get("value")
 
 
-def data_clause_attr(value: DataClause) -> _rt.DialectAttribute[_t.Literal["acc", "acc.data_clause"]]:
+def data_clause_attr(value: DataClause) -> _ty.DialectAttribute[_t.Literal["acc", "acc.data_clause"]]:
     """The attribute `#acc.data_clause`.
 
     value: a `DataClause`.
@@ -10911,6 +10599,7 @@ class DataClauseModifierAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], d
 
     __slots__ = ()
     _op: _t.Literal["#acc.data_clause_modifier"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["acc", "acc.data_clause_modifier"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: DataClauseModifierAttrBuilder) -> None: ...
@@ -10918,9 +10607,6 @@ class DataClauseModifierAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], d
     def value(self: DataClauseModifierAttrBuilder[_rt.Unset], value: DataClauseModifier) -> DataClauseModifierAttrBuilder[_rt.Set]:
         """Required: a `DataClauseModifier`."""
         return self._set("value", value)
-
-    def build(self: DataClauseModifierAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["acc", "acc.data_clause_modifier"]]:
-        return self._build()
 
 
 class DataClauseModifierAttr(_rt.AttributeView, definition=_def_data_clause_modifier_attr):
@@ -10941,7 +10627,7 @@ class DataClauseModifierAttr(_rt.AttributeView, definition=_def_data_clause_modi
         return self._get("value")
 
 
-def data_clause_modifier_attr(value: DataClauseModifier) -> _rt.DialectAttribute[_t.Literal["acc", "acc.data_clause_modifier"]]:
+def data_clause_modifier_attr(value: DataClauseModifier) -> _ty.DialectAttribute[_t.Literal["acc", "acc.data_clause_modifier"]]:
     """The attribute `#acc.data_clause_modifier`.
 
     value: a `DataClauseModifier`.
@@ -10957,20 +10643,18 @@ class DeclareAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_DataClause], definit
 
     __slots__ = ()
     _op: _t.Literal["#acc.declare"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["acc", "acc.declare"]]], _ty.Needs[_DataClause, _t.Literal["data_clause"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeclareAttrBuilder) -> None: ...
 
-    def data_clause(self: DeclareAttrBuilder[_rt.Unset], data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]]) -> DeclareAttrBuilder[_rt.Set]:
+    def data_clause(self: DeclareAttrBuilder[_rt.Unset], data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]]) -> DeclareAttrBuilder[_rt.Set]:
         """Required: a `DataClause`."""
         return self._set("data_clause", data_clause)
 
     def implicit(self, implicit: _b.bool | None) -> _t.Self:
         """Optional: a bool, by default False."""
         return self._set("implicit", implicit)
-
-    def build(self: DeclareAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["acc", "acc.declare"]]:
-        return self._build()
 
 
 class DeclareAttr(_rt.AttributeView, definition=_def_declare_attr):
@@ -10995,7 +10679,7 @@ class DeclareAttr(_rt.AttributeView, definition=_def_declare_attr):
         return self._get("implicit")
 
 
-def declare_attr(data_clause: DataClause | _rt.AttributeOf[_t.Literal["acc.data_clause"]], *, implicit: _b.bool | None = None) -> _rt.DialectAttribute[_t.Literal["acc", "acc.declare"]]:
+def declare_attr(data_clause: DataClause | _ty.AttributeOf[_t.Literal["acc.data_clause"]], *, implicit: _b.bool | None = None) -> _ty.DialectAttribute[_t.Literal["acc", "acc.declare"]]:
     """The attribute `#acc.declare`.
 
     data_clause: a `DataClause`.
@@ -11013,25 +10697,23 @@ class DeclareActionAttrBuilder(_rt.DefinitionBuilder, definition=_def_declare_ac
 
     __slots__ = ()
     _op: _t.Literal["#acc.declare_action"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["acc", "acc.declare_action"]]]] = _rt.BUILD_DEFINITION
 
-    def pre_alloc(self, pre_alloc: _rt.SymbolLike | None) -> _t.Self:
+    def pre_alloc(self, pre_alloc: _ty.SymbolLike | None) -> _t.Self:
         """Optional: an attribute (symbol)."""
         return self._set("pre_alloc", pre_alloc)
 
-    def post_alloc(self, post_alloc: _rt.SymbolLike | None) -> _t.Self:
+    def post_alloc(self, post_alloc: _ty.SymbolLike | None) -> _t.Self:
         """Optional: an attribute (symbol)."""
         return self._set("post_alloc", post_alloc)
 
-    def pre_dealloc(self, pre_dealloc: _rt.SymbolLike | None) -> _t.Self:
+    def pre_dealloc(self, pre_dealloc: _ty.SymbolLike | None) -> _t.Self:
         """Optional: an attribute (symbol)."""
         return self._set("pre_dealloc", pre_dealloc)
 
-    def post_dealloc(self, post_dealloc: _rt.SymbolLike | None) -> _t.Self:
+    def post_dealloc(self, post_dealloc: _ty.SymbolLike | None) -> _t.Self:
         """Optional: an attribute (symbol)."""
         return self._set("post_dealloc", post_dealloc)
-
-    def build(self) -> _rt.DialectAttribute[_t.Literal["acc", "acc.declare_action"]]:
-        return self._build()
 
 
 class DeclareActionAttr(_rt.AttributeView, definition=_def_declare_action_attr):
@@ -11063,7 +10745,7 @@ class DeclareActionAttr(_rt.AttributeView, definition=_def_declare_action_attr):
         return self._get("post_dealloc")
 
 
-def declare_action_attr(*, pre_alloc: _rt.SymbolLike | None = None, post_alloc: _rt.SymbolLike | None = None, pre_dealloc: _rt.SymbolLike | None = None, post_dealloc: _rt.SymbolLike | None = None) -> _rt.DialectAttribute[_t.Literal["acc", "acc.declare_action"]]:
+def declare_action_attr(*, pre_alloc: _ty.SymbolLike | None = None, post_alloc: _ty.SymbolLike | None = None, pre_dealloc: _ty.SymbolLike | None = None, post_dealloc: _ty.SymbolLike | None = None) -> _ty.DialectAttribute[_t.Literal["acc", "acc.declare_action"]]:
     """The attribute `#acc.declare_action`.
 
     pre_alloc: an attribute (symbol).
@@ -11085,6 +10767,7 @@ class ClauseDefaultValueAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], d
 
     __slots__ = ()
     _op: _t.Literal["#acc.defaultvalue"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["acc", "acc.defaultvalue"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClauseDefaultValueAttrBuilder) -> None: ...
@@ -11092,9 +10775,6 @@ class ClauseDefaultValueAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], d
     def value(self: ClauseDefaultValueAttrBuilder[_rt.Unset], value: ClauseDefaultValue) -> ClauseDefaultValueAttrBuilder[_rt.Set]:
         """Required: a `ClauseDefaultValue`."""
         return self._set("value", value)
-
-    def build(self: ClauseDefaultValueAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["acc", "acc.defaultvalue"]]:
-        return self._build()
 
 
 class ClauseDefaultValueAttr(_rt.AttributeView, definition=_def_defaultvalue_attr):
@@ -11115,7 +10795,7 @@ class ClauseDefaultValueAttr(_rt.AttributeView, definition=_def_defaultvalue_att
         return self._get("value")
 
 
-def defaultvalue_attr(value: ClauseDefaultValue) -> _rt.DialectAttribute[_t.Literal["acc", "acc.defaultvalue"]]:
+def defaultvalue_attr(value: ClauseDefaultValue) -> _ty.DialectAttribute[_t.Literal["acc", "acc.defaultvalue"]]:
     """The attribute `#acc.defaultvalue`.
 
     value: a `ClauseDefaultValue`.
@@ -11131,6 +10811,7 @@ class DeviceTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definitio
 
     __slots__ = ()
     _op: _t.Literal["#acc.device_type"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["acc", "acc.device_type"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeviceTypeAttrBuilder) -> None: ...
@@ -11138,9 +10819,6 @@ class DeviceTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definitio
     def value(self: DeviceTypeAttrBuilder[_rt.Unset], value: DeviceType) -> DeviceTypeAttrBuilder[_rt.Set]:
         """Required: a `DeviceType`."""
         return self._set("value", value)
-
-    def build(self: DeviceTypeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["acc", "acc.device_type"]]:
-        return self._build()
 
 
 class DeviceTypeAttr(_rt.AttributeView, definition=_def_device_type_attr):
@@ -11161,7 +10839,7 @@ class DeviceTypeAttr(_rt.AttributeView, definition=_def_device_type_attr):
         return self._get("value")
 
 
-def device_type_attr(value: DeviceType) -> _rt.DialectAttribute[_t.Literal["acc", "acc.device_type"]]:
+def device_type_attr(value: DeviceType) -> _ty.DialectAttribute[_t.Literal["acc", "acc.device_type"]]:
     """The attribute `#acc.device_type`.
 
     value: a `DeviceType`.
@@ -11177,6 +10855,7 @@ class GangArgTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definiti
 
     __slots__ = ()
     _op: _t.Literal["#acc.gang_arg_type"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["acc", "acc.gang_arg_type"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: GangArgTypeAttrBuilder) -> None: ...
@@ -11184,9 +10863,6 @@ class GangArgTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definiti
     def value(self: GangArgTypeAttrBuilder[_rt.Unset], value: GangArgType) -> GangArgTypeAttrBuilder[_rt.Set]:
         """Required: a `GangArgType`."""
         return self._set("value", value)
-
-    def build(self: GangArgTypeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["acc", "acc.gang_arg_type"]]:
-        return self._build()
 
 
 class GangArgTypeAttr(_rt.AttributeView, definition=_def_gang_arg_type_attr):
@@ -11207,7 +10883,7 @@ class GangArgTypeAttr(_rt.AttributeView, definition=_def_gang_arg_type_attr):
         return self._get("value")
 
 
-def gang_arg_type_attr(value: GangArgType) -> _rt.DialectAttribute[_t.Literal["acc", "acc.gang_arg_type"]]:
+def gang_arg_type_attr(value: GangArgType) -> _ty.DialectAttribute[_t.Literal["acc", "acc.gang_arg_type"]]:
     """The attribute `#acc.gang_arg_type`.
 
     value: a `GangArgType`.
@@ -11223,6 +10899,7 @@ class ParLevelAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=
 
     __slots__ = ()
     _op: _t.Literal["#acc.par_level"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["acc", "acc.par_level"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ParLevelAttrBuilder) -> None: ...
@@ -11230,9 +10907,6 @@ class ParLevelAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=
     def value(self: ParLevelAttrBuilder[_rt.Unset], value: ParLevel) -> ParLevelAttrBuilder[_rt.Set]:
         """Required: a `ParLevel`."""
         return self._set("value", value)
-
-    def build(self: ParLevelAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["acc", "acc.par_level"]]:
-        return self._build()
 
 
 class ParLevelAttr(_rt.AttributeView, definition=_def_par_level_attr):
@@ -11253,7 +10927,7 @@ class ParLevelAttr(_rt.AttributeView, definition=_def_par_level_attr):
         return self._get("value")
 
 
-def par_level_attr(value: ParLevel) -> _rt.DialectAttribute[_t.Literal["acc", "acc.par_level"]]:
+def par_level_attr(value: ParLevel) -> _ty.DialectAttribute[_t.Literal["acc", "acc.par_level"]]:
     """The attribute `#acc.par_level`.
 
     value: a `ParLevel`.
@@ -11269,6 +10943,7 @@ class RecipeKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definitio
 
     __slots__ = ()
     _op: _t.Literal["#acc.recipe_kind"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["acc", "acc.recipe_kind"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: RecipeKindAttrBuilder) -> None: ...
@@ -11276,9 +10951,6 @@ class RecipeKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definitio
     def value(self: RecipeKindAttrBuilder[_rt.Unset], value: RecipeKind) -> RecipeKindAttrBuilder[_rt.Set]:
         """Required: a `RecipeKind`."""
         return self._set("value", value)
-
-    def build(self: RecipeKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["acc", "acc.recipe_kind"]]:
-        return self._build()
 
 
 class RecipeKindAttr(_rt.AttributeView, definition=_def_recipe_kind_attr):
@@ -11299,7 +10971,7 @@ class RecipeKindAttr(_rt.AttributeView, definition=_def_recipe_kind_attr):
         return self._get("value")
 
 
-def recipe_kind_attr(value: RecipeKind) -> _rt.DialectAttribute[_t.Literal["acc", "acc.recipe_kind"]]:
+def recipe_kind_attr(value: RecipeKind) -> _ty.DialectAttribute[_t.Literal["acc", "acc.recipe_kind"]]:
     """The attribute `#acc.recipe_kind`.
 
     value: a `RecipeKind`.
@@ -11315,6 +10987,7 @@ class ReductionOperatorAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], de
 
     __slots__ = ()
     _op: _t.Literal["#acc.reduction_operator"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["acc", "acc.reduction_operator"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReductionOperatorAttrBuilder) -> None: ...
@@ -11322,9 +10995,6 @@ class ReductionOperatorAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], de
     def value(self: ReductionOperatorAttrBuilder[_rt.Unset], value: ReductionOperator) -> ReductionOperatorAttrBuilder[_rt.Set]:
         """Required: a `ReductionOperator`."""
         return self._set("value", value)
-
-    def build(self: ReductionOperatorAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["acc", "acc.reduction_operator"]]:
-        return self._build()
 
 
 class ReductionOperatorAttr(_rt.AttributeView, definition=_def_reduction_operator_attr):
@@ -11345,7 +11015,7 @@ class ReductionOperatorAttr(_rt.AttributeView, definition=_def_reduction_operato
         return self._get("value")
 
 
-def reduction_operator_attr(value: ReductionOperator) -> _rt.DialectAttribute[_t.Literal["acc", "acc.reduction_operator"]]:
+def reduction_operator_attr(value: ReductionOperator) -> _ty.DialectAttribute[_t.Literal["acc", "acc.reduction_operator"]]:
     """The attribute `#acc.reduction_operator`.
 
     value: a `ReductionOperator`.
@@ -11361,16 +11031,14 @@ class RoutineInfoAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_AccRoutines], de
 
     __slots__ = ()
     _op: _t.Literal["#acc.routine_info"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["acc", "acc.routine_info"]]], _ty.Needs[_AccRoutines, _t.Literal["acc_routines"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: RoutineInfoAttrBuilder) -> None: ...
 
-    def acc_routines(self: RoutineInfoAttrBuilder[_rt.Unset], acc_routines: _t.Sequence[_rt.SymbolLike]) -> RoutineInfoAttrBuilder[_rt.Set]:
+    def acc_routines(self: RoutineInfoAttrBuilder[_rt.Unset], acc_routines: _t.Sequence[_ty.SymbolLike]) -> RoutineInfoAttrBuilder[_rt.Set]:
         """Required: a list, each an attribute (symbol)."""
         return self._set("acc_routines", acc_routines)
-
-    def build(self: RoutineInfoAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["acc", "acc.routine_info"]]:
-        return self._build()
 
 
 class RoutineInfoAttr(_rt.AttributeView, definition=_def_routine_info_attr):
@@ -11391,7 +11059,7 @@ class RoutineInfoAttr(_rt.AttributeView, definition=_def_routine_info_attr):
         return self._get("acc_routines")
 
 
-def routine_info_attr(acc_routines: _t.Sequence[_rt.SymbolLike]) -> _rt.DialectAttribute[_t.Literal["acc", "acc.routine_info"]]:
+def routine_info_attr(acc_routines: _t.Sequence[_ty.SymbolLike]) -> _ty.DialectAttribute[_t.Literal["acc", "acc.routine_info"]]:
     """The attribute `#acc.routine_info`.
 
     acc_routines: a list, each an attribute (symbol).
@@ -11407,24 +11075,22 @@ class SpecializedRoutineAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Routine, 
 
     __slots__ = ()
     _op: _t.Literal["#acc.specialized_routine"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["acc", "acc.specialized_routine"]]], _ty.Needs[_Routine, _t.Literal["routine"], _ty.Needs[_Level, _t.Literal["level"], _ty.Needs[_FuncName, _t.Literal["func_name"]]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpecializedRoutineAttrBuilder) -> None: ...
 
-    def routine(self: SpecializedRoutineAttrBuilder[_rt.Unset, _Level, _FuncName], routine: _rt.SymbolLike) -> SpecializedRoutineAttrBuilder[_rt.Set, _Level, _FuncName]:
+    def routine(self: SpecializedRoutineAttrBuilder[_rt.Unset, _Level, _FuncName], routine: _ty.SymbolLike) -> SpecializedRoutineAttrBuilder[_rt.Set, _Level, _FuncName]:
         """Required: an attribute (symbol)."""
         return self._set("routine", routine)
 
-    def level(self: SpecializedRoutineAttrBuilder[_Routine, _rt.Unset, _FuncName], level: ParLevel | _rt.AttributeOf[_t.Literal["acc.par_level"]]) -> SpecializedRoutineAttrBuilder[_Routine, _rt.Set, _FuncName]:
+    def level(self: SpecializedRoutineAttrBuilder[_Routine, _rt.Unset, _FuncName], level: ParLevel | _ty.AttributeOf[_t.Literal["acc.par_level"]]) -> SpecializedRoutineAttrBuilder[_Routine, _rt.Set, _FuncName]:
         """Required: a `ParLevel`."""
         return self._set("level", level)
 
     def func_name(self: SpecializedRoutineAttrBuilder[_Routine, _Level, _rt.Unset], func_name: _b.str | _b.bytes) -> SpecializedRoutineAttrBuilder[_Routine, _Level, _rt.Set]:
         """Required: a string."""
         return self._set("func_name", func_name)
-
-    def build(self: SpecializedRoutineAttrBuilder[_rt.Set, _rt.Set, _rt.Set]) -> _rt.DialectAttribute[_t.Literal["acc", "acc.specialized_routine"]]:
-        return self._build()
 
 
 class SpecializedRoutineAttr(_rt.AttributeView, definition=_def_specialized_routine_attr):
@@ -11453,7 +11119,7 @@ class SpecializedRoutineAttr(_rt.AttributeView, definition=_def_specialized_rout
         return self._get("func_name")
 
 
-def specialized_routine_attr(routine: _rt.SymbolLike, level: ParLevel | _rt.AttributeOf[_t.Literal["acc.par_level"]], func_name: _b.str | _b.bytes) -> _rt.DialectAttribute[_t.Literal["acc", "acc.specialized_routine"]]:
+def specialized_routine_attr(routine: _ty.SymbolLike, level: ParLevel | _ty.AttributeOf[_t.Literal["acc.par_level"]], func_name: _b.str | _b.bytes) -> _ty.DialectAttribute[_t.Literal["acc", "acc.specialized_routine"]]:
     """The attribute `#acc.specialized_routine`.
 
     routine: an attribute (symbol).
@@ -11473,6 +11139,7 @@ class VarNameAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Name], definition=_d
 
     __slots__ = ()
     _op: _t.Literal["#acc.var_name"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["acc", "acc.var_name"]]], _ty.Needs[_Name, _t.Literal["name"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: VarNameAttrBuilder) -> None: ...
@@ -11480,9 +11147,6 @@ class VarNameAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Name], definition=_d
     def name(self: VarNameAttrBuilder[_rt.Unset], name: _b.str | _b.bytes) -> VarNameAttrBuilder[_rt.Set]:
         """Required: a string."""
         return self._set("name", name)
-
-    def build(self: VarNameAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["acc", "acc.var_name"]]:
-        return self._build()
 
 
 class VarNameAttr(_rt.AttributeView, definition=_def_var_name_attr):
@@ -11503,7 +11167,7 @@ class VarNameAttr(_rt.AttributeView, definition=_def_var_name_attr):
         return self._get("name")
 
 
-def var_name_attr(name: _b.str | _b.bytes) -> _rt.DialectAttribute[_t.Literal["acc", "acc.var_name"]]:
+def var_name_attr(name: _b.str | _b.bytes) -> _ty.DialectAttribute[_t.Literal["acc", "acc.var_name"]]:
     """The attribute `#acc.var_name`.
 
     name: a string.

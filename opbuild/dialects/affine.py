@@ -8,14 +8,16 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 from ._enums import AtomicRMWKind as AtomicRMWKind
-import opbuild.rules.affine as _rules  # noqa: F401
-from opbuild.rules.affine import for_ as for_
-from opbuild.rules.affine import if_ as if_
+from opbuild._format3.affine import for_ as for_
+from opbuild._format3.affine import if_ as if_
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AffineApplyOperation",
@@ -64,13 +66,16 @@ __all__ = [
 ]
 
 
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+SameElement = _te.TypeVar("SameElement", default=_t.Any)
+SameShape = _te.TypeVar("SameShape", default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _Condition = _te.TypeVar("_Condition", covariant=True, default=_rt.Unset[_t.Literal["condition"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
 _DynamicBasis = _te.TypeVar("_DynamicBasis", covariant=True, default=_rt.Unset[_t.Literal["dynamic_basis"]])
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _ElseRegion = _te.TypeVar("_ElseRegion", covariant=True, default=_rt.Unset[_t.Literal["else_region"]])
 _Indices = _te.TypeVar("_Indices", covariant=True, default=_rt.Unset[_t.Literal["indices"]])
@@ -89,6 +94,7 @@ _Memref = _te.TypeVar("_Memref", covariant=True, default=_rt.Unset[_t.Literal["m
 _MultiIndex = _te.TypeVar("_MultiIndex", covariant=True, default=_rt.Unset[_t.Literal["multi_index"]])
 _Operand0 = _te.TypeVar("_Operand0", covariant=True, default=_rt.Unset[_t.Literal["operand_0"]])
 _Operands = _te.TypeVar("_Operands", covariant=True, default=_rt.Unset[_t.Literal["operands"]])
+_OwnElement = _te.TypeVar("_OwnElement", default=_t.Any)
 _Reductions = _te.TypeVar("_Reductions", covariant=True, default=_rt.Unset[_t.Literal["reductions"]])
 _Region = _te.TypeVar("_Region", covariant=True, default=_rt.Unset[_t.Literal["region"]])
 _Rest = _te.ParamSpec("_Rest", default=...)
@@ -115,7 +121,7 @@ _op_delinearize_index = _rt.Spec(
     _rt.OperandField("linear_index", _is_index),
     _rt.OperandField("dynamic_basis", _is_index, "variadic"),
     _rt.AttributeField("static_basis", ("dense_array", "i64")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     mixed=(("mixed_basis", "dynamic_basis", "static_basis", True),),
     differs_on=(19,),
 )
@@ -129,41 +135,42 @@ class AffineDelinearizeIndexOperationBuilder(_rt.Builder, _t.Generic[_MultiIndex
 
     __slots__ = ()
     _op: _t.Literal["affine.delinearize_index"]
+    build: _ty.Once[_ty.Build[AffineDelinearizeIndexOperation], _ty.Needs[_MultiIndex, _t.Literal["multi_index"], _ty.Needs[_LinearIndex, _t.Literal["linear_index"], _ty.Needs[_DynamicBasis, _t.Literal["dynamic_basis"], _ty.Needs[_StaticBasis, _t.Literal["static_basis"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineDelinearizeIndexOperationBuilder) -> None: ...
 
     def multi_index(
         self: AffineDelinearizeIndexOperationBuilder[_rt.Unset, _LinearIndex, _DynamicBasis, _StaticBasis],
-        multi_index: _t.Sequence[_rt.TypeLike],
+        multi_index: _t.Sequence[_ty.TypeLike],
     ) -> AffineDelinearizeIndexOperationBuilder[_rt.Set, _LinearIndex, _DynamicBasis, _StaticBasis]:
         """Required result: a list, each index."""
         return self._set("multi_index", multi_index)
 
     def linear_index(
         self: AffineDelinearizeIndexOperationBuilder[_MultiIndex, _rt.Unset, _DynamicBasis, _StaticBasis],
-        linear_index: _rt.IndexLike,
+        linear_index: _ty.IndexLike,
     ) -> AffineDelinearizeIndexOperationBuilder[_MultiIndex, _rt.Set, _DynamicBasis, _StaticBasis]:
         """Required operand: index."""
         return self._set("linear_index", linear_index)
 
     def dynamic_basis(
         self: AffineDelinearizeIndexOperationBuilder[_MultiIndex, _LinearIndex, _rt.Unset, _StaticBasis],
-        dynamic_basis: _t.Sequence[_rt.IndexLike],
+        dynamic_basis: _t.Sequence[_ty.IndexLike],
     ) -> AffineDelinearizeIndexOperationBuilder[_MultiIndex, _LinearIndex, _rt.Set, _StaticBasis]:
         """Required operand: a list, each index."""
         return self._set("dynamic_basis", dynamic_basis)
 
     def static_basis(
         self: AffineDelinearizeIndexOperationBuilder[_MultiIndex, _LinearIndex, _DynamicBasis, _rt.Unset],
-        static_basis: _rt.IntList,
+        static_basis: _ty.IntList,
     ) -> AffineDelinearizeIndexOperationBuilder[_MultiIndex, _LinearIndex, _DynamicBasis, _rt.Set]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_basis", static_basis)
 
     def mixed_basis(
         self: AffineDelinearizeIndexOperationBuilder[_MultiIndex, _LinearIndex, _rt.Unset, _rt.Unset],
-        mixed_basis: _t.Sequence[_rt.IndexLike],
+        mixed_basis: _t.Sequence[_ty.IndexLike],
     ) -> AffineDelinearizeIndexOperationBuilder[_MultiIndex, _LinearIndex, _rt.Set, _rt.Set]:
         """Sets dynamic_basis and static_basis, which are required, from one list of integers and values."""
         return self._set("mixed_basis", mixed_basis)
@@ -173,13 +180,6 @@ class AffineDelinearizeIndexOperationBuilder(_rt.Builder, _t.Generic[_MultiIndex
     ) -> AffineDelinearizeIndexOperationBuilder[_rt.Set, _LinearIndex, _DynamicBasis, _StaticBasis]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: AffineDelinearizeIndexOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AffineDelinearizeIndexOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AffineDelinearizeIndexOperation(_rt.View, spec=_op_delinearize_index):
@@ -199,17 +199,17 @@ class AffineDelinearizeIndexOperation(_rt.View, spec=_op_delinearize_index):
         return self._to_builder()
 
     @_b.property
-    def multi_index(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def multi_index(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The result: a list, each index."""
         return self._get("multi_index")
 
     @_b.property
-    def linear_index(self) -> _ir.Value[_rt.IndexKind]:
+    def linear_index(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("linear_index")
 
     @_b.property
-    def dynamic_basis(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def dynamic_basis(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("dynamic_basis")
 
@@ -219,25 +219,25 @@ class AffineDelinearizeIndexOperation(_rt.View, spec=_op_delinearize_index):
         return self._get("static_basis")
 
     @_b.property
-    def mixed_basis(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_basis(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """dynamic_basis and static_basis, as one list of integers and values."""
         return self._get("mixed_basis")
 
     @_b.property
-    def result(self) -> _ir.Value[_rt.IndexKind]:
+    def result(self) -> _ir.Value[_ty.IndexKind]:
         """The result, if there is exactly one."""
         return self._sole_result()
 
 
 def delinearize_index(
-    linear_index: _rt.IndexLike,
-    basis: _t.Sequence[_rt.IndexLike],
+    linear_index: _ty.IndexLike,
+    basis: _t.Sequence[_ty.IndexLike],
     *,
-    multi_index: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
+    multi_index: _t.Sequence[_ty.TypeLike] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.IndexKind], ...]:
+) -> _b.tuple[_ir.Value[_ty.IndexKind], ...]:
     """Build `affine.delinearize_index`.
 
     Args:
@@ -264,7 +264,7 @@ _op_for_ = _rt.Spec(
     _rt.AttributeField("lower_bound_map", ("affine_map",), key="lowerBoundMap"),
     _rt.AttributeField("upper_bound_map", ("affine_map",), key="upperBoundMap"),
     _rt.AttributeField("step", ("int", "index")),
-    traits="custom_verifier operand_segments recursively_pure single_block",
+    traits="allocation_scope custom_verifier loop operand_segments recursively_pure region_branch single_block",
 )
 
 
@@ -276,55 +276,56 @@ class AffineForOperationBuilder(_rt.Builder, _t.Generic[_Results, _LowerBoundOpe
 
     __slots__ = ()
     _op: _t.Literal["affine.for"]
+    build: _ty.Once[_ty.Build[AffineForOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_LowerBoundOperands, _t.Literal["lower_bound_operands"], _ty.Needs[_UpperBoundOperands, _t.Literal["upper_bound_operands"], _ty.Needs[_Inits, _t.Literal["inits"], _ty.Needs[_Region, _t.Literal["region"], _ty.Needs[_LowerBoundMap, _t.Literal["lower_bound_map"], _ty.Needs[_UpperBoundMap, _t.Literal["upper_bound_map"], _ty.Needs[_Step, _t.Literal["step"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineForOperationBuilder) -> None: ...
 
     def results(
         self: AffineForOperationBuilder[_rt.Unset, _LowerBoundOperands, _UpperBoundOperands, _Inits, _Region, _LowerBoundMap, _UpperBoundMap, _Step],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> AffineForOperationBuilder[_rt.Set, _LowerBoundOperands, _UpperBoundOperands, _Inits, _Region, _LowerBoundMap, _UpperBoundMap, _Step]:
         """Required result: a list, each any type."""
         return self._set("results", results)
 
     def lower_bound_operands(
         self: AffineForOperationBuilder[_Results, _rt.Unset, _UpperBoundOperands, _Inits, _Region, _LowerBoundMap, _UpperBoundMap, _Step],
-        lower_bound_operands: _t.Sequence[_rt.IndexLike],
+        lower_bound_operands: _t.Sequence[_ty.IndexLike],
     ) -> AffineForOperationBuilder[_Results, _rt.Set, _UpperBoundOperands, _Inits, _Region, _LowerBoundMap, _UpperBoundMap, _Step]:
         """Required operand: a list, each index."""
         return self._set("lower_bound_operands", lower_bound_operands)
 
     def upper_bound_operands(
         self: AffineForOperationBuilder[_Results, _LowerBoundOperands, _rt.Unset, _Inits, _Region, _LowerBoundMap, _UpperBoundMap, _Step],
-        upper_bound_operands: _t.Sequence[_rt.IndexLike],
+        upper_bound_operands: _t.Sequence[_ty.IndexLike],
     ) -> AffineForOperationBuilder[_Results, _LowerBoundOperands, _rt.Set, _Inits, _Region, _LowerBoundMap, _UpperBoundMap, _Step]:
         """Required operand: a list, each index."""
         return self._set("upper_bound_operands", upper_bound_operands)
 
     def inits(
         self: AffineForOperationBuilder[_Results, _LowerBoundOperands, _UpperBoundOperands, _rt.Unset, _Region, _LowerBoundMap, _UpperBoundMap, _Step],
-        inits: _t.Sequence[_rt.Operand],
+        inits: _t.Sequence[_ty.Operand],
     ) -> AffineForOperationBuilder[_Results, _LowerBoundOperands, _UpperBoundOperands, _rt.Set, _Region, _LowerBoundMap, _UpperBoundMap, _Step]:
         """Required operand: a list, each any type."""
         return self._set("inits", inits)
 
     def region(
         self: AffineForOperationBuilder[_Results, _LowerBoundOperands, _UpperBoundOperands, _Inits, _rt.Unset, _LowerBoundMap, _UpperBoundMap, _Step],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> AffineForOperationBuilder[_Results, _LowerBoundOperands, _UpperBoundOperands, _Inits, _rt.Set, _LowerBoundMap, _UpperBoundMap, _Step]:
         """Required region: a function of the block arguments that returns the operands of `affine.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def lower_bound_map(
         self: AffineForOperationBuilder[_Results, _LowerBoundOperands, _UpperBoundOperands, _Inits, _Region, _rt.Unset, _UpperBoundMap, _Step],
-        lower_bound_map: _rt.AffineMapLike,
+        lower_bound_map: _ty.AffineMapLike,
     ) -> AffineForOperationBuilder[_Results, _LowerBoundOperands, _UpperBoundOperands, _Inits, _Region, _rt.Set, _UpperBoundMap, _Step]:
         """Required attribute: AffineMap attribute."""
         return self._set("lower_bound_map", lower_bound_map)
 
     def upper_bound_map(
         self: AffineForOperationBuilder[_Results, _LowerBoundOperands, _UpperBoundOperands, _Inits, _Region, _LowerBoundMap, _rt.Unset, _Step],
-        upper_bound_map: _rt.AffineMapLike,
+        upper_bound_map: _ty.AffineMapLike,
     ) -> AffineForOperationBuilder[_Results, _LowerBoundOperands, _UpperBoundOperands, _Inits, _Region, _LowerBoundMap, _rt.Set, _Step]:
         """Required attribute: AffineMap attribute."""
         return self._set("upper_bound_map", upper_bound_map)
@@ -341,13 +342,6 @@ class AffineForOperationBuilder(_rt.Builder, _t.Generic[_Results, _LowerBoundOpe
     ) -> AffineForOperationBuilder[_rt.Set, _LowerBoundOperands, _UpperBoundOperands, _Inits, _Region, _LowerBoundMap, _UpperBoundMap, _Step]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: AffineForOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AffineForOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AffineForOperation(_rt.View, spec=_op_for_):
@@ -372,12 +366,12 @@ class AffineForOperation(_rt.View, spec=_op_for_):
         return self._get("results")
 
     @_b.property
-    def lower_bound_operands(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def lower_bound_operands(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("lower_bound_operands")
 
     @_b.property
-    def upper_bound_operands(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def upper_bound_operands(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("upper_bound_operands")
 
@@ -417,7 +411,7 @@ _op_apply = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.OperandField("map_operands", _is_index, "variadic"),
     _rt.AttributeField("map", ("affine_map",)),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
 )
 
 
@@ -429,37 +423,31 @@ class AffineApplyOperationBuilder(_rt.Builder, _t.Generic[_MapOperands, _Map], s
 
     __slots__ = ()
     _op: _t.Literal["affine.apply"]
+    build: _ty.Once[_ty.Build[AffineApplyOperation], _ty.Needs[_MapOperands, _t.Literal["map_operands"], _ty.Needs[_Map, _t.Literal["map"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineApplyOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
     def map_operands(
         self: AffineApplyOperationBuilder[_rt.Unset, _Map],
-        map_operands: _t.Sequence[_rt.IndexLike],
+        map_operands: _t.Sequence[_ty.IndexLike],
     ) -> AffineApplyOperationBuilder[_rt.Set, _Map]:
         """Required operand: a list, each index."""
         return self._set("map_operands", map_operands)
 
     def map(
         self: AffineApplyOperationBuilder[_MapOperands, _rt.Unset],
-        map: _rt.AffineMapLike,
+        map: _ty.AffineMapLike,
     ) -> AffineApplyOperationBuilder[_MapOperands, _rt.Set]:
         """Required attribute: AffineMap attribute."""
         return self._set("map", map)
 
-    def build(
-        self: AffineApplyOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AffineApplyOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AffineApplyOperation(_rt.ValueView[_rt.IndexKind], spec=_op_apply):
+class AffineApplyOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_apply):
     """The view of one `affine.apply` op.
 
     https://mlir.llvm.org/docs/Dialects/Affine/#affineapply-affineaffineapplyop
@@ -476,7 +464,7 @@ class AffineApplyOperation(_rt.ValueView[_rt.IndexKind], spec=_op_apply):
         return self._to_builder()
 
     @_b.property
-    def map_operands(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def map_operands(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("map_operands")
 
@@ -487,14 +475,14 @@ class AffineApplyOperation(_rt.ValueView[_rt.IndexKind], spec=_op_apply):
 
 
 def apply(
-    map_operands: _t.Sequence[_rt.IndexLike],
-    map: _rt.AffineMapLike,
+    map_operands: _t.Sequence[_ty.IndexLike],
+    map: _ty.AffineMapLike,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `affine.apply`.
 
     Args:
@@ -522,7 +510,7 @@ _op_parallel = _rt.Spec(
     _rt.AttributeField("upper_bounds_map", ("affine_map",), key="upperBoundsMap"),
     _rt.AttributeField("upper_bounds_groups", ("int_elements", "i32"), key="upperBoundsGroups"),
     _rt.AttributeField("steps", ("array", ("int", "i64"))),
-    traits="custom_verifier recursively_pure single_block",
+    traits="allocation_scope custom_verifier loop recursively_pure recursively_speculatable single_block",
     differs_on=(19,),
 )
 
@@ -535,27 +523,28 @@ class AffineParallelOperationBuilder(_rt.Builder, _t.Generic[_Results, _MapOpera
 
     __slots__ = ()
     _op: _t.Literal["affine.parallel"]
+    build: _ty.Once[_ty.Build[AffineParallelOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_MapOperands, _t.Literal["map_operands"], _ty.Needs[_Region, _t.Literal["region"], _ty.Needs[_Reductions, _t.Literal["reductions"], _ty.Needs[_LowerBoundsMap, _t.Literal["lower_bounds_map"], _ty.Needs[_LowerBoundsGroups, _t.Literal["lower_bounds_groups"], _ty.Needs[_UpperBoundsMap, _t.Literal["upper_bounds_map"], _ty.Needs[_UpperBoundsGroups, _t.Literal["upper_bounds_groups"], _ty.Needs[_Steps, _t.Literal["steps"]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineParallelOperationBuilder) -> None: ...
 
     def results(
         self: AffineParallelOperationBuilder[_rt.Unset, _MapOperands, _Region, _Reductions, _LowerBoundsMap, _LowerBoundsGroups, _UpperBoundsMap, _UpperBoundsGroups, _Steps],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> AffineParallelOperationBuilder[_rt.Set, _MapOperands, _Region, _Reductions, _LowerBoundsMap, _LowerBoundsGroups, _UpperBoundsMap, _UpperBoundsGroups, _Steps]:
         """Required result: a list, each any type."""
         return self._set("results", results)
 
     def map_operands(
         self: AffineParallelOperationBuilder[_Results, _rt.Unset, _Region, _Reductions, _LowerBoundsMap, _LowerBoundsGroups, _UpperBoundsMap, _UpperBoundsGroups, _Steps],
-        map_operands: _t.Sequence[_rt.IndexLike],
+        map_operands: _t.Sequence[_ty.IndexLike],
     ) -> AffineParallelOperationBuilder[_Results, _rt.Set, _Region, _Reductions, _LowerBoundsMap, _LowerBoundsGroups, _UpperBoundsMap, _UpperBoundsGroups, _Steps]:
         """Required operand: a list, each index."""
         return self._set("map_operands", map_operands)
 
     def region(
         self: AffineParallelOperationBuilder[_Results, _MapOperands, _rt.Unset, _Reductions, _LowerBoundsMap, _LowerBoundsGroups, _UpperBoundsMap, _UpperBoundsGroups, _Steps],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> AffineParallelOperationBuilder[_Results, _MapOperands, _rt.Set, _Reductions, _LowerBoundsMap, _LowerBoundsGroups, _UpperBoundsMap, _UpperBoundsGroups, _Steps]:
         """Required region: a function of the block arguments that returns the operands of `affine.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
@@ -569,35 +558,35 @@ class AffineParallelOperationBuilder(_rt.Builder, _t.Generic[_Results, _MapOpera
 
     def lower_bounds_map(
         self: AffineParallelOperationBuilder[_Results, _MapOperands, _Region, _Reductions, _rt.Unset, _LowerBoundsGroups, _UpperBoundsMap, _UpperBoundsGroups, _Steps],
-        lower_bounds_map: _rt.AffineMapLike,
+        lower_bounds_map: _ty.AffineMapLike,
     ) -> AffineParallelOperationBuilder[_Results, _MapOperands, _Region, _Reductions, _rt.Set, _LowerBoundsGroups, _UpperBoundsMap, _UpperBoundsGroups, _Steps]:
         """Required attribute: AffineMap attribute."""
         return self._set("lower_bounds_map", lower_bounds_map)
 
     def lower_bounds_groups(
         self: AffineParallelOperationBuilder[_Results, _MapOperands, _Region, _Reductions, _LowerBoundsMap, _rt.Unset, _UpperBoundsMap, _UpperBoundsGroups, _Steps],
-        lower_bounds_groups: _rt.IntElementsValue,
+        lower_bounds_groups: _ty.IntElementsValue,
     ) -> AffineParallelOperationBuilder[_Results, _MapOperands, _Region, _Reductions, _LowerBoundsMap, _rt.Set, _UpperBoundsMap, _UpperBoundsGroups, _Steps]:
         """Required attribute: 32-bit signless integer elements attribute."""
         return self._set("lower_bounds_groups", lower_bounds_groups)
 
     def upper_bounds_map(
         self: AffineParallelOperationBuilder[_Results, _MapOperands, _Region, _Reductions, _LowerBoundsMap, _LowerBoundsGroups, _rt.Unset, _UpperBoundsGroups, _Steps],
-        upper_bounds_map: _rt.AffineMapLike,
+        upper_bounds_map: _ty.AffineMapLike,
     ) -> AffineParallelOperationBuilder[_Results, _MapOperands, _Region, _Reductions, _LowerBoundsMap, _LowerBoundsGroups, _rt.Set, _UpperBoundsGroups, _Steps]:
         """Required attribute: AffineMap attribute."""
         return self._set("upper_bounds_map", upper_bounds_map)
 
     def upper_bounds_groups(
         self: AffineParallelOperationBuilder[_Results, _MapOperands, _Region, _Reductions, _LowerBoundsMap, _LowerBoundsGroups, _UpperBoundsMap, _rt.Unset, _Steps],
-        upper_bounds_groups: _rt.IntElementsValue,
+        upper_bounds_groups: _ty.IntElementsValue,
     ) -> AffineParallelOperationBuilder[_Results, _MapOperands, _Region, _Reductions, _LowerBoundsMap, _LowerBoundsGroups, _UpperBoundsMap, _rt.Set, _Steps]:
         """Required attribute: 32-bit signless integer elements attribute."""
         return self._set("upper_bounds_groups", upper_bounds_groups)
 
     def steps(
         self: AffineParallelOperationBuilder[_Results, _MapOperands, _Region, _Reductions, _LowerBoundsMap, _LowerBoundsGroups, _UpperBoundsMap, _UpperBoundsGroups, _rt.Unset],
-        steps: _rt.IntItems,
+        steps: _ty.IntItems,
     ) -> AffineParallelOperationBuilder[_Results, _MapOperands, _Region, _Reductions, _LowerBoundsMap, _LowerBoundsGroups, _UpperBoundsMap, _UpperBoundsGroups, _rt.Set]:
         """Required attribute: 64-bit integer array attribute."""
         return self._set("steps", steps)
@@ -607,13 +596,6 @@ class AffineParallelOperationBuilder(_rt.Builder, _t.Generic[_Results, _MapOpera
     ) -> AffineParallelOperationBuilder[_rt.Set, _MapOperands, _Region, _Reductions, _LowerBoundsMap, _LowerBoundsGroups, _UpperBoundsMap, _UpperBoundsGroups, _Steps]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: AffineParallelOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AffineParallelOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AffineParallelOperation(_rt.View, spec=_op_parallel):
@@ -638,7 +620,7 @@ class AffineParallelOperation(_rt.View, spec=_op_parallel):
         return self._get("results")
 
     @_b.property
-    def map_operands(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def map_operands(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("map_operands")
 
@@ -658,7 +640,7 @@ class AffineParallelOperation(_rt.View, spec=_op_parallel):
         return self._get("lower_bounds_map")
 
     @_b.property
-    def lower_bounds_groups(self) -> _rt.Integers | _ir.Attribute:
+    def lower_bounds_groups(self) -> _ty.Integers | _ir.Attribute:
         """The attribute: 32-bit signless integer elements attribute."""
         return self._get("lower_bounds_groups")
 
@@ -668,7 +650,7 @@ class AffineParallelOperation(_rt.View, spec=_op_parallel):
         return self._get("upper_bounds_map")
 
     @_b.property
-    def upper_bounds_groups(self) -> _rt.Integers | _ir.Attribute:
+    def upper_bounds_groups(self) -> _ty.Integers | _ir.Attribute:
         """The attribute: 32-bit signless integer elements attribute."""
         return self._get("upper_bounds_groups")
 
@@ -685,81 +667,48 @@ class AffineParallelOperation(_rt.View, spec=_op_parallel):
 
 @_t.overload
 def parallel(
-    map_operands: _t.Sequence[_rt.IndexLike],
-    lower_bounds_map: _rt.AffineMapLike,
-    upper_bounds_map: _rt.AffineMapLike,
-    steps: _rt.IntItems,
-    body: _rt.Body1[_t.Any, _Rest],
+    map_operands: _t.Sequence[_ty.IndexLike],
+    lower_bounds_map: _ty.AffineMapLike,
+    upper_bounds_map: _ty.AffineMapLike,
+    steps: _ty.IntItems,
+    body: _ty.Body1[_t.Any, _Rest],
     reductions: _t.Sequence[AtomicRMWKind | _ir.Attribute] | _ir.Attribute | None = None,
-    lower_bounds_groups: _rt.IntElementsValue | None = None,
-    upper_bounds_groups: _rt.IntElementsValue | None = None,
+    lower_bounds_groups: _ty.IntElementsValue | None = None,
+    upper_bounds_groups: _ty.IntElementsValue | None = None,
     *,
-    results: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
+    results: _t.Sequence[_ty.TypeLike] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]: ...
 @_t.overload
 def parallel(
-    map_operands: _t.Sequence[_rt.IndexLike],
-    lower_bounds_map: _rt.AffineMapLike,
-    upper_bounds_map: _rt.AffineMapLike,
-    steps: _rt.IntItems,
-    *,
-    region: _rt.Body1[_t.Any, _Rest],
+    map_operands: _t.Sequence[_ty.IndexLike],
+    lower_bounds_map: _ty.AffineMapLike,
+    upper_bounds_map: _ty.AffineMapLike,
+    steps: _ty.IntItems,
+    body: _ty.NoParameters,
     reductions: _t.Sequence[AtomicRMWKind | _ir.Attribute] | _ir.Attribute | None = None,
-    lower_bounds_groups: _rt.IntElementsValue | None = None,
-    upper_bounds_groups: _rt.IntElementsValue | None = None,
-    results: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]: ...
-@_t.overload
-def parallel(
-    map_operands: _t.Sequence[_rt.IndexLike],
-    lower_bounds_map: _rt.AffineMapLike,
-    upper_bounds_map: _rt.AffineMapLike,
-    steps: _rt.IntItems,
-    body: _rt.NoParameters,
-    reductions: _t.Sequence[AtomicRMWKind | _ir.Attribute] | _ir.Attribute | None = None,
-    lower_bounds_groups: _rt.IntElementsValue | None = None,
-    upper_bounds_groups: _rt.IntElementsValue | None = None,
+    lower_bounds_groups: _ty.IntElementsValue | None = None,
+    upper_bounds_groups: _ty.IntElementsValue | None = None,
     *,
-    results: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]: ...
-@_t.overload
-def parallel(
-    map_operands: _t.Sequence[_rt.IndexLike],
-    lower_bounds_map: _rt.AffineMapLike,
-    upper_bounds_map: _rt.AffineMapLike,
-    steps: _rt.IntItems,
-    *,
-    region: _rt.NoParameters,
-    reductions: _t.Sequence[AtomicRMWKind | _ir.Attribute] | _ir.Attribute | None = None,
-    lower_bounds_groups: _rt.IntElementsValue | None = None,
-    upper_bounds_groups: _rt.IntElementsValue | None = None,
-    results: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
+    results: _t.Sequence[_ty.TypeLike] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]: ...
 def parallel(
-    map_operands: _t.Sequence[_rt.IndexLike],
-    lower_bounds_map: _rt.AffineMapLike,
-    upper_bounds_map: _rt.AffineMapLike,
-    steps: _rt.IntItems,
-    body: _rt.Body | None = None,
+    map_operands: _b.object,
+    lower_bounds_map: _ty.AffineMapLike,
+    upper_bounds_map: _ty.AffineMapLike,
+    steps: _ty.IntItems,
+    body: _ty.Body,
     reductions: _t.Sequence[AtomicRMWKind | _ir.Attribute] | _ir.Attribute | None = None,
-    lower_bounds_groups: _rt.IntElementsValue | None = None,
-    upper_bounds_groups: _rt.IntElementsValue | None = None,
+    lower_bounds_groups: _ty.IntElementsValue | None = None,
+    upper_bounds_groups: _ty.IntElementsValue | None = None,
     *,
-    region: _rt.Body | None = None,
-    results: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
+    results: _t.Sequence[_ty.TypeLike] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -782,7 +731,7 @@ def parallel(
 
     https://mlir.llvm.org/docs/Dialects/Affine/#affineparallel-affineaffineparallelop
     """
-    return _rt.build(_op_parallel, (results, map_operands, reductions, lower_bounds_map, lower_bounds_groups, upper_bounds_map, upper_bounds_groups, steps, attributes), loc, ip, (_rt.either(_op_parallel, "region", body, region),))
+    return _rt.build(_op_parallel, (results, map_operands, reductions, lower_bounds_map, lower_bounds_groups, upper_bounds_map, upper_bounds_groups, steps, attributes), loc, ip, (body,))
 
 
 _op_prefetch = _rt.Spec(
@@ -805,20 +754,21 @@ class AffinePrefetchOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Indices, 
 
     __slots__ = ()
     _op: _t.Literal["affine.prefetch"]
+    build: _ty.Once[_ty.Build[AffinePrefetchOperation], _ty.Needs[_Memref, _t.Literal["memref"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_IsWrite, _t.Literal["is_write"], _ty.Needs[_LocalityHint, _t.Literal["locality_hint"], _ty.Needs[_IsDataCache, _t.Literal["is_data_cache"], _ty.Needs[_Map, _t.Literal["map"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffinePrefetchOperationBuilder) -> None: ...
 
     def memref(
         self: AffinePrefetchOperationBuilder[_rt.Unset, _Indices, _IsWrite, _LocalityHint, _IsDataCache, _Map],
-        memref: _rt.Operand[_rt.MemRefKind],
+        memref: _ty.Operand[_ty.MemRefKind],
     ) -> AffinePrefetchOperationBuilder[_rt.Set, _Indices, _IsWrite, _LocalityHint, _IsDataCache, _Map]:
         """Required operand: memref of any type values."""
         return self._set("memref", memref)
 
     def indices(
         self: AffinePrefetchOperationBuilder[_Memref, _rt.Unset, _IsWrite, _LocalityHint, _IsDataCache, _Map],
-        indices: _t.Sequence[_rt.IndexLike],
+        indices: _t.Sequence[_ty.IndexLike],
     ) -> AffinePrefetchOperationBuilder[_Memref, _rt.Set, _IsWrite, _LocalityHint, _IsDataCache, _Map]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
@@ -846,17 +796,10 @@ class AffinePrefetchOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Indices, 
 
     def map(
         self: AffinePrefetchOperationBuilder[_Memref, _Indices, _IsWrite, _LocalityHint, _IsDataCache, _rt.Unset],
-        map: _rt.AffineMapLike,
+        map: _ty.AffineMapLike,
     ) -> AffinePrefetchOperationBuilder[_Memref, _Indices, _IsWrite, _LocalityHint, _IsDataCache, _rt.Set]:
         """Required attribute: AffineMap attribute."""
         return self._set("map", map)
-
-    def build(
-        self: AffinePrefetchOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AffinePrefetchOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AffinePrefetchOperation(_rt.View, spec=_op_prefetch):
@@ -876,12 +819,12 @@ class AffinePrefetchOperation(_rt.View, spec=_op_prefetch):
         return self._to_builder()
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("memref")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
@@ -907,14 +850,14 @@ class AffinePrefetchOperation(_rt.View, spec=_op_prefetch):
 
 
 def prefetch(
-    memref: _rt.Operand[_rt.MemRefKind],
-    indices: _t.Sequence[_rt.IndexLike],
+    memref: _ty.Operand[_ty.MemRefKind],
+    indices: _t.Sequence[_ty.IndexLike],
     is_write: _b.bool | _ir.Attribute,
     locality_hint: _b.int | _ir.Attribute,
     is_data_cache: _b.bool | _ir.Attribute,
-    map: _rt.AffineMapLike,
+    map: _ty.AffineMapLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AffinePrefetchOperation:
@@ -943,11 +886,11 @@ _op_load = _rt.Spec(
     _rt.OperandField("memref", _is_memref_of_any_type_values),
     _rt.OperandField("indices", _is_index, "variadic"),
     _rt.AttributeField("map", ("affine_map",)),
-    traits="custom_verifier",
+    traits="custom_verifier reads:memref",
 )
 
 
-class AffineLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Memref, _Indices, _Map], spec=_op_load):
+class AffineLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Memref, _Indices, _Map, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_load):
     """Builds `affine.load`. Requires result, memref, indices, map.
 
     https://mlir.llvm.org/docs/Dialects/Affine/#affineload-affineaffineloadop
@@ -955,50 +898,44 @@ class AffineLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Memref, _Indi
 
     __slots__ = ()
     _op: _t.Literal["affine.load"]
+    build: _ty.Once[_ty.Build[AffineLoadOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Memref, _t.Literal["memref"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_Map, _t.Literal["map"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineLoadOperationBuilder) -> None: ...
 
     def result(
-        self: AffineLoadOperationBuilder[_rt.Unset, _Memref, _Indices, _Map],
-        result: _rt.TypeLike,
-    ) -> AffineLoadOperationBuilder[_rt.Set, _Memref, _Indices, _Map]:
+        self: AffineLoadOperationBuilder[_rt.Unset, _Memref, _Indices, _Map, _BuiltKind, _BuiltElement, _BuiltShape],
+        result: _ty.TypeLike,
+    ) -> AffineLoadOperationBuilder[_rt.Set, _Memref, _Indices, _Map, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required result: any type."""
         return self._set("result", result)
 
     def memref(
         self: AffineLoadOperationBuilder[_Result, _rt.Unset, _Indices, _Map],
-        memref: _rt.Container[_rt.MemRefKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _Elem, _Dims],
-    ) -> AffineLoadOperationBuilder[_Result, _rt.Set[_AnyKind, _ElemOut, _DimsOut], _Indices, _Map]:
+        memref: _ty.Container[_ty.MemRefKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _OwnElement],
+    ) -> AffineLoadOperationBuilder[_Result, _rt.Set, _Indices, _Map, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: memref of any type values."""
         return self._set("memref", memref)
 
     def indices(
-        self: AffineLoadOperationBuilder[_Result, _Memref, _rt.Unset, _Map],
-        indices: _t.Sequence[_rt.IndexLike],
-    ) -> AffineLoadOperationBuilder[_Result, _Memref, _rt.Set, _Map]:
+        self: AffineLoadOperationBuilder[_Result, _Memref, _rt.Unset, _Map, _BuiltKind, _BuiltElement, _BuiltShape],
+        indices: _t.Sequence[_ty.IndexLike],
+    ) -> AffineLoadOperationBuilder[_Result, _Memref, _rt.Set, _Map, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
 
     def map(
-        self: AffineLoadOperationBuilder[_Result, _Memref, _Indices, _rt.Unset],
-        map: _rt.AffineMapLike,
-    ) -> AffineLoadOperationBuilder[_Result, _Memref, _Indices, _rt.Set]:
+        self: AffineLoadOperationBuilder[_Result, _Memref, _Indices, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        map: _ty.AffineMapLike,
+    ) -> AffineLoadOperationBuilder[_Result, _Memref, _Indices, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: AffineMap attribute."""
         return self._set("map", map)
 
     def infer_result(
-        self: AffineLoadOperationBuilder[_rt.Unset, _Memref, _Indices, _Map],
-    ) -> AffineLoadOperationBuilder[_rt.Set, _Memref, _Indices, _Map]:
+        self: AffineLoadOperationBuilder[_rt.Unset, _Memref, _Indices, _Map, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> AffineLoadOperationBuilder[_rt.Set, _Memref, _Indices, _Map, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: AffineLoadOperationBuilder[_rt.Set, _rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AffineLoadOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AffineLoadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_load):
@@ -1018,12 +955,12 @@ class AffineLoadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("memref")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
@@ -1034,12 +971,12 @@ class AffineLoadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def load(
-    memref: _rt.Container[_rt.MemRefKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _Elem, _Dims],
-    indices: _t.Sequence[_rt.IndexLike],
-    map: _rt.AffineMapLike | None = None,
-    result: _rt.TypeLike | None = None,
+    memref: _ty.Container[_ty.MemRefKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _OwnElement],
+    indices: _t.Sequence[_ty.IndexLike],
+    map: _ty.AffineMapLike | None = None,
+    result: _ty.TypeLike | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1066,11 +1003,11 @@ _op_vector_load = _rt.Spec(
     _rt.OperandField("memref", _is_memref_of_any_type_values),
     _rt.OperandField("indices", _is_index, "variadic"),
     _rt.AttributeField("map", ("affine_map",)),
-    traits="custom_verifier",
+    traits="custom_verifier reads:memref",
 )
 
 
-class AffineVectorLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Memref, _Indices, _Map], spec=_op_vector_load):
+class AffineVectorLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Memref, _Indices, _Map, _BuiltElement, _BuiltShape], spec=_op_vector_load):
     """Builds `affine.vector_load`. Requires result, memref, indices, map.
 
     https://mlir.llvm.org/docs/Dialects/Affine/#affinevector_load-affineaffinevectorloadop
@@ -1078,47 +1015,41 @@ class AffineVectorLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Memref,
 
     __slots__ = ()
     _op: _t.Literal["affine.vector_load"]
+    build: _ty.Once[_ty.Build[AffineVectorLoadOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Memref, _t.Literal["memref"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_Map, _t.Literal["map"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineVectorLoadOperationBuilder) -> None: ...
 
     def result(
         self: AffineVectorLoadOperationBuilder[_rt.Unset, _Memref, _Indices, _Map],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> AffineVectorLoadOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Memref, _Indices, _Map]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> AffineVectorLoadOperationBuilder[_rt.Set, _Memref, _Indices, _Map, _ElemOut, _DimsOut]:
         """Required result: vector of any type values."""
         return self._set("result", result)
 
     def memref(
-        self: AffineVectorLoadOperationBuilder[_Result, _rt.Unset, _Indices, _Map],
-        memref: _rt.Operand[_rt.MemRefKind],
-    ) -> AffineVectorLoadOperationBuilder[_Result, _rt.Set, _Indices, _Map]:
+        self: AffineVectorLoadOperationBuilder[_Result, _rt.Unset, _Indices, _Map, _BuiltElement, _BuiltShape],
+        memref: _ty.Operand[_ty.MemRefKind],
+    ) -> AffineVectorLoadOperationBuilder[_Result, _rt.Set, _Indices, _Map, _BuiltElement, _BuiltShape]:
         """Required operand: memref of any type values."""
         return self._set("memref", memref)
 
     def indices(
-        self: AffineVectorLoadOperationBuilder[_Result, _Memref, _rt.Unset, _Map],
-        indices: _t.Sequence[_rt.IndexLike],
-    ) -> AffineVectorLoadOperationBuilder[_Result, _Memref, _rt.Set, _Map]:
+        self: AffineVectorLoadOperationBuilder[_Result, _Memref, _rt.Unset, _Map, _BuiltElement, _BuiltShape],
+        indices: _t.Sequence[_ty.IndexLike],
+    ) -> AffineVectorLoadOperationBuilder[_Result, _Memref, _rt.Set, _Map, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
 
     def map(
-        self: AffineVectorLoadOperationBuilder[_Result, _Memref, _Indices, _rt.Unset],
-        map: _rt.AffineMapLike,
-    ) -> AffineVectorLoadOperationBuilder[_Result, _Memref, _Indices, _rt.Set]:
+        self: AffineVectorLoadOperationBuilder[_Result, _Memref, _Indices, _rt.Unset, _BuiltElement, _BuiltShape],
+        map: _ty.AffineMapLike,
+    ) -> AffineVectorLoadOperationBuilder[_Result, _Memref, _Indices, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: AffineMap attribute."""
         return self._set("map", map)
 
-    def build(
-        self: AffineVectorLoadOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AffineVectorLoadOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AffineVectorLoadOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_vector_load):
+class AffineVectorLoadOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_vector_load):
     """The view of one `affine.vector_load` op.
 
     https://mlir.llvm.org/docs/Dialects/Affine/#affinevector_load-affineaffinevectorloadop
@@ -1135,12 +1066,12 @@ class AffineVectorLoadOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut
         return self._to_builder()
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("memref")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
@@ -1151,15 +1082,15 @@ class AffineVectorLoadOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut
 
 
 def vector_load(
-    memref: _rt.Operand[_rt.MemRefKind],
-    indices: _t.Sequence[_rt.IndexLike],
-    map: _rt.AffineMapLike,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    memref: _ty.Operand[_ty.MemRefKind],
+    indices: _t.Sequence[_ty.IndexLike],
+    map: _ty.AffineMapLike,
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `affine.vector_load`.
 
     Args:
@@ -1184,7 +1115,7 @@ _op_linearize_index = _rt.Spec(
     _rt.OperandField("dynamic_basis", _is_index, "variadic"),
     _rt.AttributeField("static_basis", ("dense_array", "i64")),
     _rt.AttributeField("disjoint", ("unit",), "optional", native=True),
-    traits="custom_verifier infers operand_segments pure",
+    traits="custom_verifier infers operand_segments pure speculatable",
     mixed=(("mixed_basis", "dynamic_basis", "static_basis", True),),
     differs_on=(19,),
 )
@@ -1198,31 +1129,32 @@ class AffineLinearizeIndexOperationBuilder(_rt.Builder, _t.Generic[_MultiIndex, 
 
     __slots__ = ()
     _op: _t.Literal["affine.linearize_index"]
+    build: _ty.Once[_ty.Build[AffineLinearizeIndexOperation], _ty.Needs[_MultiIndex, _t.Literal["multi_index"], _ty.Needs[_DynamicBasis, _t.Literal["dynamic_basis"], _ty.Needs[_StaticBasis, _t.Literal["static_basis"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineLinearizeIndexOperationBuilder) -> None: ...
 
-    def linear_index(self, linear_index: _rt.TypeLike | None) -> _t.Self:
+    def linear_index(self, linear_index: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("linear_index", linear_index)
 
     def multi_index(
         self: AffineLinearizeIndexOperationBuilder[_rt.Unset, _DynamicBasis, _StaticBasis],
-        multi_index: _t.Sequence[_rt.IndexLike],
+        multi_index: _t.Sequence[_ty.IndexLike],
     ) -> AffineLinearizeIndexOperationBuilder[_rt.Set, _DynamicBasis, _StaticBasis]:
         """Required operand: a list, each index."""
         return self._set("multi_index", multi_index)
 
     def dynamic_basis(
         self: AffineLinearizeIndexOperationBuilder[_MultiIndex, _rt.Unset, _StaticBasis],
-        dynamic_basis: _t.Sequence[_rt.IndexLike],
+        dynamic_basis: _t.Sequence[_ty.IndexLike],
     ) -> AffineLinearizeIndexOperationBuilder[_MultiIndex, _rt.Set, _StaticBasis]:
         """Required operand: a list, each index."""
         return self._set("dynamic_basis", dynamic_basis)
 
     def static_basis(
         self: AffineLinearizeIndexOperationBuilder[_MultiIndex, _DynamicBasis, _rt.Unset],
-        static_basis: _rt.IntList,
+        static_basis: _ty.IntList,
     ) -> AffineLinearizeIndexOperationBuilder[_MultiIndex, _DynamicBasis, _rt.Set]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_basis", static_basis)
@@ -1233,20 +1165,13 @@ class AffineLinearizeIndexOperationBuilder(_rt.Builder, _t.Generic[_MultiIndex, 
 
     def mixed_basis(
         self: AffineLinearizeIndexOperationBuilder[_MultiIndex, _rt.Unset, _rt.Unset],
-        mixed_basis: _t.Sequence[_rt.IndexLike],
+        mixed_basis: _t.Sequence[_ty.IndexLike],
     ) -> AffineLinearizeIndexOperationBuilder[_MultiIndex, _rt.Set, _rt.Set]:
         """Sets dynamic_basis and static_basis, which are required, from one list of integers and values."""
         return self._set("mixed_basis", mixed_basis)
 
-    def build(
-        self: AffineLinearizeIndexOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AffineLinearizeIndexOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AffineLinearizeIndexOperation(_rt.ValueView[_rt.IndexKind], spec=_op_linearize_index):
+class AffineLinearizeIndexOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_linearize_index):
     """The view of one `affine.linearize_index` op.
 
     https://mlir.llvm.org/docs/Dialects/Affine/#affinelinearize_index-affineaffinelinearizeindexop
@@ -1263,17 +1188,17 @@ class AffineLinearizeIndexOperation(_rt.ValueView[_rt.IndexKind], spec=_op_linea
         return self._to_builder()
 
     @_b.property
-    def linear_index(self) -> _ir.Value[_rt.IndexKind]:
+    def linear_index(self) -> _ir.Value[_ty.IndexKind]:
         """The result: index."""
         return self._get("linear_index")
 
     @_b.property
-    def multi_index(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def multi_index(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("multi_index")
 
     @_b.property
-    def dynamic_basis(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def dynamic_basis(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("dynamic_basis")
 
@@ -1288,21 +1213,21 @@ class AffineLinearizeIndexOperation(_rt.ValueView[_rt.IndexKind], spec=_op_linea
         return self._get("disjoint")
 
     @_b.property
-    def mixed_basis(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_basis(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """dynamic_basis and static_basis, as one list of integers and values."""
         return self._get("mixed_basis")
 
 
 def linearize_index(
-    multi_index: _t.Sequence[_rt.IndexLike],
-    basis: _t.Sequence[_rt.IndexLike],
+    multi_index: _t.Sequence[_ty.IndexLike],
+    basis: _t.Sequence[_ty.IndexLike],
     *,
     disjoint: _b.bool | _ir.Attribute | None = None,
-    linear_index: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    linear_index: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `affine.linearize_index`.
 
     Args:
@@ -1327,7 +1252,7 @@ _op_if_ = _rt.Spec(
     _rt.RegionField("then_region", terminator="affine.yield"),
     _rt.RegionField("else_region", terminator="affine.yield"),
     _rt.AttributeField("condition", ("integer_set",)),
-    traits="custom_verifier recursively_pure single_block",
+    traits="custom_verifier recursively_pure recursively_speculatable region_branch single_block",
 )
 
 
@@ -1339,41 +1264,42 @@ class AffineIfOperationBuilder(_rt.Builder, _t.Generic[_Results, _Operand0, _The
 
     __slots__ = ()
     _op: _t.Literal["affine.if"]
+    build: _ty.Once[_ty.Build[AffineIfOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Operand0, _t.Literal["operand_0"], _ty.Needs[_ThenRegion, _t.Literal["then_region"], _ty.Needs[_ElseRegion, _t.Literal["else_region"], _ty.Needs[_Condition, _t.Literal["condition"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineIfOperationBuilder) -> None: ...
 
     def results(
         self: AffineIfOperationBuilder[_rt.Unset, _Operand0, _ThenRegion, _ElseRegion, _Condition],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> AffineIfOperationBuilder[_rt.Set, _Operand0, _ThenRegion, _ElseRegion, _Condition]:
         """Required result: a list, each any type."""
         return self._set("results", results)
 
     def operand_0(
         self: AffineIfOperationBuilder[_Results, _rt.Unset, _ThenRegion, _ElseRegion, _Condition],
-        operand_0: _t.Sequence[_rt.Operand],
+        operand_0: _t.Sequence[_ty.Operand],
     ) -> AffineIfOperationBuilder[_Results, _rt.Set, _ThenRegion, _ElseRegion, _Condition]:
         """Required operand: a list, each any type."""
         return self._set("operand_0", operand_0)
 
     def then_region(
         self: AffineIfOperationBuilder[_Results, _Operand0, _rt.Unset, _ElseRegion, _Condition],
-        then_region: _rt.Body,
+        then_region: _ty.Body,
     ) -> AffineIfOperationBuilder[_Results, _Operand0, _rt.Set, _ElseRegion, _Condition]:
         """Required region: a function of the block arguments that returns the operands of `affine.yield`, or an `opbuild.Region`."""
         return self._set("then_region", then_region)
 
     def else_region(
         self: AffineIfOperationBuilder[_Results, _Operand0, _ThenRegion, _rt.Unset, _Condition],
-        else_region: _rt.Body,
+        else_region: _ty.Body,
     ) -> AffineIfOperationBuilder[_Results, _Operand0, _ThenRegion, _rt.Set, _Condition]:
         """Required region: a function of the block arguments that returns the operands of `affine.yield`, or an `opbuild.Region`."""
         return self._set("else_region", else_region)
 
     def condition(
         self: AffineIfOperationBuilder[_Results, _Operand0, _ThenRegion, _ElseRegion, _rt.Unset],
-        condition: _rt.IntegerSetLike,
+        condition: _ty.IntegerSetLike,
     ) -> AffineIfOperationBuilder[_Results, _Operand0, _ThenRegion, _ElseRegion, _rt.Set]:
         """Required attribute: IntegerSet attribute."""
         return self._set("condition", condition)
@@ -1383,13 +1309,6 @@ class AffineIfOperationBuilder(_rt.Builder, _t.Generic[_Results, _Operand0, _The
     ) -> AffineIfOperationBuilder[_rt.Set, _Operand0, _ThenRegion, _ElseRegion, _Condition]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: AffineIfOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AffineIfOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AffineIfOperation(_rt.View, spec=_op_if_):
@@ -1442,7 +1361,7 @@ class AffineIfOperation(_rt.View, spec=_op_if_):
 _op_yield_ = _rt.Spec(
     "affine.yield",
     _rt.OperandField("operands", _is_any_type, "variadic"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure return_like speculatable terminator",
 )
 
 
@@ -1454,23 +1373,17 @@ class AffineYieldOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_y
 
     __slots__ = ()
     _op: _t.Literal["affine.yield"]
+    build: _ty.Once[_ty.Build[AffineYieldOperation], _ty.Needs[_Operands, _t.Literal["operands"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineYieldOperationBuilder) -> None: ...
 
     def operands(
         self: AffineYieldOperationBuilder[_rt.Unset],
-        operands: _t.Sequence[_rt.Operand],
+        operands: _t.Sequence[_ty.Operand],
     ) -> AffineYieldOperationBuilder[_rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("operands", operands)
-
-    def build(
-        self: AffineYieldOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AffineYieldOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AffineYieldOperation(_rt.View, spec=_op_yield_):
@@ -1496,9 +1409,9 @@ class AffineYieldOperation(_rt.View, spec=_op_yield_):
 
 
 def yield_(
-    operands: _t.Sequence[_rt.Operand] = (),
+    operands: _t.Sequence[_ty.Operand] = (),
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AffineYieldOperation:
@@ -1521,7 +1434,7 @@ _op_max = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.OperandField("operands", _is_index, "variadic"),
     _rt.AttributeField("map", ("affine_map",)),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
 )
 
 
@@ -1533,37 +1446,31 @@ class AffineMaxOperationBuilder(_rt.Builder, _t.Generic[_Operands, _Map], spec=_
 
     __slots__ = ()
     _op: _t.Literal["affine.max"]
+    build: _ty.Once[_ty.Build[AffineMaxOperation], _ty.Needs[_Operands, _t.Literal["operands"], _ty.Needs[_Map, _t.Literal["map"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineMaxOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
     def operands(
         self: AffineMaxOperationBuilder[_rt.Unset, _Map],
-        operands: _t.Sequence[_rt.IndexLike],
+        operands: _t.Sequence[_ty.IndexLike],
     ) -> AffineMaxOperationBuilder[_rt.Set, _Map]:
         """Required operand: a list, each index."""
         return self._set("operands", operands)
 
     def map(
         self: AffineMaxOperationBuilder[_Operands, _rt.Unset],
-        map: _rt.AffineMapLike,
+        map: _ty.AffineMapLike,
     ) -> AffineMaxOperationBuilder[_Operands, _rt.Set]:
         """Required attribute: AffineMap attribute."""
         return self._set("map", map)
 
-    def build(
-        self: AffineMaxOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AffineMaxOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AffineMaxOperation(_rt.ValueView[_rt.IndexKind], spec=_op_max):
+class AffineMaxOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_max):
     """The view of one `affine.max` op.
 
     https://mlir.llvm.org/docs/Dialects/Affine/#affinemax-affineaffinemaxop
@@ -1580,7 +1487,7 @@ class AffineMaxOperation(_rt.ValueView[_rt.IndexKind], spec=_op_max):
         return self._to_builder()
 
     @_b.property
-    def operands(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def operands(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("operands")
 
@@ -1591,14 +1498,14 @@ class AffineMaxOperation(_rt.ValueView[_rt.IndexKind], spec=_op_max):
 
 
 def max(
-    operands: _t.Sequence[_rt.IndexLike],
-    map: _rt.AffineMapLike,
+    operands: _t.Sequence[_ty.IndexLike],
+    map: _ty.AffineMapLike,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `affine.max`.
 
     Args:
@@ -1620,7 +1527,7 @@ _op_min = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.OperandField("operands", _is_index, "variadic"),
     _rt.AttributeField("map", ("affine_map",)),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
 )
 
 
@@ -1632,37 +1539,31 @@ class AffineMinOperationBuilder(_rt.Builder, _t.Generic[_Operands, _Map], spec=_
 
     __slots__ = ()
     _op: _t.Literal["affine.min"]
+    build: _ty.Once[_ty.Build[AffineMinOperation], _ty.Needs[_Operands, _t.Literal["operands"], _ty.Needs[_Map, _t.Literal["map"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineMinOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
     def operands(
         self: AffineMinOperationBuilder[_rt.Unset, _Map],
-        operands: _t.Sequence[_rt.IndexLike],
+        operands: _t.Sequence[_ty.IndexLike],
     ) -> AffineMinOperationBuilder[_rt.Set, _Map]:
         """Required operand: a list, each index."""
         return self._set("operands", operands)
 
     def map(
         self: AffineMinOperationBuilder[_Operands, _rt.Unset],
-        map: _rt.AffineMapLike,
+        map: _ty.AffineMapLike,
     ) -> AffineMinOperationBuilder[_Operands, _rt.Set]:
         """Required attribute: AffineMap attribute."""
         return self._set("map", map)
 
-    def build(
-        self: AffineMinOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AffineMinOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AffineMinOperation(_rt.ValueView[_rt.IndexKind], spec=_op_min):
+class AffineMinOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_min):
     """The view of one `affine.min` op.
 
     https://mlir.llvm.org/docs/Dialects/Affine/#affinemin-affineaffineminop
@@ -1679,7 +1580,7 @@ class AffineMinOperation(_rt.ValueView[_rt.IndexKind], spec=_op_min):
         return self._to_builder()
 
     @_b.property
-    def operands(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def operands(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("operands")
 
@@ -1690,14 +1591,14 @@ class AffineMinOperation(_rt.ValueView[_rt.IndexKind], spec=_op_min):
 
 
 def min(
-    operands: _t.Sequence[_rt.IndexLike],
-    map: _rt.AffineMapLike,
+    operands: _t.Sequence[_ty.IndexLike],
+    map: _ty.AffineMapLike,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `affine.min`.
 
     Args:
@@ -1720,7 +1621,7 @@ _op_store = _rt.Spec(
     _rt.OperandField("memref", _is_memref_of_any_type_values),
     _rt.OperandField("indices", _is_index, "variadic"),
     _rt.AttributeField("map", ("affine_map",)),
-    traits="custom_verifier",
+    traits="custom_verifier writes:memref",
 )
 
 
@@ -1732,44 +1633,38 @@ class AffineStoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memref, _Indi
 
     __slots__ = ()
     _op: _t.Literal["affine.store"]
+    build: _ty.Once[_ty.Build[AffineStoreOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Memref, _t.Literal["memref"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_Map, _t.Literal["map"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineStoreOperationBuilder) -> None: ...
 
     def value(
         self: AffineStoreOperationBuilder[_rt.Unset, _Memref, _Indices, _Map],
-        value: _rt.Operand | _rt.Number,
+        value: _ty.Operand | _ty.Number,
     ) -> AffineStoreOperationBuilder[_rt.Set, _Memref, _Indices, _Map]:
         """Required operand: any type."""
         return self._set("value", value)
 
     def memref(
         self: AffineStoreOperationBuilder[_Value, _rt.Unset, _Indices, _Map],
-        memref: _rt.Operand[_rt.MemRefKind],
+        memref: _ty.Operand[_ty.MemRefKind],
     ) -> AffineStoreOperationBuilder[_Value, _rt.Set, _Indices, _Map]:
         """Required operand: memref of any type values."""
         return self._set("memref", memref)
 
     def indices(
         self: AffineStoreOperationBuilder[_Value, _Memref, _rt.Unset, _Map],
-        indices: _t.Sequence[_rt.IndexLike],
+        indices: _t.Sequence[_ty.IndexLike],
     ) -> AffineStoreOperationBuilder[_Value, _Memref, _rt.Set, _Map]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
 
     def map(
         self: AffineStoreOperationBuilder[_Value, _Memref, _Indices, _rt.Unset],
-        map: _rt.AffineMapLike,
+        map: _ty.AffineMapLike,
     ) -> AffineStoreOperationBuilder[_Value, _Memref, _Indices, _rt.Set]:
         """Required attribute: AffineMap attribute."""
         return self._set("map", map)
-
-    def build(
-        self: AffineStoreOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AffineStoreOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AffineStoreOperation(_rt.View, spec=_op_store):
@@ -1794,12 +1689,12 @@ class AffineStoreOperation(_rt.View, spec=_op_store):
         return self._get("value")
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("memref")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
@@ -1810,12 +1705,12 @@ class AffineStoreOperation(_rt.View, spec=_op_store):
 
 
 def store(
-    value: _rt.Operand[_t.Any, _Elem, _Dims] | _rt.Number,
-    memref: _rt.Container[_rt.MemRefKind, _ir.Value[_t.Any, _Elem, _Dims]],
-    indices: _t.Sequence[_rt.IndexLike],
-    map: _rt.AffineMapLike | None = None,
+    value: _ty.Operand[_t.Any, SameElement, SameShape] | _ty.Number,
+    memref: _ty.Container[_ty.MemRefKind, _ir.Value[_t.Any, SameElement, SameShape]],
+    indices: _t.Sequence[_ty.IndexLike],
+    map: _ty.AffineMapLike | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AffineStoreOperation:
@@ -1842,7 +1737,7 @@ _op_vector_store = _rt.Spec(
     _rt.OperandField("memref", _is_memref_of_any_type_values),
     _rt.OperandField("indices", _is_index, "variadic"),
     _rt.AttributeField("map", ("affine_map",)),
-    traits="custom_verifier",
+    traits="custom_verifier writes:memref",
 )
 
 
@@ -1854,44 +1749,38 @@ class AffineVectorStoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memref,
 
     __slots__ = ()
     _op: _t.Literal["affine.vector_store"]
+    build: _ty.Once[_ty.Build[AffineVectorStoreOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Memref, _t.Literal["memref"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_Map, _t.Literal["map"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineVectorStoreOperationBuilder) -> None: ...
 
     def value(
         self: AffineVectorStoreOperationBuilder[_rt.Unset, _Memref, _Indices, _Map],
-        value: _rt.Operand[_rt.VectorKind],
+        value: _ty.Operand[_ty.VectorKind],
     ) -> AffineVectorStoreOperationBuilder[_rt.Set, _Memref, _Indices, _Map]:
         """Required operand: vector of any type values."""
         return self._set("value", value)
 
     def memref(
         self: AffineVectorStoreOperationBuilder[_Value, _rt.Unset, _Indices, _Map],
-        memref: _rt.Operand[_rt.MemRefKind],
+        memref: _ty.Operand[_ty.MemRefKind],
     ) -> AffineVectorStoreOperationBuilder[_Value, _rt.Set, _Indices, _Map]:
         """Required operand: memref of any type values."""
         return self._set("memref", memref)
 
     def indices(
         self: AffineVectorStoreOperationBuilder[_Value, _Memref, _rt.Unset, _Map],
-        indices: _t.Sequence[_rt.IndexLike],
+        indices: _t.Sequence[_ty.IndexLike],
     ) -> AffineVectorStoreOperationBuilder[_Value, _Memref, _rt.Set, _Map]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
 
     def map(
         self: AffineVectorStoreOperationBuilder[_Value, _Memref, _Indices, _rt.Unset],
-        map: _rt.AffineMapLike,
+        map: _ty.AffineMapLike,
     ) -> AffineVectorStoreOperationBuilder[_Value, _Memref, _Indices, _rt.Set]:
         """Required attribute: AffineMap attribute."""
         return self._set("map", map)
-
-    def build(
-        self: AffineVectorStoreOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AffineVectorStoreOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AffineVectorStoreOperation(_rt.View, spec=_op_vector_store):
@@ -1911,17 +1800,17 @@ class AffineVectorStoreOperation(_rt.View, spec=_op_vector_store):
         return self._to_builder()
 
     @_b.property
-    def value(self) -> _ir.Value[_rt.VectorKind]:
+    def value(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("value")
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("memref")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
@@ -1932,12 +1821,12 @@ class AffineVectorStoreOperation(_rt.View, spec=_op_vector_store):
 
 
 def vector_store(
-    value: _rt.Operand[_rt.VectorKind],
-    memref: _rt.Operand[_rt.MemRefKind],
-    indices: _t.Sequence[_rt.IndexLike],
-    map: _rt.AffineMapLike | None = None,
+    value: _ty.Operand[_ty.VectorKind],
+    memref: _ty.Operand[_ty.MemRefKind],
+    indices: _t.Sequence[_ty.IndexLike],
+    map: _ty.AffineMapLike | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AffineVectorStoreOperation:

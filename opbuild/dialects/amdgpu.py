@@ -8,10 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AddressSpace",
@@ -140,39 +143,72 @@ __all__ = [
 ]
 
 
-_VectorOrIntegerOrFloatKind: _t.TypeAlias = _rt.VectorKind | _rt.IntegerKind | _rt.FloatKind
+_VectorOrIntegerOrFloatKind: _t.TypeAlias = "_ty.VectorKind | _ty.IntegerKind | _ty.FloatKind"
+AnyType = _te.TypeVar("AnyType", default=_t.Any)
+FloatOfF32 = _te.TypeVar("FloatOfF32", bound="_ty.Container[_ty.FloatKind, _ty.F32Element]", default=_t.Any)
+FloatOfF322 = _te.TypeVar("FloatOfF322", bound="_ty.Container[_ty.FloatKind, _ty.F32Element]", default=_t.Any)
+FloatOfF32OrF64 = _te.TypeVar("FloatOfF32OrF64", bound="_ty.Container[_ty.FloatKind, _ty.F32Element | _ty.F64Element]", default=_t.Any)
+IntegerOfI1 = _te.TypeVar("IntegerOfI1", bound="_ty.Container[_ty.IntegerKind, _ty.I1Element]", default=_t.Any)
+IntegerOfI12 = _te.TypeVar("IntegerOfI12", bound="_ty.Container[_ty.IntegerKind, _ty.I1Element]", default=_t.Any)
+IntegerOfI13 = _te.TypeVar("IntegerOfI13", bound="_ty.Container[_ty.IntegerKind, _ty.I1Element]", default=_t.Any)
+IntegerOfI32 = _te.TypeVar("IntegerOfI32", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI322 = _te.TypeVar("IntegerOfI322", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI323 = _te.TypeVar("IntegerOfI323", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI324 = _te.TypeVar("IntegerOfI324", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI325 = _te.TypeVar("IntegerOfI325", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI326 = _te.TypeVar("IntegerOfI326", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI64 = _te.TypeVar("IntegerOfI64", bound="_ty.Container[_ty.IntegerKind, _ty.I64Element]", default=_t.Any)
+SameElement = _te.TypeVar("SameElement", default=_t.Any)
+SameType = _te.TypeVar("SameType", default=_t.Any)
+VectorOfF16OrBF16OrF32 = _te.TypeVar("VectorOfF16OrBF16OrF32", bound="_ty.Container[_ty.VectorKind, _ty.F16Element | _ty.BF16Element | _ty.F32Element]", default=_t.Any)
+VectorOfF16OrBF16OrF32OrI32 = _te.TypeVar("VectorOfF16OrBF16OrF32OrI32", bound="_ty.Container[_ty.VectorKind, _ty.F16Element | _ty.BF16Element | _ty.F32Element | _ty.I32Element]", default=_t.Any)
+VectorOfF16OrBF16OrF32OrI323 = _te.TypeVar("VectorOfF16OrBF16OrF32OrI323", bound="_ty.Container[_ty.VectorKind, _ty.F16Element | _ty.BF16Element | _ty.F32Element | _ty.I32Element]", default=_t.Any)
+VectorOfF16OrBF16OrF32OrI8 = _te.TypeVar("VectorOfF16OrBF16OrF32OrI8", bound="_ty.Container[_ty.VectorKind, _ty.F16Element | _ty.BF16Element | _ty.F32Element | _ty.I8Element]", default=_t.Any)
+VectorOfF16OrBF16OrF32OrI82 = _te.TypeVar("VectorOfF16OrBF16OrF32OrI82", bound="_ty.Container[_ty.VectorKind, _ty.F16Element | _ty.BF16Element | _ty.F32Element | _ty.I8Element]", default=_t.Any)
+VectorOfF16OrBF16OrI8 = _te.TypeVar("VectorOfF16OrBF16OrI8", bound="_ty.Container[_ty.VectorKind, _ty.F16Element | _ty.BF16Element | _ty.I8Element]", default=_t.Any)
+VectorOfF16OrBF16OrI82 = _te.TypeVar("VectorOfF16OrBF16OrI82", bound="_ty.Container[_ty.VectorKind, _ty.F16Element | _ty.BF16Element | _ty.I8Element]", default=_t.Any)
+VectorOfF32 = _te.TypeVar("VectorOfF32", bound="_ty.Container[_ty.VectorKind, _ty.F32Element]", default=_t.Any)
+VectorOfF32OrI32 = _te.TypeVar("VectorOfF32OrI32", bound="_ty.Container[_ty.VectorKind, _ty.F32Element | _ty.I32Element]", default=_t.Any)
+VectorOfF32OrI323 = _te.TypeVar("VectorOfF32OrI323", bound="_ty.Container[_ty.VectorKind, _ty.F32Element | _ty.I32Element]", default=_t.Any)
+VectorOfI1 = _te.TypeVar("VectorOfI1", bound="_ty.Container[_ty.VectorKind, _ty.I1Element]", default=_t.Any)
+VectorOfI12 = _te.TypeVar("VectorOfI12", bound="_ty.Container[_ty.VectorKind, _ty.I1Element]", default=_t.Any)
+VectorOfI16OrI32 = _te.TypeVar("VectorOfI16OrI32", bound="_ty.Container[_ty.VectorKind, _ty.I16Element | _ty.I32Element]", default=_t.Any)
+VectorOfI8OrI16 = _te.TypeVar("VectorOfI8OrI16", bound="_ty.Container[_ty.VectorKind, _ty.I8Element | _ty.I16Element]", default=_t.Any)
+VectorOfI8OrI164 = _te.TypeVar("VectorOfI8OrI164", bound="_ty.Container[_ty.VectorKind, _ty.I8Element | _ty.I16Element]", default=_t.Any)
+VectorOrFloatOfF16OrBF16OrF32 = _te.TypeVar("VectorOrFloatOfF16OrBF16OrF32", bound="_ty.Container[_ty.VectorKind | _ty.FloatKind, _ty.F16Element | _ty.BF16Element | _ty.F32Element]", default=_t.Any)
+VectorOrFloatOfF32OrF64OrI32 = _te.TypeVar("VectorOrFloatOfF32OrF64OrI32", bound="_ty.Container[_ty.VectorKind | _ty.FloatKind, _ty.F32Element | _ty.F64Element | _ty.I32Element]", default=_t.Any)
+VectorOrFloatOfF32OrF64OrI323 = _te.TypeVar("VectorOrFloatOfF32OrF64OrI323", bound="_ty.Container[_ty.VectorKind | _ty.FloatKind, _ty.F32Element | _ty.F64Element | _ty.I32Element]", default=_t.Any)
+VectorOrIntegerOrFloat = _te.TypeVar("VectorOrIntegerOrFloat", bound="_ty.Container[_VectorOrIntegerOrFloatKind, _ty.FloatElement | _ty.IntegerElement]", default=_t.Any)
+VectorOrIntegerOrFloatOfFloatOrI8OrI32OrI64 = _te.TypeVar("VectorOrIntegerOrFloatOfFloatOrI8OrI32OrI64", bound="_ty.Container[_VectorOrIntegerOrFloatKind, _ty.FloatElement | _ty.I8Element | _ty.I32Element | _ty.I64Element]", default=_t.Any)
+VectorOrIntegerOrFloatOfFloatOrI8OrI32OrI642 = _te.TypeVar("VectorOrIntegerOrFloatOfFloatOrI8OrI32OrI642", bound="_ty.Container[_VectorOrIntegerOrFloatKind, _ty.FloatElement | _ty.I8Element | _ty.I32Element | _ty.I64Element]", default=_t.Any)
 _AFirstScaleLane = _te.TypeVar("_AFirstScaleLane", covariant=True, default=_rt.Unset[_t.Literal["a_first_scale_lane"]])
 _AndMask = _te.TypeVar("_AndMask", covariant=True, default=_rt.Unset[_t.Literal["and_mask"]])
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _AtomicBarrierIndices = _te.TypeVar("_AtomicBarrierIndices", covariant=True, default=_rt.Unset[_t.Literal["atomic_barrier_indices"]])
 _BFirstScaleLane = _te.TypeVar("_BFirstScaleLane", covariant=True, default=_rt.Unset[_t.Literal["b_first_scale_lane"]])
 _Base = _te.TypeVar("_Base", covariant=True, default=_rt.Unset[_t.Literal["base"]])
 _BlockSize = _te.TypeVar("_BlockSize", covariant=True, default=_rt.Unset[_t.Literal["block_size"]])
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _Cmp = _te.TypeVar("_Cmp", covariant=True, default=_rt.Unset[_t.Literal["cmp"]])
 _Desc = _te.TypeVar("_Desc", covariant=True, default=_rt.Unset[_t.Literal["desc"]])
 _DestC = _te.TypeVar("_DestC", covariant=True, default=_rt.Unset[_t.Literal["dest_c"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
-_Dims2 = _te.TypeVar("_Dims2", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
 _Dst = _te.TypeVar("_Dst", covariant=True, default=_rt.Unset[_t.Literal["dst"]])
 _DstIndices = _te.TypeVar("_DstIndices", covariant=True, default=_rt.Unset[_t.Literal["dst_indices"]])
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _ElementType = _te.TypeVar("_ElementType", covariant=True, default=_rt.Unset[_t.Literal["element_type"]])
 _FirstScaleByte = _te.TypeVar("_FirstScaleByte", covariant=True, default=_rt.Unset[_t.Literal["first_scale_byte"]])
 _FirstScaleLane = _te.TypeVar("_FirstScaleLane", covariant=True, default=_rt.Unset[_t.Literal["first_scale_lane"]])
-_Float = _te.TypeVar("_Float", bound=_rt.FloatElement, default=_t.Any)
-_FloatOrInteger = _te.TypeVar("_FloatOrInteger", bound=_rt.FloatElement | _rt.IntegerElement, default=_t.Any)
-_FloatOrInteger2 = _te.TypeVar("_FloatOrInteger2", bound=_rt.FloatElement | _rt.IntegerElement, default=_t.Any)
+_Given = _te.TypeVar("_Given", bound="_ir.Value | _t.Any", default="_ir.Value")
 _Global = _te.TypeVar("_Global", covariant=True, default=_rt.Unset[_t.Literal["global_"]])
 _GlobalDynamicSizes = _te.TypeVar("_GlobalDynamicSizes", covariant=True, default=_rt.Unset[_t.Literal["global_dynamic_sizes"]])
 _GlobalDynamicStrides = _te.TypeVar("_GlobalDynamicStrides", covariant=True, default=_rt.Unset[_t.Literal["global_dynamic_strides"]])
 _GlobalIndices = _te.TypeVar("_GlobalIndices", covariant=True, default=_rt.Unset[_t.Literal["global_indices"]])
 _GlobalStaticSizes = _te.TypeVar("_GlobalStaticSizes", covariant=True, default=_rt.Unset[_t.Literal["global_static_sizes"]])
 _GlobalStaticStrides = _te.TypeVar("_GlobalStaticStrides", covariant=True, default=_rt.Unset[_t.Literal["global_static_strides"]])
-_I1 = _te.TypeVar("_I1", bound=_rt.I1Element, default=_t.Any)
-_I12 = _te.TypeVar("_I12", bound=_rt.I1Element, default=_t.Any)
 _Index = _te.TypeVar("_Index", covariant=True, default=_rt.Unset[_t.Literal["index"]])
 _IndexType = _te.TypeVar("_IndexType", covariant=True, default=_rt.Unset[_t.Literal["index_type"]])
 _Indices = _te.TypeVar("_Indices", covariant=True, default=_rt.Unset[_t.Literal["indices"]])
@@ -186,6 +222,7 @@ _N = _te.TypeVar("_N", covariant=True, default=_rt.Unset[_t.Literal["n"]])
 _Old = _te.TypeVar("_Old", covariant=True, default=_rt.Unset[_t.Literal["old"]])
 _Opts = _te.TypeVar("_Opts", covariant=True, default=_rt.Unset[_t.Literal["opts"]])
 _OrMask = _te.TypeVar("_OrMask", covariant=True, default=_rt.Unset[_t.Literal["or_mask"]])
+_OwnKind = _te.TypeVar("_OwnKind", bound="_ir.Type", default=_t.Any)
 _Res = _te.TypeVar("_Res", covariant=True, default=_rt.Unset[_t.Literal["res"]])
 _Result = _te.TypeVar("_Result", covariant=True, default=_rt.Unset[_t.Literal["result"]])
 _RowLength = _te.TypeVar("_RowLength", covariant=True, default=_rt.Unset[_t.Literal["row_length"]])
@@ -208,8 +245,6 @@ _StochiasticParam = _te.TypeVar("_StochiasticParam", covariant=True, default=_rt
 _StoreIndex = _te.TypeVar("_StoreIndex", covariant=True, default=_rt.Unset[_t.Literal["store_index"]])
 _TransferType = _te.TypeVar("_TransferType", covariant=True, default=_rt.Unset[_t.Literal["transfer_type"]])
 _Value = _te.TypeVar("_Value", covariant=True, default=_rt.Unset[_t.Literal["value"]])
-_VectorOrFloat = _te.TypeVar("_VectorOrFloat", bound=_rt.VectorKind | _rt.FloatKind, default=_t.Any)
-_VectorOrIntegerOrFloat = _te.TypeVar("_VectorOrIntegerOrFloat", bound=_VectorOrIntegerOrFloatKind, default=_t.Any)
 _WordIndex = _te.TypeVar("_WordIndex", covariant=True, default=_rt.Unset[_t.Literal["word_index"]])
 _XorMask = _te.TypeVar("_XorMask", covariant=True, default=_rt.Unset[_t.Literal["xor_mask"]])
 _is_any_type = _rt.Constraint("any type", ("any",))
@@ -253,9 +288,7 @@ _is_vector_of_f8e5m2_type_or_f8e4m3fn = _rt.Constraint("vector of f8E5M2 type or
 _is_vector_of_f8e5m2_type_or_f8e4m3fn_2 = _rt.Constraint("vector of f8E5M2 type or f8E4M3FN type values of length 64 or vector of f6E2M3FN type or f6E3M2FN type values of length 64 or vector of f4E2M1FN type values of ...", ("or", ("and", ("is", "vector"), ("min_rank", 1), ("element", ("type", "f8E5M2", "f8E4M3FN")), ("size", 64)), ("and", ("is", "vector"), ("min_rank", 1), ("element", ("type", "f6E2M3FN", "f6E3M2FN")), ("size", 64)), ("and", ("is", "vector"), ("min_rank", 1), ("element", ("type", "f4E2M1FN")), ("size", 64, 128))))
 _is_vector_of_f8e5m2_type_or_f8e4m3fn_3 = _rt.Constraint("vector of f8E5M2 type or f8E4M3FN type values of length 32 or vector of f6E2M3FN type or f6E3M2FN type or f4E2M1FN type values of length 32", ("or", ("and", ("is", "vector"), ("min_rank", 1), ("element", ("type", "f8E5M2", "f8E4M3FN")), ("size", 32)), ("and", ("is", "vector"), ("min_rank", 1), ("element", ("type", "f6E2M3FN", "f6E3M2FN", "f4E2M1FN")), ("size", 32))))
 _is_vector_of_f8e8m0fnu_type_or_f8e4m3fn = _rt.Constraint("vector of f8E8M0FNU type or f8E4M3FN type values of length 4/8", ("and", ("is", "vector"), ("min_rank", 1), ("element", ("type", "f8E8M0FNU", "f8E4M3FN")), ("size", 4, 8)))
-_AnyKindResult = _te.TypeVar("_AnyKindResult", bound=_ir.Type, default=_AnyKind)
-_DimsResult = _te.TypeVar("_DimsResult", default=_Dims)
-_ElemResult = _te.TypeVar("_ElemResult", default=_Elem)
+_FirstGiven = _te.TypeVar("_FirstGiven", bound="_ir.Value | _t.Any", default=_Given)
 
 
 class DPPPerm(_rt.Enum):
@@ -326,10 +359,7 @@ class LDSBarrierOperationBuilder(_rt.Builder, spec=_op_lds_barrier):
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.lds_barrier"]
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> LDSBarrierOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[LDSBarrierOperation]] = _rt.BUILD_OP
 
 
 class LDSBarrierOperation(_rt.View, spec=_op_lds_barrier):
@@ -351,7 +381,7 @@ class LDSBarrierOperation(_rt.View, spec=_op_lds_barrier):
 
 def lds_barrier(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> LDSBarrierOperation:
@@ -387,6 +417,7 @@ class MemoryCounterWaitOperationBuilder(_rt.Builder, spec=_op_memory_counter_wai
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.memory_counter_wait"]
+    build: _ty.Once[_ty.Build[MemoryCounterWaitOperation]] = _rt.BUILD_OP
 
     def load(self, load: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 32-bit signless integer attribute."""
@@ -407,13 +438,6 @@ class MemoryCounterWaitOperationBuilder(_rt.Builder, spec=_op_memory_counter_wai
     def tensor(self, tensor: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 32-bit signless integer attribute."""
         return self._set("tensor", tensor)
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MemoryCounterWaitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MemoryCounterWaitOperation(_rt.View, spec=_op_memory_counter_wait):
@@ -465,7 +489,7 @@ def memory_counter_wait(
     ds: _b.int | _ir.Attribute | None = None,
     exp: _b.int | _ir.Attribute | None = None,
     tensor: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MemoryCounterWaitOperation:
@@ -502,23 +526,17 @@ class SchedBarrierOperationBuilder(_rt.Builder, _t.Generic[_Opts], spec=_op_sche
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.sched_barrier"]
+    build: _ty.Once[_ty.Build[SchedBarrierOperation], _ty.Needs[_Opts, _t.Literal["opts"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SchedBarrierOperationBuilder) -> None: ...
 
     def opts(
         self: SchedBarrierOperationBuilder[_rt.Unset],
-        opts: Sched_barrier_opt_enum | _rt.AttributeOf[_t.Literal["amdgpu.sched_barrier_opt"]],
+        opts: Sched_barrier_opt_enum | _ty.AttributeOf[_t.Literal["amdgpu.sched_barrier_opt"]],
     ) -> SchedBarrierOperationBuilder[_rt.Set]:
         """Required attribute: The possible options for scheduling barriers."""
         return self._set("opts", opts)
-
-    def build(
-        self: SchedBarrierOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SchedBarrierOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SchedBarrierOperation(_rt.View, spec=_op_sched_barrier):
@@ -544,9 +562,9 @@ class SchedBarrierOperation(_rt.View, spec=_op_sched_barrier):
 
 
 def sched_barrier(
-    opts: Sched_barrier_opt_enum | _rt.AttributeOf[_t.Literal["amdgpu.sched_barrier_opt"]],
+    opts: Sched_barrier_opt_enum | _ty.AttributeOf[_t.Literal["amdgpu.sched_barrier_opt"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SchedBarrierOperation:
@@ -583,7 +601,7 @@ _op_make_dma_descriptor = _rt.Spec(
     _rt.AttributeField("global_static_sizes", ("dense_array", "i64")),
     _rt.AttributeField("global_static_strides", ("dense_array", "i64")),
     _rt.AttributeField("shared_static_sizes", ("dense_array", "i64")),
-    traits="custom_verifier infers operand_segments pure",
+    traits="custom_verifier infers operand_segments pure speculatable",
     differs_on=(19,),
 )
 
@@ -596,108 +614,102 @@ class MakeDmaDescriptorOperationBuilder(_rt.Builder, _t.Generic[_Base, _GlobalDy
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.make_dma_descriptor"]
+    build: _ty.Once[_ty.Build[MakeDmaDescriptorOperation], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_GlobalDynamicSizes, _t.Literal["global_dynamic_sizes"], _ty.Needs[_GlobalDynamicStrides, _t.Literal["global_dynamic_strides"], _ty.Needs[_SharedDynamicSizes, _t.Literal["shared_dynamic_sizes"], _ty.Needs[_AtomicBarrierIndices, _t.Literal["atomic_barrier_indices"], _ty.Needs[_GlobalStaticSizes, _t.Literal["global_static_sizes"], _ty.Needs[_GlobalStaticStrides, _t.Literal["global_static_strides"], _ty.Needs[_SharedStaticSizes, _t.Literal["shared_static_sizes"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MakeDmaDescriptorOperationBuilder) -> None: ...
 
-    def desc(self, desc: _rt.TypeOf[_t.Literal["amdgpu.tdm_descriptor"]] | None) -> _t.Self:
+    def desc(self, desc: _ty.TypeOf[_t.Literal["amdgpu.tdm_descriptor"]] | None) -> _t.Self:
         """Inferred result: Descriptors used in tensor store/load operations."""
         return self._set("desc", desc)
 
     def base(
         self: MakeDmaDescriptorOperationBuilder[_rt.Unset, _GlobalDynamicSizes, _GlobalDynamicStrides, _SharedDynamicSizes, _AtomicBarrierIndices, _GlobalStaticSizes, _GlobalStaticStrides, _SharedStaticSizes],
-        base: _rt.Operand[_rt.OtherKind],
+        base: _ty.Operand[_ty.OtherKind],
     ) -> MakeDmaDescriptorOperationBuilder[_rt.Set, _GlobalDynamicSizes, _GlobalDynamicStrides, _SharedDynamicSizes, _AtomicBarrierIndices, _GlobalStaticSizes, _GlobalStaticStrides, _SharedStaticSizes]:
         """Required operand: Pair of base addresses that move data between LDS and global storage."""
         return self._set("base", base)
 
     def global_dynamic_sizes(
         self: MakeDmaDescriptorOperationBuilder[_Base, _rt.Unset, _GlobalDynamicStrides, _SharedDynamicSizes, _AtomicBarrierIndices, _GlobalStaticSizes, _GlobalStaticStrides, _SharedStaticSizes],
-        global_dynamic_sizes: _t.Sequence[_rt.IndexLike],
+        global_dynamic_sizes: _t.Sequence[_ty.IndexLike],
     ) -> MakeDmaDescriptorOperationBuilder[_Base, _rt.Set, _GlobalDynamicStrides, _SharedDynamicSizes, _AtomicBarrierIndices, _GlobalStaticSizes, _GlobalStaticStrides, _SharedStaticSizes]:
         """Required operand: a list, each index."""
         return self._set("global_dynamic_sizes", global_dynamic_sizes)
 
     def global_dynamic_strides(
         self: MakeDmaDescriptorOperationBuilder[_Base, _GlobalDynamicSizes, _rt.Unset, _SharedDynamicSizes, _AtomicBarrierIndices, _GlobalStaticSizes, _GlobalStaticStrides, _SharedStaticSizes],
-        global_dynamic_strides: _t.Sequence[_rt.IndexLike],
+        global_dynamic_strides: _t.Sequence[_ty.IndexLike],
     ) -> MakeDmaDescriptorOperationBuilder[_Base, _GlobalDynamicSizes, _rt.Set, _SharedDynamicSizes, _AtomicBarrierIndices, _GlobalStaticSizes, _GlobalStaticStrides, _SharedStaticSizes]:
         """Required operand: a list, each index."""
         return self._set("global_dynamic_strides", global_dynamic_strides)
 
     def shared_dynamic_sizes(
         self: MakeDmaDescriptorOperationBuilder[_Base, _GlobalDynamicSizes, _GlobalDynamicStrides, _rt.Unset, _AtomicBarrierIndices, _GlobalStaticSizes, _GlobalStaticStrides, _SharedStaticSizes],
-        shared_dynamic_sizes: _t.Sequence[_rt.IndexLike],
+        shared_dynamic_sizes: _t.Sequence[_ty.IndexLike],
     ) -> MakeDmaDescriptorOperationBuilder[_Base, _GlobalDynamicSizes, _GlobalDynamicStrides, _rt.Set, _AtomicBarrierIndices, _GlobalStaticSizes, _GlobalStaticStrides, _SharedStaticSizes]:
         """Required operand: a list, each index."""
         return self._set("shared_dynamic_sizes", shared_dynamic_sizes)
 
-    def workgroup_mask(self, workgroup_mask: _rt.Operand[_rt.VectorKind, _I1] | None) -> _t.Self:
+    def workgroup_mask(self, workgroup_mask: _ty.Source[VectorOfI1] | None) -> _t.Self:
         """Optional operand: fixed-length vector of 1-bit signless integer values of length 16."""
         return self._set("workgroup_mask", workgroup_mask)
 
-    def early_timeout(self, early_timeout: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def early_timeout(self, early_timeout: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("early_timeout", early_timeout)
 
-    def pad_amount(self, pad_amount: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def pad_amount(self, pad_amount: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("pad_amount", pad_amount)
 
-    def pad_interval(self, pad_interval: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def pad_interval(self, pad_interval: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("pad_interval", pad_interval)
 
-    def atomic_barrier_address(self, atomic_barrier_address: _rt.Operand[_rt.MemRefKind] | None) -> _t.Self:
+    def atomic_barrier_address(self, atomic_barrier_address: _ty.Operand[_ty.MemRefKind] | None) -> _t.Self:
         """Optional operand: memref of any type values."""
         return self._set("atomic_barrier_address", atomic_barrier_address)
 
     def atomic_barrier_indices(
         self: MakeDmaDescriptorOperationBuilder[_Base, _GlobalDynamicSizes, _GlobalDynamicStrides, _SharedDynamicSizes, _rt.Unset, _GlobalStaticSizes, _GlobalStaticStrides, _SharedStaticSizes],
-        atomic_barrier_indices: _t.Sequence[_rt.IndexLike],
+        atomic_barrier_indices: _t.Sequence[_ty.IndexLike],
     ) -> MakeDmaDescriptorOperationBuilder[_Base, _GlobalDynamicSizes, _GlobalDynamicStrides, _SharedDynamicSizes, _rt.Set, _GlobalStaticSizes, _GlobalStaticStrides, _SharedStaticSizes]:
         """Required operand: a list, each index."""
         return self._set("atomic_barrier_indices", atomic_barrier_indices)
 
-    def global_increment(self, global_increment: _rt.IndexLike | None) -> _t.Self:
+    def global_increment(self, global_increment: _ty.IndexLike | None) -> _t.Self:
         """Optional operand: index."""
         return self._set("global_increment", global_increment)
 
-    def lds_increment(self, lds_increment: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def lds_increment(self, lds_increment: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("lds_increment", lds_increment)
 
-    def iteration_count(self, iteration_count: _rt.IndexLike | None) -> _t.Self:
+    def iteration_count(self, iteration_count: _ty.IndexLike | None) -> _t.Self:
         """Optional operand: index."""
         return self._set("iteration_count", iteration_count)
 
     def global_static_sizes(
         self: MakeDmaDescriptorOperationBuilder[_Base, _GlobalDynamicSizes, _GlobalDynamicStrides, _SharedDynamicSizes, _AtomicBarrierIndices, _rt.Unset, _GlobalStaticStrides, _SharedStaticSizes],
-        global_static_sizes: _rt.IntList,
+        global_static_sizes: _ty.IntList,
     ) -> MakeDmaDescriptorOperationBuilder[_Base, _GlobalDynamicSizes, _GlobalDynamicStrides, _SharedDynamicSizes, _AtomicBarrierIndices, _rt.Set, _GlobalStaticStrides, _SharedStaticSizes]:
         """Required attribute: i64 dense array attribute."""
         return self._set("global_static_sizes", global_static_sizes)
 
     def global_static_strides(
         self: MakeDmaDescriptorOperationBuilder[_Base, _GlobalDynamicSizes, _GlobalDynamicStrides, _SharedDynamicSizes, _AtomicBarrierIndices, _GlobalStaticSizes, _rt.Unset, _SharedStaticSizes],
-        global_static_strides: _rt.IntList,
+        global_static_strides: _ty.IntList,
     ) -> MakeDmaDescriptorOperationBuilder[_Base, _GlobalDynamicSizes, _GlobalDynamicStrides, _SharedDynamicSizes, _AtomicBarrierIndices, _GlobalStaticSizes, _rt.Set, _SharedStaticSizes]:
         """Required attribute: i64 dense array attribute."""
         return self._set("global_static_strides", global_static_strides)
 
     def shared_static_sizes(
         self: MakeDmaDescriptorOperationBuilder[_Base, _GlobalDynamicSizes, _GlobalDynamicStrides, _SharedDynamicSizes, _AtomicBarrierIndices, _GlobalStaticSizes, _GlobalStaticStrides, _rt.Unset],
-        shared_static_sizes: _rt.IntList,
+        shared_static_sizes: _ty.IntList,
     ) -> MakeDmaDescriptorOperationBuilder[_Base, _GlobalDynamicSizes, _GlobalDynamicStrides, _SharedDynamicSizes, _AtomicBarrierIndices, _GlobalStaticSizes, _GlobalStaticStrides, _rt.Set]:
         """Required attribute: i64 dense array attribute."""
         return self._set("shared_static_sizes", shared_static_sizes)
-
-    def build(
-        self: MakeDmaDescriptorOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MakeDmaDescriptorOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MakeDmaDescriptorOperation(_rt.ValueView, spec=_op_make_dma_descriptor):
@@ -727,62 +739,62 @@ class MakeDmaDescriptorOperation(_rt.ValueView, spec=_op_make_dma_descriptor):
         return self._get("base")
 
     @_b.property
-    def global_dynamic_sizes(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def global_dynamic_sizes(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("global_dynamic_sizes")
 
     @_b.property
-    def global_dynamic_strides(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def global_dynamic_strides(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("global_dynamic_strides")
 
     @_b.property
-    def shared_dynamic_sizes(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def shared_dynamic_sizes(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("shared_dynamic_sizes")
 
     @_b.property
-    def workgroup_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def workgroup_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: fixed-length vector of 1-bit signless integer values of length 16."""
         return self._get("workgroup_mask")
 
     @_b.property
-    def early_timeout(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def early_timeout(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("early_timeout")
 
     @_b.property
-    def pad_amount(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def pad_amount(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("pad_amount")
 
     @_b.property
-    def pad_interval(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def pad_interval(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("pad_interval")
 
     @_b.property
-    def atomic_barrier_address(self) -> _ir.Value[_rt.MemRefKind] | None:
+    def atomic_barrier_address(self) -> _ir.Value[_ty.MemRefKind] | None:
         """The operand, or None: memref of any type values."""
         return self._get("atomic_barrier_address")
 
     @_b.property
-    def atomic_barrier_indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def atomic_barrier_indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("atomic_barrier_indices")
 
     @_b.property
-    def global_increment(self) -> _ir.Value[_rt.IndexKind] | None:
+    def global_increment(self) -> _ir.Value[_ty.IndexKind] | None:
         """The operand, or None: index."""
         return self._get("global_increment")
 
     @_b.property
-    def lds_increment(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def lds_increment(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("lds_increment")
 
     @_b.property
-    def iteration_count(self) -> _ir.Value[_rt.IndexKind] | None:
+    def iteration_count(self) -> _ir.Value[_ty.IndexKind] | None:
         """The operand, or None: index."""
         return self._get("iteration_count")
 
@@ -803,25 +815,25 @@ class MakeDmaDescriptorOperation(_rt.ValueView, spec=_op_make_dma_descriptor):
 
 
 def make_dma_descriptor(
-    base: _rt.Operand[_rt.OtherKind],
-    global_dynamic_sizes: _t.Sequence[_rt.IndexLike],
-    global_dynamic_strides: _t.Sequence[_rt.IndexLike],
-    shared_dynamic_sizes: _t.Sequence[_rt.IndexLike],
-    atomic_barrier_indices: _t.Sequence[_rt.IndexLike],
-    global_static_sizes: _rt.IntList,
-    global_static_strides: _rt.IntList,
-    shared_static_sizes: _rt.IntList,
+    base: _ty.Operand[_ty.OtherKind],
+    global_dynamic_sizes: _t.Sequence[_ty.IndexLike],
+    global_dynamic_strides: _t.Sequence[_ty.IndexLike],
+    shared_dynamic_sizes: _t.Sequence[_ty.IndexLike],
+    atomic_barrier_indices: _t.Sequence[_ty.IndexLike],
+    global_static_sizes: _ty.IntList,
+    global_static_strides: _ty.IntList,
+    shared_static_sizes: _ty.IntList,
     *,
-    workgroup_mask: _rt.Operand[_rt.VectorKind, _I1] | None = None,
-    early_timeout: _rt.Operand[_rt.IntegerKind, _I12] | _rt.Integer | None = None,
-    pad_amount: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    pad_interval: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    atomic_barrier_address: _rt.Operand[_rt.MemRefKind] | None = None,
-    global_increment: _rt.IndexLike | None = None,
-    lds_increment: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    iteration_count: _rt.IndexLike | None = None,
-    desc: _rt.TypeOf[_t.Literal["amdgpu.tdm_descriptor"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    workgroup_mask: _ty.Source[VectorOfI1] | None = None,
+    early_timeout: _ty.Source[IntegerOfI12] | _ty.Integer | None = None,
+    pad_amount: _ty.Source[IntegerOfI323] | _ty.Integer | None = None,
+    pad_interval: _ty.Source[IntegerOfI324] | _ty.Integer | None = None,
+    atomic_barrier_address: _ty.Operand[_ty.MemRefKind] | None = None,
+    global_increment: _ty.IndexLike | None = None,
+    lds_increment: _ty.Source[IntegerOfI325] | _ty.Integer | None = None,
+    iteration_count: _ty.IndexLike | None = None,
+    desc: _ty.TypeOf[_t.Literal["amdgpu.tdm_descriptor"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -875,7 +887,7 @@ _op_make_gather_dma_descriptor = _rt.Spec(
     _rt.AttributeField("global_static_sizes", ("dense_array", "i64")),
     _rt.AttributeField("global_static_strides", ("dense_array", "i64")),
     _rt.AttributeField("shared_static_sizes", ("dense_array", "i64")),
-    traits="custom_verifier infers operand_segments pure",
+    traits="custom_verifier infers operand_segments pure speculatable",
     differs_on=(19,),
 )
 
@@ -888,115 +900,109 @@ class MakeGatherDmaDescriptorOperationBuilder(_rt.Builder, _t.Generic[_Base, _In
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.make_gather_dma_descriptor"]
+    build: _ty.Once[_ty.Build[MakeGatherDmaDescriptorOperation], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_GlobalDynamicSizes, _t.Literal["global_dynamic_sizes"], _ty.Needs[_GlobalDynamicStrides, _t.Literal["global_dynamic_strides"], _ty.Needs[_SharedDynamicSizes, _t.Literal["shared_dynamic_sizes"], _ty.Needs[_AtomicBarrierIndices, _t.Literal["atomic_barrier_indices"], _ty.Needs[_GlobalStaticSizes, _t.Literal["global_static_sizes"], _ty.Needs[_GlobalStaticStrides, _t.Literal["global_static_strides"], _ty.Needs[_SharedStaticSizes, _t.Literal["shared_static_sizes"]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MakeGatherDmaDescriptorOperationBuilder) -> None: ...
 
-    def desc(self, desc: _rt.TypeOf[_t.Literal["amdgpu.tdm_descriptor"]] | None) -> _t.Self:
+    def desc(self, desc: _ty.TypeOf[_t.Literal["amdgpu.tdm_descriptor"]] | None) -> _t.Self:
         """Inferred result: Descriptors used in tensor store/load operations."""
         return self._set("desc", desc)
 
     def base(
         self: MakeGatherDmaDescriptorOperationBuilder[_rt.Unset, _Indices, _GlobalDynamicSizes, _GlobalDynamicStrides, _SharedDynamicSizes, _AtomicBarrierIndices, _GlobalStaticSizes, _GlobalStaticStrides, _SharedStaticSizes],
-        base: _rt.Operand[_rt.OtherKind],
+        base: _ty.Operand[_ty.OtherKind],
     ) -> MakeGatherDmaDescriptorOperationBuilder[_rt.Set, _Indices, _GlobalDynamicSizes, _GlobalDynamicStrides, _SharedDynamicSizes, _AtomicBarrierIndices, _GlobalStaticSizes, _GlobalStaticStrides, _SharedStaticSizes]:
         """Required operand: Pair of base addresses that move data between LDS and global storage."""
         return self._set("base", base)
 
     def indices(
         self: MakeGatherDmaDescriptorOperationBuilder[_Base, _rt.Unset, _GlobalDynamicSizes, _GlobalDynamicStrides, _SharedDynamicSizes, _AtomicBarrierIndices, _GlobalStaticSizes, _GlobalStaticStrides, _SharedStaticSizes],
-        indices: _rt.Operand[_rt.VectorKind],
+        indices: _ty.Source[VectorOfI16OrI32],
     ) -> MakeGatherDmaDescriptorOperationBuilder[_Base, _rt.Set, _GlobalDynamicSizes, _GlobalDynamicStrides, _SharedDynamicSizes, _AtomicBarrierIndices, _GlobalStaticSizes, _GlobalStaticStrides, _SharedStaticSizes]:
         """Required operand: vector of 32-bit signless integer values of at least length 1 of at most length 8 or vector of 16-bit signless integer values of at least length 1 of at most ..."""
         return self._set("indices", indices)
 
     def global_dynamic_sizes(
         self: MakeGatherDmaDescriptorOperationBuilder[_Base, _Indices, _rt.Unset, _GlobalDynamicStrides, _SharedDynamicSizes, _AtomicBarrierIndices, _GlobalStaticSizes, _GlobalStaticStrides, _SharedStaticSizes],
-        global_dynamic_sizes: _t.Sequence[_rt.IndexLike],
+        global_dynamic_sizes: _t.Sequence[_ty.IndexLike],
     ) -> MakeGatherDmaDescriptorOperationBuilder[_Base, _Indices, _rt.Set, _GlobalDynamicStrides, _SharedDynamicSizes, _AtomicBarrierIndices, _GlobalStaticSizes, _GlobalStaticStrides, _SharedStaticSizes]:
         """Required operand: a list, each index."""
         return self._set("global_dynamic_sizes", global_dynamic_sizes)
 
     def global_dynamic_strides(
         self: MakeGatherDmaDescriptorOperationBuilder[_Base, _Indices, _GlobalDynamicSizes, _rt.Unset, _SharedDynamicSizes, _AtomicBarrierIndices, _GlobalStaticSizes, _GlobalStaticStrides, _SharedStaticSizes],
-        global_dynamic_strides: _t.Sequence[_rt.IndexLike],
+        global_dynamic_strides: _t.Sequence[_ty.IndexLike],
     ) -> MakeGatherDmaDescriptorOperationBuilder[_Base, _Indices, _GlobalDynamicSizes, _rt.Set, _SharedDynamicSizes, _AtomicBarrierIndices, _GlobalStaticSizes, _GlobalStaticStrides, _SharedStaticSizes]:
         """Required operand: a list, each index."""
         return self._set("global_dynamic_strides", global_dynamic_strides)
 
     def shared_dynamic_sizes(
         self: MakeGatherDmaDescriptorOperationBuilder[_Base, _Indices, _GlobalDynamicSizes, _GlobalDynamicStrides, _rt.Unset, _AtomicBarrierIndices, _GlobalStaticSizes, _GlobalStaticStrides, _SharedStaticSizes],
-        shared_dynamic_sizes: _t.Sequence[_rt.IndexLike],
+        shared_dynamic_sizes: _t.Sequence[_ty.IndexLike],
     ) -> MakeGatherDmaDescriptorOperationBuilder[_Base, _Indices, _GlobalDynamicSizes, _GlobalDynamicStrides, _rt.Set, _AtomicBarrierIndices, _GlobalStaticSizes, _GlobalStaticStrides, _SharedStaticSizes]:
         """Required operand: a list, each index."""
         return self._set("shared_dynamic_sizes", shared_dynamic_sizes)
 
-    def workgroup_mask(self, workgroup_mask: _rt.Operand[_rt.VectorKind, _I1] | None) -> _t.Self:
+    def workgroup_mask(self, workgroup_mask: _ty.Source[VectorOfI1] | None) -> _t.Self:
         """Optional operand: fixed-length vector of 1-bit signless integer values of length 16."""
         return self._set("workgroup_mask", workgroup_mask)
 
-    def early_timeout(self, early_timeout: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def early_timeout(self, early_timeout: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("early_timeout", early_timeout)
 
-    def pad_amount(self, pad_amount: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def pad_amount(self, pad_amount: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("pad_amount", pad_amount)
 
-    def pad_interval(self, pad_interval: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def pad_interval(self, pad_interval: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("pad_interval", pad_interval)
 
-    def atomic_barrier_address(self, atomic_barrier_address: _rt.Operand[_rt.MemRefKind] | None) -> _t.Self:
+    def atomic_barrier_address(self, atomic_barrier_address: _ty.Operand[_ty.MemRefKind] | None) -> _t.Self:
         """Optional operand: memref of any type values."""
         return self._set("atomic_barrier_address", atomic_barrier_address)
 
     def atomic_barrier_indices(
         self: MakeGatherDmaDescriptorOperationBuilder[_Base, _Indices, _GlobalDynamicSizes, _GlobalDynamicStrides, _SharedDynamicSizes, _rt.Unset, _GlobalStaticSizes, _GlobalStaticStrides, _SharedStaticSizes],
-        atomic_barrier_indices: _t.Sequence[_rt.IndexLike],
+        atomic_barrier_indices: _t.Sequence[_ty.IndexLike],
     ) -> MakeGatherDmaDescriptorOperationBuilder[_Base, _Indices, _GlobalDynamicSizes, _GlobalDynamicStrides, _SharedDynamicSizes, _rt.Set, _GlobalStaticSizes, _GlobalStaticStrides, _SharedStaticSizes]:
         """Required operand: a list, each index."""
         return self._set("atomic_barrier_indices", atomic_barrier_indices)
 
-    def global_increment(self, global_increment: _rt.IndexLike | None) -> _t.Self:
+    def global_increment(self, global_increment: _ty.IndexLike | None) -> _t.Self:
         """Optional operand: index."""
         return self._set("global_increment", global_increment)
 
-    def lds_increment(self, lds_increment: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def lds_increment(self, lds_increment: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("lds_increment", lds_increment)
 
-    def iteration_count(self, iteration_count: _rt.IndexLike | None) -> _t.Self:
+    def iteration_count(self, iteration_count: _ty.IndexLike | None) -> _t.Self:
         """Optional operand: index."""
         return self._set("iteration_count", iteration_count)
 
     def global_static_sizes(
         self: MakeGatherDmaDescriptorOperationBuilder[_Base, _Indices, _GlobalDynamicSizes, _GlobalDynamicStrides, _SharedDynamicSizes, _AtomicBarrierIndices, _rt.Unset, _GlobalStaticStrides, _SharedStaticSizes],
-        global_static_sizes: _rt.IntList,
+        global_static_sizes: _ty.IntList,
     ) -> MakeGatherDmaDescriptorOperationBuilder[_Base, _Indices, _GlobalDynamicSizes, _GlobalDynamicStrides, _SharedDynamicSizes, _AtomicBarrierIndices, _rt.Set, _GlobalStaticStrides, _SharedStaticSizes]:
         """Required attribute: i64 dense array attribute."""
         return self._set("global_static_sizes", global_static_sizes)
 
     def global_static_strides(
         self: MakeGatherDmaDescriptorOperationBuilder[_Base, _Indices, _GlobalDynamicSizes, _GlobalDynamicStrides, _SharedDynamicSizes, _AtomicBarrierIndices, _GlobalStaticSizes, _rt.Unset, _SharedStaticSizes],
-        global_static_strides: _rt.IntList,
+        global_static_strides: _ty.IntList,
     ) -> MakeGatherDmaDescriptorOperationBuilder[_Base, _Indices, _GlobalDynamicSizes, _GlobalDynamicStrides, _SharedDynamicSizes, _AtomicBarrierIndices, _GlobalStaticSizes, _rt.Set, _SharedStaticSizes]:
         """Required attribute: i64 dense array attribute."""
         return self._set("global_static_strides", global_static_strides)
 
     def shared_static_sizes(
         self: MakeGatherDmaDescriptorOperationBuilder[_Base, _Indices, _GlobalDynamicSizes, _GlobalDynamicStrides, _SharedDynamicSizes, _AtomicBarrierIndices, _GlobalStaticSizes, _GlobalStaticStrides, _rt.Unset],
-        shared_static_sizes: _rt.IntList,
+        shared_static_sizes: _ty.IntList,
     ) -> MakeGatherDmaDescriptorOperationBuilder[_Base, _Indices, _GlobalDynamicSizes, _GlobalDynamicStrides, _SharedDynamicSizes, _AtomicBarrierIndices, _GlobalStaticSizes, _GlobalStaticStrides, _rt.Set]:
         """Required attribute: i64 dense array attribute."""
         return self._set("shared_static_sizes", shared_static_sizes)
-
-    def build(
-        self: MakeGatherDmaDescriptorOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MakeGatherDmaDescriptorOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MakeGatherDmaDescriptorOperation(_rt.ValueView, spec=_op_make_gather_dma_descriptor):
@@ -1026,67 +1032,67 @@ class MakeGatherDmaDescriptorOperation(_rt.ValueView, spec=_op_make_gather_dma_d
         return self._get("base")
 
     @_b.property
-    def indices(self) -> _ir.Value[_rt.VectorKind]:
+    def indices(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit signless integer values of at least length 1 of at most length 8 or vector of 16-bit signless integer values of at least length 1 of at most ..."""
         return self._get("indices")
 
     @_b.property
-    def global_dynamic_sizes(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def global_dynamic_sizes(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("global_dynamic_sizes")
 
     @_b.property
-    def global_dynamic_strides(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def global_dynamic_strides(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("global_dynamic_strides")
 
     @_b.property
-    def shared_dynamic_sizes(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def shared_dynamic_sizes(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("shared_dynamic_sizes")
 
     @_b.property
-    def workgroup_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def workgroup_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: fixed-length vector of 1-bit signless integer values of length 16."""
         return self._get("workgroup_mask")
 
     @_b.property
-    def early_timeout(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def early_timeout(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("early_timeout")
 
     @_b.property
-    def pad_amount(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def pad_amount(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("pad_amount")
 
     @_b.property
-    def pad_interval(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def pad_interval(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("pad_interval")
 
     @_b.property
-    def atomic_barrier_address(self) -> _ir.Value[_rt.MemRefKind] | None:
+    def atomic_barrier_address(self) -> _ir.Value[_ty.MemRefKind] | None:
         """The operand, or None: memref of any type values."""
         return self._get("atomic_barrier_address")
 
     @_b.property
-    def atomic_barrier_indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def atomic_barrier_indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("atomic_barrier_indices")
 
     @_b.property
-    def global_increment(self) -> _ir.Value[_rt.IndexKind] | None:
+    def global_increment(self) -> _ir.Value[_ty.IndexKind] | None:
         """The operand, or None: index."""
         return self._get("global_increment")
 
     @_b.property
-    def lds_increment(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def lds_increment(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("lds_increment")
 
     @_b.property
-    def iteration_count(self) -> _ir.Value[_rt.IndexKind] | None:
+    def iteration_count(self) -> _ir.Value[_ty.IndexKind] | None:
         """The operand, or None: index."""
         return self._get("iteration_count")
 
@@ -1107,26 +1113,26 @@ class MakeGatherDmaDescriptorOperation(_rt.ValueView, spec=_op_make_gather_dma_d
 
 
 def make_gather_dma_descriptor(
-    base: _rt.Operand[_rt.OtherKind],
-    indices: _rt.Operand[_rt.VectorKind],
-    global_dynamic_sizes: _t.Sequence[_rt.IndexLike],
-    global_dynamic_strides: _t.Sequence[_rt.IndexLike],
-    shared_dynamic_sizes: _t.Sequence[_rt.IndexLike],
-    atomic_barrier_indices: _t.Sequence[_rt.IndexLike],
-    global_static_sizes: _rt.IntList,
-    global_static_strides: _rt.IntList,
-    shared_static_sizes: _rt.IntList,
+    base: _ty.Operand[_ty.OtherKind],
+    indices: _ty.Source[VectorOfI16OrI32],
+    global_dynamic_sizes: _t.Sequence[_ty.IndexLike],
+    global_dynamic_strides: _t.Sequence[_ty.IndexLike],
+    shared_dynamic_sizes: _t.Sequence[_ty.IndexLike],
+    atomic_barrier_indices: _t.Sequence[_ty.IndexLike],
+    global_static_sizes: _ty.IntList,
+    global_static_strides: _ty.IntList,
+    shared_static_sizes: _ty.IntList,
     *,
-    workgroup_mask: _rt.Operand[_rt.VectorKind, _I1] | None = None,
-    early_timeout: _rt.Operand[_rt.IntegerKind, _I12] | _rt.Integer | None = None,
-    pad_amount: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    pad_interval: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    atomic_barrier_address: _rt.Operand[_rt.MemRefKind] | None = None,
-    global_increment: _rt.IndexLike | None = None,
-    lds_increment: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    iteration_count: _rt.IndexLike | None = None,
-    desc: _rt.TypeOf[_t.Literal["amdgpu.tdm_descriptor"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    workgroup_mask: _ty.Source[VectorOfI12] | None = None,
+    early_timeout: _ty.Source[IntegerOfI13] | _ty.Integer | None = None,
+    pad_amount: _ty.Source[IntegerOfI324] | _ty.Integer | None = None,
+    pad_interval: _ty.Source[IntegerOfI325] | _ty.Integer | None = None,
+    atomic_barrier_address: _ty.Operand[_ty.MemRefKind] | None = None,
+    global_increment: _ty.IndexLike | None = None,
+    lds_increment: _ty.Source[IntegerOfI326] | _ty.Integer | None = None,
+    iteration_count: _ty.IndexLike | None = None,
+    desc: _ty.TypeOf[_t.Literal["amdgpu.tdm_descriptor"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1165,6 +1171,7 @@ def make_gather_dma_descriptor(
 _op_tensor_load_to_lds = _rt.Spec(
     "amdgpu.tensor_load_to_lds",
     _rt.OperandField("desc", _is_descriptors_used_in_tensor_store_load),
+    traits="reads writes",
     differs_on=(19,),
 )
 
@@ -1177,23 +1184,17 @@ class TensorLoadToLDSOperationBuilder(_rt.Builder, _t.Generic[_Desc], spec=_op_t
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.tensor_load_to_lds"]
+    build: _ty.Once[_ty.Build[TensorLoadToLDSOperation], _ty.Needs[_Desc, _t.Literal["desc"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TensorLoadToLDSOperationBuilder) -> None: ...
 
     def desc(
         self: TensorLoadToLDSOperationBuilder[_rt.Unset],
-        desc: _rt.Operand[_rt.OtherKind],
+        desc: _ty.Operand[_ty.OtherKind],
     ) -> TensorLoadToLDSOperationBuilder[_rt.Set]:
         """Required operand: Descriptors used in tensor store/load operations."""
         return self._set("desc", desc)
-
-    def build(
-        self: TensorLoadToLDSOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TensorLoadToLDSOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TensorLoadToLDSOperation(_rt.View, spec=_op_tensor_load_to_lds):
@@ -1219,9 +1220,9 @@ class TensorLoadToLDSOperation(_rt.View, spec=_op_tensor_load_to_lds):
 
 
 def tensor_load_to_lds(
-    desc: _rt.Operand[_rt.OtherKind],
+    desc: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TensorLoadToLDSOperation:
@@ -1242,6 +1243,7 @@ def tensor_load_to_lds(
 _op_tensor_store_from_lds = _rt.Spec(
     "amdgpu.tensor_store_from_lds",
     _rt.OperandField("desc", _is_descriptors_used_in_tensor_store_load),
+    traits="reads writes",
     differs_on=(19,),
 )
 
@@ -1254,23 +1256,17 @@ class TensorStoreFromLDSOperationBuilder(_rt.Builder, _t.Generic[_Desc], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.tensor_store_from_lds"]
+    build: _ty.Once[_ty.Build[TensorStoreFromLDSOperation], _ty.Needs[_Desc, _t.Literal["desc"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TensorStoreFromLDSOperationBuilder) -> None: ...
 
     def desc(
         self: TensorStoreFromLDSOperationBuilder[_rt.Unset],
-        desc: _rt.Operand[_rt.OtherKind],
+        desc: _ty.Operand[_ty.OtherKind],
     ) -> TensorStoreFromLDSOperationBuilder[_rt.Set]:
         """Required operand: Descriptors used in tensor store/load operations."""
         return self._set("desc", desc)
-
-    def build(
-        self: TensorStoreFromLDSOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TensorStoreFromLDSOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TensorStoreFromLDSOperation(_rt.View, spec=_op_tensor_store_from_lds):
@@ -1296,9 +1292,9 @@ class TensorStoreFromLDSOperation(_rt.View, spec=_op_tensor_store_from_lds):
 
 
 def tensor_store_from_lds(
-    desc: _rt.Operand[_rt.OtherKind],
+    desc: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TensorStoreFromLDSOperation:
@@ -1323,7 +1319,7 @@ _op_make_dma_base = _rt.Spec(
     _rt.OperandField("global_indices", _is_index, "variadic"),
     _rt.OperandField("lds", _is_memref_of_any_type_values),
     _rt.OperandField("lds_indices", _is_index, "variadic"),
-    traits="custom_verifier operand_segments pure",
+    traits="custom_verifier operand_segments pure speculatable",
     differs_on=(19,),
 )
 
@@ -1336,51 +1332,45 @@ class MakeDmaBaseOperationBuilder(_rt.Builder, _t.Generic[_Base, _Global, _Globa
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.make_dma_base"]
+    build: _ty.Once[_ty.Build[MakeDmaBaseOperation], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_Global, _t.Literal["global_"], _ty.Needs[_GlobalIndices, _t.Literal["global_indices"], _ty.Needs[_Lds, _t.Literal["lds"], _ty.Needs[_LdsIndices, _t.Literal["lds_indices"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MakeDmaBaseOperationBuilder) -> None: ...
 
     def base(
         self: MakeDmaBaseOperationBuilder[_rt.Unset, _Global, _GlobalIndices, _Lds, _LdsIndices],
-        base: _rt.TypeOf[_t.Literal["amdgpu.tdm_base"]],
+        base: _ty.TypeOf[_t.Literal["amdgpu.tdm_base"]],
     ) -> MakeDmaBaseOperationBuilder[_rt.Set, _Global, _GlobalIndices, _Lds, _LdsIndices]:
         """Required result: Pair of base addresses that move data between LDS and global storage."""
         return self._set("base", base)
 
     def global_(
         self: MakeDmaBaseOperationBuilder[_Base, _rt.Unset, _GlobalIndices, _Lds, _LdsIndices],
-        global_: _rt.Operand[_rt.MemRefKind],
+        global_: _ty.Operand[_ty.MemRefKind],
     ) -> MakeDmaBaseOperationBuilder[_Base, _rt.Set, _GlobalIndices, _Lds, _LdsIndices]:
         """Required operand: memref of any type values."""
         return self._set("global_", global_)
 
     def global_indices(
         self: MakeDmaBaseOperationBuilder[_Base, _Global, _rt.Unset, _Lds, _LdsIndices],
-        global_indices: _t.Sequence[_rt.IndexLike],
+        global_indices: _t.Sequence[_ty.IndexLike],
     ) -> MakeDmaBaseOperationBuilder[_Base, _Global, _rt.Set, _Lds, _LdsIndices]:
         """Required operand: a list, each index."""
         return self._set("global_indices", global_indices)
 
     def lds(
         self: MakeDmaBaseOperationBuilder[_Base, _Global, _GlobalIndices, _rt.Unset, _LdsIndices],
-        lds: _rt.Operand[_rt.MemRefKind],
+        lds: _ty.Operand[_ty.MemRefKind],
     ) -> MakeDmaBaseOperationBuilder[_Base, _Global, _GlobalIndices, _rt.Set, _LdsIndices]:
         """Required operand: memref of any type values."""
         return self._set("lds", lds)
 
     def lds_indices(
         self: MakeDmaBaseOperationBuilder[_Base, _Global, _GlobalIndices, _Lds, _rt.Unset],
-        lds_indices: _t.Sequence[_rt.IndexLike],
+        lds_indices: _t.Sequence[_ty.IndexLike],
     ) -> MakeDmaBaseOperationBuilder[_Base, _Global, _GlobalIndices, _Lds, _rt.Set]:
         """Required operand: a list, each index."""
         return self._set("lds_indices", lds_indices)
-
-    def build(
-        self: MakeDmaBaseOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MakeDmaBaseOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MakeDmaBaseOperation(_rt.ValueView, spec=_op_make_dma_base):
@@ -1405,34 +1395,34 @@ class MakeDmaBaseOperation(_rt.ValueView, spec=_op_make_dma_base):
         return self._get("base")
 
     @_b.property
-    def global_(self) -> _ir.Value[_rt.MemRefKind]:
+    def global_(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("global_")
 
     @_b.property
-    def global_indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def global_indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("global_indices")
 
     @_b.property
-    def lds(self) -> _ir.Value[_rt.MemRefKind]:
+    def lds(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("lds")
 
     @_b.property
-    def lds_indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def lds_indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("lds_indices")
 
 
 def make_dma_base(
-    global_: _rt.Operand[_rt.MemRefKind, _Elem, _Dims],
-    global_indices: _t.Sequence[_rt.IndexLike],
-    lds: _rt.Operand[_rt.MemRefKind, _Elem, _Dims2],
-    lds_indices: _t.Sequence[_rt.IndexLike],
-    base: _rt.TypeOf[_t.Literal["amdgpu.tdm_base"]],
+    global_: _ty.Operand[_ty.MemRefKind, SameElement],
+    global_indices: _t.Sequence[_ty.IndexLike],
+    lds: _ty.Operand[_ty.MemRefKind, SameElement],
+    lds_indices: _t.Sequence[_ty.IndexLike],
+    base: _ty.TypeOf[_t.Literal["amdgpu.tdm_base"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1461,7 +1451,7 @@ _op_make_gather_dma_base = _rt.Spec(
     _rt.OperandField("global_indices", _is_index, "variadic"),
     _rt.OperandField("lds", _is_memref_of_any_type_values),
     _rt.OperandField("lds_indices", _is_index, "variadic"),
-    traits="custom_verifier operand_segments pure",
+    traits="custom_verifier operand_segments pure speculatable",
     differs_on=(19,),
 )
 
@@ -1474,51 +1464,45 @@ class MakeGatherDmaBaseOperationBuilder(_rt.Builder, _t.Generic[_Base, _Global, 
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.make_gather_dma_base"]
+    build: _ty.Once[_ty.Build[MakeGatherDmaBaseOperation], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_Global, _t.Literal["global_"], _ty.Needs[_GlobalIndices, _t.Literal["global_indices"], _ty.Needs[_Lds, _t.Literal["lds"], _ty.Needs[_LdsIndices, _t.Literal["lds_indices"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MakeGatherDmaBaseOperationBuilder) -> None: ...
 
     def base(
         self: MakeGatherDmaBaseOperationBuilder[_rt.Unset, _Global, _GlobalIndices, _Lds, _LdsIndices],
-        base: _rt.TypeOf[_t.Literal["amdgpu.tdm_gather_base"]],
+        base: _ty.TypeOf[_t.Literal["amdgpu.tdm_gather_base"]],
     ) -> MakeGatherDmaBaseOperationBuilder[_rt.Set, _Global, _GlobalIndices, _Lds, _LdsIndices]:
         """Required result: Pair of base addresses that move data between LDS and global storage."""
         return self._set("base", base)
 
     def global_(
         self: MakeGatherDmaBaseOperationBuilder[_Base, _rt.Unset, _GlobalIndices, _Lds, _LdsIndices],
-        global_: _rt.Operand[_rt.MemRefKind],
+        global_: _ty.Operand[_ty.MemRefKind],
     ) -> MakeGatherDmaBaseOperationBuilder[_Base, _rt.Set, _GlobalIndices, _Lds, _LdsIndices]:
         """Required operand: memref of any type values."""
         return self._set("global_", global_)
 
     def global_indices(
         self: MakeGatherDmaBaseOperationBuilder[_Base, _Global, _rt.Unset, _Lds, _LdsIndices],
-        global_indices: _t.Sequence[_rt.IndexLike],
+        global_indices: _t.Sequence[_ty.IndexLike],
     ) -> MakeGatherDmaBaseOperationBuilder[_Base, _Global, _rt.Set, _Lds, _LdsIndices]:
         """Required operand: a list, each index."""
         return self._set("global_indices", global_indices)
 
     def lds(
         self: MakeGatherDmaBaseOperationBuilder[_Base, _Global, _GlobalIndices, _rt.Unset, _LdsIndices],
-        lds: _rt.Operand[_rt.MemRefKind],
+        lds: _ty.Operand[_ty.MemRefKind],
     ) -> MakeGatherDmaBaseOperationBuilder[_Base, _Global, _GlobalIndices, _rt.Set, _LdsIndices]:
         """Required operand: memref of any type values."""
         return self._set("lds", lds)
 
     def lds_indices(
         self: MakeGatherDmaBaseOperationBuilder[_Base, _Global, _GlobalIndices, _Lds, _rt.Unset],
-        lds_indices: _t.Sequence[_rt.IndexLike],
+        lds_indices: _t.Sequence[_ty.IndexLike],
     ) -> MakeGatherDmaBaseOperationBuilder[_Base, _Global, _GlobalIndices, _Lds, _rt.Set]:
         """Required operand: a list, each index."""
         return self._set("lds_indices", lds_indices)
-
-    def build(
-        self: MakeGatherDmaBaseOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MakeGatherDmaBaseOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MakeGatherDmaBaseOperation(_rt.ValueView, spec=_op_make_gather_dma_base):
@@ -1543,34 +1527,34 @@ class MakeGatherDmaBaseOperation(_rt.ValueView, spec=_op_make_gather_dma_base):
         return self._get("base")
 
     @_b.property
-    def global_(self) -> _ir.Value[_rt.MemRefKind]:
+    def global_(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("global_")
 
     @_b.property
-    def global_indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def global_indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("global_indices")
 
     @_b.property
-    def lds(self) -> _ir.Value[_rt.MemRefKind]:
+    def lds(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("lds")
 
     @_b.property
-    def lds_indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def lds_indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("lds_indices")
 
 
 def make_gather_dma_base(
-    global_: _rt.Operand[_rt.MemRefKind, _Elem, _Dims],
-    global_indices: _t.Sequence[_rt.IndexLike],
-    lds: _rt.Operand[_rt.MemRefKind, _Elem, _Dims2],
-    lds_indices: _t.Sequence[_rt.IndexLike],
-    base: _rt.TypeOf[_t.Literal["amdgpu.tdm_gather_base"]],
+    global_: _ty.Operand[_ty.MemRefKind, SameElement],
+    global_indices: _t.Sequence[_ty.IndexLike],
+    lds: _ty.Operand[_ty.MemRefKind, SameElement],
+    lds_indices: _t.Sequence[_ty.IndexLike],
+    base: _ty.TypeOf[_t.Literal["amdgpu.tdm_gather_base"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1600,11 +1584,11 @@ _op_raw_buffer_load = _rt.Spec(
     _rt.OperandField("sgpr_offset", _is_type_32_bit_signless_integer, "optional"),
     _rt.AttributeField("bounds_check", ("bool",), "defaulted", key="boundsCheck"),
     _rt.AttributeField("index_offset", ("int", "i32"), "optional", key="indexOffset"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads:memref",
 )
 
 
-class RawBufferLoadOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memref, _Indices], spec=_op_raw_buffer_load):
+class RawBufferLoadOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memref, _Indices, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_raw_buffer_load):
     """Builds `amdgpu.raw_buffer_load`. Requires value, memref, indices.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuraw_buffer_load-amdgpurawbufferloadop
@@ -1612,32 +1596,33 @@ class RawBufferLoadOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memref, _In
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.raw_buffer_load"]
+    build: _ty.Once[_ty.Build[RawBufferLoadOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Memref, _t.Literal["memref"], _ty.Needs[_Indices, _t.Literal["indices"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawBufferLoadOperationBuilder) -> None: ...
 
     def value(
         self: RawBufferLoadOperationBuilder[_rt.Unset, _Memref, _Indices],
-        value: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> RawBufferLoadOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Memref, _Indices]:
+        value: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> RawBufferLoadOperationBuilder[_rt.Set, _Memref, _Indices, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any type."""
         return self._set("value", value)
 
     def memref(
-        self: RawBufferLoadOperationBuilder[_Value, _rt.Unset, _Indices],
-        memref: _rt.Operand[_rt.MemRefKind],
-    ) -> RawBufferLoadOperationBuilder[_Value, _rt.Set, _Indices]:
+        self: RawBufferLoadOperationBuilder[_Value, _rt.Unset, _Indices, _BuiltKind, _BuiltElement, _BuiltShape],
+        memref: _ty.Operand[_ty.MemRefKind],
+    ) -> RawBufferLoadOperationBuilder[_Value, _rt.Set, _Indices, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: memref of any type values."""
         return self._set("memref", memref)
 
     def indices(
-        self: RawBufferLoadOperationBuilder[_Value, _Memref, _rt.Unset],
-        indices: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
-    ) -> RawBufferLoadOperationBuilder[_Value, _Memref, _rt.Set]:
+        self: RawBufferLoadOperationBuilder[_Value, _Memref, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        indices: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
+    ) -> RawBufferLoadOperationBuilder[_Value, _Memref, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each 32-bit signless integer."""
         return self._set("indices", indices)
 
-    def sgpr_offset(self, sgpr_offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def sgpr_offset(self, sgpr_offset: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("sgpr_offset", sgpr_offset)
 
@@ -1648,13 +1633,6 @@ class RawBufferLoadOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memref, _In
     def index_offset(self, index_offset: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 32-bit signless integer attribute."""
         return self._set("index_offset", index_offset)
-
-    def build(
-        self: RawBufferLoadOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RawBufferLoadOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RawBufferLoadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_raw_buffer_load):
@@ -1679,17 +1657,17 @@ class RawBufferLoadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spe
         return self._get("value")
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("memref")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IntegerKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IntegerKind]]:
         """The operand: a list, each 32-bit signless integer."""
         return self._get("indices")
 
     @_b.property
-    def sgpr_offset(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def sgpr_offset(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("sgpr_offset")
 
@@ -1705,14 +1683,14 @@ class RawBufferLoadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spe
 
 
 def raw_buffer_load(
-    memref: _rt.Operand[_rt.MemRefKind],
-    indices: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
-    value: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    memref: _ty.Operand[_ty.MemRefKind],
+    indices: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
+    value: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    sgpr_offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
+    sgpr_offset: _ty.Source[IntegerOfI32] | _ty.Integer | None = None,
     bounds_check: _b.bool | _ir.Attribute | None = None,
     index_offset: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1745,13 +1723,13 @@ _op_dpp = _rt.Spec(
     _rt.AttributeField("row_mask", ("int", "i32"), "defaulted"),
     _rt.AttributeField("bank_mask", ("int", "i32"), "defaulted"),
     _rt.AttributeField("bound_ctrl", ("bool",), "defaulted"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("old", "src"), ("result", "old", "src")),
     differs_on=(19,),
 )
 
 
-class DPPOperationBuilder(_rt.Builder, _t.Generic[_Old, _Src, _Kind], spec=_op_dpp):
+class DPPOperationBuilder(_rt.Builder, _t.Generic[_Old, _Src, _Kind, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_dpp):
     """Builds `amdgpu.dpp`. Requires old, src, kind.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpudpp-amdgpudppop
@@ -1760,36 +1738,37 @@ class DPPOperationBuilder(_rt.Builder, _t.Generic[_Old, _Src, _Kind], spec=_op_d
     __slots__ = ()
     _op: _t.Literal["amdgpu.dpp"]
     _same: _t.Literal["old src,old src"]
+    build: _ty.Once[_ty.Build[DPPOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Old, _t.Literal["old"], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_Kind, _t.Literal["kind"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DPPOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: any type."""
         return self._set("result", result)
 
     def old(
         self: DPPOperationBuilder[_rt.Unset, _Src, _Kind],
-        old: _rt.Operand[_AnyKind, _Elem, _Dims] | _rt.Number,
-    ) -> DPPOperationBuilder[_rt.Set[_AnyKind, _Elem, _Dims], _Src, _Kind]:
+        old: _ty.Source[AnyType, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> DPPOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Src, _Kind, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: any type."""
         return self._set("old", old)
 
     def src(
-        self: DPPOperationBuilder[_Old, _rt.Unset, _Kind],
-        src: _rt.Operand[_t.Any, _Elem, _Dims] | _rt.Number,
-    ) -> DPPOperationBuilder[_Old, _rt.Set[_t.Any, _Elem, _Dims], _Kind]:
+        self: DPPOperationBuilder[_Old, _rt.Unset, _Kind, _BuiltKind, _BuiltElement, _BuiltShape],
+        src: _ty.Operand[_t.Any, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> DPPOperationBuilder[_Old, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Kind, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any type."""
         return self._set("src", src)
 
     def kind(
-        self: DPPOperationBuilder[_Old, _Src, _rt.Unset],
-        kind: DPPPerm | _rt.AttributeOf[_t.Literal["amdgpu.dpp_perm"]],
-    ) -> DPPOperationBuilder[_Old, _Src, _rt.Set]:
+        self: DPPOperationBuilder[_Old, _Src, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        kind: DPPPerm | _ty.AttributeOf[_t.Literal["amdgpu.dpp_perm"]],
+    ) -> DPPOperationBuilder[_Old, _Src, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: The possible permutations for a DPP operation."""
         return self._set("kind", kind)
 
-    def perm_argument(self, perm_argument: _rt.AnyAttribute | None) -> _t.Self:
+    def perm_argument(self, perm_argument: _ty.AnyAttribute | None) -> _t.Self:
         """Optional attribute: 32-bit signless integer attribute or array attribute or unit attribute."""
         return self._set("perm_argument", perm_argument)
 
@@ -1804,13 +1783,6 @@ class DPPOperationBuilder(_rt.Builder, _t.Generic[_Old, _Src, _Kind], spec=_op_d
     def bound_ctrl(self, bound_ctrl: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
         return self._set("bound_ctrl", bound_ctrl)
-
-    def build(
-        self: DPPOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DPPOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DPPOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_dpp):
@@ -1866,19 +1838,19 @@ class DPPOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_dpp)
 
 
 def dpp(
-    old: _rt.Source[_AnyKind, _Elem, _Dims, _AnyKindResult, _ElemResult, _DimsResult] | _rt.Number,
-    src: _rt.Operand[_AnyKind, _Elem, _Dims] | _rt.Number,
-    kind: DPPPerm | _rt.AttributeOf[_t.Literal["amdgpu.dpp_perm"]],
+    old: _ty.FirstSource[_Given, SameType, _FirstGiven] | _ty.Number,
+    src: _ty.Source[SameType, _Given] | _ty.Number,
+    kind: DPPPerm | _ty.AttributeOf[_t.Literal["amdgpu.dpp_perm"]],
     *,
-    perm_argument: _rt.AnyAttribute | None = None,
+    perm_argument: _ty.AnyAttribute | None = None,
     row_mask: _b.int | _ir.Attribute | None = None,
     bank_mask: _b.int | _ir.Attribute | None = None,
     bound_ctrl: _b.bool | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_AnyKindResult, _ElemResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `amdgpu.dpp`.
 
     Args:
@@ -1905,11 +1877,11 @@ _op_ext_packed_fp8 = _rt.Spec(
     _rt.ResultField("res", _is_type_32_bit_float_or_fixed),
     _rt.OperandField("source", _is_f8e5m2fnuz_type_or_f8e4m3fnuz_type_or),
     _rt.AttributeField("index", ("int", "i32")),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
-class ExtPackedFp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Source, _Index], spec=_op_ext_packed_fp8):
+class ExtPackedFp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Source, _Index, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_ext_packed_fp8):
     """Builds `amdgpu.ext_packed_fp8`. Requires res, source, index.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuext_packed_fp8-amdgpuextpackedfp8op
@@ -1917,37 +1889,31 @@ class ExtPackedFp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Source, _Index
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.ext_packed_fp8"]
+    build: _ty.Once[_ty.Build[ExtPackedFp8Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Index, _t.Literal["index"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtPackedFp8OperationBuilder) -> None: ...
 
     def res(
         self: ExtPackedFp8OperationBuilder[_rt.Unset, _Source, _Index],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ExtPackedFp8OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Source, _Index]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ExtPackedFp8OperationBuilder[_rt.Set, _Source, _Index, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: 32-bit float or fixed-length vector of 32-bit float values of length 2."""
         return self._set("res", res)
 
     def source(
-        self: ExtPackedFp8OperationBuilder[_Res, _rt.Unset, _Index],
-        source: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
-    ) -> ExtPackedFp8OperationBuilder[_Res, _rt.Set, _Index]:
+        self: ExtPackedFp8OperationBuilder[_Res, _rt.Unset, _Index, _BuiltKind, _BuiltElement, _BuiltShape],
+        source: _ty.Operand[_ty.VectorKind | _ty.FloatKind],
+    ) -> ExtPackedFp8OperationBuilder[_Res, _rt.Set, _Index, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: f8E5M2FNUZ type or f8E4M3FNUZ type or f8E5M2 type or f8E4M3FN type or vector of f8E5M2FNUZ type or f8E4M3FNUZ type or f8E5M2 type or f8E4M3FN type values of ..."""
         return self._set("source", source)
 
     def index(
-        self: ExtPackedFp8OperationBuilder[_Res, _Source, _rt.Unset],
+        self: ExtPackedFp8OperationBuilder[_Res, _Source, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         index: _b.int | _ir.Attribute,
-    ) -> ExtPackedFp8OperationBuilder[_Res, _Source, _rt.Set]:
+    ) -> ExtPackedFp8OperationBuilder[_Res, _Source, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is non-negative whose maximum value is 3."""
         return self._set("index", index)
-
-    def build(
-        self: ExtPackedFp8OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExtPackedFp8Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ExtPackedFp8Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ext_packed_fp8):
@@ -1983,11 +1949,11 @@ class ExtPackedFp8Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec
 
 
 def ext_packed_fp8(
-    source: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
+    source: _ty.Operand[_ty.VectorKind | _ty.FloatKind],
     index: _b.int | _ir.Attribute,
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2016,12 +1982,12 @@ _op_scaled_ext_packed_matrix = _rt.Spec(
     _rt.AttributeField("block_size", ("int", "i32"), key="blockSize"),
     _rt.AttributeField("first_scale_lane", ("int", "i32"), key="firstScaleLane"),
     _rt.AttributeField("first_scale_byte", ("int", "i32"), key="firstScaleByte"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class ScaledExtPackedMatrixOperationBuilder(_rt.Builder, _t.Generic[_Res, _Source, _Scale, _BlockSize, _FirstScaleLane, _FirstScaleByte], spec=_op_scaled_ext_packed_matrix):
+class ScaledExtPackedMatrixOperationBuilder(_rt.Builder, _t.Generic[_Res, _Source, _Scale, _BlockSize, _FirstScaleLane, _FirstScaleByte, _BuiltElement, _BuiltShape], spec=_op_scaled_ext_packed_matrix):
     """Builds `amdgpu.scaled_ext_packed_matrix`. Requires res, source, scale, block_size, first_scale_lane, first_scale_byte.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuscaled_ext_packed_matrix-amdgpuscaledextpackedmatrixop
@@ -2029,61 +1995,55 @@ class ScaledExtPackedMatrixOperationBuilder(_rt.Builder, _t.Generic[_Res, _Sourc
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.scaled_ext_packed_matrix"]
+    build: _ty.Once[_ty.Build[ScaledExtPackedMatrixOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Scale, _t.Literal["scale"], _ty.Needs[_BlockSize, _t.Literal["block_size"], _ty.Needs[_FirstScaleLane, _t.Literal["first_scale_lane"], _ty.Needs[_FirstScaleByte, _t.Literal["first_scale_byte"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScaledExtPackedMatrixOperationBuilder) -> None: ...
 
     def res(
         self: ScaledExtPackedMatrixOperationBuilder[_rt.Unset, _Source, _Scale, _BlockSize, _FirstScaleLane, _FirstScaleByte],
-        res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> ScaledExtPackedMatrixOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source, _Scale, _BlockSize, _FirstScaleLane, _FirstScaleByte]:
+        res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> ScaledExtPackedMatrixOperationBuilder[_rt.Set, _Source, _Scale, _BlockSize, _FirstScaleLane, _FirstScaleByte, _ElemOut, _DimsOut]:
         """Required result: vector<8xF32> of 32-bit float values or vector<8xF16> of 16-bit float values or vector<8xBF16> of bfloat16 type values or vector<16xF32> of 32-bit float values ..."""
         return self._set("res", res)
 
     def source(
-        self: ScaledExtPackedMatrixOperationBuilder[_Res, _rt.Unset, _Scale, _BlockSize, _FirstScaleLane, _FirstScaleByte],
-        source: _rt.Operand[_rt.VectorKind],
-    ) -> ScaledExtPackedMatrixOperationBuilder[_Res, _rt.Set, _Scale, _BlockSize, _FirstScaleLane, _FirstScaleByte]:
+        self: ScaledExtPackedMatrixOperationBuilder[_Res, _rt.Unset, _Scale, _BlockSize, _FirstScaleLane, _FirstScaleByte, _BuiltElement, _BuiltShape],
+        source: _ty.Operand[_ty.VectorKind],
+    ) -> ScaledExtPackedMatrixOperationBuilder[_Res, _rt.Set, _Scale, _BlockSize, _FirstScaleLane, _FirstScaleByte, _BuiltElement, _BuiltShape]:
         """Required operand: vector<8xF4E2M1FN> of f4E2M1FN type values or vector<8xF8E4M3FN> of f8E4M3FN type values or vector<8xF8E5M2> of f8E5M2 type values or vector<16xF6E2M3FN> of ..."""
         return self._set("source", source)
 
     def scale(
-        self: ScaledExtPackedMatrixOperationBuilder[_Res, _Source, _rt.Unset, _BlockSize, _FirstScaleLane, _FirstScaleByte],
-        scale: _rt.Operand[_rt.VectorKind],
-    ) -> ScaledExtPackedMatrixOperationBuilder[_Res, _Source, _rt.Set, _BlockSize, _FirstScaleLane, _FirstScaleByte]:
+        self: ScaledExtPackedMatrixOperationBuilder[_Res, _Source, _rt.Unset, _BlockSize, _FirstScaleLane, _FirstScaleByte, _BuiltElement, _BuiltShape],
+        scale: _ty.Operand[_ty.VectorKind],
+    ) -> ScaledExtPackedMatrixOperationBuilder[_Res, _Source, _rt.Set, _BlockSize, _FirstScaleLane, _FirstScaleByte, _BuiltElement, _BuiltShape]:
         """Required operand: vector<4xF8E8M0FNU> of f8E8M0FNU type values."""
         return self._set("scale", scale)
 
     def block_size(
-        self: ScaledExtPackedMatrixOperationBuilder[_Res, _Source, _Scale, _rt.Unset, _FirstScaleLane, _FirstScaleByte],
+        self: ScaledExtPackedMatrixOperationBuilder[_Res, _Source, _Scale, _rt.Unset, _FirstScaleLane, _FirstScaleByte, _BuiltElement, _BuiltShape],
         block_size: _b.int | _ir.Attribute,
-    ) -> ScaledExtPackedMatrixOperationBuilder[_Res, _Source, _Scale, _rt.Set, _FirstScaleLane, _FirstScaleByte]:
+    ) -> ScaledExtPackedMatrixOperationBuilder[_Res, _Source, _Scale, _rt.Set, _FirstScaleLane, _FirstScaleByte, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is one of {16, 32}."""
         return self._set("block_size", block_size)
 
     def first_scale_lane(
-        self: ScaledExtPackedMatrixOperationBuilder[_Res, _Source, _Scale, _BlockSize, _rt.Unset, _FirstScaleByte],
+        self: ScaledExtPackedMatrixOperationBuilder[_Res, _Source, _Scale, _BlockSize, _rt.Unset, _FirstScaleByte, _BuiltElement, _BuiltShape],
         first_scale_lane: _b.int | _ir.Attribute,
-    ) -> ScaledExtPackedMatrixOperationBuilder[_Res, _Source, _Scale, _BlockSize, _rt.Set, _FirstScaleByte]:
+    ) -> ScaledExtPackedMatrixOperationBuilder[_Res, _Source, _Scale, _BlockSize, _rt.Set, _FirstScaleByte, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is one of {0, 16}."""
         return self._set("first_scale_lane", first_scale_lane)
 
     def first_scale_byte(
-        self: ScaledExtPackedMatrixOperationBuilder[_Res, _Source, _Scale, _BlockSize, _FirstScaleLane, _rt.Unset],
+        self: ScaledExtPackedMatrixOperationBuilder[_Res, _Source, _Scale, _BlockSize, _FirstScaleLane, _rt.Unset, _BuiltElement, _BuiltShape],
         first_scale_byte: _b.int | _ir.Attribute,
-    ) -> ScaledExtPackedMatrixOperationBuilder[_Res, _Source, _Scale, _BlockSize, _FirstScaleLane, _rt.Set]:
+    ) -> ScaledExtPackedMatrixOperationBuilder[_Res, _Source, _Scale, _BlockSize, _FirstScaleLane, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose minimum value is 0 whose maximum value is 3."""
         return self._set("first_scale_byte", first_scale_byte)
 
-    def build(
-        self: ScaledExtPackedMatrixOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScaledExtPackedMatrixOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ScaledExtPackedMatrixOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_scaled_ext_packed_matrix):
+class ScaledExtPackedMatrixOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_scaled_ext_packed_matrix):
     """The view of one `amdgpu.scaled_ext_packed_matrix` op.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuscaled_ext_packed_matrix-amdgpuscaledextpackedmatrixop
@@ -2100,17 +2060,17 @@ class ScaledExtPackedMatrixOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _Di
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector<8xF32> of 32-bit float values or vector<8xF16> of 16-bit float values or vector<8xBF16> of bfloat16 type values or vector<16xF32> of 32-bit float values ..."""
         return self._get("res")
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.VectorKind]:
+    def source(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector<8xF4E2M1FN> of f4E2M1FN type values or vector<8xF8E4M3FN> of f8E4M3FN type values or vector<8xF8E5M2> of f8E5M2 type values or vector<16xF6E2M3FN> of ..."""
         return self._get("source")
 
     @_b.property
-    def scale(self) -> _ir.Value[_rt.VectorKind]:
+    def scale(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector<4xF8E8M0FNU> of f8E8M0FNU type values."""
         return self._get("scale")
 
@@ -2131,17 +2091,17 @@ class ScaledExtPackedMatrixOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _Di
 
 
 def scaled_ext_packed_matrix(
-    source: _rt.Operand[_rt.VectorKind],
-    scale: _rt.Operand[_rt.VectorKind],
+    source: _ty.Operand[_ty.VectorKind],
+    scale: _ty.Operand[_ty.VectorKind],
     block_size: _b.int | _ir.Attribute,
     first_scale_lane: _b.int | _ir.Attribute,
     first_scale_byte: _b.int | _ir.Attribute,
-    res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `amdgpu.scaled_ext_packed_matrix`.
 
     Args:
@@ -2169,12 +2129,12 @@ _op_scaled_ext_packed = _rt.Spec(
     _rt.OperandField("source", _is_vector_of_f8e5m2_type_or_f8e4m3fn),
     _rt.OperandField("scale", _is_type_32_bit_float_2),
     _rt.AttributeField("index", ("int", "i32")),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class ScaledExtPackedOperationBuilder(_rt.Builder, _t.Generic[_Res, _Source, _Scale, _Index], spec=_op_scaled_ext_packed):
+class ScaledExtPackedOperationBuilder(_rt.Builder, _t.Generic[_Res, _Source, _Scale, _Index, _BuiltElement, _BuiltShape], spec=_op_scaled_ext_packed):
     """Builds `amdgpu.scaled_ext_packed`. Requires res, source, scale, index.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuscaled_ext_packed-amdgpuscaledextpackedop
@@ -2182,47 +2142,41 @@ class ScaledExtPackedOperationBuilder(_rt.Builder, _t.Generic[_Res, _Source, _Sc
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.scaled_ext_packed"]
+    build: _ty.Once[_ty.Build[ScaledExtPackedOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Scale, _t.Literal["scale"], _ty.Needs[_Index, _t.Literal["index"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScaledExtPackedOperationBuilder) -> None: ...
 
     def res(
         self: ScaledExtPackedOperationBuilder[_rt.Unset, _Source, _Scale, _Index],
-        res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> ScaledExtPackedOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source, _Scale, _Index]:
+        res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> ScaledExtPackedOperationBuilder[_rt.Set, _Source, _Scale, _Index, _ElemOut, _DimsOut]:
         """Required result: fixed-length vector of 32-bit float values of length 2 or fixed-length vector of 16-bit float values of length 2 or fixed-length vector of bfloat16 type values ..."""
         return self._set("res", res)
 
     def source(
-        self: ScaledExtPackedOperationBuilder[_Res, _rt.Unset, _Scale, _Index],
-        source: _rt.Operand[_rt.VectorKind],
-    ) -> ScaledExtPackedOperationBuilder[_Res, _rt.Set, _Scale, _Index]:
+        self: ScaledExtPackedOperationBuilder[_Res, _rt.Unset, _Scale, _Index, _BuiltElement, _BuiltShape],
+        source: _ty.Operand[_ty.VectorKind],
+    ) -> ScaledExtPackedOperationBuilder[_Res, _rt.Set, _Scale, _Index, _BuiltElement, _BuiltShape]:
         """Required operand: vector of f8E5M2 type or f8E4M3FN type values of length 1/2/3/4 or vector of f4E2M1FN type values of length 1/2/3/4/5/6/7/8."""
         return self._set("source", source)
 
     def scale(
-        self: ScaledExtPackedOperationBuilder[_Res, _Source, _rt.Unset, _Index],
-        scale: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    ) -> ScaledExtPackedOperationBuilder[_Res, _Source, _rt.Set, _Index]:
+        self: ScaledExtPackedOperationBuilder[_Res, _Source, _rt.Unset, _Index, _BuiltElement, _BuiltShape],
+        scale: _ty.Source[FloatOfF32] | _ty.Number,
+    ) -> ScaledExtPackedOperationBuilder[_Res, _Source, _rt.Set, _Index, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit float."""
         return self._set("scale", scale)
 
     def index(
-        self: ScaledExtPackedOperationBuilder[_Res, _Source, _Scale, _rt.Unset],
+        self: ScaledExtPackedOperationBuilder[_Res, _Source, _Scale, _rt.Unset, _BuiltElement, _BuiltShape],
         index: _b.int | _ir.Attribute,
-    ) -> ScaledExtPackedOperationBuilder[_Res, _Source, _Scale, _rt.Set]:
+    ) -> ScaledExtPackedOperationBuilder[_Res, _Source, _Scale, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is non-negative whose maximum value is 7."""
         return self._set("index", index)
 
-    def build(
-        self: ScaledExtPackedOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScaledExtPackedOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ScaledExtPackedOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_scaled_ext_packed):
+class ScaledExtPackedOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_scaled_ext_packed):
     """The view of one `amdgpu.scaled_ext_packed` op.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuscaled_ext_packed-amdgpuscaledextpackedop
@@ -2239,17 +2193,17 @@ class ScaledExtPackedOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut]
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: fixed-length vector of 32-bit float values of length 2 or fixed-length vector of 16-bit float values of length 2 or fixed-length vector of bfloat16 type values ..."""
         return self._get("res")
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.VectorKind]:
+    def source(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of f8E5M2 type or f8E4M3FN type values of length 1/2/3/4 or vector of f4E2M1FN type values of length 1/2/3/4/5/6/7/8."""
         return self._get("source")
 
     @_b.property
-    def scale(self) -> _ir.Value[_rt.FloatKind]:
+    def scale(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float."""
         return self._get("scale")
 
@@ -2260,15 +2214,15 @@ class ScaledExtPackedOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut]
 
 
 def scaled_ext_packed(
-    source: _rt.Operand[_rt.VectorKind],
-    scale: _rt.Operand[_rt.FloatKind] | _rt.Number,
+    source: _ty.Operand[_ty.VectorKind],
+    scale: _ty.Source[FloatOfF32] | _ty.Number,
     index: _b.int | _ir.Attribute,
-    res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `amdgpu.scaled_ext_packed`.
 
     Args:
@@ -2295,12 +2249,12 @@ _op_packed_scaled_trunc = _rt.Spec(
     _rt.OperandField("scale", _is_type_32_bit_float_2),
     _rt.OperandField("existing", _is_fixed_length_vector_of_f8e5m2_type, "optional"),
     _rt.AttributeField("index", ("int", "i32")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class PackedScaledTruncOperationBuilder(_rt.Builder, _t.Generic[_Res, _Source, _Scale, _Index], spec=_op_packed_scaled_trunc):
+class PackedScaledTruncOperationBuilder(_rt.Builder, _t.Generic[_Res, _Source, _Scale, _Index, _BuiltElement, _BuiltShape], spec=_op_packed_scaled_trunc):
     """Builds `amdgpu.packed_scaled_trunc`. Requires res, source, scale, index.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpupacked_scaled_trunc-amdgpupackedscaledtruncop
@@ -2308,51 +2262,45 @@ class PackedScaledTruncOperationBuilder(_rt.Builder, _t.Generic[_Res, _Source, _
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.packed_scaled_trunc"]
+    build: _ty.Once[_ty.Build[PackedScaledTruncOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Scale, _t.Literal["scale"], _ty.Needs[_Index, _t.Literal["index"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PackedScaledTruncOperationBuilder) -> None: ...
 
     def res(
         self: PackedScaledTruncOperationBuilder[_rt.Unset, _Source, _Scale, _Index],
-        res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> PackedScaledTruncOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source, _Scale, _Index]:
+        res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> PackedScaledTruncOperationBuilder[_rt.Set, _Source, _Scale, _Index, _ElemOut, _DimsOut]:
         """Required result: fixed-length vector of f8E5M2 type or f8E4M3FN type values of length 4 or fixed-length vector of f4E2M1FN type values of length 8."""
         return self._set("res", res)
 
     def source(
-        self: PackedScaledTruncOperationBuilder[_Res, _rt.Unset, _Scale, _Index],
-        source: _rt.Operand[_rt.VectorKind],
-    ) -> PackedScaledTruncOperationBuilder[_Res, _rt.Set, _Scale, _Index]:
+        self: PackedScaledTruncOperationBuilder[_Res, _rt.Unset, _Scale, _Index, _BuiltElement, _BuiltShape],
+        source: _ty.Source[VectorOfF16OrBF16OrF32],
+    ) -> PackedScaledTruncOperationBuilder[_Res, _rt.Set, _Scale, _Index, _BuiltElement, _BuiltShape]:
         """Required operand: vector of 32-bit float or 16-bit float or bfloat16 type values of length 1/2."""
         return self._set("source", source)
 
     def scale(
-        self: PackedScaledTruncOperationBuilder[_Res, _Source, _rt.Unset, _Index],
-        scale: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    ) -> PackedScaledTruncOperationBuilder[_Res, _Source, _rt.Set, _Index]:
+        self: PackedScaledTruncOperationBuilder[_Res, _Source, _rt.Unset, _Index, _BuiltElement, _BuiltShape],
+        scale: _ty.Source[FloatOfF32] | _ty.Number,
+    ) -> PackedScaledTruncOperationBuilder[_Res, _Source, _rt.Set, _Index, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit float."""
         return self._set("scale", scale)
 
-    def existing(self, existing: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def existing(self, existing: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: fixed-length vector of f8E5M2 type or f8E4M3FN type values of length 4 or fixed-length vector of f4E2M1FN type values of length 8."""
         return self._set("existing", existing)
 
     def index(
-        self: PackedScaledTruncOperationBuilder[_Res, _Source, _Scale, _rt.Unset],
+        self: PackedScaledTruncOperationBuilder[_Res, _Source, _Scale, _rt.Unset, _BuiltElement, _BuiltShape],
         index: _b.int | _ir.Attribute,
-    ) -> PackedScaledTruncOperationBuilder[_Res, _Source, _Scale, _rt.Set]:
+    ) -> PackedScaledTruncOperationBuilder[_Res, _Source, _Scale, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is non-negative whose maximum value is 7."""
         return self._set("index", index)
 
-    def build(
-        self: PackedScaledTruncOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PackedScaledTruncOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PackedScaledTruncOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_packed_scaled_trunc):
+class PackedScaledTruncOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_packed_scaled_trunc):
     """The view of one `amdgpu.packed_scaled_trunc` op.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpupacked_scaled_trunc-amdgpupackedscaledtruncop
@@ -2369,22 +2317,22 @@ class PackedScaledTruncOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOu
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: fixed-length vector of f8E5M2 type or f8E4M3FN type values of length 4 or fixed-length vector of f4E2M1FN type values of length 8."""
         return self._get("res")
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.VectorKind]:
+    def source(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit float or 16-bit float or bfloat16 type values of length 1/2."""
         return self._get("source")
 
     @_b.property
-    def scale(self) -> _ir.Value[_rt.FloatKind]:
+    def scale(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float."""
         return self._get("scale")
 
     @_b.property
-    def existing(self) -> _ir.Value[_rt.VectorKind] | None:
+    def existing(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: fixed-length vector of f8E5M2 type or f8E4M3FN type values of length 4 or fixed-length vector of f4E2M1FN type values of length 8."""
         return self._get("existing")
 
@@ -2395,16 +2343,16 @@ class PackedScaledTruncOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOu
 
 
 def packed_scaled_trunc(
-    source: _rt.Operand[_rt.VectorKind],
-    scale: _rt.Operand[_rt.FloatKind] | _rt.Number,
+    source: _ty.Source[VectorOfF16OrBF16OrF32],
+    scale: _ty.Source[FloatOfF322] | _ty.Number,
     index: _b.int | _ir.Attribute,
-    res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    existing: _rt.Operand[_rt.VectorKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    existing: _ty.Operand[_ty.VectorKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `amdgpu.packed_scaled_trunc`.
 
     Args:
@@ -2432,11 +2380,11 @@ _op_packed_stoch_round_fp8 = _rt.Spec(
     _rt.OperandField("stochiastic_param", _is_type_32_bit_signless_integer),
     _rt.OperandField("existing", _is_fixed_length_vector_of_f8e4m3fnuz_type, "optional"),
     _rt.AttributeField("store_index", ("int", "i32"), key="storeIndex"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class PackedStochRoundFp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Source, _StochiasticParam, _StoreIndex], spec=_op_packed_stoch_round_fp8):
+class PackedStochRoundFp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Source, _StochiasticParam, _StoreIndex, _BuiltElement, _BuiltShape], spec=_op_packed_stoch_round_fp8):
     """Builds `amdgpu.packed_stoch_round_fp8`. Requires res, source, stochiastic_param, store_index.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpupacked_stoch_round_fp8-amdgpupackedstochroundfp8op
@@ -2444,51 +2392,45 @@ class PackedStochRoundFp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Source,
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.packed_stoch_round_fp8"]
+    build: _ty.Once[_ty.Build[PackedStochRoundFp8Operation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_StochiasticParam, _t.Literal["stochiastic_param"], _ty.Needs[_StoreIndex, _t.Literal["store_index"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PackedStochRoundFp8OperationBuilder) -> None: ...
 
     def res(
         self: PackedStochRoundFp8OperationBuilder[_rt.Unset, _Source, _StochiasticParam, _StoreIndex],
-        res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> PackedStochRoundFp8OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source, _StochiasticParam, _StoreIndex]:
+        res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> PackedStochRoundFp8OperationBuilder[_rt.Set, _Source, _StochiasticParam, _StoreIndex, _ElemOut, _DimsOut]:
         """Required result: fixed-length vector of f8E4M3FNUZ type or f8E5M2FNUZ type or f8E4M3FN type or f8E5M2 type values of length 4."""
         return self._set("res", res)
 
     def source(
-        self: PackedStochRoundFp8OperationBuilder[_Res, _rt.Unset, _StochiasticParam, _StoreIndex],
-        source: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    ) -> PackedStochRoundFp8OperationBuilder[_Res, _rt.Set, _StochiasticParam, _StoreIndex]:
+        self: PackedStochRoundFp8OperationBuilder[_Res, _rt.Unset, _StochiasticParam, _StoreIndex, _BuiltElement, _BuiltShape],
+        source: _ty.Source[FloatOfF32] | _ty.Number,
+    ) -> PackedStochRoundFp8OperationBuilder[_Res, _rt.Set, _StochiasticParam, _StoreIndex, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit float."""
         return self._set("source", source)
 
     def stochiastic_param(
-        self: PackedStochRoundFp8OperationBuilder[_Res, _Source, _rt.Unset, _StoreIndex],
-        stochiastic_param: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> PackedStochRoundFp8OperationBuilder[_Res, _Source, _rt.Set, _StoreIndex]:
+        self: PackedStochRoundFp8OperationBuilder[_Res, _Source, _rt.Unset, _StoreIndex, _BuiltElement, _BuiltShape],
+        stochiastic_param: _ty.Source[IntegerOfI32] | _ty.Integer,
+    ) -> PackedStochRoundFp8OperationBuilder[_Res, _Source, _rt.Set, _StoreIndex, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer."""
         return self._set("stochiastic_param", stochiastic_param)
 
-    def existing(self, existing: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def existing(self, existing: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: fixed-length vector of f8E4M3FNUZ type or f8E5M2FNUZ type or f8E4M3FN type or f8E5M2 type values of length 4."""
         return self._set("existing", existing)
 
     def store_index(
-        self: PackedStochRoundFp8OperationBuilder[_Res, _Source, _StochiasticParam, _rt.Unset],
+        self: PackedStochRoundFp8OperationBuilder[_Res, _Source, _StochiasticParam, _rt.Unset, _BuiltElement, _BuiltShape],
         store_index: _b.int | _ir.Attribute,
-    ) -> PackedStochRoundFp8OperationBuilder[_Res, _Source, _StochiasticParam, _rt.Set]:
+    ) -> PackedStochRoundFp8OperationBuilder[_Res, _Source, _StochiasticParam, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is non-negative whose maximum value is 3."""
         return self._set("store_index", store_index)
 
-    def build(
-        self: PackedStochRoundFp8OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PackedStochRoundFp8Operation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PackedStochRoundFp8Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_packed_stoch_round_fp8):
+class PackedStochRoundFp8Operation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_packed_stoch_round_fp8):
     """The view of one `amdgpu.packed_stoch_round_fp8` op.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpupacked_stoch_round_fp8-amdgpupackedstochroundfp8op
@@ -2505,22 +2447,22 @@ class PackedStochRoundFp8Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _Dims
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: fixed-length vector of f8E4M3FNUZ type or f8E5M2FNUZ type or f8E4M3FN type or f8E5M2 type values of length 4."""
         return self._get("res")
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.FloatKind]:
+    def source(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float."""
         return self._get("source")
 
     @_b.property
-    def stochiastic_param(self) -> _ir.Value[_rt.IntegerKind]:
+    def stochiastic_param(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("stochiastic_param")
 
     @_b.property
-    def existing(self) -> _ir.Value[_rt.VectorKind] | None:
+    def existing(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: fixed-length vector of f8E4M3FNUZ type or f8E5M2FNUZ type or f8E4M3FN type or f8E5M2 type values of length 4."""
         return self._get("existing")
 
@@ -2531,16 +2473,16 @@ class PackedStochRoundFp8Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _Dims
 
 
 def packed_stoch_round_fp8(
-    source: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    stochiastic_param: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    source: _ty.Source[FloatOfF32] | _ty.Number,
+    stochiastic_param: _ty.Source[IntegerOfI322] | _ty.Integer,
     store_index: _b.int | _ir.Attribute,
-    res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    existing: _rt.Operand[_rt.VectorKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    existing: _ty.Operand[_ty.VectorKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `amdgpu.packed_stoch_round_fp8`.
 
     Args:
@@ -2569,7 +2511,7 @@ _op_fat_raw_buffer_cast = _rt.Spec(
     _rt.OperandField("cache_swizzle_stride", _is_type_14_bit_signless_integer, "optional"),
     _rt.AttributeField("bounds_check", ("bool",), "defaulted", key="boundsCheck"),
     _rt.AttributeField("reset_offset", ("unit",), "optional", key="resetOffset"),
-    traits="custom_inference custom_verifier infers operand_segments pure",
+    traits="custom_inference custom_verifier infers operand_segments pure speculatable",
     differs_on=(19,),
 )
 
@@ -2582,26 +2524,27 @@ class FatRawBufferCastOperationBuilder(_rt.Builder, _t.Generic[_Source], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.fat_raw_buffer_cast"]
+    build: _ty.Once[_ty.Build[FatRawBufferCastOperation], _ty.Needs[_Source, _t.Literal["source"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FatRawBufferCastOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: memref of any type values."""
         return self._set("result", result)
 
     def source(
         self: FatRawBufferCastOperationBuilder[_rt.Unset],
-        source: _rt.Operand[_rt.MemRefKind],
+        source: _ty.Operand[_ty.MemRefKind],
     ) -> FatRawBufferCastOperationBuilder[_rt.Set]:
         """Required operand: memref of any type values."""
         return self._set("source", source)
 
-    def valid_bytes(self, valid_bytes: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def valid_bytes(self, valid_bytes: _ty.Source[IntegerOfI64] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 64-bit signless integer."""
         return self._set("valid_bytes", valid_bytes)
 
-    def cache_swizzle_stride(self, cache_swizzle_stride: _rt.Operand[_rt.IntegerKind] | _rt.Number | None) -> _t.Self:
+    def cache_swizzle_stride(self, cache_swizzle_stride: _ty.Operand[_ty.IntegerKind] | _ty.Number | None) -> _t.Self:
         """Optional operand: 14-bit signless integer."""
         return self._set("cache_swizzle_stride", cache_swizzle_stride)
 
@@ -2613,15 +2556,8 @@ class FatRawBufferCastOperationBuilder(_rt.Builder, _t.Generic[_Source], spec=_o
         """Optional attribute: unit attribute."""
         return self._set("reset_offset", reset_offset)
 
-    def build(
-        self: FatRawBufferCastOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FatRawBufferCastOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class FatRawBufferCastOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_fat_raw_buffer_cast):
+class FatRawBufferCastOperation(_rt.ValueView["_ty.MemRefKind", _ElemOut, _DimsOut], spec=_op_fat_raw_buffer_cast):
     """The view of one `amdgpu.fat_raw_buffer_cast` op.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpufat_raw_buffer_cast-amdgpufatrawbuffercastop
@@ -2638,17 +2574,17 @@ class FatRawBufferCastOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.MemRefKind]:
+    def source(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("source")
 
     @_b.property
-    def valid_bytes(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def valid_bytes(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 64-bit signless integer."""
         return self._get("valid_bytes")
 
     @_b.property
-    def cache_swizzle_stride(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def cache_swizzle_stride(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 14-bit signless integer."""
         return self._get("cache_swizzle_stride")
 
@@ -2664,17 +2600,17 @@ class FatRawBufferCastOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut
 
 
 def fat_raw_buffer_cast(
-    source: _rt.Operand[_rt.MemRefKind],
+    source: _ty.Operand[_ty.MemRefKind],
     *,
-    valid_bytes: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    cache_swizzle_stride: _rt.Operand[_rt.IntegerKind] | _rt.Number | None = None,
+    valid_bytes: _ty.Source[IntegerOfI64] | _ty.Integer | None = None,
+    cache_swizzle_stride: _ty.Operand[_ty.IntegerKind] | _ty.Number | None = None,
     bounds_check: _b.bool | _ir.Attribute | None = None,
     reset_offset: _b.bool | _ir.Attribute | None = None,
-    result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.Stated[_ty.MemRefKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
     """Build `amdgpu.fat_raw_buffer_cast`.
 
     Args:
@@ -2711,13 +2647,13 @@ _op_mfma = _rt.Spec(
     _rt.AttributeField("negate_a", ("unit",), "optional", key="negateA"),
     _rt.AttributeField("negate_b", ("unit",), "optional", key="negateB"),
     _rt.AttributeField("negate_c", ("unit",), "optional", key="negateC"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("dest_c", "dest_d"),),
     differs_on=(19,),
 )
 
 
-class MFMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _DestC, _M, _N, _K], spec=_op_mfma):
+class MFMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _DestC, _M, _N, _K, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_mfma):
     """Builds `amdgpu.mfma`. Requires source_a, source_b, dest_c, m, n, k.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpumfma-amdgpumfmaop
@@ -2725,53 +2661,54 @@ class MFMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _DestC, _
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.mfma"]
+    build: _ty.Once[_ty.Build[MFMAOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_SourceA, _t.Literal["source_a"], _ty.Needs[_SourceB, _t.Literal["source_b"], _ty.Needs[_DestC, _t.Literal["dest_c"], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_K, _t.Literal["k"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MFMAOperationBuilder) -> None: ...
 
-    def dest_d(self, dest_d: _rt.TypeLike | None) -> _t.Self:
+    def dest_d(self, dest_d: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 64-bit float or vector of 32-bit float values of length 4/16/32 or vector of 32-bit signless integer values of length 4/16/32 or vector of 64-bit float values ..."""
         return self._set("dest_d", dest_d)
 
     def source_a(
-        self: MFMAOperationBuilder[_rt.Unset, _SourceB, _DestC, _M, _N, _K],
-        source_a: _rt.Operand[_VectorOrIntegerOrFloatKind, _FloatOrInteger],
-    ) -> MFMAOperationBuilder[_rt.Set, _SourceB, _DestC, _M, _N, _K]:
+        self: MFMAOperationBuilder[_rt.Unset, _SourceB, _DestC, _M, _N, _K, _BuiltKind, _BuiltElement, _BuiltShape],
+        source_a: _ty.Source[VectorOrIntegerOrFloatOfFloatOrI8OrI32OrI64],
+    ) -> MFMAOperationBuilder[_rt.Set, _SourceB, _DestC, _M, _N, _K, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit float or 64-bit float or 32-bit signless integer or 64-bit signless integer or vector of 32-bit float values of length 2 or vector of 16-bit float ..."""
         return self._set("source_a", source_a)
 
     def source_b(
-        self: MFMAOperationBuilder[_SourceA, _rt.Unset, _DestC, _M, _N, _K],
-        source_b: _rt.Operand[_VectorOrIntegerOrFloatKind, _FloatOrInteger],
-    ) -> MFMAOperationBuilder[_SourceA, _rt.Set, _DestC, _M, _N, _K]:
+        self: MFMAOperationBuilder[_SourceA, _rt.Unset, _DestC, _M, _N, _K, _BuiltKind, _BuiltElement, _BuiltShape],
+        source_b: _ty.Source[VectorOrIntegerOrFloatOfFloatOrI8OrI32OrI64],
+    ) -> MFMAOperationBuilder[_SourceA, _rt.Set, _DestC, _M, _N, _K, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit float or 64-bit float or 32-bit signless integer or 64-bit signless integer or vector of 32-bit float values of length 2 or vector of 16-bit float ..."""
         return self._set("source_b", source_b)
 
     def dest_c(
         self: MFMAOperationBuilder[_SourceA, _SourceB, _rt.Unset, _M, _N, _K],
-        dest_c: _rt.Operand[_VectorOrFloat, _Elem, _Dims] | _rt.Number,
-    ) -> MFMAOperationBuilder[_SourceA, _SourceB, _rt.Set[_VectorOrFloat, _Elem, _Dims], _M, _N, _K]:
+        dest_c: _ty.Source[VectorOrFloatOfF32OrF64OrI32, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MFMAOperationBuilder[_SourceA, _SourceB, _rt.Set[_AnyKind, _ElemOut, _DimsOut], _M, _N, _K, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: 64-bit float or vector of 32-bit float values of length 4/16/32 or vector of 32-bit signless integer values of length 4/16/32 or vector of 64-bit float values ..."""
         return self._set("dest_c", dest_c)
 
     def m(
-        self: MFMAOperationBuilder[_SourceA, _SourceB, _DestC, _rt.Unset, _N, _K],
+        self: MFMAOperationBuilder[_SourceA, _SourceB, _DestC, _rt.Unset, _N, _K, _BuiltKind, _BuiltElement, _BuiltShape],
         m: _b.int | _ir.Attribute,
-    ) -> MFMAOperationBuilder[_SourceA, _SourceB, _DestC, _rt.Set, _N, _K]:
+    ) -> MFMAOperationBuilder[_SourceA, _SourceB, _DestC, _rt.Set, _N, _K, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is one of {4, 16, 32}."""
         return self._set("m", m)
 
     def n(
-        self: MFMAOperationBuilder[_SourceA, _SourceB, _DestC, _M, _rt.Unset, _K],
+        self: MFMAOperationBuilder[_SourceA, _SourceB, _DestC, _M, _rt.Unset, _K, _BuiltKind, _BuiltElement, _BuiltShape],
         n: _b.int | _ir.Attribute,
-    ) -> MFMAOperationBuilder[_SourceA, _SourceB, _DestC, _M, _rt.Set, _K]:
+    ) -> MFMAOperationBuilder[_SourceA, _SourceB, _DestC, _M, _rt.Set, _K, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is one of {4, 16, 32}."""
         return self._set("n", n)
 
     def k(
-        self: MFMAOperationBuilder[_SourceA, _SourceB, _DestC, _M, _N, _rt.Unset],
+        self: MFMAOperationBuilder[_SourceA, _SourceB, _DestC, _M, _N, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         k: _b.int | _ir.Attribute,
-    ) -> MFMAOperationBuilder[_SourceA, _SourceB, _DestC, _M, _N, _rt.Set]:
+    ) -> MFMAOperationBuilder[_SourceA, _SourceB, _DestC, _M, _N, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is one of {1, 2, 4, 8, 16, 32, 64, 128}."""
         return self._set("k", k)
 
@@ -2787,7 +2724,7 @@ class MFMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _DestC, _
         """Defaulted attribute: 32-bit signless integer attribute."""
         return self._set("abid", abid)
 
-    def blgp(self, blgp: MFMAPermB | _rt.AttributeOf[_t.Literal["amdgpu.mfma_perm_b"]] | None) -> _t.Self:
+    def blgp(self, blgp: MFMAPermB | _ty.AttributeOf[_t.Literal["amdgpu.mfma_perm_b"]] | None) -> _t.Self:
         """Defaulted attribute: The possible permutations of the lanes storing B available in an MFMA."""
         return self._set("blgp", blgp)
 
@@ -2806,13 +2743,6 @@ class MFMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _DestC, _
     def negate_c(self, negate_c: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("negate_c", negate_c)
-
-    def build(
-        self: MFMAOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MFMAOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MFMAOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_mfma):
@@ -2908,9 +2838,9 @@ class MFMAOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_mfm
 
 
 def mfma(
-    source_a: _rt.Operand[_VectorOrIntegerOrFloatKind, _FloatOrInteger],
-    source_b: _rt.Operand[_VectorOrIntegerOrFloatKind, _FloatOrInteger2],
-    dest_c: _rt.Source[_VectorOrFloat, _Elem, _Dims, _VectorOrFloat, _ElemOut, _DimsOut] | _rt.Number,
+    source_a: _ty.Source[VectorOrIntegerOrFloatOfFloatOrI8OrI32OrI64],
+    source_b: _ty.Source[VectorOrIntegerOrFloatOfFloatOrI8OrI32OrI642],
+    dest_c: _ty.Source[VectorOrFloatOfF32OrF64OrI323, _Given] | _ty.Number,
     m: _b.int | _ir.Attribute,
     n: _b.int | _ir.Attribute,
     k: _b.int | _ir.Attribute,
@@ -2918,16 +2848,16 @@ def mfma(
     blocks: _b.int | _ir.Attribute | None = None,
     cbsz: _b.int | _ir.Attribute | None = None,
     abid: _b.int | _ir.Attribute | None = None,
-    blgp: MFMAPermB | _rt.AttributeOf[_t.Literal["amdgpu.mfma_perm_b"]] | None = None,
+    blgp: MFMAPermB | _ty.AttributeOf[_t.Literal["amdgpu.mfma_perm_b"]] | None = None,
     reduce_precision: _b.bool | _ir.Attribute | None = None,
     negate_a: _b.bool | _ir.Attribute | None = None,
     negate_b: _b.bool | _ir.Attribute | None = None,
     negate_c: _b.bool | _ir.Attribute | None = None,
-    dest_d: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    dest_d: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloat, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `amdgpu.mfma`.
 
     Args:
@@ -2973,13 +2903,13 @@ _op_wmma = _rt.Spec(
     _rt.AttributeField("unsigned_a", ("unit",), "optional", key="unsignedA"),
     _rt.AttributeField("unsigned_b", ("unit",), "optional", key="unsignedB"),
     _rt.AttributeField("clamp", ("unit",), "optional"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("dest_c", "dest_d"),),
     differs_on=(19,),
 )
 
 
-class WMMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _DestC, _M, _N, _K], spec=_op_wmma):
+class WMMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _DestC, _M, _N, _K, _BuiltElement, _BuiltShape], spec=_op_wmma):
     """Builds `amdgpu.wmma`. Requires source_a, source_b, dest_c, m, n, k.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuwmma-amdgpuwmmaop
@@ -2987,53 +2917,54 @@ class WMMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _DestC, _
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.wmma"]
+    build: _ty.Once[_ty.Build[WMMAOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_SourceA, _t.Literal["source_a"], _ty.Needs[_SourceB, _t.Literal["source_b"], _ty.Needs[_DestC, _t.Literal["dest_c"], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_K, _t.Literal["k"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WMMAOperationBuilder) -> None: ...
 
-    def dest_d(self, dest_d: _rt.TypeLike | None) -> _t.Self:
+    def dest_d(self, dest_d: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: vector of 32-bit float or 32-bit signless integer values of length 4/8 or vector of 16-bit float or bfloat16 type values of length 4/8/16."""
         return self._set("dest_d", dest_d)
 
     def source_a(
-        self: WMMAOperationBuilder[_rt.Unset, _SourceB, _DestC, _M, _N, _K],
-        source_a: _rt.Operand[_rt.VectorKind],
-    ) -> WMMAOperationBuilder[_rt.Set, _SourceB, _DestC, _M, _N, _K]:
+        self: WMMAOperationBuilder[_rt.Unset, _SourceB, _DestC, _M, _N, _K, _BuiltElement, _BuiltShape],
+        source_a: _ty.Source[VectorOfF16OrBF16OrF32OrI8],
+    ) -> WMMAOperationBuilder[_rt.Set, _SourceB, _DestC, _M, _N, _K, _BuiltElement, _BuiltShape]:
         """Required operand: vector of 32-bit float values of length 2 or vector of 16-bit float or bfloat16 type values of length 4/8/16 or vector of 8-bit signless integer or 8-bit ..."""
         return self._set("source_a", source_a)
 
     def source_b(
-        self: WMMAOperationBuilder[_SourceA, _rt.Unset, _DestC, _M, _N, _K],
-        source_b: _rt.Operand[_rt.VectorKind],
-    ) -> WMMAOperationBuilder[_SourceA, _rt.Set, _DestC, _M, _N, _K]:
+        self: WMMAOperationBuilder[_SourceA, _rt.Unset, _DestC, _M, _N, _K, _BuiltElement, _BuiltShape],
+        source_b: _ty.Source[VectorOfF16OrBF16OrF32OrI8],
+    ) -> WMMAOperationBuilder[_SourceA, _rt.Set, _DestC, _M, _N, _K, _BuiltElement, _BuiltShape]:
         """Required operand: vector of 32-bit float values of length 2 or vector of 16-bit float or bfloat16 type values of length 4/8/16 or vector of 8-bit signless integer or 8-bit ..."""
         return self._set("source_b", source_b)
 
     def dest_c(
         self: WMMAOperationBuilder[_SourceA, _SourceB, _rt.Unset, _M, _N, _K],
-        dest_c: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> WMMAOperationBuilder[_SourceA, _SourceB, _rt.Set[_t.Any, _Elem, _Dims], _M, _N, _K]:
+        dest_c: _ty.Source[VectorOfF16OrBF16OrF32OrI32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> WMMAOperationBuilder[_SourceA, _SourceB, _rt.Set[_t.Any, _ElemOut, _DimsOut], _M, _N, _K, _ElemOut, _DimsOut]:
         """Required operand: vector of 32-bit float or 32-bit signless integer values of length 4/8 or vector of 16-bit float or bfloat16 type values of length 4/8/16."""
         return self._set("dest_c", dest_c)
 
     def m(
-        self: WMMAOperationBuilder[_SourceA, _SourceB, _DestC, _rt.Unset, _N, _K],
+        self: WMMAOperationBuilder[_SourceA, _SourceB, _DestC, _rt.Unset, _N, _K, _BuiltElement, _BuiltShape],
         m: _b.int | _ir.Attribute,
-    ) -> WMMAOperationBuilder[_SourceA, _SourceB, _DestC, _rt.Set, _N, _K]:
+    ) -> WMMAOperationBuilder[_SourceA, _SourceB, _DestC, _rt.Set, _N, _K, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is one of {16}."""
         return self._set("m", m)
 
     def n(
-        self: WMMAOperationBuilder[_SourceA, _SourceB, _DestC, _M, _rt.Unset, _K],
+        self: WMMAOperationBuilder[_SourceA, _SourceB, _DestC, _M, _rt.Unset, _K, _BuiltElement, _BuiltShape],
         n: _b.int | _ir.Attribute,
-    ) -> WMMAOperationBuilder[_SourceA, _SourceB, _DestC, _M, _rt.Set, _K]:
+    ) -> WMMAOperationBuilder[_SourceA, _SourceB, _DestC, _M, _rt.Set, _K, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is one of {16}."""
         return self._set("n", n)
 
     def k(
-        self: WMMAOperationBuilder[_SourceA, _SourceB, _DestC, _M, _N, _rt.Unset],
+        self: WMMAOperationBuilder[_SourceA, _SourceB, _DestC, _M, _N, _rt.Unset, _BuiltElement, _BuiltShape],
         k: _b.int | _ir.Attribute,
-    ) -> WMMAOperationBuilder[_SourceA, _SourceB, _DestC, _M, _N, _rt.Set]:
+    ) -> WMMAOperationBuilder[_SourceA, _SourceB, _DestC, _M, _N, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is one of {4, 16, 32, 64, 128}."""
         return self._set("k", k)
 
@@ -3053,15 +2984,8 @@ class WMMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _DestC, _
         """Optional attribute: unit attribute."""
         return self._set("clamp", clamp)
 
-    def build(
-        self: WMMAOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WMMAOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class WMMAOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_wmma):
+class WMMAOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_wmma):
     """The view of one `amdgpu.wmma` op.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuwmma-amdgpuwmmaop
@@ -3078,22 +3002,22 @@ class WMMAOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def dest_d(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dest_d(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of 32-bit float or 32-bit signless integer values of length 4/8 or vector of 16-bit float or bfloat16 type values of length 4/8/16."""
         return self._get("dest_d")
 
     @_b.property
-    def source_a(self) -> _ir.Value[_rt.VectorKind]:
+    def source_a(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit float values of length 2 or vector of 16-bit float or bfloat16 type values of length 4/8/16 or vector of 8-bit signless integer or 8-bit ..."""
         return self._get("source_a")
 
     @_b.property
-    def source_b(self) -> _ir.Value[_rt.VectorKind]:
+    def source_b(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit float values of length 2 or vector of 16-bit float or bfloat16 type values of length 4/8/16 or vector of 8-bit signless integer or 8-bit ..."""
         return self._get("source_b")
 
     @_b.property
-    def dest_c(self) -> _ir.Value[_rt.VectorKind]:
+    def dest_c(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit float or 32-bit signless integer values of length 4/8 or vector of 16-bit float or bfloat16 type values of length 4/8/16."""
         return self._get("dest_c")
 
@@ -3134,9 +3058,9 @@ class WMMAOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_
 
 
 def wmma(
-    source_a: _rt.Operand[_rt.VectorKind],
-    source_b: _rt.Operand[_rt.VectorKind],
-    dest_c: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Number,
+    source_a: _ty.Source[VectorOfF16OrBF16OrF32OrI8],
+    source_b: _ty.Source[VectorOfF16OrBF16OrF32OrI82],
+    dest_c: _ty.Source[VectorOfF16OrBF16OrF32OrI323, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
     m: _b.int | _ir.Attribute,
     n: _b.int | _ir.Attribute,
     k: _b.int | _ir.Attribute,
@@ -3145,11 +3069,11 @@ def wmma(
     unsigned_a: _b.bool | _ir.Attribute | None = None,
     unsigned_b: _b.bool | _ir.Attribute | None = None,
     clamp: _b.bool | _ir.Attribute | None = None,
-    dest_d: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    dest_d: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `amdgpu.wmma`.
 
     Args:
@@ -3191,13 +3115,13 @@ _op_scaled_wmma = _rt.Spec(
     _rt.AttributeField("k", ("int", "i32")),
     _rt.AttributeField("a_first_scale_lane", ("int", "i32")),
     _rt.AttributeField("b_first_scale_lane", ("int", "i32")),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("dest_c", "dest_d"),),
     differs_on=(19,),
 )
 
 
-class ScaledWMMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _DestC, _ScaleA, _ScaleB, _M, _N, _K, _AFirstScaleLane, _BFirstScaleLane], spec=_op_scaled_wmma):
+class ScaledWMMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _DestC, _ScaleA, _ScaleB, _M, _N, _K, _AFirstScaleLane, _BFirstScaleLane, _BuiltElement, _BuiltShape], spec=_op_scaled_wmma):
     """Builds `amdgpu.scaled_wmma`. Requires source_a, source_b, dest_c, scale_a, scale_b, m, n, k, a_first_scale_lane, b_first_scale_lane.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuscaled_wmma-amdgpuscaledwmmaop
@@ -3205,93 +3129,87 @@ class ScaledWMMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _De
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.scaled_wmma"]
+    build: _ty.Once[_ty.Build[ScaledWMMAOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_SourceA, _t.Literal["source_a"], _ty.Needs[_SourceB, _t.Literal["source_b"], _ty.Needs[_DestC, _t.Literal["dest_c"], _ty.Needs[_ScaleA, _t.Literal["scale_a"], _ty.Needs[_ScaleB, _t.Literal["scale_b"], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_K, _t.Literal["k"], _ty.Needs[_AFirstScaleLane, _t.Literal["a_first_scale_lane"], _ty.Needs[_BFirstScaleLane, _t.Literal["b_first_scale_lane"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScaledWMMAOperationBuilder) -> None: ...
 
-    def dest_d(self, dest_d: _rt.TypeLike | None) -> _t.Self:
+    def dest_d(self, dest_d: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: vector of 32-bit float values of length 8/16."""
         return self._set("dest_d", dest_d)
 
     def source_a(
-        self: ScaledWMMAOperationBuilder[_rt.Unset, _SourceB, _DestC, _ScaleA, _ScaleB, _M, _N, _K, _AFirstScaleLane, _BFirstScaleLane],
-        source_a: _rt.Operand[_rt.VectorKind],
-    ) -> ScaledWMMAOperationBuilder[_rt.Set, _SourceB, _DestC, _ScaleA, _ScaleB, _M, _N, _K, _AFirstScaleLane, _BFirstScaleLane]:
+        self: ScaledWMMAOperationBuilder[_rt.Unset, _SourceB, _DestC, _ScaleA, _ScaleB, _M, _N, _K, _AFirstScaleLane, _BFirstScaleLane, _BuiltElement, _BuiltShape],
+        source_a: _ty.Operand[_ty.VectorKind],
+    ) -> ScaledWMMAOperationBuilder[_rt.Set, _SourceB, _DestC, _ScaleA, _ScaleB, _M, _N, _K, _AFirstScaleLane, _BFirstScaleLane, _BuiltElement, _BuiltShape]:
         """Required operand: vector of f8E5M2 type or f8E4M3FN type values of length 64 or vector of f6E2M3FN type or f6E3M2FN type values of length 64 or vector of f4E2M1FN type values of ..."""
         return self._set("source_a", source_a)
 
     def source_b(
-        self: ScaledWMMAOperationBuilder[_SourceA, _rt.Unset, _DestC, _ScaleA, _ScaleB, _M, _N, _K, _AFirstScaleLane, _BFirstScaleLane],
-        source_b: _rt.Operand[_rt.VectorKind],
-    ) -> ScaledWMMAOperationBuilder[_SourceA, _rt.Set, _DestC, _ScaleA, _ScaleB, _M, _N, _K, _AFirstScaleLane, _BFirstScaleLane]:
+        self: ScaledWMMAOperationBuilder[_SourceA, _rt.Unset, _DestC, _ScaleA, _ScaleB, _M, _N, _K, _AFirstScaleLane, _BFirstScaleLane, _BuiltElement, _BuiltShape],
+        source_b: _ty.Operand[_ty.VectorKind],
+    ) -> ScaledWMMAOperationBuilder[_SourceA, _rt.Set, _DestC, _ScaleA, _ScaleB, _M, _N, _K, _AFirstScaleLane, _BFirstScaleLane, _BuiltElement, _BuiltShape]:
         """Required operand: vector of f8E5M2 type or f8E4M3FN type values of length 64 or vector of f6E2M3FN type or f6E3M2FN type values of length 64 or vector of f4E2M1FN type values of ..."""
         return self._set("source_b", source_b)
 
     def dest_c(
         self: ScaledWMMAOperationBuilder[_SourceA, _SourceB, _rt.Unset, _ScaleA, _ScaleB, _M, _N, _K, _AFirstScaleLane, _BFirstScaleLane],
-        dest_c: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> ScaledWMMAOperationBuilder[_SourceA, _SourceB, _rt.Set[_t.Any, _Elem, _Dims], _ScaleA, _ScaleB, _M, _N, _K, _AFirstScaleLane, _BFirstScaleLane]:
+        dest_c: _ty.Source[VectorOfF32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ScaledWMMAOperationBuilder[_SourceA, _SourceB, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ScaleA, _ScaleB, _M, _N, _K, _AFirstScaleLane, _BFirstScaleLane, _ElemOut, _DimsOut]:
         """Required operand: vector of 32-bit float values of length 8/16."""
         return self._set("dest_c", dest_c)
 
     def scale_a(
-        self: ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _rt.Unset, _ScaleB, _M, _N, _K, _AFirstScaleLane, _BFirstScaleLane],
-        scale_a: _rt.Operand[_rt.VectorKind],
-    ) -> ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _rt.Set, _ScaleB, _M, _N, _K, _AFirstScaleLane, _BFirstScaleLane]:
+        self: ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _rt.Unset, _ScaleB, _M, _N, _K, _AFirstScaleLane, _BFirstScaleLane, _BuiltElement, _BuiltShape],
+        scale_a: _ty.Operand[_ty.VectorKind],
+    ) -> ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _rt.Set, _ScaleB, _M, _N, _K, _AFirstScaleLane, _BFirstScaleLane, _BuiltElement, _BuiltShape]:
         """Required operand: vector of f8E8M0FNU type or f8E4M3FN type values of length 4/8."""
         return self._set("scale_a", scale_a)
 
     def scale_b(
-        self: ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScaleA, _rt.Unset, _M, _N, _K, _AFirstScaleLane, _BFirstScaleLane],
-        scale_b: _rt.Operand[_rt.VectorKind],
-    ) -> ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScaleA, _rt.Set, _M, _N, _K, _AFirstScaleLane, _BFirstScaleLane]:
+        self: ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScaleA, _rt.Unset, _M, _N, _K, _AFirstScaleLane, _BFirstScaleLane, _BuiltElement, _BuiltShape],
+        scale_b: _ty.Operand[_ty.VectorKind],
+    ) -> ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScaleA, _rt.Set, _M, _N, _K, _AFirstScaleLane, _BFirstScaleLane, _BuiltElement, _BuiltShape]:
         """Required operand: vector of f8E8M0FNU type or f8E4M3FN type values of length 4/8."""
         return self._set("scale_b", scale_b)
 
     def m(
-        self: ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScaleA, _ScaleB, _rt.Unset, _N, _K, _AFirstScaleLane, _BFirstScaleLane],
+        self: ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScaleA, _ScaleB, _rt.Unset, _N, _K, _AFirstScaleLane, _BFirstScaleLane, _BuiltElement, _BuiltShape],
         m: _b.int | _ir.Attribute,
-    ) -> ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScaleA, _ScaleB, _rt.Set, _N, _K, _AFirstScaleLane, _BFirstScaleLane]:
+    ) -> ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScaleA, _ScaleB, _rt.Set, _N, _K, _AFirstScaleLane, _BFirstScaleLane, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is one of {16, 32}."""
         return self._set("m", m)
 
     def n(
-        self: ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScaleA, _ScaleB, _M, _rt.Unset, _K, _AFirstScaleLane, _BFirstScaleLane],
+        self: ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScaleA, _ScaleB, _M, _rt.Unset, _K, _AFirstScaleLane, _BFirstScaleLane, _BuiltElement, _BuiltShape],
         n: _b.int | _ir.Attribute,
-    ) -> ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScaleA, _ScaleB, _M, _rt.Set, _K, _AFirstScaleLane, _BFirstScaleLane]:
+    ) -> ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScaleA, _ScaleB, _M, _rt.Set, _K, _AFirstScaleLane, _BFirstScaleLane, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is one of {16}."""
         return self._set("n", n)
 
     def k(
-        self: ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScaleA, _ScaleB, _M, _N, _rt.Unset, _AFirstScaleLane, _BFirstScaleLane],
+        self: ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScaleA, _ScaleB, _M, _N, _rt.Unset, _AFirstScaleLane, _BFirstScaleLane, _BuiltElement, _BuiltShape],
         k: _b.int | _ir.Attribute,
-    ) -> ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScaleA, _ScaleB, _M, _N, _rt.Set, _AFirstScaleLane, _BFirstScaleLane]:
+    ) -> ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScaleA, _ScaleB, _M, _N, _rt.Set, _AFirstScaleLane, _BFirstScaleLane, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is one of {128}."""
         return self._set("k", k)
 
     def a_first_scale_lane(
-        self: ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScaleA, _ScaleB, _M, _N, _K, _rt.Unset, _BFirstScaleLane],
+        self: ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScaleA, _ScaleB, _M, _N, _K, _rt.Unset, _BFirstScaleLane, _BuiltElement, _BuiltShape],
         a_first_scale_lane: _b.int | _ir.Attribute,
-    ) -> ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScaleA, _ScaleB, _M, _N, _K, _rt.Set, _BFirstScaleLane]:
+    ) -> ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScaleA, _ScaleB, _M, _N, _K, _rt.Set, _BFirstScaleLane, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is one of {0, 16}."""
         return self._set("a_first_scale_lane", a_first_scale_lane)
 
     def b_first_scale_lane(
-        self: ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScaleA, _ScaleB, _M, _N, _K, _AFirstScaleLane, _rt.Unset],
+        self: ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScaleA, _ScaleB, _M, _N, _K, _AFirstScaleLane, _rt.Unset, _BuiltElement, _BuiltShape],
         b_first_scale_lane: _b.int | _ir.Attribute,
-    ) -> ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScaleA, _ScaleB, _M, _N, _K, _AFirstScaleLane, _rt.Set]:
+    ) -> ScaledWMMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScaleA, _ScaleB, _M, _N, _K, _AFirstScaleLane, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is one of {0, 16}."""
         return self._set("b_first_scale_lane", b_first_scale_lane)
 
-    def build(
-        self: ScaledWMMAOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScaledWMMAOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ScaledWMMAOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_scaled_wmma):
+class ScaledWMMAOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_scaled_wmma):
     """The view of one `amdgpu.scaled_wmma` op.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuscaled_wmma-amdgpuscaledwmmaop
@@ -3308,32 +3226,32 @@ class ScaledWMMAOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spe
         return self._to_builder()
 
     @_b.property
-    def dest_d(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dest_d(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of 32-bit float values of length 8/16."""
         return self._get("dest_d")
 
     @_b.property
-    def source_a(self) -> _ir.Value[_rt.VectorKind]:
+    def source_a(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of f8E5M2 type or f8E4M3FN type values of length 64 or vector of f6E2M3FN type or f6E3M2FN type values of length 64 or vector of f4E2M1FN type values of ..."""
         return self._get("source_a")
 
     @_b.property
-    def source_b(self) -> _ir.Value[_rt.VectorKind]:
+    def source_b(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of f8E5M2 type or f8E4M3FN type values of length 64 or vector of f6E2M3FN type or f6E3M2FN type values of length 64 or vector of f4E2M1FN type values of ..."""
         return self._get("source_b")
 
     @_b.property
-    def dest_c(self) -> _ir.Value[_rt.VectorKind]:
+    def dest_c(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit float values of length 8/16."""
         return self._get("dest_c")
 
     @_b.property
-    def scale_a(self) -> _ir.Value[_rt.VectorKind]:
+    def scale_a(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of f8E8M0FNU type or f8E4M3FN type values of length 4/8."""
         return self._get("scale_a")
 
     @_b.property
-    def scale_b(self) -> _ir.Value[_rt.VectorKind]:
+    def scale_b(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of f8E8M0FNU type or f8E4M3FN type values of length 4/8."""
         return self._get("scale_b")
 
@@ -3364,22 +3282,22 @@ class ScaledWMMAOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spe
 
 
 def scaled_wmma(
-    source_a: _rt.Operand[_rt.VectorKind],
-    source_b: _rt.Operand[_rt.VectorKind],
-    dest_c: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Number,
-    scale_a: _rt.Operand[_rt.VectorKind],
-    scale_b: _rt.Operand[_rt.VectorKind],
+    source_a: _ty.Operand[_ty.VectorKind],
+    source_b: _ty.Operand[_ty.VectorKind],
+    dest_c: _ty.Source[VectorOfF32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    scale_a: _ty.Operand[_ty.VectorKind],
+    scale_b: _ty.Operand[_ty.VectorKind],
     m: _b.int | _ir.Attribute,
     n: _b.int | _ir.Attribute,
     k: _b.int | _ir.Attribute,
     a_first_scale_lane: _b.int | _ir.Attribute,
     b_first_scale_lane: _b.int | _ir.Attribute,
     *,
-    dest_d: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    dest_d: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `amdgpu.scaled_wmma`.
 
     Args:
@@ -3419,13 +3337,13 @@ _op_scaled_mfma = _rt.Spec(
     _rt.AttributeField("k", ("int", "i32")),
     _rt.AttributeField("scales_idx_a", ("int", "i32"), key="scalesIdxA"),
     _rt.AttributeField("scales_idx_b", ("int", "i32"), key="scalesIdxB"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("dest_c", "dest_d"),),
     differs_on=(19,),
 )
 
 
-class ScaledMFMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _DestC, _ScalesA, _ScalesB, _M, _N, _K, _ScalesIdxA, _ScalesIdxB], spec=_op_scaled_mfma):
+class ScaledMFMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _DestC, _ScalesA, _ScalesB, _M, _N, _K, _ScalesIdxA, _ScalesIdxB, _BuiltElement, _BuiltShape], spec=_op_scaled_mfma):
     """Builds `amdgpu.scaled_mfma`. Requires source_a, source_b, dest_c, scales_a, scales_b, m, n, k, scales_idx_a, scales_idx_b.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuscaled_mfma-amdgpuscaledmfmaop
@@ -3433,93 +3351,87 @@ class ScaledMFMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _De
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.scaled_mfma"]
+    build: _ty.Once[_ty.Build[ScaledMFMAOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_SourceA, _t.Literal["source_a"], _ty.Needs[_SourceB, _t.Literal["source_b"], _ty.Needs[_DestC, _t.Literal["dest_c"], _ty.Needs[_ScalesA, _t.Literal["scales_a"], _ty.Needs[_ScalesB, _t.Literal["scales_b"], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_K, _t.Literal["k"], _ty.Needs[_ScalesIdxA, _t.Literal["scales_idx_a"], _ty.Needs[_ScalesIdxB, _t.Literal["scales_idx_b"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScaledMFMAOperationBuilder) -> None: ...
 
-    def dest_d(self, dest_d: _rt.TypeLike | None) -> _t.Self:
+    def dest_d(self, dest_d: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: vector of 32-bit float values of length 4/16."""
         return self._set("dest_d", dest_d)
 
     def source_a(
-        self: ScaledMFMAOperationBuilder[_rt.Unset, _SourceB, _DestC, _ScalesA, _ScalesB, _M, _N, _K, _ScalesIdxA, _ScalesIdxB],
-        source_a: _rt.Operand[_rt.VectorKind],
-    ) -> ScaledMFMAOperationBuilder[_rt.Set, _SourceB, _DestC, _ScalesA, _ScalesB, _M, _N, _K, _ScalesIdxA, _ScalesIdxB]:
+        self: ScaledMFMAOperationBuilder[_rt.Unset, _SourceB, _DestC, _ScalesA, _ScalesB, _M, _N, _K, _ScalesIdxA, _ScalesIdxB, _BuiltElement, _BuiltShape],
+        source_a: _ty.Operand[_ty.VectorKind],
+    ) -> ScaledMFMAOperationBuilder[_rt.Set, _SourceB, _DestC, _ScalesA, _ScalesB, _M, _N, _K, _ScalesIdxA, _ScalesIdxB, _BuiltElement, _BuiltShape]:
         """Required operand: vector of f8E5M2 type or f8E4M3FN type values of length 32 or vector of f6E2M3FN type or f6E3M2FN type or f4E2M1FN type values of length 32."""
         return self._set("source_a", source_a)
 
     def source_b(
-        self: ScaledMFMAOperationBuilder[_SourceA, _rt.Unset, _DestC, _ScalesA, _ScalesB, _M, _N, _K, _ScalesIdxA, _ScalesIdxB],
-        source_b: _rt.Operand[_rt.VectorKind],
-    ) -> ScaledMFMAOperationBuilder[_SourceA, _rt.Set, _DestC, _ScalesA, _ScalesB, _M, _N, _K, _ScalesIdxA, _ScalesIdxB]:
+        self: ScaledMFMAOperationBuilder[_SourceA, _rt.Unset, _DestC, _ScalesA, _ScalesB, _M, _N, _K, _ScalesIdxA, _ScalesIdxB, _BuiltElement, _BuiltShape],
+        source_b: _ty.Operand[_ty.VectorKind],
+    ) -> ScaledMFMAOperationBuilder[_SourceA, _rt.Set, _DestC, _ScalesA, _ScalesB, _M, _N, _K, _ScalesIdxA, _ScalesIdxB, _BuiltElement, _BuiltShape]:
         """Required operand: vector of f8E5M2 type or f8E4M3FN type values of length 32 or vector of f6E2M3FN type or f6E3M2FN type or f4E2M1FN type values of length 32."""
         return self._set("source_b", source_b)
 
     def dest_c(
         self: ScaledMFMAOperationBuilder[_SourceA, _SourceB, _rt.Unset, _ScalesA, _ScalesB, _M, _N, _K, _ScalesIdxA, _ScalesIdxB],
-        dest_c: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> ScaledMFMAOperationBuilder[_SourceA, _SourceB, _rt.Set[_t.Any, _Elem, _Dims], _ScalesA, _ScalesB, _M, _N, _K, _ScalesIdxA, _ScalesIdxB]:
+        dest_c: _ty.Source[VectorOfF32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ScaledMFMAOperationBuilder[_SourceA, _SourceB, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ScalesA, _ScalesB, _M, _N, _K, _ScalesIdxA, _ScalesIdxB, _ElemOut, _DimsOut]:
         """Required operand: vector of 32-bit float values of length 4/16."""
         return self._set("dest_c", dest_c)
 
     def scales_a(
-        self: ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _rt.Unset, _ScalesB, _M, _N, _K, _ScalesIdxA, _ScalesIdxB],
-        scales_a: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
-    ) -> ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _rt.Set, _ScalesB, _M, _N, _K, _ScalesIdxA, _ScalesIdxB]:
+        self: ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _rt.Unset, _ScalesB, _M, _N, _K, _ScalesIdxA, _ScalesIdxB, _BuiltElement, _BuiltShape],
+        scales_a: _ty.Operand[_ty.VectorKind | _ty.FloatKind],
+    ) -> ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _rt.Set, _ScalesB, _M, _N, _K, _ScalesIdxA, _ScalesIdxB, _BuiltElement, _BuiltShape]:
         """Required operand: f8E8M0FNU type or fixed-length vector of f8E8M0FNU type values of length 4."""
         return self._set("scales_a", scales_a)
 
     def scales_b(
-        self: ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScalesA, _rt.Unset, _M, _N, _K, _ScalesIdxA, _ScalesIdxB],
-        scales_b: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
-    ) -> ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScalesA, _rt.Set, _M, _N, _K, _ScalesIdxA, _ScalesIdxB]:
+        self: ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScalesA, _rt.Unset, _M, _N, _K, _ScalesIdxA, _ScalesIdxB, _BuiltElement, _BuiltShape],
+        scales_b: _ty.Operand[_ty.VectorKind | _ty.FloatKind],
+    ) -> ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScalesA, _rt.Set, _M, _N, _K, _ScalesIdxA, _ScalesIdxB, _BuiltElement, _BuiltShape]:
         """Required operand: f8E8M0FNU type or fixed-length vector of f8E8M0FNU type values of length 4."""
         return self._set("scales_b", scales_b)
 
     def m(
-        self: ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScalesA, _ScalesB, _rt.Unset, _N, _K, _ScalesIdxA, _ScalesIdxB],
+        self: ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScalesA, _ScalesB, _rt.Unset, _N, _K, _ScalesIdxA, _ScalesIdxB, _BuiltElement, _BuiltShape],
         m: _b.int | _ir.Attribute,
-    ) -> ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScalesA, _ScalesB, _rt.Set, _N, _K, _ScalesIdxA, _ScalesIdxB]:
+    ) -> ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScalesA, _ScalesB, _rt.Set, _N, _K, _ScalesIdxA, _ScalesIdxB, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is one of {16, 32}."""
         return self._set("m", m)
 
     def n(
-        self: ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScalesA, _ScalesB, _M, _rt.Unset, _K, _ScalesIdxA, _ScalesIdxB],
+        self: ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScalesA, _ScalesB, _M, _rt.Unset, _K, _ScalesIdxA, _ScalesIdxB, _BuiltElement, _BuiltShape],
         n: _b.int | _ir.Attribute,
-    ) -> ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScalesA, _ScalesB, _M, _rt.Set, _K, _ScalesIdxA, _ScalesIdxB]:
+    ) -> ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScalesA, _ScalesB, _M, _rt.Set, _K, _ScalesIdxA, _ScalesIdxB, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is one of {16, 32}."""
         return self._set("n", n)
 
     def k(
-        self: ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScalesA, _ScalesB, _M, _N, _rt.Unset, _ScalesIdxA, _ScalesIdxB],
+        self: ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScalesA, _ScalesB, _M, _N, _rt.Unset, _ScalesIdxA, _ScalesIdxB, _BuiltElement, _BuiltShape],
         k: _b.int | _ir.Attribute,
-    ) -> ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScalesA, _ScalesB, _M, _N, _rt.Set, _ScalesIdxA, _ScalesIdxB]:
+    ) -> ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScalesA, _ScalesB, _M, _N, _rt.Set, _ScalesIdxA, _ScalesIdxB, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is one of {64, 128}."""
         return self._set("k", k)
 
     def scales_idx_a(
-        self: ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScalesA, _ScalesB, _M, _N, _K, _rt.Unset, _ScalesIdxB],
+        self: ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScalesA, _ScalesB, _M, _N, _K, _rt.Unset, _ScalesIdxB, _BuiltElement, _BuiltShape],
         scales_idx_a: _b.int | _ir.Attribute,
-    ) -> ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScalesA, _ScalesB, _M, _N, _K, _rt.Set, _ScalesIdxB]:
+    ) -> ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScalesA, _ScalesB, _M, _N, _K, _rt.Set, _ScalesIdxB, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is non-negative whose maximum value is 3."""
         return self._set("scales_idx_a", scales_idx_a)
 
     def scales_idx_b(
-        self: ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScalesA, _ScalesB, _M, _N, _K, _ScalesIdxA, _rt.Unset],
+        self: ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScalesA, _ScalesB, _M, _N, _K, _ScalesIdxA, _rt.Unset, _BuiltElement, _BuiltShape],
         scales_idx_b: _b.int | _ir.Attribute,
-    ) -> ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScalesA, _ScalesB, _M, _N, _K, _ScalesIdxA, _rt.Set]:
+    ) -> ScaledMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _ScalesA, _ScalesB, _M, _N, _K, _ScalesIdxA, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is non-negative whose maximum value is 3."""
         return self._set("scales_idx_b", scales_idx_b)
 
-    def build(
-        self: ScaledMFMAOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScaledMFMAOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ScaledMFMAOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_scaled_mfma):
+class ScaledMFMAOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_scaled_mfma):
     """The view of one `amdgpu.scaled_mfma` op.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuscaled_mfma-amdgpuscaledmfmaop
@@ -3536,22 +3448,22 @@ class ScaledMFMAOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spe
         return self._to_builder()
 
     @_b.property
-    def dest_d(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dest_d(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of 32-bit float values of length 4/16."""
         return self._get("dest_d")
 
     @_b.property
-    def source_a(self) -> _ir.Value[_rt.VectorKind]:
+    def source_a(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of f8E5M2 type or f8E4M3FN type values of length 32 or vector of f6E2M3FN type or f6E3M2FN type or f4E2M1FN type values of length 32."""
         return self._get("source_a")
 
     @_b.property
-    def source_b(self) -> _ir.Value[_rt.VectorKind]:
+    def source_b(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of f8E5M2 type or f8E4M3FN type values of length 32 or vector of f6E2M3FN type or f6E3M2FN type or f4E2M1FN type values of length 32."""
         return self._get("source_b")
 
     @_b.property
-    def dest_c(self) -> _ir.Value[_rt.VectorKind]:
+    def dest_c(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit float values of length 4/16."""
         return self._get("dest_c")
 
@@ -3592,22 +3504,22 @@ class ScaledMFMAOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spe
 
 
 def scaled_mfma(
-    source_a: _rt.Operand[_rt.VectorKind],
-    source_b: _rt.Operand[_rt.VectorKind],
-    dest_c: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Number,
-    scales_a: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
-    scales_b: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
+    source_a: _ty.Operand[_ty.VectorKind],
+    source_b: _ty.Operand[_ty.VectorKind],
+    dest_c: _ty.Source[VectorOfF32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    scales_a: _ty.Operand[_ty.VectorKind | _ty.FloatKind],
+    scales_b: _ty.Operand[_ty.VectorKind | _ty.FloatKind],
     m: _b.int | _ir.Attribute,
     n: _b.int | _ir.Attribute,
     k: _b.int | _ir.Attribute,
     scales_idx_a: _b.int | _ir.Attribute,
     scales_idx_b: _b.int | _ir.Attribute,
     *,
-    dest_d: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    dest_d: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `amdgpu.scaled_mfma`.
 
     Args:
@@ -3646,13 +3558,13 @@ _op_sparse_mfma = _rt.Spec(
     _rt.AttributeField("k", ("int", "i32")),
     _rt.AttributeField("cbsz", ("int", "i32"), "defaulted"),
     _rt.AttributeField("abid", ("int", "i32"), "defaulted"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("dest_c", "dest_d"),),
     differs_on=(19,),
 )
 
 
-class SparseMFMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _DestC, _SparseIdx, _M, _N, _K], spec=_op_sparse_mfma):
+class SparseMFMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _DestC, _SparseIdx, _M, _N, _K, _BuiltElement, _BuiltShape], spec=_op_sparse_mfma):
     """Builds `amdgpu.sparse_mfma`. Requires source_a, source_b, dest_c, sparse_idx, m, n, k.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpusparse_mfma-amdgpusparsemfmaop
@@ -3660,60 +3572,61 @@ class SparseMFMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _De
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.sparse_mfma"]
+    build: _ty.Once[_ty.Build[SparseMFMAOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_SourceA, _t.Literal["source_a"], _ty.Needs[_SourceB, _t.Literal["source_b"], _ty.Needs[_DestC, _t.Literal["dest_c"], _ty.Needs[_SparseIdx, _t.Literal["sparse_idx"], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_K, _t.Literal["k"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SparseMFMAOperationBuilder) -> None: ...
 
-    def dest_d(self, dest_d: _rt.TypeLike | None) -> _t.Self:
+    def dest_d(self, dest_d: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: vector of 32-bit float values of length 4/16 or vector of 32-bit signless integer values of length 4/16."""
         return self._set("dest_d", dest_d)
 
     def source_a(
-        self: SparseMFMAOperationBuilder[_rt.Unset, _SourceB, _DestC, _SparseIdx, _M, _N, _K],
-        source_a: _rt.Operand[_rt.VectorKind],
-    ) -> SparseMFMAOperationBuilder[_rt.Set, _SourceB, _DestC, _SparseIdx, _M, _N, _K]:
+        self: SparseMFMAOperationBuilder[_rt.Unset, _SourceB, _DestC, _SparseIdx, _M, _N, _K, _BuiltElement, _BuiltShape],
+        source_a: _ty.Source[VectorOfF16OrBF16OrI8],
+    ) -> SparseMFMAOperationBuilder[_rt.Set, _SourceB, _DestC, _SparseIdx, _M, _N, _K, _BuiltElement, _BuiltShape]:
         """Required operand: vector of 16-bit float values of length 4/8 or vector of bfloat16 type values of length 4/8 or vector of 8-bit signless integer values of length 8/16 or vector ..."""
         return self._set("source_a", source_a)
 
     def source_b(
-        self: SparseMFMAOperationBuilder[_SourceA, _rt.Unset, _DestC, _SparseIdx, _M, _N, _K],
-        source_b: _rt.Operand[_rt.VectorKind],
-    ) -> SparseMFMAOperationBuilder[_SourceA, _rt.Set, _DestC, _SparseIdx, _M, _N, _K]:
+        self: SparseMFMAOperationBuilder[_SourceA, _rt.Unset, _DestC, _SparseIdx, _M, _N, _K, _BuiltElement, _BuiltShape],
+        source_b: _ty.Source[VectorOfF16OrBF16OrI8],
+    ) -> SparseMFMAOperationBuilder[_SourceA, _rt.Set, _DestC, _SparseIdx, _M, _N, _K, _BuiltElement, _BuiltShape]:
         """Required operand: vector of 16-bit float values of length 8/16 or vector of bfloat16 type values of length 8/16 or vector of 8-bit signless integer values of length 16/32 or ..."""
         return self._set("source_b", source_b)
 
     def dest_c(
         self: SparseMFMAOperationBuilder[_SourceA, _SourceB, _rt.Unset, _SparseIdx, _M, _N, _K],
-        dest_c: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> SparseMFMAOperationBuilder[_SourceA, _SourceB, _rt.Set[_t.Any, _Elem, _Dims], _SparseIdx, _M, _N, _K]:
+        dest_c: _ty.Source[VectorOfF32OrI32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> SparseMFMAOperationBuilder[_SourceA, _SourceB, _rt.Set[_t.Any, _ElemOut, _DimsOut], _SparseIdx, _M, _N, _K, _ElemOut, _DimsOut]:
         """Required operand: vector of 32-bit float values of length 4/16 or vector of 32-bit signless integer values of length 4/16."""
         return self._set("dest_c", dest_c)
 
     def sparse_idx(
-        self: SparseMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _rt.Unset, _M, _N, _K],
-        sparse_idx: _rt.Operand[_rt.VectorKind],
-    ) -> SparseMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _rt.Set, _M, _N, _K]:
+        self: SparseMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _rt.Unset, _M, _N, _K, _BuiltElement, _BuiltShape],
+        sparse_idx: _ty.Source[VectorOfI8OrI16],
+    ) -> SparseMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _rt.Set, _M, _N, _K, _BuiltElement, _BuiltShape]:
         """Required operand: fixed-length vector of 8-bit signless integer values of length 4 or fixed-length vector of 16-bit signless integer values of length 2."""
         return self._set("sparse_idx", sparse_idx)
 
     def m(
-        self: SparseMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _SparseIdx, _rt.Unset, _N, _K],
+        self: SparseMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _SparseIdx, _rt.Unset, _N, _K, _BuiltElement, _BuiltShape],
         m: _b.int | _ir.Attribute,
-    ) -> SparseMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _SparseIdx, _rt.Set, _N, _K]:
+    ) -> SparseMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _SparseIdx, _rt.Set, _N, _K, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is one of {16, 32}."""
         return self._set("m", m)
 
     def n(
-        self: SparseMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _SparseIdx, _M, _rt.Unset, _K],
+        self: SparseMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _SparseIdx, _M, _rt.Unset, _K, _BuiltElement, _BuiltShape],
         n: _b.int | _ir.Attribute,
-    ) -> SparseMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _SparseIdx, _M, _rt.Set, _K]:
+    ) -> SparseMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _SparseIdx, _M, _rt.Set, _K, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is one of {16, 32}."""
         return self._set("n", n)
 
     def k(
-        self: SparseMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _SparseIdx, _M, _N, _rt.Unset],
+        self: SparseMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _SparseIdx, _M, _N, _rt.Unset, _BuiltElement, _BuiltShape],
         k: _b.int | _ir.Attribute,
-    ) -> SparseMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _SparseIdx, _M, _N, _rt.Set]:
+    ) -> SparseMFMAOperationBuilder[_SourceA, _SourceB, _DestC, _SparseIdx, _M, _N, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is one of {16, 32, 64, 128}."""
         return self._set("k", k)
 
@@ -3725,15 +3638,8 @@ class SparseMFMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _De
         """Defaulted attribute: 32-bit signless integer attribute."""
         return self._set("abid", abid)
 
-    def build(
-        self: SparseMFMAOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SparseMFMAOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SparseMFMAOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_sparse_mfma):
+class SparseMFMAOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_sparse_mfma):
     """The view of one `amdgpu.sparse_mfma` op.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpusparse_mfma-amdgpusparsemfmaop
@@ -3750,27 +3656,27 @@ class SparseMFMAOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spe
         return self._to_builder()
 
     @_b.property
-    def dest_d(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dest_d(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of 32-bit float values of length 4/16 or vector of 32-bit signless integer values of length 4/16."""
         return self._get("dest_d")
 
     @_b.property
-    def source_a(self) -> _ir.Value[_rt.VectorKind]:
+    def source_a(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 16-bit float values of length 4/8 or vector of bfloat16 type values of length 4/8 or vector of 8-bit signless integer values of length 8/16 or vector ..."""
         return self._get("source_a")
 
     @_b.property
-    def source_b(self) -> _ir.Value[_rt.VectorKind]:
+    def source_b(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 16-bit float values of length 8/16 or vector of bfloat16 type values of length 8/16 or vector of 8-bit signless integer values of length 16/32 or ..."""
         return self._get("source_b")
 
     @_b.property
-    def dest_c(self) -> _ir.Value[_rt.VectorKind]:
+    def dest_c(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit float values of length 4/16 or vector of 32-bit signless integer values of length 4/16."""
         return self._get("dest_c")
 
     @_b.property
-    def sparse_idx(self) -> _ir.Value[_rt.VectorKind]:
+    def sparse_idx(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: fixed-length vector of 8-bit signless integer values of length 4 or fixed-length vector of 16-bit signless integer values of length 2."""
         return self._get("sparse_idx")
 
@@ -3801,21 +3707,21 @@ class SparseMFMAOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spe
 
 
 def sparse_mfma(
-    source_a: _rt.Operand[_rt.VectorKind],
-    source_b: _rt.Operand[_rt.VectorKind],
-    dest_c: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Number,
-    sparse_idx: _rt.Operand[_rt.VectorKind],
+    source_a: _ty.Source[VectorOfF16OrBF16OrI8],
+    source_b: _ty.Source[VectorOfF16OrBF16OrI82],
+    dest_c: _ty.Source[VectorOfF32OrI323, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    sparse_idx: _ty.Source[VectorOfI8OrI164],
     m: _b.int | _ir.Attribute,
     n: _b.int | _ir.Attribute,
     k: _b.int | _ir.Attribute,
     *,
     cbsz: _b.int | _ir.Attribute | None = None,
     abid: _b.int | _ir.Attribute | None = None,
-    dest_d: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    dest_d: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `amdgpu.sparse_mfma`.
 
     Args:
@@ -3851,11 +3757,11 @@ _op_packed_trunc_2xfp8 = _rt.Spec(
     _rt.OperandField("source_b", _is_type_32_bit_float_2, "optional"),
     _rt.OperandField("existing", _is_fixed_length_vector_of_f8e4m3fnuz_type, "optional"),
     _rt.AttributeField("word_index", ("int", "i32"), key="wordIndex"),
-    traits="custom_verifier operand_segments pure",
+    traits="custom_verifier operand_segments pure speculatable",
 )
 
 
-class PackedTrunc2xFp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _SourceA, _WordIndex], spec=_op_packed_trunc_2xfp8):
+class PackedTrunc2xFp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _SourceA, _WordIndex, _BuiltElement, _BuiltShape], spec=_op_packed_trunc_2xfp8):
     """Builds `amdgpu.packed_trunc_2xfp8`. Requires res, source_a, word_index.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpupacked_trunc_2xfp8-amdgpupackedtrunc2xfp8op
@@ -3863,48 +3769,42 @@ class PackedTrunc2xFp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _SourceA, _
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.packed_trunc_2xfp8"]
+    build: _ty.Once[_ty.Build[PackedTrunc2xFp8Operation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_SourceA, _t.Literal["source_a"], _ty.Needs[_WordIndex, _t.Literal["word_index"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PackedTrunc2xFp8OperationBuilder) -> None: ...
 
     def res(
         self: PackedTrunc2xFp8OperationBuilder[_rt.Unset, _SourceA, _WordIndex],
-        res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> PackedTrunc2xFp8OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _SourceA, _WordIndex]:
+        res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> PackedTrunc2xFp8OperationBuilder[_rt.Set, _SourceA, _WordIndex, _ElemOut, _DimsOut]:
         """Required result: fixed-length vector of f8E4M3FNUZ type or f8E5M2FNUZ type or f8E4M3FN type or f8E5M2 type values of length 4."""
         return self._set("res", res)
 
     def source_a(
-        self: PackedTrunc2xFp8OperationBuilder[_Res, _rt.Unset, _WordIndex],
-        source_a: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    ) -> PackedTrunc2xFp8OperationBuilder[_Res, _rt.Set, _WordIndex]:
+        self: PackedTrunc2xFp8OperationBuilder[_Res, _rt.Unset, _WordIndex, _BuiltElement, _BuiltShape],
+        source_a: _ty.Source[FloatOfF32] | _ty.Number,
+    ) -> PackedTrunc2xFp8OperationBuilder[_Res, _rt.Set, _WordIndex, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit float."""
         return self._set("source_a", source_a)
 
-    def source_b(self, source_b: _rt.Operand[_rt.FloatKind] | _rt.Number | None) -> _t.Self:
+    def source_b(self, source_b: _ty.Source[FloatOfF32] | _ty.Number | None) -> _t.Self:
         """Optional operand: 32-bit float."""
         return self._set("source_b", source_b)
 
-    def existing(self, existing: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def existing(self, existing: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: fixed-length vector of f8E4M3FNUZ type or f8E5M2FNUZ type or f8E4M3FN type or f8E5M2 type values of length 4."""
         return self._set("existing", existing)
 
     def word_index(
-        self: PackedTrunc2xFp8OperationBuilder[_Res, _SourceA, _rt.Unset],
+        self: PackedTrunc2xFp8OperationBuilder[_Res, _SourceA, _rt.Unset, _BuiltElement, _BuiltShape],
         word_index: _b.int | _ir.Attribute,
-    ) -> PackedTrunc2xFp8OperationBuilder[_Res, _SourceA, _rt.Set]:
+    ) -> PackedTrunc2xFp8OperationBuilder[_Res, _SourceA, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is non-negative whose maximum value is 1."""
         return self._set("word_index", word_index)
 
-    def build(
-        self: PackedTrunc2xFp8OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PackedTrunc2xFp8Operation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PackedTrunc2xFp8Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_packed_trunc_2xfp8):
+class PackedTrunc2xFp8Operation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_packed_trunc_2xfp8):
     """The view of one `amdgpu.packed_trunc_2xfp8` op.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpupacked_trunc_2xfp8-amdgpupackedtrunc2xfp8op
@@ -3921,22 +3821,22 @@ class PackedTrunc2xFp8Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: fixed-length vector of f8E4M3FNUZ type or f8E5M2FNUZ type or f8E4M3FN type or f8E5M2 type values of length 4."""
         return self._get("res")
 
     @_b.property
-    def source_a(self) -> _ir.Value[_rt.FloatKind]:
+    def source_a(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float."""
         return self._get("source_a")
 
     @_b.property
-    def source_b(self) -> _ir.Value[_rt.FloatKind] | None:
+    def source_b(self) -> _ir.Value[_ty.FloatKind] | None:
         """The operand, or None: 32-bit float."""
         return self._get("source_b")
 
     @_b.property
-    def existing(self) -> _ir.Value[_rt.VectorKind] | None:
+    def existing(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: fixed-length vector of f8E4M3FNUZ type or f8E5M2FNUZ type or f8E4M3FN type or f8E5M2 type values of length 4."""
         return self._get("existing")
 
@@ -3947,16 +3847,16 @@ class PackedTrunc2xFp8Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut
 
 
 def packed_trunc_2xfp8(
-    source_a: _rt.Operand[_rt.FloatKind] | _rt.Number,
+    source_a: _ty.Source[FloatOfF32] | _ty.Number,
     word_index: _b.int | _ir.Attribute,
-    res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    source_b: _rt.Operand[_rt.FloatKind] | _rt.Number | None = None,
-    existing: _rt.Operand[_rt.VectorKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    source_b: _ty.Source[FloatOfF322] | _ty.Number | None = None,
+    existing: _ty.Operand[_ty.VectorKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `amdgpu.packed_trunc_2xfp8`.
 
     Args:
@@ -3984,13 +3884,13 @@ _op_swizzle_bitmode = _rt.Spec(
     _rt.AttributeField("and_mask", ("int", "i32")),
     _rt.AttributeField("or_mask", ("int", "i32")),
     _rt.AttributeField("xor_mask", ("int", "i32")),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("result", "src"),),
     differs_on=(19,),
 )
 
 
-class SwizzleBitModeOperationBuilder(_rt.Builder, _t.Generic[_Src, _AndMask, _OrMask, _XorMask], spec=_op_swizzle_bitmode):
+class SwizzleBitModeOperationBuilder(_rt.Builder, _t.Generic[_Src, _AndMask, _OrMask, _XorMask, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_swizzle_bitmode):
     """Builds `amdgpu.swizzle_bitmode`. Requires src, and_mask, or_mask, xor_mask.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuswizzle_bitmode-amdgpuswizzlebitmodeop
@@ -3998,48 +3898,42 @@ class SwizzleBitModeOperationBuilder(_rt.Builder, _t.Generic[_Src, _AndMask, _Or
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.swizzle_bitmode"]
+    build: _ty.Once[_ty.Build[SwizzleBitModeOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_AndMask, _t.Literal["and_mask"], _ty.Needs[_OrMask, _t.Literal["or_mask"], _ty.Needs[_XorMask, _t.Literal["xor_mask"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SwizzleBitModeOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: Integer or Float or fixed-length vector of Integer or Float values of ranks 1."""
         return self._set("result", result)
 
     def src(
         self: SwizzleBitModeOperationBuilder[_rt.Unset, _AndMask, _OrMask, _XorMask],
-        src: _rt.Operand[_VectorOrIntegerOrFloat, _FloatOrInteger, _Dims],
-    ) -> SwizzleBitModeOperationBuilder[_rt.Set[_VectorOrIntegerOrFloat, _FloatOrInteger, _Dims], _AndMask, _OrMask, _XorMask]:
+        src: _ty.Source[VectorOrIntegerOrFloat, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> SwizzleBitModeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AndMask, _OrMask, _XorMask, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: Integer or Float or fixed-length vector of Integer or Float values of ranks 1."""
         return self._set("src", src)
 
     def and_mask(
-        self: SwizzleBitModeOperationBuilder[_Src, _rt.Unset, _OrMask, _XorMask],
+        self: SwizzleBitModeOperationBuilder[_Src, _rt.Unset, _OrMask, _XorMask, _BuiltKind, _BuiltElement, _BuiltShape],
         and_mask: _b.int | _ir.Attribute,
-    ) -> SwizzleBitModeOperationBuilder[_Src, _rt.Set, _OrMask, _XorMask]:
+    ) -> SwizzleBitModeOperationBuilder[_Src, _rt.Set, _OrMask, _XorMask, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("and_mask", and_mask)
 
     def or_mask(
-        self: SwizzleBitModeOperationBuilder[_Src, _AndMask, _rt.Unset, _XorMask],
+        self: SwizzleBitModeOperationBuilder[_Src, _AndMask, _rt.Unset, _XorMask, _BuiltKind, _BuiltElement, _BuiltShape],
         or_mask: _b.int | _ir.Attribute,
-    ) -> SwizzleBitModeOperationBuilder[_Src, _AndMask, _rt.Set, _XorMask]:
+    ) -> SwizzleBitModeOperationBuilder[_Src, _AndMask, _rt.Set, _XorMask, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("or_mask", or_mask)
 
     def xor_mask(
-        self: SwizzleBitModeOperationBuilder[_Src, _AndMask, _OrMask, _rt.Unset],
+        self: SwizzleBitModeOperationBuilder[_Src, _AndMask, _OrMask, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         xor_mask: _b.int | _ir.Attribute,
-    ) -> SwizzleBitModeOperationBuilder[_Src, _AndMask, _OrMask, _rt.Set]:
+    ) -> SwizzleBitModeOperationBuilder[_Src, _AndMask, _OrMask, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("xor_mask", xor_mask)
-
-    def build(
-        self: SwizzleBitModeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SwizzleBitModeOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SwizzleBitModeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_swizzle_bitmode):
@@ -4080,20 +3974,20 @@ class SwizzleBitModeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], sp
 
 
 def swizzle_bitmode(
-    src: _rt.Source[_VectorOrIntegerOrFloat, _FloatOrInteger, _Dims, _VectorOrIntegerOrFloat, _ElemOut, _DimsOut],
+    src: _ty.Source[VectorOrIntegerOrFloat, _Given] | _ty.Number,
     and_mask: _b.int | _ir.Attribute,
     or_mask: _b.int | _ir.Attribute,
     xor_mask: _b.int | _ir.Attribute,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrFloat, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `amdgpu.swizzle_bitmode`.
 
     Args:
-        src: Integer or Float or fixed-length vector of Integer or Float values of ranks 1.
+        src: Integer or Float or fixed-length vector of Integer or Float values of ranks 1, or a number.
         and_mask: 32-bit signless integer attribute.
         or_mask: 32-bit signless integer attribute.
         xor_mask: 32-bit signless integer attribute.
@@ -4115,13 +4009,13 @@ _op_permlane_swap = _rt.Spec(
     _rt.AttributeField("row_length", ("int", "i32")),
     _rt.AttributeField("fetch_inactive", ("bool",), "defaulted"),
     _rt.AttributeField("bound_ctrl", ("bool",), "defaulted"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("result", "src"),),
     differs_on=(19,),
 )
 
 
-class PermlaneSwapOperationBuilder(_rt.Builder, _t.Generic[_Src, _RowLength], spec=_op_permlane_swap):
+class PermlaneSwapOperationBuilder(_rt.Builder, _t.Generic[_Src, _RowLength, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_permlane_swap):
     """Builds `amdgpu.permlane_swap`. Requires src, row_length.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpupermlane_swap-amdgpupermlaneswapop
@@ -4129,25 +4023,26 @@ class PermlaneSwapOperationBuilder(_rt.Builder, _t.Generic[_Src, _RowLength], sp
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.permlane_swap"]
+    build: _ty.Once[_ty.Build[PermlaneSwapOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_RowLength, _t.Literal["row_length"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PermlaneSwapOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: Integer or Float or fixed-length vector of Integer or Float values of ranks 1."""
         return self._set("result", result)
 
     def src(
         self: PermlaneSwapOperationBuilder[_rt.Unset, _RowLength],
-        src: _rt.Operand[_VectorOrIntegerOrFloat, _FloatOrInteger, _Dims],
-    ) -> PermlaneSwapOperationBuilder[_rt.Set[_VectorOrIntegerOrFloat, _FloatOrInteger, _Dims], _RowLength]:
+        src: _ty.Source[VectorOrIntegerOrFloat, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> PermlaneSwapOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _RowLength, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: Integer or Float or fixed-length vector of Integer or Float values of ranks 1."""
         return self._set("src", src)
 
     def row_length(
-        self: PermlaneSwapOperationBuilder[_Src, _rt.Unset],
+        self: PermlaneSwapOperationBuilder[_Src, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         row_length: _b.int | _ir.Attribute,
-    ) -> PermlaneSwapOperationBuilder[_Src, _rt.Set]:
+    ) -> PermlaneSwapOperationBuilder[_Src, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("row_length", row_length)
 
@@ -4158,13 +4053,6 @@ class PermlaneSwapOperationBuilder(_rt.Builder, _t.Generic[_Src, _RowLength], sp
     def bound_ctrl(self, bound_ctrl: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
         return self._set("bound_ctrl", bound_ctrl)
-
-    def build(
-        self: PermlaneSwapOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PermlaneSwapOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PermlaneSwapOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_permlane_swap):
@@ -4205,20 +4093,20 @@ class PermlaneSwapOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec
 
 
 def permlane_swap(
-    src: _rt.Source[_VectorOrIntegerOrFloat, _FloatOrInteger, _Dims, _VectorOrIntegerOrFloat, _ElemOut, _DimsOut],
+    src: _ty.Source[VectorOrIntegerOrFloat, _Given] | _ty.Number,
     row_length: _b.int | _ir.Attribute,
     *,
     fetch_inactive: _b.bool | _ir.Attribute | None = None,
     bound_ctrl: _b.bool | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrFloat, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `amdgpu.permlane_swap`.
 
     Args:
-        src: Integer or Float or fixed-length vector of Integer or Float values of ranks 1.
+        src: Integer or Float or fixed-length vector of Integer or Float values of ranks 1, or a number.
         row_length: 32-bit signless integer attribute.
         fetch_inactive: bool attribute.
         bound_ctrl: bool attribute.
@@ -4243,13 +4131,13 @@ _op_raw_buffer_atomic_cmpswap = _rt.Spec(
     _rt.OperandField("sgpr_offset", _is_type_32_bit_signless_integer, "optional"),
     _rt.AttributeField("bounds_check", ("bool",), "defaulted", key="boundsCheck"),
     _rt.AttributeField("index_offset", ("int", "i32"), "optional", key="indexOffset"),
-    traits="custom_verifier infers operand_segments",
+    traits="custom_verifier infers operand_segments reads:memref writes:memref",
     same_types=(("src", "cmp", "value"),),
     differs_on=(19,),
 )
 
 
-class RawBufferAtomicCmpswapOperationBuilder(_rt.Builder, _t.Generic[_Src, _Cmp, _Memref, _Indices], spec=_op_raw_buffer_atomic_cmpswap):
+class RawBufferAtomicCmpswapOperationBuilder(_rt.Builder, _t.Generic[_Src, _Cmp, _Memref, _Indices, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_raw_buffer_atomic_cmpswap):
     """Builds `amdgpu.raw_buffer_atomic_cmpswap`. Requires src, cmp, memref, indices.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuraw_buffer_atomic_cmpswap-amdgpurawbufferatomiccmpswapop
@@ -4258,43 +4146,44 @@ class RawBufferAtomicCmpswapOperationBuilder(_rt.Builder, _t.Generic[_Src, _Cmp,
     __slots__ = ()
     _op: _t.Literal["amdgpu.raw_buffer_atomic_cmpswap"]
     _same: _t.Literal["src cmp"]
+    build: _ty.Once[_ty.Build[RawBufferAtomicCmpswapOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_Cmp, _t.Literal["cmp"], _ty.Needs[_Memref, _t.Literal["memref"], _ty.Needs[_Indices, _t.Literal["indices"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawBufferAtomicCmpswapOperationBuilder) -> None: ...
 
-    def value(self, value: _rt.TypeLike | None) -> _t.Self:
+    def value(self, value: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: any type."""
         return self._set("value", value)
 
     def src(
         self: RawBufferAtomicCmpswapOperationBuilder[_rt.Unset, _Cmp, _Memref, _Indices],
-        src: _rt.Operand[_AnyKind, _Elem, _Dims] | _rt.Number,
-    ) -> RawBufferAtomicCmpswapOperationBuilder[_rt.Set[_AnyKind, _Elem, _Dims], _Cmp, _Memref, _Indices]:
+        src: _ty.Source[AnyType, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> RawBufferAtomicCmpswapOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Cmp, _Memref, _Indices, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: any type."""
         return self._set("src", src)
 
     def cmp(
-        self: RawBufferAtomicCmpswapOperationBuilder[_Src, _rt.Unset, _Memref, _Indices],
-        cmp: _rt.Operand[_t.Any, _Elem, _Dims] | _rt.Number,
-    ) -> RawBufferAtomicCmpswapOperationBuilder[_Src, _rt.Set[_t.Any, _Elem, _Dims], _Memref, _Indices]:
+        self: RawBufferAtomicCmpswapOperationBuilder[_Src, _rt.Unset, _Memref, _Indices, _BuiltKind, _BuiltElement, _BuiltShape],
+        cmp: _ty.Operand[_t.Any, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> RawBufferAtomicCmpswapOperationBuilder[_Src, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Memref, _Indices, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any type."""
         return self._set("cmp", cmp)
 
     def memref(
-        self: RawBufferAtomicCmpswapOperationBuilder[_Src, _Cmp, _rt.Unset, _Indices],
-        memref: _rt.Operand[_rt.MemRefKind],
-    ) -> RawBufferAtomicCmpswapOperationBuilder[_Src, _Cmp, _rt.Set, _Indices]:
+        self: RawBufferAtomicCmpswapOperationBuilder[_Src, _Cmp, _rt.Unset, _Indices, _BuiltKind, _BuiltElement, _BuiltShape],
+        memref: _ty.Operand[_ty.MemRefKind],
+    ) -> RawBufferAtomicCmpswapOperationBuilder[_Src, _Cmp, _rt.Set, _Indices, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: memref of any type values."""
         return self._set("memref", memref)
 
     def indices(
-        self: RawBufferAtomicCmpswapOperationBuilder[_Src, _Cmp, _Memref, _rt.Unset],
-        indices: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
-    ) -> RawBufferAtomicCmpswapOperationBuilder[_Src, _Cmp, _Memref, _rt.Set]:
+        self: RawBufferAtomicCmpswapOperationBuilder[_Src, _Cmp, _Memref, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        indices: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
+    ) -> RawBufferAtomicCmpswapOperationBuilder[_Src, _Cmp, _Memref, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each 32-bit signless integer."""
         return self._set("indices", indices)
 
-    def sgpr_offset(self, sgpr_offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def sgpr_offset(self, sgpr_offset: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("sgpr_offset", sgpr_offset)
 
@@ -4305,13 +4194,6 @@ class RawBufferAtomicCmpswapOperationBuilder(_rt.Builder, _t.Generic[_Src, _Cmp,
     def index_offset(self, index_offset: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 32-bit signless integer attribute."""
         return self._set("index_offset", index_offset)
-
-    def build(
-        self: RawBufferAtomicCmpswapOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RawBufferAtomicCmpswapOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RawBufferAtomicCmpswapOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_raw_buffer_atomic_cmpswap):
@@ -4346,17 +4228,17 @@ class RawBufferAtomicCmpswapOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _Dims
         return self._get("cmp")
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("memref")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IntegerKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IntegerKind]]:
         """The operand: a list, each 32-bit signless integer."""
         return self._get("indices")
 
     @_b.property
-    def sgpr_offset(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def sgpr_offset(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("sgpr_offset")
 
@@ -4372,19 +4254,19 @@ class RawBufferAtomicCmpswapOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _Dims
 
 
 def raw_buffer_atomic_cmpswap(
-    src: _rt.Source[_AnyKind, _Elem, _Dims, _AnyKindResult, _ElemResult, _DimsResult] | _rt.Number,
-    cmp: _rt.Operand[_AnyKind, _Elem, _Dims] | _rt.Number,
-    memref: _rt.Operand[_rt.MemRefKind],
-    indices: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+    src: _ty.FirstSource[_Given, SameType, _FirstGiven] | _ty.Number,
+    cmp: _ty.Source[SameType, _Given] | _ty.Number,
+    memref: _ty.Operand[_ty.MemRefKind],
+    indices: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
     *,
-    sgpr_offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
+    sgpr_offset: _ty.Source[IntegerOfI322] | _ty.Integer | None = None,
     bounds_check: _b.bool | _ir.Attribute | None = None,
     index_offset: _b.int | _ir.Attribute | None = None,
-    value: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    value: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_AnyKindResult, _ElemResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `amdgpu.raw_buffer_atomic_cmpswap`.
 
     Args:
@@ -4411,12 +4293,12 @@ _op_transpose_load = _rt.Spec(
     _rt.ResultField("result", _is_vector_of_any_type_values),
     _rt.OperandField("src", _is_memref_of_any_type_values),
     _rt.OperandField("src_indices", _is_index, "variadic"),
-    traits="custom_verifier same_variadic_operands",
+    traits="custom_verifier reads:src same_variadic_operands",
     differs_on=(19,),
 )
 
 
-class TransposeLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _SrcIndices], spec=_op_transpose_load):
+class TransposeLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _SrcIndices, _BuiltElement, _BuiltShape], spec=_op_transpose_load):
     """Builds `amdgpu.transpose_load`. Requires result, src, src_indices.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgputranspose_load-amdgputransposeloadop
@@ -4424,40 +4306,34 @@ class TransposeLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _SrcI
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.transpose_load"]
+    build: _ty.Once[_ty.Build[TransposeLoadOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_SrcIndices, _t.Literal["src_indices"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TransposeLoadOperationBuilder) -> None: ...
 
     def result(
         self: TransposeLoadOperationBuilder[_rt.Unset, _Src, _SrcIndices],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> TransposeLoadOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Src, _SrcIndices]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> TransposeLoadOperationBuilder[_rt.Set, _Src, _SrcIndices, _ElemOut, _DimsOut]:
         """Required result: vector of any type values."""
         return self._set("result", result)
 
     def src(
-        self: TransposeLoadOperationBuilder[_Result, _rt.Unset, _SrcIndices],
-        src: _rt.Operand[_rt.MemRefKind],
-    ) -> TransposeLoadOperationBuilder[_Result, _rt.Set, _SrcIndices]:
+        self: TransposeLoadOperationBuilder[_Result, _rt.Unset, _SrcIndices, _BuiltElement, _BuiltShape],
+        src: _ty.Operand[_ty.MemRefKind],
+    ) -> TransposeLoadOperationBuilder[_Result, _rt.Set, _SrcIndices, _BuiltElement, _BuiltShape]:
         """Required operand: memref of any type values."""
         return self._set("src", src)
 
     def src_indices(
-        self: TransposeLoadOperationBuilder[_Result, _Src, _rt.Unset],
-        src_indices: _t.Sequence[_rt.IndexLike],
-    ) -> TransposeLoadOperationBuilder[_Result, _Src, _rt.Set]:
+        self: TransposeLoadOperationBuilder[_Result, _Src, _rt.Unset, _BuiltElement, _BuiltShape],
+        src_indices: _t.Sequence[_ty.IndexLike],
+    ) -> TransposeLoadOperationBuilder[_Result, _Src, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("src_indices", src_indices)
 
-    def build(
-        self: TransposeLoadOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TransposeLoadOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class TransposeLoadOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_transpose_load):
+class TransposeLoadOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_transpose_load):
     """The view of one `amdgpu.transpose_load` op.
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgputranspose_load-amdgputransposeloadop
@@ -4474,25 +4350,25 @@ class TransposeLoadOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], 
         return self._to_builder()
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.MemRefKind]:
+    def src(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("src")
 
     @_b.property
-    def src_indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def src_indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("src_indices")
 
 
 def transpose_load(
-    src: _rt.Operand[_rt.MemRefKind],
-    src_indices: _t.Sequence[_rt.IndexLike],
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    src: _ty.Operand[_ty.MemRefKind],
+    src_indices: _t.Sequence[_ty.IndexLike],
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `amdgpu.transpose_load`.
 
     Args:
@@ -4516,7 +4392,7 @@ _op_gather_to_lds = _rt.Spec(
     _rt.OperandField("dst", _is_memref_of_any_type_values),
     _rt.OperandField("dst_indices", _is_index, "variadic"),
     _rt.AttributeField("transfer_type", ("type",), key="transferType"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads:src writes:dst",
     differs_on=(19,),
 )
 
@@ -4529,51 +4405,45 @@ class GatherToLDSOperationBuilder(_rt.Builder, _t.Generic[_Src, _SrcIndices, _Ds
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.gather_to_lds"]
+    build: _ty.Once[_ty.Build[GatherToLDSOperation], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_SrcIndices, _t.Literal["src_indices"], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_DstIndices, _t.Literal["dst_indices"], _ty.Needs[_TransferType, _t.Literal["transfer_type"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GatherToLDSOperationBuilder) -> None: ...
 
     def src(
         self: GatherToLDSOperationBuilder[_rt.Unset, _SrcIndices, _Dst, _DstIndices, _TransferType],
-        src: _rt.Operand[_rt.MemRefKind],
+        src: _ty.Operand[_ty.MemRefKind],
     ) -> GatherToLDSOperationBuilder[_rt.Set, _SrcIndices, _Dst, _DstIndices, _TransferType]:
         """Required operand: memref of any type values."""
         return self._set("src", src)
 
     def src_indices(
         self: GatherToLDSOperationBuilder[_Src, _rt.Unset, _Dst, _DstIndices, _TransferType],
-        src_indices: _t.Sequence[_rt.IndexLike],
+        src_indices: _t.Sequence[_ty.IndexLike],
     ) -> GatherToLDSOperationBuilder[_Src, _rt.Set, _Dst, _DstIndices, _TransferType]:
         """Required operand: a list, each index."""
         return self._set("src_indices", src_indices)
 
     def dst(
         self: GatherToLDSOperationBuilder[_Src, _SrcIndices, _rt.Unset, _DstIndices, _TransferType],
-        dst: _rt.Operand[_rt.MemRefKind],
+        dst: _ty.Operand[_ty.MemRefKind],
     ) -> GatherToLDSOperationBuilder[_Src, _SrcIndices, _rt.Set, _DstIndices, _TransferType]:
         """Required operand: memref of any type values."""
         return self._set("dst", dst)
 
     def dst_indices(
         self: GatherToLDSOperationBuilder[_Src, _SrcIndices, _Dst, _rt.Unset, _TransferType],
-        dst_indices: _t.Sequence[_rt.IndexLike],
+        dst_indices: _t.Sequence[_ty.IndexLike],
     ) -> GatherToLDSOperationBuilder[_Src, _SrcIndices, _Dst, _rt.Set, _TransferType]:
         """Required operand: a list, each index."""
         return self._set("dst_indices", dst_indices)
 
     def transfer_type(
         self: GatherToLDSOperationBuilder[_Src, _SrcIndices, _Dst, _DstIndices, _rt.Unset],
-        transfer_type: _rt.TypeLike | _ir.Attribute,
+        transfer_type: _ty.TypeLike | _ir.Attribute,
     ) -> GatherToLDSOperationBuilder[_Src, _SrcIndices, _Dst, _DstIndices, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("transfer_type", transfer_type)
-
-    def build(
-        self: GatherToLDSOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GatherToLDSOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GatherToLDSOperation(_rt.View, spec=_op_gather_to_lds):
@@ -4593,39 +4463,39 @@ class GatherToLDSOperation(_rt.View, spec=_op_gather_to_lds):
         return self._to_builder()
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.MemRefKind]:
+    def src(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("src")
 
     @_b.property
-    def src_indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def src_indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("src_indices")
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.MemRefKind]:
+    def dst(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("dst")
 
     @_b.property
-    def dst_indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def dst_indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("dst_indices")
 
     @_b.property
-    def transfer_type(self) -> _ir.Type:
+    def transfer_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("transfer_type")
 
 
 def gather_to_lds(
-    src: _rt.Operand[_rt.MemRefKind],
-    src_indices: _t.Sequence[_rt.IndexLike],
-    dst: _rt.Operand[_rt.MemRefKind],
-    dst_indices: _t.Sequence[_rt.IndexLike],
-    transfer_type: _rt.TypeLike | _ir.Attribute,
+    src: _ty.Operand[_ty.MemRefKind],
+    src_indices: _t.Sequence[_ty.IndexLike],
+    dst: _ty.Operand[_ty.MemRefKind],
+    dst_indices: _t.Sequence[_ty.IndexLike],
+    transfer_type: _ty.TypeLike | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> GatherToLDSOperation:
@@ -4655,7 +4525,7 @@ _op_raw_buffer_atomic_fmax = _rt.Spec(
     _rt.OperandField("sgpr_offset", _is_type_32_bit_signless_integer, "optional"),
     _rt.AttributeField("bounds_check", ("bool",), "defaulted", key="boundsCheck"),
     _rt.AttributeField("index_offset", ("int", "i32"), "optional", key="indexOffset"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads:memref writes:memref",
 )
 
 
@@ -4667,32 +4537,33 @@ class RawBufferAtomicFmaxOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memre
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.raw_buffer_atomic_fmax"]
+    build: _ty.Once[_ty.Build[RawBufferAtomicFmaxOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Memref, _t.Literal["memref"], _ty.Needs[_Indices, _t.Literal["indices"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawBufferAtomicFmaxOperationBuilder) -> None: ...
 
     def value(
         self: RawBufferAtomicFmaxOperationBuilder[_rt.Unset, _Memref, _Indices],
-        value: _rt.Operand[_rt.FloatKind],
+        value: _ty.Source[FloatOfF32OrF64],
     ) -> RawBufferAtomicFmaxOperationBuilder[_rt.Set, _Memref, _Indices]:
         """Required operand: 32-bit float or 64-bit float."""
         return self._set("value", value)
 
     def memref(
         self: RawBufferAtomicFmaxOperationBuilder[_Value, _rt.Unset, _Indices],
-        memref: _rt.Operand[_rt.MemRefKind],
+        memref: _ty.Operand[_ty.MemRefKind],
     ) -> RawBufferAtomicFmaxOperationBuilder[_Value, _rt.Set, _Indices]:
         """Required operand: memref of any type values."""
         return self._set("memref", memref)
 
     def indices(
         self: RawBufferAtomicFmaxOperationBuilder[_Value, _Memref, _rt.Unset],
-        indices: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+        indices: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
     ) -> RawBufferAtomicFmaxOperationBuilder[_Value, _Memref, _rt.Set]:
         """Required operand: a list, each 32-bit signless integer."""
         return self._set("indices", indices)
 
-    def sgpr_offset(self, sgpr_offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def sgpr_offset(self, sgpr_offset: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("sgpr_offset", sgpr_offset)
 
@@ -4703,13 +4574,6 @@ class RawBufferAtomicFmaxOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memre
     def index_offset(self, index_offset: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 32-bit signless integer attribute."""
         return self._set("index_offset", index_offset)
-
-    def build(
-        self: RawBufferAtomicFmaxOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RawBufferAtomicFmaxOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RawBufferAtomicFmaxOperation(_rt.View, spec=_op_raw_buffer_atomic_fmax):
@@ -4729,22 +4593,22 @@ class RawBufferAtomicFmaxOperation(_rt.View, spec=_op_raw_buffer_atomic_fmax):
         return self._to_builder()
 
     @_b.property
-    def value(self) -> _ir.Value[_rt.FloatKind]:
+    def value(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float or 64-bit float."""
         return self._get("value")
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("memref")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IntegerKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IntegerKind]]:
         """The operand: a list, each 32-bit signless integer."""
         return self._get("indices")
 
     @_b.property
-    def sgpr_offset(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def sgpr_offset(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("sgpr_offset")
 
@@ -4760,14 +4624,14 @@ class RawBufferAtomicFmaxOperation(_rt.View, spec=_op_raw_buffer_atomic_fmax):
 
 
 def raw_buffer_atomic_fmax(
-    value: _rt.Operand[_rt.FloatKind],
-    memref: _rt.Operand[_rt.MemRefKind],
-    indices: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+    value: _ty.Source[FloatOfF32OrF64],
+    memref: _ty.Operand[_ty.MemRefKind],
+    indices: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
     *,
-    sgpr_offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
+    sgpr_offset: _ty.Source[IntegerOfI322] | _ty.Integer | None = None,
     bounds_check: _b.bool | _ir.Attribute | None = None,
     index_offset: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> RawBufferAtomicFmaxOperation:
@@ -4798,7 +4662,7 @@ _op_raw_buffer_atomic_fadd = _rt.Spec(
     _rt.OperandField("sgpr_offset", _is_type_32_bit_signless_integer, "optional"),
     _rt.AttributeField("bounds_check", ("bool",), "defaulted", key="boundsCheck"),
     _rt.AttributeField("index_offset", ("int", "i32"), "optional", key="indexOffset"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads:memref writes:memref",
 )
 
 
@@ -4810,32 +4674,33 @@ class RawBufferAtomicFaddOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memre
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.raw_buffer_atomic_fadd"]
+    build: _ty.Once[_ty.Build[RawBufferAtomicFaddOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Memref, _t.Literal["memref"], _ty.Needs[_Indices, _t.Literal["indices"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawBufferAtomicFaddOperationBuilder) -> None: ...
 
     def value(
         self: RawBufferAtomicFaddOperationBuilder[_rt.Unset, _Memref, _Indices],
-        value: _rt.Operand[_rt.VectorKind | _rt.FloatKind, _Float],
+        value: _ty.Source[VectorOrFloatOfF16OrBF16OrF32],
     ) -> RawBufferAtomicFaddOperationBuilder[_rt.Set, _Memref, _Indices]:
         """Required operand: 32-bit float or vector of 16-bit float or bfloat16 type values of length 2."""
         return self._set("value", value)
 
     def memref(
         self: RawBufferAtomicFaddOperationBuilder[_Value, _rt.Unset, _Indices],
-        memref: _rt.Operand[_rt.MemRefKind],
+        memref: _ty.Operand[_ty.MemRefKind],
     ) -> RawBufferAtomicFaddOperationBuilder[_Value, _rt.Set, _Indices]:
         """Required operand: memref of any type values."""
         return self._set("memref", memref)
 
     def indices(
         self: RawBufferAtomicFaddOperationBuilder[_Value, _Memref, _rt.Unset],
-        indices: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+        indices: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
     ) -> RawBufferAtomicFaddOperationBuilder[_Value, _Memref, _rt.Set]:
         """Required operand: a list, each 32-bit signless integer."""
         return self._set("indices", indices)
 
-    def sgpr_offset(self, sgpr_offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def sgpr_offset(self, sgpr_offset: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("sgpr_offset", sgpr_offset)
 
@@ -4846,13 +4711,6 @@ class RawBufferAtomicFaddOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memre
     def index_offset(self, index_offset: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 32-bit signless integer attribute."""
         return self._set("index_offset", index_offset)
-
-    def build(
-        self: RawBufferAtomicFaddOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RawBufferAtomicFaddOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RawBufferAtomicFaddOperation(_rt.View, spec=_op_raw_buffer_atomic_fadd):
@@ -4877,17 +4735,17 @@ class RawBufferAtomicFaddOperation(_rt.View, spec=_op_raw_buffer_atomic_fadd):
         return self._get("value")
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("memref")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IntegerKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IntegerKind]]:
         """The operand: a list, each 32-bit signless integer."""
         return self._get("indices")
 
     @_b.property
-    def sgpr_offset(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def sgpr_offset(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("sgpr_offset")
 
@@ -4903,14 +4761,14 @@ class RawBufferAtomicFaddOperation(_rt.View, spec=_op_raw_buffer_atomic_fadd):
 
 
 def raw_buffer_atomic_fadd(
-    value: _rt.Operand[_rt.VectorKind | _rt.FloatKind, _Float],
-    memref: _rt.Operand[_rt.MemRefKind],
-    indices: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+    value: _ty.Source[VectorOrFloatOfF16OrBF16OrF32],
+    memref: _ty.Operand[_ty.MemRefKind],
+    indices: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
     *,
-    sgpr_offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
+    sgpr_offset: _ty.Source[IntegerOfI322] | _ty.Integer | None = None,
     bounds_check: _b.bool | _ir.Attribute | None = None,
     index_offset: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> RawBufferAtomicFaddOperation:
@@ -4941,7 +4799,7 @@ _op_raw_buffer_atomic_smax = _rt.Spec(
     _rt.OperandField("sgpr_offset", _is_type_32_bit_signless_integer, "optional"),
     _rt.AttributeField("bounds_check", ("bool",), "defaulted", key="boundsCheck"),
     _rt.AttributeField("index_offset", ("int", "i32"), "optional", key="indexOffset"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads:memref writes:memref",
 )
 
 
@@ -4953,32 +4811,33 @@ class RawBufferAtomicSmaxOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memre
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.raw_buffer_atomic_smax"]
+    build: _ty.Once[_ty.Build[RawBufferAtomicSmaxOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Memref, _t.Literal["memref"], _ty.Needs[_Indices, _t.Literal["indices"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawBufferAtomicSmaxOperationBuilder) -> None: ...
 
     def value(
         self: RawBufferAtomicSmaxOperationBuilder[_rt.Unset, _Memref, _Indices],
-        value: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        value: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> RawBufferAtomicSmaxOperationBuilder[_rt.Set, _Memref, _Indices]:
         """Required operand: 32-bit signless integer."""
         return self._set("value", value)
 
     def memref(
         self: RawBufferAtomicSmaxOperationBuilder[_Value, _rt.Unset, _Indices],
-        memref: _rt.Operand[_rt.MemRefKind],
+        memref: _ty.Operand[_ty.MemRefKind],
     ) -> RawBufferAtomicSmaxOperationBuilder[_Value, _rt.Set, _Indices]:
         """Required operand: memref of any type values."""
         return self._set("memref", memref)
 
     def indices(
         self: RawBufferAtomicSmaxOperationBuilder[_Value, _Memref, _rt.Unset],
-        indices: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+        indices: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
     ) -> RawBufferAtomicSmaxOperationBuilder[_Value, _Memref, _rt.Set]:
         """Required operand: a list, each 32-bit signless integer."""
         return self._set("indices", indices)
 
-    def sgpr_offset(self, sgpr_offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def sgpr_offset(self, sgpr_offset: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("sgpr_offset", sgpr_offset)
 
@@ -4989,13 +4848,6 @@ class RawBufferAtomicSmaxOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memre
     def index_offset(self, index_offset: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 32-bit signless integer attribute."""
         return self._set("index_offset", index_offset)
-
-    def build(
-        self: RawBufferAtomicSmaxOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RawBufferAtomicSmaxOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RawBufferAtomicSmaxOperation(_rt.View, spec=_op_raw_buffer_atomic_smax):
@@ -5015,22 +4867,22 @@ class RawBufferAtomicSmaxOperation(_rt.View, spec=_op_raw_buffer_atomic_smax):
         return self._to_builder()
 
     @_b.property
-    def value(self) -> _ir.Value[_rt.IntegerKind]:
+    def value(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("value")
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("memref")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IntegerKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IntegerKind]]:
         """The operand: a list, each 32-bit signless integer."""
         return self._get("indices")
 
     @_b.property
-    def sgpr_offset(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def sgpr_offset(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("sgpr_offset")
 
@@ -5046,14 +4898,14 @@ class RawBufferAtomicSmaxOperation(_rt.View, spec=_op_raw_buffer_atomic_smax):
 
 
 def raw_buffer_atomic_smax(
-    value: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    memref: _rt.Operand[_rt.MemRefKind],
-    indices: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+    value: _ty.Source[IntegerOfI32] | _ty.Integer,
+    memref: _ty.Operand[_ty.MemRefKind],
+    indices: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
     *,
-    sgpr_offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
+    sgpr_offset: _ty.Source[IntegerOfI322] | _ty.Integer | None = None,
     bounds_check: _b.bool | _ir.Attribute | None = None,
     index_offset: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> RawBufferAtomicSmaxOperation:
@@ -5084,7 +4936,7 @@ _op_raw_buffer_atomic_umin = _rt.Spec(
     _rt.OperandField("sgpr_offset", _is_type_32_bit_signless_integer, "optional"),
     _rt.AttributeField("bounds_check", ("bool",), "defaulted", key="boundsCheck"),
     _rt.AttributeField("index_offset", ("int", "i32"), "optional", key="indexOffset"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads:memref writes:memref",
 )
 
 
@@ -5096,32 +4948,33 @@ class RawBufferAtomicUminOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memre
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.raw_buffer_atomic_umin"]
+    build: _ty.Once[_ty.Build[RawBufferAtomicUminOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Memref, _t.Literal["memref"], _ty.Needs[_Indices, _t.Literal["indices"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawBufferAtomicUminOperationBuilder) -> None: ...
 
     def value(
         self: RawBufferAtomicUminOperationBuilder[_rt.Unset, _Memref, _Indices],
-        value: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        value: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> RawBufferAtomicUminOperationBuilder[_rt.Set, _Memref, _Indices]:
         """Required operand: 32-bit signless integer."""
         return self._set("value", value)
 
     def memref(
         self: RawBufferAtomicUminOperationBuilder[_Value, _rt.Unset, _Indices],
-        memref: _rt.Operand[_rt.MemRefKind],
+        memref: _ty.Operand[_ty.MemRefKind],
     ) -> RawBufferAtomicUminOperationBuilder[_Value, _rt.Set, _Indices]:
         """Required operand: memref of any type values."""
         return self._set("memref", memref)
 
     def indices(
         self: RawBufferAtomicUminOperationBuilder[_Value, _Memref, _rt.Unset],
-        indices: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+        indices: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
     ) -> RawBufferAtomicUminOperationBuilder[_Value, _Memref, _rt.Set]:
         """Required operand: a list, each 32-bit signless integer."""
         return self._set("indices", indices)
 
-    def sgpr_offset(self, sgpr_offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def sgpr_offset(self, sgpr_offset: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("sgpr_offset", sgpr_offset)
 
@@ -5132,13 +4985,6 @@ class RawBufferAtomicUminOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memre
     def index_offset(self, index_offset: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 32-bit signless integer attribute."""
         return self._set("index_offset", index_offset)
-
-    def build(
-        self: RawBufferAtomicUminOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RawBufferAtomicUminOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RawBufferAtomicUminOperation(_rt.View, spec=_op_raw_buffer_atomic_umin):
@@ -5158,22 +5004,22 @@ class RawBufferAtomicUminOperation(_rt.View, spec=_op_raw_buffer_atomic_umin):
         return self._to_builder()
 
     @_b.property
-    def value(self) -> _ir.Value[_rt.IntegerKind]:
+    def value(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("value")
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("memref")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IntegerKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IntegerKind]]:
         """The operand: a list, each 32-bit signless integer."""
         return self._get("indices")
 
     @_b.property
-    def sgpr_offset(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def sgpr_offset(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("sgpr_offset")
 
@@ -5189,14 +5035,14 @@ class RawBufferAtomicUminOperation(_rt.View, spec=_op_raw_buffer_atomic_umin):
 
 
 def raw_buffer_atomic_umin(
-    value: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    memref: _rt.Operand[_rt.MemRefKind],
-    indices: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+    value: _ty.Source[IntegerOfI32] | _ty.Integer,
+    memref: _ty.Operand[_ty.MemRefKind],
+    indices: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
     *,
-    sgpr_offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
+    sgpr_offset: _ty.Source[IntegerOfI322] | _ty.Integer | None = None,
     bounds_check: _b.bool | _ir.Attribute | None = None,
     index_offset: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> RawBufferAtomicUminOperation:
@@ -5227,7 +5073,7 @@ _op_raw_buffer_store = _rt.Spec(
     _rt.OperandField("sgpr_offset", _is_type_32_bit_signless_integer, "optional"),
     _rt.AttributeField("bounds_check", ("bool",), "defaulted", key="boundsCheck"),
     _rt.AttributeField("index_offset", ("int", "i32"), "optional", key="indexOffset"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments writes:memref",
 )
 
 
@@ -5239,32 +5085,33 @@ class RawBufferStoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memref, _I
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.raw_buffer_store"]
+    build: _ty.Once[_ty.Build[RawBufferStoreOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Memref, _t.Literal["memref"], _ty.Needs[_Indices, _t.Literal["indices"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawBufferStoreOperationBuilder) -> None: ...
 
     def value(
         self: RawBufferStoreOperationBuilder[_rt.Unset, _Memref, _Indices],
-        value: _rt.Operand,
+        value: _ty.Operand,
     ) -> RawBufferStoreOperationBuilder[_rt.Set, _Memref, _Indices]:
         """Required operand: any type."""
         return self._set("value", value)
 
     def memref(
         self: RawBufferStoreOperationBuilder[_Value, _rt.Unset, _Indices],
-        memref: _rt.Operand[_rt.MemRefKind],
+        memref: _ty.Operand[_ty.MemRefKind],
     ) -> RawBufferStoreOperationBuilder[_Value, _rt.Set, _Indices]:
         """Required operand: memref of any type values."""
         return self._set("memref", memref)
 
     def indices(
         self: RawBufferStoreOperationBuilder[_Value, _Memref, _rt.Unset],
-        indices: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+        indices: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
     ) -> RawBufferStoreOperationBuilder[_Value, _Memref, _rt.Set]:
         """Required operand: a list, each 32-bit signless integer."""
         return self._set("indices", indices)
 
-    def sgpr_offset(self, sgpr_offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def sgpr_offset(self, sgpr_offset: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("sgpr_offset", sgpr_offset)
 
@@ -5275,13 +5122,6 @@ class RawBufferStoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memref, _I
     def index_offset(self, index_offset: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 32-bit signless integer attribute."""
         return self._set("index_offset", index_offset)
-
-    def build(
-        self: RawBufferStoreOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RawBufferStoreOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RawBufferStoreOperation(_rt.View, spec=_op_raw_buffer_store):
@@ -5306,17 +5146,17 @@ class RawBufferStoreOperation(_rt.View, spec=_op_raw_buffer_store):
         return self._get("value")
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("memref")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IntegerKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IntegerKind]]:
         """The operand: a list, each 32-bit signless integer."""
         return self._get("indices")
 
     @_b.property
-    def sgpr_offset(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def sgpr_offset(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("sgpr_offset")
 
@@ -5332,14 +5172,14 @@ class RawBufferStoreOperation(_rt.View, spec=_op_raw_buffer_store):
 
 
 def raw_buffer_store(
-    value: _rt.Operand,
-    memref: _rt.Operand[_rt.MemRefKind],
-    indices: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+    value: _ty.Operand,
+    memref: _ty.Operand[_ty.MemRefKind],
+    indices: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
     *,
-    sgpr_offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
+    sgpr_offset: _ty.Source[IntegerOfI32] | _ty.Integer | None = None,
     bounds_check: _b.bool | _ir.Attribute | None = None,
     index_offset: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> RawBufferStoreOperation:
@@ -5370,16 +5210,14 @@ class TDMBaseTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_ElementType], defini
 
     __slots__ = ()
     _op: _t.Literal["!amdgpu.tdm_base"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["amdgpu", "amdgpu.tdm_base"]]], _ty.Needs[_ElementType, _t.Literal["element_type"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: TDMBaseTypeBuilder) -> None: ...
 
-    def element_type(self: TDMBaseTypeBuilder[_rt.Unset], element_type: _rt.TypeLike) -> TDMBaseTypeBuilder[_rt.Set]:
+    def element_type(self: TDMBaseTypeBuilder[_rt.Unset], element_type: _ty.TypeLike) -> TDMBaseTypeBuilder[_rt.Set]:
         """Required: a type."""
         return self._set("element_type", element_type)
-
-    def build(self: TDMBaseTypeBuilder[_rt.Set]) -> _rt.DialectType[_t.Literal["amdgpu", "amdgpu.tdm_base"]]:
-        return self._build()
 
 
 class TDMBaseType(_rt.TypeView, definition=_def_tdm_base_type):
@@ -5396,11 +5234,11 @@ class TDMBaseType(_rt.TypeView, definition=_def_tdm_base_type):
         return self._to_builder()
 
     @_b.property
-    def element_type(self) -> _ir.Type:
+    def element_type(self) -> _ty.SomeType:
         return self._get("element_type")
 
 
-def tdm_base_type(element_type: _rt.TypeLike) -> _rt.DialectType[_t.Literal["amdgpu", "amdgpu.tdm_base"]]:
+def tdm_base_type(element_type: _ty.TypeLike) -> _ty.DialectType[_t.Literal["amdgpu", "amdgpu.tdm_base"]]:
     """The type `!amdgpu.tdm_base`.
 
     element_type: a type.
@@ -5417,7 +5255,7 @@ class TDMDescriptorType(_rt.TypeView, definition=_def_tdm_descriptor_type):
     __slots__ = ()
 
 
-def tdm_descriptor_type() -> _rt.DialectType[_t.Literal["amdgpu", "amdgpu.tdm_descriptor"]]:
+def tdm_descriptor_type() -> _ty.DialectType[_t.Literal["amdgpu", "amdgpu.tdm_descriptor"]]:
     """The type `!amdgpu.tdm_descriptor`."""
     return _def_tdm_descriptor_type.make()
 
@@ -5430,20 +5268,18 @@ class TDMGatherBaseTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_ElementType, _
 
     __slots__ = ()
     _op: _t.Literal["!amdgpu.tdm_gather_base"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["amdgpu", "amdgpu.tdm_gather_base"]]], _ty.Needs[_ElementType, _t.Literal["element_type"], _ty.Needs[_IndexType, _t.Literal["index_type"]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: TDMGatherBaseTypeBuilder) -> None: ...
 
-    def element_type(self: TDMGatherBaseTypeBuilder[_rt.Unset, _IndexType], element_type: _rt.TypeLike) -> TDMGatherBaseTypeBuilder[_rt.Set, _IndexType]:
+    def element_type(self: TDMGatherBaseTypeBuilder[_rt.Unset, _IndexType], element_type: _ty.TypeLike) -> TDMGatherBaseTypeBuilder[_rt.Set, _IndexType]:
         """Required: a type."""
         return self._set("element_type", element_type)
 
-    def index_type(self: TDMGatherBaseTypeBuilder[_ElementType, _rt.Unset], index_type: _rt.TypeLike) -> TDMGatherBaseTypeBuilder[_ElementType, _rt.Set]:
+    def index_type(self: TDMGatherBaseTypeBuilder[_ElementType, _rt.Unset], index_type: _ty.TypeLike) -> TDMGatherBaseTypeBuilder[_ElementType, _rt.Set]:
         """Required: a type."""
         return self._set("index_type", index_type)
-
-    def build(self: TDMGatherBaseTypeBuilder[_rt.Set, _rt.Set]) -> _rt.DialectType[_t.Literal["amdgpu", "amdgpu.tdm_gather_base"]]:
-        return self._build()
 
 
 class TDMGatherBaseType(_rt.TypeView, definition=_def_tdm_gather_base_type):
@@ -5460,15 +5296,15 @@ class TDMGatherBaseType(_rt.TypeView, definition=_def_tdm_gather_base_type):
         return self._to_builder()
 
     @_b.property
-    def element_type(self) -> _ir.Type:
+    def element_type(self) -> _ty.SomeType:
         return self._get("element_type")
 
     @_b.property
-    def index_type(self) -> _ir.Type:
+    def index_type(self) -> _ty.SomeType:
         return self._get("index_type")
 
 
-def tdm_gather_base_type(element_type: _rt.TypeLike, index_type: _rt.TypeLike) -> _rt.DialectType[_t.Literal["amdgpu", "amdgpu.tdm_gather_base"]]:
+def tdm_gather_base_type(element_type: _ty.TypeLike, index_type: _ty.TypeLike) -> _ty.DialectType[_t.Literal["amdgpu", "amdgpu.tdm_gather_base"]]:
     """The type `!amdgpu.tdm_gather_base`.
 
     element_type: a type.
@@ -5486,6 +5322,7 @@ class AddressSpaceAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
 
     __slots__ = ()
     _op: _t.Literal["#amdgpu.address_space"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["amdgpu", "amdgpu.address_space"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddressSpaceAttrBuilder) -> None: ...
@@ -5493,9 +5330,6 @@ class AddressSpaceAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
     def value(self: AddressSpaceAttrBuilder[_rt.Unset], value: AddressSpace) -> AddressSpaceAttrBuilder[_rt.Set]:
         """Required: a `AddressSpace`."""
         return self._set("value", value)
-
-    def build(self: AddressSpaceAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["amdgpu", "amdgpu.address_space"]]:
-        return self._build()
 
 
 class AddressSpaceAttr(_rt.AttributeView, definition=_def_address_space_attr):
@@ -5516,7 +5350,7 @@ class AddressSpaceAttr(_rt.AttributeView, definition=_def_address_space_attr):
         return self._get("value")
 
 
-def address_space_attr(value: AddressSpace) -> _rt.DialectAttribute[_t.Literal["amdgpu", "amdgpu.address_space"]]:
+def address_space_attr(value: AddressSpace) -> _ty.DialectAttribute[_t.Literal["amdgpu", "amdgpu.address_space"]]:
     """The attribute `#amdgpu.address_space`.
 
     value: a `AddressSpace`.
@@ -5532,6 +5366,7 @@ class DPPPermAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=_
 
     __slots__ = ()
     _op: _t.Literal["#amdgpu.dpp_perm"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["amdgpu", "amdgpu.dpp_perm"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: DPPPermAttrBuilder) -> None: ...
@@ -5539,9 +5374,6 @@ class DPPPermAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=_
     def value(self: DPPPermAttrBuilder[_rt.Unset], value: DPPPerm) -> DPPPermAttrBuilder[_rt.Set]:
         """Required: a `DPPPerm`."""
         return self._set("value", value)
-
-    def build(self: DPPPermAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["amdgpu", "amdgpu.dpp_perm"]]:
-        return self._build()
 
 
 class DPPPermAttr(_rt.AttributeView, definition=_def_dpp_perm_attr):
@@ -5562,7 +5394,7 @@ class DPPPermAttr(_rt.AttributeView, definition=_def_dpp_perm_attr):
         return self._get("value")
 
 
-def dpp_perm_attr(value: DPPPerm) -> _rt.DialectAttribute[_t.Literal["amdgpu", "amdgpu.dpp_perm"]]:
+def dpp_perm_attr(value: DPPPerm) -> _ty.DialectAttribute[_t.Literal["amdgpu", "amdgpu.dpp_perm"]]:
     """The attribute `#amdgpu.dpp_perm`.
 
     value: a `DPPPerm`.
@@ -5578,6 +5410,7 @@ class MFMAPermBAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition
 
     __slots__ = ()
     _op: _t.Literal["#amdgpu.mfma_perm_b"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["amdgpu", "amdgpu.mfma_perm_b"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: MFMAPermBAttrBuilder) -> None: ...
@@ -5585,9 +5418,6 @@ class MFMAPermBAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition
     def value(self: MFMAPermBAttrBuilder[_rt.Unset], value: MFMAPermB) -> MFMAPermBAttrBuilder[_rt.Set]:
         """Required: a `MFMAPermB`."""
         return self._set("value", value)
-
-    def build(self: MFMAPermBAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["amdgpu", "amdgpu.mfma_perm_b"]]:
-        return self._build()
 
 
 class MFMAPermBAttr(_rt.AttributeView, definition=_def_mfma_perm_b_attr):
@@ -5608,7 +5438,7 @@ class MFMAPermBAttr(_rt.AttributeView, definition=_def_mfma_perm_b_attr):
         return self._get("value")
 
 
-def mfma_perm_b_attr(value: MFMAPermB) -> _rt.DialectAttribute[_t.Literal["amdgpu", "amdgpu.mfma_perm_b"]]:
+def mfma_perm_b_attr(value: MFMAPermB) -> _ty.DialectAttribute[_t.Literal["amdgpu", "amdgpu.mfma_perm_b"]]:
     """The attribute `#amdgpu.mfma_perm_b`.
 
     value: a `MFMAPermB`.
@@ -5624,6 +5454,7 @@ class sched_barrier_opt_enumAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value
 
     __slots__ = ()
     _op: _t.Literal["#amdgpu.sched_barrier_opt"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["amdgpu", "amdgpu.sched_barrier_opt"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: sched_barrier_opt_enumAttrBuilder) -> None: ...
@@ -5631,9 +5462,6 @@ class sched_barrier_opt_enumAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value
     def value(self: sched_barrier_opt_enumAttrBuilder[_rt.Unset], value: Sched_barrier_opt_enum) -> sched_barrier_opt_enumAttrBuilder[_rt.Set]:
         """Required: a `Sched_barrier_opt_enum`."""
         return self._set("value", value)
-
-    def build(self: sched_barrier_opt_enumAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["amdgpu", "amdgpu.sched_barrier_opt"]]:
-        return self._build()
 
 
 class sched_barrier_opt_enumAttr(_rt.AttributeView, definition=_def_sched_barrier_opt_attr):
@@ -5654,7 +5482,7 @@ class sched_barrier_opt_enumAttr(_rt.AttributeView, definition=_def_sched_barrie
         return self._get("value")
 
 
-def sched_barrier_opt_attr(value: Sched_barrier_opt_enum) -> _rt.DialectAttribute[_t.Literal["amdgpu", "amdgpu.sched_barrier_opt"]]:
+def sched_barrier_opt_attr(value: Sched_barrier_opt_enum) -> _ty.DialectAttribute[_t.Literal["amdgpu", "amdgpu.sched_barrier_opt"]]:
     """The attribute `#amdgpu.sched_barrier_opt`.
 
     value: a `Sched_barrier_opt_enum`.

@@ -8,10 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "TileLoadOperation",
@@ -36,12 +39,11 @@ __all__ = [
 
 
 _Acc = _te.TypeVar("_Acc", covariant=True, default=_rt.Unset[_t.Literal["acc"]])
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _Base = _te.TypeVar("_Base", covariant=True, default=_rt.Unset[_t.Literal["base"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _ElementType = _te.TypeVar("_ElementType", covariant=True, default=_rt.Unset[_t.Literal["element_type"]])
 _Indices = _te.TypeVar("_Indices", covariant=True, default=_rt.Unset[_t.Literal["indices"]])
@@ -62,7 +64,7 @@ _is_tile_of_8_bit_signless_integer = _rt.Constraint("tile of 8-bit signless inte
 _op_tile_zero = _rt.Spec(
     "amx.tile_zero",
     _rt.ResultField("res", _is_tile_of_32_bit_float_or),
-    traits="custom_verifier",
+    traits="custom_verifier writes",
     differs_on=(19,),
 )
 
@@ -75,23 +77,17 @@ class TileZeroOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_tile_zero
 
     __slots__ = ()
     _op: _t.Literal["amx.tile_zero"]
+    build: _ty.Once[_ty.Build[TileZeroOperation], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileZeroOperationBuilder) -> None: ...
 
     def res(
         self: TileZeroOperationBuilder[_rt.Unset],
-        res: _rt.TypeOf[_t.Literal["amx.tile"]],
+        res: _ty.TypeOf[_t.Literal["amx.tile"]],
     ) -> TileZeroOperationBuilder[_rt.Set]:
         """Required result: tile of 32-bit float or 16-bit float or bfloat16 type or 32-bit signless integer or 8-bit signless integer values."""
         return self._set("res", res)
-
-    def build(
-        self: TileZeroOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TileZeroOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TileZeroOperation(_rt.ValueView, spec=_op_tile_zero):
@@ -117,9 +113,9 @@ class TileZeroOperation(_rt.ValueView, spec=_op_tile_zero):
 
 
 def tile_zero(
-    res: _rt.TypeOf[_t.Literal["amx.tile"]],
+    res: _ty.TypeOf[_t.Literal["amx.tile"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -144,7 +140,7 @@ _op_tile_load = _rt.Spec(
     _rt.OperandField("base", _is_memref_of_any_type_values),
     _rt.OperandField("indices", _is_index, "variadic"),
     _rt.OperandField("stride", _is_index, "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads:base writes",
     differs_on=(19,),
 )
 
@@ -157,41 +153,35 @@ class TileLoadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Base, _Indices], s
 
     __slots__ = ()
     _op: _t.Literal["amx.tile_load"]
+    build: _ty.Once[_ty.Build[TileLoadOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_Indices, _t.Literal["indices"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileLoadOperationBuilder) -> None: ...
 
     def res(
         self: TileLoadOperationBuilder[_rt.Unset, _Base, _Indices],
-        res: _rt.TypeOf[_t.Literal["amx.tile"]],
+        res: _ty.TypeOf[_t.Literal["amx.tile"]],
     ) -> TileLoadOperationBuilder[_rt.Set, _Base, _Indices]:
         """Required result: tile of 32-bit float or 16-bit float or bfloat16 type or 32-bit signless integer or 8-bit signless integer values."""
         return self._set("res", res)
 
     def base(
         self: TileLoadOperationBuilder[_Res, _rt.Unset, _Indices],
-        base: _rt.Operand[_rt.MemRefKind],
+        base: _ty.Operand[_ty.MemRefKind],
     ) -> TileLoadOperationBuilder[_Res, _rt.Set, _Indices]:
         """Required operand: memref of any type values."""
         return self._set("base", base)
 
     def indices(
         self: TileLoadOperationBuilder[_Res, _Base, _rt.Unset],
-        indices: _t.Sequence[_rt.IndexLike],
+        indices: _t.Sequence[_ty.IndexLike],
     ) -> TileLoadOperationBuilder[_Res, _Base, _rt.Set]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
 
-    def stride(self, stride: _rt.IndexLike | None) -> _t.Self:
+    def stride(self, stride: _ty.IndexLike | None) -> _t.Self:
         """Optional operand: index."""
         return self._set("stride", stride)
-
-    def build(
-        self: TileLoadOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TileLoadOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TileLoadOperation(_rt.ValueView, spec=_op_tile_load):
@@ -216,28 +206,28 @@ class TileLoadOperation(_rt.ValueView, spec=_op_tile_load):
         return self._get("res")
 
     @_b.property
-    def base(self) -> _ir.Value[_rt.MemRefKind]:
+    def base(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("base")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
     @_b.property
-    def stride(self) -> _ir.Value[_rt.IndexKind] | None:
+    def stride(self) -> _ir.Value[_ty.IndexKind] | None:
         """The operand, or None: index."""
         return self._get("stride")
 
 
 def tile_load(
-    base: _rt.Operand[_rt.MemRefKind],
-    indices: _t.Sequence[_rt.IndexLike],
-    res: _rt.TypeOf[_t.Literal["amx.tile"]],
+    base: _ty.Operand[_ty.MemRefKind],
+    indices: _t.Sequence[_ty.IndexLike],
+    res: _ty.TypeOf[_t.Literal["amx.tile"]],
     *,
-    stride: _rt.IndexLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    stride: _ty.IndexLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -265,7 +255,7 @@ _op_tile_store = _rt.Spec(
     _rt.OperandField("indices", _is_index, "variadic"),
     _rt.OperandField("val", _is_tile_of_32_bit_float_or),
     _rt.OperandField("stride", _is_index, "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments writes:base",
     differs_on=(19,),
 )
 
@@ -278,41 +268,35 @@ class TileStoreOperationBuilder(_rt.Builder, _t.Generic[_Base, _Indices, _Val], 
 
     __slots__ = ()
     _op: _t.Literal["amx.tile_store"]
+    build: _ty.Once[_ty.Build[TileStoreOperation], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_Val, _t.Literal["val"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileStoreOperationBuilder) -> None: ...
 
     def base(
         self: TileStoreOperationBuilder[_rt.Unset, _Indices, _Val],
-        base: _rt.Operand[_rt.MemRefKind],
+        base: _ty.Operand[_ty.MemRefKind],
     ) -> TileStoreOperationBuilder[_rt.Set, _Indices, _Val]:
         """Required operand: memref of any type values."""
         return self._set("base", base)
 
     def indices(
         self: TileStoreOperationBuilder[_Base, _rt.Unset, _Val],
-        indices: _t.Sequence[_rt.IndexLike],
+        indices: _t.Sequence[_ty.IndexLike],
     ) -> TileStoreOperationBuilder[_Base, _rt.Set, _Val]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
 
     def val(
         self: TileStoreOperationBuilder[_Base, _Indices, _rt.Unset],
-        val: _rt.Operand[_rt.OtherKind],
+        val: _ty.Operand[_ty.OtherKind],
     ) -> TileStoreOperationBuilder[_Base, _Indices, _rt.Set]:
         """Required operand: tile of 32-bit float or 16-bit float or bfloat16 type or 32-bit signless integer or 8-bit signless integer values."""
         return self._set("val", val)
 
-    def stride(self, stride: _rt.IndexLike | None) -> _t.Self:
+    def stride(self, stride: _ty.IndexLike | None) -> _t.Self:
         """Optional operand: index."""
         return self._set("stride", stride)
-
-    def build(
-        self: TileStoreOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TileStoreOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TileStoreOperation(_rt.View, spec=_op_tile_store):
@@ -332,12 +316,12 @@ class TileStoreOperation(_rt.View, spec=_op_tile_store):
         return self._to_builder()
 
     @_b.property
-    def base(self) -> _ir.Value[_rt.MemRefKind]:
+    def base(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("base")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
@@ -347,18 +331,18 @@ class TileStoreOperation(_rt.View, spec=_op_tile_store):
         return self._get("val")
 
     @_b.property
-    def stride(self) -> _ir.Value[_rt.IndexKind] | None:
+    def stride(self) -> _ir.Value[_ty.IndexKind] | None:
         """The operand, or None: index."""
         return self._get("stride")
 
 
 def tile_store(
-    base: _rt.Operand[_rt.MemRefKind],
-    indices: _t.Sequence[_rt.IndexLike],
-    val: _rt.Operand[_rt.OtherKind],
+    base: _ty.Operand[_ty.MemRefKind],
+    indices: _t.Sequence[_ty.IndexLike],
+    val: _ty.Operand[_ty.OtherKind],
     *,
-    stride: _rt.IndexLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    stride: _ty.IndexLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TileStoreOperation:
@@ -386,13 +370,13 @@ _op_tile_mulf = _rt.Spec(
     _rt.OperandField("lhs", _is_tile_of_16_bit_float_or),
     _rt.OperandField("rhs", _is_tile_of_16_bit_float_or),
     _rt.OperandField("acc", _is_tile_of_32_bit_float_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     same_types=(("acc", "res"),),
     differs_on=(19,),
 )
 
 
-class TileMulFOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Acc], spec=_op_tile_mulf):
+class TileMulFOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Acc, _BuiltElement, _BuiltShape], spec=_op_tile_mulf):
     """Builds `amx.tile_mulf`. Requires res, lhs, rhs, acc.
 
     https://mlir.llvm.org/docs/Dialects/AMX/#amxtile_mulf-amxtilemulfop
@@ -400,44 +384,38 @@ class TileMulFOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Acc], 
 
     __slots__ = ()
     _op: _t.Literal["amx.tile_mulf"]
+    build: _ty.Once[_ty.Build[TileMulFOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"], _ty.Needs[_Acc, _t.Literal["acc"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileMulFOperationBuilder) -> None: ...
 
     def res(
-        self: TileMulFOperationBuilder[_rt.Unset, _Lhs, _Rhs, _Acc],
-        res: _rt.TypeOf[_t.Literal["amx.tile"]],
-    ) -> TileMulFOperationBuilder[_rt.Set, _Lhs, _Rhs, _Acc]:
+        self: TileMulFOperationBuilder[_rt.Unset, _Lhs, _Rhs, _Acc, _BuiltElement, _BuiltShape],
+        res: _ty.TypeOf[_t.Literal["amx.tile"]],
+    ) -> TileMulFOperationBuilder[_rt.Set, _Lhs, _Rhs, _Acc, _BuiltElement, _BuiltShape]:
         """Required result: tile of 32-bit float values."""
         return self._set("res", res)
 
     def lhs(
-        self: TileMulFOperationBuilder[_Res, _rt.Unset, _Rhs, _Acc],
-        lhs: _rt.Operand[_rt.OtherKind],
-    ) -> TileMulFOperationBuilder[_Res, _rt.Set, _Rhs, _Acc]:
+        self: TileMulFOperationBuilder[_Res, _rt.Unset, _Rhs, _Acc, _BuiltElement, _BuiltShape],
+        lhs: _ty.Operand[_ty.OtherKind],
+    ) -> TileMulFOperationBuilder[_Res, _rt.Set, _Rhs, _Acc, _BuiltElement, _BuiltShape]:
         """Required operand: tile of 16-bit float or bfloat16 type values."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: TileMulFOperationBuilder[_Res, _Lhs, _rt.Unset, _Acc],
-        rhs: _rt.Operand[_rt.OtherKind],
-    ) -> TileMulFOperationBuilder[_Res, _Lhs, _rt.Set, _Acc]:
+        self: TileMulFOperationBuilder[_Res, _Lhs, _rt.Unset, _Acc, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.OtherKind],
+    ) -> TileMulFOperationBuilder[_Res, _Lhs, _rt.Set, _Acc, _BuiltElement, _BuiltShape]:
         """Required operand: tile of 16-bit float or bfloat16 type values."""
         return self._set("rhs", rhs)
 
     def acc(
         self: TileMulFOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset],
-        acc: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> TileMulFOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        acc: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> TileMulFOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: tile of 32-bit float values."""
         return self._set("acc", acc)
-
-    def build(
-        self: TileMulFOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TileMulFOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TileMulFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_tile_mulf):
@@ -478,12 +456,12 @@ class TileMulFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def tile_mulf(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
-    acc: _rt.Operand[_rt.OtherKind],
-    res: _rt.TypeOf[_t.Literal["amx.tile"]],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
+    acc: _ty.Operand[_ty.OtherKind],
+    res: _ty.TypeOf[_t.Literal["amx.tile"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -512,13 +490,13 @@ _op_tile_muli = _rt.Spec(
     _rt.OperandField("acc", _is_tile_of_32_bit_signless_integer),
     _rt.AttributeField("is_zext_lhs", ("unit",), "optional", key="isZextLhs"),
     _rt.AttributeField("is_zext_rhs", ("unit",), "optional", key="isZextRhs"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     same_types=(("acc", "res"),),
     differs_on=(19,),
 )
 
 
-class TileMulIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Acc], spec=_op_tile_muli):
+class TileMulIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Acc, _BuiltElement, _BuiltShape], spec=_op_tile_muli):
     """Builds `amx.tile_muli`. Requires res, lhs, rhs, acc.
 
     https://mlir.llvm.org/docs/Dialects/AMX/#amxtile_muli-amxtilemuliop
@@ -526,35 +504,36 @@ class TileMulIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Acc], 
 
     __slots__ = ()
     _op: _t.Literal["amx.tile_muli"]
+    build: _ty.Once[_ty.Build[TileMulIOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"], _ty.Needs[_Acc, _t.Literal["acc"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileMulIOperationBuilder) -> None: ...
 
     def res(
-        self: TileMulIOperationBuilder[_rt.Unset, _Lhs, _Rhs, _Acc],
-        res: _rt.TypeOf[_t.Literal["amx.tile"]],
-    ) -> TileMulIOperationBuilder[_rt.Set, _Lhs, _Rhs, _Acc]:
+        self: TileMulIOperationBuilder[_rt.Unset, _Lhs, _Rhs, _Acc, _BuiltElement, _BuiltShape],
+        res: _ty.TypeOf[_t.Literal["amx.tile"]],
+    ) -> TileMulIOperationBuilder[_rt.Set, _Lhs, _Rhs, _Acc, _BuiltElement, _BuiltShape]:
         """Required result: tile of 32-bit signless integer values."""
         return self._set("res", res)
 
     def lhs(
-        self: TileMulIOperationBuilder[_Res, _rt.Unset, _Rhs, _Acc],
-        lhs: _rt.Operand[_rt.OtherKind],
-    ) -> TileMulIOperationBuilder[_Res, _rt.Set, _Rhs, _Acc]:
+        self: TileMulIOperationBuilder[_Res, _rt.Unset, _Rhs, _Acc, _BuiltElement, _BuiltShape],
+        lhs: _ty.Operand[_ty.OtherKind],
+    ) -> TileMulIOperationBuilder[_Res, _rt.Set, _Rhs, _Acc, _BuiltElement, _BuiltShape]:
         """Required operand: tile of 8-bit signless integer values."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: TileMulIOperationBuilder[_Res, _Lhs, _rt.Unset, _Acc],
-        rhs: _rt.Operand[_rt.OtherKind],
-    ) -> TileMulIOperationBuilder[_Res, _Lhs, _rt.Set, _Acc]:
+        self: TileMulIOperationBuilder[_Res, _Lhs, _rt.Unset, _Acc, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.OtherKind],
+    ) -> TileMulIOperationBuilder[_Res, _Lhs, _rt.Set, _Acc, _BuiltElement, _BuiltShape]:
         """Required operand: tile of 8-bit signless integer values."""
         return self._set("rhs", rhs)
 
     def acc(
         self: TileMulIOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset],
-        acc: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> TileMulIOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        acc: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> TileMulIOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: tile of 32-bit signless integer values."""
         return self._set("acc", acc)
 
@@ -565,13 +544,6 @@ class TileMulIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Acc], 
     def is_zext_rhs(self, is_zext_rhs: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("is_zext_rhs", is_zext_rhs)
-
-    def build(
-        self: TileMulIOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TileMulIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TileMulIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_tile_muli):
@@ -622,14 +594,14 @@ class TileMulIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def tile_muli(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
-    acc: _rt.Operand[_rt.OtherKind],
-    res: _rt.TypeOf[_t.Literal["amx.tile"]],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
+    acc: _ty.Operand[_ty.OtherKind],
+    res: _ty.TypeOf[_t.Literal["amx.tile"]],
     *,
     is_zext_lhs: _b.bool | _ir.Attribute | None = None,
     is_zext_rhs: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -660,6 +632,7 @@ class TileTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Shape, _ElementType], d
 
     __slots__ = ()
     _op: _t.Literal["!amx.tile"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["amx", "amx.tile"]]], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_ElementType, _t.Literal["element_type"]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileTypeBuilder) -> None: ...
@@ -668,12 +641,9 @@ class TileTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Shape, _ElementType], d
         """Required: a list, each a size."""
         return self._set("shape", shape)
 
-    def element_type(self: TileTypeBuilder[_Shape, _rt.Unset], element_type: _rt.TypeLike) -> TileTypeBuilder[_Shape, _rt.Set]:
+    def element_type(self: TileTypeBuilder[_Shape, _rt.Unset], element_type: _ty.TypeLike) -> TileTypeBuilder[_Shape, _rt.Set]:
         """Required: 32-bit float or 16-bit float or bfloat16 type or 32-bit signless integer or 8-bit signless integer."""
         return self._set("element_type", element_type)
-
-    def build(self: TileTypeBuilder[_rt.Set, _rt.Set]) -> _rt.DialectType[_t.Literal["amx", "amx.tile"]]:
-        return self._build()
 
 
 class TileType(_rt.TypeView, definition=_def_tile_type):
@@ -694,11 +664,11 @@ class TileType(_rt.TypeView, definition=_def_tile_type):
         return self._get("shape")
 
     @_b.property
-    def element_type(self) -> _ir.Type:
+    def element_type(self) -> _ty.SomeType:
         return self._get("element_type")
 
 
-def tile_type(shape: _t.Sequence[_b.int], element_type: _rt.TypeLike) -> _rt.DialectType[_t.Literal["amx", "amx.tile"]]:
+def tile_type(shape: _t.Sequence[_b.int], element_type: _ty.TypeLike) -> _ty.DialectType[_t.Literal["amx", "amx.tile"]]:
     """The type `!amx.tile`.
 
     shape: a list, each a size.

@@ -8,13 +8,15 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 from ._enums import FastMathFlags as FastMathFlags
-import opbuild.rules.arith as _rules  # noqa: F401
-from opbuild.rules.arith import constant as constant
+from opbuild._format3.arith import constant as constant
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AddFOperation",
@@ -184,32 +186,35 @@ __all__ = [
 ]
 
 
-_FloatLikeKind: _t.TypeAlias = _rt.TensorKind | _rt.VectorKind | _rt.FloatKind
-_IntLikeKind: _t.TypeAlias = _rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind
-_IntegerLikeKind: _t.TypeAlias = _rt.TensorKind | _rt.VectorKind | _rt.IntegerKind
-_TensorOrMemRefOrVectorOrIndexOrIntegerKind: _t.TypeAlias = _rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind
-_TensorOrMemRefOrVectorOrIntegerOrFloatKind: _t.TypeAlias = _rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.IntegerKind | _rt.FloatKind
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_FloatLikeKind: _t.TypeAlias = "_ty.TensorKind | _ty.VectorKind | _ty.FloatKind"
+_IntLikeKind: _t.TypeAlias = "_ty.TensorKind | _ty.VectorKind | _ty.IndexKind | _ty.IntegerKind"
+_IntegerLikeKind: _t.TypeAlias = "_ty.TensorKind | _ty.VectorKind | _ty.IntegerKind"
+_TensorOrMemRefOrVectorOrIndexOrIntegerKind: _t.TypeAlias = "_ty.TensorKind | _ty.MemRefKind | _ty.VectorKind | _ty.IndexKind | _ty.IntegerKind"
+_TensorOrMemRefOrVectorOrIntegerOrFloatKind: _t.TypeAlias = "_ty.TensorKind | _ty.MemRefKind | _ty.VectorKind | _ty.IntegerKind | _ty.FloatKind"
+AnyType = _te.TypeVar("AnyType", default=_t.Any)
+FloatLike = _te.TypeVar("FloatLike", bound="_ty.Container[_FloatLikeKind, _ty.FloatElement]", default=_t.Any)
+FloatLike2 = _te.TypeVar("FloatLike2", bound="_ty.Container[_FloatLikeKind, _ty.FloatElement]", default=_t.Any)
+IntLike = _te.TypeVar("IntLike", bound="_ty.Container[_IntLikeKind, _ty.IntegerElement | _ty.IndexElement]", default=_t.Any)
+IntegerLikeOfI1 = _te.TypeVar("IntegerLikeOfI1", bound="_ty.Container[_IntegerLikeKind, _ty.I1Element]", default=_t.Any)
+SameFloatLike = _te.TypeVar("SameFloatLike", bound="_ty.Container[_FloatLikeKind, _ty.FloatElement]", default=_t.Any)
+SameIntLike = _te.TypeVar("SameIntLike", bound="_ty.Container[_IntLikeKind, _ty.IntegerElement | _ty.IndexElement]", default=_t.Any)
+SameType2 = _te.TypeVar("SameType2", default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _Condition = _te.TypeVar("_Condition", covariant=True, default=_rt.Unset[_t.Literal["condition"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _FalseValue = _te.TypeVar("_FalseValue", covariant=True, default=_rt.Unset[_t.Literal["false_value"]])
-_Float = _te.TypeVar("_Float", bound=_rt.FloatElement, default=_t.Any)
-_Float2 = _te.TypeVar("_Float2", bound=_rt.FloatElement, default=_t.Any)
-_FloatLike = _te.TypeVar("_FloatLike", bound=_FloatLikeKind, default=_t.Any)
-_FloatOrInteger = _te.TypeVar("_FloatOrInteger", bound=_rt.FloatElement | _rt.IntegerElement, default=_t.Any)
-_I1 = _te.TypeVar("_I1", bound=_rt.I1Element, default=_t.Any)
+_Given = _te.TypeVar("_Given", bound="_ir.Value | _t.Any", default="_ir.Value")
 _In = _te.TypeVar("_In", covariant=True, default=_rt.Unset[_t.Literal["in_"]])
-_IntLike = _te.TypeVar("_IntLike", bound=_IntLikeKind, default=_t.Any)
-_Integer = _te.TypeVar("_Integer", bound=_rt.IntegerElement, default=_t.Any)
-_IntegerOrIndex = _te.TypeVar("_IntegerOrIndex", bound=_rt.IntegerElement | _rt.IndexElement, default=_t.Any)
 _Lhs = _te.TypeVar("_Lhs", covariant=True, default=_rt.Unset[_t.Literal["lhs"]])
 _Operand = _te.TypeVar("_Operand", covariant=True, default=_rt.Unset[_t.Literal["operand"]])
 _Out = _te.TypeVar("_Out", covariant=True, default=_rt.Unset[_t.Literal["out"]])
 _Overflow = _te.TypeVar("_Overflow", covariant=True, default=_rt.Unset[_t.Literal["overflow"]])
+_OwnKind = _te.TypeVar("_OwnKind", bound="_ir.Type", default=_t.Any)
 _Predicate = _te.TypeVar("_Predicate", covariant=True, default=_rt.Unset[_t.Literal["predicate"]])
 _Rhs = _te.TypeVar("_Rhs", covariant=True, default=_rt.Unset[_t.Literal["rhs"]])
 _Scale = _te.TypeVar("_Scale", covariant=True, default=_rt.Unset[_t.Literal["scale"]])
@@ -223,13 +228,8 @@ _is_signless_fixed_width_integer_like = _rt.Constraint("signless-fixed-width-int
 _is_signless_integer_like_2 = _rt.Constraint("signless-integer-like", ("or", ("is", "signless", "index"), ("and", ("is", "value_semantics"), ("element", ("is", "signless", "index")))))
 _is_signless_integer_like_or_memref_of = _rt.Constraint("signless-integer-like or memref of signless-integer", ("or", ("is", "signless", "index"), ("and", ("is", "value_semantics"), ("element", ("is", "signless", "index"))), ("and", ("is", "memref"), ("ranked",), ("element", ("or", ("is", "signless"), ("type", "index"))))))
 _is_signless_integer_or_float_like_or = _rt.Constraint("signless-integer-or-float-like or memref of signless-integer or float", ("or", ("is", "signless", "float"), ("and", ("is", "value_semantics"), ("element", ("is", "signless"))), ("and", ("is", "value_semantics"), ("element", ("is", "float"))), ("and", ("is", "memref"), ("ranked",), ("element", ("is", "signless", "float")))))
-_AnyKindResult = _te.TypeVar("_AnyKindResult", bound=_ir.Type, default=_AnyKind)
-_DimsResult = _te.TypeVar("_DimsResult", default=_Dims)
-_ElemResult = _te.TypeVar("_ElemResult", default=_Elem)
-_FloatLikeResult = _te.TypeVar("_FloatLikeResult", bound=_FloatLikeKind, default=_FloatLike)
-_FloatResult = _te.TypeVar("_FloatResult", bound=_rt.FloatElement, default=_Float)
-_IntLikeResult = _te.TypeVar("_IntLikeResult", bound=_IntLikeKind, default=_IntLike)
-_IntegerOrIndexResult = _te.TypeVar("_IntegerOrIndexResult", bound=_rt.IntegerElement | _rt.IndexElement, default=_IntegerOrIndex)
+_FirstDims = _te.TypeVar("_FirstDims", default=_DimsOut)
+_FirstGiven = _te.TypeVar("_FirstGiven", bound="_ir.Value | _t.Any", default=_Given)
 
 
 class CmpFPredicate(_rt.Enum):
@@ -290,7 +290,7 @@ _op_constant = _rt.Spec(
     "arith.constant",
     _rt.ResultField("result", _is_any_type, required=False),
     _rt.AttributeField("value", ("typed",)),
-    traits="constant custom_verifier infers pure",
+    traits="constant custom_verifier infers pure speculatable",
     same_types=(("value", "result"),),
 )
 
@@ -303,24 +303,18 @@ class ConstantOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_constan
 
     __slots__ = ()
     _op: _t.Literal["arith.constant"]
+    build: _ty.Once[_ty.Build[ConstantOperation], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstantOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: any type."""
         return self._set("result", result)
 
-    def value(self: ConstantOperationBuilder[_rt.Unset], value: _rt.TypedValue) -> ConstantOperationBuilder[_rt.Set]:
+    def value(self: ConstantOperationBuilder[_rt.Unset], value: _ty.TypedValue) -> ConstantOperationBuilder[_rt.Set]:
         """Required attribute: TypedAttr instance."""
         return self._set("value", value)
-
-    def build(
-        self: ConstantOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConstantOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConstantOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_constant):
@@ -340,7 +334,7 @@ class ConstantOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def value(self) -> _rt.Numbers | _ir.Attribute:
+    def value(self) -> _ty.Numbers | _ir.Attribute:
         """The attribute: TypedAttr instance."""
         return self._get("value")
 
@@ -351,12 +345,12 @@ _op_select = _rt.Spec(
     _rt.OperandField("condition", _is_bool_like),
     _rt.OperandField("true_value", _is_any_type),
     _rt.OperandField("false_value", _is_any_type),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("true_value", "false_value", "result"),),
 )
 
 
-class SelectOperationBuilder(_rt.Builder, _t.Generic[_Condition, _TrueValue, _FalseValue], spec=_op_select):
+class SelectOperationBuilder(_rt.Builder, _t.Generic[_Condition, _TrueValue, _FalseValue, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_select):
     """Builds `arith.select`. Requires condition, true_value, false_value.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithselect-arithselectop
@@ -365,41 +359,35 @@ class SelectOperationBuilder(_rt.Builder, _t.Generic[_Condition, _TrueValue, _Fa
     __slots__ = ()
     _op: _t.Literal["arith.select"]
     _same: _t.Literal["true_value false_value"]
+    build: _ty.Once[_ty.Build[SelectOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Condition, _t.Literal["condition"], _ty.Needs[_TrueValue, _t.Literal["true_value"], _ty.Needs[_FalseValue, _t.Literal["false_value"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SelectOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: any type."""
         return self._set("result", result)
 
     def condition(
-        self: SelectOperationBuilder[_rt.Unset, _TrueValue, _FalseValue],
-        condition: _rt.Operand[_IntegerLikeKind, _I1],
-    ) -> SelectOperationBuilder[_rt.Set, _TrueValue, _FalseValue]:
+        self: SelectOperationBuilder[_rt.Unset, _TrueValue, _FalseValue, _BuiltKind, _BuiltElement, _BuiltShape],
+        condition: _ty.Source[IntegerLikeOfI1],
+    ) -> SelectOperationBuilder[_rt.Set, _TrueValue, _FalseValue, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: bool-like."""
         return self._set("condition", condition)
 
     def true_value(
         self: SelectOperationBuilder[_Condition, _rt.Unset, _FalseValue],
-        true_value: _rt.Operand[_AnyKind, _Elem, _Dims] | _rt.Number,
-    ) -> SelectOperationBuilder[_Condition, _rt.Set[_AnyKind, _Elem, _Dims], _FalseValue]:
+        true_value: _ty.Source[AnyType, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> SelectOperationBuilder[_Condition, _rt.Set[_AnyKind, _ElemOut, _DimsOut], _FalseValue, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: any type."""
         return self._set("true_value", true_value)
 
     def false_value(
-        self: SelectOperationBuilder[_Condition, _TrueValue, _rt.Unset],
-        false_value: _rt.Operand[_t.Any, _Elem, _Dims] | _rt.Number,
-    ) -> SelectOperationBuilder[_Condition, _TrueValue, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: SelectOperationBuilder[_Condition, _TrueValue, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        false_value: _ty.Operand[_t.Any, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> SelectOperationBuilder[_Condition, _TrueValue, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any type."""
         return self._set("false_value", false_value)
-
-    def build(
-        self: SelectOperationBuilder[_rt.Set, _rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SelectOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SelectOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_select):
@@ -435,15 +423,15 @@ class SelectOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_s
 
 
 def select(
-    condition: _rt.Operand[_IntegerLikeKind, _I1],
-    true_value: _rt.Source[_AnyKind, _Elem, _Dims, _AnyKindResult, _ElemResult, _DimsResult] | _rt.Number,
-    false_value: _rt.Operand[_AnyKind, _Elem, _Dims] | _rt.Number,
+    condition: _ty.Source[IntegerLikeOfI1],
+    true_value: _ty.FirstSource[_Given, SameType2, _FirstGiven] | _ty.Number,
+    false_value: _ty.Source[SameType2, _Given] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_AnyKindResult, _ElemResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.select`.
 
     Args:
@@ -470,11 +458,11 @@ _op_sitofp = _rt.Spec(
     "arith.sitofp",
     _rt.ResultField("out", _is_floating_point_like),
     _rt.OperandField("in_", _is_signless_fixed_width_integer_like),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class SIToFPOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_sitofp):
+class SIToFPOperationBuilder(_rt.Builder, _t.Generic[_Out, _In, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_sitofp):
     """Builds `arith.sitofp`. Requires out, in_.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithsitofp-arithsitofpop
@@ -482,30 +470,24 @@ class SIToFPOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_sitofp
 
     __slots__ = ()
     _op: _t.Literal["arith.sitofp"]
+    build: _ty.Once[_ty.Build[SIToFPOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Out, _t.Literal["out"], _ty.Needs[_In, _t.Literal["in_"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SIToFPOperationBuilder) -> None: ...
 
     def out(
         self: SIToFPOperationBuilder[_rt.Unset, _In],
-        out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> SIToFPOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _In]:
+        out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> SIToFPOperationBuilder[_rt.Set, _In, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: floating-point-like."""
         return self._set("out", out)
 
     def in_(
-        self: SIToFPOperationBuilder[_Out, _rt.Unset],
-        in_: _rt.Operand[_IntegerLikeKind, _Integer],
-    ) -> SIToFPOperationBuilder[_Out, _rt.Set]:
+        self: SIToFPOperationBuilder[_Out, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        in_: _ty.Container[_IntegerLikeKind, _ty.IntegerElement],
+    ) -> SIToFPOperationBuilder[_Out, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-fixed-width-integer-like."""
         return self._set("in_", in_)
-
-    def build(
-        self: SIToFPOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SIToFPOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SIToFPOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_sitofp):
@@ -536,10 +518,10 @@ class SIToFPOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_s
 
 
 def sitofp(
-    in_: _rt.Container[_IntegerLikeKind, _rt.IntegerElement],
-    out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    in_: _ty.Container[_IntegerLikeKind, _ty.IntegerElement],
+    out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -562,11 +544,11 @@ _op_uitofp = _rt.Spec(
     "arith.uitofp",
     _rt.ResultField("out", _is_floating_point_like),
     _rt.OperandField("in_", _is_signless_fixed_width_integer_like),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class UIToFPOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_uitofp):
+class UIToFPOperationBuilder(_rt.Builder, _t.Generic[_Out, _In, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_uitofp):
     """Builds `arith.uitofp`. Requires out, in_.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithuitofp-arithuitofpop
@@ -574,30 +556,24 @@ class UIToFPOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_uitofp
 
     __slots__ = ()
     _op: _t.Literal["arith.uitofp"]
+    build: _ty.Once[_ty.Build[UIToFPOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Out, _t.Literal["out"], _ty.Needs[_In, _t.Literal["in_"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UIToFPOperationBuilder) -> None: ...
 
     def out(
         self: UIToFPOperationBuilder[_rt.Unset, _In],
-        out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> UIToFPOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _In]:
+        out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> UIToFPOperationBuilder[_rt.Set, _In, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: floating-point-like."""
         return self._set("out", out)
 
     def in_(
-        self: UIToFPOperationBuilder[_Out, _rt.Unset],
-        in_: _rt.Operand[_IntegerLikeKind, _Integer],
-    ) -> UIToFPOperationBuilder[_Out, _rt.Set]:
+        self: UIToFPOperationBuilder[_Out, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        in_: _ty.Container[_IntegerLikeKind, _ty.IntegerElement],
+    ) -> UIToFPOperationBuilder[_Out, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-fixed-width-integer-like."""
         return self._set("in_", in_)
-
-    def build(
-        self: UIToFPOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UIToFPOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class UIToFPOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_uitofp):
@@ -628,10 +604,10 @@ class UIToFPOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_u
 
 
 def uitofp(
-    in_: _rt.Container[_IntegerLikeKind, _rt.IntegerElement],
-    out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    in_: _ty.Container[_IntegerLikeKind, _ty.IntegerElement],
+    out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -654,11 +630,11 @@ _op_fptosi = _rt.Spec(
     "arith.fptosi",
     _rt.ResultField("out", _is_signless_fixed_width_integer_like),
     _rt.OperandField("in_", _is_floating_point_like),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class FPToSIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_fptosi):
+class FPToSIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_fptosi):
     """Builds `arith.fptosi`. Requires out, in_.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithfptosi-arithfptosiop
@@ -666,30 +642,24 @@ class FPToSIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_fptosi
 
     __slots__ = ()
     _op: _t.Literal["arith.fptosi"]
+    build: _ty.Once[_ty.Build[FPToSIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Out, _t.Literal["out"], _ty.Needs[_In, _t.Literal["in_"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FPToSIOperationBuilder) -> None: ...
 
     def out(
         self: FPToSIOperationBuilder[_rt.Unset, _In],
-        out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> FPToSIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _In]:
+        out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> FPToSIOperationBuilder[_rt.Set, _In, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: signless-fixed-width-integer-like."""
         return self._set("out", out)
 
     def in_(
-        self: FPToSIOperationBuilder[_Out, _rt.Unset],
-        in_: _rt.Operand[_FloatLikeKind, _Float],
-    ) -> FPToSIOperationBuilder[_Out, _rt.Set]:
+        self: FPToSIOperationBuilder[_Out, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        in_: _ty.Container[_FloatLikeKind, _ty.FloatElement],
+    ) -> FPToSIOperationBuilder[_Out, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("in_", in_)
-
-    def build(
-        self: FPToSIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FPToSIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FPToSIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_fptosi):
@@ -720,10 +690,10 @@ class FPToSIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_f
 
 
 def fptosi(
-    in_: _rt.Container[_FloatLikeKind, _rt.FloatElement],
-    out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    in_: _ty.Container[_FloatLikeKind, _ty.FloatElement],
+    out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -746,11 +716,11 @@ _op_fptoui = _rt.Spec(
     "arith.fptoui",
     _rt.ResultField("out", _is_signless_fixed_width_integer_like),
     _rt.OperandField("in_", _is_floating_point_like),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class FPToUIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_fptoui):
+class FPToUIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_fptoui):
     """Builds `arith.fptoui`. Requires out, in_.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithfptoui-arithfptouiop
@@ -758,30 +728,24 @@ class FPToUIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_fptoui
 
     __slots__ = ()
     _op: _t.Literal["arith.fptoui"]
+    build: _ty.Once[_ty.Build[FPToUIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Out, _t.Literal["out"], _ty.Needs[_In, _t.Literal["in_"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FPToUIOperationBuilder) -> None: ...
 
     def out(
         self: FPToUIOperationBuilder[_rt.Unset, _In],
-        out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> FPToUIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _In]:
+        out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> FPToUIOperationBuilder[_rt.Set, _In, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: signless-fixed-width-integer-like."""
         return self._set("out", out)
 
     def in_(
-        self: FPToUIOperationBuilder[_Out, _rt.Unset],
-        in_: _rt.Operand[_FloatLikeKind, _Float],
-    ) -> FPToUIOperationBuilder[_Out, _rt.Set]:
+        self: FPToUIOperationBuilder[_Out, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        in_: _ty.Container[_FloatLikeKind, _ty.FloatElement],
+    ) -> FPToUIOperationBuilder[_Out, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("in_", in_)
-
-    def build(
-        self: FPToUIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FPToUIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FPToUIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_fptoui):
@@ -812,10 +776,10 @@ class FPToUIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_f
 
 
 def fptoui(
-    in_: _rt.Container[_FloatLikeKind, _rt.FloatElement],
-    out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    in_: _ty.Container[_FloatLikeKind, _ty.FloatElement],
+    out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -838,11 +802,11 @@ _op_extsi = _rt.Spec(
     "arith.extsi",
     _rt.ResultField("out", _is_signless_fixed_width_integer_like),
     _rt.OperandField("in_", _is_signless_fixed_width_integer_like),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ExtSIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_extsi):
+class ExtSIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_extsi):
     """Builds `arith.extsi`. Requires out, in_.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithextsi-arithextsiop
@@ -850,30 +814,24 @@ class ExtSIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_extsi):
 
     __slots__ = ()
     _op: _t.Literal["arith.extsi"]
+    build: _ty.Once[_ty.Build[ExtSIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Out, _t.Literal["out"], _ty.Needs[_In, _t.Literal["in_"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtSIOperationBuilder) -> None: ...
 
     def out(
         self: ExtSIOperationBuilder[_rt.Unset, _In],
-        out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ExtSIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _In]:
+        out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ExtSIOperationBuilder[_rt.Set, _In, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: signless-fixed-width-integer-like."""
         return self._set("out", out)
 
     def in_(
-        self: ExtSIOperationBuilder[_Out, _rt.Unset],
-        in_: _rt.Operand[_IntegerLikeKind, _Integer],
-    ) -> ExtSIOperationBuilder[_Out, _rt.Set]:
+        self: ExtSIOperationBuilder[_Out, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        in_: _ty.Container[_IntegerLikeKind, _ty.IntegerElement],
+    ) -> ExtSIOperationBuilder[_Out, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-fixed-width-integer-like."""
         return self._set("in_", in_)
-
-    def build(
-        self: ExtSIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExtSIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ExtSIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_extsi):
@@ -904,10 +862,10 @@ class ExtSIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ex
 
 
 def extsi(
-    in_: _rt.Container[_IntegerLikeKind, _rt.IntegerElement],
-    out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    in_: _ty.Container[_IntegerLikeKind, _ty.IntegerElement],
+    out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -930,11 +888,11 @@ _op_extui = _rt.Spec(
     "arith.extui",
     _rt.ResultField("out", _is_signless_fixed_width_integer_like),
     _rt.OperandField("in_", _is_signless_fixed_width_integer_like),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ExtUIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_extui):
+class ExtUIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_extui):
     """Builds `arith.extui`. Requires out, in_.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithextui-arithextuiop
@@ -942,30 +900,24 @@ class ExtUIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_extui):
 
     __slots__ = ()
     _op: _t.Literal["arith.extui"]
+    build: _ty.Once[_ty.Build[ExtUIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Out, _t.Literal["out"], _ty.Needs[_In, _t.Literal["in_"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtUIOperationBuilder) -> None: ...
 
     def out(
         self: ExtUIOperationBuilder[_rt.Unset, _In],
-        out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ExtUIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _In]:
+        out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ExtUIOperationBuilder[_rt.Set, _In, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: signless-fixed-width-integer-like."""
         return self._set("out", out)
 
     def in_(
-        self: ExtUIOperationBuilder[_Out, _rt.Unset],
-        in_: _rt.Operand[_IntegerLikeKind, _Integer],
-    ) -> ExtUIOperationBuilder[_Out, _rt.Set]:
+        self: ExtUIOperationBuilder[_Out, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        in_: _ty.Container[_IntegerLikeKind, _ty.IntegerElement],
+    ) -> ExtUIOperationBuilder[_Out, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-fixed-width-integer-like."""
         return self._set("in_", in_)
-
-    def build(
-        self: ExtUIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExtUIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ExtUIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_extui):
@@ -996,10 +948,10 @@ class ExtUIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ex
 
 
 def extui(
-    in_: _rt.Container[_IntegerLikeKind, _rt.IntegerElement],
-    out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    in_: _ty.Container[_IntegerLikeKind, _ty.IntegerElement],
+    out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1022,11 +974,11 @@ _op_index_cast = _rt.Spec(
     "arith.index_cast",
     _rt.ResultField("out", _is_signless_integer_like_or_memref_of),
     _rt.OperandField("in_", _is_signless_integer_like_or_memref_of),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class IndexCastOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_index_cast):
+class IndexCastOperationBuilder(_rt.Builder, _t.Generic[_Out, _In, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_index_cast):
     """Builds `arith.index_cast`. Requires out, in_.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithindex_cast-arithindexcastop
@@ -1034,30 +986,24 @@ class IndexCastOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_ind
 
     __slots__ = ()
     _op: _t.Literal["arith.index_cast"]
+    build: _ty.Once[_ty.Build[IndexCastOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Out, _t.Literal["out"], _ty.Needs[_In, _t.Literal["in_"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IndexCastOperationBuilder) -> None: ...
 
     def out(
         self: IndexCastOperationBuilder[_rt.Unset, _In],
-        out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> IndexCastOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _In]:
+        out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> IndexCastOperationBuilder[_rt.Set, _In, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: signless-integer-like or memref of signless-integer."""
         return self._set("out", out)
 
     def in_(
-        self: IndexCastOperationBuilder[_Out, _rt.Unset],
-        in_: _rt.Operand[_TensorOrMemRefOrVectorOrIndexOrIntegerKind, _IntegerOrIndex],
-    ) -> IndexCastOperationBuilder[_Out, _rt.Set]:
+        self: IndexCastOperationBuilder[_Out, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        in_: _ty.Container[_TensorOrMemRefOrVectorOrIndexOrIntegerKind, _ty.IntegerElement | _ty.IndexElement],
+    ) -> IndexCastOperationBuilder[_Out, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like or memref of signless-integer."""
         return self._set("in_", in_)
-
-    def build(
-        self: IndexCastOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IndexCastOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IndexCastOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_index_cast):
@@ -1088,10 +1034,10 @@ class IndexCastOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def index_cast(
-    in_: _rt.Container[_TensorOrMemRefOrVectorOrIndexOrIntegerKind, _rt.IntegerElement | _rt.IndexElement],
-    out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    in_: _ty.Container[_TensorOrMemRefOrVectorOrIndexOrIntegerKind, _ty.IntegerElement | _ty.IndexElement],
+    out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1114,11 +1060,11 @@ _op_index_castui = _rt.Spec(
     "arith.index_castui",
     _rt.ResultField("out", _is_signless_integer_like_or_memref_of),
     _rt.OperandField("in_", _is_signless_integer_like_or_memref_of),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class IndexCastUIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_index_castui):
+class IndexCastUIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_index_castui):
     """Builds `arith.index_castui`. Requires out, in_.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithindex_castui-arithindexcastuiop
@@ -1126,30 +1072,24 @@ class IndexCastUIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_i
 
     __slots__ = ()
     _op: _t.Literal["arith.index_castui"]
+    build: _ty.Once[_ty.Build[IndexCastUIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Out, _t.Literal["out"], _ty.Needs[_In, _t.Literal["in_"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IndexCastUIOperationBuilder) -> None: ...
 
     def out(
         self: IndexCastUIOperationBuilder[_rt.Unset, _In],
-        out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> IndexCastUIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _In]:
+        out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> IndexCastUIOperationBuilder[_rt.Set, _In, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: signless-integer-like or memref of signless-integer."""
         return self._set("out", out)
 
     def in_(
-        self: IndexCastUIOperationBuilder[_Out, _rt.Unset],
-        in_: _rt.Operand[_TensorOrMemRefOrVectorOrIndexOrIntegerKind, _IntegerOrIndex],
-    ) -> IndexCastUIOperationBuilder[_Out, _rt.Set]:
+        self: IndexCastUIOperationBuilder[_Out, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        in_: _ty.Container[_TensorOrMemRefOrVectorOrIndexOrIntegerKind, _ty.IntegerElement | _ty.IndexElement],
+    ) -> IndexCastUIOperationBuilder[_Out, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like or memref of signless-integer."""
         return self._set("in_", in_)
-
-    def build(
-        self: IndexCastUIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IndexCastUIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IndexCastUIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_index_castui):
@@ -1180,10 +1120,10 @@ class IndexCastUIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=
 
 
 def index_castui(
-    in_: _rt.Container[_TensorOrMemRefOrVectorOrIndexOrIntegerKind, _rt.IntegerElement | _rt.IndexElement],
-    out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    in_: _ty.Container[_TensorOrMemRefOrVectorOrIndexOrIntegerKind, _ty.IntegerElement | _ty.IndexElement],
+    out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1206,11 +1146,11 @@ _op_bitcast = _rt.Spec(
     "arith.bitcast",
     _rt.ResultField("out", _is_signless_integer_or_float_like_or),
     _rt.OperandField("in_", _is_signless_integer_or_float_like_or),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class BitcastOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_bitcast):
+class BitcastOperationBuilder(_rt.Builder, _t.Generic[_Out, _In, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_bitcast):
     """Builds `arith.bitcast`. Requires out, in_.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithbitcast-arithbitcastop
@@ -1218,30 +1158,24 @@ class BitcastOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_bitca
 
     __slots__ = ()
     _op: _t.Literal["arith.bitcast"]
+    build: _ty.Once[_ty.Build[BitcastOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Out, _t.Literal["out"], _ty.Needs[_In, _t.Literal["in_"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitcastOperationBuilder) -> None: ...
 
     def out(
         self: BitcastOperationBuilder[_rt.Unset, _In],
-        out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> BitcastOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _In]:
+        out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> BitcastOperationBuilder[_rt.Set, _In, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: signless-integer-or-float-like or memref of signless-integer or float."""
         return self._set("out", out)
 
     def in_(
-        self: BitcastOperationBuilder[_Out, _rt.Unset],
-        in_: _rt.Operand[_TensorOrMemRefOrVectorOrIntegerOrFloatKind, _FloatOrInteger],
-    ) -> BitcastOperationBuilder[_Out, _rt.Set]:
+        self: BitcastOperationBuilder[_Out, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        in_: _ty.Container[_TensorOrMemRefOrVectorOrIntegerOrFloatKind, _ty.FloatElement | _ty.IntegerElement],
+    ) -> BitcastOperationBuilder[_Out, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-or-float-like or memref of signless-integer or float."""
         return self._set("in_", in_)
-
-    def build(
-        self: BitcastOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BitcastOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BitcastOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bitcast):
@@ -1272,10 +1206,10 @@ class BitcastOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def bitcast(
-    in_: _rt.Container[_TensorOrMemRefOrVectorOrIntegerOrFloatKind, _rt.FloatElement | _rt.IntegerElement],
-    out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    in_: _ty.Container[_TensorOrMemRefOrVectorOrIntegerOrFloatKind, _ty.FloatElement | _ty.IntegerElement],
+    out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1299,11 +1233,11 @@ _op_extf = _rt.Spec(
     _rt.ResultField("out", _is_floating_point_like),
     _rt.OperandField("in_", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "optional"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ExtFOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_extf):
+class ExtFOperationBuilder(_rt.Builder, _t.Generic[_Out, _In, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_extf):
     """Builds `arith.extf`. Requires out, in_.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithextf-arithextfop
@@ -1311,34 +1245,28 @@ class ExtFOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_extf):
 
     __slots__ = ()
     _op: _t.Literal["arith.extf"]
+    build: _ty.Once[_ty.Build[ExtFOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Out, _t.Literal["out"], _ty.Needs[_In, _t.Literal["in_"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtFOperationBuilder) -> None: ...
 
     def out(
         self: ExtFOperationBuilder[_rt.Unset, _In],
-        out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ExtFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _In]:
+        out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ExtFOperationBuilder[_rt.Set, _In, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: floating-point-like."""
         return self._set("out", out)
 
     def in_(
-        self: ExtFOperationBuilder[_Out, _rt.Unset],
-        in_: _rt.Operand[_FloatLikeKind, _Float],
-    ) -> ExtFOperationBuilder[_Out, _rt.Set]:
+        self: ExtFOperationBuilder[_Out, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        in_: _ty.Container[_FloatLikeKind, _ty.FloatElement],
+    ) -> ExtFOperationBuilder[_Out, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("in_", in_)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Optional attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: ExtFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExtFOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ExtFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_extf):
@@ -1374,11 +1302,11 @@ class ExtFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ext
 
 
 def extf(
-    in_: _rt.Container[_FloatLikeKind, _rt.FloatElement],
-    out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    in_: _ty.Container[_FloatLikeKind, _ty.FloatElement],
+    out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1408,11 +1336,11 @@ _op_trunci = _rt.Spec(
     _rt.ResultField("out", _is_signless_fixed_width_integer_like),
     _rt.OperandField("in_", _is_signless_fixed_width_integer_like),
     _rt.AttributeField("overflow_flags", ("enum", IntegerOverflowFlags, "#arith.overflow<{keyword}>"), "defaulted", key="overflowFlags", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class TruncIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_trunci):
+class TruncIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_trunci):
     """Builds `arith.trunci`. Requires out, in_.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithtrunci-arithtrunciop
@@ -1420,37 +1348,31 @@ class TruncIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_trunci
 
     __slots__ = ()
     _op: _t.Literal["arith.trunci"]
+    build: _ty.Once[_ty.Build[TruncIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Out, _t.Literal["out"], _ty.Needs[_In, _t.Literal["in_"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TruncIOperationBuilder) -> None: ...
 
     def out(
         self: TruncIOperationBuilder[_rt.Unset, _In],
-        out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> TruncIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _In]:
+        out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> TruncIOperationBuilder[_rt.Set, _In, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: signless-fixed-width-integer-like."""
         return self._set("out", out)
 
     def in_(
-        self: TruncIOperationBuilder[_Out, _rt.Unset],
-        in_: _rt.Operand[_IntegerLikeKind, _Integer],
-    ) -> TruncIOperationBuilder[_Out, _rt.Set]:
+        self: TruncIOperationBuilder[_Out, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        in_: _ty.Container[_IntegerLikeKind, _ty.IntegerElement],
+    ) -> TruncIOperationBuilder[_Out, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-fixed-width-integer-like."""
         return self._set("in_", in_)
 
     def overflow_flags(
         self,
-        overflow_flags: IntegerOverflowFlags | _rt.AttributeOf[_t.Literal["arith.overflow"]] | None,
+        overflow_flags: IntegerOverflowFlags | _ty.AttributeOf[_t.Literal["arith.overflow"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Integer overflow arith flags."""
         return self._set("overflow_flags", overflow_flags)
-
-    def build(
-        self: TruncIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TruncIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TruncIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_trunci):
@@ -1486,11 +1408,11 @@ class TruncIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_t
 
 
 def trunci(
-    in_: _rt.Container[_IntegerLikeKind, _rt.IntegerElement],
-    out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    in_: _ty.Container[_IntegerLikeKind, _ty.IntegerElement],
+    out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    overflow_flags: IntegerOverflowFlags | _rt.AttributeOf[_t.Literal["arith.overflow"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    overflow_flags: IntegerOverflowFlags | _ty.AttributeOf[_t.Literal["arith.overflow"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1516,11 +1438,11 @@ _op_truncf = _rt.Spec(
     _rt.OperandField("in_", _is_floating_point_like),
     _rt.AttributeField("roundingmode", ("enum", RoundingMode, "{value} : i32"), "optional"),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "optional"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class TruncFOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_truncf):
+class TruncFOperationBuilder(_rt.Builder, _t.Generic[_Out, _In, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_truncf):
     """Builds `arith.truncf`. Requires out, in_.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithtruncf-arithtruncfop
@@ -1528,21 +1450,22 @@ class TruncFOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_truncf
 
     __slots__ = ()
     _op: _t.Literal["arith.truncf"]
+    build: _ty.Once[_ty.Build[TruncFOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Out, _t.Literal["out"], _ty.Needs[_In, _t.Literal["in_"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TruncFOperationBuilder) -> None: ...
 
     def out(
         self: TruncFOperationBuilder[_rt.Unset, _In],
-        out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> TruncFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _In]:
+        out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> TruncFOperationBuilder[_rt.Set, _In, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: floating-point-like."""
         return self._set("out", out)
 
     def in_(
-        self: TruncFOperationBuilder[_Out, _rt.Unset],
-        in_: _rt.Operand[_FloatLikeKind, _Float],
-    ) -> TruncFOperationBuilder[_Out, _rt.Set]:
+        self: TruncFOperationBuilder[_Out, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        in_: _ty.Container[_FloatLikeKind, _ty.FloatElement],
+    ) -> TruncFOperationBuilder[_Out, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("in_", in_)
 
@@ -1550,16 +1473,9 @@ class TruncFOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_truncf
         """Optional attribute: Floating point rounding mode."""
         return self._set("roundingmode", roundingmode)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Optional attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: TruncFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TruncFOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TruncFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_truncf):
@@ -1600,12 +1516,12 @@ class TruncFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_t
 
 
 def truncf(
-    in_: _rt.Container[_FloatLikeKind, _rt.FloatElement],
-    out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    in_: _ty.Container[_FloatLikeKind, _ty.FloatElement],
+    out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
     roundingmode: RoundingMode | _ir.Attribute | None = None,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1632,12 +1548,12 @@ _op_scaling_extf = _rt.Spec(
     _rt.OperandField("in_", _is_floating_point_like),
     _rt.OperandField("scale", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "optional"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class ScalingExtFOperationBuilder(_rt.Builder, _t.Generic[_Out, _In, _Scale], spec=_op_scaling_extf):
+class ScalingExtFOperationBuilder(_rt.Builder, _t.Generic[_Out, _In, _Scale, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_scaling_extf):
     """Builds `arith.scaling_extf`. Requires out, in_, scale.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithscaling_extf-arithscalingextfop
@@ -1645,41 +1561,35 @@ class ScalingExtFOperationBuilder(_rt.Builder, _t.Generic[_Out, _In, _Scale], sp
 
     __slots__ = ()
     _op: _t.Literal["arith.scaling_extf"]
+    build: _ty.Once[_ty.Build[ScalingExtFOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Out, _t.Literal["out"], _ty.Needs[_In, _t.Literal["in_"], _ty.Needs[_Scale, _t.Literal["scale"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalingExtFOperationBuilder) -> None: ...
 
     def out(
         self: ScalingExtFOperationBuilder[_rt.Unset, _In, _Scale],
-        out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ScalingExtFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _In, _Scale]:
+        out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ScalingExtFOperationBuilder[_rt.Set, _In, _Scale, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: floating-point-like."""
         return self._set("out", out)
 
     def in_(
-        self: ScalingExtFOperationBuilder[_Out, _rt.Unset, _Scale],
-        in_: _rt.Operand[_FloatLikeKind, _Float],
-    ) -> ScalingExtFOperationBuilder[_Out, _rt.Set, _Scale]:
+        self: ScalingExtFOperationBuilder[_Out, _rt.Unset, _Scale, _BuiltKind, _BuiltElement, _BuiltShape],
+        in_: _ty.Source[FloatLike],
+    ) -> ScalingExtFOperationBuilder[_Out, _rt.Set, _Scale, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("in_", in_)
 
     def scale(
-        self: ScalingExtFOperationBuilder[_Out, _In, _rt.Unset],
-        scale: _rt.Operand[_FloatLikeKind, _Float],
-    ) -> ScalingExtFOperationBuilder[_Out, _In, _rt.Set]:
+        self: ScalingExtFOperationBuilder[_Out, _In, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        scale: _ty.Source[FloatLike],
+    ) -> ScalingExtFOperationBuilder[_Out, _In, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("scale", scale)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Optional attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: ScalingExtFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScalingExtFOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ScalingExtFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_scaling_extf):
@@ -1720,12 +1630,12 @@ class ScalingExtFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=
 
 
 def scaling_extf(
-    in_: _rt.Operand[_FloatLikeKind, _Float],
-    scale: _rt.Operand[_FloatLikeKind, _Float2],
-    out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    in_: _ty.Source[FloatLike],
+    scale: _ty.Source[FloatLike2],
+    out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1753,12 +1663,12 @@ _op_scaling_truncf = _rt.Spec(
     _rt.OperandField("scale", _is_floating_point_like),
     _rt.AttributeField("roundingmode", ("enum", RoundingMode, "{value} : i32"), "optional"),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "optional"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class ScalingTruncFOperationBuilder(_rt.Builder, _t.Generic[_Out, _In, _Scale], spec=_op_scaling_truncf):
+class ScalingTruncFOperationBuilder(_rt.Builder, _t.Generic[_Out, _In, _Scale, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_scaling_truncf):
     """Builds `arith.scaling_truncf`. Requires out, in_, scale.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithscaling_truncf-arithscalingtruncfop
@@ -1766,28 +1676,29 @@ class ScalingTruncFOperationBuilder(_rt.Builder, _t.Generic[_Out, _In, _Scale], 
 
     __slots__ = ()
     _op: _t.Literal["arith.scaling_truncf"]
+    build: _ty.Once[_ty.Build[ScalingTruncFOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Out, _t.Literal["out"], _ty.Needs[_In, _t.Literal["in_"], _ty.Needs[_Scale, _t.Literal["scale"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalingTruncFOperationBuilder) -> None: ...
 
     def out(
         self: ScalingTruncFOperationBuilder[_rt.Unset, _In, _Scale],
-        out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ScalingTruncFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _In, _Scale]:
+        out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ScalingTruncFOperationBuilder[_rt.Set, _In, _Scale, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: floating-point-like."""
         return self._set("out", out)
 
     def in_(
-        self: ScalingTruncFOperationBuilder[_Out, _rt.Unset, _Scale],
-        in_: _rt.Operand[_FloatLikeKind, _Float],
-    ) -> ScalingTruncFOperationBuilder[_Out, _rt.Set, _Scale]:
+        self: ScalingTruncFOperationBuilder[_Out, _rt.Unset, _Scale, _BuiltKind, _BuiltElement, _BuiltShape],
+        in_: _ty.Source[FloatLike],
+    ) -> ScalingTruncFOperationBuilder[_Out, _rt.Set, _Scale, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("in_", in_)
 
     def scale(
-        self: ScalingTruncFOperationBuilder[_Out, _In, _rt.Unset],
-        scale: _rt.Operand[_FloatLikeKind, _Float],
-    ) -> ScalingTruncFOperationBuilder[_Out, _In, _rt.Set]:
+        self: ScalingTruncFOperationBuilder[_Out, _In, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        scale: _ty.Source[FloatLike],
+    ) -> ScalingTruncFOperationBuilder[_Out, _In, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("scale", scale)
 
@@ -1795,16 +1706,9 @@ class ScalingTruncFOperationBuilder(_rt.Builder, _t.Generic[_Out, _In, _Scale], 
         """Optional attribute: Floating point rounding mode."""
         return self._set("roundingmode", roundingmode)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Optional attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: ScalingTruncFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScalingTruncFOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ScalingTruncFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_scaling_truncf):
@@ -1850,13 +1754,13 @@ class ScalingTruncFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spe
 
 
 def scaling_truncf(
-    in_: _rt.Operand[_FloatLikeKind, _Float],
-    scale: _rt.Operand[_FloatLikeKind, _Float2],
-    out: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    in_: _ty.Source[FloatLike],
+    scale: _ty.Source[FloatLike2],
+    out: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
     roundingmode: RoundingMode | _ir.Attribute | None = None,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1884,7 +1788,7 @@ _op_addui_extended = _rt.Spec(
     _rt.ResultField("overflow", _is_bool_like),
     _rt.OperandField("lhs", _is_signless_integer_like_2),
     _rt.OperandField("rhs", _is_signless_integer_like_2),
-    traits="pure",
+    traits="commutative pure speculatable",
     same_types=(("lhs", "rhs", "sum"),),
 )
 
@@ -1898,44 +1802,38 @@ class AddUIExtendedOperationBuilder(_rt.Builder, _t.Generic[_Sum, _Overflow, _Lh
     __slots__ = ()
     _op: _t.Literal["arith.addui_extended"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[AddUIExtendedOperation], _ty.Needs[_Sum, _t.Literal["sum"], _ty.Needs[_Overflow, _t.Literal["overflow"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddUIExtendedOperationBuilder) -> None: ...
 
     def sum(
         self: AddUIExtendedOperationBuilder[_rt.Unset, _Overflow, _Lhs, _Rhs],
-        sum: _rt.TypeLike,
+        sum: _ty.TypeLike,
     ) -> AddUIExtendedOperationBuilder[_rt.Set, _Overflow, _Lhs, _Rhs]:
         """Required result: signless-integer-like."""
         return self._set("sum", sum)
 
     def overflow(
         self: AddUIExtendedOperationBuilder[_Sum, _rt.Unset, _Lhs, _Rhs],
-        overflow: _rt.TypeLike,
+        overflow: _ty.TypeLike,
     ) -> AddUIExtendedOperationBuilder[_Sum, _rt.Set, _Lhs, _Rhs]:
         """Required result: bool-like."""
         return self._set("overflow", overflow)
 
     def lhs(
         self: AddUIExtendedOperationBuilder[_Sum, _Overflow, _rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> AddUIExtendedOperationBuilder[_Sum, _Overflow, _rt.Set[_t.Any, _IntegerOrIndex, _Dims], _Rhs]:
+        lhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> AddUIExtendedOperationBuilder[_Sum, _Overflow, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: AddUIExtendedOperationBuilder[_Sum, _Overflow, _Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> AddUIExtendedOperationBuilder[_Sum, _Overflow, _Lhs, _rt.Set[_t.Any, _IntegerOrIndex, _Dims]]:
+        rhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> AddUIExtendedOperationBuilder[_Sum, _Overflow, _Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut]]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: AddUIExtendedOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AddUIExtendedOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AddUIExtendedOperation(_rt.View, spec=_op_addui_extended):
@@ -1976,15 +1874,15 @@ class AddUIExtendedOperation(_rt.View, spec=_op_addui_extended):
 
 
 def addui_extended(
-    lhs: _rt.Source[_IntLikeKind, _IntegerOrIndex, _Dims, _IntLikeKind, _IntegerOrIndexResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    sum: _rt.TypeLike,
-    overflow: _rt.TypeLike,
+    lhs: _ty.FirstSource[_Given, SameIntLike, _FirstGiven] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _Given] | _ty.Integer,
+    sum: _ty.TypeLike,
+    overflow: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_t.Any, _IntegerOrIndexResult, _DimsResult], _ir.Value]:
+) -> _b.tuple[_FirstGiven, _ir.Value]:
     """Build `arith.addui_extended`.
 
     Args:
@@ -2008,12 +1906,12 @@ _op_andi = _rt.Spec(
     _rt.ResultField("result", _is_signless_integer_like_2, required=False),
     _rt.OperandField("lhs", _is_signless_integer_like_2),
     _rt.OperandField("rhs", _is_signless_integer_like_2),
-    traits="infers pure",
+    traits="commutative idempotent infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class AndIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_andi):
+class AndIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_andi):
     """Builds `arith.andi`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithandi-arithandiop
@@ -2022,34 +1920,28 @@ class AndIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_andi):
     __slots__ = ()
     _op: _t.Literal["arith.andi"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[AndIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AndIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def lhs(
         self: AndIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> AndIOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims], _Rhs]:
+        lhs: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> AndIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: AndIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> AndIOperationBuilder[_Lhs, _rt.Set[_t.Any, _IntegerOrIndex, _Dims]]:
+        self: AndIOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> AndIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: AndIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AndIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AndIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_andi):
@@ -2080,14 +1972,14 @@ class AndIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_and
 
 
 def andi(
-    lhs: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLikeResult, _IntegerOrIndexResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
+    lhs: _ty.FirstSource[_Given, SameIntLike, _FirstGiven] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _Given] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLikeResult, _IntegerOrIndexResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.andi`.
 
     Args:
@@ -2114,7 +2006,7 @@ _op_ceildivsi = _rt.Spec(
 )
 
 
-class CeilDivSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ceildivsi):
+class CeilDivSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_ceildivsi):
     """Builds `arith.ceildivsi`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithceildivsi-arithceildivsiop
@@ -2123,34 +2015,28 @@ class CeilDivSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ce
     __slots__ = ()
     _op: _t.Literal["arith.ceildivsi"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[CeilDivSIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CeilDivSIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def lhs(
         self: CeilDivSIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> CeilDivSIOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims], _Rhs]:
+        lhs: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> CeilDivSIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: CeilDivSIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> CeilDivSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _IntegerOrIndex, _Dims]]:
+        self: CeilDivSIOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> CeilDivSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: CeilDivSIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CeilDivSIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CeilDivSIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ceildivsi):
@@ -2181,14 +2067,14 @@ class CeilDivSIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def ceildivsi(
-    lhs: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLikeResult, _IntegerOrIndexResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
+    lhs: _ty.FirstSource[_Given, SameIntLike, _FirstGiven] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _Given] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLikeResult, _IntegerOrIndexResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.ceildivsi`.
 
     Args:
@@ -2215,7 +2101,7 @@ _op_ceildivui = _rt.Spec(
 )
 
 
-class CeilDivUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ceildivui):
+class CeilDivUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_ceildivui):
     """Builds `arith.ceildivui`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithceildivui-arithceildivuiop
@@ -2224,34 +2110,28 @@ class CeilDivUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ce
     __slots__ = ()
     _op: _t.Literal["arith.ceildivui"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[CeilDivUIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CeilDivUIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def lhs(
         self: CeilDivUIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> CeilDivUIOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims], _Rhs]:
+        lhs: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> CeilDivUIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: CeilDivUIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> CeilDivUIOperationBuilder[_Lhs, _rt.Set[_t.Any, _IntegerOrIndex, _Dims]]:
+        self: CeilDivUIOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> CeilDivUIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: CeilDivUIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CeilDivUIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CeilDivUIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ceildivui):
@@ -2282,14 +2162,14 @@ class CeilDivUIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def ceildivui(
-    lhs: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLikeResult, _IntegerOrIndexResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
+    lhs: _ty.FirstSource[_Given, SameIntLike, _FirstGiven] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _Given] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLikeResult, _IntegerOrIndexResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.ceildivui`.
 
     Args:
@@ -2311,12 +2191,12 @@ _op_floordivsi = _rt.Spec(
     _rt.ResultField("result", _is_signless_integer_like_2, required=False),
     _rt.OperandField("lhs", _is_signless_integer_like_2),
     _rt.OperandField("rhs", _is_signless_integer_like_2),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class FloorDivSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_floordivsi):
+class FloorDivSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_floordivsi):
     """Builds `arith.floordivsi`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithfloordivsi-arithfloordivsiop
@@ -2325,34 +2205,28 @@ class FloorDivSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_f
     __slots__ = ()
     _op: _t.Literal["arith.floordivsi"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[FloorDivSIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FloorDivSIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def lhs(
         self: FloorDivSIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> FloorDivSIOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims], _Rhs]:
+        lhs: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> FloorDivSIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: FloorDivSIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> FloorDivSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _IntegerOrIndex, _Dims]]:
+        self: FloorDivSIOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> FloorDivSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: FloorDivSIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FloorDivSIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FloorDivSIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_floordivsi):
@@ -2383,14 +2257,14 @@ class FloorDivSIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def floordivsi(
-    lhs: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLikeResult, _IntegerOrIndexResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
+    lhs: _ty.FirstSource[_Given, SameIntLike, _FirstGiven] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _Given] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLikeResult, _IntegerOrIndexResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.floordivsi`.
 
     Args:
@@ -2412,12 +2286,12 @@ _op_maxsi = _rt.Spec(
     _rt.ResultField("result", _is_signless_integer_like_2, required=False),
     _rt.OperandField("lhs", _is_signless_integer_like_2),
     _rt.OperandField("rhs", _is_signless_integer_like_2),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class MaxSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_maxsi):
+class MaxSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_maxsi):
     """Builds `arith.maxsi`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithmaxsi-arithmaxsiop
@@ -2426,34 +2300,28 @@ class MaxSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_maxsi)
     __slots__ = ()
     _op: _t.Literal["arith.maxsi"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[MaxSIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaxSIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def lhs(
         self: MaxSIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> MaxSIOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims], _Rhs]:
+        lhs: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> MaxSIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: MaxSIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> MaxSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _IntegerOrIndex, _Dims]]:
+        self: MaxSIOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> MaxSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: MaxSIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MaxSIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MaxSIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_maxsi):
@@ -2484,14 +2352,14 @@ class MaxSIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ma
 
 
 def maxsi(
-    lhs: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLikeResult, _IntegerOrIndexResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
+    lhs: _ty.FirstSource[_Given, SameIntLike, _FirstGiven] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _Given] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLikeResult, _IntegerOrIndexResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.maxsi`.
 
     Args:
@@ -2513,12 +2381,12 @@ _op_maxui = _rt.Spec(
     _rt.ResultField("result", _is_signless_integer_like_2, required=False),
     _rt.OperandField("lhs", _is_signless_integer_like_2),
     _rt.OperandField("rhs", _is_signless_integer_like_2),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class MaxUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_maxui):
+class MaxUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_maxui):
     """Builds `arith.maxui`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithmaxui-arithmaxuiop
@@ -2527,34 +2395,28 @@ class MaxUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_maxui)
     __slots__ = ()
     _op: _t.Literal["arith.maxui"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[MaxUIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaxUIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def lhs(
         self: MaxUIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> MaxUIOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims], _Rhs]:
+        lhs: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> MaxUIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: MaxUIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> MaxUIOperationBuilder[_Lhs, _rt.Set[_t.Any, _IntegerOrIndex, _Dims]]:
+        self: MaxUIOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> MaxUIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: MaxUIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MaxUIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MaxUIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_maxui):
@@ -2585,14 +2447,14 @@ class MaxUIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ma
 
 
 def maxui(
-    lhs: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLikeResult, _IntegerOrIndexResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
+    lhs: _ty.FirstSource[_Given, SameIntLike, _FirstGiven] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _Given] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLikeResult, _IntegerOrIndexResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.maxui`.
 
     Args:
@@ -2614,12 +2476,12 @@ _op_minsi = _rt.Spec(
     _rt.ResultField("result", _is_signless_integer_like_2, required=False),
     _rt.OperandField("lhs", _is_signless_integer_like_2),
     _rt.OperandField("rhs", _is_signless_integer_like_2),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class MinSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_minsi):
+class MinSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_minsi):
     """Builds `arith.minsi`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithminsi-arithminsiop
@@ -2628,34 +2490,28 @@ class MinSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_minsi)
     __slots__ = ()
     _op: _t.Literal["arith.minsi"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[MinSIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinSIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def lhs(
         self: MinSIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> MinSIOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims], _Rhs]:
+        lhs: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> MinSIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: MinSIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> MinSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _IntegerOrIndex, _Dims]]:
+        self: MinSIOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> MinSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: MinSIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MinSIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MinSIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_minsi):
@@ -2686,14 +2542,14 @@ class MinSIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_mi
 
 
 def minsi(
-    lhs: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLikeResult, _IntegerOrIndexResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
+    lhs: _ty.FirstSource[_Given, SameIntLike, _FirstGiven] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _Given] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLikeResult, _IntegerOrIndexResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.minsi`.
 
     Args:
@@ -2715,12 +2571,12 @@ _op_minui = _rt.Spec(
     _rt.ResultField("result", _is_signless_integer_like_2, required=False),
     _rt.OperandField("lhs", _is_signless_integer_like_2),
     _rt.OperandField("rhs", _is_signless_integer_like_2),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class MinUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_minui):
+class MinUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_minui):
     """Builds `arith.minui`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithminui-arithminuiop
@@ -2729,34 +2585,28 @@ class MinUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_minui)
     __slots__ = ()
     _op: _t.Literal["arith.minui"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[MinUIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinUIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def lhs(
         self: MinUIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> MinUIOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims], _Rhs]:
+        lhs: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> MinUIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: MinUIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> MinUIOperationBuilder[_Lhs, _rt.Set[_t.Any, _IntegerOrIndex, _Dims]]:
+        self: MinUIOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> MinUIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: MinUIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MinUIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MinUIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_minui):
@@ -2787,14 +2637,14 @@ class MinUIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_mi
 
 
 def minui(
-    lhs: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLikeResult, _IntegerOrIndexResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
+    lhs: _ty.FirstSource[_Given, SameIntLike, _FirstGiven] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _Given] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLikeResult, _IntegerOrIndexResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.minui`.
 
     Args:
@@ -2816,12 +2666,12 @@ _op_ori = _rt.Spec(
     _rt.ResultField("result", _is_signless_integer_like_2, required=False),
     _rt.OperandField("lhs", _is_signless_integer_like_2),
     _rt.OperandField("rhs", _is_signless_integer_like_2),
-    traits="infers pure",
+    traits="commutative idempotent infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class OrIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ori):
+class OrIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_ori):
     """Builds `arith.ori`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithori-arithoriop
@@ -2830,34 +2680,28 @@ class OrIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ori):
     __slots__ = ()
     _op: _t.Literal["arith.ori"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[OrIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: OrIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def lhs(
         self: OrIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> OrIOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims], _Rhs]:
+        lhs: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> OrIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: OrIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> OrIOperationBuilder[_Lhs, _rt.Set[_t.Any, _IntegerOrIndex, _Dims]]:
+        self: OrIOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> OrIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: OrIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> OrIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class OrIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ori):
@@ -2888,14 +2732,14 @@ class OrIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ori)
 
 
 def ori(
-    lhs: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLikeResult, _IntegerOrIndexResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
+    lhs: _ty.FirstSource[_Given, SameIntLike, _FirstGiven] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _Given] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLikeResult, _IntegerOrIndexResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.ori`.
 
     Args:
@@ -2917,12 +2761,12 @@ _op_remsi = _rt.Spec(
     _rt.ResultField("result", _is_signless_integer_like_2, required=False),
     _rt.OperandField("lhs", _is_signless_integer_like_2),
     _rt.OperandField("rhs", _is_signless_integer_like_2),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class RemSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_remsi):
+class RemSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_remsi):
     """Builds `arith.remsi`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithremsi-arithremsiop
@@ -2931,34 +2775,28 @@ class RemSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_remsi)
     __slots__ = ()
     _op: _t.Literal["arith.remsi"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[RemSIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RemSIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def lhs(
         self: RemSIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> RemSIOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims], _Rhs]:
+        lhs: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> RemSIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: RemSIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> RemSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _IntegerOrIndex, _Dims]]:
+        self: RemSIOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> RemSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: RemSIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RemSIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RemSIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_remsi):
@@ -2989,14 +2827,14 @@ class RemSIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_re
 
 
 def remsi(
-    lhs: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLikeResult, _IntegerOrIndexResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
+    lhs: _ty.FirstSource[_Given, SameIntLike, _FirstGiven] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _Given] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLikeResult, _IntegerOrIndexResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.remsi`.
 
     Args:
@@ -3018,12 +2856,12 @@ _op_remui = _rt.Spec(
     _rt.ResultField("result", _is_signless_integer_like_2, required=False),
     _rt.OperandField("lhs", _is_signless_integer_like_2),
     _rt.OperandField("rhs", _is_signless_integer_like_2),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class RemUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_remui):
+class RemUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_remui):
     """Builds `arith.remui`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithremui-arithremuiop
@@ -3032,34 +2870,28 @@ class RemUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_remui)
     __slots__ = ()
     _op: _t.Literal["arith.remui"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[RemUIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RemUIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def lhs(
         self: RemUIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> RemUIOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims], _Rhs]:
+        lhs: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> RemUIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: RemUIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> RemUIOperationBuilder[_Lhs, _rt.Set[_t.Any, _IntegerOrIndex, _Dims]]:
+        self: RemUIOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> RemUIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: RemUIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RemUIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RemUIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_remui):
@@ -3090,14 +2922,14 @@ class RemUIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_re
 
 
 def remui(
-    lhs: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLikeResult, _IntegerOrIndexResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
+    lhs: _ty.FirstSource[_Given, SameIntLike, _FirstGiven] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _Given] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLikeResult, _IntegerOrIndexResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.remui`.
 
     Args:
@@ -3119,12 +2951,12 @@ _op_xori = _rt.Spec(
     _rt.ResultField("result", _is_signless_integer_like_2, required=False),
     _rt.OperandField("lhs", _is_signless_integer_like_2),
     _rt.OperandField("rhs", _is_signless_integer_like_2),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class XOrIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_xori):
+class XOrIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_xori):
     """Builds `arith.xori`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithxori-arithxoriop
@@ -3133,34 +2965,28 @@ class XOrIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_xori):
     __slots__ = ()
     _op: _t.Literal["arith.xori"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[XOrIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: XOrIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def lhs(
         self: XOrIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> XOrIOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims], _Rhs]:
+        lhs: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> XOrIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: XOrIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> XOrIOperationBuilder[_Lhs, _rt.Set[_t.Any, _IntegerOrIndex, _Dims]]:
+        self: XOrIOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> XOrIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: XOrIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> XOrIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class XOrIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_xori):
@@ -3191,14 +3017,14 @@ class XOrIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_xor
 
 
 def xori(
-    lhs: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLikeResult, _IntegerOrIndexResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
+    lhs: _ty.FirstSource[_Given, SameIntLike, _FirstGiven] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _Given] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLikeResult, _IntegerOrIndexResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.xori`.
 
     Args:
@@ -3221,7 +3047,7 @@ _op_mulsi_extended = _rt.Spec(
     _rt.ResultField("high", _is_signless_integer_like_2, required=False),
     _rt.OperandField("lhs", _is_signless_integer_like_2),
     _rt.OperandField("rhs", _is_signless_integer_like_2),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
     same_types=(("lhs", "rhs", "low", "high"),),
 )
 
@@ -3235,38 +3061,32 @@ class MulSIExtendedOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_o
     __slots__ = ()
     _op: _t.Literal["arith.mulsi_extended"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[MulSIExtendedOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulSIExtendedOperationBuilder) -> None: ...
 
-    def low(self, low: _rt.TypeLike | None) -> _t.Self:
+    def low(self, low: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("low", low)
 
-    def high(self, high: _rt.TypeLike | None) -> _t.Self:
+    def high(self, high: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("high", high)
 
     def lhs(
         self: MulSIExtendedOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> MulSIExtendedOperationBuilder[_rt.Set[_t.Any, _IntegerOrIndex, _Dims], _Rhs]:
+        lhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> MulSIExtendedOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: MulSIExtendedOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> MulSIExtendedOperationBuilder[_Lhs, _rt.Set[_t.Any, _IntegerOrIndex, _Dims]]:
+        rhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> MulSIExtendedOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut]]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: MulSIExtendedOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MulSIExtendedOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MulSIExtendedOperation(_rt.View, spec=_op_mulsi_extended):
@@ -3307,15 +3127,15 @@ class MulSIExtendedOperation(_rt.View, spec=_op_mulsi_extended):
 
 
 def mulsi_extended(
-    lhs: _rt.Source[_IntLikeKind, _IntegerOrIndex, _Dims, _IntLikeKind, _IntegerOrIndexResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
+    lhs: _ty.FirstSource[_Given, SameIntLike, _FirstGiven] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _Given] | _ty.Integer,
     *,
-    low: _rt.TypeLike | None = None,
-    high: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    low: _ty.TypeLike | None = None,
+    high: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_t.Any, _IntegerOrIndexResult, _DimsResult], _ir.Value[_t.Any, _IntegerOrIndexResult, _DimsResult]]:
+) -> _b.tuple[_FirstGiven, _FirstGiven]:
     """Build `arith.mulsi_extended`.
 
     Args:
@@ -3340,7 +3160,7 @@ _op_mului_extended = _rt.Spec(
     _rt.ResultField("high", _is_signless_integer_like_2, required=False),
     _rt.OperandField("lhs", _is_signless_integer_like_2),
     _rt.OperandField("rhs", _is_signless_integer_like_2),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
     same_types=(("lhs", "rhs", "low", "high"),),
 )
 
@@ -3354,38 +3174,32 @@ class MulUIExtendedOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_o
     __slots__ = ()
     _op: _t.Literal["arith.mului_extended"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[MulUIExtendedOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulUIExtendedOperationBuilder) -> None: ...
 
-    def low(self, low: _rt.TypeLike | None) -> _t.Self:
+    def low(self, low: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("low", low)
 
-    def high(self, high: _rt.TypeLike | None) -> _t.Self:
+    def high(self, high: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("high", high)
 
     def lhs(
         self: MulUIExtendedOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> MulUIExtendedOperationBuilder[_rt.Set[_t.Any, _IntegerOrIndex, _Dims], _Rhs]:
+        lhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> MulUIExtendedOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: MulUIExtendedOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> MulUIExtendedOperationBuilder[_Lhs, _rt.Set[_t.Any, _IntegerOrIndex, _Dims]]:
+        rhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> MulUIExtendedOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut]]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: MulUIExtendedOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MulUIExtendedOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MulUIExtendedOperation(_rt.View, spec=_op_mului_extended):
@@ -3426,15 +3240,15 @@ class MulUIExtendedOperation(_rt.View, spec=_op_mului_extended):
 
 
 def mului_extended(
-    lhs: _rt.Source[_IntLikeKind, _IntegerOrIndex, _Dims, _IntLikeKind, _IntegerOrIndexResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
+    lhs: _ty.FirstSource[_Given, SameIntLike, _FirstGiven] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _Given] | _ty.Integer,
     *,
-    low: _rt.TypeLike | None = None,
-    high: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    low: _ty.TypeLike | None = None,
+    high: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_t.Any, _IntegerOrIndexResult, _DimsResult], _ir.Value[_t.Any, _IntegerOrIndexResult, _DimsResult]]:
+) -> _b.tuple[_FirstGiven, _FirstGiven]:
     """Build `arith.mului_extended`.
 
     Args:
@@ -3459,12 +3273,12 @@ _op_addf = _rt.Spec(
     _rt.OperandField("lhs", _is_floating_point_like),
     _rt.OperandField("rhs", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class AddFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_addf):
+class AddFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_addf):
     """Builds `arith.addf`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithaddf-arithaddfop
@@ -3473,38 +3287,32 @@ class AddFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_addf):
     __slots__ = ()
     _op: _t.Literal["arith.addf"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[AddFOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddFOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def lhs(
         self: AddFOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
-    ) -> AddFOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims], _Rhs]:
+        lhs: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> AddFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: AddFOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_FloatLikeKind, _Float, _Dims] | _rt.Number,
-    ) -> AddFOperationBuilder[_Lhs, _rt.Set[_t.Any, _Float, _Dims]]:
+        self: AddFOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[FloatLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> AddFOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: AddFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AddFOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AddFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_addf):
@@ -3540,15 +3348,15 @@ class AddFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_add
 
 
 def addf(
-    lhs: _rt.Source[_FloatLike, _Float, _Dims, _FloatLikeResult, _FloatResult, _DimsResult] | _rt.Number,
-    rhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
+    lhs: _ty.FirstSource[_Given, SameFloatLike, _FirstGiven] | _ty.Number,
+    rhs: _ty.Source[SameFloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLikeResult, _FloatResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.addf`.
 
     Args:
@@ -3577,12 +3385,12 @@ _op_divf = _rt.Spec(
     _rt.OperandField("lhs", _is_floating_point_like),
     _rt.OperandField("rhs", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class DivFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_divf):
+class DivFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_divf):
     """Builds `arith.divf`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithdivf-arithdivfop
@@ -3591,38 +3399,32 @@ class DivFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_divf):
     __slots__ = ()
     _op: _t.Literal["arith.divf"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[DivFOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivFOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def lhs(
         self: DivFOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
-    ) -> DivFOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims], _Rhs]:
+        lhs: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> DivFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: DivFOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_FloatLikeKind, _Float, _Dims] | _rt.Number,
-    ) -> DivFOperationBuilder[_Lhs, _rt.Set[_t.Any, _Float, _Dims]]:
+        self: DivFOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[FloatLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> DivFOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: DivFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DivFOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DivFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_divf):
@@ -3658,15 +3460,15 @@ class DivFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_div
 
 
 def divf(
-    lhs: _rt.Source[_FloatLike, _Float, _Dims, _FloatLikeResult, _FloatResult, _DimsResult] | _rt.Number,
-    rhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
+    lhs: _ty.FirstSource[_Given, SameFloatLike, _FirstGiven] | _ty.Number,
+    rhs: _ty.Source[SameFloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLikeResult, _FloatResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.divf`.
 
     Args:
@@ -3690,12 +3492,12 @@ _op_maximumf = _rt.Spec(
     _rt.OperandField("lhs", _is_floating_point_like),
     _rt.OperandField("rhs", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class MaximumFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_maximumf):
+class MaximumFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_maximumf):
     """Builds `arith.maximumf`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithmaximumf-arithmaximumfop
@@ -3704,38 +3506,32 @@ class MaximumFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_max
     __slots__ = ()
     _op: _t.Literal["arith.maximumf"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[MaximumFOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaximumFOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def lhs(
         self: MaximumFOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
-    ) -> MaximumFOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims], _Rhs]:
+        lhs: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MaximumFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: MaximumFOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_FloatLikeKind, _Float, _Dims] | _rt.Number,
-    ) -> MaximumFOperationBuilder[_Lhs, _rt.Set[_t.Any, _Float, _Dims]]:
+        self: MaximumFOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[FloatLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MaximumFOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: MaximumFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MaximumFOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MaximumFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_maximumf):
@@ -3771,15 +3567,15 @@ class MaximumFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def maximumf(
-    lhs: _rt.Source[_FloatLike, _Float, _Dims, _FloatLikeResult, _FloatResult, _DimsResult] | _rt.Number,
-    rhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
+    lhs: _ty.FirstSource[_Given, SameFloatLike, _FirstGiven] | _ty.Number,
+    rhs: _ty.Source[SameFloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLikeResult, _FloatResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.maximumf`.
 
     Args:
@@ -3803,12 +3599,12 @@ _op_maxnumf = _rt.Spec(
     _rt.OperandField("lhs", _is_floating_point_like),
     _rt.OperandField("rhs", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class MaxNumFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_maxnumf):
+class MaxNumFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_maxnumf):
     """Builds `arith.maxnumf`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithmaxnumf-arithmaxnumfop
@@ -3817,38 +3613,32 @@ class MaxNumFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_maxn
     __slots__ = ()
     _op: _t.Literal["arith.maxnumf"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[MaxNumFOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaxNumFOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def lhs(
         self: MaxNumFOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
-    ) -> MaxNumFOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims], _Rhs]:
+        lhs: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MaxNumFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: MaxNumFOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_FloatLikeKind, _Float, _Dims] | _rt.Number,
-    ) -> MaxNumFOperationBuilder[_Lhs, _rt.Set[_t.Any, _Float, _Dims]]:
+        self: MaxNumFOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[FloatLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MaxNumFOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: MaxNumFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MaxNumFOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MaxNumFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_maxnumf):
@@ -3884,15 +3674,15 @@ class MaxNumFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def maxnumf(
-    lhs: _rt.Source[_FloatLike, _Float, _Dims, _FloatLikeResult, _FloatResult, _DimsResult] | _rt.Number,
-    rhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
+    lhs: _ty.FirstSource[_Given, SameFloatLike, _FirstGiven] | _ty.Number,
+    rhs: _ty.Source[SameFloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLikeResult, _FloatResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.maxnumf`.
 
     Args:
@@ -3916,12 +3706,12 @@ _op_minimumf = _rt.Spec(
     _rt.OperandField("lhs", _is_floating_point_like),
     _rt.OperandField("rhs", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class MinimumFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_minimumf):
+class MinimumFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_minimumf):
     """Builds `arith.minimumf`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithminimumf-arithminimumfop
@@ -3930,38 +3720,32 @@ class MinimumFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_min
     __slots__ = ()
     _op: _t.Literal["arith.minimumf"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[MinimumFOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinimumFOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def lhs(
         self: MinimumFOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
-    ) -> MinimumFOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims], _Rhs]:
+        lhs: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MinimumFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: MinimumFOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_FloatLikeKind, _Float, _Dims] | _rt.Number,
-    ) -> MinimumFOperationBuilder[_Lhs, _rt.Set[_t.Any, _Float, _Dims]]:
+        self: MinimumFOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[FloatLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MinimumFOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: MinimumFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MinimumFOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MinimumFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_minimumf):
@@ -3997,15 +3781,15 @@ class MinimumFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def minimumf(
-    lhs: _rt.Source[_FloatLike, _Float, _Dims, _FloatLikeResult, _FloatResult, _DimsResult] | _rt.Number,
-    rhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
+    lhs: _ty.FirstSource[_Given, SameFloatLike, _FirstGiven] | _ty.Number,
+    rhs: _ty.Source[SameFloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLikeResult, _FloatResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.minimumf`.
 
     Args:
@@ -4029,12 +3813,12 @@ _op_minnumf = _rt.Spec(
     _rt.OperandField("lhs", _is_floating_point_like),
     _rt.OperandField("rhs", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class MinNumFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_minnumf):
+class MinNumFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_minnumf):
     """Builds `arith.minnumf`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithminnumf-arithminnumfop
@@ -4043,38 +3827,32 @@ class MinNumFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_minn
     __slots__ = ()
     _op: _t.Literal["arith.minnumf"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[MinNumFOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinNumFOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def lhs(
         self: MinNumFOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
-    ) -> MinNumFOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims], _Rhs]:
+        lhs: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MinNumFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: MinNumFOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_FloatLikeKind, _Float, _Dims] | _rt.Number,
-    ) -> MinNumFOperationBuilder[_Lhs, _rt.Set[_t.Any, _Float, _Dims]]:
+        self: MinNumFOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[FloatLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MinNumFOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: MinNumFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MinNumFOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MinNumFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_minnumf):
@@ -4110,15 +3888,15 @@ class MinNumFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def minnumf(
-    lhs: _rt.Source[_FloatLike, _Float, _Dims, _FloatLikeResult, _FloatResult, _DimsResult] | _rt.Number,
-    rhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
+    lhs: _ty.FirstSource[_Given, SameFloatLike, _FirstGiven] | _ty.Number,
+    rhs: _ty.Source[SameFloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLikeResult, _FloatResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.minnumf`.
 
     Args:
@@ -4142,12 +3920,12 @@ _op_mulf = _rt.Spec(
     _rt.OperandField("lhs", _is_floating_point_like),
     _rt.OperandField("rhs", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class MulFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_mulf):
+class MulFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_mulf):
     """Builds `arith.mulf`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithmulf-arithmulfop
@@ -4156,38 +3934,32 @@ class MulFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_mulf):
     __slots__ = ()
     _op: _t.Literal["arith.mulf"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[MulFOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulFOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def lhs(
         self: MulFOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
-    ) -> MulFOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims], _Rhs]:
+        lhs: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MulFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: MulFOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_FloatLikeKind, _Float, _Dims] | _rt.Number,
-    ) -> MulFOperationBuilder[_Lhs, _rt.Set[_t.Any, _Float, _Dims]]:
+        self: MulFOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[FloatLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MulFOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: MulFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MulFOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MulFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_mulf):
@@ -4223,15 +3995,15 @@ class MulFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_mul
 
 
 def mulf(
-    lhs: _rt.Source[_FloatLike, _Float, _Dims, _FloatLikeResult, _FloatResult, _DimsResult] | _rt.Number,
-    rhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
+    lhs: _ty.FirstSource[_Given, SameFloatLike, _FirstGiven] | _ty.Number,
+    rhs: _ty.Source[SameFloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLikeResult, _FloatResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.mulf`.
 
     Args:
@@ -4255,12 +4027,12 @@ _op_remf = _rt.Spec(
     _rt.OperandField("lhs", _is_floating_point_like),
     _rt.OperandField("rhs", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class RemFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_remf):
+class RemFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_remf):
     """Builds `arith.remf`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithremf-arithremfop
@@ -4269,38 +4041,32 @@ class RemFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_remf):
     __slots__ = ()
     _op: _t.Literal["arith.remf"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[RemFOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RemFOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def lhs(
         self: RemFOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
-    ) -> RemFOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims], _Rhs]:
+        lhs: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> RemFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: RemFOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_FloatLikeKind, _Float, _Dims] | _rt.Number,
-    ) -> RemFOperationBuilder[_Lhs, _rt.Set[_t.Any, _Float, _Dims]]:
+        self: RemFOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[FloatLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> RemFOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: RemFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RemFOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RemFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_remf):
@@ -4336,15 +4102,15 @@ class RemFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_rem
 
 
 def remf(
-    lhs: _rt.Source[_FloatLike, _Float, _Dims, _FloatLikeResult, _FloatResult, _DimsResult] | _rt.Number,
-    rhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
+    lhs: _ty.FirstSource[_Given, SameFloatLike, _FirstGiven] | _ty.Number,
+    rhs: _ty.Source[SameFloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLikeResult, _FloatResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.remf`.
 
     Args:
@@ -4368,12 +4134,12 @@ _op_subf = _rt.Spec(
     _rt.OperandField("lhs", _is_floating_point_like),
     _rt.OperandField("rhs", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class SubFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_subf):
+class SubFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_subf):
     """Builds `arith.subf`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithsubf-arithsubfop
@@ -4382,38 +4148,32 @@ class SubFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_subf):
     __slots__ = ()
     _op: _t.Literal["arith.subf"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[SubFOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubFOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def lhs(
         self: SubFOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
-    ) -> SubFOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims], _Rhs]:
+        lhs: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> SubFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: SubFOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_FloatLikeKind, _Float, _Dims] | _rt.Number,
-    ) -> SubFOperationBuilder[_Lhs, _rt.Set[_t.Any, _Float, _Dims]]:
+        self: SubFOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[FloatLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> SubFOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: SubFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SubFOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SubFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_subf):
@@ -4449,15 +4209,15 @@ class SubFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_sub
 
 
 def subf(
-    lhs: _rt.Source[_FloatLike, _Float, _Dims, _FloatLikeResult, _FloatResult, _DimsResult] | _rt.Number,
-    rhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
+    lhs: _ty.FirstSource[_Given, SameFloatLike, _FirstGiven] | _ty.Number,
+    rhs: _ty.Source[SameFloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLikeResult, _FloatResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.subf`.
 
     Args:
@@ -4486,7 +4246,7 @@ _op_divsi = _rt.Spec(
 )
 
 
-class DivSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_divsi):
+class DivSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_divsi):
     """Builds `arith.divsi`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithdivsi-arithdivsiop
@@ -4495,38 +4255,32 @@ class DivSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_divsi)
     __slots__ = ()
     _op: _t.Literal["arith.divsi"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[DivSIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivSIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def lhs(
         self: DivSIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> DivSIOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims], _Rhs]:
+        lhs: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> DivSIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: DivSIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> DivSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _IntegerOrIndex, _Dims]]:
+        self: DivSIOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> DivSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
     def is_exact(self, is_exact: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("is_exact", is_exact)
-
-    def build(
-        self: DivSIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DivSIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DivSIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_divsi):
@@ -4562,15 +4316,15 @@ class DivSIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_di
 
 
 def divsi(
-    lhs: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLikeResult, _IntegerOrIndexResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
+    lhs: _ty.FirstSource[_Given, SameIntLike, _FirstGiven] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _Given] | _ty.Integer,
     *,
     is_exact: _b.bool | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLikeResult, _IntegerOrIndexResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.divsi`.
 
     Args:
@@ -4599,7 +4353,7 @@ _op_divui = _rt.Spec(
 )
 
 
-class DivUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_divui):
+class DivUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_divui):
     """Builds `arith.divui`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithdivui-arithdivuiop
@@ -4608,38 +4362,32 @@ class DivUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_divui)
     __slots__ = ()
     _op: _t.Literal["arith.divui"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[DivUIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivUIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def lhs(
         self: DivUIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> DivUIOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims], _Rhs]:
+        lhs: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> DivUIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: DivUIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> DivUIOperationBuilder[_Lhs, _rt.Set[_t.Any, _IntegerOrIndex, _Dims]]:
+        self: DivUIOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> DivUIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
     def is_exact(self, is_exact: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("is_exact", is_exact)
-
-    def build(
-        self: DivUIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DivUIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DivUIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_divui):
@@ -4675,15 +4423,15 @@ class DivUIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_di
 
 
 def divui(
-    lhs: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLikeResult, _IntegerOrIndexResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
+    lhs: _ty.FirstSource[_Given, SameIntLike, _FirstGiven] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _Given] | _ty.Integer,
     *,
     is_exact: _b.bool | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLikeResult, _IntegerOrIndexResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.divui`.
 
     Args:
@@ -4707,12 +4455,12 @@ _op_shrsi = _rt.Spec(
     _rt.OperandField("lhs", _is_signless_integer_like_2),
     _rt.OperandField("rhs", _is_signless_integer_like_2),
     _rt.AttributeField("is_exact", ("unit",), "optional", key="isExact", differs_on=(19,)),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class ShRSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_shrsi):
+class ShRSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_shrsi):
     """Builds `arith.shrsi`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithshrsi-arithshrsiop
@@ -4721,38 +4469,32 @@ class ShRSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_shrsi)
     __slots__ = ()
     _op: _t.Literal["arith.shrsi"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[ShRSIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShRSIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def lhs(
         self: ShRSIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> ShRSIOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims], _Rhs]:
+        lhs: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> ShRSIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: ShRSIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> ShRSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _IntegerOrIndex, _Dims]]:
+        self: ShRSIOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> ShRSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
     def is_exact(self, is_exact: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("is_exact", is_exact)
-
-    def build(
-        self: ShRSIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ShRSIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ShRSIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_shrsi):
@@ -4788,15 +4530,15 @@ class ShRSIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_sh
 
 
 def shrsi(
-    lhs: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLikeResult, _IntegerOrIndexResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
+    lhs: _ty.FirstSource[_Given, SameIntLike, _FirstGiven] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _Given] | _ty.Integer,
     *,
     is_exact: _b.bool | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLikeResult, _IntegerOrIndexResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.shrsi`.
 
     Args:
@@ -4820,12 +4562,12 @@ _op_shrui = _rt.Spec(
     _rt.OperandField("lhs", _is_signless_integer_like_2),
     _rt.OperandField("rhs", _is_signless_integer_like_2),
     _rt.AttributeField("is_exact", ("unit",), "optional", key="isExact", differs_on=(19,)),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class ShRUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_shrui):
+class ShRUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_shrui):
     """Builds `arith.shrui`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithshrui-arithshruiop
@@ -4834,38 +4576,32 @@ class ShRUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_shrui)
     __slots__ = ()
     _op: _t.Literal["arith.shrui"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[ShRUIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShRUIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def lhs(
         self: ShRUIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> ShRUIOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims], _Rhs]:
+        lhs: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> ShRUIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: ShRUIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> ShRUIOperationBuilder[_Lhs, _rt.Set[_t.Any, _IntegerOrIndex, _Dims]]:
+        self: ShRUIOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> ShRUIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
     def is_exact(self, is_exact: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("is_exact", is_exact)
-
-    def build(
-        self: ShRUIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ShRUIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ShRUIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_shrui):
@@ -4901,15 +4637,15 @@ class ShRUIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_sh
 
 
 def shrui(
-    lhs: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLikeResult, _IntegerOrIndexResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
+    lhs: _ty.FirstSource[_Given, SameIntLike, _FirstGiven] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _Given] | _ty.Integer,
     *,
     is_exact: _b.bool | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLikeResult, _IntegerOrIndexResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.shrui`.
 
     Args:
@@ -4933,12 +4669,12 @@ _op_addi = _rt.Spec(
     _rt.OperandField("lhs", _is_signless_integer_like_2),
     _rt.OperandField("rhs", _is_signless_integer_like_2),
     _rt.AttributeField("overflow_flags", ("enum", IntegerOverflowFlags, "#arith.overflow<{keyword}>"), "defaulted", key="overflowFlags"),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class AddIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_addi):
+class AddIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_addi):
     """Builds `arith.addi`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithaddi-arithaddiop
@@ -4947,41 +4683,35 @@ class AddIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_addi):
     __slots__ = ()
     _op: _t.Literal["arith.addi"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[AddIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def lhs(
         self: AddIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> AddIOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims], _Rhs]:
+        lhs: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> AddIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: AddIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> AddIOperationBuilder[_Lhs, _rt.Set[_t.Any, _IntegerOrIndex, _Dims]]:
+        self: AddIOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> AddIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
     def overflow_flags(
         self,
-        overflow_flags: IntegerOverflowFlags | _rt.AttributeOf[_t.Literal["arith.overflow"]] | None,
+        overflow_flags: IntegerOverflowFlags | _ty.AttributeOf[_t.Literal["arith.overflow"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Integer overflow arith flags."""
         return self._set("overflow_flags", overflow_flags)
-
-    def build(
-        self: AddIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AddIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AddIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_addi):
@@ -5017,15 +4747,15 @@ class AddIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_add
 
 
 def addi(
-    lhs: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLikeResult, _IntegerOrIndexResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
+    lhs: _ty.FirstSource[_Given, SameIntLike, _FirstGiven] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _Given] | _ty.Integer,
     *,
-    overflow_flags: IntegerOverflowFlags | _rt.AttributeOf[_t.Literal["arith.overflow"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    overflow_flags: IntegerOverflowFlags | _ty.AttributeOf[_t.Literal["arith.overflow"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLikeResult, _IntegerOrIndexResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.addi`.
 
     Args:
@@ -5054,12 +4784,12 @@ _op_muli = _rt.Spec(
     _rt.OperandField("lhs", _is_signless_integer_like_2),
     _rt.OperandField("rhs", _is_signless_integer_like_2),
     _rt.AttributeField("overflow_flags", ("enum", IntegerOverflowFlags, "#arith.overflow<{keyword}>"), "defaulted", key="overflowFlags"),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class MulIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_muli):
+class MulIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_muli):
     """Builds `arith.muli`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithmuli-arithmuliop
@@ -5068,41 +4798,35 @@ class MulIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_muli):
     __slots__ = ()
     _op: _t.Literal["arith.muli"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[MulIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def lhs(
         self: MulIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> MulIOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims], _Rhs]:
+        lhs: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> MulIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: MulIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> MulIOperationBuilder[_Lhs, _rt.Set[_t.Any, _IntegerOrIndex, _Dims]]:
+        self: MulIOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> MulIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
     def overflow_flags(
         self,
-        overflow_flags: IntegerOverflowFlags | _rt.AttributeOf[_t.Literal["arith.overflow"]] | None,
+        overflow_flags: IntegerOverflowFlags | _ty.AttributeOf[_t.Literal["arith.overflow"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Integer overflow arith flags."""
         return self._set("overflow_flags", overflow_flags)
-
-    def build(
-        self: MulIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MulIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MulIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_muli):
@@ -5138,15 +4862,15 @@ class MulIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_mul
 
 
 def muli(
-    lhs: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLikeResult, _IntegerOrIndexResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
+    lhs: _ty.FirstSource[_Given, SameIntLike, _FirstGiven] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _Given] | _ty.Integer,
     *,
-    overflow_flags: IntegerOverflowFlags | _rt.AttributeOf[_t.Literal["arith.overflow"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    overflow_flags: IntegerOverflowFlags | _ty.AttributeOf[_t.Literal["arith.overflow"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLikeResult, _IntegerOrIndexResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.muli`.
 
     Args:
@@ -5170,12 +4894,12 @@ _op_shli = _rt.Spec(
     _rt.OperandField("lhs", _is_signless_integer_like_2),
     _rt.OperandField("rhs", _is_signless_integer_like_2),
     _rt.AttributeField("overflow_flags", ("enum", IntegerOverflowFlags, "#arith.overflow<{keyword}>"), "defaulted", key="overflowFlags"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class ShLIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_shli):
+class ShLIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_shli):
     """Builds `arith.shli`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithshli-arithshliop
@@ -5184,41 +4908,35 @@ class ShLIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_shli):
     __slots__ = ()
     _op: _t.Literal["arith.shli"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[ShLIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShLIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def lhs(
         self: ShLIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> ShLIOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims], _Rhs]:
+        lhs: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> ShLIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: ShLIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> ShLIOperationBuilder[_Lhs, _rt.Set[_t.Any, _IntegerOrIndex, _Dims]]:
+        self: ShLIOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> ShLIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
     def overflow_flags(
         self,
-        overflow_flags: IntegerOverflowFlags | _rt.AttributeOf[_t.Literal["arith.overflow"]] | None,
+        overflow_flags: IntegerOverflowFlags | _ty.AttributeOf[_t.Literal["arith.overflow"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Integer overflow arith flags."""
         return self._set("overflow_flags", overflow_flags)
-
-    def build(
-        self: ShLIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ShLIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ShLIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_shli):
@@ -5254,15 +4972,15 @@ class ShLIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_shl
 
 
 def shli(
-    lhs: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLikeResult, _IntegerOrIndexResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
+    lhs: _ty.FirstSource[_Given, SameIntLike, _FirstGiven] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _Given] | _ty.Integer,
     *,
-    overflow_flags: IntegerOverflowFlags | _rt.AttributeOf[_t.Literal["arith.overflow"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    overflow_flags: IntegerOverflowFlags | _ty.AttributeOf[_t.Literal["arith.overflow"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLikeResult, _IntegerOrIndexResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.shli`.
 
     Args:
@@ -5286,12 +5004,12 @@ _op_subi = _rt.Spec(
     _rt.OperandField("lhs", _is_signless_integer_like_2),
     _rt.OperandField("rhs", _is_signless_integer_like_2),
     _rt.AttributeField("overflow_flags", ("enum", IntegerOverflowFlags, "#arith.overflow<{keyword}>"), "defaulted", key="overflowFlags"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class SubIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_subi):
+class SubIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_subi):
     """Builds `arith.subi`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithsubi-arithsubiop
@@ -5300,41 +5018,35 @@ class SubIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_subi):
     __slots__ = ()
     _op: _t.Literal["arith.subi"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[SubIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def lhs(
         self: SubIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> SubIOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims], _Rhs]:
+        lhs: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> SubIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: SubIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> SubIOperationBuilder[_Lhs, _rt.Set[_t.Any, _IntegerOrIndex, _Dims]]:
+        self: SubIOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> SubIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
     def overflow_flags(
         self,
-        overflow_flags: IntegerOverflowFlags | _rt.AttributeOf[_t.Literal["arith.overflow"]] | None,
+        overflow_flags: IntegerOverflowFlags | _ty.AttributeOf[_t.Literal["arith.overflow"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Integer overflow arith flags."""
         return self._set("overflow_flags", overflow_flags)
-
-    def build(
-        self: SubIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SubIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SubIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_subi):
@@ -5370,15 +5082,15 @@ class SubIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_sub
 
 
 def subi(
-    lhs: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLikeResult, _IntegerOrIndexResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
+    lhs: _ty.FirstSource[_Given, SameIntLike, _FirstGiven] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _Given] | _ty.Integer,
     *,
-    overflow_flags: IntegerOverflowFlags | _rt.AttributeOf[_t.Literal["arith.overflow"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    overflow_flags: IntegerOverflowFlags | _ty.AttributeOf[_t.Literal["arith.overflow"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLikeResult, _IntegerOrIndexResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `arith.subi`.
 
     Args:
@@ -5402,12 +5114,12 @@ _op_cmpi = _rt.Spec(
     _rt.OperandField("lhs", _is_signless_integer_like_2),
     _rt.OperandField("rhs", _is_signless_integer_like_2),
     _rt.AttributeField("predicate", ("enum", CmpIPredicate, "{value} : i64")),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("lhs", "rhs"),),
 )
 
 
-class CmpIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Predicate], spec=_op_cmpi):
+class CmpIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Predicate, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_cmpi):
     """Builds `arith.cmpi`. Requires lhs, rhs, predicate.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithcmpi-arithcmpiop
@@ -5415,41 +5127,35 @@ class CmpIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Predicate], spec
 
     __slots__ = ()
     _op: _t.Literal["arith.cmpi"]
+    build: _ty.Once[_ty.Build[CmpIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"], _ty.Needs[_Predicate, _t.Literal["predicate"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CmpIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: bool-like."""
         return self._set("result", result)
 
     def lhs(
         self: CmpIOperationBuilder[_rt.Unset, _Rhs, _Predicate],
-        lhs: _rt.Comparand[_IntLikeKind, _AnyKind, _ElemOut, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> CmpIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _Dims], _Rhs, _Predicate]:
+        lhs: _ty.Source[IntLike, _ty.Compared[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> CmpIOperationBuilder[_rt.Set, _Rhs, _Predicate, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: CmpIOperationBuilder[_Lhs, _rt.Unset, _Predicate],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex] | _rt.Integer,
-    ) -> CmpIOperationBuilder[_Lhs, _rt.Set, _Predicate]:
+        self: CmpIOperationBuilder[_Lhs, _rt.Unset, _Predicate, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntLike] | _ty.Integer,
+    ) -> CmpIOperationBuilder[_Lhs, _rt.Set, _Predicate, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
     def predicate(
-        self: CmpIOperationBuilder[_Lhs, _Rhs, _rt.Unset],
+        self: CmpIOperationBuilder[_Lhs, _Rhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         predicate: CmpIPredicate | _ir.Attribute,
-    ) -> CmpIOperationBuilder[_Lhs, _Rhs, _rt.Set]:
+    ) -> CmpIOperationBuilder[_Lhs, _Rhs, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: allowed 64-bit signless integer cases: 0, 1, 2, 3, 4, 5, 6, 7, 8, 9."""
         return self._set("predicate", predicate)
-
-    def build(
-        self: CmpIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CmpIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CmpIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_cmpi):
@@ -5485,15 +5191,15 @@ class CmpIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_cmp
 
 
 def cmpi(
-    lhs: _rt.Comparand[_IntLikeKind, _AnyKind, _ElemOut, _IntegerOrIndex, _Dims] | _rt.Integer,
-    rhs: _rt.Comparand[_IntLikeKind, _AnyKind, _ElemOut, _IntegerOrIndex, _Dims] | _rt.Integer,
+    lhs: _ty.FirstSource[_DimsOut, SameIntLike, _ty.Compared[_AnyKind, _ElemOut, _FirstDims]] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _ty.Compared[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
     predicate: CmpIPredicate | _ir.Attribute,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_AnyKind, _ElemOut, _Dims]:
+) -> _ir.Value[_AnyKind, _ElemOut, _FirstDims]:
     """Build `arith.cmpi`.
 
     Args:
@@ -5523,12 +5229,12 @@ _op_cmpf = _rt.Spec(
     _rt.OperandField("rhs", _is_floating_point_like),
     _rt.AttributeField("predicate", ("enum", CmpFPredicate, "{value} : i64")),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("lhs", "rhs"),),
 )
 
 
-class CmpFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Predicate], spec=_op_cmpf):
+class CmpFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Predicate, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_cmpf):
     """Builds `arith.cmpf`. Requires lhs, rhs, predicate.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithcmpf-arithcmpfop
@@ -5536,45 +5242,39 @@ class CmpFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Predicate], spec
 
     __slots__ = ()
     _op: _t.Literal["arith.cmpf"]
+    build: _ty.Once[_ty.Build[CmpFOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"], _ty.Needs[_Predicate, _t.Literal["predicate"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CmpFOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: bool-like."""
         return self._set("result", result)
 
     def lhs(
         self: CmpFOperationBuilder[_rt.Unset, _Rhs, _Predicate],
-        lhs: _rt.Comparand[_FloatLikeKind, _AnyKind, _ElemOut, _Float, _Dims] | _rt.Number,
-    ) -> CmpFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _Dims], _Rhs, _Predicate]:
+        lhs: _ty.Source[FloatLike, _ty.Compared[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> CmpFOperationBuilder[_rt.Set, _Rhs, _Predicate, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: CmpFOperationBuilder[_Lhs, _rt.Unset, _Predicate],
-        rhs: _rt.Operand[_FloatLikeKind, _Float] | _rt.Number,
-    ) -> CmpFOperationBuilder[_Lhs, _rt.Set, _Predicate]:
+        self: CmpFOperationBuilder[_Lhs, _rt.Unset, _Predicate, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[FloatLike] | _ty.Number,
+    ) -> CmpFOperationBuilder[_Lhs, _rt.Set, _Predicate, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
     def predicate(
-        self: CmpFOperationBuilder[_Lhs, _Rhs, _rt.Unset],
+        self: CmpFOperationBuilder[_Lhs, _Rhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         predicate: CmpFPredicate | _ir.Attribute,
-    ) -> CmpFOperationBuilder[_Lhs, _Rhs, _rt.Set]:
+    ) -> CmpFOperationBuilder[_Lhs, _Rhs, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: allowed 64-bit signless integer cases: 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15."""
         return self._set("predicate", predicate)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: CmpFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CmpFOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CmpFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_cmpf):
@@ -5615,16 +5315,16 @@ class CmpFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_cmp
 
 
 def cmpf(
-    lhs: _rt.Comparand[_FloatLikeKind, _AnyKind, _ElemOut, _Float, _Dims] | _rt.Number,
-    rhs: _rt.Comparand[_FloatLikeKind, _AnyKind, _ElemOut, _Float, _Dims] | _rt.Number,
+    lhs: _ty.FirstSource[_DimsOut, SameFloatLike, _ty.Compared[_AnyKind, _ElemOut, _FirstDims]] | _ty.Number,
+    rhs: _ty.Source[SameFloatLike, _ty.Compared[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
     predicate: CmpFPredicate | _ir.Attribute,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_AnyKind, _ElemOut, _Dims]:
+) -> _ir.Value[_AnyKind, _ElemOut, _FirstDims]:
     """Build `arith.cmpf`.
 
     Args:
@@ -5653,12 +5353,12 @@ _op_negf = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class NegFOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_negf):
+class NegFOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_negf):
     """Builds `arith.negf`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithnegf-arithnegfop
@@ -5666,31 +5366,25 @@ class NegFOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_negf):
 
     __slots__ = ()
     _op: _t.Literal["arith.negf"]
+    build: _ty.Once[_ty.Build[NegFOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: NegFOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: NegFOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> NegFOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> NegFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: NegFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> NegFOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class NegFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_negf):
@@ -5721,18 +5415,18 @@ class NegFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_neg
 
 
 def negf(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `arith.negf`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -5753,6 +5447,7 @@ class FastMathFlagsAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defini
 
     __slots__ = ()
     _op: _t.Literal["#arith.fastmath"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["arith", "arith.fastmath"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: FastMathFlagsAttrBuilder) -> None: ...
@@ -5760,9 +5455,6 @@ class FastMathFlagsAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defini
     def value(self: FastMathFlagsAttrBuilder[_rt.Unset], value: FastMathFlags) -> FastMathFlagsAttrBuilder[_rt.Set]:
         """Required: a `FastMathFlags`."""
         return self._set("value", value)
-
-    def build(self: FastMathFlagsAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["arith", "arith.fastmath"]]:
-        return self._build()
 
 
 class FastMathFlagsAttr(_rt.AttributeView, definition=_def_fastmath_attr):
@@ -5783,7 +5475,7 @@ class FastMathFlagsAttr(_rt.AttributeView, definition=_def_fastmath_attr):
         return self._get("value")
 
 
-def fastmath_attr(value: FastMathFlags) -> _rt.DialectAttribute[_t.Literal["arith", "arith.fastmath"]]:
+def fastmath_attr(value: FastMathFlags) -> _ty.DialectAttribute[_t.Literal["arith", "arith.fastmath"]]:
     """The attribute `#arith.fastmath`.
 
     value: a `FastMathFlags`.
@@ -5799,6 +5491,7 @@ class IntegerOverflowFlagsAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value],
 
     __slots__ = ()
     _op: _t.Literal["#arith.overflow"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["arith", "arith.overflow"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntegerOverflowFlagsAttrBuilder) -> None: ...
@@ -5806,9 +5499,6 @@ class IntegerOverflowFlagsAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value],
     def value(self: IntegerOverflowFlagsAttrBuilder[_rt.Unset], value: IntegerOverflowFlags) -> IntegerOverflowFlagsAttrBuilder[_rt.Set]:
         """Required: a `IntegerOverflowFlags`."""
         return self._set("value", value)
-
-    def build(self: IntegerOverflowFlagsAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["arith", "arith.overflow"]]:
-        return self._build()
 
 
 class IntegerOverflowFlagsAttr(_rt.AttributeView, definition=_def_overflow_attr):
@@ -5829,7 +5519,7 @@ class IntegerOverflowFlagsAttr(_rt.AttributeView, definition=_def_overflow_attr)
         return self._get("value")
 
 
-def overflow_attr(value: IntegerOverflowFlags) -> _rt.DialectAttribute[_t.Literal["arith", "arith.overflow"]]:
+def overflow_attr(value: IntegerOverflowFlags) -> _ty.DialectAttribute[_t.Literal["arith", "arith.overflow"]]:
     """The attribute `#arith.overflow`.
 
     value: a `IntegerOverflowFlags`.

@@ -8,10 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "BfmmlaOperation",
@@ -38,16 +41,23 @@ __all__ = [
 ]
 
 
+SameVectorOfBF162 = _te.TypeVar("SameVectorOfBF162", bound="_ty.Container[_ty.VectorKind, _ty.BF16Element]", default=_t.Any)
+SameVectorOfI82 = _te.TypeVar("SameVectorOfI82", bound="_ty.Container[_ty.VectorKind, _ty.I8Element]", default=_t.Any)
+SameVectorOfI8OrI16OrI32 = _te.TypeVar("SameVectorOfI8OrI16OrI32", bound="_ty.Container[_ty.VectorKind, _ty.I8Element | _ty.I16Element | _ty.I32Element]", default=_t.Any)
+VectorOfBF16 = _te.TypeVar("VectorOfBF16", bound="_ty.Container[_ty.VectorKind, _ty.BF16Element]", default=_t.Any)
+VectorOfF32 = _te.TypeVar("VectorOfF32", bound="_ty.Container[_ty.VectorKind, _ty.F32Element]", default=_t.Any)
+VectorOfI32 = _te.TypeVar("VectorOfI32", bound="_ty.Container[_ty.VectorKind, _ty.I32Element]", default=_t.Any)
+VectorOfI8 = _te.TypeVar("VectorOfI8", bound="_ty.Container[_ty.VectorKind, _ty.I8Element]", default=_t.Any)
+VectorOfI8OrI16OrI32 = _te.TypeVar("VectorOfI8OrI16OrI32", bound="_ty.Container[_ty.VectorKind, _ty.I8Element | _ty.I16Element | _ty.I32Element]", default=_t.Any)
 _A = _te.TypeVar("_A", covariant=True, default=_rt.Unset[_t.Literal["a"]])
 _Acc = _te.TypeVar("_Acc", covariant=True, default=_rt.Unset[_t.Literal["acc"]])
 _B = _te.TypeVar("_B", covariant=True, default=_rt.Unset[_t.Literal["b"]])
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _C = _te.TypeVar("_C", covariant=True, default=_rt.Unset[_t.Literal["c"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
-_Dims2 = _te.TypeVar("_Dims2", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
-_Elem2 = _te.TypeVar("_Elem2", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
+_OwnKind = _te.TypeVar("_OwnKind", bound="_ir.Type", default=_t.Any)
 _Res = _te.TypeVar("_Res", covariant=True, default=_rt.Unset[_t.Literal["res"]])
 _Src1 = _te.TypeVar("_Src1", covariant=True, default=_rt.Unset[_t.Literal["src1"]])
 _Src2 = _te.TypeVar("_Src2", covariant=True, default=_rt.Unset[_t.Literal["src2"]])
@@ -66,12 +76,12 @@ _op_intr_smull = _rt.Spec(
     _rt.ResultField("res", _is_vector_of_16_bit_signless_integer),
     _rt.OperandField("a", _is_vector_of_8_bit_signless_integer),
     _rt.OperandField("b", _is_vector_of_8_bit_signless_integer),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     same_types=(("a", "b"),),
 )
 
 
-class SMullOperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B], spec=_op_intr_smull):
+class SMullOperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _BuiltElement, _BuiltShape], spec=_op_intr_smull):
     """Builds `arm_neon.intr.smull`. Requires res, a, b.
 
     https://mlir.llvm.org/docs/Dialects/ArmNeon/#arm_neonintrsmull-arm_neonsmullop
@@ -80,40 +90,34 @@ class SMullOperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B], spec=_op_intr
     __slots__ = ()
     _op: _t.Literal["arm_neon.intr.smull"]
     _same: _t.Literal["a b"]
+    build: _ty.Once[_ty.Build[SMullOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_A, _t.Literal["a"], _ty.Needs[_B, _t.Literal["b"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SMullOperationBuilder) -> None: ...
 
     def res(
         self: SMullOperationBuilder[_rt.Unset, _A, _B],
-        res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> SMullOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _A, _B]:
+        res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> SMullOperationBuilder[_rt.Set, _A, _B, _ElemOut, _DimsOut]:
         """Required result: vector of 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values of length 8/4/2."""
         return self._set("res", res)
 
     def a(
-        self: SMullOperationBuilder[_Res, _rt.Unset, _B],
-        a: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> SMullOperationBuilder[_Res, _rt.Set[_t.Any, _Elem, _Dims], _B]:
+        self: SMullOperationBuilder[_Res, _rt.Unset, _B, _BuiltElement, _BuiltShape],
+        a: _ty.Source[VectorOfI8OrI16OrI32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> SMullOperationBuilder[_Res, _rt.Set[_t.Any, _ElemOut, _DimsOut], _B, _BuiltElement, _BuiltShape]:
         """Required operand: vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer values of length 8/4/2."""
         return self._set("a", a)
 
     def b(
-        self: SMullOperationBuilder[_Res, _A, _rt.Unset],
-        b: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> SMullOperationBuilder[_Res, _A, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: SMullOperationBuilder[_Res, _A, _rt.Unset, _BuiltElement, _BuiltShape],
+        b: _ty.Source[VectorOfI8OrI16OrI32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> SMullOperationBuilder[_Res, _A, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer values of length 8/4/2."""
         return self._set("b", b)
 
-    def build(
-        self: SMullOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SMullOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SMullOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_intr_smull):
+class SMullOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_intr_smull):
     """The view of one `arm_neon.intr.smull` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmNeon/#arm_neonintrsmull-arm_neonsmullop
@@ -130,30 +134,30 @@ class SMullOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values of length 8/4/2."""
         return self._get("res")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.VectorKind]:
+    def a(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer values of length 8/4/2."""
         return self._get("a")
 
     @_b.property
-    def b(self) -> _ir.Value[_rt.VectorKind]:
+    def b(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer values of length 8/4/2."""
         return self._get("b")
 
 
 def intr_smull(
-    a: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    b: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    a: _ty.Source[SameVectorOfI8OrI16OrI32] | _ty.Integer,
+    b: _ty.Source[SameVectorOfI8OrI16OrI32] | _ty.Integer,
+    res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_neon.intr.smull`.
 
     Args:
@@ -179,12 +183,12 @@ _op_op_2d_sdot = _rt.Spec(
     _rt.OperandField("a", _is_vector_of_32_bit_signless_integer),
     _rt.OperandField("b", _is_vector_of_8_bit_signless_integer_2),
     _rt.OperandField("c", _is_vector_of_8_bit_signless_integer_2),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     same_types=(("b", "c"), ("a", "res")),
 )
 
 
-class Sdot2dOperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _C], spec=_op_op_2d_sdot):
+class Sdot2dOperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _C, _BuiltElement, _BuiltShape], spec=_op_op_2d_sdot):
     """Builds `arm_neon.2d.sdot`. Requires res, a, b, c.
 
     https://mlir.llvm.org/docs/Dialects/ArmNeon/#arm_neon2dsdot-arm_neonsdot2dop
@@ -193,47 +197,41 @@ class Sdot2dOperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _C], spec=_op
     __slots__ = ()
     _op: _t.Literal["arm_neon.2d.sdot"]
     _same: _t.Literal["b c"]
+    build: _ty.Once[_ty.Build[Sdot2dOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_A, _t.Literal["a"], _ty.Needs[_B, _t.Literal["b"], _ty.Needs[_C, _t.Literal["c"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Sdot2dOperationBuilder) -> None: ...
 
     def res(
-        self: Sdot2dOperationBuilder[_rt.Unset, _A, _B, _C],
-        res: _rt.TypeLike,
-    ) -> Sdot2dOperationBuilder[_rt.Set, _A, _B, _C]:
+        self: Sdot2dOperationBuilder[_rt.Unset, _A, _B, _C, _BuiltElement, _BuiltShape],
+        res: _ty.TypeLike,
+    ) -> Sdot2dOperationBuilder[_rt.Set, _A, _B, _C, _BuiltElement, _BuiltShape]:
         """Required result: vector of 32-bit signless integer values of length 4/2."""
         return self._set("res", res)
 
     def a(
         self: Sdot2dOperationBuilder[_Res, _rt.Unset, _B, _C],
-        a: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> Sdot2dOperationBuilder[_Res, _rt.Set[_t.Any, _Elem, _Dims], _B, _C]:
+        a: _ty.Source[VectorOfI32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> Sdot2dOperationBuilder[_Res, _rt.Set[_t.Any, _ElemOut, _DimsOut], _B, _C, _ElemOut, _DimsOut]:
         """Required operand: vector of 32-bit signless integer values of length 4/2."""
         return self._set("a", a)
 
     def b(
-        self: Sdot2dOperationBuilder[_Res, _A, _rt.Unset, _C],
-        b: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> Sdot2dOperationBuilder[_Res, _A, _rt.Set[_t.Any, _Elem, _Dims], _C]:
+        self: Sdot2dOperationBuilder[_Res, _A, _rt.Unset, _C, _BuiltElement, _BuiltShape],
+        b: _ty.Source[VectorOfI8, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> Sdot2dOperationBuilder[_Res, _A, _rt.Set[_t.Any, _ElemOut, _DimsOut], _C, _BuiltElement, _BuiltShape]:
         """Required operand: vector of 8-bit signless integer values of length 16/8."""
         return self._set("b", b)
 
     def c(
-        self: Sdot2dOperationBuilder[_Res, _A, _B, _rt.Unset],
-        c: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> Sdot2dOperationBuilder[_Res, _A, _B, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: Sdot2dOperationBuilder[_Res, _A, _B, _rt.Unset, _BuiltElement, _BuiltShape],
+        c: _ty.Source[VectorOfI8, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> Sdot2dOperationBuilder[_Res, _A, _B, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: vector of 8-bit signless integer values of length 16/8."""
         return self._set("c", c)
 
-    def build(
-        self: Sdot2dOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Sdot2dOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class Sdot2dOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_op_2d_sdot):
+class Sdot2dOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_op_2d_sdot):
     """The view of one `arm_neon.2d.sdot` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmNeon/#arm_neon2dsdot-arm_neonsdot2dop
@@ -250,36 +248,36 @@ class Sdot2dOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of 32-bit signless integer values of length 4/2."""
         return self._get("res")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.VectorKind]:
+    def a(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit signless integer values of length 4/2."""
         return self._get("a")
 
     @_b.property
-    def b(self) -> _ir.Value[_rt.VectorKind]:
+    def b(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 8-bit signless integer values of length 16/8."""
         return self._get("b")
 
     @_b.property
-    def c(self) -> _ir.Value[_rt.VectorKind]:
+    def c(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 8-bit signless integer values of length 16/8."""
         return self._get("c")
 
 
 def op_2d_sdot(
-    a: _rt.Source[_rt.VectorKind, _Elem2, _Dims2, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Integer,
-    b: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    c: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    res: _rt.TypeLike,
+    a: _ty.Source[VectorOfI32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    b: _ty.Source[SameVectorOfI82] | _ty.Integer,
+    c: _ty.Source[SameVectorOfI82] | _ty.Integer,
+    res: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_neon.2d.sdot`.
 
     Args:
@@ -303,12 +301,12 @@ _op_intr_sdot = _rt.Spec(
     _rt.OperandField("a", _is_vector_of_32_bit_signless_integer),
     _rt.OperandField("b", _is_vector_of_8_bit_signless_integer_2),
     _rt.OperandField("c", _is_vector_of_8_bit_signless_integer_2),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     same_types=(("b", "c"), ("a", "res")),
 )
 
 
-class SdotOperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _C], spec=_op_intr_sdot):
+class SdotOperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _C, _BuiltElement, _BuiltShape], spec=_op_intr_sdot):
     """Builds `arm_neon.intr.sdot`. Requires res, a, b, c.
 
     https://mlir.llvm.org/docs/Dialects/ArmNeon/#arm_neonintrsdot-arm_neonsdotop
@@ -317,47 +315,41 @@ class SdotOperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _C], spec=_op_i
     __slots__ = ()
     _op: _t.Literal["arm_neon.intr.sdot"]
     _same: _t.Literal["b c"]
+    build: _ty.Once[_ty.Build[SdotOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_A, _t.Literal["a"], _ty.Needs[_B, _t.Literal["b"], _ty.Needs[_C, _t.Literal["c"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SdotOperationBuilder) -> None: ...
 
     def res(
-        self: SdotOperationBuilder[_rt.Unset, _A, _B, _C],
-        res: _rt.TypeLike,
-    ) -> SdotOperationBuilder[_rt.Set, _A, _B, _C]:
+        self: SdotOperationBuilder[_rt.Unset, _A, _B, _C, _BuiltElement, _BuiltShape],
+        res: _ty.TypeLike,
+    ) -> SdotOperationBuilder[_rt.Set, _A, _B, _C, _BuiltElement, _BuiltShape]:
         """Required result: vector of 32-bit signless integer values of length 4/2."""
         return self._set("res", res)
 
     def a(
         self: SdotOperationBuilder[_Res, _rt.Unset, _B, _C],
-        a: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> SdotOperationBuilder[_Res, _rt.Set[_t.Any, _Elem, _Dims], _B, _C]:
+        a: _ty.Source[VectorOfI32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> SdotOperationBuilder[_Res, _rt.Set[_t.Any, _ElemOut, _DimsOut], _B, _C, _ElemOut, _DimsOut]:
         """Required operand: vector of 32-bit signless integer values of length 4/2."""
         return self._set("a", a)
 
     def b(
-        self: SdotOperationBuilder[_Res, _A, _rt.Unset, _C],
-        b: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> SdotOperationBuilder[_Res, _A, _rt.Set[_t.Any, _Elem, _Dims], _C]:
+        self: SdotOperationBuilder[_Res, _A, _rt.Unset, _C, _BuiltElement, _BuiltShape],
+        b: _ty.Source[VectorOfI8, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> SdotOperationBuilder[_Res, _A, _rt.Set[_t.Any, _ElemOut, _DimsOut], _C, _BuiltElement, _BuiltShape]:
         """Required operand: vector of 8-bit signless integer values of length 16/8."""
         return self._set("b", b)
 
     def c(
-        self: SdotOperationBuilder[_Res, _A, _B, _rt.Unset],
-        c: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> SdotOperationBuilder[_Res, _A, _B, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: SdotOperationBuilder[_Res, _A, _B, _rt.Unset, _BuiltElement, _BuiltShape],
+        c: _ty.Source[VectorOfI8, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> SdotOperationBuilder[_Res, _A, _B, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: vector of 8-bit signless integer values of length 16/8."""
         return self._set("c", c)
 
-    def build(
-        self: SdotOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SdotOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SdotOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_intr_sdot):
+class SdotOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_intr_sdot):
     """The view of one `arm_neon.intr.sdot` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmNeon/#arm_neonintrsdot-arm_neonsdotop
@@ -374,36 +366,36 @@ class SdotOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of 32-bit signless integer values of length 4/2."""
         return self._get("res")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.VectorKind]:
+    def a(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit signless integer values of length 4/2."""
         return self._get("a")
 
     @_b.property
-    def b(self) -> _ir.Value[_rt.VectorKind]:
+    def b(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 8-bit signless integer values of length 16/8."""
         return self._get("b")
 
     @_b.property
-    def c(self) -> _ir.Value[_rt.VectorKind]:
+    def c(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 8-bit signless integer values of length 16/8."""
         return self._get("c")
 
 
 def intr_sdot(
-    a: _rt.Source[_rt.VectorKind, _Elem2, _Dims2, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Integer,
-    b: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    c: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    res: _rt.TypeLike,
+    a: _ty.Source[VectorOfI32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    b: _ty.Source[SameVectorOfI82] | _ty.Integer,
+    c: _ty.Source[SameVectorOfI82] | _ty.Integer,
+    res: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_neon.intr.sdot`.
 
     Args:
@@ -427,13 +419,13 @@ _op_intr_bfmmla = _rt.Spec(
     _rt.OperandField("acc", _is_a_vector_with_length_4_of),
     _rt.OperandField("src1", _is_a_vector_with_length_8_of),
     _rt.OperandField("src2", _is_a_vector_with_length_8_of),
-    traits="pure",
+    traits="pure speculatable",
     same_types=(("src1", "src2"), ("acc", "res")),
     differs_on=(19,),
 )
 
 
-class BfmmlaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Acc, _Src1, _Src2], spec=_op_intr_bfmmla):
+class BfmmlaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape], spec=_op_intr_bfmmla):
     """Builds `arm_neon.intr.bfmmla`. Requires res, acc, src1, src2.
 
     https://mlir.llvm.org/docs/Dialects/ArmNeon/#arm_neonintrbfmmla-arm_neonbfmmlaop
@@ -442,47 +434,41 @@ class BfmmlaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Acc, _Src1, _Src2], 
     __slots__ = ()
     _op: _t.Literal["arm_neon.intr.bfmmla"]
     _same: _t.Literal["src1 src2"]
+    build: _ty.Once[_ty.Build[BfmmlaOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Acc, _t.Literal["acc"], _ty.Needs[_Src1, _t.Literal["src1"], _ty.Needs[_Src2, _t.Literal["src2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BfmmlaOperationBuilder) -> None: ...
 
     def res(
-        self: BfmmlaOperationBuilder[_rt.Unset, _Acc, _Src1, _Src2],
-        res: _rt.TypeLike,
-    ) -> BfmmlaOperationBuilder[_rt.Set, _Acc, _Src1, _Src2]:
+        self: BfmmlaOperationBuilder[_rt.Unset, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        res: _ty.TypeLike,
+    ) -> BfmmlaOperationBuilder[_rt.Set, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required result: a vector with length 4 of 32-bit float values."""
         return self._set("res", res)
 
     def acc(
         self: BfmmlaOperationBuilder[_Res, _rt.Unset, _Src1, _Src2],
-        acc: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> BfmmlaOperationBuilder[_Res, _rt.Set[_t.Any, _Elem, _Dims], _Src1, _Src2]:
+        acc: _ty.Source[VectorOfF32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> BfmmlaOperationBuilder[_Res, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src1, _Src2, _ElemOut, _DimsOut]:
         """Required operand: a vector with length 4 of 32-bit float values."""
         return self._set("acc", acc)
 
     def src1(
-        self: BfmmlaOperationBuilder[_Res, _Acc, _rt.Unset, _Src2],
-        src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> BfmmlaOperationBuilder[_Res, _Acc, _rt.Set[_t.Any, _Elem, _Dims], _Src2]:
+        self: BfmmlaOperationBuilder[_Res, _Acc, _rt.Unset, _Src2, _BuiltElement, _BuiltShape],
+        src1: _ty.Source[VectorOfBF16, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> BfmmlaOperationBuilder[_Res, _Acc, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src2, _BuiltElement, _BuiltShape]:
         """Required operand: a vector with length 8 of bfloat16 type values."""
         return self._set("src1", src1)
 
     def src2(
-        self: BfmmlaOperationBuilder[_Res, _Acc, _Src1, _rt.Unset],
-        src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> BfmmlaOperationBuilder[_Res, _Acc, _Src1, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: BfmmlaOperationBuilder[_Res, _Acc, _Src1, _rt.Unset, _BuiltElement, _BuiltShape],
+        src2: _ty.Source[VectorOfBF16, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> BfmmlaOperationBuilder[_Res, _Acc, _Src1, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: a vector with length 8 of bfloat16 type values."""
         return self._set("src2", src2)
 
-    def build(
-        self: BfmmlaOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BfmmlaOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class BfmmlaOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_intr_bfmmla):
+class BfmmlaOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_intr_bfmmla):
     """The view of one `arm_neon.intr.bfmmla` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmNeon/#arm_neonintrbfmmla-arm_neonbfmmlaop
@@ -499,36 +485,36 @@ class BfmmlaOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: a vector with length 4 of 32-bit float values."""
         return self._get("res")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind]:
+    def acc(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector with length 4 of 32-bit float values."""
         return self._get("acc")
 
     @_b.property
-    def src1(self) -> _ir.Value[_rt.VectorKind]:
+    def src1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector with length 8 of bfloat16 type values."""
         return self._get("src1")
 
     @_b.property
-    def src2(self) -> _ir.Value[_rt.VectorKind]:
+    def src2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector with length 8 of bfloat16 type values."""
         return self._get("src2")
 
 
 def intr_bfmmla(
-    acc: _rt.Source[_rt.VectorKind, _Elem2, _Dims2, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Number,
-    src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    res: _rt.TypeLike,
+    acc: _ty.Source[VectorOfF32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    src1: _ty.Source[SameVectorOfBF162] | _ty.Number,
+    src2: _ty.Source[SameVectorOfBF162] | _ty.Number,
+    res: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_neon.intr.bfmmla`.
 
     Args:
@@ -552,12 +538,12 @@ _op_intr_smmla = _rt.Spec(
     _rt.OperandField("acc", _is_a_vector_with_length_4_of_2),
     _rt.OperandField("src1", _is_a_vector_with_length_16_of),
     _rt.OperandField("src2", _is_a_vector_with_length_16_of),
-    traits="pure",
+    traits="pure speculatable",
     same_types=(("src1", "src2"), ("acc", "res")),
 )
 
 
-class SmmlaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Acc, _Src1, _Src2], spec=_op_intr_smmla):
+class SmmlaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape], spec=_op_intr_smmla):
     """Builds `arm_neon.intr.smmla`. Requires res, acc, src1, src2.
 
     https://mlir.llvm.org/docs/Dialects/ArmNeon/#arm_neonintrsmmla-arm_neonsmmlaop
@@ -566,47 +552,41 @@ class SmmlaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Acc, _Src1, _Src2], s
     __slots__ = ()
     _op: _t.Literal["arm_neon.intr.smmla"]
     _same: _t.Literal["src1 src2"]
+    build: _ty.Once[_ty.Build[SmmlaOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Acc, _t.Literal["acc"], _ty.Needs[_Src1, _t.Literal["src1"], _ty.Needs[_Src2, _t.Literal["src2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmmlaOperationBuilder) -> None: ...
 
     def res(
-        self: SmmlaOperationBuilder[_rt.Unset, _Acc, _Src1, _Src2],
-        res: _rt.TypeLike,
-    ) -> SmmlaOperationBuilder[_rt.Set, _Acc, _Src1, _Src2]:
+        self: SmmlaOperationBuilder[_rt.Unset, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        res: _ty.TypeLike,
+    ) -> SmmlaOperationBuilder[_rt.Set, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required result: a vector with length 4 of 32-bit signless integer values."""
         return self._set("res", res)
 
     def acc(
         self: SmmlaOperationBuilder[_Res, _rt.Unset, _Src1, _Src2],
-        acc: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> SmmlaOperationBuilder[_Res, _rt.Set[_t.Any, _Elem, _Dims], _Src1, _Src2]:
+        acc: _ty.Source[VectorOfI32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> SmmlaOperationBuilder[_Res, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src1, _Src2, _ElemOut, _DimsOut]:
         """Required operand: a vector with length 4 of 32-bit signless integer values."""
         return self._set("acc", acc)
 
     def src1(
-        self: SmmlaOperationBuilder[_Res, _Acc, _rt.Unset, _Src2],
-        src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> SmmlaOperationBuilder[_Res, _Acc, _rt.Set[_t.Any, _Elem, _Dims], _Src2]:
+        self: SmmlaOperationBuilder[_Res, _Acc, _rt.Unset, _Src2, _BuiltElement, _BuiltShape],
+        src1: _ty.Source[VectorOfI8, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> SmmlaOperationBuilder[_Res, _Acc, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src2, _BuiltElement, _BuiltShape]:
         """Required operand: a vector with length 16 of 8-bit signless integer values."""
         return self._set("src1", src1)
 
     def src2(
-        self: SmmlaOperationBuilder[_Res, _Acc, _Src1, _rt.Unset],
-        src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> SmmlaOperationBuilder[_Res, _Acc, _Src1, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: SmmlaOperationBuilder[_Res, _Acc, _Src1, _rt.Unset, _BuiltElement, _BuiltShape],
+        src2: _ty.Source[VectorOfI8, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> SmmlaOperationBuilder[_Res, _Acc, _Src1, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: a vector with length 16 of 8-bit signless integer values."""
         return self._set("src2", src2)
 
-    def build(
-        self: SmmlaOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SmmlaOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SmmlaOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_intr_smmla):
+class SmmlaOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_intr_smmla):
     """The view of one `arm_neon.intr.smmla` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmNeon/#arm_neonintrsmmla-arm_neonsmmlaop
@@ -623,36 +603,36 @@ class SmmlaOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: a vector with length 4 of 32-bit signless integer values."""
         return self._get("res")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind]:
+    def acc(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector with length 4 of 32-bit signless integer values."""
         return self._get("acc")
 
     @_b.property
-    def src1(self) -> _ir.Value[_rt.VectorKind]:
+    def src1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector with length 16 of 8-bit signless integer values."""
         return self._get("src1")
 
     @_b.property
-    def src2(self) -> _ir.Value[_rt.VectorKind]:
+    def src2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector with length 16 of 8-bit signless integer values."""
         return self._get("src2")
 
 
 def intr_smmla(
-    acc: _rt.Source[_rt.VectorKind, _Elem2, _Dims2, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Integer,
-    src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    res: _rt.TypeLike,
+    acc: _ty.Source[VectorOfI32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    src1: _ty.Source[SameVectorOfI82] | _ty.Integer,
+    src2: _ty.Source[SameVectorOfI82] | _ty.Integer,
+    res: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_neon.intr.smmla`.
 
     Args:
@@ -676,12 +656,12 @@ _op_intr_ummla = _rt.Spec(
     _rt.OperandField("acc", _is_a_vector_with_length_4_of_2),
     _rt.OperandField("src1", _is_a_vector_with_length_16_of),
     _rt.OperandField("src2", _is_a_vector_with_length_16_of),
-    traits="pure",
+    traits="pure speculatable",
     same_types=(("src1", "src2"), ("acc", "res")),
 )
 
 
-class UmmlaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Acc, _Src1, _Src2], spec=_op_intr_ummla):
+class UmmlaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape], spec=_op_intr_ummla):
     """Builds `arm_neon.intr.ummla`. Requires res, acc, src1, src2.
 
     https://mlir.llvm.org/docs/Dialects/ArmNeon/#arm_neonintrummla-arm_neonummlaop
@@ -690,47 +670,41 @@ class UmmlaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Acc, _Src1, _Src2], s
     __slots__ = ()
     _op: _t.Literal["arm_neon.intr.ummla"]
     _same: _t.Literal["src1 src2"]
+    build: _ty.Once[_ty.Build[UmmlaOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Acc, _t.Literal["acc"], _ty.Needs[_Src1, _t.Literal["src1"], _ty.Needs[_Src2, _t.Literal["src2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UmmlaOperationBuilder) -> None: ...
 
     def res(
-        self: UmmlaOperationBuilder[_rt.Unset, _Acc, _Src1, _Src2],
-        res: _rt.TypeLike,
-    ) -> UmmlaOperationBuilder[_rt.Set, _Acc, _Src1, _Src2]:
+        self: UmmlaOperationBuilder[_rt.Unset, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        res: _ty.TypeLike,
+    ) -> UmmlaOperationBuilder[_rt.Set, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required result: a vector with length 4 of 32-bit signless integer values."""
         return self._set("res", res)
 
     def acc(
         self: UmmlaOperationBuilder[_Res, _rt.Unset, _Src1, _Src2],
-        acc: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> UmmlaOperationBuilder[_Res, _rt.Set[_t.Any, _Elem, _Dims], _Src1, _Src2]:
+        acc: _ty.Source[VectorOfI32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> UmmlaOperationBuilder[_Res, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src1, _Src2, _ElemOut, _DimsOut]:
         """Required operand: a vector with length 4 of 32-bit signless integer values."""
         return self._set("acc", acc)
 
     def src1(
-        self: UmmlaOperationBuilder[_Res, _Acc, _rt.Unset, _Src2],
-        src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> UmmlaOperationBuilder[_Res, _Acc, _rt.Set[_t.Any, _Elem, _Dims], _Src2]:
+        self: UmmlaOperationBuilder[_Res, _Acc, _rt.Unset, _Src2, _BuiltElement, _BuiltShape],
+        src1: _ty.Source[VectorOfI8, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> UmmlaOperationBuilder[_Res, _Acc, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src2, _BuiltElement, _BuiltShape]:
         """Required operand: a vector with length 16 of 8-bit signless integer values."""
         return self._set("src1", src1)
 
     def src2(
-        self: UmmlaOperationBuilder[_Res, _Acc, _Src1, _rt.Unset],
-        src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> UmmlaOperationBuilder[_Res, _Acc, _Src1, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: UmmlaOperationBuilder[_Res, _Acc, _Src1, _rt.Unset, _BuiltElement, _BuiltShape],
+        src2: _ty.Source[VectorOfI8, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> UmmlaOperationBuilder[_Res, _Acc, _Src1, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: a vector with length 16 of 8-bit signless integer values."""
         return self._set("src2", src2)
 
-    def build(
-        self: UmmlaOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UmmlaOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class UmmlaOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_intr_ummla):
+class UmmlaOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_intr_ummla):
     """The view of one `arm_neon.intr.ummla` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmNeon/#arm_neonintrummla-arm_neonummlaop
@@ -747,36 +721,36 @@ class UmmlaOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: a vector with length 4 of 32-bit signless integer values."""
         return self._get("res")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind]:
+    def acc(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector with length 4 of 32-bit signless integer values."""
         return self._get("acc")
 
     @_b.property
-    def src1(self) -> _ir.Value[_rt.VectorKind]:
+    def src1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector with length 16 of 8-bit signless integer values."""
         return self._get("src1")
 
     @_b.property
-    def src2(self) -> _ir.Value[_rt.VectorKind]:
+    def src2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector with length 16 of 8-bit signless integer values."""
         return self._get("src2")
 
 
 def intr_ummla(
-    acc: _rt.Source[_rt.VectorKind, _Elem2, _Dims2, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Integer,
-    src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    res: _rt.TypeLike,
+    acc: _ty.Source[VectorOfI32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    src1: _ty.Source[SameVectorOfI82] | _ty.Integer,
+    src2: _ty.Source[SameVectorOfI82] | _ty.Integer,
+    res: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_neon.intr.ummla`.
 
     Args:
@@ -800,12 +774,12 @@ _op_intr_usmmla = _rt.Spec(
     _rt.OperandField("acc", _is_a_vector_with_length_4_of_2),
     _rt.OperandField("src1", _is_a_vector_with_length_16_of),
     _rt.OperandField("src2", _is_a_vector_with_length_16_of),
-    traits="pure",
+    traits="pure speculatable",
     same_types=(("src1", "src2"), ("acc", "res")),
 )
 
 
-class UsmmlaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Acc, _Src1, _Src2], spec=_op_intr_usmmla):
+class UsmmlaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape], spec=_op_intr_usmmla):
     """Builds `arm_neon.intr.usmmla`. Requires res, acc, src1, src2.
 
     https://mlir.llvm.org/docs/Dialects/ArmNeon/#arm_neonintrusmmla-arm_neonusmmlaop
@@ -814,47 +788,41 @@ class UsmmlaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Acc, _Src1, _Src2], 
     __slots__ = ()
     _op: _t.Literal["arm_neon.intr.usmmla"]
     _same: _t.Literal["src1 src2"]
+    build: _ty.Once[_ty.Build[UsmmlaOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Acc, _t.Literal["acc"], _ty.Needs[_Src1, _t.Literal["src1"], _ty.Needs[_Src2, _t.Literal["src2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UsmmlaOperationBuilder) -> None: ...
 
     def res(
-        self: UsmmlaOperationBuilder[_rt.Unset, _Acc, _Src1, _Src2],
-        res: _rt.TypeLike,
-    ) -> UsmmlaOperationBuilder[_rt.Set, _Acc, _Src1, _Src2]:
+        self: UsmmlaOperationBuilder[_rt.Unset, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        res: _ty.TypeLike,
+    ) -> UsmmlaOperationBuilder[_rt.Set, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required result: a vector with length 4 of 32-bit signless integer values."""
         return self._set("res", res)
 
     def acc(
         self: UsmmlaOperationBuilder[_Res, _rt.Unset, _Src1, _Src2],
-        acc: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> UsmmlaOperationBuilder[_Res, _rt.Set[_t.Any, _Elem, _Dims], _Src1, _Src2]:
+        acc: _ty.Source[VectorOfI32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> UsmmlaOperationBuilder[_Res, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src1, _Src2, _ElemOut, _DimsOut]:
         """Required operand: a vector with length 4 of 32-bit signless integer values."""
         return self._set("acc", acc)
 
     def src1(
-        self: UsmmlaOperationBuilder[_Res, _Acc, _rt.Unset, _Src2],
-        src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> UsmmlaOperationBuilder[_Res, _Acc, _rt.Set[_t.Any, _Elem, _Dims], _Src2]:
+        self: UsmmlaOperationBuilder[_Res, _Acc, _rt.Unset, _Src2, _BuiltElement, _BuiltShape],
+        src1: _ty.Source[VectorOfI8, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> UsmmlaOperationBuilder[_Res, _Acc, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src2, _BuiltElement, _BuiltShape]:
         """Required operand: a vector with length 16 of 8-bit signless integer values."""
         return self._set("src1", src1)
 
     def src2(
-        self: UsmmlaOperationBuilder[_Res, _Acc, _Src1, _rt.Unset],
-        src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> UsmmlaOperationBuilder[_Res, _Acc, _Src1, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: UsmmlaOperationBuilder[_Res, _Acc, _Src1, _rt.Unset, _BuiltElement, _BuiltShape],
+        src2: _ty.Source[VectorOfI8, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> UsmmlaOperationBuilder[_Res, _Acc, _Src1, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: a vector with length 16 of 8-bit signless integer values."""
         return self._set("src2", src2)
 
-    def build(
-        self: UsmmlaOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UsmmlaOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class UsmmlaOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_intr_usmmla):
+class UsmmlaOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_intr_usmmla):
     """The view of one `arm_neon.intr.usmmla` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmNeon/#arm_neonintrusmmla-arm_neonusmmlaop
@@ -871,36 +839,36 @@ class UsmmlaOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: a vector with length 4 of 32-bit signless integer values."""
         return self._get("res")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind]:
+    def acc(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector with length 4 of 32-bit signless integer values."""
         return self._get("acc")
 
     @_b.property
-    def src1(self) -> _ir.Value[_rt.VectorKind]:
+    def src1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector with length 16 of 8-bit signless integer values."""
         return self._get("src1")
 
     @_b.property
-    def src2(self) -> _ir.Value[_rt.VectorKind]:
+    def src2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector with length 16 of 8-bit signless integer values."""
         return self._get("src2")
 
 
 def intr_usmmla(
-    acc: _rt.Source[_rt.VectorKind, _Elem2, _Dims2, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Integer,
-    src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    res: _rt.TypeLike,
+    acc: _ty.Source[VectorOfI32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    src1: _ty.Source[SameVectorOfI82] | _ty.Integer,
+    src2: _ty.Source[SameVectorOfI82] | _ty.Integer,
+    res: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_neon.intr.usmmla`.
 
     Args:

@@ -8,10 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "CombiningKind",
@@ -233,18 +236,34 @@ __all__ = [
 ]
 
 
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+IntegerOfI32 = _te.TypeVar("IntegerOfI32", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI322 = _te.TypeVar("IntegerOfI322", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI323 = _te.TypeVar("IntegerOfI323", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+SameElement = _te.TypeVar("SameElement", default=_t.Any)
+SameF16OrBF16Element = _te.TypeVar("SameF16OrBF16Element", bound="_ty.F16Element | _ty.BF16Element", default=_t.Any)
+SameFloatOrI8OrI16OrI32OrI64Element = _te.TypeVar("SameFloatOrI8OrI16OrI32OrI64Element", bound="_ty.FloatElement | _ty.I8Element | _ty.I16Element | _ty.I32Element | _ty.I64Element", default=_t.Any)
+SameI16Element = _te.TypeVar("SameI16Element", bound="_ty.I16Element", default=_t.Any)
+SameI8OrI16Element = _te.TypeVar("SameI8OrI16Element", bound="_ty.I8Element | _ty.I16Element", default=_t.Any)
+SameShape = _te.TypeVar("SameShape", default=_t.Any)
+VectorOfF16OrBF16 = _te.TypeVar("VectorOfF16OrBF16", bound="_ty.Container[_ty.VectorKind, _ty.F16Element | _ty.BF16Element]", default=_t.Any)
+VectorOfFloatOrI8OrI16 = _te.TypeVar("VectorOfFloatOrI8OrI16", bound="_ty.Container[_ty.VectorKind, _ty.FloatElement | _ty.I8Element | _ty.I16Element]", default=_t.Any)
+VectorOfFloatOrI8OrI163 = _te.TypeVar("VectorOfFloatOrI8OrI163", bound="_ty.Container[_ty.VectorKind, _ty.FloatElement | _ty.I8Element | _ty.I16Element]", default=_t.Any)
+VectorOfFloatOrI8OrI164 = _te.TypeVar("VectorOfFloatOrI8OrI164", bound="_ty.Container[_ty.VectorKind, _ty.FloatElement | _ty.I8Element | _ty.I16Element]", default=_t.Any)
+VectorOfFloatOrI8OrI16OrI32OrI64 = _te.TypeVar("VectorOfFloatOrI8OrI16OrI32OrI64", bound="_ty.Container[_ty.VectorKind, _ty.FloatElement | _ty.I8Element | _ty.I16Element | _ty.I32Element | _ty.I64Element]", default=_t.Any)
+VectorOfFloatOrI8OrI16OrI32OrI642 = _te.TypeVar("VectorOfFloatOrI8OrI16OrI32OrI642", bound="_ty.Container[_ty.VectorKind, _ty.FloatElement | _ty.I8Element | _ty.I16Element | _ty.I32Element | _ty.I64Element]", default=_t.Any)
+VectorOfFloatOrI8OrI16OrI32OrI643 = _te.TypeVar("VectorOfFloatOrI8OrI16OrI32OrI643", bound="_ty.Container[_ty.VectorKind, _ty.FloatElement | _ty.I8Element | _ty.I16Element | _ty.I32Element | _ty.I64Element]", default=_t.Any)
+VectorOfI1 = _te.TypeVar("VectorOfI1", bound="_ty.Container[_ty.VectorKind, _ty.I1Element]", default=_t.Any)
+VectorOfI12 = _te.TypeVar("VectorOfI12", bound="_ty.Container[_ty.VectorKind, _ty.I1Element]", default=_t.Any)
+VectorOfI16 = _te.TypeVar("VectorOfI16", bound="_ty.Container[_ty.VectorKind, _ty.I16Element]", default=_t.Any)
+VectorOfI8OrI16 = _te.TypeVar("VectorOfI8OrI16", bound="_ty.Container[_ty.VectorKind, _ty.I8Element | _ty.I16Element]", default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _Base = _te.TypeVar("_Base", covariant=True, default=_rt.Unset[_t.Literal["base"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
-_Dims2 = _te.TypeVar("_Dims2", default=_t.Any)
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
-_Elem2 = _te.TypeVar("_Elem2", default=_t.Any)
-_Elem3 = _te.TypeVar("_Elem3", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
-_I1 = _te.TypeVar("_I1", bound=_rt.I1Element, default=_t.Any)
-_I12 = _te.TypeVar("_I12", bound=_rt.I1Element, default=_t.Any)
 _Index = _te.TypeVar("_Index", covariant=True, default=_rt.Unset[_t.Literal["index"]])
 _Indices = _te.TypeVar("_Indices", covariant=True, default=_rt.Unset[_t.Literal["indices"]])
 _Lhs = _te.TypeVar("_Lhs", covariant=True, default=_rt.Unset[_t.Literal["lhs"]])
@@ -253,6 +272,7 @@ _LhsVector = _te.TypeVar("_LhsVector", covariant=True, default=_rt.Unset[_t.Lite
 _LoadAddress = _te.TypeVar("_LoadAddress", covariant=True, default=_rt.Unset[_t.Literal["load_address"]])
 _Mask = _te.TypeVar("_Mask", covariant=True, default=_rt.Unset[_t.Literal["mask"]])
 _Offset = _te.TypeVar("_Offset", covariant=True, default=_rt.Unset[_t.Literal["offset"]])
+_OwnKind = _te.TypeVar("_OwnKind", bound="_ir.Type", default=_t.Any)
 _Predicate = _te.TypeVar("_Predicate", covariant=True, default=_rt.Unset[_t.Literal["predicate"]])
 _Res = _te.TypeVar("_Res", covariant=True, default=_rt.Unset[_t.Literal["res"]])
 _Result = _te.TypeVar("_Result", covariant=True, default=_rt.Unset[_t.Literal["result"]])
@@ -319,7 +339,7 @@ _op_intr_cntsd = _rt.Spec(
 )
 
 
-class IntrCntsdOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_intr_cntsd):
+class IntrCntsdOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_intr_cntsd):
     """Builds `arm_sme.intr.cntsd`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrcntsd-arm_smeintrcntsdop
@@ -327,23 +347,17 @@ class IntrCntsdOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_intr_cnt
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.cntsd"]
+    build: _ty.Once[_ty.Build[IntrCntsdOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrCntsdOperationBuilder) -> None: ...
 
     def res(
         self: IntrCntsdOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> IntrCntsdOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> IntrCntsdOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: IntrCntsdOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrCntsdOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrCntsdOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_intr_cntsd):
@@ -369,9 +383,9 @@ class IntrCntsdOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def intr_cntsd(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -392,11 +406,11 @@ def intr_cntsd(
 _op_get_tile = _rt.Spec(
     "arm_sme.get_tile",
     _rt.ResultField("tile", _is_a_vector_type_that_fits_into),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class GetTileOperationBuilder(_rt.Builder, _t.Generic[_Tile], spec=_op_get_tile):
+class GetTileOperationBuilder(_rt.Builder, _t.Generic[_Tile, _BuiltElement, _BuiltShape], spec=_op_get_tile):
     """Builds `arm_sme.get_tile`. Requires tile.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeget_tile-arm_smegettileop
@@ -404,26 +418,20 @@ class GetTileOperationBuilder(_rt.Builder, _t.Generic[_Tile], spec=_op_get_tile)
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.get_tile"]
+    build: _ty.Once[_ty.Build[GetTileOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Tile, _t.Literal["tile"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetTileOperationBuilder) -> None: ...
 
     def tile(
         self: GetTileOperationBuilder[_rt.Unset],
-        tile: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> GetTileOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]]:
+        tile: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> GetTileOperationBuilder[_rt.Set, _ElemOut, _DimsOut]:
         """Required result: a vector type that fits into a SME tile."""
         return self._set("tile", tile)
 
-    def build(
-        self: GetTileOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetTileOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GetTileOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_get_tile):
+class GetTileOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_get_tile):
     """The view of one `arm_sme.get_tile` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeget_tile-arm_smegettileop
@@ -440,18 +448,18 @@ class GetTileOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def tile(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def tile(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: a vector type that fits into a SME tile."""
         return self._get("tile")
 
 
 def get_tile(
-    tile: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    tile: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sme.get_tile`.
 
     Args:
@@ -469,11 +477,11 @@ def get_tile(
 _op_zero = _rt.Spec(
     "arm_sme.zero",
     _rt.ResultField("res", _is_a_vector_type_that_fits_into),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ZeroOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_zero):
+class ZeroOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltElement, _BuiltShape], spec=_op_zero):
     """Builds `arm_sme.zero`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smezero-arm_smezeroop
@@ -481,26 +489,20 @@ class ZeroOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_zero):
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.zero"]
+    build: _ty.Once[_ty.Build[ZeroOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ZeroOperationBuilder) -> None: ...
 
     def res(
         self: ZeroOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> ZeroOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> ZeroOperationBuilder[_rt.Set, _ElemOut, _DimsOut]:
         """Required result: a vector type that fits into a SME tile."""
         return self._set("res", res)
 
-    def build(
-        self: ZeroOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ZeroOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ZeroOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_zero):
+class ZeroOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_zero):
     """The view of one `arm_sme.zero` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smezero-arm_smezeroop
@@ -517,18 +519,18 @@ class ZeroOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: a vector type that fits into a SME tile."""
         return self._get("res")
 
 
 def zero(
-    res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sme.zero`.
 
     Args:
@@ -557,6 +559,7 @@ class IntrZeroOperationBuilder(_rt.Builder, _t.Generic[_TileMask], spec=_op_intr
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.zero"]
+    build: _ty.Once[_ty.Build[IntrZeroOperation], _ty.Needs[_TileMask, _t.Literal["tile_mask"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrZeroOperationBuilder) -> None: ...
@@ -567,13 +570,6 @@ class IntrZeroOperationBuilder(_rt.Builder, _t.Generic[_TileMask], spec=_op_intr
     ) -> IntrZeroOperationBuilder[_rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_mask", tile_mask)
-
-    def build(
-        self: IntrZeroOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrZeroOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrZeroOperation(_rt.View, spec=_op_intr_zero):
@@ -601,7 +597,7 @@ class IntrZeroOperation(_rt.View, spec=_op_intr_zero):
 def intr_zero(
     tile_mask: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrZeroOperation:
@@ -623,7 +619,7 @@ _op_streaming_vl = _rt.Spec(
     "arm_sme.streaming_vl",
     _rt.ResultField("result", _is_index, required=False),
     _rt.AttributeField("type_size", ("enum", TypeSize, "#arm_sme.type_size<{keyword}>")),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -635,30 +631,24 @@ class StreamingVLOperationBuilder(_rt.Builder, _t.Generic[_TypeSize], spec=_op_s
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.streaming_vl"]
+    build: _ty.Once[_ty.Build[StreamingVLOperation], _ty.Needs[_TypeSize, _t.Literal["type_size"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: StreamingVLOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
     def type_size(
         self: StreamingVLOperationBuilder[_rt.Unset],
-        type_size: TypeSize | _rt.AttributeOf[_t.Literal["arm_sme.type_size"]],
+        type_size: TypeSize | _ty.AttributeOf[_t.Literal["arm_sme.type_size"]],
     ) -> StreamingVLOperationBuilder[_rt.Set]:
         """Required attribute: Size of a vector element type."""
         return self._set("type_size", type_size)
 
-    def build(
-        self: StreamingVLOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> StreamingVLOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class StreamingVLOperation(_rt.ValueView[_rt.IndexKind], spec=_op_streaming_vl):
+class StreamingVLOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_streaming_vl):
     """The view of one `arm_sme.streaming_vl` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smestreaming_vl-arm_smestreamingvlop
@@ -681,13 +671,13 @@ class StreamingVLOperation(_rt.ValueView[_rt.IndexKind], spec=_op_streaming_vl):
 
 
 def streaming_vl(
-    type_size: TypeSize | _rt.AttributeOf[_t.Literal["arm_sme.type_size"]],
+    type_size: TypeSize | _ty.AttributeOf[_t.Literal["arm_sme.type_size"]],
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `arm_sme.streaming_vl`.
 
     Args:
@@ -711,11 +701,11 @@ _op_tile_load = _rt.Spec(
     _rt.OperandField("padding", _is_any_type, "optional"),
     _rt.OperandField("mask", _is_vector_of_any_type_values, "optional"),
     _rt.AttributeField("layout", ("enum", TileSliceLayout, "#arm_sme.layout<{keyword}>"), "defaulted"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads:base",
 )
 
 
-class TileLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Indices], spec=_op_tile_load):
+class TileLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Indices, _BuiltElement, _BuiltShape], spec=_op_tile_load):
     """Builds `arm_sme.tile_load`. Requires result, base, indices.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smetile_load-arm_smetileloadop
@@ -723,52 +713,46 @@ class TileLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Indices]
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.tile_load"]
+    build: _ty.Once[_ty.Build[TileLoadOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_Indices, _t.Literal["indices"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileLoadOperationBuilder) -> None: ...
 
     def result(
         self: TileLoadOperationBuilder[_rt.Unset, _Base, _Indices],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> TileLoadOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Base, _Indices]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> TileLoadOperationBuilder[_rt.Set, _Base, _Indices, _ElemOut, _DimsOut]:
         """Required result: a vector type that fits into a SME tile."""
         return self._set("result", result)
 
     def base(
-        self: TileLoadOperationBuilder[_Result, _rt.Unset, _Indices],
-        base: _rt.Operand[_rt.MemRefKind],
-    ) -> TileLoadOperationBuilder[_Result, _rt.Set, _Indices]:
+        self: TileLoadOperationBuilder[_Result, _rt.Unset, _Indices, _BuiltElement, _BuiltShape],
+        base: _ty.Operand[_ty.MemRefKind],
+    ) -> TileLoadOperationBuilder[_Result, _rt.Set, _Indices, _BuiltElement, _BuiltShape]:
         """Required operand: 2D memref of any type values."""
         return self._set("base", base)
 
     def indices(
-        self: TileLoadOperationBuilder[_Result, _Base, _rt.Unset],
-        indices: _t.Sequence[_rt.IndexLike],
-    ) -> TileLoadOperationBuilder[_Result, _Base, _rt.Set]:
+        self: TileLoadOperationBuilder[_Result, _Base, _rt.Unset, _BuiltElement, _BuiltShape],
+        indices: _t.Sequence[_ty.IndexLike],
+    ) -> TileLoadOperationBuilder[_Result, _Base, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
 
-    def padding(self, padding: _rt.Operand | None) -> _t.Self:
+    def padding(self, padding: _ty.Operand | None) -> _t.Self:
         """Optional operand: any type."""
         return self._set("padding", padding)
 
-    def mask(self, mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def mask(self, mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("mask", mask)
 
-    def layout(self, layout: TileSliceLayout | _rt.AttributeOf[_t.Literal["arm_sme.layout"]] | None) -> _t.Self:
+    def layout(self, layout: TileSliceLayout | _ty.AttributeOf[_t.Literal["arm_sme.layout"]] | None) -> _t.Self:
         """Defaulted attribute: Layout of a tile slice."""
         return self._set("layout", layout)
 
-    def build(
-        self: TileLoadOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TileLoadOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class TileLoadOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_tile_load):
+class TileLoadOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_tile_load):
     """The view of one `arm_sme.tile_load` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smetile_load-arm_smetileloadop
@@ -785,12 +769,12 @@ class TileLoadOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=
         return self._to_builder()
 
     @_b.property
-    def base(self) -> _ir.Value[_rt.MemRefKind]:
+    def base(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: 2D memref of any type values."""
         return self._get("base")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
@@ -800,7 +784,7 @@ class TileLoadOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=
         return self._get("padding")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("mask")
 
@@ -811,17 +795,17 @@ class TileLoadOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=
 
 
 def tile_load(
-    base: _rt.Operand[_rt.MemRefKind],
-    indices: _t.Sequence[_rt.IndexLike],
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    base: _ty.Operand[_ty.MemRefKind],
+    indices: _t.Sequence[_ty.IndexLike],
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    padding: _rt.Operand | None = None,
-    mask: _rt.Operand[_rt.VectorKind] | None = None,
-    layout: TileSliceLayout | _rt.AttributeOf[_t.Literal["arm_sme.layout"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    padding: _ty.Operand | None = None,
+    mask: _ty.Operand[_ty.VectorKind] | None = None,
+    layout: TileSliceLayout | _ty.AttributeOf[_t.Literal["arm_sme.layout"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sme.tile_load`.
 
     Args:
@@ -850,12 +834,12 @@ _op_load_tile_slice = _rt.Spec(
     _rt.OperandField("indices", _is_index, "variadic"),
     _rt.OperandField("tile_slice_index", _is_index),
     _rt.AttributeField("layout", ("enum", TileSliceLayout, "#arm_sme.layout<{keyword}>"), "defaulted"),
-    traits="custom_verifier infers",
+    traits="custom_verifier infers reads:base",
     same_types=(("tile", "result"),),
 )
 
 
-class LoadTileSliceOperationBuilder(_rt.Builder, _t.Generic[_Base, _Mask, _Tile, _Indices, _TileSliceIndex], spec=_op_load_tile_slice):
+class LoadTileSliceOperationBuilder(_rt.Builder, _t.Generic[_Base, _Mask, _Tile, _Indices, _TileSliceIndex, _BuiltElement, _BuiltShape], spec=_op_load_tile_slice):
     """Builds `arm_sme.load_tile_slice`. Requires base, mask, tile, indices, tile_slice_index.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeload_tile_slice-arm_smeloadtilesliceop
@@ -863,62 +847,56 @@ class LoadTileSliceOperationBuilder(_rt.Builder, _t.Generic[_Base, _Mask, _Tile,
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.load_tile_slice"]
+    build: _ty.Once[_ty.Build[LoadTileSliceOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_Mask, _t.Literal["mask"], _ty.Needs[_Tile, _t.Literal["tile"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoadTileSliceOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: a vector type that fits into a SME tile."""
         return self._set("result", result)
 
     def base(
-        self: LoadTileSliceOperationBuilder[_rt.Unset, _Mask, _Tile, _Indices, _TileSliceIndex],
-        base: _rt.Operand[_rt.MemRefKind],
-    ) -> LoadTileSliceOperationBuilder[_rt.Set, _Mask, _Tile, _Indices, _TileSliceIndex]:
+        self: LoadTileSliceOperationBuilder[_rt.Unset, _Mask, _Tile, _Indices, _TileSliceIndex, _BuiltElement, _BuiltShape],
+        base: _ty.Operand[_ty.MemRefKind],
+    ) -> LoadTileSliceOperationBuilder[_rt.Set, _Mask, _Tile, _Indices, _TileSliceIndex, _BuiltElement, _BuiltShape]:
         """Required operand: memref of any type values."""
         return self._set("base", base)
 
     def mask(
-        self: LoadTileSliceOperationBuilder[_Base, _rt.Unset, _Tile, _Indices, _TileSliceIndex],
-        mask: _rt.Operand[_rt.VectorKind, _I1],
-    ) -> LoadTileSliceOperationBuilder[_Base, _rt.Set, _Tile, _Indices, _TileSliceIndex]:
+        self: LoadTileSliceOperationBuilder[_Base, _rt.Unset, _Tile, _Indices, _TileSliceIndex, _BuiltElement, _BuiltShape],
+        mask: _ty.Source[VectorOfI1],
+    ) -> LoadTileSliceOperationBuilder[_Base, _rt.Set, _Tile, _Indices, _TileSliceIndex, _BuiltElement, _BuiltShape]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("mask", mask)
 
     def tile(
         self: LoadTileSliceOperationBuilder[_Base, _Mask, _rt.Unset, _Indices, _TileSliceIndex],
-        tile: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> LoadTileSliceOperationBuilder[_Base, _Mask, _rt.Set[_t.Any, _Elem, _Dims], _Indices, _TileSliceIndex]:
+        tile: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> LoadTileSliceOperationBuilder[_Base, _Mask, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Indices, _TileSliceIndex, _ElemOut, _DimsOut]:
         """Required operand: a vector type that fits into a SME tile."""
         return self._set("tile", tile)
 
     def indices(
-        self: LoadTileSliceOperationBuilder[_Base, _Mask, _Tile, _rt.Unset, _TileSliceIndex],
-        indices: _t.Sequence[_rt.IndexLike],
-    ) -> LoadTileSliceOperationBuilder[_Base, _Mask, _Tile, _rt.Set, _TileSliceIndex]:
+        self: LoadTileSliceOperationBuilder[_Base, _Mask, _Tile, _rt.Unset, _TileSliceIndex, _BuiltElement, _BuiltShape],
+        indices: _t.Sequence[_ty.IndexLike],
+    ) -> LoadTileSliceOperationBuilder[_Base, _Mask, _Tile, _rt.Set, _TileSliceIndex, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
 
     def tile_slice_index(
-        self: LoadTileSliceOperationBuilder[_Base, _Mask, _Tile, _Indices, _rt.Unset],
-        tile_slice_index: _rt.IndexLike,
-    ) -> LoadTileSliceOperationBuilder[_Base, _Mask, _Tile, _Indices, _rt.Set]:
+        self: LoadTileSliceOperationBuilder[_Base, _Mask, _Tile, _Indices, _rt.Unset, _BuiltElement, _BuiltShape],
+        tile_slice_index: _ty.IndexLike,
+    ) -> LoadTileSliceOperationBuilder[_Base, _Mask, _Tile, _Indices, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: index."""
         return self._set("tile_slice_index", tile_slice_index)
 
-    def layout(self, layout: TileSliceLayout | _rt.AttributeOf[_t.Literal["arm_sme.layout"]] | None) -> _t.Self:
+    def layout(self, layout: TileSliceLayout | _ty.AttributeOf[_t.Literal["arm_sme.layout"]] | None) -> _t.Self:
         """Defaulted attribute: Layout of a tile slice."""
         return self._set("layout", layout)
 
-    def build(
-        self: LoadTileSliceOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LoadTileSliceOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LoadTileSliceOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_load_tile_slice):
+class LoadTileSliceOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_load_tile_slice):
     """The view of one `arm_sme.load_tile_slice` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeload_tile_slice-arm_smeloadtilesliceop
@@ -935,27 +913,27 @@ class LoadTileSliceOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], 
         return self._to_builder()
 
     @_b.property
-    def base(self) -> _ir.Value[_rt.MemRefKind]:
+    def base(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("base")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.VectorKind]:
+    def mask(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("mask")
 
     @_b.property
-    def tile(self) -> _ir.Value[_rt.VectorKind]:
+    def tile(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that fits into a SME tile."""
         return self._get("tile")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IndexKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("tile_slice_index")
 
@@ -966,18 +944,18 @@ class LoadTileSliceOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], 
 
 
 def load_tile_slice(
-    base: _rt.Operand[_rt.MemRefKind, _Elem, _Dims],
-    mask: _rt.Operand[_rt.VectorKind, _I1],
-    tile: _rt.Source[_rt.VectorKind, _Elem, _Dims2, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Number,
-    indices: _t.Sequence[_rt.IndexLike],
-    tile_slice_index: _rt.IndexLike,
+    base: _ty.Operand[_ty.MemRefKind, SameElement],
+    mask: _ty.Source[VectorOfI1],
+    tile: _ty.Both[_ir.Value[_ty.VectorKind, SameElement], _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    indices: _t.Sequence[_ty.IndexLike],
+    tile_slice_index: _ty.IndexLike,
     *,
-    layout: TileSliceLayout | _rt.AttributeOf[_t.Literal["arm_sme.layout"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    layout: TileSliceLayout | _ty.AttributeOf[_t.Literal["arm_sme.layout"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sme.load_tile_slice`.
 
     Args:
@@ -1003,6 +981,7 @@ _op_intr_str = _rt.Spec(
     _rt.OperandField("index", _is_type_32_bit_signless_integer),
     _rt.OperandField("store_address", _is_llvm_pointer_type),
     _rt.OperandField("offset", _is_type_32_bit_signless_integer),
+    traits="writes:store_address",
 )
 
 
@@ -1014,37 +993,31 @@ class IntrStrOperationBuilder(_rt.Builder, _t.Generic[_Index, _StoreAddress, _Of
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.str"]
+    build: _ty.Once[_ty.Build[IntrStrOperation], _ty.Needs[_Index, _t.Literal["index"], _ty.Needs[_StoreAddress, _t.Literal["store_address"], _ty.Needs[_Offset, _t.Literal["offset"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrStrOperationBuilder) -> None: ...
 
     def index(
         self: IntrStrOperationBuilder[_rt.Unset, _StoreAddress, _Offset],
-        index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        index: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IntrStrOperationBuilder[_rt.Set, _StoreAddress, _Offset]:
         """Required operand: 32-bit signless integer."""
         return self._set("index", index)
 
     def store_address(
         self: IntrStrOperationBuilder[_Index, _rt.Unset, _Offset],
-        store_address: _rt.Operand[_rt.OtherKind],
+        store_address: _ty.Operand[_ty.OtherKind],
     ) -> IntrStrOperationBuilder[_Index, _rt.Set, _Offset]:
         """Required operand: LLVM pointer type."""
         return self._set("store_address", store_address)
 
     def offset(
         self: IntrStrOperationBuilder[_Index, _StoreAddress, _rt.Unset],
-        offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        offset: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IntrStrOperationBuilder[_Index, _StoreAddress, _rt.Set]:
         """Required operand: 32-bit signless integer."""
         return self._set("offset", offset)
-
-    def build(
-        self: IntrStrOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrStrOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrStrOperation(_rt.View, spec=_op_intr_str):
@@ -1064,7 +1037,7 @@ class IntrStrOperation(_rt.View, spec=_op_intr_str):
         return self._to_builder()
 
     @_b.property
-    def index(self) -> _ir.Value[_rt.IntegerKind]:
+    def index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("index")
 
@@ -1074,17 +1047,17 @@ class IntrStrOperation(_rt.View, spec=_op_intr_str):
         return self._get("store_address")
 
     @_b.property
-    def offset(self) -> _ir.Value[_rt.IntegerKind]:
+    def offset(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("offset")
 
 
 def intr_str(
-    index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    store_address: _rt.Operand[_rt.OtherKind],
-    offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    index: _ty.Source[IntegerOfI32] | _ty.Integer,
+    store_address: _ty.Operand[_ty.OtherKind],
+    offset: _ty.Source[IntegerOfI322] | _ty.Integer,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrStrOperation:
@@ -1112,12 +1085,12 @@ _op_fmopa_2way = _rt.Spec(
     _rt.OperandField("lhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("rhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("acc", _is_vector_of_any_type_values, "optional"),
-    traits="custom_verifier operand_segments pure",
+    traits="custom_verifier operand_segments pure speculatable",
     same_types=(("lhs", "rhs"),),
 )
 
 
-class FMopa2WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_fmopa_2way):
+class FMopa2WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_fmopa_2way):
     """Builds `arm_sme.fmopa_2way`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smefmopa_2way-arm_smefmopa2wayop
@@ -1126,52 +1099,46 @@ class FMopa2WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], sp
     __slots__ = ()
     _op: _t.Literal["arm_sme.fmopa_2way"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[FMopa2WayOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FMopa2WayOperationBuilder) -> None: ...
 
     def result(
         self: FMopa2WayOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> FMopa2WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> FMopa2WayOperationBuilder[_rt.Set, _Lhs, _Rhs, _ElemOut, _DimsOut]:
         """Required result: vector<[4]x[4]xf32> of 32-bit float values."""
         return self._set("result", result)
 
     def lhs(
-        self: FMopa2WayOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> FMopa2WayOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        self: FMopa2WayOperationBuilder[_Result, _rt.Unset, _Rhs, _BuiltElement, _BuiltShape],
+        lhs: _ty.Source[VectorOfF16OrBF16, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> FMopa2WayOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _BuiltElement, _BuiltShape]:
         """Required operand: of ranks 1scalable vector of 16-bit float or bfloat16 type values of length 8."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: FMopa2WayOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> FMopa2WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: FMopa2WayOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> FMopa2WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("rhs", rhs)
 
-    def lhs_mask(self, lhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def lhs_mask(self, lhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("lhs_mask", lhs_mask)
 
-    def rhs_mask(self, rhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def rhs_mask(self, rhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("rhs_mask", rhs_mask)
 
-    def acc(self, acc: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def acc(self, acc: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("acc", acc)
 
-    def build(
-        self: FMopa2WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FMopa2WayOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class FMopa2WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_fmopa_2way):
+class FMopa2WayOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_fmopa_2way):
     """The view of one `arm_sme.fmopa_2way` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smefmopa_2way-arm_smefmopa2wayop
@@ -1188,43 +1155,43 @@ class FMopa2WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: of ranks 1scalable vector of 16-bit float or bfloat16 type values of length 8."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("rhs")
 
     @_b.property
-    def lhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def lhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("lhs_mask")
 
     @_b.property
-    def rhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def rhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("rhs_mask")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind] | None:
+    def acc(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("acc")
 
 
 def fmopa_2way(
-    lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    lhs: _ty.Operand[_ty.VectorKind, SameF16OrBF16Element, SameShape] | _ty.Number,
+    rhs: _ty.Operand[_ty.VectorKind, SameF16OrBF16Element, SameShape] | _ty.Number,
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    lhs_mask: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | None = None,
-    rhs_mask: _rt.Operand[_rt.VectorKind, _Elem3, _Dims] | None = None,
-    acc: _rt.Operand[_rt.VectorKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    lhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    rhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    acc: _ty.Operand[_ty.VectorKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sme.fmopa_2way`.
 
     Args:
@@ -1252,12 +1219,12 @@ _op_fmops_2way = _rt.Spec(
     _rt.OperandField("lhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("rhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("acc", _is_vector_of_any_type_values, "optional"),
-    traits="custom_verifier operand_segments pure",
+    traits="custom_verifier operand_segments pure speculatable",
     same_types=(("lhs", "rhs"),),
 )
 
 
-class FMops2WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_fmops_2way):
+class FMops2WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_fmops_2way):
     """Builds `arm_sme.fmops_2way`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smefmops_2way-arm_smefmops2wayop
@@ -1266,52 +1233,46 @@ class FMops2WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], sp
     __slots__ = ()
     _op: _t.Literal["arm_sme.fmops_2way"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[FMops2WayOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FMops2WayOperationBuilder) -> None: ...
 
     def result(
         self: FMops2WayOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> FMops2WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> FMops2WayOperationBuilder[_rt.Set, _Lhs, _Rhs, _ElemOut, _DimsOut]:
         """Required result: vector<[4]x[4]xf32> of 32-bit float values."""
         return self._set("result", result)
 
     def lhs(
-        self: FMops2WayOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> FMops2WayOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        self: FMops2WayOperationBuilder[_Result, _rt.Unset, _Rhs, _BuiltElement, _BuiltShape],
+        lhs: _ty.Source[VectorOfF16OrBF16, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> FMops2WayOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _BuiltElement, _BuiltShape]:
         """Required operand: of ranks 1scalable vector of 16-bit float or bfloat16 type values of length 8."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: FMops2WayOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> FMops2WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: FMops2WayOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> FMops2WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("rhs", rhs)
 
-    def lhs_mask(self, lhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def lhs_mask(self, lhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("lhs_mask", lhs_mask)
 
-    def rhs_mask(self, rhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def rhs_mask(self, rhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("rhs_mask", rhs_mask)
 
-    def acc(self, acc: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def acc(self, acc: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("acc", acc)
 
-    def build(
-        self: FMops2WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FMops2WayOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class FMops2WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_fmops_2way):
+class FMops2WayOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_fmops_2way):
     """The view of one `arm_sme.fmops_2way` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smefmops_2way-arm_smefmops2wayop
@@ -1328,43 +1289,43 @@ class FMops2WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: of ranks 1scalable vector of 16-bit float or bfloat16 type values of length 8."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("rhs")
 
     @_b.property
-    def lhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def lhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("lhs_mask")
 
     @_b.property
-    def rhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def rhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("rhs_mask")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind] | None:
+    def acc(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("acc")
 
 
 def fmops_2way(
-    lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    lhs: _ty.Operand[_ty.VectorKind, SameF16OrBF16Element, SameShape] | _ty.Number,
+    rhs: _ty.Operand[_ty.VectorKind, SameF16OrBF16Element, SameShape] | _ty.Number,
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    lhs_mask: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | None = None,
-    rhs_mask: _rt.Operand[_rt.VectorKind, _Elem3, _Dims] | None = None,
-    acc: _rt.Operand[_rt.VectorKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    lhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    rhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    acc: _ty.Operand[_ty.VectorKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sme.fmops_2way`.
 
     Args:
@@ -1392,12 +1353,12 @@ _op_smopa_2way = _rt.Spec(
     _rt.OperandField("lhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("rhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("acc", _is_vector_of_any_type_values, "optional"),
-    traits="custom_verifier operand_segments pure",
+    traits="custom_verifier operand_segments pure speculatable",
     same_types=(("lhs", "rhs"),),
 )
 
 
-class SMopa2WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_smopa_2way):
+class SMopa2WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_smopa_2way):
     """Builds `arm_sme.smopa_2way`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smesmopa_2way-arm_smesmopa2wayop
@@ -1406,52 +1367,46 @@ class SMopa2WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], sp
     __slots__ = ()
     _op: _t.Literal["arm_sme.smopa_2way"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[SMopa2WayOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SMopa2WayOperationBuilder) -> None: ...
 
     def result(
         self: SMopa2WayOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> SMopa2WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> SMopa2WayOperationBuilder[_rt.Set, _Lhs, _Rhs, _ElemOut, _DimsOut]:
         """Required result: vector<[4]x[4]xi32> of 32-bit signless integer values."""
         return self._set("result", result)
 
     def lhs(
-        self: SMopa2WayOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> SMopa2WayOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        self: SMopa2WayOperationBuilder[_Result, _rt.Unset, _Rhs, _BuiltElement, _BuiltShape],
+        lhs: _ty.Source[VectorOfI16, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> SMopa2WayOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _BuiltElement, _BuiltShape]:
         """Required operand: of ranks 1scalable vector of 16-bit signless integer values of length 8."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: SMopa2WayOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> SMopa2WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: SMopa2WayOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> SMopa2WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("rhs", rhs)
 
-    def lhs_mask(self, lhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def lhs_mask(self, lhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("lhs_mask", lhs_mask)
 
-    def rhs_mask(self, rhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def rhs_mask(self, rhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("rhs_mask", rhs_mask)
 
-    def acc(self, acc: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def acc(self, acc: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("acc", acc)
 
-    def build(
-        self: SMopa2WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SMopa2WayOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SMopa2WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_smopa_2way):
+class SMopa2WayOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_smopa_2way):
     """The view of one `arm_sme.smopa_2way` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smesmopa_2way-arm_smesmopa2wayop
@@ -1468,43 +1423,43 @@ class SMopa2WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: of ranks 1scalable vector of 16-bit signless integer values of length 8."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("rhs")
 
     @_b.property
-    def lhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def lhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("lhs_mask")
 
     @_b.property
-    def rhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def rhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("rhs_mask")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind] | None:
+    def acc(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("acc")
 
 
 def smopa_2way(
-    lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    lhs: _ty.Operand[_ty.VectorKind, SameI16Element, SameShape] | _ty.Integer,
+    rhs: _ty.Operand[_ty.VectorKind, SameI16Element, SameShape] | _ty.Number,
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    lhs_mask: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | None = None,
-    rhs_mask: _rt.Operand[_rt.VectorKind, _Elem3, _Dims] | None = None,
-    acc: _rt.Operand[_rt.VectorKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    lhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    rhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    acc: _ty.Operand[_ty.VectorKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sme.smopa_2way`.
 
     Args:
@@ -1532,12 +1487,12 @@ _op_smops_2way = _rt.Spec(
     _rt.OperandField("lhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("rhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("acc", _is_vector_of_any_type_values, "optional"),
-    traits="custom_verifier operand_segments pure",
+    traits="custom_verifier operand_segments pure speculatable",
     same_types=(("lhs", "rhs"),),
 )
 
 
-class SMops2WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_smops_2way):
+class SMops2WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_smops_2way):
     """Builds `arm_sme.smops_2way`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smesmops_2way-arm_smesmops2wayop
@@ -1546,52 +1501,46 @@ class SMops2WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], sp
     __slots__ = ()
     _op: _t.Literal["arm_sme.smops_2way"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[SMops2WayOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SMops2WayOperationBuilder) -> None: ...
 
     def result(
         self: SMops2WayOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> SMops2WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> SMops2WayOperationBuilder[_rt.Set, _Lhs, _Rhs, _ElemOut, _DimsOut]:
         """Required result: vector<[4]x[4]xi32> of 32-bit signless integer values."""
         return self._set("result", result)
 
     def lhs(
-        self: SMops2WayOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> SMops2WayOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        self: SMops2WayOperationBuilder[_Result, _rt.Unset, _Rhs, _BuiltElement, _BuiltShape],
+        lhs: _ty.Source[VectorOfI16, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> SMops2WayOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _BuiltElement, _BuiltShape]:
         """Required operand: of ranks 1scalable vector of 16-bit signless integer values of length 8."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: SMops2WayOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> SMops2WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: SMops2WayOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> SMops2WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("rhs", rhs)
 
-    def lhs_mask(self, lhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def lhs_mask(self, lhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("lhs_mask", lhs_mask)
 
-    def rhs_mask(self, rhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def rhs_mask(self, rhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("rhs_mask", rhs_mask)
 
-    def acc(self, acc: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def acc(self, acc: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("acc", acc)
 
-    def build(
-        self: SMops2WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SMops2WayOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SMops2WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_smops_2way):
+class SMops2WayOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_smops_2way):
     """The view of one `arm_sme.smops_2way` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smesmops_2way-arm_smesmops2wayop
@@ -1608,43 +1557,43 @@ class SMops2WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: of ranks 1scalable vector of 16-bit signless integer values of length 8."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("rhs")
 
     @_b.property
-    def lhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def lhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("lhs_mask")
 
     @_b.property
-    def rhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def rhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("rhs_mask")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind] | None:
+    def acc(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("acc")
 
 
 def smops_2way(
-    lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    lhs: _ty.Operand[_ty.VectorKind, SameI16Element, SameShape] | _ty.Integer,
+    rhs: _ty.Operand[_ty.VectorKind, SameI16Element, SameShape] | _ty.Number,
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    lhs_mask: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | None = None,
-    rhs_mask: _rt.Operand[_rt.VectorKind, _Elem3, _Dims] | None = None,
-    acc: _rt.Operand[_rt.VectorKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    lhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    rhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    acc: _ty.Operand[_ty.VectorKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sme.smops_2way`.
 
     Args:
@@ -1672,12 +1621,12 @@ _op_umopa_2way = _rt.Spec(
     _rt.OperandField("lhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("rhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("acc", _is_vector_of_any_type_values, "optional"),
-    traits="custom_verifier operand_segments pure",
+    traits="custom_verifier operand_segments pure speculatable",
     same_types=(("lhs", "rhs"),),
 )
 
 
-class UMopa2WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_umopa_2way):
+class UMopa2WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_umopa_2way):
     """Builds `arm_sme.umopa_2way`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeumopa_2way-arm_smeumopa2wayop
@@ -1686,52 +1635,46 @@ class UMopa2WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], sp
     __slots__ = ()
     _op: _t.Literal["arm_sme.umopa_2way"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[UMopa2WayOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UMopa2WayOperationBuilder) -> None: ...
 
     def result(
         self: UMopa2WayOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> UMopa2WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> UMopa2WayOperationBuilder[_rt.Set, _Lhs, _Rhs, _ElemOut, _DimsOut]:
         """Required result: vector<[4]x[4]xi32> of 32-bit signless integer values."""
         return self._set("result", result)
 
     def lhs(
-        self: UMopa2WayOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> UMopa2WayOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        self: UMopa2WayOperationBuilder[_Result, _rt.Unset, _Rhs, _BuiltElement, _BuiltShape],
+        lhs: _ty.Source[VectorOfI16, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> UMopa2WayOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _BuiltElement, _BuiltShape]:
         """Required operand: of ranks 1scalable vector of 16-bit signless integer values of length 8."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: UMopa2WayOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> UMopa2WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: UMopa2WayOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> UMopa2WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("rhs", rhs)
 
-    def lhs_mask(self, lhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def lhs_mask(self, lhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("lhs_mask", lhs_mask)
 
-    def rhs_mask(self, rhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def rhs_mask(self, rhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("rhs_mask", rhs_mask)
 
-    def acc(self, acc: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def acc(self, acc: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("acc", acc)
 
-    def build(
-        self: UMopa2WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UMopa2WayOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class UMopa2WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_umopa_2way):
+class UMopa2WayOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_umopa_2way):
     """The view of one `arm_sme.umopa_2way` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeumopa_2way-arm_smeumopa2wayop
@@ -1748,43 +1691,43 @@ class UMopa2WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: of ranks 1scalable vector of 16-bit signless integer values of length 8."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("rhs")
 
     @_b.property
-    def lhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def lhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("lhs_mask")
 
     @_b.property
-    def rhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def rhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("rhs_mask")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind] | None:
+    def acc(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("acc")
 
 
 def umopa_2way(
-    lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    lhs: _ty.Operand[_ty.VectorKind, SameI16Element, SameShape] | _ty.Integer,
+    rhs: _ty.Operand[_ty.VectorKind, SameI16Element, SameShape] | _ty.Number,
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    lhs_mask: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | None = None,
-    rhs_mask: _rt.Operand[_rt.VectorKind, _Elem3, _Dims] | None = None,
-    acc: _rt.Operand[_rt.VectorKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    lhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    rhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    acc: _ty.Operand[_ty.VectorKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sme.umopa_2way`.
 
     Args:
@@ -1812,12 +1755,12 @@ _op_umops_2way = _rt.Spec(
     _rt.OperandField("lhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("rhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("acc", _is_vector_of_any_type_values, "optional"),
-    traits="custom_verifier operand_segments pure",
+    traits="custom_verifier operand_segments pure speculatable",
     same_types=(("lhs", "rhs"),),
 )
 
 
-class UMops2WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_umops_2way):
+class UMops2WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_umops_2way):
     """Builds `arm_sme.umops_2way`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeumops_2way-arm_smeumops2wayop
@@ -1826,52 +1769,46 @@ class UMops2WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], sp
     __slots__ = ()
     _op: _t.Literal["arm_sme.umops_2way"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[UMops2WayOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UMops2WayOperationBuilder) -> None: ...
 
     def result(
         self: UMops2WayOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> UMops2WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> UMops2WayOperationBuilder[_rt.Set, _Lhs, _Rhs, _ElemOut, _DimsOut]:
         """Required result: vector<[4]x[4]xi32> of 32-bit signless integer values."""
         return self._set("result", result)
 
     def lhs(
-        self: UMops2WayOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> UMops2WayOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        self: UMops2WayOperationBuilder[_Result, _rt.Unset, _Rhs, _BuiltElement, _BuiltShape],
+        lhs: _ty.Source[VectorOfI16, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> UMops2WayOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _BuiltElement, _BuiltShape]:
         """Required operand: of ranks 1scalable vector of 16-bit signless integer values of length 8."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: UMops2WayOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> UMops2WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: UMops2WayOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> UMops2WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("rhs", rhs)
 
-    def lhs_mask(self, lhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def lhs_mask(self, lhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("lhs_mask", lhs_mask)
 
-    def rhs_mask(self, rhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def rhs_mask(self, rhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("rhs_mask", rhs_mask)
 
-    def acc(self, acc: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def acc(self, acc: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("acc", acc)
 
-    def build(
-        self: UMops2WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UMops2WayOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class UMops2WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_umops_2way):
+class UMops2WayOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_umops_2way):
     """The view of one `arm_sme.umops_2way` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeumops_2way-arm_smeumops2wayop
@@ -1888,43 +1825,43 @@ class UMops2WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: of ranks 1scalable vector of 16-bit signless integer values of length 8."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("rhs")
 
     @_b.property
-    def lhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def lhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("lhs_mask")
 
     @_b.property
-    def rhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def rhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("rhs_mask")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind] | None:
+    def acc(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("acc")
 
 
 def umops_2way(
-    lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    lhs: _ty.Operand[_ty.VectorKind, SameI16Element, SameShape] | _ty.Integer,
+    rhs: _ty.Operand[_ty.VectorKind, SameI16Element, SameShape] | _ty.Number,
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    lhs_mask: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | None = None,
-    rhs_mask: _rt.Operand[_rt.VectorKind, _Elem3, _Dims] | None = None,
-    acc: _rt.Operand[_rt.VectorKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    lhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    rhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    acc: _ty.Operand[_ty.VectorKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sme.umops_2way`.
 
     Args:
@@ -1952,12 +1889,12 @@ _op_smopa_4way = _rt.Spec(
     _rt.OperandField("lhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("rhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("acc", _is_vector_of_any_type_values, "optional"),
-    traits="custom_verifier operand_segments pure",
+    traits="custom_verifier operand_segments pure speculatable",
     same_types=(("lhs", "rhs"),),
 )
 
 
-class SMopa4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_smopa_4way):
+class SMopa4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_smopa_4way):
     """Builds `arm_sme.smopa_4way`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smesmopa_4way-arm_smesmopa4wayop
@@ -1966,52 +1903,46 @@ class SMopa4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], sp
     __slots__ = ()
     _op: _t.Literal["arm_sme.smopa_4way"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[SMopa4WayOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SMopa4WayOperationBuilder) -> None: ...
 
     def result(
         self: SMopa4WayOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> SMopa4WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> SMopa4WayOperationBuilder[_rt.Set, _Lhs, _Rhs, _ElemOut, _DimsOut]:
         """Required result: vector<[4]x[4]xi32> of 32-bit signless integer values or vector<[2]x[2]xi64> of 64-bit signless integer values."""
         return self._set("result", result)
 
     def lhs(
-        self: SMopa4WayOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> SMopa4WayOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        self: SMopa4WayOperationBuilder[_Result, _rt.Unset, _Rhs, _BuiltElement, _BuiltShape],
+        lhs: _ty.Source[VectorOfI8OrI16, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> SMopa4WayOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _BuiltElement, _BuiltShape]:
         """Required operand: of ranks 1scalable vector of 8-bit signless integer values of length 16 or of ranks 1scalable vector of 16-bit signless integer values of length 8."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: SMopa4WayOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> SMopa4WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: SMopa4WayOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> SMopa4WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("rhs", rhs)
 
-    def lhs_mask(self, lhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def lhs_mask(self, lhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("lhs_mask", lhs_mask)
 
-    def rhs_mask(self, rhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def rhs_mask(self, rhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("rhs_mask", rhs_mask)
 
-    def acc(self, acc: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def acc(self, acc: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("acc", acc)
 
-    def build(
-        self: SMopa4WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SMopa4WayOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SMopa4WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_smopa_4way):
+class SMopa4WayOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_smopa_4way):
     """The view of one `arm_sme.smopa_4way` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smesmopa_4way-arm_smesmopa4wayop
@@ -2028,43 +1959,43 @@ class SMopa4WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: of ranks 1scalable vector of 8-bit signless integer values of length 16 or of ranks 1scalable vector of 16-bit signless integer values of length 8."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("rhs")
 
     @_b.property
-    def lhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def lhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("lhs_mask")
 
     @_b.property
-    def rhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def rhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("rhs_mask")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind] | None:
+    def acc(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("acc")
 
 
 def smopa_4way(
-    lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    lhs: _ty.Operand[_ty.VectorKind, SameI8OrI16Element, SameShape] | _ty.Integer,
+    rhs: _ty.Operand[_ty.VectorKind, SameI8OrI16Element, SameShape] | _ty.Number,
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    lhs_mask: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | None = None,
-    rhs_mask: _rt.Operand[_rt.VectorKind, _Elem3, _Dims] | None = None,
-    acc: _rt.Operand[_rt.VectorKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    lhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    rhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    acc: _ty.Operand[_ty.VectorKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sme.smopa_4way`.
 
     Args:
@@ -2094,12 +2025,12 @@ _op_smops_4way = _rt.Spec(
     _rt.OperandField("lhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("rhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("acc", _is_vector_of_any_type_values, "optional"),
-    traits="custom_verifier operand_segments pure",
+    traits="custom_verifier operand_segments pure speculatable",
     same_types=(("lhs", "rhs"),),
 )
 
 
-class SMops4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_smops_4way):
+class SMops4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_smops_4way):
     """Builds `arm_sme.smops_4way`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smesmops_4way-arm_smesmops4wayop
@@ -2108,52 +2039,46 @@ class SMops4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], sp
     __slots__ = ()
     _op: _t.Literal["arm_sme.smops_4way"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[SMops4WayOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SMops4WayOperationBuilder) -> None: ...
 
     def result(
         self: SMops4WayOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> SMops4WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> SMops4WayOperationBuilder[_rt.Set, _Lhs, _Rhs, _ElemOut, _DimsOut]:
         """Required result: vector<[4]x[4]xi32> of 32-bit signless integer values or vector<[2]x[2]xi64> of 64-bit signless integer values."""
         return self._set("result", result)
 
     def lhs(
-        self: SMops4WayOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> SMops4WayOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        self: SMops4WayOperationBuilder[_Result, _rt.Unset, _Rhs, _BuiltElement, _BuiltShape],
+        lhs: _ty.Source[VectorOfI8OrI16, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> SMops4WayOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _BuiltElement, _BuiltShape]:
         """Required operand: of ranks 1scalable vector of 8-bit signless integer values of length 16 or of ranks 1scalable vector of 16-bit signless integer values of length 8."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: SMops4WayOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> SMops4WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: SMops4WayOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> SMops4WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("rhs", rhs)
 
-    def lhs_mask(self, lhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def lhs_mask(self, lhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("lhs_mask", lhs_mask)
 
-    def rhs_mask(self, rhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def rhs_mask(self, rhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("rhs_mask", rhs_mask)
 
-    def acc(self, acc: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def acc(self, acc: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("acc", acc)
 
-    def build(
-        self: SMops4WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SMops4WayOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SMops4WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_smops_4way):
+class SMops4WayOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_smops_4way):
     """The view of one `arm_sme.smops_4way` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smesmops_4way-arm_smesmops4wayop
@@ -2170,43 +2095,43 @@ class SMops4WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: of ranks 1scalable vector of 8-bit signless integer values of length 16 or of ranks 1scalable vector of 16-bit signless integer values of length 8."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("rhs")
 
     @_b.property
-    def lhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def lhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("lhs_mask")
 
     @_b.property
-    def rhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def rhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("rhs_mask")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind] | None:
+    def acc(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("acc")
 
 
 def smops_4way(
-    lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    lhs: _ty.Operand[_ty.VectorKind, SameI8OrI16Element, SameShape] | _ty.Integer,
+    rhs: _ty.Operand[_ty.VectorKind, SameI8OrI16Element, SameShape] | _ty.Number,
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    lhs_mask: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | None = None,
-    rhs_mask: _rt.Operand[_rt.VectorKind, _Elem3, _Dims] | None = None,
-    acc: _rt.Operand[_rt.VectorKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    lhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    rhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    acc: _ty.Operand[_ty.VectorKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sme.smops_4way`.
 
     Args:
@@ -2236,12 +2161,12 @@ _op_sumopa_4way = _rt.Spec(
     _rt.OperandField("lhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("rhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("acc", _is_vector_of_any_type_values, "optional"),
-    traits="custom_verifier operand_segments pure",
+    traits="custom_verifier operand_segments pure speculatable",
     same_types=(("lhs", "rhs"),),
 )
 
 
-class SuMopa4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_sumopa_4way):
+class SuMopa4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_sumopa_4way):
     """Builds `arm_sme.sumopa_4way`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smesumopa_4way-arm_smesumopa4wayop
@@ -2250,52 +2175,46 @@ class SuMopa4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], s
     __slots__ = ()
     _op: _t.Literal["arm_sme.sumopa_4way"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[SuMopa4WayOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SuMopa4WayOperationBuilder) -> None: ...
 
     def result(
         self: SuMopa4WayOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> SuMopa4WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> SuMopa4WayOperationBuilder[_rt.Set, _Lhs, _Rhs, _ElemOut, _DimsOut]:
         """Required result: vector<[4]x[4]xi32> of 32-bit signless integer values or vector<[2]x[2]xi64> of 64-bit signless integer values."""
         return self._set("result", result)
 
     def lhs(
-        self: SuMopa4WayOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> SuMopa4WayOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        self: SuMopa4WayOperationBuilder[_Result, _rt.Unset, _Rhs, _BuiltElement, _BuiltShape],
+        lhs: _ty.Source[VectorOfI8OrI16, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> SuMopa4WayOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _BuiltElement, _BuiltShape]:
         """Required operand: of ranks 1scalable vector of 8-bit signless integer values of length 16 or of ranks 1scalable vector of 16-bit signless integer values of length 8."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: SuMopa4WayOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> SuMopa4WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: SuMopa4WayOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> SuMopa4WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("rhs", rhs)
 
-    def lhs_mask(self, lhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def lhs_mask(self, lhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("lhs_mask", lhs_mask)
 
-    def rhs_mask(self, rhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def rhs_mask(self, rhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("rhs_mask", rhs_mask)
 
-    def acc(self, acc: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def acc(self, acc: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("acc", acc)
 
-    def build(
-        self: SuMopa4WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SuMopa4WayOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SuMopa4WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_sumopa_4way):
+class SuMopa4WayOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_sumopa_4way):
     """The view of one `arm_sme.sumopa_4way` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smesumopa_4way-arm_smesumopa4wayop
@@ -2312,43 +2231,43 @@ class SuMopa4WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spe
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: of ranks 1scalable vector of 8-bit signless integer values of length 16 or of ranks 1scalable vector of 16-bit signless integer values of length 8."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("rhs")
 
     @_b.property
-    def lhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def lhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("lhs_mask")
 
     @_b.property
-    def rhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def rhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("rhs_mask")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind] | None:
+    def acc(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("acc")
 
 
 def sumopa_4way(
-    lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    lhs: _ty.Operand[_ty.VectorKind, SameI8OrI16Element, SameShape] | _ty.Integer,
+    rhs: _ty.Operand[_ty.VectorKind, SameI8OrI16Element, SameShape] | _ty.Number,
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    lhs_mask: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | None = None,
-    rhs_mask: _rt.Operand[_rt.VectorKind, _Elem3, _Dims] | None = None,
-    acc: _rt.Operand[_rt.VectorKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    lhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    rhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    acc: _ty.Operand[_ty.VectorKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sme.sumopa_4way`.
 
     Args:
@@ -2378,12 +2297,12 @@ _op_sumops_4way = _rt.Spec(
     _rt.OperandField("lhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("rhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("acc", _is_vector_of_any_type_values, "optional"),
-    traits="custom_verifier operand_segments pure",
+    traits="custom_verifier operand_segments pure speculatable",
     same_types=(("lhs", "rhs"),),
 )
 
 
-class SuMops4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_sumops_4way):
+class SuMops4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_sumops_4way):
     """Builds `arm_sme.sumops_4way`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smesumops_4way-arm_smesumops4wayop
@@ -2392,52 +2311,46 @@ class SuMops4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], s
     __slots__ = ()
     _op: _t.Literal["arm_sme.sumops_4way"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[SuMops4WayOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SuMops4WayOperationBuilder) -> None: ...
 
     def result(
         self: SuMops4WayOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> SuMops4WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> SuMops4WayOperationBuilder[_rt.Set, _Lhs, _Rhs, _ElemOut, _DimsOut]:
         """Required result: vector<[4]x[4]xi32> of 32-bit signless integer values or vector<[2]x[2]xi64> of 64-bit signless integer values."""
         return self._set("result", result)
 
     def lhs(
-        self: SuMops4WayOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> SuMops4WayOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        self: SuMops4WayOperationBuilder[_Result, _rt.Unset, _Rhs, _BuiltElement, _BuiltShape],
+        lhs: _ty.Source[VectorOfI8OrI16, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> SuMops4WayOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _BuiltElement, _BuiltShape]:
         """Required operand: of ranks 1scalable vector of 8-bit signless integer values of length 16 or of ranks 1scalable vector of 16-bit signless integer values of length 8."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: SuMops4WayOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> SuMops4WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: SuMops4WayOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> SuMops4WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("rhs", rhs)
 
-    def lhs_mask(self, lhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def lhs_mask(self, lhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("lhs_mask", lhs_mask)
 
-    def rhs_mask(self, rhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def rhs_mask(self, rhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("rhs_mask", rhs_mask)
 
-    def acc(self, acc: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def acc(self, acc: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("acc", acc)
 
-    def build(
-        self: SuMops4WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SuMops4WayOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SuMops4WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_sumops_4way):
+class SuMops4WayOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_sumops_4way):
     """The view of one `arm_sme.sumops_4way` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smesumops_4way-arm_smesumops4wayop
@@ -2454,43 +2367,43 @@ class SuMops4WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spe
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: of ranks 1scalable vector of 8-bit signless integer values of length 16 or of ranks 1scalable vector of 16-bit signless integer values of length 8."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("rhs")
 
     @_b.property
-    def lhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def lhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("lhs_mask")
 
     @_b.property
-    def rhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def rhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("rhs_mask")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind] | None:
+    def acc(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("acc")
 
 
 def sumops_4way(
-    lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    lhs: _ty.Operand[_ty.VectorKind, SameI8OrI16Element, SameShape] | _ty.Integer,
+    rhs: _ty.Operand[_ty.VectorKind, SameI8OrI16Element, SameShape] | _ty.Number,
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    lhs_mask: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | None = None,
-    rhs_mask: _rt.Operand[_rt.VectorKind, _Elem3, _Dims] | None = None,
-    acc: _rt.Operand[_rt.VectorKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    lhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    rhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    acc: _ty.Operand[_ty.VectorKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sme.sumops_4way`.
 
     Args:
@@ -2520,12 +2433,12 @@ _op_umopa_4way = _rt.Spec(
     _rt.OperandField("lhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("rhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("acc", _is_vector_of_any_type_values, "optional"),
-    traits="custom_verifier operand_segments pure",
+    traits="custom_verifier operand_segments pure speculatable",
     same_types=(("lhs", "rhs"),),
 )
 
 
-class UMopa4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_umopa_4way):
+class UMopa4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_umopa_4way):
     """Builds `arm_sme.umopa_4way`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeumopa_4way-arm_smeumopa4wayop
@@ -2534,52 +2447,46 @@ class UMopa4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], sp
     __slots__ = ()
     _op: _t.Literal["arm_sme.umopa_4way"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[UMopa4WayOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UMopa4WayOperationBuilder) -> None: ...
 
     def result(
         self: UMopa4WayOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> UMopa4WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> UMopa4WayOperationBuilder[_rt.Set, _Lhs, _Rhs, _ElemOut, _DimsOut]:
         """Required result: vector<[4]x[4]xi32> of 32-bit signless integer values or vector<[2]x[2]xi64> of 64-bit signless integer values."""
         return self._set("result", result)
 
     def lhs(
-        self: UMopa4WayOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> UMopa4WayOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        self: UMopa4WayOperationBuilder[_Result, _rt.Unset, _Rhs, _BuiltElement, _BuiltShape],
+        lhs: _ty.Source[VectorOfI8OrI16, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> UMopa4WayOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _BuiltElement, _BuiltShape]:
         """Required operand: of ranks 1scalable vector of 8-bit signless integer values of length 16 or of ranks 1scalable vector of 16-bit signless integer values of length 8."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: UMopa4WayOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> UMopa4WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: UMopa4WayOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> UMopa4WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("rhs", rhs)
 
-    def lhs_mask(self, lhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def lhs_mask(self, lhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("lhs_mask", lhs_mask)
 
-    def rhs_mask(self, rhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def rhs_mask(self, rhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("rhs_mask", rhs_mask)
 
-    def acc(self, acc: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def acc(self, acc: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("acc", acc)
 
-    def build(
-        self: UMopa4WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UMopa4WayOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class UMopa4WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_umopa_4way):
+class UMopa4WayOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_umopa_4way):
     """The view of one `arm_sme.umopa_4way` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeumopa_4way-arm_smeumopa4wayop
@@ -2596,43 +2503,43 @@ class UMopa4WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: of ranks 1scalable vector of 8-bit signless integer values of length 16 or of ranks 1scalable vector of 16-bit signless integer values of length 8."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("rhs")
 
     @_b.property
-    def lhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def lhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("lhs_mask")
 
     @_b.property
-    def rhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def rhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("rhs_mask")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind] | None:
+    def acc(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("acc")
 
 
 def umopa_4way(
-    lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    lhs: _ty.Operand[_ty.VectorKind, SameI8OrI16Element, SameShape] | _ty.Integer,
+    rhs: _ty.Operand[_ty.VectorKind, SameI8OrI16Element, SameShape] | _ty.Number,
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    lhs_mask: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | None = None,
-    rhs_mask: _rt.Operand[_rt.VectorKind, _Elem3, _Dims] | None = None,
-    acc: _rt.Operand[_rt.VectorKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    lhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    rhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    acc: _ty.Operand[_ty.VectorKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sme.umopa_4way`.
 
     Args:
@@ -2662,12 +2569,12 @@ _op_umops_4way = _rt.Spec(
     _rt.OperandField("lhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("rhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("acc", _is_vector_of_any_type_values, "optional"),
-    traits="custom_verifier operand_segments pure",
+    traits="custom_verifier operand_segments pure speculatable",
     same_types=(("lhs", "rhs"),),
 )
 
 
-class UMops4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_umops_4way):
+class UMops4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_umops_4way):
     """Builds `arm_sme.umops_4way`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeumops_4way-arm_smeumops4wayop
@@ -2676,52 +2583,46 @@ class UMops4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], sp
     __slots__ = ()
     _op: _t.Literal["arm_sme.umops_4way"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[UMops4WayOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UMops4WayOperationBuilder) -> None: ...
 
     def result(
         self: UMops4WayOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> UMops4WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> UMops4WayOperationBuilder[_rt.Set, _Lhs, _Rhs, _ElemOut, _DimsOut]:
         """Required result: vector<[4]x[4]xi32> of 32-bit signless integer values or vector<[2]x[2]xi64> of 64-bit signless integer values."""
         return self._set("result", result)
 
     def lhs(
-        self: UMops4WayOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> UMops4WayOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        self: UMops4WayOperationBuilder[_Result, _rt.Unset, _Rhs, _BuiltElement, _BuiltShape],
+        lhs: _ty.Source[VectorOfI8OrI16, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> UMops4WayOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _BuiltElement, _BuiltShape]:
         """Required operand: of ranks 1scalable vector of 8-bit signless integer values of length 16 or of ranks 1scalable vector of 16-bit signless integer values of length 8."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: UMops4WayOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> UMops4WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: UMops4WayOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> UMops4WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("rhs", rhs)
 
-    def lhs_mask(self, lhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def lhs_mask(self, lhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("lhs_mask", lhs_mask)
 
-    def rhs_mask(self, rhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def rhs_mask(self, rhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("rhs_mask", rhs_mask)
 
-    def acc(self, acc: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def acc(self, acc: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("acc", acc)
 
-    def build(
-        self: UMops4WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UMops4WayOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class UMops4WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_umops_4way):
+class UMops4WayOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_umops_4way):
     """The view of one `arm_sme.umops_4way` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeumops_4way-arm_smeumops4wayop
@@ -2738,43 +2639,43 @@ class UMops4WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: of ranks 1scalable vector of 8-bit signless integer values of length 16 or of ranks 1scalable vector of 16-bit signless integer values of length 8."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("rhs")
 
     @_b.property
-    def lhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def lhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("lhs_mask")
 
     @_b.property
-    def rhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def rhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("rhs_mask")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind] | None:
+    def acc(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("acc")
 
 
 def umops_4way(
-    lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    lhs: _ty.Operand[_ty.VectorKind, SameI8OrI16Element, SameShape] | _ty.Integer,
+    rhs: _ty.Operand[_ty.VectorKind, SameI8OrI16Element, SameShape] | _ty.Number,
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    lhs_mask: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | None = None,
-    rhs_mask: _rt.Operand[_rt.VectorKind, _Elem3, _Dims] | None = None,
-    acc: _rt.Operand[_rt.VectorKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    lhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    rhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    acc: _ty.Operand[_ty.VectorKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sme.umops_4way`.
 
     Args:
@@ -2804,12 +2705,12 @@ _op_usmopa_4way = _rt.Spec(
     _rt.OperandField("lhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("rhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("acc", _is_vector_of_any_type_values, "optional"),
-    traits="custom_verifier operand_segments pure",
+    traits="custom_verifier operand_segments pure speculatable",
     same_types=(("lhs", "rhs"),),
 )
 
 
-class UsMopa4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_usmopa_4way):
+class UsMopa4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_usmopa_4way):
     """Builds `arm_sme.usmopa_4way`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeusmopa_4way-arm_smeusmopa4wayop
@@ -2818,52 +2719,46 @@ class UsMopa4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], s
     __slots__ = ()
     _op: _t.Literal["arm_sme.usmopa_4way"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[UsMopa4WayOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UsMopa4WayOperationBuilder) -> None: ...
 
     def result(
         self: UsMopa4WayOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> UsMopa4WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> UsMopa4WayOperationBuilder[_rt.Set, _Lhs, _Rhs, _ElemOut, _DimsOut]:
         """Required result: vector<[4]x[4]xi32> of 32-bit signless integer values or vector<[2]x[2]xi64> of 64-bit signless integer values."""
         return self._set("result", result)
 
     def lhs(
-        self: UsMopa4WayOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> UsMopa4WayOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        self: UsMopa4WayOperationBuilder[_Result, _rt.Unset, _Rhs, _BuiltElement, _BuiltShape],
+        lhs: _ty.Source[VectorOfI8OrI16, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> UsMopa4WayOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _BuiltElement, _BuiltShape]:
         """Required operand: of ranks 1scalable vector of 8-bit signless integer values of length 16 or of ranks 1scalable vector of 16-bit signless integer values of length 8."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: UsMopa4WayOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> UsMopa4WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: UsMopa4WayOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> UsMopa4WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("rhs", rhs)
 
-    def lhs_mask(self, lhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def lhs_mask(self, lhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("lhs_mask", lhs_mask)
 
-    def rhs_mask(self, rhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def rhs_mask(self, rhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("rhs_mask", rhs_mask)
 
-    def acc(self, acc: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def acc(self, acc: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("acc", acc)
 
-    def build(
-        self: UsMopa4WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UsMopa4WayOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class UsMopa4WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_usmopa_4way):
+class UsMopa4WayOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_usmopa_4way):
     """The view of one `arm_sme.usmopa_4way` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeusmopa_4way-arm_smeusmopa4wayop
@@ -2880,43 +2775,43 @@ class UsMopa4WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spe
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: of ranks 1scalable vector of 8-bit signless integer values of length 16 or of ranks 1scalable vector of 16-bit signless integer values of length 8."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("rhs")
 
     @_b.property
-    def lhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def lhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("lhs_mask")
 
     @_b.property
-    def rhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def rhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("rhs_mask")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind] | None:
+    def acc(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("acc")
 
 
 def usmopa_4way(
-    lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    lhs: _ty.Operand[_ty.VectorKind, SameI8OrI16Element, SameShape] | _ty.Integer,
+    rhs: _ty.Operand[_ty.VectorKind, SameI8OrI16Element, SameShape] | _ty.Number,
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    lhs_mask: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | None = None,
-    rhs_mask: _rt.Operand[_rt.VectorKind, _Elem3, _Dims] | None = None,
-    acc: _rt.Operand[_rt.VectorKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    lhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    rhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    acc: _ty.Operand[_ty.VectorKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sme.usmopa_4way`.
 
     Args:
@@ -2946,12 +2841,12 @@ _op_usmops_4way = _rt.Spec(
     _rt.OperandField("lhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("rhs_mask", _is_vector_of_any_type_values, "optional"),
     _rt.OperandField("acc", _is_vector_of_any_type_values, "optional"),
-    traits="custom_verifier operand_segments pure",
+    traits="custom_verifier operand_segments pure speculatable",
     same_types=(("lhs", "rhs"),),
 )
 
 
-class UsMops4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_usmops_4way):
+class UsMops4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_usmops_4way):
     """Builds `arm_sme.usmops_4way`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeusmops_4way-arm_smeusmops4wayop
@@ -2960,52 +2855,46 @@ class UsMops4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], s
     __slots__ = ()
     _op: _t.Literal["arm_sme.usmops_4way"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[UsMops4WayOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UsMops4WayOperationBuilder) -> None: ...
 
     def result(
         self: UsMops4WayOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> UsMops4WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> UsMops4WayOperationBuilder[_rt.Set, _Lhs, _Rhs, _ElemOut, _DimsOut]:
         """Required result: vector<[4]x[4]xi32> of 32-bit signless integer values or vector<[2]x[2]xi64> of 64-bit signless integer values."""
         return self._set("result", result)
 
     def lhs(
-        self: UsMops4WayOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> UsMops4WayOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        self: UsMops4WayOperationBuilder[_Result, _rt.Unset, _Rhs, _BuiltElement, _BuiltShape],
+        lhs: _ty.Source[VectorOfI8OrI16, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> UsMops4WayOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _BuiltElement, _BuiltShape]:
         """Required operand: of ranks 1scalable vector of 8-bit signless integer values of length 16 or of ranks 1scalable vector of 16-bit signless integer values of length 8."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: UsMops4WayOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> UsMops4WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: UsMops4WayOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> UsMops4WayOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("rhs", rhs)
 
-    def lhs_mask(self, lhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def lhs_mask(self, lhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("lhs_mask", lhs_mask)
 
-    def rhs_mask(self, rhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def rhs_mask(self, rhs_mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("rhs_mask", rhs_mask)
 
-    def acc(self, acc: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def acc(self, acc: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("acc", acc)
 
-    def build(
-        self: UsMops4WayOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UsMops4WayOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class UsMops4WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_usmops_4way):
+class UsMops4WayOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_usmops_4way):
     """The view of one `arm_sme.usmops_4way` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeusmops_4way-arm_smeusmops4wayop
@@ -3022,43 +2911,43 @@ class UsMops4WayOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spe
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: of ranks 1scalable vector of 8-bit signless integer values of length 16 or of ranks 1scalable vector of 16-bit signless integer values of length 8."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("rhs")
 
     @_b.property
-    def lhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def lhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("lhs_mask")
 
     @_b.property
-    def rhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def rhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("rhs_mask")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind] | None:
+    def acc(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("acc")
 
 
 def usmops_4way(
-    lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    lhs: _ty.Operand[_ty.VectorKind, SameI8OrI16Element, SameShape] | _ty.Integer,
+    rhs: _ty.Operand[_ty.VectorKind, SameI8OrI16Element, SameShape] | _ty.Number,
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    lhs_mask: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | None = None,
-    rhs_mask: _rt.Operand[_rt.VectorKind, _Elem3, _Dims] | None = None,
-    acc: _rt.Operand[_rt.VectorKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    lhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    rhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    acc: _ty.Operand[_ty.VectorKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sme.usmops_4way`.
 
     Args:
@@ -3089,7 +2978,7 @@ _op_outerproduct = _rt.Spec(
     _rt.OperandField("rhs_mask", _is_a_vector_type_that_matches_the, "optional"),
     _rt.OperandField("acc", _is_a_vector_type_that_fits_into, "optional"),
     _rt.AttributeField("kind", ("enum", CombiningKind, "#arm_sme.kind<{keyword}>"), "defaulted"),
-    traits="custom_verifier infers operand_segments pure",
+    traits="custom_verifier infers operand_segments pure speculatable",
     same_types=(("lhs", "rhs"),),
 )
 
@@ -3103,53 +2992,47 @@ class OuterProductOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op
     __slots__ = ()
     _op: _t.Literal["arm_sme.outerproduct"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[OuterProductOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: OuterProductOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: a vector type that fits into a SME tile."""
         return self._set("result", result)
 
     def lhs(
         self: OuterProductOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> OuterProductOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> OuterProductOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs]:
         """Required operand: a vector type that matches the size of a SVE vector."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: OuterProductOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> OuterProductOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        rhs: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> OuterProductOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut]]:
         """Required operand: a vector type that matches the size of a SVE vector."""
         return self._set("rhs", rhs)
 
-    def lhs_mask(self, lhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def lhs_mask(self, lhs_mask: _ty.Source[VectorOfI1] | None) -> _t.Self:
         """Optional operand: a vector type that matches the size of a SVE predicate."""
         return self._set("lhs_mask", lhs_mask)
 
-    def rhs_mask(self, rhs_mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def rhs_mask(self, rhs_mask: _ty.Source[VectorOfI1] | None) -> _t.Self:
         """Optional operand: a vector type that matches the size of a SVE predicate."""
         return self._set("rhs_mask", rhs_mask)
 
-    def acc(self, acc: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def acc(self, acc: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64] | None) -> _t.Self:
         """Optional operand: a vector type that fits into a SME tile."""
         return self._set("acc", acc)
 
-    def kind(self, kind: CombiningKind | _rt.AttributeOf[_t.Literal["arm_sme.kind"]] | None) -> _t.Self:
+    def kind(self, kind: CombiningKind | _ty.AttributeOf[_t.Literal["arm_sme.kind"]] | None) -> _t.Self:
         """Defaulted attribute: Kind of combining function."""
         return self._set("kind", kind)
 
-    def build(
-        self: OuterProductOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> OuterProductOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class OuterProductOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_outerproduct):
+class OuterProductOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_outerproduct):
     """The view of one `arm_sme.outerproduct` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeouterproduct-arm_smeouterproductop
@@ -3166,27 +3049,27 @@ class OuterProductOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], s
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE vector."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE vector."""
         return self._get("rhs")
 
     @_b.property
-    def lhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def lhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: a vector type that matches the size of a SVE predicate."""
         return self._get("lhs_mask")
 
     @_b.property
-    def rhs_mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def rhs_mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: a vector type that matches the size of a SVE predicate."""
         return self._get("rhs_mask")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind] | None:
+    def acc(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: a vector type that fits into a SME tile."""
         return self._get("acc")
 
@@ -3197,18 +3080,18 @@ class OuterProductOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], s
 
 
 def outerproduct(
-    lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
+    lhs: _ty.Operand[_ty.VectorKind, SameFloatOrI8OrI16OrI32OrI64Element, SameShape] | _ty.Number,
+    rhs: _ty.Operand[_ty.VectorKind, SameFloatOrI8OrI16OrI32OrI64Element, SameShape] | _ty.Number,
     *,
-    lhs_mask: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | None = None,
-    rhs_mask: _rt.Operand[_rt.VectorKind, _Elem3, _Dims] | None = None,
-    acc: _rt.Operand[_rt.VectorKind] | None = None,
-    kind: CombiningKind | _rt.AttributeOf[_t.Literal["arm_sme.kind"]] | None = None,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    lhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    rhs_mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    acc: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64] | None = None,
+    kind: CombiningKind | _ty.AttributeOf[_t.Literal["arm_sme.kind"]] | None = None,
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sme.outerproduct`.
 
     Args:
@@ -3247,34 +3130,35 @@ class IntrMopaOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsPredic
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.mopa"]
+    build: _ty.Once[_ty.Build[IntrMopaOperation], _ty.Needs[_LhsPredicate, _t.Literal["lhs_predicate"], _ty.Needs[_RhsPredicate, _t.Literal["rhs_predicate"], _ty.Needs[_LhsVector, _t.Literal["lhs_vector"], _ty.Needs[_RhsVector, _t.Literal["rhs_vector"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrMopaOperationBuilder) -> None: ...
 
     def lhs_predicate(
         self: IntrMopaOperationBuilder[_rt.Unset, _RhsPredicate, _LhsVector, _RhsVector, _TileId],
-        lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        lhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrMopaOperationBuilder[_rt.Set, _RhsPredicate, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("lhs_predicate", lhs_predicate)
 
     def rhs_predicate(
         self: IntrMopaOperationBuilder[_LhsPredicate, _rt.Unset, _LhsVector, _RhsVector, _TileId],
-        rhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        rhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrMopaOperationBuilder[_LhsPredicate, _rt.Set, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("rhs_predicate", rhs_predicate)
 
     def lhs_vector(
         self: IntrMopaOperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Unset, _RhsVector, _TileId],
-        lhs_vector: _rt.Operand[_rt.VectorKind],
+        lhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrMopaOperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Set, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("lhs_vector", lhs_vector)
 
     def rhs_vector(
         self: IntrMopaOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Unset, _TileId],
-        rhs_vector: _rt.Operand[_rt.VectorKind],
+        rhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrMopaOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Set, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("rhs_vector", rhs_vector)
@@ -3285,13 +3169,6 @@ class IntrMopaOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsPredic
     ) -> IntrMopaOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _RhsVector, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrMopaOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrMopaOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrMopaOperation(_rt.View, spec=_op_intr_mopa):
@@ -3311,22 +3188,22 @@ class IntrMopaOperation(_rt.View, spec=_op_intr_mopa):
         return self._to_builder()
 
     @_b.property
-    def lhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("lhs_predicate")
 
     @_b.property
-    def rhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("rhs_predicate")
 
     @_b.property
-    def lhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("lhs_vector")
 
     @_b.property
-    def rhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("rhs_vector")
 
@@ -3337,13 +3214,13 @@ class IntrMopaOperation(_rt.View, spec=_op_intr_mopa):
 
 
 def intr_mopa(
-    lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
-    rhs_predicate: _rt.Operand[_rt.VectorKind, _I12],
-    lhs_vector: _rt.Operand[_rt.VectorKind],
-    rhs_vector: _rt.Operand[_rt.VectorKind],
+    lhs_predicate: _ty.Source[VectorOfI1],
+    rhs_predicate: _ty.Source[VectorOfI12],
+    lhs_vector: _ty.Source[VectorOfFloatOrI8OrI163],
+    rhs_vector: _ty.Source[VectorOfFloatOrI8OrI164],
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrMopaOperation:
@@ -3383,34 +3260,35 @@ class IntrMopaWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsPr
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.mopa.wide"]
+    build: _ty.Once[_ty.Build[IntrMopaWideOperation], _ty.Needs[_LhsPredicate, _t.Literal["lhs_predicate"], _ty.Needs[_RhsPredicate, _t.Literal["rhs_predicate"], _ty.Needs[_LhsVector, _t.Literal["lhs_vector"], _ty.Needs[_RhsVector, _t.Literal["rhs_vector"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrMopaWideOperationBuilder) -> None: ...
 
     def lhs_predicate(
         self: IntrMopaWideOperationBuilder[_rt.Unset, _RhsPredicate, _LhsVector, _RhsVector, _TileId],
-        lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        lhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrMopaWideOperationBuilder[_rt.Set, _RhsPredicate, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("lhs_predicate", lhs_predicate)
 
     def rhs_predicate(
         self: IntrMopaWideOperationBuilder[_LhsPredicate, _rt.Unset, _LhsVector, _RhsVector, _TileId],
-        rhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        rhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrMopaWideOperationBuilder[_LhsPredicate, _rt.Set, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("rhs_predicate", rhs_predicate)
 
     def lhs_vector(
         self: IntrMopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Unset, _RhsVector, _TileId],
-        lhs_vector: _rt.Operand[_rt.VectorKind],
+        lhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrMopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Set, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("lhs_vector", lhs_vector)
 
     def rhs_vector(
         self: IntrMopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Unset, _TileId],
-        rhs_vector: _rt.Operand[_rt.VectorKind],
+        rhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrMopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Set, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("rhs_vector", rhs_vector)
@@ -3421,13 +3299,6 @@ class IntrMopaWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsPr
     ) -> IntrMopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _RhsVector, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrMopaWideOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrMopaWideOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrMopaWideOperation(_rt.View, spec=_op_intr_mopa_wide):
@@ -3447,22 +3318,22 @@ class IntrMopaWideOperation(_rt.View, spec=_op_intr_mopa_wide):
         return self._to_builder()
 
     @_b.property
-    def lhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("lhs_predicate")
 
     @_b.property
-    def rhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("rhs_predicate")
 
     @_b.property
-    def lhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("lhs_vector")
 
     @_b.property
-    def rhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("rhs_vector")
 
@@ -3473,13 +3344,13 @@ class IntrMopaWideOperation(_rt.View, spec=_op_intr_mopa_wide):
 
 
 def intr_mopa_wide(
-    lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
-    rhs_predicate: _rt.Operand[_rt.VectorKind, _I12],
-    lhs_vector: _rt.Operand[_rt.VectorKind],
-    rhs_vector: _rt.Operand[_rt.VectorKind],
+    lhs_predicate: _ty.Source[VectorOfI1],
+    rhs_predicate: _ty.Source[VectorOfI12],
+    lhs_vector: _ty.Source[VectorOfFloatOrI8OrI163],
+    rhs_vector: _ty.Source[VectorOfFloatOrI8OrI164],
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrMopaWideOperation:
@@ -3519,34 +3390,35 @@ class IntrMopsOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsPredic
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.mops"]
+    build: _ty.Once[_ty.Build[IntrMopsOperation], _ty.Needs[_LhsPredicate, _t.Literal["lhs_predicate"], _ty.Needs[_RhsPredicate, _t.Literal["rhs_predicate"], _ty.Needs[_LhsVector, _t.Literal["lhs_vector"], _ty.Needs[_RhsVector, _t.Literal["rhs_vector"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrMopsOperationBuilder) -> None: ...
 
     def lhs_predicate(
         self: IntrMopsOperationBuilder[_rt.Unset, _RhsPredicate, _LhsVector, _RhsVector, _TileId],
-        lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        lhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrMopsOperationBuilder[_rt.Set, _RhsPredicate, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("lhs_predicate", lhs_predicate)
 
     def rhs_predicate(
         self: IntrMopsOperationBuilder[_LhsPredicate, _rt.Unset, _LhsVector, _RhsVector, _TileId],
-        rhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        rhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrMopsOperationBuilder[_LhsPredicate, _rt.Set, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("rhs_predicate", rhs_predicate)
 
     def lhs_vector(
         self: IntrMopsOperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Unset, _RhsVector, _TileId],
-        lhs_vector: _rt.Operand[_rt.VectorKind],
+        lhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrMopsOperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Set, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("lhs_vector", lhs_vector)
 
     def rhs_vector(
         self: IntrMopsOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Unset, _TileId],
-        rhs_vector: _rt.Operand[_rt.VectorKind],
+        rhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrMopsOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Set, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("rhs_vector", rhs_vector)
@@ -3557,13 +3429,6 @@ class IntrMopsOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsPredic
     ) -> IntrMopsOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _RhsVector, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrMopsOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrMopsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrMopsOperation(_rt.View, spec=_op_intr_mops):
@@ -3583,22 +3448,22 @@ class IntrMopsOperation(_rt.View, spec=_op_intr_mops):
         return self._to_builder()
 
     @_b.property
-    def lhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("lhs_predicate")
 
     @_b.property
-    def rhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("rhs_predicate")
 
     @_b.property
-    def lhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("lhs_vector")
 
     @_b.property
-    def rhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("rhs_vector")
 
@@ -3609,13 +3474,13 @@ class IntrMopsOperation(_rt.View, spec=_op_intr_mops):
 
 
 def intr_mops(
-    lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
-    rhs_predicate: _rt.Operand[_rt.VectorKind, _I12],
-    lhs_vector: _rt.Operand[_rt.VectorKind],
-    rhs_vector: _rt.Operand[_rt.VectorKind],
+    lhs_predicate: _ty.Source[VectorOfI1],
+    rhs_predicate: _ty.Source[VectorOfI12],
+    lhs_vector: _ty.Source[VectorOfFloatOrI8OrI163],
+    rhs_vector: _ty.Source[VectorOfFloatOrI8OrI164],
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrMopsOperation:
@@ -3655,34 +3520,35 @@ class IntrMopsWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsPr
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.mops.wide"]
+    build: _ty.Once[_ty.Build[IntrMopsWideOperation], _ty.Needs[_LhsPredicate, _t.Literal["lhs_predicate"], _ty.Needs[_RhsPredicate, _t.Literal["rhs_predicate"], _ty.Needs[_LhsVector, _t.Literal["lhs_vector"], _ty.Needs[_RhsVector, _t.Literal["rhs_vector"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrMopsWideOperationBuilder) -> None: ...
 
     def lhs_predicate(
         self: IntrMopsWideOperationBuilder[_rt.Unset, _RhsPredicate, _LhsVector, _RhsVector, _TileId],
-        lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        lhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrMopsWideOperationBuilder[_rt.Set, _RhsPredicate, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("lhs_predicate", lhs_predicate)
 
     def rhs_predicate(
         self: IntrMopsWideOperationBuilder[_LhsPredicate, _rt.Unset, _LhsVector, _RhsVector, _TileId],
-        rhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        rhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrMopsWideOperationBuilder[_LhsPredicate, _rt.Set, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("rhs_predicate", rhs_predicate)
 
     def lhs_vector(
         self: IntrMopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Unset, _RhsVector, _TileId],
-        lhs_vector: _rt.Operand[_rt.VectorKind],
+        lhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrMopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Set, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("lhs_vector", lhs_vector)
 
     def rhs_vector(
         self: IntrMopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Unset, _TileId],
-        rhs_vector: _rt.Operand[_rt.VectorKind],
+        rhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrMopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Set, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("rhs_vector", rhs_vector)
@@ -3693,13 +3559,6 @@ class IntrMopsWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsPr
     ) -> IntrMopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _RhsVector, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrMopsWideOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrMopsWideOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrMopsWideOperation(_rt.View, spec=_op_intr_mops_wide):
@@ -3719,22 +3578,22 @@ class IntrMopsWideOperation(_rt.View, spec=_op_intr_mops_wide):
         return self._to_builder()
 
     @_b.property
-    def lhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("lhs_predicate")
 
     @_b.property
-    def rhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("rhs_predicate")
 
     @_b.property
-    def lhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("lhs_vector")
 
     @_b.property
-    def rhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("rhs_vector")
 
@@ -3745,13 +3604,13 @@ class IntrMopsWideOperation(_rt.View, spec=_op_intr_mops_wide):
 
 
 def intr_mops_wide(
-    lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
-    rhs_predicate: _rt.Operand[_rt.VectorKind, _I12],
-    lhs_vector: _rt.Operand[_rt.VectorKind],
-    rhs_vector: _rt.Operand[_rt.VectorKind],
+    lhs_predicate: _ty.Source[VectorOfI1],
+    rhs_predicate: _ty.Source[VectorOfI12],
+    lhs_vector: _ty.Source[VectorOfFloatOrI8OrI163],
+    rhs_vector: _ty.Source[VectorOfFloatOrI8OrI164],
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrMopsWideOperation:
@@ -3791,34 +3650,35 @@ class IntrSmopaWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsP
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.smopa.wide"]
+    build: _ty.Once[_ty.Build[IntrSmopaWideOperation], _ty.Needs[_LhsPredicate, _t.Literal["lhs_predicate"], _ty.Needs[_RhsPredicate, _t.Literal["rhs_predicate"], _ty.Needs[_LhsVector, _t.Literal["lhs_vector"], _ty.Needs[_RhsVector, _t.Literal["rhs_vector"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSmopaWideOperationBuilder) -> None: ...
 
     def lhs_predicate(
         self: IntrSmopaWideOperationBuilder[_rt.Unset, _RhsPredicate, _LhsVector, _RhsVector, _TileId],
-        lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        lhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrSmopaWideOperationBuilder[_rt.Set, _RhsPredicate, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("lhs_predicate", lhs_predicate)
 
     def rhs_predicate(
         self: IntrSmopaWideOperationBuilder[_LhsPredicate, _rt.Unset, _LhsVector, _RhsVector, _TileId],
-        rhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        rhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrSmopaWideOperationBuilder[_LhsPredicate, _rt.Set, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("rhs_predicate", rhs_predicate)
 
     def lhs_vector(
         self: IntrSmopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Unset, _RhsVector, _TileId],
-        lhs_vector: _rt.Operand[_rt.VectorKind],
+        lhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrSmopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Set, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("lhs_vector", lhs_vector)
 
     def rhs_vector(
         self: IntrSmopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Unset, _TileId],
-        rhs_vector: _rt.Operand[_rt.VectorKind],
+        rhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrSmopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Set, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("rhs_vector", rhs_vector)
@@ -3829,13 +3689,6 @@ class IntrSmopaWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsP
     ) -> IntrSmopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _RhsVector, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrSmopaWideOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrSmopaWideOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrSmopaWideOperation(_rt.View, spec=_op_intr_smopa_wide):
@@ -3855,22 +3708,22 @@ class IntrSmopaWideOperation(_rt.View, spec=_op_intr_smopa_wide):
         return self._to_builder()
 
     @_b.property
-    def lhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("lhs_predicate")
 
     @_b.property
-    def rhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("rhs_predicate")
 
     @_b.property
-    def lhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("lhs_vector")
 
     @_b.property
-    def rhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("rhs_vector")
 
@@ -3881,13 +3734,13 @@ class IntrSmopaWideOperation(_rt.View, spec=_op_intr_smopa_wide):
 
 
 def intr_smopa_wide(
-    lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
-    rhs_predicate: _rt.Operand[_rt.VectorKind, _I12],
-    lhs_vector: _rt.Operand[_rt.VectorKind],
-    rhs_vector: _rt.Operand[_rt.VectorKind],
+    lhs_predicate: _ty.Source[VectorOfI1],
+    rhs_predicate: _ty.Source[VectorOfI12],
+    lhs_vector: _ty.Source[VectorOfFloatOrI8OrI163],
+    rhs_vector: _ty.Source[VectorOfFloatOrI8OrI164],
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrSmopaWideOperation:
@@ -3927,34 +3780,35 @@ class IntrSmopaZa32OperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsP
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.smopa.za32"]
+    build: _ty.Once[_ty.Build[IntrSmopaZa32Operation], _ty.Needs[_LhsPredicate, _t.Literal["lhs_predicate"], _ty.Needs[_RhsPredicate, _t.Literal["rhs_predicate"], _ty.Needs[_LhsVector, _t.Literal["lhs_vector"], _ty.Needs[_RhsVector, _t.Literal["rhs_vector"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSmopaZa32OperationBuilder) -> None: ...
 
     def lhs_predicate(
         self: IntrSmopaZa32OperationBuilder[_rt.Unset, _RhsPredicate, _LhsVector, _RhsVector, _TileId],
-        lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        lhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrSmopaZa32OperationBuilder[_rt.Set, _RhsPredicate, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("lhs_predicate", lhs_predicate)
 
     def rhs_predicate(
         self: IntrSmopaZa32OperationBuilder[_LhsPredicate, _rt.Unset, _LhsVector, _RhsVector, _TileId],
-        rhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        rhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrSmopaZa32OperationBuilder[_LhsPredicate, _rt.Set, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("rhs_predicate", rhs_predicate)
 
     def lhs_vector(
         self: IntrSmopaZa32OperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Unset, _RhsVector, _TileId],
-        lhs_vector: _rt.Operand[_rt.VectorKind],
+        lhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrSmopaZa32OperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Set, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("lhs_vector", lhs_vector)
 
     def rhs_vector(
         self: IntrSmopaZa32OperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Unset, _TileId],
-        rhs_vector: _rt.Operand[_rt.VectorKind],
+        rhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrSmopaZa32OperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Set, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("rhs_vector", rhs_vector)
@@ -3965,13 +3819,6 @@ class IntrSmopaZa32OperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsP
     ) -> IntrSmopaZa32OperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _RhsVector, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrSmopaZa32OperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrSmopaZa32Operation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrSmopaZa32Operation(_rt.View, spec=_op_intr_smopa_za32):
@@ -3991,22 +3838,22 @@ class IntrSmopaZa32Operation(_rt.View, spec=_op_intr_smopa_za32):
         return self._to_builder()
 
     @_b.property
-    def lhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("lhs_predicate")
 
     @_b.property
-    def rhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("rhs_predicate")
 
     @_b.property
-    def lhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("lhs_vector")
 
     @_b.property
-    def rhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("rhs_vector")
 
@@ -4017,13 +3864,13 @@ class IntrSmopaZa32Operation(_rt.View, spec=_op_intr_smopa_za32):
 
 
 def intr_smopa_za32(
-    lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
-    rhs_predicate: _rt.Operand[_rt.VectorKind, _I12],
-    lhs_vector: _rt.Operand[_rt.VectorKind],
-    rhs_vector: _rt.Operand[_rt.VectorKind],
+    lhs_predicate: _ty.Source[VectorOfI1],
+    rhs_predicate: _ty.Source[VectorOfI12],
+    lhs_vector: _ty.Source[VectorOfFloatOrI8OrI163],
+    rhs_vector: _ty.Source[VectorOfFloatOrI8OrI164],
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrSmopaZa32Operation:
@@ -4063,34 +3910,35 @@ class IntrSmopsWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsP
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.smops.wide"]
+    build: _ty.Once[_ty.Build[IntrSmopsWideOperation], _ty.Needs[_LhsPredicate, _t.Literal["lhs_predicate"], _ty.Needs[_RhsPredicate, _t.Literal["rhs_predicate"], _ty.Needs[_LhsVector, _t.Literal["lhs_vector"], _ty.Needs[_RhsVector, _t.Literal["rhs_vector"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSmopsWideOperationBuilder) -> None: ...
 
     def lhs_predicate(
         self: IntrSmopsWideOperationBuilder[_rt.Unset, _RhsPredicate, _LhsVector, _RhsVector, _TileId],
-        lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        lhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrSmopsWideOperationBuilder[_rt.Set, _RhsPredicate, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("lhs_predicate", lhs_predicate)
 
     def rhs_predicate(
         self: IntrSmopsWideOperationBuilder[_LhsPredicate, _rt.Unset, _LhsVector, _RhsVector, _TileId],
-        rhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        rhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrSmopsWideOperationBuilder[_LhsPredicate, _rt.Set, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("rhs_predicate", rhs_predicate)
 
     def lhs_vector(
         self: IntrSmopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Unset, _RhsVector, _TileId],
-        lhs_vector: _rt.Operand[_rt.VectorKind],
+        lhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrSmopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Set, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("lhs_vector", lhs_vector)
 
     def rhs_vector(
         self: IntrSmopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Unset, _TileId],
-        rhs_vector: _rt.Operand[_rt.VectorKind],
+        rhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrSmopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Set, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("rhs_vector", rhs_vector)
@@ -4101,13 +3949,6 @@ class IntrSmopsWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsP
     ) -> IntrSmopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _RhsVector, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrSmopsWideOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrSmopsWideOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrSmopsWideOperation(_rt.View, spec=_op_intr_smops_wide):
@@ -4127,22 +3968,22 @@ class IntrSmopsWideOperation(_rt.View, spec=_op_intr_smops_wide):
         return self._to_builder()
 
     @_b.property
-    def lhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("lhs_predicate")
 
     @_b.property
-    def rhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("rhs_predicate")
 
     @_b.property
-    def lhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("lhs_vector")
 
     @_b.property
-    def rhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("rhs_vector")
 
@@ -4153,13 +3994,13 @@ class IntrSmopsWideOperation(_rt.View, spec=_op_intr_smops_wide):
 
 
 def intr_smops_wide(
-    lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
-    rhs_predicate: _rt.Operand[_rt.VectorKind, _I12],
-    lhs_vector: _rt.Operand[_rt.VectorKind],
-    rhs_vector: _rt.Operand[_rt.VectorKind],
+    lhs_predicate: _ty.Source[VectorOfI1],
+    rhs_predicate: _ty.Source[VectorOfI12],
+    lhs_vector: _ty.Source[VectorOfFloatOrI8OrI163],
+    rhs_vector: _ty.Source[VectorOfFloatOrI8OrI164],
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrSmopsWideOperation:
@@ -4199,34 +4040,35 @@ class IntrSmopsZa32OperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsP
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.smops.za32"]
+    build: _ty.Once[_ty.Build[IntrSmopsZa32Operation], _ty.Needs[_LhsPredicate, _t.Literal["lhs_predicate"], _ty.Needs[_RhsPredicate, _t.Literal["rhs_predicate"], _ty.Needs[_LhsVector, _t.Literal["lhs_vector"], _ty.Needs[_RhsVector, _t.Literal["rhs_vector"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSmopsZa32OperationBuilder) -> None: ...
 
     def lhs_predicate(
         self: IntrSmopsZa32OperationBuilder[_rt.Unset, _RhsPredicate, _LhsVector, _RhsVector, _TileId],
-        lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        lhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrSmopsZa32OperationBuilder[_rt.Set, _RhsPredicate, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("lhs_predicate", lhs_predicate)
 
     def rhs_predicate(
         self: IntrSmopsZa32OperationBuilder[_LhsPredicate, _rt.Unset, _LhsVector, _RhsVector, _TileId],
-        rhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        rhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrSmopsZa32OperationBuilder[_LhsPredicate, _rt.Set, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("rhs_predicate", rhs_predicate)
 
     def lhs_vector(
         self: IntrSmopsZa32OperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Unset, _RhsVector, _TileId],
-        lhs_vector: _rt.Operand[_rt.VectorKind],
+        lhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrSmopsZa32OperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Set, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("lhs_vector", lhs_vector)
 
     def rhs_vector(
         self: IntrSmopsZa32OperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Unset, _TileId],
-        rhs_vector: _rt.Operand[_rt.VectorKind],
+        rhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrSmopsZa32OperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Set, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("rhs_vector", rhs_vector)
@@ -4237,13 +4079,6 @@ class IntrSmopsZa32OperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsP
     ) -> IntrSmopsZa32OperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _RhsVector, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrSmopsZa32OperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrSmopsZa32Operation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrSmopsZa32Operation(_rt.View, spec=_op_intr_smops_za32):
@@ -4263,22 +4098,22 @@ class IntrSmopsZa32Operation(_rt.View, spec=_op_intr_smops_za32):
         return self._to_builder()
 
     @_b.property
-    def lhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("lhs_predicate")
 
     @_b.property
-    def rhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("rhs_predicate")
 
     @_b.property
-    def lhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("lhs_vector")
 
     @_b.property
-    def rhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("rhs_vector")
 
@@ -4289,13 +4124,13 @@ class IntrSmopsZa32Operation(_rt.View, spec=_op_intr_smops_za32):
 
 
 def intr_smops_za32(
-    lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
-    rhs_predicate: _rt.Operand[_rt.VectorKind, _I12],
-    lhs_vector: _rt.Operand[_rt.VectorKind],
-    rhs_vector: _rt.Operand[_rt.VectorKind],
+    lhs_predicate: _ty.Source[VectorOfI1],
+    rhs_predicate: _ty.Source[VectorOfI12],
+    lhs_vector: _ty.Source[VectorOfFloatOrI8OrI163],
+    rhs_vector: _ty.Source[VectorOfFloatOrI8OrI164],
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrSmopsZa32Operation:
@@ -4335,34 +4170,35 @@ class IntrSumopaWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _Rhs
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.sumopa.wide"]
+    build: _ty.Once[_ty.Build[IntrSumopaWideOperation], _ty.Needs[_LhsPredicate, _t.Literal["lhs_predicate"], _ty.Needs[_RhsPredicate, _t.Literal["rhs_predicate"], _ty.Needs[_LhsVector, _t.Literal["lhs_vector"], _ty.Needs[_RhsVector, _t.Literal["rhs_vector"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSumopaWideOperationBuilder) -> None: ...
 
     def lhs_predicate(
         self: IntrSumopaWideOperationBuilder[_rt.Unset, _RhsPredicate, _LhsVector, _RhsVector, _TileId],
-        lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        lhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrSumopaWideOperationBuilder[_rt.Set, _RhsPredicate, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("lhs_predicate", lhs_predicate)
 
     def rhs_predicate(
         self: IntrSumopaWideOperationBuilder[_LhsPredicate, _rt.Unset, _LhsVector, _RhsVector, _TileId],
-        rhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        rhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrSumopaWideOperationBuilder[_LhsPredicate, _rt.Set, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("rhs_predicate", rhs_predicate)
 
     def lhs_vector(
         self: IntrSumopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Unset, _RhsVector, _TileId],
-        lhs_vector: _rt.Operand[_rt.VectorKind],
+        lhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrSumopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Set, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("lhs_vector", lhs_vector)
 
     def rhs_vector(
         self: IntrSumopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Unset, _TileId],
-        rhs_vector: _rt.Operand[_rt.VectorKind],
+        rhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrSumopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Set, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("rhs_vector", rhs_vector)
@@ -4373,13 +4209,6 @@ class IntrSumopaWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _Rhs
     ) -> IntrSumopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _RhsVector, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrSumopaWideOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrSumopaWideOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrSumopaWideOperation(_rt.View, spec=_op_intr_sumopa_wide):
@@ -4399,22 +4228,22 @@ class IntrSumopaWideOperation(_rt.View, spec=_op_intr_sumopa_wide):
         return self._to_builder()
 
     @_b.property
-    def lhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("lhs_predicate")
 
     @_b.property
-    def rhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("rhs_predicate")
 
     @_b.property
-    def lhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("lhs_vector")
 
     @_b.property
-    def rhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("rhs_vector")
 
@@ -4425,13 +4254,13 @@ class IntrSumopaWideOperation(_rt.View, spec=_op_intr_sumopa_wide):
 
 
 def intr_sumopa_wide(
-    lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
-    rhs_predicate: _rt.Operand[_rt.VectorKind, _I12],
-    lhs_vector: _rt.Operand[_rt.VectorKind],
-    rhs_vector: _rt.Operand[_rt.VectorKind],
+    lhs_predicate: _ty.Source[VectorOfI1],
+    rhs_predicate: _ty.Source[VectorOfI12],
+    lhs_vector: _ty.Source[VectorOfFloatOrI8OrI163],
+    rhs_vector: _ty.Source[VectorOfFloatOrI8OrI164],
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrSumopaWideOperation:
@@ -4471,34 +4300,35 @@ class IntrSumopsWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _Rhs
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.sumops.wide"]
+    build: _ty.Once[_ty.Build[IntrSumopsWideOperation], _ty.Needs[_LhsPredicate, _t.Literal["lhs_predicate"], _ty.Needs[_RhsPredicate, _t.Literal["rhs_predicate"], _ty.Needs[_LhsVector, _t.Literal["lhs_vector"], _ty.Needs[_RhsVector, _t.Literal["rhs_vector"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSumopsWideOperationBuilder) -> None: ...
 
     def lhs_predicate(
         self: IntrSumopsWideOperationBuilder[_rt.Unset, _RhsPredicate, _LhsVector, _RhsVector, _TileId],
-        lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        lhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrSumopsWideOperationBuilder[_rt.Set, _RhsPredicate, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("lhs_predicate", lhs_predicate)
 
     def rhs_predicate(
         self: IntrSumopsWideOperationBuilder[_LhsPredicate, _rt.Unset, _LhsVector, _RhsVector, _TileId],
-        rhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        rhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrSumopsWideOperationBuilder[_LhsPredicate, _rt.Set, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("rhs_predicate", rhs_predicate)
 
     def lhs_vector(
         self: IntrSumopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Unset, _RhsVector, _TileId],
-        lhs_vector: _rt.Operand[_rt.VectorKind],
+        lhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrSumopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Set, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("lhs_vector", lhs_vector)
 
     def rhs_vector(
         self: IntrSumopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Unset, _TileId],
-        rhs_vector: _rt.Operand[_rt.VectorKind],
+        rhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrSumopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Set, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("rhs_vector", rhs_vector)
@@ -4509,13 +4339,6 @@ class IntrSumopsWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _Rhs
     ) -> IntrSumopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _RhsVector, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrSumopsWideOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrSumopsWideOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrSumopsWideOperation(_rt.View, spec=_op_intr_sumops_wide):
@@ -4535,22 +4358,22 @@ class IntrSumopsWideOperation(_rt.View, spec=_op_intr_sumops_wide):
         return self._to_builder()
 
     @_b.property
-    def lhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("lhs_predicate")
 
     @_b.property
-    def rhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("rhs_predicate")
 
     @_b.property
-    def lhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("lhs_vector")
 
     @_b.property
-    def rhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("rhs_vector")
 
@@ -4561,13 +4384,13 @@ class IntrSumopsWideOperation(_rt.View, spec=_op_intr_sumops_wide):
 
 
 def intr_sumops_wide(
-    lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
-    rhs_predicate: _rt.Operand[_rt.VectorKind, _I12],
-    lhs_vector: _rt.Operand[_rt.VectorKind],
-    rhs_vector: _rt.Operand[_rt.VectorKind],
+    lhs_predicate: _ty.Source[VectorOfI1],
+    rhs_predicate: _ty.Source[VectorOfI12],
+    lhs_vector: _ty.Source[VectorOfFloatOrI8OrI163],
+    rhs_vector: _ty.Source[VectorOfFloatOrI8OrI164],
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrSumopsWideOperation:
@@ -4607,34 +4430,35 @@ class IntrUmopaWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsP
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.umopa.wide"]
+    build: _ty.Once[_ty.Build[IntrUmopaWideOperation], _ty.Needs[_LhsPredicate, _t.Literal["lhs_predicate"], _ty.Needs[_RhsPredicate, _t.Literal["rhs_predicate"], _ty.Needs[_LhsVector, _t.Literal["lhs_vector"], _ty.Needs[_RhsVector, _t.Literal["rhs_vector"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrUmopaWideOperationBuilder) -> None: ...
 
     def lhs_predicate(
         self: IntrUmopaWideOperationBuilder[_rt.Unset, _RhsPredicate, _LhsVector, _RhsVector, _TileId],
-        lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        lhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrUmopaWideOperationBuilder[_rt.Set, _RhsPredicate, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("lhs_predicate", lhs_predicate)
 
     def rhs_predicate(
         self: IntrUmopaWideOperationBuilder[_LhsPredicate, _rt.Unset, _LhsVector, _RhsVector, _TileId],
-        rhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        rhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrUmopaWideOperationBuilder[_LhsPredicate, _rt.Set, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("rhs_predicate", rhs_predicate)
 
     def lhs_vector(
         self: IntrUmopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Unset, _RhsVector, _TileId],
-        lhs_vector: _rt.Operand[_rt.VectorKind],
+        lhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrUmopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Set, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("lhs_vector", lhs_vector)
 
     def rhs_vector(
         self: IntrUmopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Unset, _TileId],
-        rhs_vector: _rt.Operand[_rt.VectorKind],
+        rhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrUmopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Set, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("rhs_vector", rhs_vector)
@@ -4645,13 +4469,6 @@ class IntrUmopaWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsP
     ) -> IntrUmopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _RhsVector, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrUmopaWideOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrUmopaWideOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrUmopaWideOperation(_rt.View, spec=_op_intr_umopa_wide):
@@ -4671,22 +4488,22 @@ class IntrUmopaWideOperation(_rt.View, spec=_op_intr_umopa_wide):
         return self._to_builder()
 
     @_b.property
-    def lhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("lhs_predicate")
 
     @_b.property
-    def rhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("rhs_predicate")
 
     @_b.property
-    def lhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("lhs_vector")
 
     @_b.property
-    def rhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("rhs_vector")
 
@@ -4697,13 +4514,13 @@ class IntrUmopaWideOperation(_rt.View, spec=_op_intr_umopa_wide):
 
 
 def intr_umopa_wide(
-    lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
-    rhs_predicate: _rt.Operand[_rt.VectorKind, _I12],
-    lhs_vector: _rt.Operand[_rt.VectorKind],
-    rhs_vector: _rt.Operand[_rt.VectorKind],
+    lhs_predicate: _ty.Source[VectorOfI1],
+    rhs_predicate: _ty.Source[VectorOfI12],
+    lhs_vector: _ty.Source[VectorOfFloatOrI8OrI163],
+    rhs_vector: _ty.Source[VectorOfFloatOrI8OrI164],
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrUmopaWideOperation:
@@ -4743,34 +4560,35 @@ class IntrUmopaZa32OperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsP
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.umopa.za32"]
+    build: _ty.Once[_ty.Build[IntrUmopaZa32Operation], _ty.Needs[_LhsPredicate, _t.Literal["lhs_predicate"], _ty.Needs[_RhsPredicate, _t.Literal["rhs_predicate"], _ty.Needs[_LhsVector, _t.Literal["lhs_vector"], _ty.Needs[_RhsVector, _t.Literal["rhs_vector"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrUmopaZa32OperationBuilder) -> None: ...
 
     def lhs_predicate(
         self: IntrUmopaZa32OperationBuilder[_rt.Unset, _RhsPredicate, _LhsVector, _RhsVector, _TileId],
-        lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        lhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrUmopaZa32OperationBuilder[_rt.Set, _RhsPredicate, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("lhs_predicate", lhs_predicate)
 
     def rhs_predicate(
         self: IntrUmopaZa32OperationBuilder[_LhsPredicate, _rt.Unset, _LhsVector, _RhsVector, _TileId],
-        rhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        rhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrUmopaZa32OperationBuilder[_LhsPredicate, _rt.Set, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("rhs_predicate", rhs_predicate)
 
     def lhs_vector(
         self: IntrUmopaZa32OperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Unset, _RhsVector, _TileId],
-        lhs_vector: _rt.Operand[_rt.VectorKind],
+        lhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrUmopaZa32OperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Set, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("lhs_vector", lhs_vector)
 
     def rhs_vector(
         self: IntrUmopaZa32OperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Unset, _TileId],
-        rhs_vector: _rt.Operand[_rt.VectorKind],
+        rhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrUmopaZa32OperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Set, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("rhs_vector", rhs_vector)
@@ -4781,13 +4599,6 @@ class IntrUmopaZa32OperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsP
     ) -> IntrUmopaZa32OperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _RhsVector, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrUmopaZa32OperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrUmopaZa32Operation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrUmopaZa32Operation(_rt.View, spec=_op_intr_umopa_za32):
@@ -4807,22 +4618,22 @@ class IntrUmopaZa32Operation(_rt.View, spec=_op_intr_umopa_za32):
         return self._to_builder()
 
     @_b.property
-    def lhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("lhs_predicate")
 
     @_b.property
-    def rhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("rhs_predicate")
 
     @_b.property
-    def lhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("lhs_vector")
 
     @_b.property
-    def rhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("rhs_vector")
 
@@ -4833,13 +4644,13 @@ class IntrUmopaZa32Operation(_rt.View, spec=_op_intr_umopa_za32):
 
 
 def intr_umopa_za32(
-    lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
-    rhs_predicate: _rt.Operand[_rt.VectorKind, _I12],
-    lhs_vector: _rt.Operand[_rt.VectorKind],
-    rhs_vector: _rt.Operand[_rt.VectorKind],
+    lhs_predicate: _ty.Source[VectorOfI1],
+    rhs_predicate: _ty.Source[VectorOfI12],
+    lhs_vector: _ty.Source[VectorOfFloatOrI8OrI163],
+    rhs_vector: _ty.Source[VectorOfFloatOrI8OrI164],
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrUmopaZa32Operation:
@@ -4879,34 +4690,35 @@ class IntrUmopsWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsP
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.umops.wide"]
+    build: _ty.Once[_ty.Build[IntrUmopsWideOperation], _ty.Needs[_LhsPredicate, _t.Literal["lhs_predicate"], _ty.Needs[_RhsPredicate, _t.Literal["rhs_predicate"], _ty.Needs[_LhsVector, _t.Literal["lhs_vector"], _ty.Needs[_RhsVector, _t.Literal["rhs_vector"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrUmopsWideOperationBuilder) -> None: ...
 
     def lhs_predicate(
         self: IntrUmopsWideOperationBuilder[_rt.Unset, _RhsPredicate, _LhsVector, _RhsVector, _TileId],
-        lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        lhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrUmopsWideOperationBuilder[_rt.Set, _RhsPredicate, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("lhs_predicate", lhs_predicate)
 
     def rhs_predicate(
         self: IntrUmopsWideOperationBuilder[_LhsPredicate, _rt.Unset, _LhsVector, _RhsVector, _TileId],
-        rhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        rhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrUmopsWideOperationBuilder[_LhsPredicate, _rt.Set, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("rhs_predicate", rhs_predicate)
 
     def lhs_vector(
         self: IntrUmopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Unset, _RhsVector, _TileId],
-        lhs_vector: _rt.Operand[_rt.VectorKind],
+        lhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrUmopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Set, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("lhs_vector", lhs_vector)
 
     def rhs_vector(
         self: IntrUmopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Unset, _TileId],
-        rhs_vector: _rt.Operand[_rt.VectorKind],
+        rhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrUmopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Set, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("rhs_vector", rhs_vector)
@@ -4917,13 +4729,6 @@ class IntrUmopsWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsP
     ) -> IntrUmopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _RhsVector, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrUmopsWideOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrUmopsWideOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrUmopsWideOperation(_rt.View, spec=_op_intr_umops_wide):
@@ -4943,22 +4748,22 @@ class IntrUmopsWideOperation(_rt.View, spec=_op_intr_umops_wide):
         return self._to_builder()
 
     @_b.property
-    def lhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("lhs_predicate")
 
     @_b.property
-    def rhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("rhs_predicate")
 
     @_b.property
-    def lhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("lhs_vector")
 
     @_b.property
-    def rhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("rhs_vector")
 
@@ -4969,13 +4774,13 @@ class IntrUmopsWideOperation(_rt.View, spec=_op_intr_umops_wide):
 
 
 def intr_umops_wide(
-    lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
-    rhs_predicate: _rt.Operand[_rt.VectorKind, _I12],
-    lhs_vector: _rt.Operand[_rt.VectorKind],
-    rhs_vector: _rt.Operand[_rt.VectorKind],
+    lhs_predicate: _ty.Source[VectorOfI1],
+    rhs_predicate: _ty.Source[VectorOfI12],
+    lhs_vector: _ty.Source[VectorOfFloatOrI8OrI163],
+    rhs_vector: _ty.Source[VectorOfFloatOrI8OrI164],
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrUmopsWideOperation:
@@ -5015,34 +4820,35 @@ class IntrUmopsZa32OperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsP
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.umops.za32"]
+    build: _ty.Once[_ty.Build[IntrUmopsZa32Operation], _ty.Needs[_LhsPredicate, _t.Literal["lhs_predicate"], _ty.Needs[_RhsPredicate, _t.Literal["rhs_predicate"], _ty.Needs[_LhsVector, _t.Literal["lhs_vector"], _ty.Needs[_RhsVector, _t.Literal["rhs_vector"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrUmopsZa32OperationBuilder) -> None: ...
 
     def lhs_predicate(
         self: IntrUmopsZa32OperationBuilder[_rt.Unset, _RhsPredicate, _LhsVector, _RhsVector, _TileId],
-        lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        lhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrUmopsZa32OperationBuilder[_rt.Set, _RhsPredicate, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("lhs_predicate", lhs_predicate)
 
     def rhs_predicate(
         self: IntrUmopsZa32OperationBuilder[_LhsPredicate, _rt.Unset, _LhsVector, _RhsVector, _TileId],
-        rhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        rhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrUmopsZa32OperationBuilder[_LhsPredicate, _rt.Set, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("rhs_predicate", rhs_predicate)
 
     def lhs_vector(
         self: IntrUmopsZa32OperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Unset, _RhsVector, _TileId],
-        lhs_vector: _rt.Operand[_rt.VectorKind],
+        lhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrUmopsZa32OperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Set, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("lhs_vector", lhs_vector)
 
     def rhs_vector(
         self: IntrUmopsZa32OperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Unset, _TileId],
-        rhs_vector: _rt.Operand[_rt.VectorKind],
+        rhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrUmopsZa32OperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Set, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("rhs_vector", rhs_vector)
@@ -5053,13 +4859,6 @@ class IntrUmopsZa32OperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsP
     ) -> IntrUmopsZa32OperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _RhsVector, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrUmopsZa32OperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrUmopsZa32Operation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrUmopsZa32Operation(_rt.View, spec=_op_intr_umops_za32):
@@ -5079,22 +4878,22 @@ class IntrUmopsZa32Operation(_rt.View, spec=_op_intr_umops_za32):
         return self._to_builder()
 
     @_b.property
-    def lhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("lhs_predicate")
 
     @_b.property
-    def rhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("rhs_predicate")
 
     @_b.property
-    def lhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("lhs_vector")
 
     @_b.property
-    def rhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("rhs_vector")
 
@@ -5105,13 +4904,13 @@ class IntrUmopsZa32Operation(_rt.View, spec=_op_intr_umops_za32):
 
 
 def intr_umops_za32(
-    lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
-    rhs_predicate: _rt.Operand[_rt.VectorKind, _I12],
-    lhs_vector: _rt.Operand[_rt.VectorKind],
-    rhs_vector: _rt.Operand[_rt.VectorKind],
+    lhs_predicate: _ty.Source[VectorOfI1],
+    rhs_predicate: _ty.Source[VectorOfI12],
+    lhs_vector: _ty.Source[VectorOfFloatOrI8OrI163],
+    rhs_vector: _ty.Source[VectorOfFloatOrI8OrI164],
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrUmopsZa32Operation:
@@ -5151,34 +4950,35 @@ class IntrUsmopaWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _Rhs
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.usmopa.wide"]
+    build: _ty.Once[_ty.Build[IntrUsmopaWideOperation], _ty.Needs[_LhsPredicate, _t.Literal["lhs_predicate"], _ty.Needs[_RhsPredicate, _t.Literal["rhs_predicate"], _ty.Needs[_LhsVector, _t.Literal["lhs_vector"], _ty.Needs[_RhsVector, _t.Literal["rhs_vector"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrUsmopaWideOperationBuilder) -> None: ...
 
     def lhs_predicate(
         self: IntrUsmopaWideOperationBuilder[_rt.Unset, _RhsPredicate, _LhsVector, _RhsVector, _TileId],
-        lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        lhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrUsmopaWideOperationBuilder[_rt.Set, _RhsPredicate, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("lhs_predicate", lhs_predicate)
 
     def rhs_predicate(
         self: IntrUsmopaWideOperationBuilder[_LhsPredicate, _rt.Unset, _LhsVector, _RhsVector, _TileId],
-        rhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        rhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrUsmopaWideOperationBuilder[_LhsPredicate, _rt.Set, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("rhs_predicate", rhs_predicate)
 
     def lhs_vector(
         self: IntrUsmopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Unset, _RhsVector, _TileId],
-        lhs_vector: _rt.Operand[_rt.VectorKind],
+        lhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrUsmopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Set, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("lhs_vector", lhs_vector)
 
     def rhs_vector(
         self: IntrUsmopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Unset, _TileId],
-        rhs_vector: _rt.Operand[_rt.VectorKind],
+        rhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrUsmopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Set, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("rhs_vector", rhs_vector)
@@ -5189,13 +4989,6 @@ class IntrUsmopaWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _Rhs
     ) -> IntrUsmopaWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _RhsVector, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrUsmopaWideOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrUsmopaWideOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrUsmopaWideOperation(_rt.View, spec=_op_intr_usmopa_wide):
@@ -5215,22 +5008,22 @@ class IntrUsmopaWideOperation(_rt.View, spec=_op_intr_usmopa_wide):
         return self._to_builder()
 
     @_b.property
-    def lhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("lhs_predicate")
 
     @_b.property
-    def rhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("rhs_predicate")
 
     @_b.property
-    def lhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("lhs_vector")
 
     @_b.property
-    def rhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("rhs_vector")
 
@@ -5241,13 +5034,13 @@ class IntrUsmopaWideOperation(_rt.View, spec=_op_intr_usmopa_wide):
 
 
 def intr_usmopa_wide(
-    lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
-    rhs_predicate: _rt.Operand[_rt.VectorKind, _I12],
-    lhs_vector: _rt.Operand[_rt.VectorKind],
-    rhs_vector: _rt.Operand[_rt.VectorKind],
+    lhs_predicate: _ty.Source[VectorOfI1],
+    rhs_predicate: _ty.Source[VectorOfI12],
+    lhs_vector: _ty.Source[VectorOfFloatOrI8OrI163],
+    rhs_vector: _ty.Source[VectorOfFloatOrI8OrI164],
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrUsmopaWideOperation:
@@ -5287,34 +5080,35 @@ class IntrUsmopsWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _Rhs
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.usmops.wide"]
+    build: _ty.Once[_ty.Build[IntrUsmopsWideOperation], _ty.Needs[_LhsPredicate, _t.Literal["lhs_predicate"], _ty.Needs[_RhsPredicate, _t.Literal["rhs_predicate"], _ty.Needs[_LhsVector, _t.Literal["lhs_vector"], _ty.Needs[_RhsVector, _t.Literal["rhs_vector"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrUsmopsWideOperationBuilder) -> None: ...
 
     def lhs_predicate(
         self: IntrUsmopsWideOperationBuilder[_rt.Unset, _RhsPredicate, _LhsVector, _RhsVector, _TileId],
-        lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        lhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrUsmopsWideOperationBuilder[_rt.Set, _RhsPredicate, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("lhs_predicate", lhs_predicate)
 
     def rhs_predicate(
         self: IntrUsmopsWideOperationBuilder[_LhsPredicate, _rt.Unset, _LhsVector, _RhsVector, _TileId],
-        rhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
+        rhs_predicate: _ty.Source[VectorOfI1],
     ) -> IntrUsmopsWideOperationBuilder[_LhsPredicate, _rt.Set, _LhsVector, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._set("rhs_predicate", rhs_predicate)
 
     def lhs_vector(
         self: IntrUsmopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Unset, _RhsVector, _TileId],
-        lhs_vector: _rt.Operand[_rt.VectorKind],
+        lhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrUsmopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _rt.Set, _RhsVector, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("lhs_vector", lhs_vector)
 
     def rhs_vector(
         self: IntrUsmopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Unset, _TileId],
-        rhs_vector: _rt.Operand[_rt.VectorKind],
+        rhs_vector: _ty.Source[VectorOfFloatOrI8OrI16],
     ) -> IntrUsmopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _rt.Set, _TileId]:
         """Required operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._set("rhs_vector", rhs_vector)
@@ -5325,13 +5119,6 @@ class IntrUsmopsWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _Rhs
     ) -> IntrUsmopsWideOperationBuilder[_LhsPredicate, _RhsPredicate, _LhsVector, _RhsVector, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrUsmopsWideOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrUsmopsWideOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrUsmopsWideOperation(_rt.View, spec=_op_intr_usmops_wide):
@@ -5351,22 +5138,22 @@ class IntrUsmopsWideOperation(_rt.View, spec=_op_intr_usmops_wide):
         return self._to_builder()
 
     @_b.property
-    def lhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("lhs_predicate")
 
     @_b.property
-    def rhs_predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported predicate for the SME MOP instructions."""
         return self._get("rhs_predicate")
 
     @_b.property
-    def lhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("lhs_vector")
 
     @_b.property
-    def rhs_vector(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs_vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that is a supported input for the SME MOP instructions."""
         return self._get("rhs_vector")
 
@@ -5377,13 +5164,13 @@ class IntrUsmopsWideOperation(_rt.View, spec=_op_intr_usmops_wide):
 
 
 def intr_usmops_wide(
-    lhs_predicate: _rt.Operand[_rt.VectorKind, _I1],
-    rhs_predicate: _rt.Operand[_rt.VectorKind, _I12],
-    lhs_vector: _rt.Operand[_rt.VectorKind],
-    rhs_vector: _rt.Operand[_rt.VectorKind],
+    lhs_predicate: _ty.Source[VectorOfI1],
+    rhs_predicate: _ty.Source[VectorOfI12],
+    lhs_vector: _ty.Source[VectorOfFloatOrI8OrI163],
+    rhs_vector: _ty.Source[VectorOfFloatOrI8OrI164],
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrUsmopsWideOperation:
@@ -5422,27 +5209,28 @@ class IntrLd1bHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAdd
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.ld1b.horiz"]
+    build: _ty.Once[_ty.Build[IntrLd1bHorizOperation], _ty.Needs[_Predicate, _t.Literal["predicate"], _ty.Needs[_LoadAddress, _t.Literal["load_address"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrLd1bHorizOperationBuilder) -> None: ...
 
     def predicate(
         self: IntrLd1bHorizOperationBuilder[_rt.Unset, _LoadAddress, _TileSliceIndex, _TileId],
-        predicate: _rt.Operand[_rt.VectorKind, _I1],
+        predicate: _ty.Source[VectorOfI1],
     ) -> IntrLd1bHorizOperationBuilder[_rt.Set, _LoadAddress, _TileSliceIndex, _TileId]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("predicate", predicate)
 
     def load_address(
         self: IntrLd1bHorizOperationBuilder[_Predicate, _rt.Unset, _TileSliceIndex, _TileId],
-        load_address: _rt.Operand[_rt.OtherKind],
+        load_address: _ty.Operand[_ty.OtherKind],
     ) -> IntrLd1bHorizOperationBuilder[_Predicate, _rt.Set, _TileSliceIndex, _TileId]:
         """Required operand: LLVM pointer type."""
         return self._set("load_address", load_address)
 
     def tile_slice_index(
         self: IntrLd1bHorizOperationBuilder[_Predicate, _LoadAddress, _rt.Unset, _TileId],
-        tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IntrLd1bHorizOperationBuilder[_Predicate, _LoadAddress, _rt.Set, _TileId]:
         """Required operand: 32-bit signless integer."""
         return self._set("tile_slice_index", tile_slice_index)
@@ -5453,13 +5241,6 @@ class IntrLd1bHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAdd
     ) -> IntrLd1bHorizOperationBuilder[_Predicate, _LoadAddress, _TileSliceIndex, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrLd1bHorizOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrLd1bHorizOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrLd1bHorizOperation(_rt.View, spec=_op_intr_ld1b_horiz):
@@ -5479,7 +5260,7 @@ class IntrLd1bHorizOperation(_rt.View, spec=_op_intr_ld1b_horiz):
         return self._to_builder()
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("predicate")
 
@@ -5489,7 +5270,7 @@ class IntrLd1bHorizOperation(_rt.View, spec=_op_intr_ld1b_horiz):
         return self._get("load_address")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tile_slice_index")
 
@@ -5500,12 +5281,12 @@ class IntrLd1bHorizOperation(_rt.View, spec=_op_intr_ld1b_horiz):
 
 
 def intr_ld1b_horiz(
-    predicate: _rt.Operand[_rt.VectorKind, _I1],
-    load_address: _rt.Operand[_rt.OtherKind],
-    tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    predicate: _ty.Source[VectorOfI1],
+    load_address: _ty.Operand[_ty.OtherKind],
+    tile_slice_index: _ty.Source[IntegerOfI322] | _ty.Integer,
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrLd1bHorizOperation:
@@ -5543,27 +5324,28 @@ class IntrLd1bVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAddr
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.ld1b.vert"]
+    build: _ty.Once[_ty.Build[IntrLd1bVertOperation], _ty.Needs[_Predicate, _t.Literal["predicate"], _ty.Needs[_LoadAddress, _t.Literal["load_address"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrLd1bVertOperationBuilder) -> None: ...
 
     def predicate(
         self: IntrLd1bVertOperationBuilder[_rt.Unset, _LoadAddress, _TileSliceIndex, _TileId],
-        predicate: _rt.Operand[_rt.VectorKind, _I1],
+        predicate: _ty.Source[VectorOfI1],
     ) -> IntrLd1bVertOperationBuilder[_rt.Set, _LoadAddress, _TileSliceIndex, _TileId]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("predicate", predicate)
 
     def load_address(
         self: IntrLd1bVertOperationBuilder[_Predicate, _rt.Unset, _TileSliceIndex, _TileId],
-        load_address: _rt.Operand[_rt.OtherKind],
+        load_address: _ty.Operand[_ty.OtherKind],
     ) -> IntrLd1bVertOperationBuilder[_Predicate, _rt.Set, _TileSliceIndex, _TileId]:
         """Required operand: LLVM pointer type."""
         return self._set("load_address", load_address)
 
     def tile_slice_index(
         self: IntrLd1bVertOperationBuilder[_Predicate, _LoadAddress, _rt.Unset, _TileId],
-        tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IntrLd1bVertOperationBuilder[_Predicate, _LoadAddress, _rt.Set, _TileId]:
         """Required operand: 32-bit signless integer."""
         return self._set("tile_slice_index", tile_slice_index)
@@ -5574,13 +5356,6 @@ class IntrLd1bVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAddr
     ) -> IntrLd1bVertOperationBuilder[_Predicate, _LoadAddress, _TileSliceIndex, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrLd1bVertOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrLd1bVertOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrLd1bVertOperation(_rt.View, spec=_op_intr_ld1b_vert):
@@ -5600,7 +5375,7 @@ class IntrLd1bVertOperation(_rt.View, spec=_op_intr_ld1b_vert):
         return self._to_builder()
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("predicate")
 
@@ -5610,7 +5385,7 @@ class IntrLd1bVertOperation(_rt.View, spec=_op_intr_ld1b_vert):
         return self._get("load_address")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tile_slice_index")
 
@@ -5621,12 +5396,12 @@ class IntrLd1bVertOperation(_rt.View, spec=_op_intr_ld1b_vert):
 
 
 def intr_ld1b_vert(
-    predicate: _rt.Operand[_rt.VectorKind, _I1],
-    load_address: _rt.Operand[_rt.OtherKind],
-    tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    predicate: _ty.Source[VectorOfI1],
+    load_address: _ty.Operand[_ty.OtherKind],
+    tile_slice_index: _ty.Source[IntegerOfI322] | _ty.Integer,
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrLd1bVertOperation:
@@ -5664,27 +5439,28 @@ class IntrLd1dHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAdd
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.ld1d.horiz"]
+    build: _ty.Once[_ty.Build[IntrLd1dHorizOperation], _ty.Needs[_Predicate, _t.Literal["predicate"], _ty.Needs[_LoadAddress, _t.Literal["load_address"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrLd1dHorizOperationBuilder) -> None: ...
 
     def predicate(
         self: IntrLd1dHorizOperationBuilder[_rt.Unset, _LoadAddress, _TileSliceIndex, _TileId],
-        predicate: _rt.Operand[_rt.VectorKind, _I1],
+        predicate: _ty.Source[VectorOfI1],
     ) -> IntrLd1dHorizOperationBuilder[_rt.Set, _LoadAddress, _TileSliceIndex, _TileId]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("predicate", predicate)
 
     def load_address(
         self: IntrLd1dHorizOperationBuilder[_Predicate, _rt.Unset, _TileSliceIndex, _TileId],
-        load_address: _rt.Operand[_rt.OtherKind],
+        load_address: _ty.Operand[_ty.OtherKind],
     ) -> IntrLd1dHorizOperationBuilder[_Predicate, _rt.Set, _TileSliceIndex, _TileId]:
         """Required operand: LLVM pointer type."""
         return self._set("load_address", load_address)
 
     def tile_slice_index(
         self: IntrLd1dHorizOperationBuilder[_Predicate, _LoadAddress, _rt.Unset, _TileId],
-        tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IntrLd1dHorizOperationBuilder[_Predicate, _LoadAddress, _rt.Set, _TileId]:
         """Required operand: 32-bit signless integer."""
         return self._set("tile_slice_index", tile_slice_index)
@@ -5695,13 +5471,6 @@ class IntrLd1dHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAdd
     ) -> IntrLd1dHorizOperationBuilder[_Predicate, _LoadAddress, _TileSliceIndex, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrLd1dHorizOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrLd1dHorizOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrLd1dHorizOperation(_rt.View, spec=_op_intr_ld1d_horiz):
@@ -5721,7 +5490,7 @@ class IntrLd1dHorizOperation(_rt.View, spec=_op_intr_ld1d_horiz):
         return self._to_builder()
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("predicate")
 
@@ -5731,7 +5500,7 @@ class IntrLd1dHorizOperation(_rt.View, spec=_op_intr_ld1d_horiz):
         return self._get("load_address")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tile_slice_index")
 
@@ -5742,12 +5511,12 @@ class IntrLd1dHorizOperation(_rt.View, spec=_op_intr_ld1d_horiz):
 
 
 def intr_ld1d_horiz(
-    predicate: _rt.Operand[_rt.VectorKind, _I1],
-    load_address: _rt.Operand[_rt.OtherKind],
-    tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    predicate: _ty.Source[VectorOfI1],
+    load_address: _ty.Operand[_ty.OtherKind],
+    tile_slice_index: _ty.Source[IntegerOfI322] | _ty.Integer,
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrLd1dHorizOperation:
@@ -5785,27 +5554,28 @@ class IntrLd1dVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAddr
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.ld1d.vert"]
+    build: _ty.Once[_ty.Build[IntrLd1dVertOperation], _ty.Needs[_Predicate, _t.Literal["predicate"], _ty.Needs[_LoadAddress, _t.Literal["load_address"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrLd1dVertOperationBuilder) -> None: ...
 
     def predicate(
         self: IntrLd1dVertOperationBuilder[_rt.Unset, _LoadAddress, _TileSliceIndex, _TileId],
-        predicate: _rt.Operand[_rt.VectorKind, _I1],
+        predicate: _ty.Source[VectorOfI1],
     ) -> IntrLd1dVertOperationBuilder[_rt.Set, _LoadAddress, _TileSliceIndex, _TileId]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("predicate", predicate)
 
     def load_address(
         self: IntrLd1dVertOperationBuilder[_Predicate, _rt.Unset, _TileSliceIndex, _TileId],
-        load_address: _rt.Operand[_rt.OtherKind],
+        load_address: _ty.Operand[_ty.OtherKind],
     ) -> IntrLd1dVertOperationBuilder[_Predicate, _rt.Set, _TileSliceIndex, _TileId]:
         """Required operand: LLVM pointer type."""
         return self._set("load_address", load_address)
 
     def tile_slice_index(
         self: IntrLd1dVertOperationBuilder[_Predicate, _LoadAddress, _rt.Unset, _TileId],
-        tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IntrLd1dVertOperationBuilder[_Predicate, _LoadAddress, _rt.Set, _TileId]:
         """Required operand: 32-bit signless integer."""
         return self._set("tile_slice_index", tile_slice_index)
@@ -5816,13 +5586,6 @@ class IntrLd1dVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAddr
     ) -> IntrLd1dVertOperationBuilder[_Predicate, _LoadAddress, _TileSliceIndex, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrLd1dVertOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrLd1dVertOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrLd1dVertOperation(_rt.View, spec=_op_intr_ld1d_vert):
@@ -5842,7 +5605,7 @@ class IntrLd1dVertOperation(_rt.View, spec=_op_intr_ld1d_vert):
         return self._to_builder()
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("predicate")
 
@@ -5852,7 +5615,7 @@ class IntrLd1dVertOperation(_rt.View, spec=_op_intr_ld1d_vert):
         return self._get("load_address")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tile_slice_index")
 
@@ -5863,12 +5626,12 @@ class IntrLd1dVertOperation(_rt.View, spec=_op_intr_ld1d_vert):
 
 
 def intr_ld1d_vert(
-    predicate: _rt.Operand[_rt.VectorKind, _I1],
-    load_address: _rt.Operand[_rt.OtherKind],
-    tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    predicate: _ty.Source[VectorOfI1],
+    load_address: _ty.Operand[_ty.OtherKind],
+    tile_slice_index: _ty.Source[IntegerOfI322] | _ty.Integer,
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrLd1dVertOperation:
@@ -5906,27 +5669,28 @@ class IntrLd1hHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAdd
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.ld1h.horiz"]
+    build: _ty.Once[_ty.Build[IntrLd1hHorizOperation], _ty.Needs[_Predicate, _t.Literal["predicate"], _ty.Needs[_LoadAddress, _t.Literal["load_address"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrLd1hHorizOperationBuilder) -> None: ...
 
     def predicate(
         self: IntrLd1hHorizOperationBuilder[_rt.Unset, _LoadAddress, _TileSliceIndex, _TileId],
-        predicate: _rt.Operand[_rt.VectorKind, _I1],
+        predicate: _ty.Source[VectorOfI1],
     ) -> IntrLd1hHorizOperationBuilder[_rt.Set, _LoadAddress, _TileSliceIndex, _TileId]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("predicate", predicate)
 
     def load_address(
         self: IntrLd1hHorizOperationBuilder[_Predicate, _rt.Unset, _TileSliceIndex, _TileId],
-        load_address: _rt.Operand[_rt.OtherKind],
+        load_address: _ty.Operand[_ty.OtherKind],
     ) -> IntrLd1hHorizOperationBuilder[_Predicate, _rt.Set, _TileSliceIndex, _TileId]:
         """Required operand: LLVM pointer type."""
         return self._set("load_address", load_address)
 
     def tile_slice_index(
         self: IntrLd1hHorizOperationBuilder[_Predicate, _LoadAddress, _rt.Unset, _TileId],
-        tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IntrLd1hHorizOperationBuilder[_Predicate, _LoadAddress, _rt.Set, _TileId]:
         """Required operand: 32-bit signless integer."""
         return self._set("tile_slice_index", tile_slice_index)
@@ -5937,13 +5701,6 @@ class IntrLd1hHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAdd
     ) -> IntrLd1hHorizOperationBuilder[_Predicate, _LoadAddress, _TileSliceIndex, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrLd1hHorizOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrLd1hHorizOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrLd1hHorizOperation(_rt.View, spec=_op_intr_ld1h_horiz):
@@ -5963,7 +5720,7 @@ class IntrLd1hHorizOperation(_rt.View, spec=_op_intr_ld1h_horiz):
         return self._to_builder()
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("predicate")
 
@@ -5973,7 +5730,7 @@ class IntrLd1hHorizOperation(_rt.View, spec=_op_intr_ld1h_horiz):
         return self._get("load_address")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tile_slice_index")
 
@@ -5984,12 +5741,12 @@ class IntrLd1hHorizOperation(_rt.View, spec=_op_intr_ld1h_horiz):
 
 
 def intr_ld1h_horiz(
-    predicate: _rt.Operand[_rt.VectorKind, _I1],
-    load_address: _rt.Operand[_rt.OtherKind],
-    tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    predicate: _ty.Source[VectorOfI1],
+    load_address: _ty.Operand[_ty.OtherKind],
+    tile_slice_index: _ty.Source[IntegerOfI322] | _ty.Integer,
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrLd1hHorizOperation:
@@ -6027,27 +5784,28 @@ class IntrLd1hVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAddr
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.ld1h.vert"]
+    build: _ty.Once[_ty.Build[IntrLd1hVertOperation], _ty.Needs[_Predicate, _t.Literal["predicate"], _ty.Needs[_LoadAddress, _t.Literal["load_address"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrLd1hVertOperationBuilder) -> None: ...
 
     def predicate(
         self: IntrLd1hVertOperationBuilder[_rt.Unset, _LoadAddress, _TileSliceIndex, _TileId],
-        predicate: _rt.Operand[_rt.VectorKind, _I1],
+        predicate: _ty.Source[VectorOfI1],
     ) -> IntrLd1hVertOperationBuilder[_rt.Set, _LoadAddress, _TileSliceIndex, _TileId]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("predicate", predicate)
 
     def load_address(
         self: IntrLd1hVertOperationBuilder[_Predicate, _rt.Unset, _TileSliceIndex, _TileId],
-        load_address: _rt.Operand[_rt.OtherKind],
+        load_address: _ty.Operand[_ty.OtherKind],
     ) -> IntrLd1hVertOperationBuilder[_Predicate, _rt.Set, _TileSliceIndex, _TileId]:
         """Required operand: LLVM pointer type."""
         return self._set("load_address", load_address)
 
     def tile_slice_index(
         self: IntrLd1hVertOperationBuilder[_Predicate, _LoadAddress, _rt.Unset, _TileId],
-        tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IntrLd1hVertOperationBuilder[_Predicate, _LoadAddress, _rt.Set, _TileId]:
         """Required operand: 32-bit signless integer."""
         return self._set("tile_slice_index", tile_slice_index)
@@ -6058,13 +5816,6 @@ class IntrLd1hVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAddr
     ) -> IntrLd1hVertOperationBuilder[_Predicate, _LoadAddress, _TileSliceIndex, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrLd1hVertOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrLd1hVertOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrLd1hVertOperation(_rt.View, spec=_op_intr_ld1h_vert):
@@ -6084,7 +5835,7 @@ class IntrLd1hVertOperation(_rt.View, spec=_op_intr_ld1h_vert):
         return self._to_builder()
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("predicate")
 
@@ -6094,7 +5845,7 @@ class IntrLd1hVertOperation(_rt.View, spec=_op_intr_ld1h_vert):
         return self._get("load_address")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tile_slice_index")
 
@@ -6105,12 +5856,12 @@ class IntrLd1hVertOperation(_rt.View, spec=_op_intr_ld1h_vert):
 
 
 def intr_ld1h_vert(
-    predicate: _rt.Operand[_rt.VectorKind, _I1],
-    load_address: _rt.Operand[_rt.OtherKind],
-    tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    predicate: _ty.Source[VectorOfI1],
+    load_address: _ty.Operand[_ty.OtherKind],
+    tile_slice_index: _ty.Source[IntegerOfI322] | _ty.Integer,
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrLd1hVertOperation:
@@ -6148,27 +5899,28 @@ class IntrLd1qHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAdd
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.ld1q.horiz"]
+    build: _ty.Once[_ty.Build[IntrLd1qHorizOperation], _ty.Needs[_Predicate, _t.Literal["predicate"], _ty.Needs[_LoadAddress, _t.Literal["load_address"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrLd1qHorizOperationBuilder) -> None: ...
 
     def predicate(
         self: IntrLd1qHorizOperationBuilder[_rt.Unset, _LoadAddress, _TileSliceIndex, _TileId],
-        predicate: _rt.Operand[_rt.VectorKind, _I1],
+        predicate: _ty.Source[VectorOfI1],
     ) -> IntrLd1qHorizOperationBuilder[_rt.Set, _LoadAddress, _TileSliceIndex, _TileId]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("predicate", predicate)
 
     def load_address(
         self: IntrLd1qHorizOperationBuilder[_Predicate, _rt.Unset, _TileSliceIndex, _TileId],
-        load_address: _rt.Operand[_rt.OtherKind],
+        load_address: _ty.Operand[_ty.OtherKind],
     ) -> IntrLd1qHorizOperationBuilder[_Predicate, _rt.Set, _TileSliceIndex, _TileId]:
         """Required operand: LLVM pointer type."""
         return self._set("load_address", load_address)
 
     def tile_slice_index(
         self: IntrLd1qHorizOperationBuilder[_Predicate, _LoadAddress, _rt.Unset, _TileId],
-        tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IntrLd1qHorizOperationBuilder[_Predicate, _LoadAddress, _rt.Set, _TileId]:
         """Required operand: 32-bit signless integer."""
         return self._set("tile_slice_index", tile_slice_index)
@@ -6179,13 +5931,6 @@ class IntrLd1qHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAdd
     ) -> IntrLd1qHorizOperationBuilder[_Predicate, _LoadAddress, _TileSliceIndex, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrLd1qHorizOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrLd1qHorizOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrLd1qHorizOperation(_rt.View, spec=_op_intr_ld1q_horiz):
@@ -6205,7 +5950,7 @@ class IntrLd1qHorizOperation(_rt.View, spec=_op_intr_ld1q_horiz):
         return self._to_builder()
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("predicate")
 
@@ -6215,7 +5960,7 @@ class IntrLd1qHorizOperation(_rt.View, spec=_op_intr_ld1q_horiz):
         return self._get("load_address")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tile_slice_index")
 
@@ -6226,12 +5971,12 @@ class IntrLd1qHorizOperation(_rt.View, spec=_op_intr_ld1q_horiz):
 
 
 def intr_ld1q_horiz(
-    predicate: _rt.Operand[_rt.VectorKind, _I1],
-    load_address: _rt.Operand[_rt.OtherKind],
-    tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    predicate: _ty.Source[VectorOfI1],
+    load_address: _ty.Operand[_ty.OtherKind],
+    tile_slice_index: _ty.Source[IntegerOfI322] | _ty.Integer,
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrLd1qHorizOperation:
@@ -6269,27 +6014,28 @@ class IntrLd1qVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAddr
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.ld1q.vert"]
+    build: _ty.Once[_ty.Build[IntrLd1qVertOperation], _ty.Needs[_Predicate, _t.Literal["predicate"], _ty.Needs[_LoadAddress, _t.Literal["load_address"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrLd1qVertOperationBuilder) -> None: ...
 
     def predicate(
         self: IntrLd1qVertOperationBuilder[_rt.Unset, _LoadAddress, _TileSliceIndex, _TileId],
-        predicate: _rt.Operand[_rt.VectorKind, _I1],
+        predicate: _ty.Source[VectorOfI1],
     ) -> IntrLd1qVertOperationBuilder[_rt.Set, _LoadAddress, _TileSliceIndex, _TileId]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("predicate", predicate)
 
     def load_address(
         self: IntrLd1qVertOperationBuilder[_Predicate, _rt.Unset, _TileSliceIndex, _TileId],
-        load_address: _rt.Operand[_rt.OtherKind],
+        load_address: _ty.Operand[_ty.OtherKind],
     ) -> IntrLd1qVertOperationBuilder[_Predicate, _rt.Set, _TileSliceIndex, _TileId]:
         """Required operand: LLVM pointer type."""
         return self._set("load_address", load_address)
 
     def tile_slice_index(
         self: IntrLd1qVertOperationBuilder[_Predicate, _LoadAddress, _rt.Unset, _TileId],
-        tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IntrLd1qVertOperationBuilder[_Predicate, _LoadAddress, _rt.Set, _TileId]:
         """Required operand: 32-bit signless integer."""
         return self._set("tile_slice_index", tile_slice_index)
@@ -6300,13 +6046,6 @@ class IntrLd1qVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAddr
     ) -> IntrLd1qVertOperationBuilder[_Predicate, _LoadAddress, _TileSliceIndex, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrLd1qVertOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrLd1qVertOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrLd1qVertOperation(_rt.View, spec=_op_intr_ld1q_vert):
@@ -6326,7 +6065,7 @@ class IntrLd1qVertOperation(_rt.View, spec=_op_intr_ld1q_vert):
         return self._to_builder()
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("predicate")
 
@@ -6336,7 +6075,7 @@ class IntrLd1qVertOperation(_rt.View, spec=_op_intr_ld1q_vert):
         return self._get("load_address")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tile_slice_index")
 
@@ -6347,12 +6086,12 @@ class IntrLd1qVertOperation(_rt.View, spec=_op_intr_ld1q_vert):
 
 
 def intr_ld1q_vert(
-    predicate: _rt.Operand[_rt.VectorKind, _I1],
-    load_address: _rt.Operand[_rt.OtherKind],
-    tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    predicate: _ty.Source[VectorOfI1],
+    load_address: _ty.Operand[_ty.OtherKind],
+    tile_slice_index: _ty.Source[IntegerOfI322] | _ty.Integer,
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrLd1qVertOperation:
@@ -6390,27 +6129,28 @@ class IntrLd1wHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAdd
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.ld1w.horiz"]
+    build: _ty.Once[_ty.Build[IntrLd1wHorizOperation], _ty.Needs[_Predicate, _t.Literal["predicate"], _ty.Needs[_LoadAddress, _t.Literal["load_address"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrLd1wHorizOperationBuilder) -> None: ...
 
     def predicate(
         self: IntrLd1wHorizOperationBuilder[_rt.Unset, _LoadAddress, _TileSliceIndex, _TileId],
-        predicate: _rt.Operand[_rt.VectorKind, _I1],
+        predicate: _ty.Source[VectorOfI1],
     ) -> IntrLd1wHorizOperationBuilder[_rt.Set, _LoadAddress, _TileSliceIndex, _TileId]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("predicate", predicate)
 
     def load_address(
         self: IntrLd1wHorizOperationBuilder[_Predicate, _rt.Unset, _TileSliceIndex, _TileId],
-        load_address: _rt.Operand[_rt.OtherKind],
+        load_address: _ty.Operand[_ty.OtherKind],
     ) -> IntrLd1wHorizOperationBuilder[_Predicate, _rt.Set, _TileSliceIndex, _TileId]:
         """Required operand: LLVM pointer type."""
         return self._set("load_address", load_address)
 
     def tile_slice_index(
         self: IntrLd1wHorizOperationBuilder[_Predicate, _LoadAddress, _rt.Unset, _TileId],
-        tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IntrLd1wHorizOperationBuilder[_Predicate, _LoadAddress, _rt.Set, _TileId]:
         """Required operand: 32-bit signless integer."""
         return self._set("tile_slice_index", tile_slice_index)
@@ -6421,13 +6161,6 @@ class IntrLd1wHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAdd
     ) -> IntrLd1wHorizOperationBuilder[_Predicate, _LoadAddress, _TileSliceIndex, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrLd1wHorizOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrLd1wHorizOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrLd1wHorizOperation(_rt.View, spec=_op_intr_ld1w_horiz):
@@ -6447,7 +6180,7 @@ class IntrLd1wHorizOperation(_rt.View, spec=_op_intr_ld1w_horiz):
         return self._to_builder()
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("predicate")
 
@@ -6457,7 +6190,7 @@ class IntrLd1wHorizOperation(_rt.View, spec=_op_intr_ld1w_horiz):
         return self._get("load_address")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tile_slice_index")
 
@@ -6468,12 +6201,12 @@ class IntrLd1wHorizOperation(_rt.View, spec=_op_intr_ld1w_horiz):
 
 
 def intr_ld1w_horiz(
-    predicate: _rt.Operand[_rt.VectorKind, _I1],
-    load_address: _rt.Operand[_rt.OtherKind],
-    tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    predicate: _ty.Source[VectorOfI1],
+    load_address: _ty.Operand[_ty.OtherKind],
+    tile_slice_index: _ty.Source[IntegerOfI322] | _ty.Integer,
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrLd1wHorizOperation:
@@ -6511,27 +6244,28 @@ class IntrLd1wVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAddr
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.ld1w.vert"]
+    build: _ty.Once[_ty.Build[IntrLd1wVertOperation], _ty.Needs[_Predicate, _t.Literal["predicate"], _ty.Needs[_LoadAddress, _t.Literal["load_address"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrLd1wVertOperationBuilder) -> None: ...
 
     def predicate(
         self: IntrLd1wVertOperationBuilder[_rt.Unset, _LoadAddress, _TileSliceIndex, _TileId],
-        predicate: _rt.Operand[_rt.VectorKind, _I1],
+        predicate: _ty.Source[VectorOfI1],
     ) -> IntrLd1wVertOperationBuilder[_rt.Set, _LoadAddress, _TileSliceIndex, _TileId]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("predicate", predicate)
 
     def load_address(
         self: IntrLd1wVertOperationBuilder[_Predicate, _rt.Unset, _TileSliceIndex, _TileId],
-        load_address: _rt.Operand[_rt.OtherKind],
+        load_address: _ty.Operand[_ty.OtherKind],
     ) -> IntrLd1wVertOperationBuilder[_Predicate, _rt.Set, _TileSliceIndex, _TileId]:
         """Required operand: LLVM pointer type."""
         return self._set("load_address", load_address)
 
     def tile_slice_index(
         self: IntrLd1wVertOperationBuilder[_Predicate, _LoadAddress, _rt.Unset, _TileId],
-        tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IntrLd1wVertOperationBuilder[_Predicate, _LoadAddress, _rt.Set, _TileId]:
         """Required operand: 32-bit signless integer."""
         return self._set("tile_slice_index", tile_slice_index)
@@ -6542,13 +6276,6 @@ class IntrLd1wVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAddr
     ) -> IntrLd1wVertOperationBuilder[_Predicate, _LoadAddress, _TileSliceIndex, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrLd1wVertOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrLd1wVertOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrLd1wVertOperation(_rt.View, spec=_op_intr_ld1w_vert):
@@ -6568,7 +6295,7 @@ class IntrLd1wVertOperation(_rt.View, spec=_op_intr_ld1w_vert):
         return self._to_builder()
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("predicate")
 
@@ -6578,7 +6305,7 @@ class IntrLd1wVertOperation(_rt.View, spec=_op_intr_ld1w_vert):
         return self._get("load_address")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tile_slice_index")
 
@@ -6589,12 +6316,12 @@ class IntrLd1wVertOperation(_rt.View, spec=_op_intr_ld1w_vert):
 
 
 def intr_ld1w_vert(
-    predicate: _rt.Operand[_rt.VectorKind, _I1],
-    load_address: _rt.Operand[_rt.OtherKind],
-    tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    predicate: _ty.Source[VectorOfI1],
+    load_address: _ty.Operand[_ty.OtherKind],
+    tile_slice_index: _ty.Source[IntegerOfI322] | _ty.Integer,
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrLd1wVertOperation:
@@ -6621,6 +6348,7 @@ _op_intr_st1b_horiz = _rt.Spec(
     _rt.OperandField("store_address", _is_llvm_pointer_type),
     _rt.OperandField("tile_slice_index", _is_type_32_bit_signless_integer),
     _rt.AttributeField("tile_id", ("int", "i32")),
+    traits="writes:store_address",
 )
 
 
@@ -6632,27 +6360,28 @@ class IntrSt1bHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAd
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.st1b.horiz"]
+    build: _ty.Once[_ty.Build[IntrSt1bHorizOperation], _ty.Needs[_Predicate, _t.Literal["predicate"], _ty.Needs[_StoreAddress, _t.Literal["store_address"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSt1bHorizOperationBuilder) -> None: ...
 
     def predicate(
         self: IntrSt1bHorizOperationBuilder[_rt.Unset, _StoreAddress, _TileSliceIndex, _TileId],
-        predicate: _rt.Operand[_rt.VectorKind, _I1],
+        predicate: _ty.Source[VectorOfI1],
     ) -> IntrSt1bHorizOperationBuilder[_rt.Set, _StoreAddress, _TileSliceIndex, _TileId]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("predicate", predicate)
 
     def store_address(
         self: IntrSt1bHorizOperationBuilder[_Predicate, _rt.Unset, _TileSliceIndex, _TileId],
-        store_address: _rt.Operand[_rt.OtherKind],
+        store_address: _ty.Operand[_ty.OtherKind],
     ) -> IntrSt1bHorizOperationBuilder[_Predicate, _rt.Set, _TileSliceIndex, _TileId]:
         """Required operand: LLVM pointer type."""
         return self._set("store_address", store_address)
 
     def tile_slice_index(
         self: IntrSt1bHorizOperationBuilder[_Predicate, _StoreAddress, _rt.Unset, _TileId],
-        tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IntrSt1bHorizOperationBuilder[_Predicate, _StoreAddress, _rt.Set, _TileId]:
         """Required operand: 32-bit signless integer."""
         return self._set("tile_slice_index", tile_slice_index)
@@ -6663,13 +6392,6 @@ class IntrSt1bHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAd
     ) -> IntrSt1bHorizOperationBuilder[_Predicate, _StoreAddress, _TileSliceIndex, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrSt1bHorizOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrSt1bHorizOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrSt1bHorizOperation(_rt.View, spec=_op_intr_st1b_horiz):
@@ -6689,7 +6411,7 @@ class IntrSt1bHorizOperation(_rt.View, spec=_op_intr_st1b_horiz):
         return self._to_builder()
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("predicate")
 
@@ -6699,7 +6421,7 @@ class IntrSt1bHorizOperation(_rt.View, spec=_op_intr_st1b_horiz):
         return self._get("store_address")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tile_slice_index")
 
@@ -6710,12 +6432,12 @@ class IntrSt1bHorizOperation(_rt.View, spec=_op_intr_st1b_horiz):
 
 
 def intr_st1b_horiz(
-    predicate: _rt.Operand[_rt.VectorKind, _I1],
-    store_address: _rt.Operand[_rt.OtherKind],
-    tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    predicate: _ty.Source[VectorOfI1],
+    store_address: _ty.Operand[_ty.OtherKind],
+    tile_slice_index: _ty.Source[IntegerOfI322] | _ty.Integer,
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrSt1bHorizOperation:
@@ -6742,6 +6464,7 @@ _op_intr_st1b_vert = _rt.Spec(
     _rt.OperandField("store_address", _is_llvm_pointer_type),
     _rt.OperandField("tile_slice_index", _is_type_32_bit_signless_integer),
     _rt.AttributeField("tile_id", ("int", "i32")),
+    traits="writes:store_address",
 )
 
 
@@ -6753,27 +6476,28 @@ class IntrSt1bVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAdd
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.st1b.vert"]
+    build: _ty.Once[_ty.Build[IntrSt1bVertOperation], _ty.Needs[_Predicate, _t.Literal["predicate"], _ty.Needs[_StoreAddress, _t.Literal["store_address"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSt1bVertOperationBuilder) -> None: ...
 
     def predicate(
         self: IntrSt1bVertOperationBuilder[_rt.Unset, _StoreAddress, _TileSliceIndex, _TileId],
-        predicate: _rt.Operand[_rt.VectorKind, _I1],
+        predicate: _ty.Source[VectorOfI1],
     ) -> IntrSt1bVertOperationBuilder[_rt.Set, _StoreAddress, _TileSliceIndex, _TileId]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("predicate", predicate)
 
     def store_address(
         self: IntrSt1bVertOperationBuilder[_Predicate, _rt.Unset, _TileSliceIndex, _TileId],
-        store_address: _rt.Operand[_rt.OtherKind],
+        store_address: _ty.Operand[_ty.OtherKind],
     ) -> IntrSt1bVertOperationBuilder[_Predicate, _rt.Set, _TileSliceIndex, _TileId]:
         """Required operand: LLVM pointer type."""
         return self._set("store_address", store_address)
 
     def tile_slice_index(
         self: IntrSt1bVertOperationBuilder[_Predicate, _StoreAddress, _rt.Unset, _TileId],
-        tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IntrSt1bVertOperationBuilder[_Predicate, _StoreAddress, _rt.Set, _TileId]:
         """Required operand: 32-bit signless integer."""
         return self._set("tile_slice_index", tile_slice_index)
@@ -6784,13 +6508,6 @@ class IntrSt1bVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAdd
     ) -> IntrSt1bVertOperationBuilder[_Predicate, _StoreAddress, _TileSliceIndex, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrSt1bVertOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrSt1bVertOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrSt1bVertOperation(_rt.View, spec=_op_intr_st1b_vert):
@@ -6810,7 +6527,7 @@ class IntrSt1bVertOperation(_rt.View, spec=_op_intr_st1b_vert):
         return self._to_builder()
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("predicate")
 
@@ -6820,7 +6537,7 @@ class IntrSt1bVertOperation(_rt.View, spec=_op_intr_st1b_vert):
         return self._get("store_address")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tile_slice_index")
 
@@ -6831,12 +6548,12 @@ class IntrSt1bVertOperation(_rt.View, spec=_op_intr_st1b_vert):
 
 
 def intr_st1b_vert(
-    predicate: _rt.Operand[_rt.VectorKind, _I1],
-    store_address: _rt.Operand[_rt.OtherKind],
-    tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    predicate: _ty.Source[VectorOfI1],
+    store_address: _ty.Operand[_ty.OtherKind],
+    tile_slice_index: _ty.Source[IntegerOfI322] | _ty.Integer,
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrSt1bVertOperation:
@@ -6863,6 +6580,7 @@ _op_intr_st1d_horiz = _rt.Spec(
     _rt.OperandField("store_address", _is_llvm_pointer_type),
     _rt.OperandField("tile_slice_index", _is_type_32_bit_signless_integer),
     _rt.AttributeField("tile_id", ("int", "i32")),
+    traits="writes:store_address",
 )
 
 
@@ -6874,27 +6592,28 @@ class IntrSt1dHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAd
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.st1d.horiz"]
+    build: _ty.Once[_ty.Build[IntrSt1dHorizOperation], _ty.Needs[_Predicate, _t.Literal["predicate"], _ty.Needs[_StoreAddress, _t.Literal["store_address"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSt1dHorizOperationBuilder) -> None: ...
 
     def predicate(
         self: IntrSt1dHorizOperationBuilder[_rt.Unset, _StoreAddress, _TileSliceIndex, _TileId],
-        predicate: _rt.Operand[_rt.VectorKind, _I1],
+        predicate: _ty.Source[VectorOfI1],
     ) -> IntrSt1dHorizOperationBuilder[_rt.Set, _StoreAddress, _TileSliceIndex, _TileId]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("predicate", predicate)
 
     def store_address(
         self: IntrSt1dHorizOperationBuilder[_Predicate, _rt.Unset, _TileSliceIndex, _TileId],
-        store_address: _rt.Operand[_rt.OtherKind],
+        store_address: _ty.Operand[_ty.OtherKind],
     ) -> IntrSt1dHorizOperationBuilder[_Predicate, _rt.Set, _TileSliceIndex, _TileId]:
         """Required operand: LLVM pointer type."""
         return self._set("store_address", store_address)
 
     def tile_slice_index(
         self: IntrSt1dHorizOperationBuilder[_Predicate, _StoreAddress, _rt.Unset, _TileId],
-        tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IntrSt1dHorizOperationBuilder[_Predicate, _StoreAddress, _rt.Set, _TileId]:
         """Required operand: 32-bit signless integer."""
         return self._set("tile_slice_index", tile_slice_index)
@@ -6905,13 +6624,6 @@ class IntrSt1dHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAd
     ) -> IntrSt1dHorizOperationBuilder[_Predicate, _StoreAddress, _TileSliceIndex, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrSt1dHorizOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrSt1dHorizOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrSt1dHorizOperation(_rt.View, spec=_op_intr_st1d_horiz):
@@ -6931,7 +6643,7 @@ class IntrSt1dHorizOperation(_rt.View, spec=_op_intr_st1d_horiz):
         return self._to_builder()
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("predicate")
 
@@ -6941,7 +6653,7 @@ class IntrSt1dHorizOperation(_rt.View, spec=_op_intr_st1d_horiz):
         return self._get("store_address")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tile_slice_index")
 
@@ -6952,12 +6664,12 @@ class IntrSt1dHorizOperation(_rt.View, spec=_op_intr_st1d_horiz):
 
 
 def intr_st1d_horiz(
-    predicate: _rt.Operand[_rt.VectorKind, _I1],
-    store_address: _rt.Operand[_rt.OtherKind],
-    tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    predicate: _ty.Source[VectorOfI1],
+    store_address: _ty.Operand[_ty.OtherKind],
+    tile_slice_index: _ty.Source[IntegerOfI322] | _ty.Integer,
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrSt1dHorizOperation:
@@ -6984,6 +6696,7 @@ _op_intr_st1d_vert = _rt.Spec(
     _rt.OperandField("store_address", _is_llvm_pointer_type),
     _rt.OperandField("tile_slice_index", _is_type_32_bit_signless_integer),
     _rt.AttributeField("tile_id", ("int", "i32")),
+    traits="writes:store_address",
 )
 
 
@@ -6995,27 +6708,28 @@ class IntrSt1dVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAdd
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.st1d.vert"]
+    build: _ty.Once[_ty.Build[IntrSt1dVertOperation], _ty.Needs[_Predicate, _t.Literal["predicate"], _ty.Needs[_StoreAddress, _t.Literal["store_address"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSt1dVertOperationBuilder) -> None: ...
 
     def predicate(
         self: IntrSt1dVertOperationBuilder[_rt.Unset, _StoreAddress, _TileSliceIndex, _TileId],
-        predicate: _rt.Operand[_rt.VectorKind, _I1],
+        predicate: _ty.Source[VectorOfI1],
     ) -> IntrSt1dVertOperationBuilder[_rt.Set, _StoreAddress, _TileSliceIndex, _TileId]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("predicate", predicate)
 
     def store_address(
         self: IntrSt1dVertOperationBuilder[_Predicate, _rt.Unset, _TileSliceIndex, _TileId],
-        store_address: _rt.Operand[_rt.OtherKind],
+        store_address: _ty.Operand[_ty.OtherKind],
     ) -> IntrSt1dVertOperationBuilder[_Predicate, _rt.Set, _TileSliceIndex, _TileId]:
         """Required operand: LLVM pointer type."""
         return self._set("store_address", store_address)
 
     def tile_slice_index(
         self: IntrSt1dVertOperationBuilder[_Predicate, _StoreAddress, _rt.Unset, _TileId],
-        tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IntrSt1dVertOperationBuilder[_Predicate, _StoreAddress, _rt.Set, _TileId]:
         """Required operand: 32-bit signless integer."""
         return self._set("tile_slice_index", tile_slice_index)
@@ -7026,13 +6740,6 @@ class IntrSt1dVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAdd
     ) -> IntrSt1dVertOperationBuilder[_Predicate, _StoreAddress, _TileSliceIndex, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrSt1dVertOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrSt1dVertOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrSt1dVertOperation(_rt.View, spec=_op_intr_st1d_vert):
@@ -7052,7 +6759,7 @@ class IntrSt1dVertOperation(_rt.View, spec=_op_intr_st1d_vert):
         return self._to_builder()
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("predicate")
 
@@ -7062,7 +6769,7 @@ class IntrSt1dVertOperation(_rt.View, spec=_op_intr_st1d_vert):
         return self._get("store_address")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tile_slice_index")
 
@@ -7073,12 +6780,12 @@ class IntrSt1dVertOperation(_rt.View, spec=_op_intr_st1d_vert):
 
 
 def intr_st1d_vert(
-    predicate: _rt.Operand[_rt.VectorKind, _I1],
-    store_address: _rt.Operand[_rt.OtherKind],
-    tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    predicate: _ty.Source[VectorOfI1],
+    store_address: _ty.Operand[_ty.OtherKind],
+    tile_slice_index: _ty.Source[IntegerOfI322] | _ty.Integer,
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrSt1dVertOperation:
@@ -7105,6 +6812,7 @@ _op_intr_st1h_horiz = _rt.Spec(
     _rt.OperandField("store_address", _is_llvm_pointer_type),
     _rt.OperandField("tile_slice_index", _is_type_32_bit_signless_integer),
     _rt.AttributeField("tile_id", ("int", "i32")),
+    traits="writes:store_address",
 )
 
 
@@ -7116,27 +6824,28 @@ class IntrSt1hHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAd
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.st1h.horiz"]
+    build: _ty.Once[_ty.Build[IntrSt1hHorizOperation], _ty.Needs[_Predicate, _t.Literal["predicate"], _ty.Needs[_StoreAddress, _t.Literal["store_address"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSt1hHorizOperationBuilder) -> None: ...
 
     def predicate(
         self: IntrSt1hHorizOperationBuilder[_rt.Unset, _StoreAddress, _TileSliceIndex, _TileId],
-        predicate: _rt.Operand[_rt.VectorKind, _I1],
+        predicate: _ty.Source[VectorOfI1],
     ) -> IntrSt1hHorizOperationBuilder[_rt.Set, _StoreAddress, _TileSliceIndex, _TileId]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("predicate", predicate)
 
     def store_address(
         self: IntrSt1hHorizOperationBuilder[_Predicate, _rt.Unset, _TileSliceIndex, _TileId],
-        store_address: _rt.Operand[_rt.OtherKind],
+        store_address: _ty.Operand[_ty.OtherKind],
     ) -> IntrSt1hHorizOperationBuilder[_Predicate, _rt.Set, _TileSliceIndex, _TileId]:
         """Required operand: LLVM pointer type."""
         return self._set("store_address", store_address)
 
     def tile_slice_index(
         self: IntrSt1hHorizOperationBuilder[_Predicate, _StoreAddress, _rt.Unset, _TileId],
-        tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IntrSt1hHorizOperationBuilder[_Predicate, _StoreAddress, _rt.Set, _TileId]:
         """Required operand: 32-bit signless integer."""
         return self._set("tile_slice_index", tile_slice_index)
@@ -7147,13 +6856,6 @@ class IntrSt1hHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAd
     ) -> IntrSt1hHorizOperationBuilder[_Predicate, _StoreAddress, _TileSliceIndex, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrSt1hHorizOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrSt1hHorizOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrSt1hHorizOperation(_rt.View, spec=_op_intr_st1h_horiz):
@@ -7173,7 +6875,7 @@ class IntrSt1hHorizOperation(_rt.View, spec=_op_intr_st1h_horiz):
         return self._to_builder()
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("predicate")
 
@@ -7183,7 +6885,7 @@ class IntrSt1hHorizOperation(_rt.View, spec=_op_intr_st1h_horiz):
         return self._get("store_address")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tile_slice_index")
 
@@ -7194,12 +6896,12 @@ class IntrSt1hHorizOperation(_rt.View, spec=_op_intr_st1h_horiz):
 
 
 def intr_st1h_horiz(
-    predicate: _rt.Operand[_rt.VectorKind, _I1],
-    store_address: _rt.Operand[_rt.OtherKind],
-    tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    predicate: _ty.Source[VectorOfI1],
+    store_address: _ty.Operand[_ty.OtherKind],
+    tile_slice_index: _ty.Source[IntegerOfI322] | _ty.Integer,
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrSt1hHorizOperation:
@@ -7226,6 +6928,7 @@ _op_intr_st1h_vert = _rt.Spec(
     _rt.OperandField("store_address", _is_llvm_pointer_type),
     _rt.OperandField("tile_slice_index", _is_type_32_bit_signless_integer),
     _rt.AttributeField("tile_id", ("int", "i32")),
+    traits="writes:store_address",
 )
 
 
@@ -7237,27 +6940,28 @@ class IntrSt1hVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAdd
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.st1h.vert"]
+    build: _ty.Once[_ty.Build[IntrSt1hVertOperation], _ty.Needs[_Predicate, _t.Literal["predicate"], _ty.Needs[_StoreAddress, _t.Literal["store_address"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSt1hVertOperationBuilder) -> None: ...
 
     def predicate(
         self: IntrSt1hVertOperationBuilder[_rt.Unset, _StoreAddress, _TileSliceIndex, _TileId],
-        predicate: _rt.Operand[_rt.VectorKind, _I1],
+        predicate: _ty.Source[VectorOfI1],
     ) -> IntrSt1hVertOperationBuilder[_rt.Set, _StoreAddress, _TileSliceIndex, _TileId]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("predicate", predicate)
 
     def store_address(
         self: IntrSt1hVertOperationBuilder[_Predicate, _rt.Unset, _TileSliceIndex, _TileId],
-        store_address: _rt.Operand[_rt.OtherKind],
+        store_address: _ty.Operand[_ty.OtherKind],
     ) -> IntrSt1hVertOperationBuilder[_Predicate, _rt.Set, _TileSliceIndex, _TileId]:
         """Required operand: LLVM pointer type."""
         return self._set("store_address", store_address)
 
     def tile_slice_index(
         self: IntrSt1hVertOperationBuilder[_Predicate, _StoreAddress, _rt.Unset, _TileId],
-        tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IntrSt1hVertOperationBuilder[_Predicate, _StoreAddress, _rt.Set, _TileId]:
         """Required operand: 32-bit signless integer."""
         return self._set("tile_slice_index", tile_slice_index)
@@ -7268,13 +6972,6 @@ class IntrSt1hVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAdd
     ) -> IntrSt1hVertOperationBuilder[_Predicate, _StoreAddress, _TileSliceIndex, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrSt1hVertOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrSt1hVertOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrSt1hVertOperation(_rt.View, spec=_op_intr_st1h_vert):
@@ -7294,7 +6991,7 @@ class IntrSt1hVertOperation(_rt.View, spec=_op_intr_st1h_vert):
         return self._to_builder()
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("predicate")
 
@@ -7304,7 +7001,7 @@ class IntrSt1hVertOperation(_rt.View, spec=_op_intr_st1h_vert):
         return self._get("store_address")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tile_slice_index")
 
@@ -7315,12 +7012,12 @@ class IntrSt1hVertOperation(_rt.View, spec=_op_intr_st1h_vert):
 
 
 def intr_st1h_vert(
-    predicate: _rt.Operand[_rt.VectorKind, _I1],
-    store_address: _rt.Operand[_rt.OtherKind],
-    tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    predicate: _ty.Source[VectorOfI1],
+    store_address: _ty.Operand[_ty.OtherKind],
+    tile_slice_index: _ty.Source[IntegerOfI322] | _ty.Integer,
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrSt1hVertOperation:
@@ -7347,6 +7044,7 @@ _op_intr_st1q_horiz = _rt.Spec(
     _rt.OperandField("store_address", _is_llvm_pointer_type),
     _rt.OperandField("tile_slice_index", _is_type_32_bit_signless_integer),
     _rt.AttributeField("tile_id", ("int", "i32")),
+    traits="writes:store_address",
 )
 
 
@@ -7358,27 +7056,28 @@ class IntrSt1qHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAd
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.st1q.horiz"]
+    build: _ty.Once[_ty.Build[IntrSt1qHorizOperation], _ty.Needs[_Predicate, _t.Literal["predicate"], _ty.Needs[_StoreAddress, _t.Literal["store_address"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSt1qHorizOperationBuilder) -> None: ...
 
     def predicate(
         self: IntrSt1qHorizOperationBuilder[_rt.Unset, _StoreAddress, _TileSliceIndex, _TileId],
-        predicate: _rt.Operand[_rt.VectorKind, _I1],
+        predicate: _ty.Source[VectorOfI1],
     ) -> IntrSt1qHorizOperationBuilder[_rt.Set, _StoreAddress, _TileSliceIndex, _TileId]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("predicate", predicate)
 
     def store_address(
         self: IntrSt1qHorizOperationBuilder[_Predicate, _rt.Unset, _TileSliceIndex, _TileId],
-        store_address: _rt.Operand[_rt.OtherKind],
+        store_address: _ty.Operand[_ty.OtherKind],
     ) -> IntrSt1qHorizOperationBuilder[_Predicate, _rt.Set, _TileSliceIndex, _TileId]:
         """Required operand: LLVM pointer type."""
         return self._set("store_address", store_address)
 
     def tile_slice_index(
         self: IntrSt1qHorizOperationBuilder[_Predicate, _StoreAddress, _rt.Unset, _TileId],
-        tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IntrSt1qHorizOperationBuilder[_Predicate, _StoreAddress, _rt.Set, _TileId]:
         """Required operand: 32-bit signless integer."""
         return self._set("tile_slice_index", tile_slice_index)
@@ -7389,13 +7088,6 @@ class IntrSt1qHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAd
     ) -> IntrSt1qHorizOperationBuilder[_Predicate, _StoreAddress, _TileSliceIndex, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrSt1qHorizOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrSt1qHorizOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrSt1qHorizOperation(_rt.View, spec=_op_intr_st1q_horiz):
@@ -7415,7 +7107,7 @@ class IntrSt1qHorizOperation(_rt.View, spec=_op_intr_st1q_horiz):
         return self._to_builder()
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("predicate")
 
@@ -7425,7 +7117,7 @@ class IntrSt1qHorizOperation(_rt.View, spec=_op_intr_st1q_horiz):
         return self._get("store_address")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tile_slice_index")
 
@@ -7436,12 +7128,12 @@ class IntrSt1qHorizOperation(_rt.View, spec=_op_intr_st1q_horiz):
 
 
 def intr_st1q_horiz(
-    predicate: _rt.Operand[_rt.VectorKind, _I1],
-    store_address: _rt.Operand[_rt.OtherKind],
-    tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    predicate: _ty.Source[VectorOfI1],
+    store_address: _ty.Operand[_ty.OtherKind],
+    tile_slice_index: _ty.Source[IntegerOfI322] | _ty.Integer,
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrSt1qHorizOperation:
@@ -7468,6 +7160,7 @@ _op_intr_st1q_vert = _rt.Spec(
     _rt.OperandField("store_address", _is_llvm_pointer_type),
     _rt.OperandField("tile_slice_index", _is_type_32_bit_signless_integer),
     _rt.AttributeField("tile_id", ("int", "i32")),
+    traits="writes:store_address",
 )
 
 
@@ -7479,27 +7172,28 @@ class IntrSt1qVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAdd
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.st1q.vert"]
+    build: _ty.Once[_ty.Build[IntrSt1qVertOperation], _ty.Needs[_Predicate, _t.Literal["predicate"], _ty.Needs[_StoreAddress, _t.Literal["store_address"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSt1qVertOperationBuilder) -> None: ...
 
     def predicate(
         self: IntrSt1qVertOperationBuilder[_rt.Unset, _StoreAddress, _TileSliceIndex, _TileId],
-        predicate: _rt.Operand[_rt.VectorKind, _I1],
+        predicate: _ty.Source[VectorOfI1],
     ) -> IntrSt1qVertOperationBuilder[_rt.Set, _StoreAddress, _TileSliceIndex, _TileId]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("predicate", predicate)
 
     def store_address(
         self: IntrSt1qVertOperationBuilder[_Predicate, _rt.Unset, _TileSliceIndex, _TileId],
-        store_address: _rt.Operand[_rt.OtherKind],
+        store_address: _ty.Operand[_ty.OtherKind],
     ) -> IntrSt1qVertOperationBuilder[_Predicate, _rt.Set, _TileSliceIndex, _TileId]:
         """Required operand: LLVM pointer type."""
         return self._set("store_address", store_address)
 
     def tile_slice_index(
         self: IntrSt1qVertOperationBuilder[_Predicate, _StoreAddress, _rt.Unset, _TileId],
-        tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IntrSt1qVertOperationBuilder[_Predicate, _StoreAddress, _rt.Set, _TileId]:
         """Required operand: 32-bit signless integer."""
         return self._set("tile_slice_index", tile_slice_index)
@@ -7510,13 +7204,6 @@ class IntrSt1qVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAdd
     ) -> IntrSt1qVertOperationBuilder[_Predicate, _StoreAddress, _TileSliceIndex, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrSt1qVertOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrSt1qVertOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrSt1qVertOperation(_rt.View, spec=_op_intr_st1q_vert):
@@ -7536,7 +7223,7 @@ class IntrSt1qVertOperation(_rt.View, spec=_op_intr_st1q_vert):
         return self._to_builder()
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("predicate")
 
@@ -7546,7 +7233,7 @@ class IntrSt1qVertOperation(_rt.View, spec=_op_intr_st1q_vert):
         return self._get("store_address")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tile_slice_index")
 
@@ -7557,12 +7244,12 @@ class IntrSt1qVertOperation(_rt.View, spec=_op_intr_st1q_vert):
 
 
 def intr_st1q_vert(
-    predicate: _rt.Operand[_rt.VectorKind, _I1],
-    store_address: _rt.Operand[_rt.OtherKind],
-    tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    predicate: _ty.Source[VectorOfI1],
+    store_address: _ty.Operand[_ty.OtherKind],
+    tile_slice_index: _ty.Source[IntegerOfI322] | _ty.Integer,
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrSt1qVertOperation:
@@ -7589,6 +7276,7 @@ _op_intr_st1w_horiz = _rt.Spec(
     _rt.OperandField("store_address", _is_llvm_pointer_type),
     _rt.OperandField("tile_slice_index", _is_type_32_bit_signless_integer),
     _rt.AttributeField("tile_id", ("int", "i32")),
+    traits="writes:store_address",
 )
 
 
@@ -7600,27 +7288,28 @@ class IntrSt1wHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAd
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.st1w.horiz"]
+    build: _ty.Once[_ty.Build[IntrSt1wHorizOperation], _ty.Needs[_Predicate, _t.Literal["predicate"], _ty.Needs[_StoreAddress, _t.Literal["store_address"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSt1wHorizOperationBuilder) -> None: ...
 
     def predicate(
         self: IntrSt1wHorizOperationBuilder[_rt.Unset, _StoreAddress, _TileSliceIndex, _TileId],
-        predicate: _rt.Operand[_rt.VectorKind, _I1],
+        predicate: _ty.Source[VectorOfI1],
     ) -> IntrSt1wHorizOperationBuilder[_rt.Set, _StoreAddress, _TileSliceIndex, _TileId]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("predicate", predicate)
 
     def store_address(
         self: IntrSt1wHorizOperationBuilder[_Predicate, _rt.Unset, _TileSliceIndex, _TileId],
-        store_address: _rt.Operand[_rt.OtherKind],
+        store_address: _ty.Operand[_ty.OtherKind],
     ) -> IntrSt1wHorizOperationBuilder[_Predicate, _rt.Set, _TileSliceIndex, _TileId]:
         """Required operand: LLVM pointer type."""
         return self._set("store_address", store_address)
 
     def tile_slice_index(
         self: IntrSt1wHorizOperationBuilder[_Predicate, _StoreAddress, _rt.Unset, _TileId],
-        tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IntrSt1wHorizOperationBuilder[_Predicate, _StoreAddress, _rt.Set, _TileId]:
         """Required operand: 32-bit signless integer."""
         return self._set("tile_slice_index", tile_slice_index)
@@ -7631,13 +7320,6 @@ class IntrSt1wHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAd
     ) -> IntrSt1wHorizOperationBuilder[_Predicate, _StoreAddress, _TileSliceIndex, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrSt1wHorizOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrSt1wHorizOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrSt1wHorizOperation(_rt.View, spec=_op_intr_st1w_horiz):
@@ -7657,7 +7339,7 @@ class IntrSt1wHorizOperation(_rt.View, spec=_op_intr_st1w_horiz):
         return self._to_builder()
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("predicate")
 
@@ -7667,7 +7349,7 @@ class IntrSt1wHorizOperation(_rt.View, spec=_op_intr_st1w_horiz):
         return self._get("store_address")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tile_slice_index")
 
@@ -7678,12 +7360,12 @@ class IntrSt1wHorizOperation(_rt.View, spec=_op_intr_st1w_horiz):
 
 
 def intr_st1w_horiz(
-    predicate: _rt.Operand[_rt.VectorKind, _I1],
-    store_address: _rt.Operand[_rt.OtherKind],
-    tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    predicate: _ty.Source[VectorOfI1],
+    store_address: _ty.Operand[_ty.OtherKind],
+    tile_slice_index: _ty.Source[IntegerOfI322] | _ty.Integer,
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrSt1wHorizOperation:
@@ -7710,6 +7392,7 @@ _op_intr_st1w_vert = _rt.Spec(
     _rt.OperandField("store_address", _is_llvm_pointer_type),
     _rt.OperandField("tile_slice_index", _is_type_32_bit_signless_integer),
     _rt.AttributeField("tile_id", ("int", "i32")),
+    traits="writes:store_address",
 )
 
 
@@ -7721,27 +7404,28 @@ class IntrSt1wVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAdd
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.st1w.vert"]
+    build: _ty.Once[_ty.Build[IntrSt1wVertOperation], _ty.Needs[_Predicate, _t.Literal["predicate"], _ty.Needs[_StoreAddress, _t.Literal["store_address"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSt1wVertOperationBuilder) -> None: ...
 
     def predicate(
         self: IntrSt1wVertOperationBuilder[_rt.Unset, _StoreAddress, _TileSliceIndex, _TileId],
-        predicate: _rt.Operand[_rt.VectorKind, _I1],
+        predicate: _ty.Source[VectorOfI1],
     ) -> IntrSt1wVertOperationBuilder[_rt.Set, _StoreAddress, _TileSliceIndex, _TileId]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("predicate", predicate)
 
     def store_address(
         self: IntrSt1wVertOperationBuilder[_Predicate, _rt.Unset, _TileSliceIndex, _TileId],
-        store_address: _rt.Operand[_rt.OtherKind],
+        store_address: _ty.Operand[_ty.OtherKind],
     ) -> IntrSt1wVertOperationBuilder[_Predicate, _rt.Set, _TileSliceIndex, _TileId]:
         """Required operand: LLVM pointer type."""
         return self._set("store_address", store_address)
 
     def tile_slice_index(
         self: IntrSt1wVertOperationBuilder[_Predicate, _StoreAddress, _rt.Unset, _TileId],
-        tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IntrSt1wVertOperationBuilder[_Predicate, _StoreAddress, _rt.Set, _TileId]:
         """Required operand: 32-bit signless integer."""
         return self._set("tile_slice_index", tile_slice_index)
@@ -7752,13 +7436,6 @@ class IntrSt1wVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAdd
     ) -> IntrSt1wVertOperationBuilder[_Predicate, _StoreAddress, _TileSliceIndex, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrSt1wVertOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrSt1wVertOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrSt1wVertOperation(_rt.View, spec=_op_intr_st1w_vert):
@@ -7778,7 +7455,7 @@ class IntrSt1wVertOperation(_rt.View, spec=_op_intr_st1w_vert):
         return self._to_builder()
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("predicate")
 
@@ -7788,7 +7465,7 @@ class IntrSt1wVertOperation(_rt.View, spec=_op_intr_st1w_vert):
         return self._get("store_address")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tile_slice_index")
 
@@ -7799,12 +7476,12 @@ class IntrSt1wVertOperation(_rt.View, spec=_op_intr_st1w_vert):
 
 
 def intr_st1w_vert(
-    predicate: _rt.Operand[_rt.VectorKind, _I1],
-    store_address: _rt.Operand[_rt.OtherKind],
-    tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    predicate: _ty.Source[VectorOfI1],
+    store_address: _ty.Operand[_ty.OtherKind],
+    tile_slice_index: _ty.Source[IntegerOfI322] | _ty.Integer,
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrSt1wVertOperation:
@@ -7829,12 +7506,12 @@ _op_copy_tile = _rt.Spec(
     "arm_sme.copy_tile",
     _rt.ResultField("result", _is_a_vector_type_that_fits_into, required=False),
     _rt.OperandField("tile", _is_a_vector_type_that_fits_into),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("tile", "result"),),
 )
 
 
-class CopyTileOperationBuilder(_rt.Builder, _t.Generic[_Tile], spec=_op_copy_tile):
+class CopyTileOperationBuilder(_rt.Builder, _t.Generic[_Tile, _BuiltElement, _BuiltShape], spec=_op_copy_tile):
     """Builds `arm_sme.copy_tile`. Requires tile.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smecopy_tile-arm_smecopytileop
@@ -7842,30 +7519,24 @@ class CopyTileOperationBuilder(_rt.Builder, _t.Generic[_Tile], spec=_op_copy_til
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.copy_tile"]
+    build: _ty.Once[_ty.Build[CopyTileOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Tile, _t.Literal["tile"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CopyTileOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: a vector type that fits into a SME tile."""
         return self._set("result", result)
 
     def tile(
         self: CopyTileOperationBuilder[_rt.Unset],
-        tile: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    ) -> CopyTileOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        tile: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> CopyTileOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a vector type that fits into a SME tile."""
         return self._set("tile", tile)
 
-    def build(
-        self: CopyTileOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CopyTileOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class CopyTileOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_copy_tile):
+class CopyTileOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_copy_tile):
     """The view of one `arm_sme.copy_tile` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smecopy_tile-arm_smecopytileop
@@ -7882,23 +7553,23 @@ class CopyTileOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=
         return self._to_builder()
 
     @_b.property
-    def tile(self) -> _ir.Value[_rt.VectorKind]:
+    def tile(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that fits into a SME tile."""
         return self._get("tile")
 
 
 def copy_tile(
-    tile: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemOut, _DimsOut],
+    tile: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sme.copy_tile`.
 
     Args:
-        tile: a vector type that fits into a SME tile.
+        tile: a vector type that fits into a SME tile, or a number.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
 
@@ -7916,7 +7587,7 @@ _op_extract_tile_slice = _rt.Spec(
     _rt.OperandField("tile", _is_a_vector_type_that_fits_into),
     _rt.OperandField("tile_slice_index", _is_index),
     _rt.AttributeField("layout", ("enum", TileSliceLayout, "#arm_sme.layout<{keyword}>"), "defaulted"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -7929,41 +7600,35 @@ class ExtractTileSliceOperationBuilder(_rt.Builder, _t.Generic[_Tile, _TileSlice
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.extract_tile_slice"]
+    build: _ty.Once[_ty.Build[ExtractTileSliceOperation], _ty.Needs[_Tile, _t.Literal["tile"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractTileSliceOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: a vector type that matches the size of a SVE vector."""
         return self._set("result", result)
 
     def tile(
         self: ExtractTileSliceOperationBuilder[_rt.Unset, _TileSliceIndex],
-        tile: _rt.Operand[_rt.VectorKind],
+        tile: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64],
     ) -> ExtractTileSliceOperationBuilder[_rt.Set, _TileSliceIndex]:
         """Required operand: a vector type that fits into a SME tile."""
         return self._set("tile", tile)
 
     def tile_slice_index(
         self: ExtractTileSliceOperationBuilder[_Tile, _rt.Unset],
-        tile_slice_index: _rt.IndexLike,
+        tile_slice_index: _ty.IndexLike,
     ) -> ExtractTileSliceOperationBuilder[_Tile, _rt.Set]:
         """Required operand: index."""
         return self._set("tile_slice_index", tile_slice_index)
 
-    def layout(self, layout: TileSliceLayout | _rt.AttributeOf[_t.Literal["arm_sme.layout"]] | None) -> _t.Self:
+    def layout(self, layout: TileSliceLayout | _ty.AttributeOf[_t.Literal["arm_sme.layout"]] | None) -> _t.Self:
         """Defaulted attribute: Layout of a tile slice."""
         return self._set("layout", layout)
 
-    def build(
-        self: ExtractTileSliceOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExtractTileSliceOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ExtractTileSliceOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_extract_tile_slice):
+class ExtractTileSliceOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_extract_tile_slice):
     """The view of one `arm_sme.extract_tile_slice` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeextract_tile_slice-arm_smeextracttilesliceop
@@ -7980,12 +7645,12 @@ class ExtractTileSliceOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut
         return self._to_builder()
 
     @_b.property
-    def tile(self) -> _ir.Value[_rt.VectorKind]:
+    def tile(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that fits into a SME tile."""
         return self._get("tile")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IndexKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("tile_slice_index")
 
@@ -7996,15 +7661,15 @@ class ExtractTileSliceOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut
 
 
 def extract_tile_slice(
-    tile: _rt.Operand[_rt.VectorKind],
-    tile_slice_index: _rt.IndexLike,
+    tile: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64],
+    tile_slice_index: _ty.IndexLike,
     *,
-    layout: TileSliceLayout | _rt.AttributeOf[_t.Literal["arm_sme.layout"]] | None = None,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    layout: TileSliceLayout | _ty.AttributeOf[_t.Literal["arm_sme.layout"]] | None = None,
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sme.extract_tile_slice`.
 
     Args:
@@ -8030,7 +7695,7 @@ _op_store_tile_slice = _rt.Spec(
     _rt.OperandField("base", _is_memref_of_any_type_values),
     _rt.OperandField("indices", _is_index, "variadic"),
     _rt.AttributeField("layout", ("enum", TileSliceLayout, "#arm_sme.layout<{keyword}>"), "defaulted"),
-    traits="custom_verifier",
+    traits="custom_verifier writes:base",
 )
 
 
@@ -8042,55 +7707,49 @@ class StoreTileSliceOperationBuilder(_rt.Builder, _t.Generic[_Tile, _TileSliceIn
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.store_tile_slice"]
+    build: _ty.Once[_ty.Build[StoreTileSliceOperation], _ty.Needs[_Tile, _t.Literal["tile"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_Mask, _t.Literal["mask"], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_Indices, _t.Literal["indices"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: StoreTileSliceOperationBuilder) -> None: ...
 
     def tile(
         self: StoreTileSliceOperationBuilder[_rt.Unset, _TileSliceIndex, _Mask, _Base, _Indices],
-        tile: _rt.Operand[_rt.VectorKind],
+        tile: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64],
     ) -> StoreTileSliceOperationBuilder[_rt.Set, _TileSliceIndex, _Mask, _Base, _Indices]:
         """Required operand: a vector type that fits into a SME tile."""
         return self._set("tile", tile)
 
     def tile_slice_index(
         self: StoreTileSliceOperationBuilder[_Tile, _rt.Unset, _Mask, _Base, _Indices],
-        tile_slice_index: _rt.IndexLike,
+        tile_slice_index: _ty.IndexLike,
     ) -> StoreTileSliceOperationBuilder[_Tile, _rt.Set, _Mask, _Base, _Indices]:
         """Required operand: index."""
         return self._set("tile_slice_index", tile_slice_index)
 
     def mask(
         self: StoreTileSliceOperationBuilder[_Tile, _TileSliceIndex, _rt.Unset, _Base, _Indices],
-        mask: _rt.Operand[_rt.VectorKind, _I1],
+        mask: _ty.Source[VectorOfI1],
     ) -> StoreTileSliceOperationBuilder[_Tile, _TileSliceIndex, _rt.Set, _Base, _Indices]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("mask", mask)
 
     def base(
         self: StoreTileSliceOperationBuilder[_Tile, _TileSliceIndex, _Mask, _rt.Unset, _Indices],
-        base: _rt.Operand[_rt.MemRefKind],
+        base: _ty.Operand[_ty.MemRefKind],
     ) -> StoreTileSliceOperationBuilder[_Tile, _TileSliceIndex, _Mask, _rt.Set, _Indices]:
         """Required operand: memref of any type values."""
         return self._set("base", base)
 
     def indices(
         self: StoreTileSliceOperationBuilder[_Tile, _TileSliceIndex, _Mask, _Base, _rt.Unset],
-        indices: _t.Sequence[_rt.IndexLike],
+        indices: _t.Sequence[_ty.IndexLike],
     ) -> StoreTileSliceOperationBuilder[_Tile, _TileSliceIndex, _Mask, _Base, _rt.Set]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
 
-    def layout(self, layout: TileSliceLayout | _rt.AttributeOf[_t.Literal["arm_sme.layout"]] | None) -> _t.Self:
+    def layout(self, layout: TileSliceLayout | _ty.AttributeOf[_t.Literal["arm_sme.layout"]] | None) -> _t.Self:
         """Defaulted attribute: Layout of a tile slice."""
         return self._set("layout", layout)
-
-    def build(
-        self: StoreTileSliceOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> StoreTileSliceOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class StoreTileSliceOperation(_rt.View, spec=_op_store_tile_slice):
@@ -8110,27 +7769,27 @@ class StoreTileSliceOperation(_rt.View, spec=_op_store_tile_slice):
         return self._to_builder()
 
     @_b.property
-    def tile(self) -> _ir.Value[_rt.VectorKind]:
+    def tile(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that fits into a SME tile."""
         return self._get("tile")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IndexKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("tile_slice_index")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.VectorKind]:
+    def mask(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("mask")
 
     @_b.property
-    def base(self) -> _ir.Value[_rt.MemRefKind]:
+    def base(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("base")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
@@ -8141,14 +7800,14 @@ class StoreTileSliceOperation(_rt.View, spec=_op_store_tile_slice):
 
 
 def store_tile_slice(
-    tile: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    tile_slice_index: _rt.IndexLike,
-    mask: _rt.Operand[_rt.VectorKind, _I1],
-    base: _rt.Operand[_rt.MemRefKind, _Elem, _Dims2],
-    indices: _t.Sequence[_rt.IndexLike],
+    tile: _ty.Operand[_ty.VectorKind, SameFloatOrI8OrI16OrI32OrI64Element],
+    tile_slice_index: _ty.IndexLike,
+    mask: _ty.Source[VectorOfI1],
+    base: _ty.Operand[_ty.MemRefKind, SameFloatOrI8OrI16OrI32OrI64Element],
+    indices: _t.Sequence[_ty.IndexLike],
     *,
-    layout: TileSliceLayout | _rt.AttributeOf[_t.Literal["arm_sme.layout"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    layout: TileSliceLayout | _ty.AttributeOf[_t.Literal["arm_sme.layout"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> StoreTileSliceOperation:
@@ -8188,27 +7847,28 @@ class IntrWriteHorizOperationBuilder(_rt.Builder, _t.Generic[_TileSliceIndex, _P
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.write.horiz"]
+    build: _ty.Once[_ty.Build[IntrWriteHorizOperation], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_Predicate, _t.Literal["predicate"], _ty.Needs[_Vector, _t.Literal["vector"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrWriteHorizOperationBuilder) -> None: ...
 
     def tile_slice_index(
         self: IntrWriteHorizOperationBuilder[_rt.Unset, _Predicate, _Vector, _TileId],
-        tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IntrWriteHorizOperationBuilder[_rt.Set, _Predicate, _Vector, _TileId]:
         """Required operand: 32-bit signless integer."""
         return self._set("tile_slice_index", tile_slice_index)
 
     def predicate(
         self: IntrWriteHorizOperationBuilder[_TileSliceIndex, _rt.Unset, _Vector, _TileId],
-        predicate: _rt.Operand[_rt.VectorKind, _I1],
+        predicate: _ty.Source[VectorOfI1],
     ) -> IntrWriteHorizOperationBuilder[_TileSliceIndex, _rt.Set, _Vector, _TileId]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("predicate", predicate)
 
     def vector(
         self: IntrWriteHorizOperationBuilder[_TileSliceIndex, _Predicate, _rt.Unset, _TileId],
-        vector: _rt.Operand[_rt.VectorKind],
+        vector: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64],
     ) -> IntrWriteHorizOperationBuilder[_TileSliceIndex, _Predicate, _rt.Set, _TileId]:
         """Required operand: a vector type that matches the size of a SVE vector."""
         return self._set("vector", vector)
@@ -8219,13 +7879,6 @@ class IntrWriteHorizOperationBuilder(_rt.Builder, _t.Generic[_TileSliceIndex, _P
     ) -> IntrWriteHorizOperationBuilder[_TileSliceIndex, _Predicate, _Vector, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrWriteHorizOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrWriteHorizOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrWriteHorizOperation(_rt.View, spec=_op_intr_write_horiz):
@@ -8245,17 +7898,17 @@ class IntrWriteHorizOperation(_rt.View, spec=_op_intr_write_horiz):
         return self._to_builder()
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tile_slice_index")
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("predicate")
 
     @_b.property
-    def vector(self) -> _ir.Value[_rt.VectorKind]:
+    def vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE vector."""
         return self._get("vector")
 
@@ -8266,12 +7919,12 @@ class IntrWriteHorizOperation(_rt.View, spec=_op_intr_write_horiz):
 
 
 def intr_write_horiz(
-    tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    predicate: _rt.Operand[_rt.VectorKind, _I1],
-    vector: _rt.Operand[_rt.VectorKind],
+    tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
+    predicate: _ty.Source[VectorOfI12],
+    vector: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI643],
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrWriteHorizOperation:
@@ -8309,27 +7962,28 @@ class IntrWriteVertOperationBuilder(_rt.Builder, _t.Generic[_TileSliceIndex, _Pr
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.write.vert"]
+    build: _ty.Once[_ty.Build[IntrWriteVertOperation], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_Predicate, _t.Literal["predicate"], _ty.Needs[_Vector, _t.Literal["vector"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrWriteVertOperationBuilder) -> None: ...
 
     def tile_slice_index(
         self: IntrWriteVertOperationBuilder[_rt.Unset, _Predicate, _Vector, _TileId],
-        tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IntrWriteVertOperationBuilder[_rt.Set, _Predicate, _Vector, _TileId]:
         """Required operand: 32-bit signless integer."""
         return self._set("tile_slice_index", tile_slice_index)
 
     def predicate(
         self: IntrWriteVertOperationBuilder[_TileSliceIndex, _rt.Unset, _Vector, _TileId],
-        predicate: _rt.Operand[_rt.VectorKind, _I1],
+        predicate: _ty.Source[VectorOfI1],
     ) -> IntrWriteVertOperationBuilder[_TileSliceIndex, _rt.Set, _Vector, _TileId]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("predicate", predicate)
 
     def vector(
         self: IntrWriteVertOperationBuilder[_TileSliceIndex, _Predicate, _rt.Unset, _TileId],
-        vector: _rt.Operand[_rt.VectorKind],
+        vector: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64],
     ) -> IntrWriteVertOperationBuilder[_TileSliceIndex, _Predicate, _rt.Set, _TileId]:
         """Required operand: a vector type that matches the size of a SVE vector."""
         return self._set("vector", vector)
@@ -8340,13 +7994,6 @@ class IntrWriteVertOperationBuilder(_rt.Builder, _t.Generic[_TileSliceIndex, _Pr
     ) -> IntrWriteVertOperationBuilder[_TileSliceIndex, _Predicate, _Vector, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrWriteVertOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrWriteVertOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrWriteVertOperation(_rt.View, spec=_op_intr_write_vert):
@@ -8366,17 +8013,17 @@ class IntrWriteVertOperation(_rt.View, spec=_op_intr_write_vert):
         return self._to_builder()
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tile_slice_index")
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("predicate")
 
     @_b.property
-    def vector(self) -> _ir.Value[_rt.VectorKind]:
+    def vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE vector."""
         return self._get("vector")
 
@@ -8387,12 +8034,12 @@ class IntrWriteVertOperation(_rt.View, spec=_op_intr_write_vert):
 
 
 def intr_write_vert(
-    tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    predicate: _rt.Operand[_rt.VectorKind, _I1],
-    vector: _rt.Operand[_rt.VectorKind],
+    tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
+    predicate: _ty.Source[VectorOfI12],
+    vector: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI643],
     tile_id: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IntrWriteVertOperation:
@@ -8420,7 +8067,7 @@ _op_tile_store = _rt.Spec(
     _rt.OperandField("indices", _is_index, "variadic"),
     _rt.OperandField("mask", _is_vector_of_any_type_values, "optional"),
     _rt.AttributeField("layout", ("enum", TileSliceLayout, "#arm_sme.layout<{keyword}>"), "defaulted"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments writes:base",
 )
 
 
@@ -8432,45 +8079,39 @@ class TileStoreOperationBuilder(_rt.Builder, _t.Generic[_ValueToStore, _Base, _I
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.tile_store"]
+    build: _ty.Once[_ty.Build[TileStoreOperation], _ty.Needs[_ValueToStore, _t.Literal["value_to_store"], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_Indices, _t.Literal["indices"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileStoreOperationBuilder) -> None: ...
 
     def value_to_store(
         self: TileStoreOperationBuilder[_rt.Unset, _Base, _Indices],
-        value_to_store: _rt.Operand[_rt.VectorKind],
+        value_to_store: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64],
     ) -> TileStoreOperationBuilder[_rt.Set, _Base, _Indices]:
         """Required operand: a vector type that fits into a SME tile."""
         return self._set("value_to_store", value_to_store)
 
     def base(
         self: TileStoreOperationBuilder[_ValueToStore, _rt.Unset, _Indices],
-        base: _rt.Operand[_rt.MemRefKind],
+        base: _ty.Operand[_ty.MemRefKind],
     ) -> TileStoreOperationBuilder[_ValueToStore, _rt.Set, _Indices]:
         """Required operand: 2D memref of any type values."""
         return self._set("base", base)
 
     def indices(
         self: TileStoreOperationBuilder[_ValueToStore, _Base, _rt.Unset],
-        indices: _t.Sequence[_rt.IndexLike],
+        indices: _t.Sequence[_ty.IndexLike],
     ) -> TileStoreOperationBuilder[_ValueToStore, _Base, _rt.Set]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
 
-    def mask(self, mask: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def mask(self, mask: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("mask", mask)
 
-    def layout(self, layout: TileSliceLayout | _rt.AttributeOf[_t.Literal["arm_sme.layout"]] | None) -> _t.Self:
+    def layout(self, layout: TileSliceLayout | _ty.AttributeOf[_t.Literal["arm_sme.layout"]] | None) -> _t.Self:
         """Defaulted attribute: Layout of a tile slice."""
         return self._set("layout", layout)
-
-    def build(
-        self: TileStoreOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TileStoreOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TileStoreOperation(_rt.View, spec=_op_tile_store):
@@ -8490,22 +8131,22 @@ class TileStoreOperation(_rt.View, spec=_op_tile_store):
         return self._to_builder()
 
     @_b.property
-    def value_to_store(self) -> _ir.Value[_rt.VectorKind]:
+    def value_to_store(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that fits into a SME tile."""
         return self._get("value_to_store")
 
     @_b.property
-    def base(self) -> _ir.Value[_rt.MemRefKind]:
+    def base(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: 2D memref of any type values."""
         return self._get("base")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("mask")
 
@@ -8516,13 +8157,13 @@ class TileStoreOperation(_rt.View, spec=_op_tile_store):
 
 
 def tile_store(
-    value_to_store: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    base: _rt.Operand[_rt.MemRefKind, _Elem, _Dims2],
-    indices: _t.Sequence[_rt.IndexLike],
+    value_to_store: _ty.Operand[_ty.VectorKind, SameFloatOrI8OrI16OrI32OrI64Element, SameShape],
+    base: _ty.Operand[_ty.MemRefKind, SameFloatOrI8OrI16OrI32OrI64Element],
+    indices: _t.Sequence[_ty.IndexLike],
     *,
-    mask: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | None = None,
-    layout: TileSliceLayout | _rt.AttributeOf[_t.Literal["arm_sme.layout"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape] | None = None,
+    layout: TileSliceLayout | _ty.AttributeOf[_t.Literal["arm_sme.layout"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TileStoreOperation:
@@ -8555,7 +8196,7 @@ _op_intr_read_horiz = _rt.Spec(
 )
 
 
-class IntrReadHorizOperationBuilder(_rt.Builder, _t.Generic[_Res, _Vector, _Predicate, _TileSliceIndex, _TileId], spec=_op_intr_read_horiz):
+class IntrReadHorizOperationBuilder(_rt.Builder, _t.Generic[_Res, _Vector, _Predicate, _TileSliceIndex, _TileId, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_intr_read_horiz):
     """Builds `arm_sme.intr.read.horiz`. Requires res, vector, predicate, tile_slice_index, tile_id.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrreadhoriz-arm_smeintrreadhorizop
@@ -8563,51 +8204,45 @@ class IntrReadHorizOperationBuilder(_rt.Builder, _t.Generic[_Res, _Vector, _Pred
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.read.horiz"]
+    build: _ty.Once[_ty.Build[IntrReadHorizOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Vector, _t.Literal["vector"], _ty.Needs[_Predicate, _t.Literal["predicate"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrReadHorizOperationBuilder) -> None: ...
 
     def res(
         self: IntrReadHorizOperationBuilder[_rt.Unset, _Vector, _Predicate, _TileSliceIndex, _TileId],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> IntrReadHorizOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Vector, _Predicate, _TileSliceIndex, _TileId]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> IntrReadHorizOperationBuilder[_rt.Set, _Vector, _Predicate, _TileSliceIndex, _TileId, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
     def vector(
-        self: IntrReadHorizOperationBuilder[_Res, _rt.Unset, _Predicate, _TileSliceIndex, _TileId],
-        vector: _rt.Operand[_rt.VectorKind],
-    ) -> IntrReadHorizOperationBuilder[_Res, _rt.Set, _Predicate, _TileSliceIndex, _TileId]:
+        self: IntrReadHorizOperationBuilder[_Res, _rt.Unset, _Predicate, _TileSliceIndex, _TileId, _BuiltKind, _BuiltElement, _BuiltShape],
+        vector: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64],
+    ) -> IntrReadHorizOperationBuilder[_Res, _rt.Set, _Predicate, _TileSliceIndex, _TileId, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a vector type that matches the size of a SVE vector."""
         return self._set("vector", vector)
 
     def predicate(
-        self: IntrReadHorizOperationBuilder[_Res, _Vector, _rt.Unset, _TileSliceIndex, _TileId],
-        predicate: _rt.Operand[_rt.VectorKind, _I1],
-    ) -> IntrReadHorizOperationBuilder[_Res, _Vector, _rt.Set, _TileSliceIndex, _TileId]:
+        self: IntrReadHorizOperationBuilder[_Res, _Vector, _rt.Unset, _TileSliceIndex, _TileId, _BuiltKind, _BuiltElement, _BuiltShape],
+        predicate: _ty.Source[VectorOfI1],
+    ) -> IntrReadHorizOperationBuilder[_Res, _Vector, _rt.Set, _TileSliceIndex, _TileId, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("predicate", predicate)
 
     def tile_slice_index(
-        self: IntrReadHorizOperationBuilder[_Res, _Vector, _Predicate, _rt.Unset, _TileId],
-        tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> IntrReadHorizOperationBuilder[_Res, _Vector, _Predicate, _rt.Set, _TileId]:
+        self: IntrReadHorizOperationBuilder[_Res, _Vector, _Predicate, _rt.Unset, _TileId, _BuiltKind, _BuiltElement, _BuiltShape],
+        tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
+    ) -> IntrReadHorizOperationBuilder[_Res, _Vector, _Predicate, _rt.Set, _TileId, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer."""
         return self._set("tile_slice_index", tile_slice_index)
 
     def tile_id(
-        self: IntrReadHorizOperationBuilder[_Res, _Vector, _Predicate, _TileSliceIndex, _rt.Unset],
+        self: IntrReadHorizOperationBuilder[_Res, _Vector, _Predicate, _TileSliceIndex, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         tile_id: _b.int | _ir.Attribute,
-    ) -> IntrReadHorizOperationBuilder[_Res, _Vector, _Predicate, _TileSliceIndex, _rt.Set]:
+    ) -> IntrReadHorizOperationBuilder[_Res, _Vector, _Predicate, _TileSliceIndex, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrReadHorizOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrReadHorizOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrReadHorizOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_intr_read_horiz):
@@ -8632,17 +8267,17 @@ class IntrReadHorizOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spe
         return self._get("res")
 
     @_b.property
-    def vector(self) -> _ir.Value[_rt.VectorKind]:
+    def vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE vector."""
         return self._get("vector")
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("predicate")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tile_slice_index")
 
@@ -8653,13 +8288,13 @@ class IntrReadHorizOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spe
 
 
 def intr_read_horiz(
-    vector: _rt.Operand[_rt.VectorKind],
-    predicate: _rt.Operand[_rt.VectorKind, _I1],
-    tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    vector: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64],
+    predicate: _ty.Source[VectorOfI12],
+    tile_slice_index: _ty.Source[IntegerOfI323] | _ty.Integer,
     tile_id: _b.int | _ir.Attribute,
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -8692,7 +8327,7 @@ _op_intr_read_vert = _rt.Spec(
 )
 
 
-class IntrReadVertOperationBuilder(_rt.Builder, _t.Generic[_Res, _Vector, _Predicate, _TileSliceIndex, _TileId], spec=_op_intr_read_vert):
+class IntrReadVertOperationBuilder(_rt.Builder, _t.Generic[_Res, _Vector, _Predicate, _TileSliceIndex, _TileId, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_intr_read_vert):
     """Builds `arm_sme.intr.read.vert`. Requires res, vector, predicate, tile_slice_index, tile_id.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrreadvert-arm_smeintrreadvertop
@@ -8700,51 +8335,45 @@ class IntrReadVertOperationBuilder(_rt.Builder, _t.Generic[_Res, _Vector, _Predi
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.intr.read.vert"]
+    build: _ty.Once[_ty.Build[IntrReadVertOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Vector, _t.Literal["vector"], _ty.Needs[_Predicate, _t.Literal["predicate"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"], _ty.Needs[_TileId, _t.Literal["tile_id"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrReadVertOperationBuilder) -> None: ...
 
     def res(
         self: IntrReadVertOperationBuilder[_rt.Unset, _Vector, _Predicate, _TileSliceIndex, _TileId],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> IntrReadVertOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Vector, _Predicate, _TileSliceIndex, _TileId]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> IntrReadVertOperationBuilder[_rt.Set, _Vector, _Predicate, _TileSliceIndex, _TileId, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
     def vector(
-        self: IntrReadVertOperationBuilder[_Res, _rt.Unset, _Predicate, _TileSliceIndex, _TileId],
-        vector: _rt.Operand[_rt.VectorKind],
-    ) -> IntrReadVertOperationBuilder[_Res, _rt.Set, _Predicate, _TileSliceIndex, _TileId]:
+        self: IntrReadVertOperationBuilder[_Res, _rt.Unset, _Predicate, _TileSliceIndex, _TileId, _BuiltKind, _BuiltElement, _BuiltShape],
+        vector: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64],
+    ) -> IntrReadVertOperationBuilder[_Res, _rt.Set, _Predicate, _TileSliceIndex, _TileId, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a vector type that matches the size of a SVE vector."""
         return self._set("vector", vector)
 
     def predicate(
-        self: IntrReadVertOperationBuilder[_Res, _Vector, _rt.Unset, _TileSliceIndex, _TileId],
-        predicate: _rt.Operand[_rt.VectorKind, _I1],
-    ) -> IntrReadVertOperationBuilder[_Res, _Vector, _rt.Set, _TileSliceIndex, _TileId]:
+        self: IntrReadVertOperationBuilder[_Res, _Vector, _rt.Unset, _TileSliceIndex, _TileId, _BuiltKind, _BuiltElement, _BuiltShape],
+        predicate: _ty.Source[VectorOfI1],
+    ) -> IntrReadVertOperationBuilder[_Res, _Vector, _rt.Set, _TileSliceIndex, _TileId, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a vector type that matches the size of a SVE predicate."""
         return self._set("predicate", predicate)
 
     def tile_slice_index(
-        self: IntrReadVertOperationBuilder[_Res, _Vector, _Predicate, _rt.Unset, _TileId],
-        tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> IntrReadVertOperationBuilder[_Res, _Vector, _Predicate, _rt.Set, _TileId]:
+        self: IntrReadVertOperationBuilder[_Res, _Vector, _Predicate, _rt.Unset, _TileId, _BuiltKind, _BuiltElement, _BuiltShape],
+        tile_slice_index: _ty.Source[IntegerOfI32] | _ty.Integer,
+    ) -> IntrReadVertOperationBuilder[_Res, _Vector, _Predicate, _rt.Set, _TileId, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer."""
         return self._set("tile_slice_index", tile_slice_index)
 
     def tile_id(
-        self: IntrReadVertOperationBuilder[_Res, _Vector, _Predicate, _TileSliceIndex, _rt.Unset],
+        self: IntrReadVertOperationBuilder[_Res, _Vector, _Predicate, _TileSliceIndex, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         tile_id: _b.int | _ir.Attribute,
-    ) -> IntrReadVertOperationBuilder[_Res, _Vector, _Predicate, _TileSliceIndex, _rt.Set]:
+    ) -> IntrReadVertOperationBuilder[_Res, _Vector, _Predicate, _TileSliceIndex, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_id", tile_id)
-
-    def build(
-        self: IntrReadVertOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntrReadVertOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntrReadVertOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_intr_read_vert):
@@ -8769,17 +8398,17 @@ class IntrReadVertOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec
         return self._get("res")
 
     @_b.property
-    def vector(self) -> _ir.Value[_rt.VectorKind]:
+    def vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE vector."""
         return self._get("vector")
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.VectorKind]:
+    def predicate(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE predicate."""
         return self._get("predicate")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tile_slice_index")
 
@@ -8790,13 +8419,13 @@ class IntrReadVertOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec
 
 
 def intr_read_vert(
-    vector: _rt.Operand[_rt.VectorKind],
-    predicate: _rt.Operand[_rt.VectorKind, _I1],
-    tile_slice_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    vector: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64],
+    predicate: _ty.Source[VectorOfI12],
+    tile_slice_index: _ty.Source[IntegerOfI323] | _ty.Integer,
     tile_id: _b.int | _ir.Attribute,
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -8825,13 +8454,13 @@ _op_insert_tile_slice = _rt.Spec(
     _rt.OperandField("tile", _is_a_vector_type_that_fits_into),
     _rt.OperandField("tile_slice_index", _is_index),
     _rt.AttributeField("layout", ("enum", TileSliceLayout, "#arm_sme.layout<{keyword}>"), "defaulted"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("tile", "result"),),
     differs_on=(19,),
 )
 
 
-class InsertTileSliceOperationBuilder(_rt.Builder, _t.Generic[_Vector, _Tile, _TileSliceIndex], spec=_op_insert_tile_slice):
+class InsertTileSliceOperationBuilder(_rt.Builder, _t.Generic[_Vector, _Tile, _TileSliceIndex, _BuiltElement, _BuiltShape], spec=_op_insert_tile_slice):
     """Builds `arm_sme.insert_tile_slice`. Requires vector, tile, tile_slice_index.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeinsert_tile_slice-arm_smeinserttilesliceop
@@ -8839,48 +8468,42 @@ class InsertTileSliceOperationBuilder(_rt.Builder, _t.Generic[_Vector, _Tile, _T
 
     __slots__ = ()
     _op: _t.Literal["arm_sme.insert_tile_slice"]
+    build: _ty.Once[_ty.Build[InsertTileSliceOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Vector, _t.Literal["vector"], _ty.Needs[_Tile, _t.Literal["tile"], _ty.Needs[_TileSliceIndex, _t.Literal["tile_slice_index"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: InsertTileSliceOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: a vector type that fits into a SME tile."""
         return self._set("result", result)
 
     def vector(
-        self: InsertTileSliceOperationBuilder[_rt.Unset, _Tile, _TileSliceIndex],
-        vector: _rt.Operand[_rt.VectorKind],
-    ) -> InsertTileSliceOperationBuilder[_rt.Set, _Tile, _TileSliceIndex]:
+        self: InsertTileSliceOperationBuilder[_rt.Unset, _Tile, _TileSliceIndex, _BuiltElement, _BuiltShape],
+        vector: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64],
+    ) -> InsertTileSliceOperationBuilder[_rt.Set, _Tile, _TileSliceIndex, _BuiltElement, _BuiltShape]:
         """Required operand: a vector type that matches the size of a SVE vector."""
         return self._set("vector", vector)
 
     def tile(
         self: InsertTileSliceOperationBuilder[_Vector, _rt.Unset, _TileSliceIndex],
-        tile: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> InsertTileSliceOperationBuilder[_Vector, _rt.Set[_t.Any, _Elem, _Dims], _TileSliceIndex]:
+        tile: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> InsertTileSliceOperationBuilder[_Vector, _rt.Set[_t.Any, _ElemOut, _DimsOut], _TileSliceIndex, _ElemOut, _DimsOut]:
         """Required operand: a vector type that fits into a SME tile."""
         return self._set("tile", tile)
 
     def tile_slice_index(
-        self: InsertTileSliceOperationBuilder[_Vector, _Tile, _rt.Unset],
-        tile_slice_index: _rt.IndexLike,
-    ) -> InsertTileSliceOperationBuilder[_Vector, _Tile, _rt.Set]:
+        self: InsertTileSliceOperationBuilder[_Vector, _Tile, _rt.Unset, _BuiltElement, _BuiltShape],
+        tile_slice_index: _ty.IndexLike,
+    ) -> InsertTileSliceOperationBuilder[_Vector, _Tile, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: index."""
         return self._set("tile_slice_index", tile_slice_index)
 
-    def layout(self, layout: TileSliceLayout | _rt.AttributeOf[_t.Literal["arm_sme.layout"]] | None) -> _t.Self:
+    def layout(self, layout: TileSliceLayout | _ty.AttributeOf[_t.Literal["arm_sme.layout"]] | None) -> _t.Self:
         """Defaulted attribute: Layout of a tile slice."""
         return self._set("layout", layout)
 
-    def build(
-        self: InsertTileSliceOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> InsertTileSliceOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class InsertTileSliceOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_insert_tile_slice):
+class InsertTileSliceOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_insert_tile_slice):
     """The view of one `arm_sme.insert_tile_slice` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeinsert_tile_slice-arm_smeinserttilesliceop
@@ -8897,17 +8520,17 @@ class InsertTileSliceOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut]
         return self._to_builder()
 
     @_b.property
-    def vector(self) -> _ir.Value[_rt.VectorKind]:
+    def vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that matches the size of a SVE vector."""
         return self._get("vector")
 
     @_b.property
-    def tile(self) -> _ir.Value[_rt.VectorKind]:
+    def tile(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: a vector type that fits into a SME tile."""
         return self._get("tile")
 
     @_b.property
-    def tile_slice_index(self) -> _ir.Value[_rt.IndexKind]:
+    def tile_slice_index(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("tile_slice_index")
 
@@ -8918,16 +8541,16 @@ class InsertTileSliceOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut]
 
 
 def insert_tile_slice(
-    vector: _rt.Operand[_rt.VectorKind],
-    tile: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Number,
-    tile_slice_index: _rt.IndexLike,
+    vector: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64],
+    tile: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI642, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    tile_slice_index: _ty.IndexLike,
     *,
-    layout: TileSliceLayout | _rt.AttributeOf[_t.Literal["arm_sme.layout"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    layout: TileSliceLayout | _ty.AttributeOf[_t.Literal["arm_sme.layout"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sme.insert_tile_slice`.
 
     Args:
@@ -8954,6 +8577,7 @@ class CombiningKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defini
 
     __slots__ = ()
     _op: _t.Literal["#arm_sme.kind"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["arm_sme", "arm_sme.kind"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: CombiningKindAttrBuilder) -> None: ...
@@ -8961,9 +8585,6 @@ class CombiningKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defini
     def value(self: CombiningKindAttrBuilder[_rt.Unset], value: CombiningKind) -> CombiningKindAttrBuilder[_rt.Set]:
         """Required: a `CombiningKind`."""
         return self._set("value", value)
-
-    def build(self: CombiningKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["arm_sme", "arm_sme.kind"]]:
-        return self._build()
 
 
 class CombiningKindAttr(_rt.AttributeView, definition=_def_kind_attr):
@@ -8984,7 +8605,7 @@ class CombiningKindAttr(_rt.AttributeView, definition=_def_kind_attr):
         return self._get("value")
 
 
-def kind_attr(value: CombiningKind) -> _rt.DialectAttribute[_t.Literal["arm_sme", "arm_sme.kind"]]:
+def kind_attr(value: CombiningKind) -> _ty.DialectAttribute[_t.Literal["arm_sme", "arm_sme.kind"]]:
     """The attribute `#arm_sme.kind`.
 
     value: a `CombiningKind`.
@@ -9000,6 +8621,7 @@ class TileSliceLayoutAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defi
 
     __slots__ = ()
     _op: _t.Literal["#arm_sme.layout"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["arm_sme", "arm_sme.layout"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileSliceLayoutAttrBuilder) -> None: ...
@@ -9007,9 +8629,6 @@ class TileSliceLayoutAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defi
     def value(self: TileSliceLayoutAttrBuilder[_rt.Unset], value: TileSliceLayout) -> TileSliceLayoutAttrBuilder[_rt.Set]:
         """Required: a `TileSliceLayout`."""
         return self._set("value", value)
-
-    def build(self: TileSliceLayoutAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["arm_sme", "arm_sme.layout"]]:
-        return self._build()
 
 
 class TileSliceLayoutAttr(_rt.AttributeView, definition=_def_layout_attr):
@@ -9030,7 +8649,7 @@ class TileSliceLayoutAttr(_rt.AttributeView, definition=_def_layout_attr):
         return self._get("value")
 
 
-def layout_attr(value: TileSliceLayout) -> _rt.DialectAttribute[_t.Literal["arm_sme", "arm_sme.layout"]]:
+def layout_attr(value: TileSliceLayout) -> _ty.DialectAttribute[_t.Literal["arm_sme", "arm_sme.layout"]]:
     """The attribute `#arm_sme.layout`.
 
     value: a `TileSliceLayout`.
@@ -9046,6 +8665,7 @@ class TypeSizeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=
 
     __slots__ = ()
     _op: _t.Literal["#arm_sme.type_size"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["arm_sme", "arm_sme.type_size"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: TypeSizeAttrBuilder) -> None: ...
@@ -9053,9 +8673,6 @@ class TypeSizeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=
     def value(self: TypeSizeAttrBuilder[_rt.Unset], value: TypeSize) -> TypeSizeAttrBuilder[_rt.Set]:
         """Required: a `TypeSize`."""
         return self._set("value", value)
-
-    def build(self: TypeSizeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["arm_sme", "arm_sme.type_size"]]:
-        return self._build()
 
 
 class TypeSizeAttr(_rt.AttributeView, definition=_def_type_size_attr):
@@ -9076,7 +8693,7 @@ class TypeSizeAttr(_rt.AttributeView, definition=_def_type_size_attr):
         return self._get("value")
 
 
-def type_size_attr(value: TypeSize) -> _rt.DialectAttribute[_t.Literal["arm_sme", "arm_sme.type_size"]]:
+def type_size_attr(value: TypeSize) -> _ty.DialectAttribute[_t.Literal["arm_sme", "arm_sme.type_size"]]:
     """The attribute `#arm_sme.type_size`.
 
     value: a `TypeSize`.

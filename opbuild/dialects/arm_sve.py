@@ -8,10 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "BfmmlaOperation",
@@ -143,19 +146,38 @@ __all__ = [
 ]
 
 
+IntegerOfI32 = _te.TypeVar("IntegerOfI32", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI323 = _te.TypeVar("IntegerOfI323", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI64 = _te.TypeVar("IntegerOfI64", bound="_ty.Container[_ty.IntegerKind, _ty.I64Element]", default=_t.Any)
+IntegerOfI642 = _te.TypeVar("IntegerOfI642", bound="_ty.Container[_ty.IntegerKind, _ty.I64Element]", default=_t.Any)
+SameFloatElement = _te.TypeVar("SameFloatElement", bound="_ty.FloatElement", default=_t.Any)
+SameI8OrI16OrI32OrI64Element = _te.TypeVar("SameI8OrI16OrI32OrI64Element", bound="_ty.I8Element | _ty.I16Element | _ty.I32Element | _ty.I64Element", default=_t.Any)
+SameShape = _te.TypeVar("SameShape", default=_t.Any)
+SameVectorOfBF162 = _te.TypeVar("SameVectorOfBF162", bound="_ty.Container[_ty.VectorKind, _ty.BF16Element]", default=_t.Any)
+SameVectorOfFloatOrI8OrI16OrI32OrI64 = _te.TypeVar("SameVectorOfFloatOrI8OrI16OrI32OrI64", bound="_ty.Container[_ty.VectorKind, _ty.FloatElement | _ty.I8Element | _ty.I16Element | _ty.I32Element | _ty.I64Element]", default=_t.Any)
+SameVectorOfI82 = _te.TypeVar("SameVectorOfI82", bound="_ty.Container[_ty.VectorKind, _ty.I8Element]", default=_t.Any)
+SameVectorOfI8OrI162 = _te.TypeVar("SameVectorOfI8OrI162", bound="_ty.Container[_ty.VectorKind, _ty.I8Element | _ty.I16Element]", default=_t.Any)
+VectorOfBF16 = _te.TypeVar("VectorOfBF16", bound="_ty.Container[_ty.VectorKind, _ty.BF16Element]", default=_t.Any)
+VectorOfF32 = _te.TypeVar("VectorOfF32", bound="_ty.Container[_ty.VectorKind, _ty.F32Element]", default=_t.Any)
+VectorOfFloat = _te.TypeVar("VectorOfFloat", bound="_ty.Container[_ty.VectorKind, _ty.FloatElement]", default=_t.Any)
+VectorOfFloatOrI8OrI16OrI32OrI64 = _te.TypeVar("VectorOfFloatOrI8OrI16OrI32OrI64", bound="_ty.Container[_ty.VectorKind, _ty.FloatElement | _ty.I8Element | _ty.I16Element | _ty.I32Element | _ty.I64Element]", default=_t.Any)
+VectorOfI1 = _te.TypeVar("VectorOfI1", bound="_ty.Container[_ty.VectorKind, _ty.I1Element]", default=_t.Any)
+VectorOfI12 = _te.TypeVar("VectorOfI12", bound="_ty.Container[_ty.VectorKind, _ty.I1Element]", default=_t.Any)
+VectorOfI32 = _te.TypeVar("VectorOfI32", bound="_ty.Container[_ty.VectorKind, _ty.I32Element]", default=_t.Any)
+VectorOfI32OrI64 = _te.TypeVar("VectorOfI32OrI64", bound="_ty.Container[_ty.VectorKind, _ty.I32Element | _ty.I64Element]", default=_t.Any)
+VectorOfI8 = _te.TypeVar("VectorOfI8", bound="_ty.Container[_ty.VectorKind, _ty.I8Element]", default=_t.Any)
+VectorOfI8OrI16 = _te.TypeVar("VectorOfI8OrI16", bound="_ty.Container[_ty.VectorKind, _ty.I8Element | _ty.I16Element]", default=_t.Any)
+VectorOfI8OrI16OrI32OrI64 = _te.TypeVar("VectorOfI8OrI16OrI32OrI64", bound="_ty.Container[_ty.VectorKind, _ty.I8Element | _ty.I16Element | _ty.I32Element | _ty.I64Element]", default=_t.Any)
 _Acc = _te.TypeVar("_Acc", covariant=True, default=_rt.Unset[_t.Literal["acc"]])
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _Base = _te.TypeVar("_Base", covariant=True, default=_rt.Unset[_t.Literal["base"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
-_Dims2 = _te.TypeVar("_Dims2", default=_t.Any)
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
 _Dst = _te.TypeVar("_Dst", covariant=True, default=_rt.Unset[_t.Literal["dst"]])
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
-_Elem2 = _te.TypeVar("_Elem2", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
-_I1 = _te.TypeVar("_I1", bound=_rt.I1Element, default=_t.Any)
-_I12 = _te.TypeVar("_I12", bound=_rt.I1Element, default=_t.Any)
 _Index = _te.TypeVar("_Index", covariant=True, default=_rt.Unset[_t.Literal["index"]])
 _Lane = _te.TypeVar("_Lane", covariant=True, default=_rt.Unset[_t.Literal["lane"]])
 _Mask = _te.TypeVar("_Mask", covariant=True, default=_rt.Unset[_t.Literal["mask"]])
@@ -163,6 +185,7 @@ _N = _te.TypeVar("_N", covariant=True, default=_rt.Unset[_t.Literal["n"]])
 _Operand0 = _te.TypeVar("_Operand0", covariant=True, default=_rt.Unset[_t.Literal["operand_0"]])
 _Operand1 = _te.TypeVar("_Operand1", covariant=True, default=_rt.Unset[_t.Literal["operand_1"]])
 _Operand2 = _te.TypeVar("_Operand2", covariant=True, default=_rt.Unset[_t.Literal["operand_2"]])
+_OwnKind = _te.TypeVar("_OwnKind", bound="_ir.Type", default=_t.Any)
 _P1 = _te.TypeVar("_P1", covariant=True, default=_rt.Unset[_t.Literal["p1"]])
 _P2 = _te.TypeVar("_P2", covariant=True, default=_rt.Unset[_t.Literal["p2"]])
 _Res = _te.TypeVar("_Res", covariant=True, default=_rt.Unset[_t.Literal["res"]])
@@ -205,9 +228,6 @@ _is_type_32_bit_signless_integer = _rt.Constraint("32-bit signless integer", ("t
 _is_type_64_bit_signless_integer = _rt.Constraint("64-bit signless integer", ("type", "i64"), "i64")
 _is_vector_16_xi1 = _rt.Constraint("vector<[16]xi1>", ("and", ("is", "vector"), ("scalable",), ("rank", 1), ("element", ("type", "i1")), ("size", 16)))
 _is_vector_1_xi1 = _rt.Constraint("vector<[1]xi1>, vector<[2]xi1>, vector<[4]xi1>, vector<[8]xi1>, or vector<[16]xi1>", ("and", ("is", "vector"), ("scalable",), ("rank", 1), ("element", ("type", "i1")), ("size", 16, 8, 4, 2, 1)))
-_DimsResult = _te.TypeVar("_DimsResult", default=_Dims)
-_Elem2Result = _te.TypeVar("_Elem2Result", default=_Elem2)
-_ElemResult = _te.TypeVar("_ElemResult", default=_Elem)
 
 
 _op_intr_bfmmla = _rt.Spec(
@@ -216,13 +236,13 @@ _op_intr_bfmmla = _rt.Spec(
     _rt.OperandField("acc", _is_scalable_vector_of_32_bit_float),
     _rt.OperandField("src1", _is_scalable_vector_of_bfloat16_type_values),
     _rt.OperandField("src2", _is_scalable_vector_of_bfloat16_type_values),
-    traits="pure",
+    traits="pure speculatable",
     same_types=(("src1", "src2"), ("acc", "res")),
     differs_on=(19,),
 )
 
 
-class BfmmlaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Acc, _Src1, _Src2], spec=_op_intr_bfmmla):
+class BfmmlaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape], spec=_op_intr_bfmmla):
     """Builds `arm_sve.intr.bfmmla`. Requires res, acc, src1, src2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrbfmmla-arm_svebfmmlaop
@@ -231,47 +251,41 @@ class BfmmlaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Acc, _Src1, _Src2], 
     __slots__ = ()
     _op: _t.Literal["arm_sve.intr.bfmmla"]
     _same: _t.Literal["src1 src2"]
+    build: _ty.Once[_ty.Build[BfmmlaOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Acc, _t.Literal["acc"], _ty.Needs[_Src1, _t.Literal["src1"], _ty.Needs[_Src2, _t.Literal["src2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BfmmlaOperationBuilder) -> None: ...
 
     def res(
-        self: BfmmlaOperationBuilder[_rt.Unset, _Acc, _Src1, _Src2],
-        res: _rt.TypeLike,
-    ) -> BfmmlaOperationBuilder[_rt.Set, _Acc, _Src1, _Src2]:
+        self: BfmmlaOperationBuilder[_rt.Unset, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        res: _ty.TypeLike,
+    ) -> BfmmlaOperationBuilder[_rt.Set, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required result: scalable vector of 32-bit float values of length 4."""
         return self._set("res", res)
 
     def acc(
         self: BfmmlaOperationBuilder[_Res, _rt.Unset, _Src1, _Src2],
-        acc: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> BfmmlaOperationBuilder[_Res, _rt.Set[_t.Any, _Elem, _Dims], _Src1, _Src2]:
+        acc: _ty.Source[VectorOfF32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> BfmmlaOperationBuilder[_Res, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src1, _Src2, _ElemOut, _DimsOut]:
         """Required operand: scalable vector of 32-bit float values of length 4."""
         return self._set("acc", acc)
 
     def src1(
-        self: BfmmlaOperationBuilder[_Res, _Acc, _rt.Unset, _Src2],
-        src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> BfmmlaOperationBuilder[_Res, _Acc, _rt.Set[_t.Any, _Elem, _Dims], _Src2]:
+        self: BfmmlaOperationBuilder[_Res, _Acc, _rt.Unset, _Src2, _BuiltElement, _BuiltShape],
+        src1: _ty.Source[VectorOfBF16, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> BfmmlaOperationBuilder[_Res, _Acc, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src2, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of bfloat16 type values of length 8."""
         return self._set("src1", src1)
 
     def src2(
-        self: BfmmlaOperationBuilder[_Res, _Acc, _Src1, _rt.Unset],
-        src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> BfmmlaOperationBuilder[_Res, _Acc, _Src1, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: BfmmlaOperationBuilder[_Res, _Acc, _Src1, _rt.Unset, _BuiltElement, _BuiltShape],
+        src2: _ty.Source[VectorOfBF16, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> BfmmlaOperationBuilder[_Res, _Acc, _Src1, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of bfloat16 type values of length 8."""
         return self._set("src2", src2)
 
-    def build(
-        self: BfmmlaOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BfmmlaOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class BfmmlaOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_intr_bfmmla):
+class BfmmlaOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_intr_bfmmla):
     """The view of one `arm_sve.intr.bfmmla` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrbfmmla-arm_svebfmmlaop
@@ -288,36 +302,36 @@ class BfmmlaOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: scalable vector of 32-bit float values of length 4."""
         return self._get("res")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind]:
+    def acc(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 32-bit float values of length 4."""
         return self._get("acc")
 
     @_b.property
-    def src1(self) -> _ir.Value[_rt.VectorKind]:
+    def src1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of bfloat16 type values of length 8."""
         return self._get("src1")
 
     @_b.property
-    def src2(self) -> _ir.Value[_rt.VectorKind]:
+    def src2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of bfloat16 type values of length 8."""
         return self._get("src2")
 
 
 def intr_bfmmla(
-    acc: _rt.Source[_rt.VectorKind, _Elem2, _Dims2, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Number,
-    src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    res: _rt.TypeLike,
+    acc: _ty.Source[VectorOfF32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    src1: _ty.Source[SameVectorOfBF162] | _ty.Number,
+    src2: _ty.Source[SameVectorOfBF162] | _ty.Number,
+    res: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sve.intr.bfmmla`.
 
     Args:
@@ -341,12 +355,12 @@ _op_sdot = _rt.Spec(
     _rt.OperandField("acc", _is_scalable_vector_of_32_bit_signless),
     _rt.OperandField("src1", _is_scalable_vector_of_8_bit_signless),
     _rt.OperandField("src2", _is_scalable_vector_of_8_bit_signless),
-    traits="pure",
+    traits="pure speculatable",
     same_types=(("src1", "src2"), ("acc", "dst")),
 )
 
 
-class SdotOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Acc, _Src1, _Src2], spec=_op_sdot):
+class SdotOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape], spec=_op_sdot):
     """Builds `arm_sve.sdot`. Requires dst, acc, src1, src2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svesdot-arm_svesdotop
@@ -355,47 +369,41 @@ class SdotOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Acc, _Src1, _Src2], sp
     __slots__ = ()
     _op: _t.Literal["arm_sve.sdot"]
     _same: _t.Literal["src1 src2"]
+    build: _ty.Once[_ty.Build[SdotOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_Acc, _t.Literal["acc"], _ty.Needs[_Src1, _t.Literal["src1"], _ty.Needs[_Src2, _t.Literal["src2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SdotOperationBuilder) -> None: ...
 
     def dst(
-        self: SdotOperationBuilder[_rt.Unset, _Acc, _Src1, _Src2],
-        dst: _rt.TypeLike,
-    ) -> SdotOperationBuilder[_rt.Set, _Acc, _Src1, _Src2]:
+        self: SdotOperationBuilder[_rt.Unset, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        dst: _ty.TypeLike,
+    ) -> SdotOperationBuilder[_rt.Set, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required result: scalable vector of 32-bit signless integer or 64-bit signless integer values of length 4/2."""
         return self._set("dst", dst)
 
     def acc(
         self: SdotOperationBuilder[_Dst, _rt.Unset, _Src1, _Src2],
-        acc: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> SdotOperationBuilder[_Dst, _rt.Set[_t.Any, _Elem, _Dims], _Src1, _Src2]:
+        acc: _ty.Source[VectorOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> SdotOperationBuilder[_Dst, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src1, _Src2, _ElemOut, _DimsOut]:
         """Required operand: scalable vector of 32-bit signless integer or 64-bit signless integer values of length 4/2."""
         return self._set("acc", acc)
 
     def src1(
-        self: SdotOperationBuilder[_Dst, _Acc, _rt.Unset, _Src2],
-        src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> SdotOperationBuilder[_Dst, _Acc, _rt.Set[_t.Any, _Elem, _Dims], _Src2]:
+        self: SdotOperationBuilder[_Dst, _Acc, _rt.Unset, _Src2, _BuiltElement, _BuiltShape],
+        src1: _ty.Source[VectorOfI8OrI16, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> SdotOperationBuilder[_Dst, _Acc, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src2, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of 8-bit signless integer or 16-bit signless integer values of length 16/8."""
         return self._set("src1", src1)
 
     def src2(
-        self: SdotOperationBuilder[_Dst, _Acc, _Src1, _rt.Unset],
-        src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> SdotOperationBuilder[_Dst, _Acc, _Src1, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: SdotOperationBuilder[_Dst, _Acc, _Src1, _rt.Unset, _BuiltElement, _BuiltShape],
+        src2: _ty.Source[VectorOfI8OrI16, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> SdotOperationBuilder[_Dst, _Acc, _Src1, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of 8-bit signless integer or 16-bit signless integer values of length 16/8."""
         return self._set("src2", src2)
 
-    def build(
-        self: SdotOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SdotOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SdotOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_sdot):
+class SdotOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_sdot):
     """The view of one `arm_sve.sdot` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svesdot-arm_svesdotop
@@ -412,36 +420,36 @@ class SdotOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dst(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: scalable vector of 32-bit signless integer or 64-bit signless integer values of length 4/2."""
         return self._get("dst")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind]:
+    def acc(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 32-bit signless integer or 64-bit signless integer values of length 4/2."""
         return self._get("acc")
 
     @_b.property
-    def src1(self) -> _ir.Value[_rt.VectorKind]:
+    def src1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 8-bit signless integer or 16-bit signless integer values of length 16/8."""
         return self._get("src1")
 
     @_b.property
-    def src2(self) -> _ir.Value[_rt.VectorKind]:
+    def src2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 8-bit signless integer or 16-bit signless integer values of length 16/8."""
         return self._get("src2")
 
 
 def sdot(
-    acc: _rt.Source[_rt.VectorKind, _Elem2, _Dims2, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Integer,
-    src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    dst: _rt.TypeLike,
+    acc: _ty.Source[VectorOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    src1: _ty.Source[SameVectorOfI8OrI162] | _ty.Integer,
+    src2: _ty.Source[SameVectorOfI8OrI162] | _ty.Integer,
+    dst: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sve.sdot`.
 
     Args:
@@ -469,12 +477,12 @@ _op_udot = _rt.Spec(
     _rt.OperandField("acc", _is_scalable_vector_of_32_bit_signless),
     _rt.OperandField("src1", _is_scalable_vector_of_8_bit_signless),
     _rt.OperandField("src2", _is_scalable_vector_of_8_bit_signless),
-    traits="pure",
+    traits="pure speculatable",
     same_types=(("src1", "src2"), ("acc", "dst")),
 )
 
 
-class UdotOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Acc, _Src1, _Src2], spec=_op_udot):
+class UdotOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape], spec=_op_udot):
     """Builds `arm_sve.udot`. Requires dst, acc, src1, src2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveudot-arm_sveudotop
@@ -483,47 +491,41 @@ class UdotOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Acc, _Src1, _Src2], sp
     __slots__ = ()
     _op: _t.Literal["arm_sve.udot"]
     _same: _t.Literal["src1 src2"]
+    build: _ty.Once[_ty.Build[UdotOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_Acc, _t.Literal["acc"], _ty.Needs[_Src1, _t.Literal["src1"], _ty.Needs[_Src2, _t.Literal["src2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UdotOperationBuilder) -> None: ...
 
     def dst(
-        self: UdotOperationBuilder[_rt.Unset, _Acc, _Src1, _Src2],
-        dst: _rt.TypeLike,
-    ) -> UdotOperationBuilder[_rt.Set, _Acc, _Src1, _Src2]:
+        self: UdotOperationBuilder[_rt.Unset, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        dst: _ty.TypeLike,
+    ) -> UdotOperationBuilder[_rt.Set, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required result: scalable vector of 32-bit signless integer or 64-bit signless integer values of length 4/2."""
         return self._set("dst", dst)
 
     def acc(
         self: UdotOperationBuilder[_Dst, _rt.Unset, _Src1, _Src2],
-        acc: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> UdotOperationBuilder[_Dst, _rt.Set[_t.Any, _Elem, _Dims], _Src1, _Src2]:
+        acc: _ty.Source[VectorOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> UdotOperationBuilder[_Dst, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src1, _Src2, _ElemOut, _DimsOut]:
         """Required operand: scalable vector of 32-bit signless integer or 64-bit signless integer values of length 4/2."""
         return self._set("acc", acc)
 
     def src1(
-        self: UdotOperationBuilder[_Dst, _Acc, _rt.Unset, _Src2],
-        src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> UdotOperationBuilder[_Dst, _Acc, _rt.Set[_t.Any, _Elem, _Dims], _Src2]:
+        self: UdotOperationBuilder[_Dst, _Acc, _rt.Unset, _Src2, _BuiltElement, _BuiltShape],
+        src1: _ty.Source[VectorOfI8OrI16, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> UdotOperationBuilder[_Dst, _Acc, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src2, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of 8-bit signless integer or 16-bit signless integer values of length 16/8."""
         return self._set("src1", src1)
 
     def src2(
-        self: UdotOperationBuilder[_Dst, _Acc, _Src1, _rt.Unset],
-        src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> UdotOperationBuilder[_Dst, _Acc, _Src1, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: UdotOperationBuilder[_Dst, _Acc, _Src1, _rt.Unset, _BuiltElement, _BuiltShape],
+        src2: _ty.Source[VectorOfI8OrI16, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> UdotOperationBuilder[_Dst, _Acc, _Src1, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of 8-bit signless integer or 16-bit signless integer values of length 16/8."""
         return self._set("src2", src2)
 
-    def build(
-        self: UdotOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UdotOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class UdotOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_udot):
+class UdotOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_udot):
     """The view of one `arm_sve.udot` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveudot-arm_sveudotop
@@ -540,36 +542,36 @@ class UdotOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dst(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: scalable vector of 32-bit signless integer or 64-bit signless integer values of length 4/2."""
         return self._get("dst")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind]:
+    def acc(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 32-bit signless integer or 64-bit signless integer values of length 4/2."""
         return self._get("acc")
 
     @_b.property
-    def src1(self) -> _ir.Value[_rt.VectorKind]:
+    def src1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 8-bit signless integer or 16-bit signless integer values of length 16/8."""
         return self._get("src1")
 
     @_b.property
-    def src2(self) -> _ir.Value[_rt.VectorKind]:
+    def src2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 8-bit signless integer or 16-bit signless integer values of length 16/8."""
         return self._get("src2")
 
 
 def udot(
-    acc: _rt.Source[_rt.VectorKind, _Elem2, _Dims2, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Integer,
-    src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    dst: _rt.TypeLike,
+    acc: _ty.Source[VectorOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    src1: _ty.Source[SameVectorOfI8OrI162] | _ty.Integer,
+    src2: _ty.Source[SameVectorOfI8OrI162] | _ty.Integer,
+    dst: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sve.udot`.
 
     Args:
@@ -597,12 +599,12 @@ _op_smmla = _rt.Spec(
     _rt.OperandField("acc", _is_scalable_vector_of_32_bit_signless_2),
     _rt.OperandField("src1", _is_scalable_vector_of_8_bit_signless_2),
     _rt.OperandField("src2", _is_scalable_vector_of_8_bit_signless_2),
-    traits="pure",
+    traits="pure speculatable",
     same_types=(("src1", "src2"), ("acc", "dst")),
 )
 
 
-class SmmlaOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Acc, _Src1, _Src2], spec=_op_smmla):
+class SmmlaOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape], spec=_op_smmla):
     """Builds `arm_sve.smmla`. Requires dst, acc, src1, src2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svesmmla-arm_svesmmlaop
@@ -611,47 +613,41 @@ class SmmlaOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Acc, _Src1, _Src2], s
     __slots__ = ()
     _op: _t.Literal["arm_sve.smmla"]
     _same: _t.Literal["src1 src2"]
+    build: _ty.Once[_ty.Build[SmmlaOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_Acc, _t.Literal["acc"], _ty.Needs[_Src1, _t.Literal["src1"], _ty.Needs[_Src2, _t.Literal["src2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmmlaOperationBuilder) -> None: ...
 
     def dst(
-        self: SmmlaOperationBuilder[_rt.Unset, _Acc, _Src1, _Src2],
-        dst: _rt.TypeLike,
-    ) -> SmmlaOperationBuilder[_rt.Set, _Acc, _Src1, _Src2]:
+        self: SmmlaOperationBuilder[_rt.Unset, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        dst: _ty.TypeLike,
+    ) -> SmmlaOperationBuilder[_rt.Set, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required result: scalable vector of 32-bit signless integer values of length 4."""
         return self._set("dst", dst)
 
     def acc(
         self: SmmlaOperationBuilder[_Dst, _rt.Unset, _Src1, _Src2],
-        acc: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> SmmlaOperationBuilder[_Dst, _rt.Set[_t.Any, _Elem, _Dims], _Src1, _Src2]:
+        acc: _ty.Source[VectorOfI32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> SmmlaOperationBuilder[_Dst, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src1, _Src2, _ElemOut, _DimsOut]:
         """Required operand: scalable vector of 32-bit signless integer values of length 4."""
         return self._set("acc", acc)
 
     def src1(
-        self: SmmlaOperationBuilder[_Dst, _Acc, _rt.Unset, _Src2],
-        src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> SmmlaOperationBuilder[_Dst, _Acc, _rt.Set[_t.Any, _Elem, _Dims], _Src2]:
+        self: SmmlaOperationBuilder[_Dst, _Acc, _rt.Unset, _Src2, _BuiltElement, _BuiltShape],
+        src1: _ty.Source[VectorOfI8, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> SmmlaOperationBuilder[_Dst, _Acc, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src2, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of 8-bit signless integer values of length 16."""
         return self._set("src1", src1)
 
     def src2(
-        self: SmmlaOperationBuilder[_Dst, _Acc, _Src1, _rt.Unset],
-        src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> SmmlaOperationBuilder[_Dst, _Acc, _Src1, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: SmmlaOperationBuilder[_Dst, _Acc, _Src1, _rt.Unset, _BuiltElement, _BuiltShape],
+        src2: _ty.Source[VectorOfI8, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> SmmlaOperationBuilder[_Dst, _Acc, _Src1, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of 8-bit signless integer values of length 16."""
         return self._set("src2", src2)
 
-    def build(
-        self: SmmlaOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SmmlaOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SmmlaOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_smmla):
+class SmmlaOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_smmla):
     """The view of one `arm_sve.smmla` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svesmmla-arm_svesmmlaop
@@ -668,36 +664,36 @@ class SmmlaOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dst(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: scalable vector of 32-bit signless integer values of length 4."""
         return self._get("dst")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind]:
+    def acc(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 32-bit signless integer values of length 4."""
         return self._get("acc")
 
     @_b.property
-    def src1(self) -> _ir.Value[_rt.VectorKind]:
+    def src1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 8-bit signless integer values of length 16."""
         return self._get("src1")
 
     @_b.property
-    def src2(self) -> _ir.Value[_rt.VectorKind]:
+    def src2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 8-bit signless integer values of length 16."""
         return self._get("src2")
 
 
 def smmla(
-    acc: _rt.Source[_rt.VectorKind, _Elem2, _Dims2, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Integer,
-    src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    dst: _rt.TypeLike,
+    acc: _ty.Source[VectorOfI32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    src1: _ty.Source[SameVectorOfI82] | _ty.Integer,
+    src2: _ty.Source[SameVectorOfI82] | _ty.Integer,
+    dst: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sve.smmla`.
 
     Args:
@@ -721,12 +717,12 @@ _op_ummla = _rt.Spec(
     _rt.OperandField("acc", _is_scalable_vector_of_32_bit_signless_2),
     _rt.OperandField("src1", _is_scalable_vector_of_8_bit_signless_2),
     _rt.OperandField("src2", _is_scalable_vector_of_8_bit_signless_2),
-    traits="pure",
+    traits="pure speculatable",
     same_types=(("src1", "src2"), ("acc", "dst")),
 )
 
 
-class UmmlaOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Acc, _Src1, _Src2], spec=_op_ummla):
+class UmmlaOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape], spec=_op_ummla):
     """Builds `arm_sve.ummla`. Requires dst, acc, src1, src2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveummla-arm_sveummlaop
@@ -735,47 +731,41 @@ class UmmlaOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Acc, _Src1, _Src2], s
     __slots__ = ()
     _op: _t.Literal["arm_sve.ummla"]
     _same: _t.Literal["src1 src2"]
+    build: _ty.Once[_ty.Build[UmmlaOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_Acc, _t.Literal["acc"], _ty.Needs[_Src1, _t.Literal["src1"], _ty.Needs[_Src2, _t.Literal["src2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UmmlaOperationBuilder) -> None: ...
 
     def dst(
-        self: UmmlaOperationBuilder[_rt.Unset, _Acc, _Src1, _Src2],
-        dst: _rt.TypeLike,
-    ) -> UmmlaOperationBuilder[_rt.Set, _Acc, _Src1, _Src2]:
+        self: UmmlaOperationBuilder[_rt.Unset, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        dst: _ty.TypeLike,
+    ) -> UmmlaOperationBuilder[_rt.Set, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required result: scalable vector of 32-bit signless integer values of length 4."""
         return self._set("dst", dst)
 
     def acc(
         self: UmmlaOperationBuilder[_Dst, _rt.Unset, _Src1, _Src2],
-        acc: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> UmmlaOperationBuilder[_Dst, _rt.Set[_t.Any, _Elem, _Dims], _Src1, _Src2]:
+        acc: _ty.Source[VectorOfI32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> UmmlaOperationBuilder[_Dst, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src1, _Src2, _ElemOut, _DimsOut]:
         """Required operand: scalable vector of 32-bit signless integer values of length 4."""
         return self._set("acc", acc)
 
     def src1(
-        self: UmmlaOperationBuilder[_Dst, _Acc, _rt.Unset, _Src2],
-        src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> UmmlaOperationBuilder[_Dst, _Acc, _rt.Set[_t.Any, _Elem, _Dims], _Src2]:
+        self: UmmlaOperationBuilder[_Dst, _Acc, _rt.Unset, _Src2, _BuiltElement, _BuiltShape],
+        src1: _ty.Source[VectorOfI8, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> UmmlaOperationBuilder[_Dst, _Acc, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src2, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of 8-bit signless integer values of length 16."""
         return self._set("src1", src1)
 
     def src2(
-        self: UmmlaOperationBuilder[_Dst, _Acc, _Src1, _rt.Unset],
-        src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> UmmlaOperationBuilder[_Dst, _Acc, _Src1, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: UmmlaOperationBuilder[_Dst, _Acc, _Src1, _rt.Unset, _BuiltElement, _BuiltShape],
+        src2: _ty.Source[VectorOfI8, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> UmmlaOperationBuilder[_Dst, _Acc, _Src1, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of 8-bit signless integer values of length 16."""
         return self._set("src2", src2)
 
-    def build(
-        self: UmmlaOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UmmlaOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class UmmlaOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_ummla):
+class UmmlaOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_ummla):
     """The view of one `arm_sve.ummla` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveummla-arm_sveummlaop
@@ -792,36 +782,36 @@ class UmmlaOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dst(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: scalable vector of 32-bit signless integer values of length 4."""
         return self._get("dst")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind]:
+    def acc(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 32-bit signless integer values of length 4."""
         return self._get("acc")
 
     @_b.property
-    def src1(self) -> _ir.Value[_rt.VectorKind]:
+    def src1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 8-bit signless integer values of length 16."""
         return self._get("src1")
 
     @_b.property
-    def src2(self) -> _ir.Value[_rt.VectorKind]:
+    def src2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 8-bit signless integer values of length 16."""
         return self._get("src2")
 
 
 def ummla(
-    acc: _rt.Source[_rt.VectorKind, _Elem2, _Dims2, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Integer,
-    src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    dst: _rt.TypeLike,
+    acc: _ty.Source[VectorOfI32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    src1: _ty.Source[SameVectorOfI82] | _ty.Integer,
+    src2: _ty.Source[SameVectorOfI82] | _ty.Integer,
+    dst: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sve.ummla`.
 
     Args:
@@ -845,13 +835,13 @@ _op_usmmla = _rt.Spec(
     _rt.OperandField("acc", _is_scalable_vector_of_32_bit_signless_2),
     _rt.OperandField("src1", _is_scalable_vector_of_8_bit_signless_2),
     _rt.OperandField("src2", _is_scalable_vector_of_8_bit_signless_2),
-    traits="pure",
+    traits="pure speculatable",
     same_types=(("src1", "src2"), ("acc", "dst")),
     differs_on=(19,),
 )
 
 
-class UsmmlaOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Acc, _Src1, _Src2], spec=_op_usmmla):
+class UsmmlaOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape], spec=_op_usmmla):
     """Builds `arm_sve.usmmla`. Requires dst, acc, src1, src2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveusmmla-arm_sveusmmlaop
@@ -860,47 +850,41 @@ class UsmmlaOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Acc, _Src1, _Src2], 
     __slots__ = ()
     _op: _t.Literal["arm_sve.usmmla"]
     _same: _t.Literal["src1 src2"]
+    build: _ty.Once[_ty.Build[UsmmlaOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_Acc, _t.Literal["acc"], _ty.Needs[_Src1, _t.Literal["src1"], _ty.Needs[_Src2, _t.Literal["src2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UsmmlaOperationBuilder) -> None: ...
 
     def dst(
-        self: UsmmlaOperationBuilder[_rt.Unset, _Acc, _Src1, _Src2],
-        dst: _rt.TypeLike,
-    ) -> UsmmlaOperationBuilder[_rt.Set, _Acc, _Src1, _Src2]:
+        self: UsmmlaOperationBuilder[_rt.Unset, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        dst: _ty.TypeLike,
+    ) -> UsmmlaOperationBuilder[_rt.Set, _Acc, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required result: scalable vector of 32-bit signless integer values of length 4."""
         return self._set("dst", dst)
 
     def acc(
         self: UsmmlaOperationBuilder[_Dst, _rt.Unset, _Src1, _Src2],
-        acc: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> UsmmlaOperationBuilder[_Dst, _rt.Set[_t.Any, _Elem, _Dims], _Src1, _Src2]:
+        acc: _ty.Source[VectorOfI32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> UsmmlaOperationBuilder[_Dst, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src1, _Src2, _ElemOut, _DimsOut]:
         """Required operand: scalable vector of 32-bit signless integer values of length 4."""
         return self._set("acc", acc)
 
     def src1(
-        self: UsmmlaOperationBuilder[_Dst, _Acc, _rt.Unset, _Src2],
-        src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> UsmmlaOperationBuilder[_Dst, _Acc, _rt.Set[_t.Any, _Elem, _Dims], _Src2]:
+        self: UsmmlaOperationBuilder[_Dst, _Acc, _rt.Unset, _Src2, _BuiltElement, _BuiltShape],
+        src1: _ty.Source[VectorOfI8, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> UsmmlaOperationBuilder[_Dst, _Acc, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src2, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of 8-bit signless integer values of length 16."""
         return self._set("src1", src1)
 
     def src2(
-        self: UsmmlaOperationBuilder[_Dst, _Acc, _Src1, _rt.Unset],
-        src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> UsmmlaOperationBuilder[_Dst, _Acc, _Src1, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: UsmmlaOperationBuilder[_Dst, _Acc, _Src1, _rt.Unset, _BuiltElement, _BuiltShape],
+        src2: _ty.Source[VectorOfI8, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> UsmmlaOperationBuilder[_Dst, _Acc, _Src1, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of 8-bit signless integer values of length 16."""
         return self._set("src2", src2)
 
-    def build(
-        self: UsmmlaOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UsmmlaOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class UsmmlaOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_usmmla):
+class UsmmlaOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_usmmla):
     """The view of one `arm_sve.usmmla` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveusmmla-arm_sveusmmlaop
@@ -917,36 +901,36 @@ class UsmmlaOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dst(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: scalable vector of 32-bit signless integer values of length 4."""
         return self._get("dst")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind]:
+    def acc(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 32-bit signless integer values of length 4."""
         return self._get("acc")
 
     @_b.property
-    def src1(self) -> _ir.Value[_rt.VectorKind]:
+    def src1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 8-bit signless integer values of length 16."""
         return self._get("src1")
 
     @_b.property
-    def src2(self) -> _ir.Value[_rt.VectorKind]:
+    def src2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 8-bit signless integer values of length 16."""
         return self._get("src2")
 
 
 def usmmla(
-    acc: _rt.Source[_rt.VectorKind, _Elem2, _Dims2, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Integer,
-    src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    dst: _rt.TypeLike,
+    acc: _ty.Source[VectorOfI32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    src1: _ty.Source[SameVectorOfI82] | _ty.Integer,
+    src2: _ty.Source[SameVectorOfI82] | _ty.Integer,
+    dst: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sve.usmmla`.
 
     Args:
@@ -969,11 +953,11 @@ _op_intr_whilelt = _rt.Spec(
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.OperandField("base", _is_type_64_bit_signless_integer),
     _rt.OperandField("n", _is_type_64_bit_signless_integer),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class WhileLTIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Base, _N], spec=_op_intr_whilelt):
+class WhileLTIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Base, _N, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_intr_whilelt):
     """Builds `arm_sve.intr.whilelt`. Requires res, base, n.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrwhilelt-arm_svewhileltintrop
@@ -981,37 +965,31 @@ class WhileLTIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Base, _N], spec
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.intr.whilelt"]
+    build: _ty.Once[_ty.Build[WhileLTIntrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_N, _t.Literal["n"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WhileLTIntrOperationBuilder) -> None: ...
 
     def res(
         self: WhileLTIntrOperationBuilder[_rt.Unset, _Base, _N],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> WhileLTIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Base, _N]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> WhileLTIntrOperationBuilder[_rt.Set, _Base, _N, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
     def base(
-        self: WhileLTIntrOperationBuilder[_Res, _rt.Unset, _N],
-        base: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> WhileLTIntrOperationBuilder[_Res, _rt.Set, _N]:
+        self: WhileLTIntrOperationBuilder[_Res, _rt.Unset, _N, _BuiltKind, _BuiltElement, _BuiltShape],
+        base: _ty.Source[IntegerOfI64] | _ty.Integer,
+    ) -> WhileLTIntrOperationBuilder[_Res, _rt.Set, _N, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 64-bit signless integer."""
         return self._set("base", base)
 
     def n(
-        self: WhileLTIntrOperationBuilder[_Res, _Base, _rt.Unset],
-        n: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> WhileLTIntrOperationBuilder[_Res, _Base, _rt.Set]:
+        self: WhileLTIntrOperationBuilder[_Res, _Base, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        n: _ty.Source[IntegerOfI64] | _ty.Integer,
+    ) -> WhileLTIntrOperationBuilder[_Res, _Base, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 64-bit signless integer."""
         return self._set("n", n)
-
-    def build(
-        self: WhileLTIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WhileLTIntrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WhileLTIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_intr_whilelt):
@@ -1036,22 +1014,22 @@ class WhileLTIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=
         return self._get("res")
 
     @_b.property
-    def base(self) -> _ir.Value[_rt.IntegerKind]:
+    def base(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 64-bit signless integer."""
         return self._get("base")
 
     @_b.property
-    def n(self) -> _ir.Value[_rt.IntegerKind]:
+    def n(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 64-bit signless integer."""
         return self._get("n")
 
 
 def intr_whilelt(
-    base: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    n: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    base: _ty.Source[IntegerOfI64] | _ty.Integer,
+    n: _ty.Source[IntegerOfI642] | _ty.Integer,
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1079,7 +1057,7 @@ _op_intr_convert_to_svbool = _rt.Spec(
 )
 
 
-class ConvertToSvboolIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask], spec=_op_intr_convert_to_svbool):
+class ConvertToSvboolIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_intr_convert_to_svbool):
     """Builds `arm_sve.intr.convert.to.svbool`. Requires res, mask.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrconverttosvbool-arm_sveconverttosvboolintrop
@@ -1087,30 +1065,24 @@ class ConvertToSvboolIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask], 
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.intr.convert.to.svbool"]
+    build: _ty.Once[_ty.Build[ConvertToSvboolIntrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Mask, _t.Literal["mask"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertToSvboolIntrOperationBuilder) -> None: ...
 
     def res(
         self: ConvertToSvboolIntrOperationBuilder[_rt.Unset, _Mask],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ConvertToSvboolIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Mask]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ConvertToSvboolIntrOperationBuilder[_rt.Set, _Mask, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
     def mask(
-        self: ConvertToSvboolIntrOperationBuilder[_Res, _rt.Unset],
-        mask: _rt.Operand[_rt.VectorKind],
-    ) -> ConvertToSvboolIntrOperationBuilder[_Res, _rt.Set]:
+        self: ConvertToSvboolIntrOperationBuilder[_Res, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        mask: _ty.Container[_ty.VectorKind, _ty.I1Element],
+    ) -> ConvertToSvboolIntrOperationBuilder[_Res, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: vector<[1]xi1>, vector<[2]xi1>, vector<[4]xi1>, vector<[8]xi1>, or vector<[16]xi1>."""
         return self._set("mask", mask)
-
-    def build(
-        self: ConvertToSvboolIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertToSvboolIntrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConvertToSvboolIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_intr_convert_to_svbool):
@@ -1135,16 +1107,16 @@ class ConvertToSvboolIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut
         return self._get("res")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.VectorKind]:
+    def mask(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector<[1]xi1>, vector<[2]xi1>, vector<[4]xi1>, vector<[8]xi1>, or vector<[16]xi1>."""
         return self._get("mask")
 
 
 def intr_convert_to_svbool(
-    mask: _rt.Operand[_rt.VectorKind],
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    mask: _ty.Container[_ty.VectorKind, _ty.I1Element],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1169,12 +1141,12 @@ _op_masked_addi = _rt.Spec(
     _rt.OperandField("mask", _is_scalable_vector_of_1_bit_signless),
     _rt.OperandField("src1", _is_scalable_vector_of_8_bit_signless_3),
     _rt.OperandField("src2", _is_scalable_vector_of_8_bit_signless_3),
-    traits="custom_verifier",
+    traits="commutative custom_verifier",
     same_types=(("src1", "src2", "res"),),
 )
 
 
-class ScalableMaskedAddIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _Src1, _Src2], spec=_op_masked_addi):
+class ScalableMaskedAddIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape], spec=_op_masked_addi):
     """Builds `arm_sve.masked.addi`. Requires res, mask, src1, src2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskedaddi-arm_svescalablemaskedaddiop
@@ -1183,47 +1155,41 @@ class ScalableMaskedAddIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _S
     __slots__ = ()
     _op: _t.Literal["arm_sve.masked.addi"]
     _same: _t.Literal["src1 src2"]
+    build: _ty.Once[_ty.Build[ScalableMaskedAddIOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Mask, _t.Literal["mask"], _ty.Needs[_Src1, _t.Literal["src1"], _ty.Needs[_Src2, _t.Literal["src2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedAddIOperationBuilder) -> None: ...
 
     def res(
-        self: ScalableMaskedAddIOperationBuilder[_rt.Unset, _Mask, _Src1, _Src2],
-        res: _rt.TypeLike,
-    ) -> ScalableMaskedAddIOperationBuilder[_rt.Set, _Mask, _Src1, _Src2]:
+        self: ScalableMaskedAddIOperationBuilder[_rt.Unset, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        res: _ty.TypeLike,
+    ) -> ScalableMaskedAddIOperationBuilder[_rt.Set, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required result: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._set("res", res)
 
     def mask(
-        self: ScalableMaskedAddIOperationBuilder[_Res, _rt.Unset, _Src1, _Src2],
-        mask: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedAddIOperationBuilder[_Res, _rt.Set, _Src1, _Src2]:
+        self: ScalableMaskedAddIOperationBuilder[_Res, _rt.Unset, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        mask: _ty.Source[VectorOfI1],
+    ) -> ScalableMaskedAddIOperationBuilder[_Res, _rt.Set, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of 1-bit signless integer values."""
         return self._set("mask", mask)
 
     def src1(
         self: ScalableMaskedAddIOperationBuilder[_Res, _Mask, _rt.Unset, _Src2],
-        src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> ScalableMaskedAddIOperationBuilder[_Res, _Mask, _rt.Set[_t.Any, _Elem, _Dims], _Src2]:
+        src1: _ty.Source[VectorOfI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> ScalableMaskedAddIOperationBuilder[_Res, _Mask, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src2, _ElemOut, _DimsOut]:
         """Required operand: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._set("src1", src1)
 
     def src2(
-        self: ScalableMaskedAddIOperationBuilder[_Res, _Mask, _Src1, _rt.Unset],
-        src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> ScalableMaskedAddIOperationBuilder[_Res, _Mask, _Src1, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: ScalableMaskedAddIOperationBuilder[_Res, _Mask, _Src1, _rt.Unset, _BuiltElement, _BuiltShape],
+        src2: _ty.Source[VectorOfI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> ScalableMaskedAddIOperationBuilder[_Res, _Mask, _Src1, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._set("src2", src2)
 
-    def build(
-        self: ScalableMaskedAddIOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScalableMaskedAddIOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ScalableMaskedAddIOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_masked_addi):
+class ScalableMaskedAddIOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_masked_addi):
     """The view of one `arm_sve.masked.addi` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskedaddi-arm_svescalablemaskedaddiop
@@ -1240,36 +1206,36 @@ class ScalableMaskedAddIOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsO
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._get("res")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.VectorKind]:
+    def mask(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 1-bit signless integer values."""
         return self._get("mask")
 
     @_b.property
-    def src1(self) -> _ir.Value[_rt.VectorKind]:
+    def src1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._get("src1")
 
     @_b.property
-    def src2(self) -> _ir.Value[_rt.VectorKind]:
+    def src2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._get("src2")
 
 
 def masked_addi(
-    mask: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    src1: _rt.Source[_rt.VectorKind, _Elem2, _Dims, _rt.VectorKind, _Elem2Result, _DimsResult] | _rt.Integer,
-    src2: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | _rt.Integer,
-    res: _rt.TypeLike,
+    mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape],
+    src1: _ty.Both[_ir.Value[_ty.VectorKind, SameI8OrI16OrI32OrI64Element, SameShape], _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    src2: _ty.Operand[_ty.VectorKind, SameI8OrI16OrI32OrI64Element, SameShape] | _ty.Integer,
+    res: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _Elem2Result, _DimsResult]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sve.masked.addi`.
 
     Args:
@@ -1301,7 +1267,7 @@ _op_masked_divi_signed = _rt.Spec(
 )
 
 
-class ScalableMaskedSDivIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _Src1, _Src2], spec=_op_masked_divi_signed):
+class ScalableMaskedSDivIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape], spec=_op_masked_divi_signed):
     """Builds `arm_sve.masked.divi_signed`. Requires res, mask, src1, src2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskeddivi_signed-arm_svescalablemaskedsdiviop
@@ -1310,47 +1276,41 @@ class ScalableMaskedSDivIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _
     __slots__ = ()
     _op: _t.Literal["arm_sve.masked.divi_signed"]
     _same: _t.Literal["src1 src2"]
+    build: _ty.Once[_ty.Build[ScalableMaskedSDivIOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Mask, _t.Literal["mask"], _ty.Needs[_Src1, _t.Literal["src1"], _ty.Needs[_Src2, _t.Literal["src2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedSDivIOperationBuilder) -> None: ...
 
     def res(
-        self: ScalableMaskedSDivIOperationBuilder[_rt.Unset, _Mask, _Src1, _Src2],
-        res: _rt.TypeLike,
-    ) -> ScalableMaskedSDivIOperationBuilder[_rt.Set, _Mask, _Src1, _Src2]:
+        self: ScalableMaskedSDivIOperationBuilder[_rt.Unset, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        res: _ty.TypeLike,
+    ) -> ScalableMaskedSDivIOperationBuilder[_rt.Set, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required result: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._set("res", res)
 
     def mask(
-        self: ScalableMaskedSDivIOperationBuilder[_Res, _rt.Unset, _Src1, _Src2],
-        mask: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedSDivIOperationBuilder[_Res, _rt.Set, _Src1, _Src2]:
+        self: ScalableMaskedSDivIOperationBuilder[_Res, _rt.Unset, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        mask: _ty.Source[VectorOfI1],
+    ) -> ScalableMaskedSDivIOperationBuilder[_Res, _rt.Set, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of 1-bit signless integer values."""
         return self._set("mask", mask)
 
     def src1(
         self: ScalableMaskedSDivIOperationBuilder[_Res, _Mask, _rt.Unset, _Src2],
-        src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> ScalableMaskedSDivIOperationBuilder[_Res, _Mask, _rt.Set[_t.Any, _Elem, _Dims], _Src2]:
+        src1: _ty.Source[VectorOfI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> ScalableMaskedSDivIOperationBuilder[_Res, _Mask, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src2, _ElemOut, _DimsOut]:
         """Required operand: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._set("src1", src1)
 
     def src2(
-        self: ScalableMaskedSDivIOperationBuilder[_Res, _Mask, _Src1, _rt.Unset],
-        src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> ScalableMaskedSDivIOperationBuilder[_Res, _Mask, _Src1, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: ScalableMaskedSDivIOperationBuilder[_Res, _Mask, _Src1, _rt.Unset, _BuiltElement, _BuiltShape],
+        src2: _ty.Source[VectorOfI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> ScalableMaskedSDivIOperationBuilder[_Res, _Mask, _Src1, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._set("src2", src2)
 
-    def build(
-        self: ScalableMaskedSDivIOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScalableMaskedSDivIOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ScalableMaskedSDivIOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_masked_divi_signed):
+class ScalableMaskedSDivIOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_masked_divi_signed):
     """The view of one `arm_sve.masked.divi_signed` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskeddivi_signed-arm_svescalablemaskedsdiviop
@@ -1367,36 +1327,36 @@ class ScalableMaskedSDivIOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _Dims
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._get("res")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.VectorKind]:
+    def mask(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 1-bit signless integer values."""
         return self._get("mask")
 
     @_b.property
-    def src1(self) -> _ir.Value[_rt.VectorKind]:
+    def src1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._get("src1")
 
     @_b.property
-    def src2(self) -> _ir.Value[_rt.VectorKind]:
+    def src2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._get("src2")
 
 
 def masked_divi_signed(
-    mask: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    src1: _rt.Source[_rt.VectorKind, _Elem2, _Dims, _rt.VectorKind, _Elem2Result, _DimsResult] | _rt.Integer,
-    src2: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | _rt.Integer,
-    res: _rt.TypeLike,
+    mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape],
+    src1: _ty.Both[_ir.Value[_ty.VectorKind, SameI8OrI16OrI32OrI64Element, SameShape], _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    src2: _ty.Operand[_ty.VectorKind, SameI8OrI16OrI32OrI64Element, SameShape] | _ty.Integer,
+    res: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _Elem2Result, _DimsResult]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sve.masked.divi_signed`.
 
     Args:
@@ -1428,7 +1388,7 @@ _op_masked_divi_unsigned = _rt.Spec(
 )
 
 
-class ScalableMaskedUDivIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _Src1, _Src2], spec=_op_masked_divi_unsigned):
+class ScalableMaskedUDivIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape], spec=_op_masked_divi_unsigned):
     """Builds `arm_sve.masked.divi_unsigned`. Requires res, mask, src1, src2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskeddivi_unsigned-arm_svescalablemaskedudiviop
@@ -1437,47 +1397,41 @@ class ScalableMaskedUDivIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _
     __slots__ = ()
     _op: _t.Literal["arm_sve.masked.divi_unsigned"]
     _same: _t.Literal["src1 src2"]
+    build: _ty.Once[_ty.Build[ScalableMaskedUDivIOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Mask, _t.Literal["mask"], _ty.Needs[_Src1, _t.Literal["src1"], _ty.Needs[_Src2, _t.Literal["src2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedUDivIOperationBuilder) -> None: ...
 
     def res(
-        self: ScalableMaskedUDivIOperationBuilder[_rt.Unset, _Mask, _Src1, _Src2],
-        res: _rt.TypeLike,
-    ) -> ScalableMaskedUDivIOperationBuilder[_rt.Set, _Mask, _Src1, _Src2]:
+        self: ScalableMaskedUDivIOperationBuilder[_rt.Unset, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        res: _ty.TypeLike,
+    ) -> ScalableMaskedUDivIOperationBuilder[_rt.Set, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required result: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._set("res", res)
 
     def mask(
-        self: ScalableMaskedUDivIOperationBuilder[_Res, _rt.Unset, _Src1, _Src2],
-        mask: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedUDivIOperationBuilder[_Res, _rt.Set, _Src1, _Src2]:
+        self: ScalableMaskedUDivIOperationBuilder[_Res, _rt.Unset, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        mask: _ty.Source[VectorOfI1],
+    ) -> ScalableMaskedUDivIOperationBuilder[_Res, _rt.Set, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of 1-bit signless integer values."""
         return self._set("mask", mask)
 
     def src1(
         self: ScalableMaskedUDivIOperationBuilder[_Res, _Mask, _rt.Unset, _Src2],
-        src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> ScalableMaskedUDivIOperationBuilder[_Res, _Mask, _rt.Set[_t.Any, _Elem, _Dims], _Src2]:
+        src1: _ty.Source[VectorOfI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> ScalableMaskedUDivIOperationBuilder[_Res, _Mask, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src2, _ElemOut, _DimsOut]:
         """Required operand: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._set("src1", src1)
 
     def src2(
-        self: ScalableMaskedUDivIOperationBuilder[_Res, _Mask, _Src1, _rt.Unset],
-        src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> ScalableMaskedUDivIOperationBuilder[_Res, _Mask, _Src1, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: ScalableMaskedUDivIOperationBuilder[_Res, _Mask, _Src1, _rt.Unset, _BuiltElement, _BuiltShape],
+        src2: _ty.Source[VectorOfI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> ScalableMaskedUDivIOperationBuilder[_Res, _Mask, _Src1, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._set("src2", src2)
 
-    def build(
-        self: ScalableMaskedUDivIOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScalableMaskedUDivIOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ScalableMaskedUDivIOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_masked_divi_unsigned):
+class ScalableMaskedUDivIOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_masked_divi_unsigned):
     """The view of one `arm_sve.masked.divi_unsigned` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskeddivi_unsigned-arm_svescalablemaskedudiviop
@@ -1494,36 +1448,36 @@ class ScalableMaskedUDivIOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _Dims
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._get("res")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.VectorKind]:
+    def mask(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 1-bit signless integer values."""
         return self._get("mask")
 
     @_b.property
-    def src1(self) -> _ir.Value[_rt.VectorKind]:
+    def src1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._get("src1")
 
     @_b.property
-    def src2(self) -> _ir.Value[_rt.VectorKind]:
+    def src2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._get("src2")
 
 
 def masked_divi_unsigned(
-    mask: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    src1: _rt.Source[_rt.VectorKind, _Elem2, _Dims, _rt.VectorKind, _Elem2Result, _DimsResult] | _rt.Integer,
-    src2: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | _rt.Integer,
-    res: _rt.TypeLike,
+    mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape],
+    src1: _ty.Both[_ir.Value[_ty.VectorKind, SameI8OrI16OrI32OrI64Element, SameShape], _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    src2: _ty.Operand[_ty.VectorKind, SameI8OrI16OrI32OrI64Element, SameShape] | _ty.Integer,
+    res: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _Elem2Result, _DimsResult]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sve.masked.divi_unsigned`.
 
     Args:
@@ -1550,12 +1504,12 @@ _op_masked_muli = _rt.Spec(
     _rt.OperandField("mask", _is_scalable_vector_of_1_bit_signless),
     _rt.OperandField("src1", _is_scalable_vector_of_8_bit_signless_3),
     _rt.OperandField("src2", _is_scalable_vector_of_8_bit_signless_3),
-    traits="custom_verifier",
+    traits="commutative custom_verifier",
     same_types=(("src1", "src2", "res"),),
 )
 
 
-class ScalableMaskedMulIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _Src1, _Src2], spec=_op_masked_muli):
+class ScalableMaskedMulIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape], spec=_op_masked_muli):
     """Builds `arm_sve.masked.muli`. Requires res, mask, src1, src2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskedmuli-arm_svescalablemaskedmuliop
@@ -1564,47 +1518,41 @@ class ScalableMaskedMulIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _S
     __slots__ = ()
     _op: _t.Literal["arm_sve.masked.muli"]
     _same: _t.Literal["src1 src2"]
+    build: _ty.Once[_ty.Build[ScalableMaskedMulIOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Mask, _t.Literal["mask"], _ty.Needs[_Src1, _t.Literal["src1"], _ty.Needs[_Src2, _t.Literal["src2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedMulIOperationBuilder) -> None: ...
 
     def res(
-        self: ScalableMaskedMulIOperationBuilder[_rt.Unset, _Mask, _Src1, _Src2],
-        res: _rt.TypeLike,
-    ) -> ScalableMaskedMulIOperationBuilder[_rt.Set, _Mask, _Src1, _Src2]:
+        self: ScalableMaskedMulIOperationBuilder[_rt.Unset, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        res: _ty.TypeLike,
+    ) -> ScalableMaskedMulIOperationBuilder[_rt.Set, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required result: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._set("res", res)
 
     def mask(
-        self: ScalableMaskedMulIOperationBuilder[_Res, _rt.Unset, _Src1, _Src2],
-        mask: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedMulIOperationBuilder[_Res, _rt.Set, _Src1, _Src2]:
+        self: ScalableMaskedMulIOperationBuilder[_Res, _rt.Unset, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        mask: _ty.Source[VectorOfI1],
+    ) -> ScalableMaskedMulIOperationBuilder[_Res, _rt.Set, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of 1-bit signless integer values."""
         return self._set("mask", mask)
 
     def src1(
         self: ScalableMaskedMulIOperationBuilder[_Res, _Mask, _rt.Unset, _Src2],
-        src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> ScalableMaskedMulIOperationBuilder[_Res, _Mask, _rt.Set[_t.Any, _Elem, _Dims], _Src2]:
+        src1: _ty.Source[VectorOfI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> ScalableMaskedMulIOperationBuilder[_Res, _Mask, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src2, _ElemOut, _DimsOut]:
         """Required operand: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._set("src1", src1)
 
     def src2(
-        self: ScalableMaskedMulIOperationBuilder[_Res, _Mask, _Src1, _rt.Unset],
-        src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> ScalableMaskedMulIOperationBuilder[_Res, _Mask, _Src1, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: ScalableMaskedMulIOperationBuilder[_Res, _Mask, _Src1, _rt.Unset, _BuiltElement, _BuiltShape],
+        src2: _ty.Source[VectorOfI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> ScalableMaskedMulIOperationBuilder[_Res, _Mask, _Src1, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._set("src2", src2)
 
-    def build(
-        self: ScalableMaskedMulIOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScalableMaskedMulIOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ScalableMaskedMulIOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_masked_muli):
+class ScalableMaskedMulIOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_masked_muli):
     """The view of one `arm_sve.masked.muli` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskedmuli-arm_svescalablemaskedmuliop
@@ -1621,36 +1569,36 @@ class ScalableMaskedMulIOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsO
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._get("res")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.VectorKind]:
+    def mask(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 1-bit signless integer values."""
         return self._get("mask")
 
     @_b.property
-    def src1(self) -> _ir.Value[_rt.VectorKind]:
+    def src1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._get("src1")
 
     @_b.property
-    def src2(self) -> _ir.Value[_rt.VectorKind]:
+    def src2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._get("src2")
 
 
 def masked_muli(
-    mask: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    src1: _rt.Source[_rt.VectorKind, _Elem2, _Dims, _rt.VectorKind, _Elem2Result, _DimsResult] | _rt.Integer,
-    src2: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | _rt.Integer,
-    res: _rt.TypeLike,
+    mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape],
+    src1: _ty.Both[_ir.Value[_ty.VectorKind, SameI8OrI16OrI32OrI64Element, SameShape], _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    src2: _ty.Operand[_ty.VectorKind, SameI8OrI16OrI32OrI64Element, SameShape] | _ty.Integer,
+    res: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _Elem2Result, _DimsResult]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sve.masked.muli`.
 
     Args:
@@ -1682,7 +1630,7 @@ _op_masked_subi = _rt.Spec(
 )
 
 
-class ScalableMaskedSubIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _Src1, _Src2], spec=_op_masked_subi):
+class ScalableMaskedSubIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape], spec=_op_masked_subi):
     """Builds `arm_sve.masked.subi`. Requires res, mask, src1, src2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskedsubi-arm_svescalablemaskedsubiop
@@ -1691,47 +1639,41 @@ class ScalableMaskedSubIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _S
     __slots__ = ()
     _op: _t.Literal["arm_sve.masked.subi"]
     _same: _t.Literal["src1 src2"]
+    build: _ty.Once[_ty.Build[ScalableMaskedSubIOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Mask, _t.Literal["mask"], _ty.Needs[_Src1, _t.Literal["src1"], _ty.Needs[_Src2, _t.Literal["src2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedSubIOperationBuilder) -> None: ...
 
     def res(
-        self: ScalableMaskedSubIOperationBuilder[_rt.Unset, _Mask, _Src1, _Src2],
-        res: _rt.TypeLike,
-    ) -> ScalableMaskedSubIOperationBuilder[_rt.Set, _Mask, _Src1, _Src2]:
+        self: ScalableMaskedSubIOperationBuilder[_rt.Unset, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        res: _ty.TypeLike,
+    ) -> ScalableMaskedSubIOperationBuilder[_rt.Set, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required result: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._set("res", res)
 
     def mask(
-        self: ScalableMaskedSubIOperationBuilder[_Res, _rt.Unset, _Src1, _Src2],
-        mask: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedSubIOperationBuilder[_Res, _rt.Set, _Src1, _Src2]:
+        self: ScalableMaskedSubIOperationBuilder[_Res, _rt.Unset, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        mask: _ty.Source[VectorOfI1],
+    ) -> ScalableMaskedSubIOperationBuilder[_Res, _rt.Set, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of 1-bit signless integer values."""
         return self._set("mask", mask)
 
     def src1(
         self: ScalableMaskedSubIOperationBuilder[_Res, _Mask, _rt.Unset, _Src2],
-        src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> ScalableMaskedSubIOperationBuilder[_Res, _Mask, _rt.Set[_t.Any, _Elem, _Dims], _Src2]:
+        src1: _ty.Source[VectorOfI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> ScalableMaskedSubIOperationBuilder[_Res, _Mask, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src2, _ElemOut, _DimsOut]:
         """Required operand: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._set("src1", src1)
 
     def src2(
-        self: ScalableMaskedSubIOperationBuilder[_Res, _Mask, _Src1, _rt.Unset],
-        src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> ScalableMaskedSubIOperationBuilder[_Res, _Mask, _Src1, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: ScalableMaskedSubIOperationBuilder[_Res, _Mask, _Src1, _rt.Unset, _BuiltElement, _BuiltShape],
+        src2: _ty.Source[VectorOfI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> ScalableMaskedSubIOperationBuilder[_Res, _Mask, _Src1, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._set("src2", src2)
 
-    def build(
-        self: ScalableMaskedSubIOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScalableMaskedSubIOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ScalableMaskedSubIOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_masked_subi):
+class ScalableMaskedSubIOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_masked_subi):
     """The view of one `arm_sve.masked.subi` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskedsubi-arm_svescalablemaskedsubiop
@@ -1748,36 +1690,36 @@ class ScalableMaskedSubIOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsO
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._get("res")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.VectorKind]:
+    def mask(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 1-bit signless integer values."""
         return self._get("mask")
 
     @_b.property
-    def src1(self) -> _ir.Value[_rt.VectorKind]:
+    def src1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._get("src1")
 
     @_b.property
-    def src2(self) -> _ir.Value[_rt.VectorKind]:
+    def src2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer values."""
         return self._get("src2")
 
 
 def masked_subi(
-    mask: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    src1: _rt.Source[_rt.VectorKind, _Elem2, _Dims, _rt.VectorKind, _Elem2Result, _DimsResult] | _rt.Integer,
-    src2: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | _rt.Integer,
-    res: _rt.TypeLike,
+    mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape],
+    src1: _ty.Both[_ir.Value[_ty.VectorKind, SameI8OrI16OrI32OrI64Element, SameShape], _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    src2: _ty.Operand[_ty.VectorKind, SameI8OrI16OrI32OrI64Element, SameShape] | _ty.Integer,
+    res: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _Elem2Result, _DimsResult]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sve.masked.subi`.
 
     Args:
@@ -1804,12 +1746,12 @@ _op_masked_addf = _rt.Spec(
     _rt.OperandField("mask", _is_scalable_vector_of_1_bit_signless),
     _rt.OperandField("src1", _is_scalable_vector_of_floating_point_values),
     _rt.OperandField("src2", _is_scalable_vector_of_floating_point_values),
-    traits="custom_verifier",
+    traits="commutative custom_verifier",
     same_types=(("src1", "src2", "res"),),
 )
 
 
-class ScalableMaskedAddFOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _Src1, _Src2], spec=_op_masked_addf):
+class ScalableMaskedAddFOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape], spec=_op_masked_addf):
     """Builds `arm_sve.masked.addf`. Requires res, mask, src1, src2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskedaddf-arm_svescalablemaskedaddfop
@@ -1818,47 +1760,41 @@ class ScalableMaskedAddFOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _S
     __slots__ = ()
     _op: _t.Literal["arm_sve.masked.addf"]
     _same: _t.Literal["src1 src2"]
+    build: _ty.Once[_ty.Build[ScalableMaskedAddFOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Mask, _t.Literal["mask"], _ty.Needs[_Src1, _t.Literal["src1"], _ty.Needs[_Src2, _t.Literal["src2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedAddFOperationBuilder) -> None: ...
 
     def res(
-        self: ScalableMaskedAddFOperationBuilder[_rt.Unset, _Mask, _Src1, _Src2],
-        res: _rt.TypeLike,
-    ) -> ScalableMaskedAddFOperationBuilder[_rt.Set, _Mask, _Src1, _Src2]:
+        self: ScalableMaskedAddFOperationBuilder[_rt.Unset, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        res: _ty.TypeLike,
+    ) -> ScalableMaskedAddFOperationBuilder[_rt.Set, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required result: scalable vector of floating-point values."""
         return self._set("res", res)
 
     def mask(
-        self: ScalableMaskedAddFOperationBuilder[_Res, _rt.Unset, _Src1, _Src2],
-        mask: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedAddFOperationBuilder[_Res, _rt.Set, _Src1, _Src2]:
+        self: ScalableMaskedAddFOperationBuilder[_Res, _rt.Unset, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        mask: _ty.Source[VectorOfI1],
+    ) -> ScalableMaskedAddFOperationBuilder[_Res, _rt.Set, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of 1-bit signless integer values."""
         return self._set("mask", mask)
 
     def src1(
         self: ScalableMaskedAddFOperationBuilder[_Res, _Mask, _rt.Unset, _Src2],
-        src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> ScalableMaskedAddFOperationBuilder[_Res, _Mask, _rt.Set[_t.Any, _Elem, _Dims], _Src2]:
+        src1: _ty.Source[VectorOfFloat, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ScalableMaskedAddFOperationBuilder[_Res, _Mask, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src2, _ElemOut, _DimsOut]:
         """Required operand: scalable vector of floating-point values."""
         return self._set("src1", src1)
 
     def src2(
-        self: ScalableMaskedAddFOperationBuilder[_Res, _Mask, _Src1, _rt.Unset],
-        src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> ScalableMaskedAddFOperationBuilder[_Res, _Mask, _Src1, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: ScalableMaskedAddFOperationBuilder[_Res, _Mask, _Src1, _rt.Unset, _BuiltElement, _BuiltShape],
+        src2: _ty.Source[VectorOfFloat, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ScalableMaskedAddFOperationBuilder[_Res, _Mask, _Src1, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of floating-point values."""
         return self._set("src2", src2)
 
-    def build(
-        self: ScalableMaskedAddFOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScalableMaskedAddFOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ScalableMaskedAddFOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_masked_addf):
+class ScalableMaskedAddFOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_masked_addf):
     """The view of one `arm_sve.masked.addf` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskedaddf-arm_svescalablemaskedaddfop
@@ -1875,36 +1811,36 @@ class ScalableMaskedAddFOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsO
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: scalable vector of floating-point values."""
         return self._get("res")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.VectorKind]:
+    def mask(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 1-bit signless integer values."""
         return self._get("mask")
 
     @_b.property
-    def src1(self) -> _ir.Value[_rt.VectorKind]:
+    def src1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of floating-point values."""
         return self._get("src1")
 
     @_b.property
-    def src2(self) -> _ir.Value[_rt.VectorKind]:
+    def src2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of floating-point values."""
         return self._get("src2")
 
 
 def masked_addf(
-    mask: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    src1: _rt.Source[_rt.VectorKind, _Elem2, _Dims, _rt.VectorKind, _Elem2Result, _DimsResult] | _rt.Number,
-    src2: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | _rt.Number,
-    res: _rt.TypeLike,
+    mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape],
+    src1: _ty.Both[_ir.Value[_ty.VectorKind, SameFloatElement, SameShape], _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    src2: _ty.Operand[_ty.VectorKind, SameFloatElement, SameShape] | _ty.Number,
+    res: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _Elem2Result, _DimsResult]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sve.masked.addf`.
 
     Args:
@@ -1933,7 +1869,7 @@ _op_masked_divf = _rt.Spec(
 )
 
 
-class ScalableMaskedDivFOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _Src1, _Src2], spec=_op_masked_divf):
+class ScalableMaskedDivFOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape], spec=_op_masked_divf):
     """Builds `arm_sve.masked.divf`. Requires res, mask, src1, src2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskeddivf-arm_svescalablemaskeddivfop
@@ -1942,47 +1878,41 @@ class ScalableMaskedDivFOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _S
     __slots__ = ()
     _op: _t.Literal["arm_sve.masked.divf"]
     _same: _t.Literal["src1 src2"]
+    build: _ty.Once[_ty.Build[ScalableMaskedDivFOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Mask, _t.Literal["mask"], _ty.Needs[_Src1, _t.Literal["src1"], _ty.Needs[_Src2, _t.Literal["src2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedDivFOperationBuilder) -> None: ...
 
     def res(
-        self: ScalableMaskedDivFOperationBuilder[_rt.Unset, _Mask, _Src1, _Src2],
-        res: _rt.TypeLike,
-    ) -> ScalableMaskedDivFOperationBuilder[_rt.Set, _Mask, _Src1, _Src2]:
+        self: ScalableMaskedDivFOperationBuilder[_rt.Unset, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        res: _ty.TypeLike,
+    ) -> ScalableMaskedDivFOperationBuilder[_rt.Set, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required result: scalable vector of floating-point values."""
         return self._set("res", res)
 
     def mask(
-        self: ScalableMaskedDivFOperationBuilder[_Res, _rt.Unset, _Src1, _Src2],
-        mask: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedDivFOperationBuilder[_Res, _rt.Set, _Src1, _Src2]:
+        self: ScalableMaskedDivFOperationBuilder[_Res, _rt.Unset, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        mask: _ty.Source[VectorOfI1],
+    ) -> ScalableMaskedDivFOperationBuilder[_Res, _rt.Set, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of 1-bit signless integer values."""
         return self._set("mask", mask)
 
     def src1(
         self: ScalableMaskedDivFOperationBuilder[_Res, _Mask, _rt.Unset, _Src2],
-        src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> ScalableMaskedDivFOperationBuilder[_Res, _Mask, _rt.Set[_t.Any, _Elem, _Dims], _Src2]:
+        src1: _ty.Source[VectorOfFloat, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ScalableMaskedDivFOperationBuilder[_Res, _Mask, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src2, _ElemOut, _DimsOut]:
         """Required operand: scalable vector of floating-point values."""
         return self._set("src1", src1)
 
     def src2(
-        self: ScalableMaskedDivFOperationBuilder[_Res, _Mask, _Src1, _rt.Unset],
-        src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> ScalableMaskedDivFOperationBuilder[_Res, _Mask, _Src1, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: ScalableMaskedDivFOperationBuilder[_Res, _Mask, _Src1, _rt.Unset, _BuiltElement, _BuiltShape],
+        src2: _ty.Source[VectorOfFloat, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ScalableMaskedDivFOperationBuilder[_Res, _Mask, _Src1, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of floating-point values."""
         return self._set("src2", src2)
 
-    def build(
-        self: ScalableMaskedDivFOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScalableMaskedDivFOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ScalableMaskedDivFOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_masked_divf):
+class ScalableMaskedDivFOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_masked_divf):
     """The view of one `arm_sve.masked.divf` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskeddivf-arm_svescalablemaskeddivfop
@@ -1999,36 +1929,36 @@ class ScalableMaskedDivFOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsO
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: scalable vector of floating-point values."""
         return self._get("res")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.VectorKind]:
+    def mask(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 1-bit signless integer values."""
         return self._get("mask")
 
     @_b.property
-    def src1(self) -> _ir.Value[_rt.VectorKind]:
+    def src1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of floating-point values."""
         return self._get("src1")
 
     @_b.property
-    def src2(self) -> _ir.Value[_rt.VectorKind]:
+    def src2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of floating-point values."""
         return self._get("src2")
 
 
 def masked_divf(
-    mask: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    src1: _rt.Source[_rt.VectorKind, _Elem2, _Dims, _rt.VectorKind, _Elem2Result, _DimsResult] | _rt.Number,
-    src2: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | _rt.Number,
-    res: _rt.TypeLike,
+    mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape],
+    src1: _ty.Both[_ir.Value[_ty.VectorKind, SameFloatElement, SameShape], _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    src2: _ty.Operand[_ty.VectorKind, SameFloatElement, SameShape] | _ty.Number,
+    res: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _Elem2Result, _DimsResult]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sve.masked.divf`.
 
     Args:
@@ -2052,12 +1982,12 @@ _op_masked_mulf = _rt.Spec(
     _rt.OperandField("mask", _is_scalable_vector_of_1_bit_signless),
     _rt.OperandField("src1", _is_scalable_vector_of_floating_point_values),
     _rt.OperandField("src2", _is_scalable_vector_of_floating_point_values),
-    traits="custom_verifier",
+    traits="commutative custom_verifier",
     same_types=(("src1", "src2", "res"),),
 )
 
 
-class ScalableMaskedMulFOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _Src1, _Src2], spec=_op_masked_mulf):
+class ScalableMaskedMulFOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape], spec=_op_masked_mulf):
     """Builds `arm_sve.masked.mulf`. Requires res, mask, src1, src2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskedmulf-arm_svescalablemaskedmulfop
@@ -2066,47 +1996,41 @@ class ScalableMaskedMulFOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _S
     __slots__ = ()
     _op: _t.Literal["arm_sve.masked.mulf"]
     _same: _t.Literal["src1 src2"]
+    build: _ty.Once[_ty.Build[ScalableMaskedMulFOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Mask, _t.Literal["mask"], _ty.Needs[_Src1, _t.Literal["src1"], _ty.Needs[_Src2, _t.Literal["src2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedMulFOperationBuilder) -> None: ...
 
     def res(
-        self: ScalableMaskedMulFOperationBuilder[_rt.Unset, _Mask, _Src1, _Src2],
-        res: _rt.TypeLike,
-    ) -> ScalableMaskedMulFOperationBuilder[_rt.Set, _Mask, _Src1, _Src2]:
+        self: ScalableMaskedMulFOperationBuilder[_rt.Unset, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        res: _ty.TypeLike,
+    ) -> ScalableMaskedMulFOperationBuilder[_rt.Set, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required result: scalable vector of floating-point values."""
         return self._set("res", res)
 
     def mask(
-        self: ScalableMaskedMulFOperationBuilder[_Res, _rt.Unset, _Src1, _Src2],
-        mask: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedMulFOperationBuilder[_Res, _rt.Set, _Src1, _Src2]:
+        self: ScalableMaskedMulFOperationBuilder[_Res, _rt.Unset, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        mask: _ty.Source[VectorOfI1],
+    ) -> ScalableMaskedMulFOperationBuilder[_Res, _rt.Set, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of 1-bit signless integer values."""
         return self._set("mask", mask)
 
     def src1(
         self: ScalableMaskedMulFOperationBuilder[_Res, _Mask, _rt.Unset, _Src2],
-        src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> ScalableMaskedMulFOperationBuilder[_Res, _Mask, _rt.Set[_t.Any, _Elem, _Dims], _Src2]:
+        src1: _ty.Source[VectorOfFloat, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ScalableMaskedMulFOperationBuilder[_Res, _Mask, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src2, _ElemOut, _DimsOut]:
         """Required operand: scalable vector of floating-point values."""
         return self._set("src1", src1)
 
     def src2(
-        self: ScalableMaskedMulFOperationBuilder[_Res, _Mask, _Src1, _rt.Unset],
-        src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> ScalableMaskedMulFOperationBuilder[_Res, _Mask, _Src1, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: ScalableMaskedMulFOperationBuilder[_Res, _Mask, _Src1, _rt.Unset, _BuiltElement, _BuiltShape],
+        src2: _ty.Source[VectorOfFloat, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ScalableMaskedMulFOperationBuilder[_Res, _Mask, _Src1, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of floating-point values."""
         return self._set("src2", src2)
 
-    def build(
-        self: ScalableMaskedMulFOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScalableMaskedMulFOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ScalableMaskedMulFOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_masked_mulf):
+class ScalableMaskedMulFOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_masked_mulf):
     """The view of one `arm_sve.masked.mulf` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskedmulf-arm_svescalablemaskedmulfop
@@ -2123,36 +2047,36 @@ class ScalableMaskedMulFOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsO
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: scalable vector of floating-point values."""
         return self._get("res")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.VectorKind]:
+    def mask(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 1-bit signless integer values."""
         return self._get("mask")
 
     @_b.property
-    def src1(self) -> _ir.Value[_rt.VectorKind]:
+    def src1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of floating-point values."""
         return self._get("src1")
 
     @_b.property
-    def src2(self) -> _ir.Value[_rt.VectorKind]:
+    def src2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of floating-point values."""
         return self._get("src2")
 
 
 def masked_mulf(
-    mask: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    src1: _rt.Source[_rt.VectorKind, _Elem2, _Dims, _rt.VectorKind, _Elem2Result, _DimsResult] | _rt.Number,
-    src2: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | _rt.Number,
-    res: _rt.TypeLike,
+    mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape],
+    src1: _ty.Both[_ir.Value[_ty.VectorKind, SameFloatElement, SameShape], _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    src2: _ty.Operand[_ty.VectorKind, SameFloatElement, SameShape] | _ty.Number,
+    res: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _Elem2Result, _DimsResult]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sve.masked.mulf`.
 
     Args:
@@ -2181,7 +2105,7 @@ _op_masked_subf = _rt.Spec(
 )
 
 
-class ScalableMaskedSubFOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _Src1, _Src2], spec=_op_masked_subf):
+class ScalableMaskedSubFOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape], spec=_op_masked_subf):
     """Builds `arm_sve.masked.subf`. Requires res, mask, src1, src2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskedsubf-arm_svescalablemaskedsubfop
@@ -2190,47 +2114,41 @@ class ScalableMaskedSubFOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _S
     __slots__ = ()
     _op: _t.Literal["arm_sve.masked.subf"]
     _same: _t.Literal["src1 src2"]
+    build: _ty.Once[_ty.Build[ScalableMaskedSubFOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Mask, _t.Literal["mask"], _ty.Needs[_Src1, _t.Literal["src1"], _ty.Needs[_Src2, _t.Literal["src2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedSubFOperationBuilder) -> None: ...
 
     def res(
-        self: ScalableMaskedSubFOperationBuilder[_rt.Unset, _Mask, _Src1, _Src2],
-        res: _rt.TypeLike,
-    ) -> ScalableMaskedSubFOperationBuilder[_rt.Set, _Mask, _Src1, _Src2]:
+        self: ScalableMaskedSubFOperationBuilder[_rt.Unset, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        res: _ty.TypeLike,
+    ) -> ScalableMaskedSubFOperationBuilder[_rt.Set, _Mask, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required result: scalable vector of floating-point values."""
         return self._set("res", res)
 
     def mask(
-        self: ScalableMaskedSubFOperationBuilder[_Res, _rt.Unset, _Src1, _Src2],
-        mask: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedSubFOperationBuilder[_Res, _rt.Set, _Src1, _Src2]:
+        self: ScalableMaskedSubFOperationBuilder[_Res, _rt.Unset, _Src1, _Src2, _BuiltElement, _BuiltShape],
+        mask: _ty.Source[VectorOfI1],
+    ) -> ScalableMaskedSubFOperationBuilder[_Res, _rt.Set, _Src1, _Src2, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of 1-bit signless integer values."""
         return self._set("mask", mask)
 
     def src1(
         self: ScalableMaskedSubFOperationBuilder[_Res, _Mask, _rt.Unset, _Src2],
-        src1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> ScalableMaskedSubFOperationBuilder[_Res, _Mask, _rt.Set[_t.Any, _Elem, _Dims], _Src2]:
+        src1: _ty.Source[VectorOfFloat, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ScalableMaskedSubFOperationBuilder[_Res, _Mask, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Src2, _ElemOut, _DimsOut]:
         """Required operand: scalable vector of floating-point values."""
         return self._set("src1", src1)
 
     def src2(
-        self: ScalableMaskedSubFOperationBuilder[_Res, _Mask, _Src1, _rt.Unset],
-        src2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> ScalableMaskedSubFOperationBuilder[_Res, _Mask, _Src1, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: ScalableMaskedSubFOperationBuilder[_Res, _Mask, _Src1, _rt.Unset, _BuiltElement, _BuiltShape],
+        src2: _ty.Source[VectorOfFloat, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ScalableMaskedSubFOperationBuilder[_Res, _Mask, _Src1, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of floating-point values."""
         return self._set("src2", src2)
 
-    def build(
-        self: ScalableMaskedSubFOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScalableMaskedSubFOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ScalableMaskedSubFOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_masked_subf):
+class ScalableMaskedSubFOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_masked_subf):
     """The view of one `arm_sve.masked.subf` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskedsubf-arm_svescalablemaskedsubfop
@@ -2247,36 +2165,36 @@ class ScalableMaskedSubFOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsO
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: scalable vector of floating-point values."""
         return self._get("res")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.VectorKind]:
+    def mask(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of 1-bit signless integer values."""
         return self._get("mask")
 
     @_b.property
-    def src1(self) -> _ir.Value[_rt.VectorKind]:
+    def src1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of floating-point values."""
         return self._get("src1")
 
     @_b.property
-    def src2(self) -> _ir.Value[_rt.VectorKind]:
+    def src2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of floating-point values."""
         return self._get("src2")
 
 
 def masked_subf(
-    mask: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    src1: _rt.Source[_rt.VectorKind, _Elem2, _Dims, _rt.VectorKind, _Elem2Result, _DimsResult] | _rt.Number,
-    src2: _rt.Operand[_rt.VectorKind, _Elem2, _Dims] | _rt.Number,
-    res: _rt.TypeLike,
+    mask: _ty.Operand[_ty.VectorKind, _t.Any, SameShape],
+    src1: _ty.Both[_ir.Value[_ty.VectorKind, SameFloatElement, SameShape], _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    src2: _ty.Operand[_ty.VectorKind, SameFloatElement, SameShape] | _ty.Number,
+    res: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _Elem2Result, _DimsResult]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sve.masked.subf`.
 
     Args:
@@ -2303,7 +2221,7 @@ _op_intr_add = _rt.Spec(
 )
 
 
-class ScalableMaskedAddIIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2], spec=_op_intr_add):
+class ScalableMaskedAddIIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_intr_add):
     """Builds `arm_sve.intr.add`. Requires res, operand_0, operand_1, operand_2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintradd-arm_svescalablemaskedaddiintrop
@@ -2311,44 +2229,38 @@ class ScalableMaskedAddIIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Oper
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.intr.add"]
+    build: _ty.Once[_ty.Build[ScalableMaskedAddIIntrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Operand0, _t.Literal["operand_0"], _ty.Needs[_Operand1, _t.Literal["operand_1"], _ty.Needs[_Operand2, _t.Literal["operand_2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedAddIIntrOperationBuilder) -> None: ...
 
     def res(
         self: ScalableMaskedAddIIntrOperationBuilder[_rt.Unset, _Operand0, _Operand1, _Operand2],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ScalableMaskedAddIIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Operand0, _Operand1, _Operand2]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ScalableMaskedAddIIntrOperationBuilder[_rt.Set, _Operand0, _Operand1, _Operand2, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
     def operand_0(
-        self: ScalableMaskedAddIIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2],
-        operand_0: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedAddIIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2]:
+        self: ScalableMaskedAddIIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_0: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedAddIIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_0", operand_0)
 
     def operand_1(
-        self: ScalableMaskedAddIIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2],
-        operand_1: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedAddIIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2]:
+        self: ScalableMaskedAddIIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_1: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedAddIIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_1", operand_1)
 
     def operand_2(
-        self: ScalableMaskedAddIIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset],
-        operand_2: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedAddIIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set]:
+        self: ScalableMaskedAddIIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_2: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedAddIIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_2", operand_2)
-
-    def build(
-        self: ScalableMaskedAddIIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScalableMaskedAddIIntrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ScalableMaskedAddIIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_intr_add):
@@ -2373,28 +2285,28 @@ class ScalableMaskedAddIIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _Dims
         return self._get("res")
 
     @_b.property
-    def operand_0(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_0(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_0")
 
     @_b.property
-    def operand_1(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_1")
 
     @_b.property
-    def operand_2(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_2")
 
 
 def intr_add(
-    operand_0: _rt.Operand[_rt.VectorKind],
-    operand_1: _rt.Operand[_rt.VectorKind],
-    operand_2: _rt.Operand[_rt.VectorKind],
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    operand_0: _ty.Operand[_ty.VectorKind],
+    operand_1: _ty.Operand[_ty.VectorKind],
+    operand_2: _ty.Operand[_ty.VectorKind],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2424,7 +2336,7 @@ _op_intr_fadd = _rt.Spec(
 )
 
 
-class ScalableMaskedAddFIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2], spec=_op_intr_fadd):
+class ScalableMaskedAddFIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_intr_fadd):
     """Builds `arm_sve.intr.fadd`. Requires res, operand_0, operand_1, operand_2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrfadd-arm_svescalablemaskedaddfintrop
@@ -2432,44 +2344,38 @@ class ScalableMaskedAddFIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Oper
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.intr.fadd"]
+    build: _ty.Once[_ty.Build[ScalableMaskedAddFIntrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Operand0, _t.Literal["operand_0"], _ty.Needs[_Operand1, _t.Literal["operand_1"], _ty.Needs[_Operand2, _t.Literal["operand_2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedAddFIntrOperationBuilder) -> None: ...
 
     def res(
         self: ScalableMaskedAddFIntrOperationBuilder[_rt.Unset, _Operand0, _Operand1, _Operand2],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ScalableMaskedAddFIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Operand0, _Operand1, _Operand2]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ScalableMaskedAddFIntrOperationBuilder[_rt.Set, _Operand0, _Operand1, _Operand2, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
     def operand_0(
-        self: ScalableMaskedAddFIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2],
-        operand_0: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedAddFIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2]:
+        self: ScalableMaskedAddFIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_0: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedAddFIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_0", operand_0)
 
     def operand_1(
-        self: ScalableMaskedAddFIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2],
-        operand_1: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedAddFIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2]:
+        self: ScalableMaskedAddFIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_1: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedAddFIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_1", operand_1)
 
     def operand_2(
-        self: ScalableMaskedAddFIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset],
-        operand_2: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedAddFIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set]:
+        self: ScalableMaskedAddFIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_2: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedAddFIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_2", operand_2)
-
-    def build(
-        self: ScalableMaskedAddFIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScalableMaskedAddFIntrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ScalableMaskedAddFIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_intr_fadd):
@@ -2494,28 +2400,28 @@ class ScalableMaskedAddFIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _Dims
         return self._get("res")
 
     @_b.property
-    def operand_0(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_0(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_0")
 
     @_b.property
-    def operand_1(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_1")
 
     @_b.property
-    def operand_2(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_2")
 
 
 def intr_fadd(
-    operand_0: _rt.Operand[_rt.VectorKind],
-    operand_1: _rt.Operand[_rt.VectorKind],
-    operand_2: _rt.Operand[_rt.VectorKind],
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    operand_0: _ty.Operand[_ty.VectorKind],
+    operand_1: _ty.Operand[_ty.VectorKind],
+    operand_2: _ty.Operand[_ty.VectorKind],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2545,7 +2451,7 @@ _op_intr_fdiv = _rt.Spec(
 )
 
 
-class ScalableMaskedDivFIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2], spec=_op_intr_fdiv):
+class ScalableMaskedDivFIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_intr_fdiv):
     """Builds `arm_sve.intr.fdiv`. Requires res, operand_0, operand_1, operand_2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrfdiv-arm_svescalablemaskeddivfintrop
@@ -2553,44 +2459,38 @@ class ScalableMaskedDivFIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Oper
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.intr.fdiv"]
+    build: _ty.Once[_ty.Build[ScalableMaskedDivFIntrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Operand0, _t.Literal["operand_0"], _ty.Needs[_Operand1, _t.Literal["operand_1"], _ty.Needs[_Operand2, _t.Literal["operand_2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedDivFIntrOperationBuilder) -> None: ...
 
     def res(
         self: ScalableMaskedDivFIntrOperationBuilder[_rt.Unset, _Operand0, _Operand1, _Operand2],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ScalableMaskedDivFIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Operand0, _Operand1, _Operand2]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ScalableMaskedDivFIntrOperationBuilder[_rt.Set, _Operand0, _Operand1, _Operand2, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
     def operand_0(
-        self: ScalableMaskedDivFIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2],
-        operand_0: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedDivFIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2]:
+        self: ScalableMaskedDivFIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_0: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedDivFIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_0", operand_0)
 
     def operand_1(
-        self: ScalableMaskedDivFIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2],
-        operand_1: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedDivFIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2]:
+        self: ScalableMaskedDivFIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_1: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedDivFIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_1", operand_1)
 
     def operand_2(
-        self: ScalableMaskedDivFIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset],
-        operand_2: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedDivFIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set]:
+        self: ScalableMaskedDivFIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_2: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedDivFIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_2", operand_2)
-
-    def build(
-        self: ScalableMaskedDivFIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScalableMaskedDivFIntrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ScalableMaskedDivFIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_intr_fdiv):
@@ -2615,28 +2515,28 @@ class ScalableMaskedDivFIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _Dims
         return self._get("res")
 
     @_b.property
-    def operand_0(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_0(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_0")
 
     @_b.property
-    def operand_1(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_1")
 
     @_b.property
-    def operand_2(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_2")
 
 
 def intr_fdiv(
-    operand_0: _rt.Operand[_rt.VectorKind],
-    operand_1: _rt.Operand[_rt.VectorKind],
-    operand_2: _rt.Operand[_rt.VectorKind],
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    operand_0: _ty.Operand[_ty.VectorKind],
+    operand_1: _ty.Operand[_ty.VectorKind],
+    operand_2: _ty.Operand[_ty.VectorKind],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2666,7 +2566,7 @@ _op_intr_fmul = _rt.Spec(
 )
 
 
-class ScalableMaskedMulFIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2], spec=_op_intr_fmul):
+class ScalableMaskedMulFIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_intr_fmul):
     """Builds `arm_sve.intr.fmul`. Requires res, operand_0, operand_1, operand_2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrfmul-arm_svescalablemaskedmulfintrop
@@ -2674,44 +2574,38 @@ class ScalableMaskedMulFIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Oper
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.intr.fmul"]
+    build: _ty.Once[_ty.Build[ScalableMaskedMulFIntrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Operand0, _t.Literal["operand_0"], _ty.Needs[_Operand1, _t.Literal["operand_1"], _ty.Needs[_Operand2, _t.Literal["operand_2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedMulFIntrOperationBuilder) -> None: ...
 
     def res(
         self: ScalableMaskedMulFIntrOperationBuilder[_rt.Unset, _Operand0, _Operand1, _Operand2],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ScalableMaskedMulFIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Operand0, _Operand1, _Operand2]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ScalableMaskedMulFIntrOperationBuilder[_rt.Set, _Operand0, _Operand1, _Operand2, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
     def operand_0(
-        self: ScalableMaskedMulFIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2],
-        operand_0: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedMulFIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2]:
+        self: ScalableMaskedMulFIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_0: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedMulFIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_0", operand_0)
 
     def operand_1(
-        self: ScalableMaskedMulFIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2],
-        operand_1: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedMulFIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2]:
+        self: ScalableMaskedMulFIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_1: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedMulFIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_1", operand_1)
 
     def operand_2(
-        self: ScalableMaskedMulFIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset],
-        operand_2: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedMulFIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set]:
+        self: ScalableMaskedMulFIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_2: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedMulFIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_2", operand_2)
-
-    def build(
-        self: ScalableMaskedMulFIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScalableMaskedMulFIntrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ScalableMaskedMulFIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_intr_fmul):
@@ -2736,28 +2630,28 @@ class ScalableMaskedMulFIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _Dims
         return self._get("res")
 
     @_b.property
-    def operand_0(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_0(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_0")
 
     @_b.property
-    def operand_1(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_1")
 
     @_b.property
-    def operand_2(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_2")
 
 
 def intr_fmul(
-    operand_0: _rt.Operand[_rt.VectorKind],
-    operand_1: _rt.Operand[_rt.VectorKind],
-    operand_2: _rt.Operand[_rt.VectorKind],
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    operand_0: _ty.Operand[_ty.VectorKind],
+    operand_1: _ty.Operand[_ty.VectorKind],
+    operand_2: _ty.Operand[_ty.VectorKind],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2787,7 +2681,7 @@ _op_intr_fsub = _rt.Spec(
 )
 
 
-class ScalableMaskedSubFIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2], spec=_op_intr_fsub):
+class ScalableMaskedSubFIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_intr_fsub):
     """Builds `arm_sve.intr.fsub`. Requires res, operand_0, operand_1, operand_2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrfsub-arm_svescalablemaskedsubfintrop
@@ -2795,44 +2689,38 @@ class ScalableMaskedSubFIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Oper
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.intr.fsub"]
+    build: _ty.Once[_ty.Build[ScalableMaskedSubFIntrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Operand0, _t.Literal["operand_0"], _ty.Needs[_Operand1, _t.Literal["operand_1"], _ty.Needs[_Operand2, _t.Literal["operand_2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedSubFIntrOperationBuilder) -> None: ...
 
     def res(
         self: ScalableMaskedSubFIntrOperationBuilder[_rt.Unset, _Operand0, _Operand1, _Operand2],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ScalableMaskedSubFIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Operand0, _Operand1, _Operand2]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ScalableMaskedSubFIntrOperationBuilder[_rt.Set, _Operand0, _Operand1, _Operand2, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
     def operand_0(
-        self: ScalableMaskedSubFIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2],
-        operand_0: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedSubFIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2]:
+        self: ScalableMaskedSubFIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_0: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedSubFIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_0", operand_0)
 
     def operand_1(
-        self: ScalableMaskedSubFIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2],
-        operand_1: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedSubFIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2]:
+        self: ScalableMaskedSubFIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_1: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedSubFIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_1", operand_1)
 
     def operand_2(
-        self: ScalableMaskedSubFIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset],
-        operand_2: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedSubFIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set]:
+        self: ScalableMaskedSubFIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_2: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedSubFIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_2", operand_2)
-
-    def build(
-        self: ScalableMaskedSubFIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScalableMaskedSubFIntrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ScalableMaskedSubFIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_intr_fsub):
@@ -2857,28 +2745,28 @@ class ScalableMaskedSubFIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _Dims
         return self._get("res")
 
     @_b.property
-    def operand_0(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_0(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_0")
 
     @_b.property
-    def operand_1(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_1")
 
     @_b.property
-    def operand_2(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_2")
 
 
 def intr_fsub(
-    operand_0: _rt.Operand[_rt.VectorKind],
-    operand_1: _rt.Operand[_rt.VectorKind],
-    operand_2: _rt.Operand[_rt.VectorKind],
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    operand_0: _ty.Operand[_ty.VectorKind],
+    operand_1: _ty.Operand[_ty.VectorKind],
+    operand_2: _ty.Operand[_ty.VectorKind],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2908,7 +2796,7 @@ _op_intr_mul = _rt.Spec(
 )
 
 
-class ScalableMaskedMulIIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2], spec=_op_intr_mul):
+class ScalableMaskedMulIIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_intr_mul):
     """Builds `arm_sve.intr.mul`. Requires res, operand_0, operand_1, operand_2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrmul-arm_svescalablemaskedmuliintrop
@@ -2916,44 +2804,38 @@ class ScalableMaskedMulIIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Oper
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.intr.mul"]
+    build: _ty.Once[_ty.Build[ScalableMaskedMulIIntrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Operand0, _t.Literal["operand_0"], _ty.Needs[_Operand1, _t.Literal["operand_1"], _ty.Needs[_Operand2, _t.Literal["operand_2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedMulIIntrOperationBuilder) -> None: ...
 
     def res(
         self: ScalableMaskedMulIIntrOperationBuilder[_rt.Unset, _Operand0, _Operand1, _Operand2],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ScalableMaskedMulIIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Operand0, _Operand1, _Operand2]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ScalableMaskedMulIIntrOperationBuilder[_rt.Set, _Operand0, _Operand1, _Operand2, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
     def operand_0(
-        self: ScalableMaskedMulIIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2],
-        operand_0: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedMulIIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2]:
+        self: ScalableMaskedMulIIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_0: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedMulIIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_0", operand_0)
 
     def operand_1(
-        self: ScalableMaskedMulIIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2],
-        operand_1: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedMulIIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2]:
+        self: ScalableMaskedMulIIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_1: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedMulIIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_1", operand_1)
 
     def operand_2(
-        self: ScalableMaskedMulIIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset],
-        operand_2: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedMulIIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set]:
+        self: ScalableMaskedMulIIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_2: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedMulIIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_2", operand_2)
-
-    def build(
-        self: ScalableMaskedMulIIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScalableMaskedMulIIntrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ScalableMaskedMulIIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_intr_mul):
@@ -2978,28 +2860,28 @@ class ScalableMaskedMulIIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _Dims
         return self._get("res")
 
     @_b.property
-    def operand_0(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_0(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_0")
 
     @_b.property
-    def operand_1(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_1")
 
     @_b.property
-    def operand_2(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_2")
 
 
 def intr_mul(
-    operand_0: _rt.Operand[_rt.VectorKind],
-    operand_1: _rt.Operand[_rt.VectorKind],
-    operand_2: _rt.Operand[_rt.VectorKind],
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    operand_0: _ty.Operand[_ty.VectorKind],
+    operand_1: _ty.Operand[_ty.VectorKind],
+    operand_2: _ty.Operand[_ty.VectorKind],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3029,7 +2911,7 @@ _op_intr_sdiv = _rt.Spec(
 )
 
 
-class ScalableMaskedSDivIIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2], spec=_op_intr_sdiv):
+class ScalableMaskedSDivIIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_intr_sdiv):
     """Builds `arm_sve.intr.sdiv`. Requires res, operand_0, operand_1, operand_2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrsdiv-arm_svescalablemaskedsdiviintrop
@@ -3037,44 +2919,38 @@ class ScalableMaskedSDivIIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ope
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.intr.sdiv"]
+    build: _ty.Once[_ty.Build[ScalableMaskedSDivIIntrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Operand0, _t.Literal["operand_0"], _ty.Needs[_Operand1, _t.Literal["operand_1"], _ty.Needs[_Operand2, _t.Literal["operand_2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedSDivIIntrOperationBuilder) -> None: ...
 
     def res(
         self: ScalableMaskedSDivIIntrOperationBuilder[_rt.Unset, _Operand0, _Operand1, _Operand2],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ScalableMaskedSDivIIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Operand0, _Operand1, _Operand2]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ScalableMaskedSDivIIntrOperationBuilder[_rt.Set, _Operand0, _Operand1, _Operand2, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
     def operand_0(
-        self: ScalableMaskedSDivIIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2],
-        operand_0: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedSDivIIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2]:
+        self: ScalableMaskedSDivIIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_0: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedSDivIIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_0", operand_0)
 
     def operand_1(
-        self: ScalableMaskedSDivIIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2],
-        operand_1: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedSDivIIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2]:
+        self: ScalableMaskedSDivIIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_1: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedSDivIIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_1", operand_1)
 
     def operand_2(
-        self: ScalableMaskedSDivIIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset],
-        operand_2: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedSDivIIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set]:
+        self: ScalableMaskedSDivIIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_2: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedSDivIIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_2", operand_2)
-
-    def build(
-        self: ScalableMaskedSDivIIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScalableMaskedSDivIIntrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ScalableMaskedSDivIIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_intr_sdiv):
@@ -3099,28 +2975,28 @@ class ScalableMaskedSDivIIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _Dim
         return self._get("res")
 
     @_b.property
-    def operand_0(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_0(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_0")
 
     @_b.property
-    def operand_1(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_1")
 
     @_b.property
-    def operand_2(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_2")
 
 
 def intr_sdiv(
-    operand_0: _rt.Operand[_rt.VectorKind],
-    operand_1: _rt.Operand[_rt.VectorKind],
-    operand_2: _rt.Operand[_rt.VectorKind],
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    operand_0: _ty.Operand[_ty.VectorKind],
+    operand_1: _ty.Operand[_ty.VectorKind],
+    operand_2: _ty.Operand[_ty.VectorKind],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3150,7 +3026,7 @@ _op_intr_sdot = _rt.Spec(
 )
 
 
-class SdotIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2], spec=_op_intr_sdot):
+class SdotIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_intr_sdot):
     """Builds `arm_sve.intr.sdot`. Requires res, operand_0, operand_1, operand_2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrsdot-arm_svesdotintrop
@@ -3158,44 +3034,38 @@ class SdotIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.intr.sdot"]
+    build: _ty.Once[_ty.Build[SdotIntrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Operand0, _t.Literal["operand_0"], _ty.Needs[_Operand1, _t.Literal["operand_1"], _ty.Needs[_Operand2, _t.Literal["operand_2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SdotIntrOperationBuilder) -> None: ...
 
     def res(
         self: SdotIntrOperationBuilder[_rt.Unset, _Operand0, _Operand1, _Operand2],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> SdotIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Operand0, _Operand1, _Operand2]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> SdotIntrOperationBuilder[_rt.Set, _Operand0, _Operand1, _Operand2, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
     def operand_0(
-        self: SdotIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2],
-        operand_0: _rt.Operand[_rt.VectorKind],
-    ) -> SdotIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2]:
+        self: SdotIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_0: _ty.Operand[_ty.VectorKind],
+    ) -> SdotIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_0", operand_0)
 
     def operand_1(
-        self: SdotIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2],
-        operand_1: _rt.Operand[_rt.VectorKind],
-    ) -> SdotIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2]:
+        self: SdotIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_1: _ty.Operand[_ty.VectorKind],
+    ) -> SdotIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_1", operand_1)
 
     def operand_2(
-        self: SdotIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset],
-        operand_2: _rt.Operand[_rt.VectorKind],
-    ) -> SdotIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set]:
+        self: SdotIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_2: _ty.Operand[_ty.VectorKind],
+    ) -> SdotIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_2", operand_2)
-
-    def build(
-        self: SdotIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SdotIntrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SdotIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_intr_sdot):
@@ -3220,28 +3090,28 @@ class SdotIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
         return self._get("res")
 
     @_b.property
-    def operand_0(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_0(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_0")
 
     @_b.property
-    def operand_1(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_1")
 
     @_b.property
-    def operand_2(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_2")
 
 
 def intr_sdot(
-    operand_0: _rt.Operand[_rt.VectorKind],
-    operand_1: _rt.Operand[_rt.VectorKind],
-    operand_2: _rt.Operand[_rt.VectorKind],
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    operand_0: _ty.Operand[_ty.VectorKind],
+    operand_1: _ty.Operand[_ty.VectorKind],
+    operand_2: _ty.Operand[_ty.VectorKind],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3271,7 +3141,7 @@ _op_intr_smmla = _rt.Spec(
 )
 
 
-class SmmlaIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2], spec=_op_intr_smmla):
+class SmmlaIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_intr_smmla):
     """Builds `arm_sve.intr.smmla`. Requires res, operand_0, operand_1, operand_2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrsmmla-arm_svesmmlaintrop
@@ -3279,44 +3149,38 @@ class SmmlaIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operan
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.intr.smmla"]
+    build: _ty.Once[_ty.Build[SmmlaIntrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Operand0, _t.Literal["operand_0"], _ty.Needs[_Operand1, _t.Literal["operand_1"], _ty.Needs[_Operand2, _t.Literal["operand_2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmmlaIntrOperationBuilder) -> None: ...
 
     def res(
         self: SmmlaIntrOperationBuilder[_rt.Unset, _Operand0, _Operand1, _Operand2],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> SmmlaIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Operand0, _Operand1, _Operand2]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> SmmlaIntrOperationBuilder[_rt.Set, _Operand0, _Operand1, _Operand2, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
     def operand_0(
-        self: SmmlaIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2],
-        operand_0: _rt.Operand[_rt.VectorKind],
-    ) -> SmmlaIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2]:
+        self: SmmlaIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_0: _ty.Operand[_ty.VectorKind],
+    ) -> SmmlaIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_0", operand_0)
 
     def operand_1(
-        self: SmmlaIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2],
-        operand_1: _rt.Operand[_rt.VectorKind],
-    ) -> SmmlaIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2]:
+        self: SmmlaIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_1: _ty.Operand[_ty.VectorKind],
+    ) -> SmmlaIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_1", operand_1)
 
     def operand_2(
-        self: SmmlaIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset],
-        operand_2: _rt.Operand[_rt.VectorKind],
-    ) -> SmmlaIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set]:
+        self: SmmlaIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_2: _ty.Operand[_ty.VectorKind],
+    ) -> SmmlaIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_2", operand_2)
-
-    def build(
-        self: SmmlaIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SmmlaIntrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SmmlaIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_intr_smmla):
@@ -3341,28 +3205,28 @@ class SmmlaIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
         return self._get("res")
 
     @_b.property
-    def operand_0(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_0(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_0")
 
     @_b.property
-    def operand_1(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_1")
 
     @_b.property
-    def operand_2(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_2")
 
 
 def intr_smmla(
-    operand_0: _rt.Operand[_rt.VectorKind],
-    operand_1: _rt.Operand[_rt.VectorKind],
-    operand_2: _rt.Operand[_rt.VectorKind],
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    operand_0: _ty.Operand[_ty.VectorKind],
+    operand_1: _ty.Operand[_ty.VectorKind],
+    operand_2: _ty.Operand[_ty.VectorKind],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3392,7 +3256,7 @@ _op_intr_sub = _rt.Spec(
 )
 
 
-class ScalableMaskedSubIIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2], spec=_op_intr_sub):
+class ScalableMaskedSubIIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_intr_sub):
     """Builds `arm_sve.intr.sub`. Requires res, operand_0, operand_1, operand_2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrsub-arm_svescalablemaskedsubiintrop
@@ -3400,44 +3264,38 @@ class ScalableMaskedSubIIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Oper
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.intr.sub"]
+    build: _ty.Once[_ty.Build[ScalableMaskedSubIIntrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Operand0, _t.Literal["operand_0"], _ty.Needs[_Operand1, _t.Literal["operand_1"], _ty.Needs[_Operand2, _t.Literal["operand_2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedSubIIntrOperationBuilder) -> None: ...
 
     def res(
         self: ScalableMaskedSubIIntrOperationBuilder[_rt.Unset, _Operand0, _Operand1, _Operand2],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ScalableMaskedSubIIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Operand0, _Operand1, _Operand2]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ScalableMaskedSubIIntrOperationBuilder[_rt.Set, _Operand0, _Operand1, _Operand2, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
     def operand_0(
-        self: ScalableMaskedSubIIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2],
-        operand_0: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedSubIIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2]:
+        self: ScalableMaskedSubIIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_0: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedSubIIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_0", operand_0)
 
     def operand_1(
-        self: ScalableMaskedSubIIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2],
-        operand_1: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedSubIIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2]:
+        self: ScalableMaskedSubIIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_1: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedSubIIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_1", operand_1)
 
     def operand_2(
-        self: ScalableMaskedSubIIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset],
-        operand_2: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedSubIIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set]:
+        self: ScalableMaskedSubIIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_2: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedSubIIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_2", operand_2)
-
-    def build(
-        self: ScalableMaskedSubIIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScalableMaskedSubIIntrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ScalableMaskedSubIIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_intr_sub):
@@ -3462,28 +3320,28 @@ class ScalableMaskedSubIIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _Dims
         return self._get("res")
 
     @_b.property
-    def operand_0(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_0(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_0")
 
     @_b.property
-    def operand_1(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_1")
 
     @_b.property
-    def operand_2(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_2")
 
 
 def intr_sub(
-    operand_0: _rt.Operand[_rt.VectorKind],
-    operand_1: _rt.Operand[_rt.VectorKind],
-    operand_2: _rt.Operand[_rt.VectorKind],
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    operand_0: _ty.Operand[_ty.VectorKind],
+    operand_1: _ty.Operand[_ty.VectorKind],
+    operand_2: _ty.Operand[_ty.VectorKind],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3513,7 +3371,7 @@ _op_intr_udiv = _rt.Spec(
 )
 
 
-class ScalableMaskedUDivIIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2], spec=_op_intr_udiv):
+class ScalableMaskedUDivIIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_intr_udiv):
     """Builds `arm_sve.intr.udiv`. Requires res, operand_0, operand_1, operand_2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrudiv-arm_svescalablemaskedudiviintrop
@@ -3521,44 +3379,38 @@ class ScalableMaskedUDivIIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ope
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.intr.udiv"]
+    build: _ty.Once[_ty.Build[ScalableMaskedUDivIIntrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Operand0, _t.Literal["operand_0"], _ty.Needs[_Operand1, _t.Literal["operand_1"], _ty.Needs[_Operand2, _t.Literal["operand_2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedUDivIIntrOperationBuilder) -> None: ...
 
     def res(
         self: ScalableMaskedUDivIIntrOperationBuilder[_rt.Unset, _Operand0, _Operand1, _Operand2],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ScalableMaskedUDivIIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Operand0, _Operand1, _Operand2]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ScalableMaskedUDivIIntrOperationBuilder[_rt.Set, _Operand0, _Operand1, _Operand2, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
     def operand_0(
-        self: ScalableMaskedUDivIIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2],
-        operand_0: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedUDivIIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2]:
+        self: ScalableMaskedUDivIIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_0: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedUDivIIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_0", operand_0)
 
     def operand_1(
-        self: ScalableMaskedUDivIIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2],
-        operand_1: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedUDivIIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2]:
+        self: ScalableMaskedUDivIIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_1: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedUDivIIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_1", operand_1)
 
     def operand_2(
-        self: ScalableMaskedUDivIIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset],
-        operand_2: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableMaskedUDivIIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set]:
+        self: ScalableMaskedUDivIIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_2: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableMaskedUDivIIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_2", operand_2)
-
-    def build(
-        self: ScalableMaskedUDivIIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScalableMaskedUDivIIntrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ScalableMaskedUDivIIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_intr_udiv):
@@ -3583,28 +3435,28 @@ class ScalableMaskedUDivIIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _Dim
         return self._get("res")
 
     @_b.property
-    def operand_0(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_0(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_0")
 
     @_b.property
-    def operand_1(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_1")
 
     @_b.property
-    def operand_2(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_2")
 
 
 def intr_udiv(
-    operand_0: _rt.Operand[_rt.VectorKind],
-    operand_1: _rt.Operand[_rt.VectorKind],
-    operand_2: _rt.Operand[_rt.VectorKind],
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    operand_0: _ty.Operand[_ty.VectorKind],
+    operand_1: _ty.Operand[_ty.VectorKind],
+    operand_2: _ty.Operand[_ty.VectorKind],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3634,7 +3486,7 @@ _op_intr_udot = _rt.Spec(
 )
 
 
-class UdotIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2], spec=_op_intr_udot):
+class UdotIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_intr_udot):
     """Builds `arm_sve.intr.udot`. Requires res, operand_0, operand_1, operand_2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrudot-arm_sveudotintrop
@@ -3642,44 +3494,38 @@ class UdotIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.intr.udot"]
+    build: _ty.Once[_ty.Build[UdotIntrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Operand0, _t.Literal["operand_0"], _ty.Needs[_Operand1, _t.Literal["operand_1"], _ty.Needs[_Operand2, _t.Literal["operand_2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UdotIntrOperationBuilder) -> None: ...
 
     def res(
         self: UdotIntrOperationBuilder[_rt.Unset, _Operand0, _Operand1, _Operand2],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> UdotIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Operand0, _Operand1, _Operand2]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> UdotIntrOperationBuilder[_rt.Set, _Operand0, _Operand1, _Operand2, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
     def operand_0(
-        self: UdotIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2],
-        operand_0: _rt.Operand[_rt.VectorKind],
-    ) -> UdotIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2]:
+        self: UdotIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_0: _ty.Operand[_ty.VectorKind],
+    ) -> UdotIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_0", operand_0)
 
     def operand_1(
-        self: UdotIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2],
-        operand_1: _rt.Operand[_rt.VectorKind],
-    ) -> UdotIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2]:
+        self: UdotIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_1: _ty.Operand[_ty.VectorKind],
+    ) -> UdotIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_1", operand_1)
 
     def operand_2(
-        self: UdotIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset],
-        operand_2: _rt.Operand[_rt.VectorKind],
-    ) -> UdotIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set]:
+        self: UdotIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_2: _ty.Operand[_ty.VectorKind],
+    ) -> UdotIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_2", operand_2)
-
-    def build(
-        self: UdotIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UdotIntrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class UdotIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_intr_udot):
@@ -3704,28 +3550,28 @@ class UdotIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
         return self._get("res")
 
     @_b.property
-    def operand_0(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_0(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_0")
 
     @_b.property
-    def operand_1(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_1")
 
     @_b.property
-    def operand_2(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_2")
 
 
 def intr_udot(
-    operand_0: _rt.Operand[_rt.VectorKind],
-    operand_1: _rt.Operand[_rt.VectorKind],
-    operand_2: _rt.Operand[_rt.VectorKind],
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    operand_0: _ty.Operand[_ty.VectorKind],
+    operand_1: _ty.Operand[_ty.VectorKind],
+    operand_2: _ty.Operand[_ty.VectorKind],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3755,7 +3601,7 @@ _op_intr_ummla = _rt.Spec(
 )
 
 
-class UmmlaIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2], spec=_op_intr_ummla):
+class UmmlaIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_intr_ummla):
     """Builds `arm_sve.intr.ummla`. Requires res, operand_0, operand_1, operand_2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrummla-arm_sveummlaintrop
@@ -3763,44 +3609,38 @@ class UmmlaIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operan
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.intr.ummla"]
+    build: _ty.Once[_ty.Build[UmmlaIntrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Operand0, _t.Literal["operand_0"], _ty.Needs[_Operand1, _t.Literal["operand_1"], _ty.Needs[_Operand2, _t.Literal["operand_2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UmmlaIntrOperationBuilder) -> None: ...
 
     def res(
         self: UmmlaIntrOperationBuilder[_rt.Unset, _Operand0, _Operand1, _Operand2],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> UmmlaIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Operand0, _Operand1, _Operand2]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> UmmlaIntrOperationBuilder[_rt.Set, _Operand0, _Operand1, _Operand2, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
     def operand_0(
-        self: UmmlaIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2],
-        operand_0: _rt.Operand[_rt.VectorKind],
-    ) -> UmmlaIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2]:
+        self: UmmlaIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_0: _ty.Operand[_ty.VectorKind],
+    ) -> UmmlaIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_0", operand_0)
 
     def operand_1(
-        self: UmmlaIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2],
-        operand_1: _rt.Operand[_rt.VectorKind],
-    ) -> UmmlaIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2]:
+        self: UmmlaIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_1: _ty.Operand[_ty.VectorKind],
+    ) -> UmmlaIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_1", operand_1)
 
     def operand_2(
-        self: UmmlaIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset],
-        operand_2: _rt.Operand[_rt.VectorKind],
-    ) -> UmmlaIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set]:
+        self: UmmlaIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_2: _ty.Operand[_ty.VectorKind],
+    ) -> UmmlaIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_2", operand_2)
-
-    def build(
-        self: UmmlaIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UmmlaIntrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class UmmlaIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_intr_ummla):
@@ -3825,28 +3665,28 @@ class UmmlaIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
         return self._get("res")
 
     @_b.property
-    def operand_0(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_0(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_0")
 
     @_b.property
-    def operand_1(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_1")
 
     @_b.property
-    def operand_2(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_2")
 
 
 def intr_ummla(
-    operand_0: _rt.Operand[_rt.VectorKind],
-    operand_1: _rt.Operand[_rt.VectorKind],
-    operand_2: _rt.Operand[_rt.VectorKind],
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    operand_0: _ty.Operand[_ty.VectorKind],
+    operand_1: _ty.Operand[_ty.VectorKind],
+    operand_2: _ty.Operand[_ty.VectorKind],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3877,7 +3717,7 @@ _op_intr_usmmla = _rt.Spec(
 )
 
 
-class UsmmlaIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2], spec=_op_intr_usmmla):
+class UsmmlaIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_intr_usmmla):
     """Builds `arm_sve.intr.usmmla`. Requires res, operand_0, operand_1, operand_2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrusmmla-arm_sveusmmlaintrop
@@ -3885,44 +3725,38 @@ class UsmmlaIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Opera
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.intr.usmmla"]
+    build: _ty.Once[_ty.Build[UsmmlaIntrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Operand0, _t.Literal["operand_0"], _ty.Needs[_Operand1, _t.Literal["operand_1"], _ty.Needs[_Operand2, _t.Literal["operand_2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UsmmlaIntrOperationBuilder) -> None: ...
 
     def res(
         self: UsmmlaIntrOperationBuilder[_rt.Unset, _Operand0, _Operand1, _Operand2],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> UsmmlaIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Operand0, _Operand1, _Operand2]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> UsmmlaIntrOperationBuilder[_rt.Set, _Operand0, _Operand1, _Operand2, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
     def operand_0(
-        self: UsmmlaIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2],
-        operand_0: _rt.Operand[_rt.VectorKind],
-    ) -> UsmmlaIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2]:
+        self: UsmmlaIntrOperationBuilder[_Res, _rt.Unset, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_0: _ty.Operand[_ty.VectorKind],
+    ) -> UsmmlaIntrOperationBuilder[_Res, _rt.Set, _Operand1, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_0", operand_0)
 
     def operand_1(
-        self: UsmmlaIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2],
-        operand_1: _rt.Operand[_rt.VectorKind],
-    ) -> UsmmlaIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2]:
+        self: UsmmlaIntrOperationBuilder[_Res, _Operand0, _rt.Unset, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_1: _ty.Operand[_ty.VectorKind],
+    ) -> UsmmlaIntrOperationBuilder[_Res, _Operand0, _rt.Set, _Operand2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_1", operand_1)
 
     def operand_2(
-        self: UsmmlaIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset],
-        operand_2: _rt.Operand[_rt.VectorKind],
-    ) -> UsmmlaIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set]:
+        self: UsmmlaIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_2: _ty.Operand[_ty.VectorKind],
+    ) -> UsmmlaIntrOperationBuilder[_Res, _Operand0, _Operand1, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("operand_2", operand_2)
-
-    def build(
-        self: UsmmlaIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UsmmlaIntrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class UsmmlaIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_intr_usmmla):
@@ -3947,28 +3781,28 @@ class UsmmlaIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
         return self._get("res")
 
     @_b.property
-    def operand_0(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_0(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_0")
 
     @_b.property
-    def operand_1(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_1")
 
     @_b.property
-    def operand_2(self) -> _ir.Value[_rt.VectorKind]:
+    def operand_2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("operand_2")
 
 
 def intr_usmmla(
-    operand_0: _rt.Operand[_rt.VectorKind],
-    operand_1: _rt.Operand[_rt.VectorKind],
-    operand_2: _rt.Operand[_rt.VectorKind],
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    operand_0: _ty.Operand[_ty.VectorKind],
+    operand_1: _ty.Operand[_ty.VectorKind],
+    operand_2: _ty.Operand[_ty.VectorKind],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3995,11 +3829,11 @@ _op_intr_psel = _rt.Spec(
     _rt.OperandField("p1", _is_vector_16_xi1),
     _rt.OperandField("p2", _is_vector_1_xi1),
     _rt.OperandField("index", _is_type_32_bit_signless_integer),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class PselIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _P1, _P2, _Index], spec=_op_intr_psel):
+class PselIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _P1, _P2, _Index, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_intr_psel):
     """Builds `arm_sve.intr.psel`. Requires res, p1, p2, index.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrpsel-arm_svepselintrop
@@ -4007,44 +3841,38 @@ class PselIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _P1, _P2, _Index], 
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.intr.psel"]
+    build: _ty.Once[_ty.Build[PselIntrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_P1, _t.Literal["p1"], _ty.Needs[_P2, _t.Literal["p2"], _ty.Needs[_Index, _t.Literal["index"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PselIntrOperationBuilder) -> None: ...
 
     def res(
         self: PselIntrOperationBuilder[_rt.Unset, _P1, _P2, _Index],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> PselIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _P1, _P2, _Index]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> PselIntrOperationBuilder[_rt.Set, _P1, _P2, _Index, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
     def p1(
-        self: PselIntrOperationBuilder[_Res, _rt.Unset, _P2, _Index],
-        p1: _rt.Operand[_rt.VectorKind, _I1],
-    ) -> PselIntrOperationBuilder[_Res, _rt.Set, _P2, _Index]:
+        self: PselIntrOperationBuilder[_Res, _rt.Unset, _P2, _Index, _BuiltKind, _BuiltElement, _BuiltShape],
+        p1: _ty.Source[VectorOfI1],
+    ) -> PselIntrOperationBuilder[_Res, _rt.Set, _P2, _Index, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: vector<[16]xi1>."""
         return self._set("p1", p1)
 
     def p2(
-        self: PselIntrOperationBuilder[_Res, _P1, _rt.Unset, _Index],
-        p2: _rt.Operand[_rt.VectorKind, _I1],
-    ) -> PselIntrOperationBuilder[_Res, _P1, _rt.Set, _Index]:
+        self: PselIntrOperationBuilder[_Res, _P1, _rt.Unset, _Index, _BuiltKind, _BuiltElement, _BuiltShape],
+        p2: _ty.Source[VectorOfI1],
+    ) -> PselIntrOperationBuilder[_Res, _P1, _rt.Set, _Index, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: vector<[1]xi1>, vector<[2]xi1>, vector<[4]xi1>, vector<[8]xi1>, or vector<[16]xi1>."""
         return self._set("p2", p2)
 
     def index(
-        self: PselIntrOperationBuilder[_Res, _P1, _P2, _rt.Unset],
-        index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> PselIntrOperationBuilder[_Res, _P1, _P2, _rt.Set]:
+        self: PselIntrOperationBuilder[_Res, _P1, _P2, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        index: _ty.Source[IntegerOfI32] | _ty.Integer,
+    ) -> PselIntrOperationBuilder[_Res, _P1, _P2, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer."""
         return self._set("index", index)
-
-    def build(
-        self: PselIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PselIntrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PselIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_intr_psel):
@@ -4069,28 +3897,28 @@ class PselIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
         return self._get("res")
 
     @_b.property
-    def p1(self) -> _ir.Value[_rt.VectorKind]:
+    def p1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector<[16]xi1>."""
         return self._get("p1")
 
     @_b.property
-    def p2(self) -> _ir.Value[_rt.VectorKind]:
+    def p2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector<[1]xi1>, vector<[2]xi1>, vector<[4]xi1>, vector<[8]xi1>, or vector<[16]xi1>."""
         return self._get("p2")
 
     @_b.property
-    def index(self) -> _ir.Value[_rt.IntegerKind]:
+    def index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("index")
 
 
 def intr_psel(
-    p1: _rt.Operand[_rt.VectorKind, _I1],
-    p2: _rt.Operand[_rt.VectorKind, _I12],
-    index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    p1: _ty.Source[VectorOfI1],
+    p2: _ty.Source[VectorOfI12],
+    index: _ty.Source[IntegerOfI323] | _ty.Integer,
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -4117,12 +3945,12 @@ _op_psel = _rt.Spec(
     _rt.OperandField("p1", _is_vector_1_xi1),
     _rt.OperandField("p2", _is_vector_1_xi1),
     _rt.OperandField("index", _is_index),
-    traits="pure",
+    traits="pure speculatable",
     same_types=(("p1", "result"),),
 )
 
 
-class PselOperationBuilder(_rt.Builder, _t.Generic[_Result, _P1, _P2, _Index], spec=_op_psel):
+class PselOperationBuilder(_rt.Builder, _t.Generic[_Result, _P1, _P2, _Index, _BuiltElement, _BuiltShape], spec=_op_psel):
     """Builds `arm_sve.psel`. Requires result, p1, p2, index.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svepsel-arm_svepselop
@@ -4130,47 +3958,41 @@ class PselOperationBuilder(_rt.Builder, _t.Generic[_Result, _P1, _P2, _Index], s
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.psel"]
+    build: _ty.Once[_ty.Build[PselOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_P1, _t.Literal["p1"], _ty.Needs[_P2, _t.Literal["p2"], _ty.Needs[_Index, _t.Literal["index"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PselOperationBuilder) -> None: ...
 
     def result(
-        self: PselOperationBuilder[_rt.Unset, _P1, _P2, _Index],
-        result: _rt.TypeLike,
-    ) -> PselOperationBuilder[_rt.Set, _P1, _P2, _Index]:
+        self: PselOperationBuilder[_rt.Unset, _P1, _P2, _Index, _BuiltElement, _BuiltShape],
+        result: _ty.TypeLike,
+    ) -> PselOperationBuilder[_rt.Set, _P1, _P2, _Index, _BuiltElement, _BuiltShape]:
         """Required result: vector<[1]xi1>, vector<[2]xi1>, vector<[4]xi1>, vector<[8]xi1>, or vector<[16]xi1>."""
         return self._set("result", result)
 
     def p1(
         self: PselOperationBuilder[_Result, _rt.Unset, _P2, _Index],
-        p1: _rt.Operand[_rt.VectorKind, _I1, _Dims] | _rt.Integer,
-    ) -> PselOperationBuilder[_Result, _rt.Set[_t.Any, _I1, _Dims], _P2, _Index]:
+        p1: _ty.Source[VectorOfI1, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> PselOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _P2, _Index, _ElemOut, _DimsOut]:
         """Required operand: vector<[1]xi1>, vector<[2]xi1>, vector<[4]xi1>, vector<[8]xi1>, or vector<[16]xi1>."""
         return self._set("p1", p1)
 
     def p2(
-        self: PselOperationBuilder[_Result, _P1, _rt.Unset, _Index],
-        p2: _rt.Operand[_rt.VectorKind, _I1],
-    ) -> PselOperationBuilder[_Result, _P1, _rt.Set, _Index]:
+        self: PselOperationBuilder[_Result, _P1, _rt.Unset, _Index, _BuiltElement, _BuiltShape],
+        p2: _ty.Source[VectorOfI1],
+    ) -> PselOperationBuilder[_Result, _P1, _rt.Set, _Index, _BuiltElement, _BuiltShape]:
         """Required operand: vector<[1]xi1>, vector<[2]xi1>, vector<[4]xi1>, vector<[8]xi1>, or vector<[16]xi1>."""
         return self._set("p2", p2)
 
     def index(
-        self: PselOperationBuilder[_Result, _P1, _P2, _rt.Unset],
-        index: _rt.IndexLike,
-    ) -> PselOperationBuilder[_Result, _P1, _P2, _rt.Set]:
+        self: PselOperationBuilder[_Result, _P1, _P2, _rt.Unset, _BuiltElement, _BuiltShape],
+        index: _ty.IndexLike,
+    ) -> PselOperationBuilder[_Result, _P1, _P2, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: index."""
         return self._set("index", index)
 
-    def build(
-        self: PselOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PselOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PselOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_psel):
+class PselOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_psel):
     """The view of one `arm_sve.psel` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svepsel-arm_svepselop
@@ -4187,31 +4009,31 @@ class PselOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def p1(self) -> _ir.Value[_rt.VectorKind]:
+    def p1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector<[1]xi1>, vector<[2]xi1>, vector<[4]xi1>, vector<[8]xi1>, or vector<[16]xi1>."""
         return self._get("p1")
 
     @_b.property
-    def p2(self) -> _ir.Value[_rt.VectorKind]:
+    def p2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector<[1]xi1>, vector<[2]xi1>, vector<[4]xi1>, vector<[8]xi1>, or vector<[16]xi1>."""
         return self._get("p2")
 
     @_b.property
-    def index(self) -> _ir.Value[_rt.IndexKind]:
+    def index(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("index")
 
 
 def psel(
-    p1: _rt.Source[_rt.VectorKind, _I1, _Dims, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Integer,
-    p2: _rt.Operand[_rt.VectorKind, _I12],
-    index: _rt.IndexLike,
-    result: _rt.TypeLike,
+    p1: _ty.Source[VectorOfI1, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    p2: _ty.Source[VectorOfI12],
+    index: _ty.IndexLike,
+    result: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sve.psel`.
 
     Args:
@@ -4234,11 +4056,11 @@ _op_convert_from_svbool = _rt.Spec(
     "arm_sve.convert_from_svbool",
     _rt.ResultField("result", _is_trailing_scalable_vector_of_1_bit),
     _rt.OperandField("source", _is_trailing_scalable_vector_of_1_bit_2),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ConvertFromSvboolOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source], spec=_op_convert_from_svbool):
+class ConvertFromSvboolOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _BuiltElement, _BuiltShape], spec=_op_convert_from_svbool):
     """Builds `arm_sve.convert_from_svbool`. Requires result, source.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveconvert_from_svbool-arm_sveconvertfromsvboolop
@@ -4246,33 +4068,27 @@ class ConvertFromSvboolOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.convert_from_svbool"]
+    build: _ty.Once[_ty.Build[ConvertFromSvboolOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertFromSvboolOperationBuilder) -> None: ...
 
     def result(
         self: ConvertFromSvboolOperationBuilder[_rt.Unset, _Source],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> ConvertFromSvboolOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> ConvertFromSvboolOperationBuilder[_rt.Set, _Source, _ElemOut, _DimsOut]:
         """Required result: trailing scalable vector of 1-bit signless integer values with dim -1 having a size of {16, 8, 4, 2, 1}."""
         return self._set("result", result)
 
     def source(
-        self: ConvertFromSvboolOperationBuilder[_Result, _rt.Unset],
-        source: _rt.Operand[_rt.VectorKind],
-    ) -> ConvertFromSvboolOperationBuilder[_Result, _rt.Set]:
+        self: ConvertFromSvboolOperationBuilder[_Result, _rt.Unset, _BuiltElement, _BuiltShape],
+        source: _ty.Container[_ty.VectorKind, _ty.I1Element],
+    ) -> ConvertFromSvboolOperationBuilder[_Result, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: trailing scalable vector of 1-bit signless integer values with dim -1 having a size of {16}."""
         return self._set("source", source)
 
-    def build(
-        self: ConvertFromSvboolOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertFromSvboolOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ConvertFromSvboolOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_convert_from_svbool):
+class ConvertFromSvboolOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_convert_from_svbool):
     """The view of one `arm_sve.convert_from_svbool` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveconvert_from_svbool-arm_sveconvertfromsvboolop
@@ -4289,19 +4105,19 @@ class ConvertFromSvboolOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOu
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.VectorKind]:
+    def source(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: trailing scalable vector of 1-bit signless integer values with dim -1 having a size of {16}."""
         return self._get("source")
 
 
 def convert_from_svbool(
-    source: _rt.Operand[_rt.VectorKind],
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    source: _ty.Container[_ty.VectorKind, _ty.I1Element],
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sve.convert_from_svbool`.
 
     Args:
@@ -4322,11 +4138,11 @@ _op_convert_to_svbool = _rt.Spec(
     "arm_sve.convert_to_svbool",
     _rt.ResultField("result", _is_trailing_scalable_vector_of_1_bit_2),
     _rt.OperandField("source", _is_trailing_scalable_vector_of_1_bit),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ConvertToSvboolOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source], spec=_op_convert_to_svbool):
+class ConvertToSvboolOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _BuiltElement, _BuiltShape], spec=_op_convert_to_svbool):
     """Builds `arm_sve.convert_to_svbool`. Requires result, source.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveconvert_to_svbool-arm_sveconverttosvboolop
@@ -4334,33 +4150,27 @@ class ConvertToSvboolOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source],
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.convert_to_svbool"]
+    build: _ty.Once[_ty.Build[ConvertToSvboolOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertToSvboolOperationBuilder) -> None: ...
 
     def result(
         self: ConvertToSvboolOperationBuilder[_rt.Unset, _Source],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> ConvertToSvboolOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> ConvertToSvboolOperationBuilder[_rt.Set, _Source, _ElemOut, _DimsOut]:
         """Required result: trailing scalable vector of 1-bit signless integer values with dim -1 having a size of {16}."""
         return self._set("result", result)
 
     def source(
-        self: ConvertToSvboolOperationBuilder[_Result, _rt.Unset],
-        source: _rt.Operand[_rt.VectorKind],
-    ) -> ConvertToSvboolOperationBuilder[_Result, _rt.Set]:
+        self: ConvertToSvboolOperationBuilder[_Result, _rt.Unset, _BuiltElement, _BuiltShape],
+        source: _ty.Container[_ty.VectorKind, _ty.I1Element],
+    ) -> ConvertToSvboolOperationBuilder[_Result, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: trailing scalable vector of 1-bit signless integer values with dim -1 having a size of {16, 8, 4, 2, 1}."""
         return self._set("source", source)
 
-    def build(
-        self: ConvertToSvboolOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertToSvboolOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ConvertToSvboolOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_convert_to_svbool):
+class ConvertToSvboolOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_convert_to_svbool):
     """The view of one `arm_sve.convert_to_svbool` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveconvert_to_svbool-arm_sveconverttosvboolop
@@ -4377,19 +4187,19 @@ class ConvertToSvboolOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut]
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.VectorKind]:
+    def source(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: trailing scalable vector of 1-bit signless integer values with dim -1 having a size of {16, 8, 4, 2, 1}."""
         return self._get("source")
 
 
 def convert_to_svbool(
-    source: _rt.Operand[_rt.VectorKind],
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    source: _ty.Container[_ty.VectorKind, _ty.I1Element],
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sve.convert_to_svbool`.
 
     Args:
@@ -4412,7 +4222,7 @@ _op_zip_x2 = _rt.Spec(
     _rt.ResultField("result_v2", _is_an_sve_vector_with_element_size),
     _rt.OperandField("source_v1", _is_an_sve_vector_with_element_size),
     _rt.OperandField("source_v2", _is_an_sve_vector_with_element_size),
-    traits="pure",
+    traits="pure speculatable",
     same_types=(("source_v1", "source_v2", "result_v1", "result_v2"),),
 )
 
@@ -4426,44 +4236,38 @@ class ZipX2OperationBuilder(_rt.Builder, _t.Generic[_ResultV1, _ResultV2, _Sourc
     __slots__ = ()
     _op: _t.Literal["arm_sve.zip.x2"]
     _same: _t.Literal["source_v1 source_v2"]
+    build: _ty.Once[_ty.Build[ZipX2Operation], _ty.Needs[_ResultV1, _t.Literal["result_v1"], _ty.Needs[_ResultV2, _t.Literal["result_v2"], _ty.Needs[_SourceV1, _t.Literal["source_v1"], _ty.Needs[_SourceV2, _t.Literal["source_v2"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ZipX2OperationBuilder) -> None: ...
 
     def result_v1(
         self: ZipX2OperationBuilder[_rt.Unset, _ResultV2, _SourceV1, _SourceV2],
-        result_v1: _rt.TypeLike,
+        result_v1: _ty.TypeLike,
     ) -> ZipX2OperationBuilder[_rt.Set, _ResultV2, _SourceV1, _SourceV2]:
         """Required result: an SVE vector with element size <= 64-bit."""
         return self._set("result_v1", result_v1)
 
     def result_v2(
         self: ZipX2OperationBuilder[_ResultV1, _rt.Unset, _SourceV1, _SourceV2],
-        result_v2: _rt.TypeLike,
+        result_v2: _ty.TypeLike,
     ) -> ZipX2OperationBuilder[_ResultV1, _rt.Set, _SourceV1, _SourceV2]:
         """Required result: an SVE vector with element size <= 64-bit."""
         return self._set("result_v2", result_v2)
 
     def source_v1(
         self: ZipX2OperationBuilder[_ResultV1, _ResultV2, _rt.Unset, _SourceV2],
-        source_v1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> ZipX2OperationBuilder[_ResultV1, _ResultV2, _rt.Set[_t.Any, _Elem, _Dims], _SourceV2]:
+        source_v1: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ZipX2OperationBuilder[_ResultV1, _ResultV2, _rt.Set[_t.Any, _ElemOut, _DimsOut], _SourceV2]:
         """Required operand: an SVE vector with element size <= 64-bit."""
         return self._set("source_v1", source_v1)
 
     def source_v2(
         self: ZipX2OperationBuilder[_ResultV1, _ResultV2, _SourceV1, _rt.Unset],
-        source_v2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> ZipX2OperationBuilder[_ResultV1, _ResultV2, _SourceV1, _rt.Set[_t.Any, _Elem, _Dims]]:
+        source_v2: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ZipX2OperationBuilder[_ResultV1, _ResultV2, _SourceV1, _rt.Set[_t.Any, _ElemOut, _DimsOut]]:
         """Required operand: an SVE vector with element size <= 64-bit."""
         return self._set("source_v2", source_v2)
-
-    def build(
-        self: ZipX2OperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ZipX2Operation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ZipX2Operation(_rt.View, spec=_op_zip_x2):
@@ -4483,36 +4287,36 @@ class ZipX2Operation(_rt.View, spec=_op_zip_x2):
         return self._to_builder()
 
     @_b.property
-    def result_v1(self) -> _ir.Value[_rt.VectorKind]:
+    def result_v1(self) -> _ir.Value[_ty.VectorKind]:
         """The result: an SVE vector with element size <= 64-bit."""
         return self._get("result_v1")
 
     @_b.property
-    def result_v2(self) -> _ir.Value[_rt.VectorKind]:
+    def result_v2(self) -> _ir.Value[_ty.VectorKind]:
         """The result: an SVE vector with element size <= 64-bit."""
         return self._get("result_v2")
 
     @_b.property
-    def source_v1(self) -> _ir.Value[_rt.VectorKind]:
+    def source_v1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: an SVE vector with element size <= 64-bit."""
         return self._get("source_v1")
 
     @_b.property
-    def source_v2(self) -> _ir.Value[_rt.VectorKind]:
+    def source_v2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: an SVE vector with element size <= 64-bit."""
         return self._get("source_v2")
 
 
 def zip_x2(
-    source_v1: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemResult, _DimsResult] | _rt.Number,
-    source_v2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    result_v1: _rt.TypeLike,
-    result_v2: _rt.TypeLike,
+    source_v1: _ty.Source[SameVectorOfFloatOrI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    source_v2: _ty.Source[SameVectorOfFloatOrI8OrI16OrI32OrI64] | _ty.Number,
+    result_v1: _ty.TypeLike,
+    result_v2: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.VectorKind, _ElemResult, _DimsResult], _ir.Value[_rt.VectorKind, _ElemResult, _DimsResult]]:
+) -> _b.tuple[_ir.Value[_ty.VectorKind, _ElemOut, _DimsOut], _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]]:
     """Build `arm_sve.zip.x2`.
 
     Args:
@@ -4541,7 +4345,7 @@ _op_zip_x4 = _rt.Spec(
     _rt.OperandField("source_v2", _is_an_sve_vector_with_element_size),
     _rt.OperandField("source_v3", _is_an_sve_vector_with_element_size),
     _rt.OperandField("source_v4", _is_an_sve_vector_with_element_size),
-    traits="pure",
+    traits="pure speculatable",
     same_types=(("source_v1", "source_v2", "source_v3", "source_v4", "result_v1", "result_v2", "result_v3", "result_v4"),),
 )
 
@@ -4555,72 +4359,66 @@ class ZipX4OperationBuilder(_rt.Builder, _t.Generic[_ResultV1, _ResultV2, _Resul
     __slots__ = ()
     _op: _t.Literal["arm_sve.zip.x4"]
     _same: _t.Literal["source_v1 source_v2 source_v3 source_v4"]
+    build: _ty.Once[_ty.Build[ZipX4Operation], _ty.Needs[_ResultV1, _t.Literal["result_v1"], _ty.Needs[_ResultV2, _t.Literal["result_v2"], _ty.Needs[_ResultV3, _t.Literal["result_v3"], _ty.Needs[_ResultV4, _t.Literal["result_v4"], _ty.Needs[_SourceV1, _t.Literal["source_v1"], _ty.Needs[_SourceV2, _t.Literal["source_v2"], _ty.Needs[_SourceV3, _t.Literal["source_v3"], _ty.Needs[_SourceV4, _t.Literal["source_v4"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ZipX4OperationBuilder) -> None: ...
 
     def result_v1(
         self: ZipX4OperationBuilder[_rt.Unset, _ResultV2, _ResultV3, _ResultV4, _SourceV1, _SourceV2, _SourceV3, _SourceV4],
-        result_v1: _rt.TypeLike,
+        result_v1: _ty.TypeLike,
     ) -> ZipX4OperationBuilder[_rt.Set, _ResultV2, _ResultV3, _ResultV4, _SourceV1, _SourceV2, _SourceV3, _SourceV4]:
         """Required result: an SVE vector with element size <= 64-bit."""
         return self._set("result_v1", result_v1)
 
     def result_v2(
         self: ZipX4OperationBuilder[_ResultV1, _rt.Unset, _ResultV3, _ResultV4, _SourceV1, _SourceV2, _SourceV3, _SourceV4],
-        result_v2: _rt.TypeLike,
+        result_v2: _ty.TypeLike,
     ) -> ZipX4OperationBuilder[_ResultV1, _rt.Set, _ResultV3, _ResultV4, _SourceV1, _SourceV2, _SourceV3, _SourceV4]:
         """Required result: an SVE vector with element size <= 64-bit."""
         return self._set("result_v2", result_v2)
 
     def result_v3(
         self: ZipX4OperationBuilder[_ResultV1, _ResultV2, _rt.Unset, _ResultV4, _SourceV1, _SourceV2, _SourceV3, _SourceV4],
-        result_v3: _rt.TypeLike,
+        result_v3: _ty.TypeLike,
     ) -> ZipX4OperationBuilder[_ResultV1, _ResultV2, _rt.Set, _ResultV4, _SourceV1, _SourceV2, _SourceV3, _SourceV4]:
         """Required result: an SVE vector with element size <= 64-bit."""
         return self._set("result_v3", result_v3)
 
     def result_v4(
         self: ZipX4OperationBuilder[_ResultV1, _ResultV2, _ResultV3, _rt.Unset, _SourceV1, _SourceV2, _SourceV3, _SourceV4],
-        result_v4: _rt.TypeLike,
+        result_v4: _ty.TypeLike,
     ) -> ZipX4OperationBuilder[_ResultV1, _ResultV2, _ResultV3, _rt.Set, _SourceV1, _SourceV2, _SourceV3, _SourceV4]:
         """Required result: an SVE vector with element size <= 64-bit."""
         return self._set("result_v4", result_v4)
 
     def source_v1(
         self: ZipX4OperationBuilder[_ResultV1, _ResultV2, _ResultV3, _ResultV4, _rt.Unset, _SourceV2, _SourceV3, _SourceV4],
-        source_v1: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> ZipX4OperationBuilder[_ResultV1, _ResultV2, _ResultV3, _ResultV4, _rt.Set[_t.Any, _Elem, _Dims], _SourceV2, _SourceV3, _SourceV4]:
+        source_v1: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ZipX4OperationBuilder[_ResultV1, _ResultV2, _ResultV3, _ResultV4, _rt.Set[_t.Any, _ElemOut, _DimsOut], _SourceV2, _SourceV3, _SourceV4]:
         """Required operand: an SVE vector with element size <= 64-bit."""
         return self._set("source_v1", source_v1)
 
     def source_v2(
         self: ZipX4OperationBuilder[_ResultV1, _ResultV2, _ResultV3, _ResultV4, _SourceV1, _rt.Unset, _SourceV3, _SourceV4],
-        source_v2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> ZipX4OperationBuilder[_ResultV1, _ResultV2, _ResultV3, _ResultV4, _SourceV1, _rt.Set[_t.Any, _Elem, _Dims], _SourceV3, _SourceV4]:
+        source_v2: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ZipX4OperationBuilder[_ResultV1, _ResultV2, _ResultV3, _ResultV4, _SourceV1, _rt.Set[_t.Any, _ElemOut, _DimsOut], _SourceV3, _SourceV4]:
         """Required operand: an SVE vector with element size <= 64-bit."""
         return self._set("source_v2", source_v2)
 
     def source_v3(
         self: ZipX4OperationBuilder[_ResultV1, _ResultV2, _ResultV3, _ResultV4, _SourceV1, _SourceV2, _rt.Unset, _SourceV4],
-        source_v3: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> ZipX4OperationBuilder[_ResultV1, _ResultV2, _ResultV3, _ResultV4, _SourceV1, _SourceV2, _rt.Set[_t.Any, _Elem, _Dims], _SourceV4]:
+        source_v3: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ZipX4OperationBuilder[_ResultV1, _ResultV2, _ResultV3, _ResultV4, _SourceV1, _SourceV2, _rt.Set[_t.Any, _ElemOut, _DimsOut], _SourceV4]:
         """Required operand: an SVE vector with element size <= 64-bit."""
         return self._set("source_v3", source_v3)
 
     def source_v4(
         self: ZipX4OperationBuilder[_ResultV1, _ResultV2, _ResultV3, _ResultV4, _SourceV1, _SourceV2, _SourceV3, _rt.Unset],
-        source_v4: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> ZipX4OperationBuilder[_ResultV1, _ResultV2, _ResultV3, _ResultV4, _SourceV1, _SourceV2, _SourceV3, _rt.Set[_t.Any, _Elem, _Dims]]:
+        source_v4: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ZipX4OperationBuilder[_ResultV1, _ResultV2, _ResultV3, _ResultV4, _SourceV1, _SourceV2, _SourceV3, _rt.Set[_t.Any, _ElemOut, _DimsOut]]:
         """Required operand: an SVE vector with element size <= 64-bit."""
         return self._set("source_v4", source_v4)
-
-    def build(
-        self: ZipX4OperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ZipX4Operation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ZipX4Operation(_rt.View, spec=_op_zip_x4):
@@ -4640,60 +4438,60 @@ class ZipX4Operation(_rt.View, spec=_op_zip_x4):
         return self._to_builder()
 
     @_b.property
-    def result_v1(self) -> _ir.Value[_rt.VectorKind]:
+    def result_v1(self) -> _ir.Value[_ty.VectorKind]:
         """The result: an SVE vector with element size <= 64-bit."""
         return self._get("result_v1")
 
     @_b.property
-    def result_v2(self) -> _ir.Value[_rt.VectorKind]:
+    def result_v2(self) -> _ir.Value[_ty.VectorKind]:
         """The result: an SVE vector with element size <= 64-bit."""
         return self._get("result_v2")
 
     @_b.property
-    def result_v3(self) -> _ir.Value[_rt.VectorKind]:
+    def result_v3(self) -> _ir.Value[_ty.VectorKind]:
         """The result: an SVE vector with element size <= 64-bit."""
         return self._get("result_v3")
 
     @_b.property
-    def result_v4(self) -> _ir.Value[_rt.VectorKind]:
+    def result_v4(self) -> _ir.Value[_ty.VectorKind]:
         """The result: an SVE vector with element size <= 64-bit."""
         return self._get("result_v4")
 
     @_b.property
-    def source_v1(self) -> _ir.Value[_rt.VectorKind]:
+    def source_v1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: an SVE vector with element size <= 64-bit."""
         return self._get("source_v1")
 
     @_b.property
-    def source_v2(self) -> _ir.Value[_rt.VectorKind]:
+    def source_v2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: an SVE vector with element size <= 64-bit."""
         return self._get("source_v2")
 
     @_b.property
-    def source_v3(self) -> _ir.Value[_rt.VectorKind]:
+    def source_v3(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: an SVE vector with element size <= 64-bit."""
         return self._get("source_v3")
 
     @_b.property
-    def source_v4(self) -> _ir.Value[_rt.VectorKind]:
+    def source_v4(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: an SVE vector with element size <= 64-bit."""
         return self._get("source_v4")
 
 
 def zip_x4(
-    source_v1: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemResult, _DimsResult] | _rt.Number,
-    source_v2: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    source_v3: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    source_v4: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    result_v1: _rt.TypeLike,
-    result_v2: _rt.TypeLike,
-    result_v3: _rt.TypeLike,
-    result_v4: _rt.TypeLike,
+    source_v1: _ty.Source[SameVectorOfFloatOrI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    source_v2: _ty.Source[SameVectorOfFloatOrI8OrI16OrI32OrI64] | _ty.Number,
+    source_v3: _ty.Source[SameVectorOfFloatOrI8OrI16OrI32OrI64] | _ty.Number,
+    source_v4: _ty.Source[SameVectorOfFloatOrI8OrI16OrI32OrI64] | _ty.Number,
+    result_v1: _ty.TypeLike,
+    result_v2: _ty.TypeLike,
+    result_v3: _ty.TypeLike,
+    result_v4: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.VectorKind, _ElemResult, _DimsResult], _ir.Value[_rt.VectorKind, _ElemResult, _DimsResult], _ir.Value[_rt.VectorKind, _ElemResult, _DimsResult], _ir.Value[_rt.VectorKind, _ElemResult, _DimsResult]]:
+) -> _b.tuple[_ir.Value[_ty.VectorKind, _ElemOut, _DimsOut], _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut], _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut], _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]]:
     """Build `arm_sve.zip.x4`.
 
     Args:
@@ -4723,13 +4521,13 @@ _op_dupq_lane = _rt.Spec(
     _rt.ResultField("dst", _is_an_sve_vector_with_element_size),
     _rt.OperandField("src", _is_an_sve_vector_with_element_size),
     _rt.AttributeField("lane", ("int", "i64")),
-    traits="pure",
+    traits="pure speculatable",
     same_types=(("src", "dst"),),
     differs_on=(19,),
 )
 
 
-class DupQLaneOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Lane], spec=_op_dupq_lane):
+class DupQLaneOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Lane, _BuiltElement, _BuiltShape], spec=_op_dupq_lane):
     """Builds `arm_sve.dupq_lane`. Requires dst, src, lane.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svedupq_lane-arm_svedupqlaneop
@@ -4737,40 +4535,34 @@ class DupQLaneOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Lane], spec=
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.dupq_lane"]
+    build: _ty.Once[_ty.Build[DupQLaneOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_Lane, _t.Literal["lane"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DupQLaneOperationBuilder) -> None: ...
 
     def dst(
-        self: DupQLaneOperationBuilder[_rt.Unset, _Src, _Lane],
-        dst: _rt.TypeLike,
-    ) -> DupQLaneOperationBuilder[_rt.Set, _Src, _Lane]:
+        self: DupQLaneOperationBuilder[_rt.Unset, _Src, _Lane, _BuiltElement, _BuiltShape],
+        dst: _ty.TypeLike,
+    ) -> DupQLaneOperationBuilder[_rt.Set, _Src, _Lane, _BuiltElement, _BuiltShape]:
         """Required result: an SVE vector with element size <= 64-bit."""
         return self._set("dst", dst)
 
     def src(
         self: DupQLaneOperationBuilder[_Dst, _rt.Unset, _Lane],
-        src: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    ) -> DupQLaneOperationBuilder[_Dst, _rt.Set[_t.Any, _Elem, _Dims], _Lane]:
+        src: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> DupQLaneOperationBuilder[_Dst, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Lane, _ElemOut, _DimsOut]:
         """Required operand: an SVE vector with element size <= 64-bit."""
         return self._set("src", src)
 
     def lane(
-        self: DupQLaneOperationBuilder[_Dst, _Src, _rt.Unset],
+        self: DupQLaneOperationBuilder[_Dst, _Src, _rt.Unset, _BuiltElement, _BuiltShape],
         lane: _b.int | _ir.Attribute,
-    ) -> DupQLaneOperationBuilder[_Dst, _Src, _rt.Set]:
+    ) -> DupQLaneOperationBuilder[_Dst, _Src, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit signless integer attribute."""
         return self._set("lane", lane)
 
-    def build(
-        self: DupQLaneOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DupQLaneOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DupQLaneOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_dupq_lane):
+class DupQLaneOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_dupq_lane):
     """The view of one `arm_sve.dupq_lane` op.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svedupq_lane-arm_svedupqlaneop
@@ -4787,12 +4579,12 @@ class DupQLaneOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dst(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: an SVE vector with element size <= 64-bit."""
         return self._get("dst")
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.VectorKind]:
+    def src(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: an SVE vector with element size <= 64-bit."""
         return self._get("src")
 
@@ -4803,18 +4595,18 @@ class DupQLaneOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=
 
 
 def dupq_lane(
-    src: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemOut, _DimsOut],
+    src: _ty.Source[VectorOfFloatOrI8OrI16OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
     lane: _b.int | _ir.Attribute,
-    dst: _rt.TypeLike,
+    dst: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `arm_sve.dupq_lane`.
 
     Args:
-        src: an SVE vector with element size <= 64-bit.
+        src: an SVE vector with element size <= 64-bit, or a number.
         lane: 64-bit signless integer attribute.
         dst: the result type.
         attributes: attributes that the op doesn't declare, by name.
@@ -4835,7 +4627,7 @@ _op_intr_convert_from_svbool = _rt.Spec(
 )
 
 
-class ConvertFromSvboolIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Svbool], spec=_op_intr_convert_from_svbool):
+class ConvertFromSvboolIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Svbool, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_intr_convert_from_svbool):
     """Builds `arm_sve.intr.convert.from.svbool`. Requires res, svbool.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrconvertfromsvbool-arm_sveconvertfromsvboolintrop
@@ -4843,30 +4635,24 @@ class ConvertFromSvboolIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Svboo
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.intr.convert.from.svbool"]
+    build: _ty.Once[_ty.Build[ConvertFromSvboolIntrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Svbool, _t.Literal["svbool"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertFromSvboolIntrOperationBuilder) -> None: ...
 
     def res(
         self: ConvertFromSvboolIntrOperationBuilder[_rt.Unset, _Svbool],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ConvertFromSvboolIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Svbool]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ConvertFromSvboolIntrOperationBuilder[_rt.Set, _Svbool, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
     def svbool(
-        self: ConvertFromSvboolIntrOperationBuilder[_Res, _rt.Unset],
-        svbool: _rt.Operand[_rt.VectorKind],
-    ) -> ConvertFromSvboolIntrOperationBuilder[_Res, _rt.Set]:
+        self: ConvertFromSvboolIntrOperationBuilder[_Res, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        svbool: _ty.Container[_ty.VectorKind, _ty.I1Element],
+    ) -> ConvertFromSvboolIntrOperationBuilder[_Res, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: vector<[16]xi1>."""
         return self._set("svbool", svbool)
-
-    def build(
-        self: ConvertFromSvboolIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertFromSvboolIntrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConvertFromSvboolIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_intr_convert_from_svbool):
@@ -4891,16 +4677,16 @@ class ConvertFromSvboolIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsO
         return self._get("res")
 
     @_b.property
-    def svbool(self) -> _ir.Value[_rt.VectorKind]:
+    def svbool(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector<[16]xi1>."""
         return self._get("svbool")
 
 
 def intr_convert_from_svbool(
-    svbool: _rt.Operand[_rt.VectorKind],
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    svbool: _ty.Container[_ty.VectorKind, _ty.I1Element],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -4928,7 +4714,7 @@ _op_intr_dupq_lane = _rt.Spec(
 )
 
 
-class DupQLaneIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _V, _Lane], spec=_op_intr_dupq_lane):
+class DupQLaneIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _V, _Lane, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_intr_dupq_lane):
     """Builds `arm_sve.intr.dupq_lane`. Requires res, v, lane.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrdupq_lane-arm_svedupqlaneintrop
@@ -4936,37 +4722,31 @@ class DupQLaneIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _V, _Lane], spe
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.intr.dupq_lane"]
+    build: _ty.Once[_ty.Build[DupQLaneIntrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_V, _t.Literal["v"], _ty.Needs[_Lane, _t.Literal["lane"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DupQLaneIntrOperationBuilder) -> None: ...
 
     def res(
         self: DupQLaneIntrOperationBuilder[_rt.Unset, _V, _Lane],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> DupQLaneIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _V, _Lane]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> DupQLaneIntrOperationBuilder[_rt.Set, _V, _Lane, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
     def v(
-        self: DupQLaneIntrOperationBuilder[_Res, _rt.Unset, _Lane],
-        v: _rt.Operand[_rt.VectorKind],
-    ) -> DupQLaneIntrOperationBuilder[_Res, _rt.Set, _Lane]:
+        self: DupQLaneIntrOperationBuilder[_Res, _rt.Unset, _Lane, _BuiltKind, _BuiltElement, _BuiltShape],
+        v: _ty.Operand[_ty.VectorKind],
+    ) -> DupQLaneIntrOperationBuilder[_Res, _rt.Set, _Lane, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: of ranks 1."""
         return self._set("v", v)
 
     def lane(
-        self: DupQLaneIntrOperationBuilder[_Res, _V, _rt.Unset],
+        self: DupQLaneIntrOperationBuilder[_Res, _V, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         lane: _b.int | _ir.Attribute,
-    ) -> DupQLaneIntrOperationBuilder[_Res, _V, _rt.Set]:
+    ) -> DupQLaneIntrOperationBuilder[_Res, _V, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit signless integer attribute."""
         return self._set("lane", lane)
-
-    def build(
-        self: DupQLaneIntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DupQLaneIntrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DupQLaneIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_intr_dupq_lane):
@@ -4991,7 +4771,7 @@ class DupQLaneIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec
         return self._get("res")
 
     @_b.property
-    def v(self) -> _ir.Value[_rt.VectorKind]:
+    def v(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: of ranks 1."""
         return self._get("v")
 
@@ -5002,11 +4782,11 @@ class DupQLaneIntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec
 
 
 def intr_dupq_lane(
-    v: _rt.Operand[_rt.VectorKind],
+    v: _ty.Operand[_ty.VectorKind],
     lane: _b.int | _ir.Attribute,
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -5034,7 +4814,7 @@ _op_intr_zip_x2 = _rt.Spec(
 )
 
 
-class ZipX2IntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _V1, _V2], spec=_op_intr_zip_x2):
+class ZipX2IntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _V1, _V2, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_intr_zip_x2):
     """Builds `arm_sve.intr.zip.x2`. Requires res, v1, v2.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrzipx2-arm_svezipx2introp
@@ -5042,37 +4822,31 @@ class ZipX2IntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _V1, _V2], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.intr.zip.x2"]
+    build: _ty.Once[_ty.Build[ZipX2IntrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_V1, _t.Literal["v1"], _ty.Needs[_V2, _t.Literal["v2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ZipX2IntrOperationBuilder) -> None: ...
 
     def res(
         self: ZipX2IntrOperationBuilder[_rt.Unset, _V1, _V2],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ZipX2IntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _V1, _V2]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ZipX2IntrOperationBuilder[_rt.Set, _V1, _V2, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
     def v1(
-        self: ZipX2IntrOperationBuilder[_Res, _rt.Unset, _V2],
-        v1: _rt.Operand[_rt.VectorKind],
-    ) -> ZipX2IntrOperationBuilder[_Res, _rt.Set, _V2]:
+        self: ZipX2IntrOperationBuilder[_Res, _rt.Unset, _V2, _BuiltKind, _BuiltElement, _BuiltShape],
+        v1: _ty.Operand[_ty.VectorKind],
+    ) -> ZipX2IntrOperationBuilder[_Res, _rt.Set, _V2, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("v1", v1)
 
     def v2(
-        self: ZipX2IntrOperationBuilder[_Res, _V1, _rt.Unset],
-        v2: _rt.Operand[_rt.VectorKind],
-    ) -> ZipX2IntrOperationBuilder[_Res, _V1, _rt.Set]:
+        self: ZipX2IntrOperationBuilder[_Res, _V1, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        v2: _ty.Operand[_ty.VectorKind],
+    ) -> ZipX2IntrOperationBuilder[_Res, _V1, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("v2", v2)
-
-    def build(
-        self: ZipX2IntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ZipX2IntrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ZipX2IntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_intr_zip_x2):
@@ -5097,22 +4871,22 @@ class ZipX2IntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
         return self._get("res")
 
     @_b.property
-    def v1(self) -> _ir.Value[_rt.VectorKind]:
+    def v1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("v1")
 
     @_b.property
-    def v2(self) -> _ir.Value[_rt.VectorKind]:
+    def v2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("v2")
 
 
 def intr_zip_x2(
-    v1: _rt.Operand[_rt.VectorKind],
-    v2: _rt.Operand[_rt.VectorKind],
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    v1: _ty.Operand[_ty.VectorKind],
+    v2: _ty.Operand[_ty.VectorKind],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -5142,7 +4916,7 @@ _op_intr_zip_x4 = _rt.Spec(
 )
 
 
-class ZipX4IntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _V1, _V2, _V3, _V4], spec=_op_intr_zip_x4):
+class ZipX4IntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _V1, _V2, _V3, _V4, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_intr_zip_x4):
     """Builds `arm_sve.intr.zip.x4`. Requires res, v1, v2, v3, v4.
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrzipx4-arm_svezipx4introp
@@ -5150,51 +4924,45 @@ class ZipX4IntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _V1, _V2, _V3, _V4
 
     __slots__ = ()
     _op: _t.Literal["arm_sve.intr.zip.x4"]
+    build: _ty.Once[_ty.Build[ZipX4IntrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_V1, _t.Literal["v1"], _ty.Needs[_V2, _t.Literal["v2"], _ty.Needs[_V3, _t.Literal["v3"], _ty.Needs[_V4, _t.Literal["v4"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ZipX4IntrOperationBuilder) -> None: ...
 
     def res(
         self: ZipX4IntrOperationBuilder[_rt.Unset, _V1, _V2, _V3, _V4],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ZipX4IntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _V1, _V2, _V3, _V4]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ZipX4IntrOperationBuilder[_rt.Set, _V1, _V2, _V3, _V4, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
     def v1(
-        self: ZipX4IntrOperationBuilder[_Res, _rt.Unset, _V2, _V3, _V4],
-        v1: _rt.Operand[_rt.VectorKind],
-    ) -> ZipX4IntrOperationBuilder[_Res, _rt.Set, _V2, _V3, _V4]:
+        self: ZipX4IntrOperationBuilder[_Res, _rt.Unset, _V2, _V3, _V4, _BuiltKind, _BuiltElement, _BuiltShape],
+        v1: _ty.Operand[_ty.VectorKind],
+    ) -> ZipX4IntrOperationBuilder[_Res, _rt.Set, _V2, _V3, _V4, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("v1", v1)
 
     def v2(
-        self: ZipX4IntrOperationBuilder[_Res, _V1, _rt.Unset, _V3, _V4],
-        v2: _rt.Operand[_rt.VectorKind],
-    ) -> ZipX4IntrOperationBuilder[_Res, _V1, _rt.Set, _V3, _V4]:
+        self: ZipX4IntrOperationBuilder[_Res, _V1, _rt.Unset, _V3, _V4, _BuiltKind, _BuiltElement, _BuiltShape],
+        v2: _ty.Operand[_ty.VectorKind],
+    ) -> ZipX4IntrOperationBuilder[_Res, _V1, _rt.Set, _V3, _V4, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("v2", v2)
 
     def v3(
-        self: ZipX4IntrOperationBuilder[_Res, _V1, _V2, _rt.Unset, _V4],
-        v3: _rt.Operand[_rt.VectorKind],
-    ) -> ZipX4IntrOperationBuilder[_Res, _V1, _V2, _rt.Set, _V4]:
+        self: ZipX4IntrOperationBuilder[_Res, _V1, _V2, _rt.Unset, _V4, _BuiltKind, _BuiltElement, _BuiltShape],
+        v3: _ty.Operand[_ty.VectorKind],
+    ) -> ZipX4IntrOperationBuilder[_Res, _V1, _V2, _rt.Set, _V4, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("v3", v3)
 
     def v4(
-        self: ZipX4IntrOperationBuilder[_Res, _V1, _V2, _V3, _rt.Unset],
-        v4: _rt.Operand[_rt.VectorKind],
-    ) -> ZipX4IntrOperationBuilder[_Res, _V1, _V2, _V3, _rt.Set]:
+        self: ZipX4IntrOperationBuilder[_Res, _V1, _V2, _V3, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        v4: _ty.Operand[_ty.VectorKind],
+    ) -> ZipX4IntrOperationBuilder[_Res, _V1, _V2, _V3, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalable vector of any type values."""
         return self._set("v4", v4)
-
-    def build(
-        self: ZipX4IntrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ZipX4IntrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ZipX4IntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_intr_zip_x4):
@@ -5219,34 +4987,34 @@ class ZipX4IntrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
         return self._get("res")
 
     @_b.property
-    def v1(self) -> _ir.Value[_rt.VectorKind]:
+    def v1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("v1")
 
     @_b.property
-    def v2(self) -> _ir.Value[_rt.VectorKind]:
+    def v2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("v2")
 
     @_b.property
-    def v3(self) -> _ir.Value[_rt.VectorKind]:
+    def v3(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("v3")
 
     @_b.property
-    def v4(self) -> _ir.Value[_rt.VectorKind]:
+    def v4(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: scalable vector of any type values."""
         return self._get("v4")
 
 
 def intr_zip_x4(
-    v1: _rt.Operand[_rt.VectorKind],
-    v2: _rt.Operand[_rt.VectorKind],
-    v3: _rt.Operand[_rt.VectorKind],
-    v4: _rt.Operand[_rt.VectorKind],
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    v1: _ty.Operand[_ty.VectorKind],
+    v2: _ty.Operand[_ty.VectorKind],
+    v3: _ty.Operand[_ty.VectorKind],
+    v4: _ty.Operand[_ty.VectorKind],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:

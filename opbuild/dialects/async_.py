@@ -8,10 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AddToGroupOperation",
@@ -117,8 +120,8 @@ __all__ = [
 ]
 
 
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _Body = _te.TypeVar("_Body", covariant=True, default=_rt.Unset[_t.Literal["body"]])
 _BodyOperands = _te.TypeVar("_BodyOperands", covariant=True, default=_rt.Unset[_t.Literal["body_operands"]])
 _BodyRegion = _te.TypeVar("_BodyRegion", covariant=True, default=_rt.Unset[_t.Literal["body_region"]])
@@ -173,23 +176,17 @@ class RuntimeCreateOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_r
 
     __slots__ = ()
     _op: _t.Literal["async.runtime.create"]
+    build: _ty.Once[_ty.Build[RuntimeCreateOperation], _ty.Needs[_Result, _t.Literal["result"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeCreateOperationBuilder) -> None: ...
 
     def result(
         self: RuntimeCreateOperationBuilder[_rt.Unset],
-        result: _rt.TypeOf[_t.Literal["async.token"]] | _rt.TypeOf[_t.Literal["async.value"]],
+        result: _ty.TypeOf[_t.Literal["async.token"]] | _ty.TypeOf[_t.Literal["async.value"]],
     ) -> RuntimeCreateOperationBuilder[_rt.Set]:
         """Required result: async value type or async token type."""
         return self._set("result", result)
-
-    def build(
-        self: RuntimeCreateOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RuntimeCreateOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RuntimeCreateOperation(_rt.ValueView, spec=_op_runtime_create):
@@ -210,9 +207,9 @@ class RuntimeCreateOperation(_rt.ValueView, spec=_op_runtime_create):
 
 
 def runtime_create(
-    result: _rt.TypeOf[_t.Literal["async.token"]] | _rt.TypeOf[_t.Literal["async.value"]],
+    result: _ty.TypeOf[_t.Literal["async.token"]] | _ty.TypeOf[_t.Literal["async.value"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -245,20 +242,14 @@ class RuntimeNumWorkerThreadsOperationBuilder(_rt.Builder, spec=_op_runtime_num_
 
     __slots__ = ()
     _op: _t.Literal["async.runtime.num_worker_threads"]
+    build: _ty.Once[_ty.Build[RuntimeNumWorkerThreadsOperation]] = _rt.BUILD_OP
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RuntimeNumWorkerThreadsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class RuntimeNumWorkerThreadsOperation(_rt.ValueView[_rt.IndexKind], spec=_op_runtime_num_worker_threads):
+class RuntimeNumWorkerThreadsOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_runtime_num_worker_threads):
     """The view of one `async.runtime.num_worker_threads` op.
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncruntimenum_worker_threads-asyncruntimenumworkerthreadsop
@@ -277,11 +268,11 @@ class RuntimeNumWorkerThreadsOperation(_rt.ValueView[_rt.IndexKind], spec=_op_ru
 
 def runtime_num_worker_threads(
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `async.runtime.num_worker_threads`.
 
     Args:
@@ -311,14 +302,11 @@ class CoroIdOperationBuilder(_rt.Builder, spec=_op_coro_id):
 
     __slots__ = ()
     _op: _t.Literal["async.coro.id"]
+    build: _ty.Once[_ty.Build[CoroIdOperation]] = _rt.BUILD_OP
 
-    def id(self, id: _rt.TypeOf[_t.Literal["async.coro.id"]] | None) -> _t.Self:
+    def id(self, id: _ty.TypeOf[_t.Literal["async.coro.id"]] | None) -> _t.Self:
         """Inferred result: switched-resume coroutine identifier."""
         return self._set("id", id)
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> CoroIdOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CoroIdOperation(_rt.ValueView, spec=_op_coro_id):
@@ -345,8 +333,8 @@ class CoroIdOperation(_rt.ValueView, spec=_op_coro_id):
 
 def coro_id(
     *,
-    id: _rt.TypeOf[_t.Literal["async.coro.id"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    id: _ty.TypeOf[_t.Literal["async.coro.id"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -371,7 +359,7 @@ _op_execute = _rt.Spec(
     _rt.OperandField("dependencies", _is_async_token_type, "variadic"),
     _rt.OperandField("body_operands", _is_async_value_type_or_async_token, "variadic"),
     _rt.RegionField("body_region", terminator="async.yield"),
-    traits="custom_verifier operand_segments recursively_pure single_block",
+    traits="allocation_scope custom_verifier operand_segments recursively_pure region_branch single_block",
 )
 
 
@@ -383,51 +371,45 @@ class ExecuteOperationBuilder(_rt.Builder, _t.Generic[_Token, _BodyResults, _Dep
 
     __slots__ = ()
     _op: _t.Literal["async.execute"]
+    build: _ty.Once[_ty.Build[ExecuteOperation], _ty.Needs[_Token, _t.Literal["token"], _ty.Needs[_BodyResults, _t.Literal["body_results"], _ty.Needs[_Dependencies, _t.Literal["dependencies"], _ty.Needs[_BodyOperands, _t.Literal["body_operands"], _ty.Needs[_BodyRegion, _t.Literal["body_region"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExecuteOperationBuilder) -> None: ...
 
     def token(
         self: ExecuteOperationBuilder[_rt.Unset, _BodyResults, _Dependencies, _BodyOperands, _BodyRegion],
-        token: _rt.TypeOf[_t.Literal["async.token"]],
+        token: _ty.TypeOf[_t.Literal["async.token"]],
     ) -> ExecuteOperationBuilder[_rt.Set, _BodyResults, _Dependencies, _BodyOperands, _BodyRegion]:
         """Required result: async token type."""
         return self._set("token", token)
 
     def body_results(
         self: ExecuteOperationBuilder[_Token, _rt.Unset, _Dependencies, _BodyOperands, _BodyRegion],
-        body_results: _t.Sequence[_rt.TypeOf[_t.Literal["async.value"]]],
+        body_results: _t.Sequence[_ty.TypeOf[_t.Literal["async.value"]]],
     ) -> ExecuteOperationBuilder[_Token, _rt.Set, _Dependencies, _BodyOperands, _BodyRegion]:
         """Required result: a list, each async value type."""
         return self._set("body_results", body_results)
 
     def dependencies(
         self: ExecuteOperationBuilder[_Token, _BodyResults, _rt.Unset, _BodyOperands, _BodyRegion],
-        dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> ExecuteOperationBuilder[_Token, _BodyResults, _rt.Set, _BodyOperands, _BodyRegion]:
         """Required operand: a list, each async token type."""
         return self._set("dependencies", dependencies)
 
     def body_operands(
         self: ExecuteOperationBuilder[_Token, _BodyResults, _Dependencies, _rt.Unset, _BodyRegion],
-        body_operands: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        body_operands: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> ExecuteOperationBuilder[_Token, _BodyResults, _Dependencies, _rt.Set, _BodyRegion]:
         """Required operand: a list, each async value type or async token type."""
         return self._set("body_operands", body_operands)
 
     def body_region(
         self: ExecuteOperationBuilder[_Token, _BodyResults, _Dependencies, _BodyOperands, _rt.Unset],
-        body_region: _rt.Body,
+        body_region: _ty.Body,
     ) -> ExecuteOperationBuilder[_Token, _BodyResults, _Dependencies, _BodyOperands, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `async.yield`, or an `opbuild.Region`."""
         return self._set("body_region", body_region)
-
-    def build(
-        self: ExecuteOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExecuteOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ExecuteOperation(_rt.View, spec=_op_execute):
@@ -473,13 +455,13 @@ class ExecuteOperation(_rt.View, spec=_op_execute):
 
 
 def execute(
-    dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    body_operands: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    token: _rt.TypeOf[_t.Literal["async.token"]],
-    body_results: _t.Sequence[_rt.TypeOf[_t.Literal["async.value"]]],
+    dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    body_operands: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    token: _ty.TypeOf[_t.Literal["async.token"]],
+    body_results: _t.Sequence[_ty.TypeOf[_t.Literal["async.value"]]],
     *,
-    body_region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    body_region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -517,23 +499,17 @@ class CoroEndOperationBuilder(_rt.Builder, _t.Generic[_Handle], spec=_op_coro_en
 
     __slots__ = ()
     _op: _t.Literal["async.coro.end"]
+    build: _ty.Once[_ty.Build[CoroEndOperation], _ty.Needs[_Handle, _t.Literal["handle"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoroEndOperationBuilder) -> None: ...
 
     def handle(
         self: CoroEndOperationBuilder[_rt.Unset],
-        handle: _rt.Operand[_rt.OtherKind],
+        handle: _ty.Operand[_ty.OtherKind],
     ) -> CoroEndOperationBuilder[_rt.Set]:
         """Required operand: coroutine handle."""
         return self._set("handle", handle)
-
-    def build(
-        self: CoroEndOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CoroEndOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CoroEndOperation(_rt.View, spec=_op_coro_end):
@@ -559,9 +535,9 @@ class CoroEndOperation(_rt.View, spec=_op_coro_end):
 
 
 def coro_end(
-    handle: _rt.Operand[_rt.OtherKind],
+    handle: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CoroEndOperation:
@@ -593,23 +569,17 @@ class RuntimeResumeOperationBuilder(_rt.Builder, _t.Generic[_Handle], spec=_op_r
 
     __slots__ = ()
     _op: _t.Literal["async.runtime.resume"]
+    build: _ty.Once[_ty.Build[RuntimeResumeOperation], _ty.Needs[_Handle, _t.Literal["handle"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeResumeOperationBuilder) -> None: ...
 
     def handle(
         self: RuntimeResumeOperationBuilder[_rt.Unset],
-        handle: _rt.Operand[_rt.OtherKind],
+        handle: _ty.Operand[_ty.OtherKind],
     ) -> RuntimeResumeOperationBuilder[_rt.Set]:
         """Required operand: coroutine handle."""
         return self._set("handle", handle)
-
-    def build(
-        self: RuntimeResumeOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RuntimeResumeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RuntimeResumeOperation(_rt.View, spec=_op_runtime_resume):
@@ -635,9 +605,9 @@ class RuntimeResumeOperation(_rt.View, spec=_op_runtime_resume):
 
 
 def runtime_resume(
-    handle: _rt.Operand[_rt.OtherKind],
+    handle: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> RuntimeResumeOperation:
@@ -671,27 +641,21 @@ class CoroSaveOperationBuilder(_rt.Builder, _t.Generic[_Handle], spec=_op_coro_s
 
     __slots__ = ()
     _op: _t.Literal["async.coro.save"]
+    build: _ty.Once[_ty.Build[CoroSaveOperation], _ty.Needs[_Handle, _t.Literal["handle"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoroSaveOperationBuilder) -> None: ...
 
-    def state(self, state: _rt.TypeOf[_t.Literal["async.coro.state"]] | None) -> _t.Self:
+    def state(self, state: _ty.TypeOf[_t.Literal["async.coro.state"]] | None) -> _t.Self:
         """Inferred result: saved coroutine state."""
         return self._set("state", state)
 
     def handle(
         self: CoroSaveOperationBuilder[_rt.Unset],
-        handle: _rt.Operand[_rt.OtherKind],
+        handle: _ty.Operand[_ty.OtherKind],
     ) -> CoroSaveOperationBuilder[_rt.Set]:
         """Required operand: coroutine handle."""
         return self._set("handle", handle)
-
-    def build(
-        self: CoroSaveOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CoroSaveOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CoroSaveOperation(_rt.ValueView, spec=_op_coro_save):
@@ -722,10 +686,10 @@ class CoroSaveOperation(_rt.ValueView, spec=_op_coro_save):
 
 
 def coro_save(
-    handle: _rt.Operand[_rt.OtherKind],
+    handle: _ty.Operand[_ty.OtherKind],
     *,
-    state: _rt.TypeOf[_t.Literal["async.coro.state"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    state: _ty.TypeOf[_t.Literal["async.coro.state"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -760,27 +724,21 @@ class CoroBeginOperationBuilder(_rt.Builder, _t.Generic[_Id], spec=_op_coro_begi
 
     __slots__ = ()
     _op: _t.Literal["async.coro.begin"]
+    build: _ty.Once[_ty.Build[CoroBeginOperation], _ty.Needs[_Id, _t.Literal["id"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoroBeginOperationBuilder) -> None: ...
 
-    def handle(self, handle: _rt.TypeOf[_t.Literal["async.coro.handle"]] | None) -> _t.Self:
+    def handle(self, handle: _ty.TypeOf[_t.Literal["async.coro.handle"]] | None) -> _t.Self:
         """Inferred result: coroutine handle."""
         return self._set("handle", handle)
 
     def id(
         self: CoroBeginOperationBuilder[_rt.Unset],
-        id: _rt.Operand[_rt.OtherKind],
+        id: _ty.Operand[_ty.OtherKind],
     ) -> CoroBeginOperationBuilder[_rt.Set]:
         """Required operand: switched-resume coroutine identifier."""
         return self._set("id", id)
-
-    def build(
-        self: CoroBeginOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CoroBeginOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CoroBeginOperation(_rt.ValueView, spec=_op_coro_begin):
@@ -811,10 +769,10 @@ class CoroBeginOperation(_rt.ValueView, spec=_op_coro_begin):
 
 
 def coro_begin(
-    id: _rt.Operand[_rt.OtherKind],
+    id: _ty.Operand[_ty.OtherKind],
     *,
-    handle: _rt.TypeOf[_t.Literal["async.coro.handle"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    handle: _ty.TypeOf[_t.Literal["async.coro.handle"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -848,30 +806,24 @@ class CoroFreeOperationBuilder(_rt.Builder, _t.Generic[_Id, _Handle], spec=_op_c
 
     __slots__ = ()
     _op: _t.Literal["async.coro.free"]
+    build: _ty.Once[_ty.Build[CoroFreeOperation], _ty.Needs[_Id, _t.Literal["id"], _ty.Needs[_Handle, _t.Literal["handle"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoroFreeOperationBuilder) -> None: ...
 
     def id(
         self: CoroFreeOperationBuilder[_rt.Unset, _Handle],
-        id: _rt.Operand[_rt.OtherKind],
+        id: _ty.Operand[_ty.OtherKind],
     ) -> CoroFreeOperationBuilder[_rt.Set, _Handle]:
         """Required operand: switched-resume coroutine identifier."""
         return self._set("id", id)
 
     def handle(
         self: CoroFreeOperationBuilder[_Id, _rt.Unset],
-        handle: _rt.Operand[_rt.OtherKind],
+        handle: _ty.Operand[_ty.OtherKind],
     ) -> CoroFreeOperationBuilder[_Id, _rt.Set]:
         """Required operand: coroutine handle."""
         return self._set("handle", handle)
-
-    def build(
-        self: CoroFreeOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CoroFreeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CoroFreeOperation(_rt.View, spec=_op_coro_free):
@@ -902,10 +854,10 @@ class CoroFreeOperation(_rt.View, spec=_op_coro_free):
 
 
 def coro_free(
-    id: _rt.Operand[_rt.OtherKind],
-    handle: _rt.Operand[_rt.OtherKind],
+    id: _ty.Operand[_ty.OtherKind],
+    handle: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CoroFreeOperation:
@@ -940,30 +892,24 @@ class RuntimeIsErrorOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["async.runtime.is_error"]
+    build: _ty.Once[_ty.Build[RuntimeIsErrorOperation], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeIsErrorOperationBuilder) -> None: ...
 
-    def is_error(self, is_error: _rt.TypeLike | None) -> _t.Self:
+    def is_error(self, is_error: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 1-bit signless integer."""
         return self._set("is_error", is_error)
 
     def operand(
         self: RuntimeIsErrorOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_rt.OtherKind],
+        operand: _ty.Operand[_ty.OtherKind],
     ) -> RuntimeIsErrorOperationBuilder[_rt.Set]:
         """Required operand: async value type or async token type or async group type."""
         return self._set("operand", operand)
 
-    def build(
-        self: RuntimeIsErrorOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RuntimeIsErrorOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class RuntimeIsErrorOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_runtime_is_error):
+class RuntimeIsErrorOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_runtime_is_error):
     """The view of one `async.runtime.is_error` op.
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncruntimeis_error-asyncruntimeiserrorop
@@ -980,7 +926,7 @@ class RuntimeIsErrorOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_runtime_i
         return self._to_builder()
 
     @_b.property
-    def is_error(self) -> _ir.Value[_rt.IntegerKind]:
+    def is_error(self) -> _ir.Value[_ty.IntegerKind]:
         """The result: 1-bit signless integer."""
         return self._get("is_error")
 
@@ -991,13 +937,13 @@ class RuntimeIsErrorOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_runtime_i
 
 
 def runtime_is_error(
-    operand: _rt.Operand[_rt.OtherKind],
+    operand: _ty.Operand[_ty.OtherKind],
     *,
-    is_error: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    is_error: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `async.runtime.is_error`.
 
     Args:
@@ -1029,27 +975,21 @@ class AwaitOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_await_):
 
     __slots__ = ()
     _op: _t.Literal["async.await"]
+    build: _ty.Once[_ty.Build[AwaitOperation], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AwaitOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Optional result: any type."""
         return self._set("result", result)
 
     def operand(
         self: AwaitOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_rt.OtherKind],
+        operand: _ty.Operand[_ty.OtherKind],
     ) -> AwaitOperationBuilder[_rt.Set]:
         """Required operand: async value type or async token type."""
         return self._set("operand", operand)
-
-    def build(
-        self: AwaitOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AwaitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AwaitOperation(_rt.View, spec=_op_await_):
@@ -1080,10 +1020,10 @@ class AwaitOperation(_rt.View, spec=_op_await_):
 
 
 def await_(
-    operand: _rt.Operand[_rt.OtherKind],
+    operand: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value | None:
@@ -1116,23 +1056,17 @@ class AwaitAllOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_await
 
     __slots__ = ()
     _op: _t.Literal["async.await_all"]
+    build: _ty.Once[_ty.Build[AwaitAllOperation], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AwaitAllOperationBuilder) -> None: ...
 
     def operand(
         self: AwaitAllOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_rt.OtherKind],
+        operand: _ty.Operand[_ty.OtherKind],
     ) -> AwaitAllOperationBuilder[_rt.Set]:
         """Required operand: async group type."""
         return self._set("operand", operand)
-
-    def build(
-        self: AwaitAllOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AwaitAllOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AwaitAllOperation(_rt.View, spec=_op_await_all):
@@ -1158,9 +1092,9 @@ class AwaitAllOperation(_rt.View, spec=_op_await_all):
 
 
 def await_all(
-    operand: _rt.Operand[_rt.OtherKind],
+    operand: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AwaitAllOperation:
@@ -1192,23 +1126,17 @@ class RuntimeSetAvailableOperationBuilder(_rt.Builder, _t.Generic[_Operand], spe
 
     __slots__ = ()
     _op: _t.Literal["async.runtime.set_available"]
+    build: _ty.Once[_ty.Build[RuntimeSetAvailableOperation], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeSetAvailableOperationBuilder) -> None: ...
 
     def operand(
         self: RuntimeSetAvailableOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_rt.OtherKind],
+        operand: _ty.Operand[_ty.OtherKind],
     ) -> RuntimeSetAvailableOperationBuilder[_rt.Set]:
         """Required operand: async value type or async token type."""
         return self._set("operand", operand)
-
-    def build(
-        self: RuntimeSetAvailableOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RuntimeSetAvailableOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RuntimeSetAvailableOperation(_rt.View, spec=_op_runtime_set_available):
@@ -1234,9 +1162,9 @@ class RuntimeSetAvailableOperation(_rt.View, spec=_op_runtime_set_available):
 
 
 def runtime_set_available(
-    operand: _rt.Operand[_rt.OtherKind],
+    operand: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> RuntimeSetAvailableOperation:
@@ -1268,23 +1196,17 @@ class RuntimeSetErrorOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["async.runtime.set_error"]
+    build: _ty.Once[_ty.Build[RuntimeSetErrorOperation], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeSetErrorOperationBuilder) -> None: ...
 
     def operand(
         self: RuntimeSetErrorOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_rt.OtherKind],
+        operand: _ty.Operand[_ty.OtherKind],
     ) -> RuntimeSetErrorOperationBuilder[_rt.Set]:
         """Required operand: async value type or async token type."""
         return self._set("operand", operand)
-
-    def build(
-        self: RuntimeSetErrorOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RuntimeSetErrorOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RuntimeSetErrorOperation(_rt.View, spec=_op_runtime_set_error):
@@ -1310,9 +1232,9 @@ class RuntimeSetErrorOperation(_rt.View, spec=_op_runtime_set_error):
 
 
 def runtime_set_error(
-    operand: _rt.Operand[_rt.OtherKind],
+    operand: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> RuntimeSetErrorOperation:
@@ -1344,23 +1266,17 @@ class RuntimeAwaitOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_r
 
     __slots__ = ()
     _op: _t.Literal["async.runtime.await"]
+    build: _ty.Once[_ty.Build[RuntimeAwaitOperation], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeAwaitOperationBuilder) -> None: ...
 
     def operand(
         self: RuntimeAwaitOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_rt.OtherKind],
+        operand: _ty.Operand[_ty.OtherKind],
     ) -> RuntimeAwaitOperationBuilder[_rt.Set]:
         """Required operand: async value type or async token type or async group type."""
         return self._set("operand", operand)
-
-    def build(
-        self: RuntimeAwaitOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RuntimeAwaitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RuntimeAwaitOperation(_rt.View, spec=_op_runtime_await):
@@ -1386,9 +1302,9 @@ class RuntimeAwaitOperation(_rt.View, spec=_op_runtime_await):
 
 
 def runtime_await(
-    operand: _rt.Operand[_rt.OtherKind],
+    operand: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> RuntimeAwaitOperation:
@@ -1421,13 +1337,14 @@ class RuntimeAddRefOperationBuilder(_rt.Builder, _t.Generic[_Operand, _Count], s
 
     __slots__ = ()
     _op: _t.Literal["async.runtime.add_ref"]
+    build: _ty.Once[_ty.Build[RuntimeAddRefOperation], _ty.Needs[_Operand, _t.Literal["operand"], _ty.Needs[_Count, _t.Literal["count"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeAddRefOperationBuilder) -> None: ...
 
     def operand(
         self: RuntimeAddRefOperationBuilder[_rt.Unset, _Count],
-        operand: _rt.Operand[_rt.OtherKind],
+        operand: _ty.Operand[_ty.OtherKind],
     ) -> RuntimeAddRefOperationBuilder[_rt.Set, _Count]:
         """Required operand: async value type or async token type or async group type."""
         return self._set("operand", operand)
@@ -1438,13 +1355,6 @@ class RuntimeAddRefOperationBuilder(_rt.Builder, _t.Generic[_Operand, _Count], s
     ) -> RuntimeAddRefOperationBuilder[_Operand, _rt.Set]:
         """Required attribute: 64-bit signless integer attribute whose value is positive."""
         return self._set("count", count)
-
-    def build(
-        self: RuntimeAddRefOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RuntimeAddRefOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RuntimeAddRefOperation(_rt.View, spec=_op_runtime_add_ref):
@@ -1475,10 +1385,10 @@ class RuntimeAddRefOperation(_rt.View, spec=_op_runtime_add_ref):
 
 
 def runtime_add_ref(
-    operand: _rt.Operand[_rt.OtherKind],
+    operand: _ty.Operand[_ty.OtherKind],
     count: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> RuntimeAddRefOperation:
@@ -1512,13 +1422,14 @@ class RuntimeDropRefOperationBuilder(_rt.Builder, _t.Generic[_Operand, _Count], 
 
     __slots__ = ()
     _op: _t.Literal["async.runtime.drop_ref"]
+    build: _ty.Once[_ty.Build[RuntimeDropRefOperation], _ty.Needs[_Operand, _t.Literal["operand"], _ty.Needs[_Count, _t.Literal["count"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeDropRefOperationBuilder) -> None: ...
 
     def operand(
         self: RuntimeDropRefOperationBuilder[_rt.Unset, _Count],
-        operand: _rt.Operand[_rt.OtherKind],
+        operand: _ty.Operand[_ty.OtherKind],
     ) -> RuntimeDropRefOperationBuilder[_rt.Set, _Count]:
         """Required operand: async value type or async token type or async group type."""
         return self._set("operand", operand)
@@ -1529,13 +1440,6 @@ class RuntimeDropRefOperationBuilder(_rt.Builder, _t.Generic[_Operand, _Count], 
     ) -> RuntimeDropRefOperationBuilder[_Operand, _rt.Set]:
         """Required attribute: 64-bit signless integer attribute whose value is positive."""
         return self._set("count", count)
-
-    def build(
-        self: RuntimeDropRefOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RuntimeDropRefOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RuntimeDropRefOperation(_rt.View, spec=_op_runtime_drop_ref):
@@ -1566,10 +1470,10 @@ class RuntimeDropRefOperation(_rt.View, spec=_op_runtime_drop_ref):
 
 
 def runtime_drop_ref(
-    operand: _rt.Operand[_rt.OtherKind],
+    operand: _ty.Operand[_ty.OtherKind],
     count: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> RuntimeDropRefOperation:
@@ -1605,37 +1509,31 @@ class AddToGroupOperationBuilder(_rt.Builder, _t.Generic[_Operand, _Group], spec
 
     __slots__ = ()
     _op: _t.Literal["async.add_to_group"]
+    build: _ty.Once[_ty.Build[AddToGroupOperation], _ty.Needs[_Operand, _t.Literal["operand"], _ty.Needs[_Group, _t.Literal["group"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddToGroupOperationBuilder) -> None: ...
 
-    def rank(self, rank: _rt.TypeLike | None) -> _t.Self:
+    def rank(self, rank: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("rank", rank)
 
     def operand(
         self: AddToGroupOperationBuilder[_rt.Unset, _Group],
-        operand: _rt.Operand[_rt.OtherKind],
+        operand: _ty.Operand[_ty.OtherKind],
     ) -> AddToGroupOperationBuilder[_rt.Set, _Group]:
         """Required operand: async value type or async token type."""
         return self._set("operand", operand)
 
     def group(
         self: AddToGroupOperationBuilder[_Operand, _rt.Unset],
-        group: _rt.Operand[_rt.OtherKind],
+        group: _ty.Operand[_ty.OtherKind],
     ) -> AddToGroupOperationBuilder[_Operand, _rt.Set]:
         """Required operand: async group type."""
         return self._set("group", group)
 
-    def build(
-        self: AddToGroupOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AddToGroupOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AddToGroupOperation(_rt.ValueView[_rt.IndexKind], spec=_op_add_to_group):
+class AddToGroupOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_add_to_group):
     """The view of one `async.add_to_group` op.
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncadd_to_group-asyncaddtogroupop
@@ -1652,7 +1550,7 @@ class AddToGroupOperation(_rt.ValueView[_rt.IndexKind], spec=_op_add_to_group):
         return self._to_builder()
 
     @_b.property
-    def rank(self) -> _ir.Value[_rt.IndexKind]:
+    def rank(self) -> _ir.Value[_ty.IndexKind]:
         """The result: index."""
         return self._get("rank")
 
@@ -1668,14 +1566,14 @@ class AddToGroupOperation(_rt.ValueView[_rt.IndexKind], spec=_op_add_to_group):
 
 
 def add_to_group(
-    operand: _rt.Operand[_rt.OtherKind],
-    group: _rt.Operand[_rt.OtherKind],
+    operand: _ty.Operand[_ty.OtherKind],
+    group: _ty.Operand[_ty.OtherKind],
     *,
-    rank: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    rank: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `async.add_to_group`.
 
     Args:
@@ -1709,37 +1607,31 @@ class RuntimeAddToGroupOperationBuilder(_rt.Builder, _t.Generic[_Operand, _Group
 
     __slots__ = ()
     _op: _t.Literal["async.runtime.add_to_group"]
+    build: _ty.Once[_ty.Build[RuntimeAddToGroupOperation], _ty.Needs[_Operand, _t.Literal["operand"], _ty.Needs[_Group, _t.Literal["group"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeAddToGroupOperationBuilder) -> None: ...
 
-    def rank(self, rank: _rt.TypeLike | None) -> _t.Self:
+    def rank(self, rank: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("rank", rank)
 
     def operand(
         self: RuntimeAddToGroupOperationBuilder[_rt.Unset, _Group],
-        operand: _rt.Operand[_rt.OtherKind],
+        operand: _ty.Operand[_ty.OtherKind],
     ) -> RuntimeAddToGroupOperationBuilder[_rt.Set, _Group]:
         """Required operand: async value type or async token type."""
         return self._set("operand", operand)
 
     def group(
         self: RuntimeAddToGroupOperationBuilder[_Operand, _rt.Unset],
-        group: _rt.Operand[_rt.OtherKind],
+        group: _ty.Operand[_ty.OtherKind],
     ) -> RuntimeAddToGroupOperationBuilder[_Operand, _rt.Set]:
         """Required operand: async group type."""
         return self._set("group", group)
 
-    def build(
-        self: RuntimeAddToGroupOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RuntimeAddToGroupOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class RuntimeAddToGroupOperation(_rt.ValueView[_rt.IndexKind], spec=_op_runtime_add_to_group):
+class RuntimeAddToGroupOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_runtime_add_to_group):
     """The view of one `async.runtime.add_to_group` op.
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncruntimeadd_to_group-asyncruntimeaddtogroupop
@@ -1756,7 +1648,7 @@ class RuntimeAddToGroupOperation(_rt.ValueView[_rt.IndexKind], spec=_op_runtime_
         return self._to_builder()
 
     @_b.property
-    def rank(self) -> _ir.Value[_rt.IndexKind]:
+    def rank(self) -> _ir.Value[_ty.IndexKind]:
         """The result: index."""
         return self._get("rank")
 
@@ -1772,14 +1664,14 @@ class RuntimeAddToGroupOperation(_rt.ValueView[_rt.IndexKind], spec=_op_runtime_
 
 
 def runtime_add_to_group(
-    operand: _rt.Operand[_rt.OtherKind],
-    group: _rt.Operand[_rt.OtherKind],
+    operand: _ty.Operand[_ty.OtherKind],
+    group: _ty.Operand[_ty.OtherKind],
     *,
-    rank: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    rank: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `async.runtime.add_to_group`.
 
     Args:
@@ -1811,30 +1703,24 @@ class RuntimeAwaitAndResumeOperationBuilder(_rt.Builder, _t.Generic[_Operand, _H
 
     __slots__ = ()
     _op: _t.Literal["async.runtime.await_and_resume"]
+    build: _ty.Once[_ty.Build[RuntimeAwaitAndResumeOperation], _ty.Needs[_Operand, _t.Literal["operand"], _ty.Needs[_Handle, _t.Literal["handle"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeAwaitAndResumeOperationBuilder) -> None: ...
 
     def operand(
         self: RuntimeAwaitAndResumeOperationBuilder[_rt.Unset, _Handle],
-        operand: _rt.Operand[_rt.OtherKind],
+        operand: _ty.Operand[_ty.OtherKind],
     ) -> RuntimeAwaitAndResumeOperationBuilder[_rt.Set, _Handle]:
         """Required operand: async value type or async token type or async group type."""
         return self._set("operand", operand)
 
     def handle(
         self: RuntimeAwaitAndResumeOperationBuilder[_Operand, _rt.Unset],
-        handle: _rt.Operand[_rt.OtherKind],
+        handle: _ty.Operand[_ty.OtherKind],
     ) -> RuntimeAwaitAndResumeOperationBuilder[_Operand, _rt.Set]:
         """Required operand: coroutine handle."""
         return self._set("handle", handle)
-
-    def build(
-        self: RuntimeAwaitAndResumeOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RuntimeAwaitAndResumeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RuntimeAwaitAndResumeOperation(_rt.View, spec=_op_runtime_await_and_resume):
@@ -1865,10 +1751,10 @@ class RuntimeAwaitAndResumeOperation(_rt.View, spec=_op_runtime_await_and_resume
 
 
 def runtime_await_and_resume(
-    operand: _rt.Operand[_rt.OtherKind],
-    handle: _rt.Operand[_rt.OtherKind],
+    operand: _ty.Operand[_ty.OtherKind],
+    handle: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> RuntimeAwaitAndResumeOperation:
@@ -1890,7 +1776,7 @@ def runtime_await_and_resume(
 _op_return_ = _rt.Spec(
     "async.return",
     _rt.OperandField("operands", _is_any_type, "variadic"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure return_like speculatable terminator",
 )
 
 
@@ -1902,23 +1788,17 @@ class ReturnOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_return
 
     __slots__ = ()
     _op: _t.Literal["async.return"]
+    build: _ty.Once[_ty.Build[ReturnOperation], _ty.Needs[_Operands, _t.Literal["operands"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReturnOperationBuilder) -> None: ...
 
     def operands(
         self: ReturnOperationBuilder[_rt.Unset],
-        operands: _t.Sequence[_rt.Operand],
+        operands: _t.Sequence[_ty.Operand],
     ) -> ReturnOperationBuilder[_rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("operands", operands)
-
-    def build(
-        self: ReturnOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReturnOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ReturnOperation(_rt.View, spec=_op_return_):
@@ -1944,9 +1824,9 @@ class ReturnOperation(_rt.View, spec=_op_return_):
 
 
 def return_(
-    operands: _t.Sequence[_rt.Operand],
+    operands: _t.Sequence[_ty.Operand],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ReturnOperation:
@@ -1967,7 +1847,7 @@ def return_(
 _op_yield_ = _rt.Spec(
     "async.yield",
     _rt.OperandField("operands", _is_any_type, "variadic"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure return_like speculatable terminator",
 )
 
 
@@ -1979,23 +1859,17 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_yield_)
 
     __slots__ = ()
     _op: _t.Literal["async.yield"]
+    build: _ty.Once[_ty.Build[YieldOperation], _ty.Needs[_Operands, _t.Literal["operands"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...
 
     def operands(
         self: YieldOperationBuilder[_rt.Unset],
-        operands: _t.Sequence[_rt.Operand],
+        operands: _t.Sequence[_ty.Operand],
     ) -> YieldOperationBuilder[_rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("operands", operands)
-
-    def build(
-        self: YieldOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> YieldOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class YieldOperation(_rt.View, spec=_op_yield_):
@@ -2021,9 +1895,9 @@ class YieldOperation(_rt.View, spec=_op_yield_):
 
 
 def yield_(
-    operands: _t.Sequence[_rt.Operand],
+    operands: _t.Sequence[_ty.Operand],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> YieldOperation:
@@ -2048,6 +1922,7 @@ _op_call = _rt.Spec(
     _rt.AttributeField("callee", ("flat_symbol",)),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional", differs_on=(19,)),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional", differs_on=(19,)),
+    traits="call",
 )
 
 
@@ -2059,20 +1934,21 @@ class CallOperationBuilder(_rt.Builder, _t.Generic[_Results, _Operands, _Callee]
 
     __slots__ = ()
     _op: _t.Literal["async.call"]
+    build: _ty.Once[_ty.Build[CallOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Operands, _t.Literal["operands"], _ty.Needs[_Callee, _t.Literal["callee"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CallOperationBuilder) -> None: ...
 
     def results(
         self: CallOperationBuilder[_rt.Unset, _Operands, _Callee],
-        results: _t.Sequence[_rt.TypeOf[_t.Literal["async.token"]] | _rt.TypeOf[_t.Literal["async.value"]]],
+        results: _t.Sequence[_ty.TypeOf[_t.Literal["async.token"]] | _ty.TypeOf[_t.Literal["async.value"]]],
     ) -> CallOperationBuilder[_rt.Set, _Operands, _Callee]:
         """Required result: a list, each async value type or async token type."""
         return self._set("results", results)
 
     def operands(
         self: CallOperationBuilder[_Results, _rt.Unset, _Callee],
-        operands: _t.Sequence[_rt.Operand],
+        operands: _t.Sequence[_ty.Operand],
     ) -> CallOperationBuilder[_Results, _rt.Set, _Callee]:
         """Required operand: a list, each any type."""
         return self._set("operands", operands)
@@ -2084,20 +1960,13 @@ class CallOperationBuilder(_rt.Builder, _t.Generic[_Results, _Operands, _Callee]
         """Required attribute: flat symbol reference attribute."""
         return self._set("callee", callee)
 
-    def arg_attrs(self, arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def arg_attrs(self, arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("arg_attrs", arg_attrs)
 
-    def res_attrs(self, res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def res_attrs(self, res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("res_attrs", res_attrs)
-
-    def build(
-        self: CallOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CallOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CallOperation(_rt.View, spec=_op_call):
@@ -2148,13 +2017,13 @@ class CallOperation(_rt.View, spec=_op_call):
 
 
 def call(
-    operands: _t.Sequence[_rt.Operand],
+    operands: _t.Sequence[_ty.Operand],
     callee: _b.str | _ir.Attribute,
-    results: _t.Sequence[_rt.TypeOf[_t.Literal["async.token"]] | _rt.TypeOf[_t.Literal["async.value"]]],
+    results: _t.Sequence[_ty.TypeOf[_t.Literal["async.token"]] | _ty.TypeOf[_t.Literal["async.value"]]],
     *,
-    arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -2180,7 +2049,7 @@ _op_create_group = _rt.Spec(
     "async.create_group",
     _rt.ResultField("result", _is_async_group_type, required=False),
     _rt.OperandField("size", _is_index),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -2192,24 +2061,18 @@ class CreateGroupOperationBuilder(_rt.Builder, _t.Generic[_Size], spec=_op_creat
 
     __slots__ = ()
     _op: _t.Literal["async.create_group"]
+    build: _ty.Once[_ty.Build[CreateGroupOperation], _ty.Needs[_Size, _t.Literal["size"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateGroupOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["async.group"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["async.group"]] | None) -> _t.Self:
         """Inferred result: async group type."""
         return self._set("result", result)
 
-    def size(self: CreateGroupOperationBuilder[_rt.Unset], size: _rt.IndexLike) -> CreateGroupOperationBuilder[_rt.Set]:
+    def size(self: CreateGroupOperationBuilder[_rt.Unset], size: _ty.IndexLike) -> CreateGroupOperationBuilder[_rt.Set]:
         """Required operand: index."""
         return self._set("size", size)
-
-    def build(
-        self: CreateGroupOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CreateGroupOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CreateGroupOperation(_rt.ValueView, spec=_op_create_group):
@@ -2229,16 +2092,16 @@ class CreateGroupOperation(_rt.ValueView, spec=_op_create_group):
         return self._to_builder()
 
     @_b.property
-    def size(self) -> _ir.Value[_rt.IndexKind]:
+    def size(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("size")
 
 
 def create_group(
-    size: _rt.IndexLike,
+    size: _ty.IndexLike,
     *,
-    result: _rt.TypeOf[_t.Literal["async.group"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["async.group"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2273,27 +2136,21 @@ class RuntimeCreateGroupOperationBuilder(_rt.Builder, _t.Generic[_Size], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["async.runtime.create_group"]
+    build: _ty.Once[_ty.Build[RuntimeCreateGroupOperation], _ty.Needs[_Size, _t.Literal["size"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeCreateGroupOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["async.group"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["async.group"]] | None) -> _t.Self:
         """Inferred result: async group type."""
         return self._set("result", result)
 
     def size(
         self: RuntimeCreateGroupOperationBuilder[_rt.Unset],
-        size: _rt.IndexLike,
+        size: _ty.IndexLike,
     ) -> RuntimeCreateGroupOperationBuilder[_rt.Set]:
         """Required operand: index."""
         return self._set("size", size)
-
-    def build(
-        self: RuntimeCreateGroupOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RuntimeCreateGroupOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RuntimeCreateGroupOperation(_rt.ValueView, spec=_op_runtime_create_group):
@@ -2313,16 +2170,16 @@ class RuntimeCreateGroupOperation(_rt.ValueView, spec=_op_runtime_create_group):
         return self._to_builder()
 
     @_b.property
-    def size(self) -> _ir.Value[_rt.IndexKind]:
+    def size(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("size")
 
 
 def runtime_create_group(
-    size: _rt.IndexLike,
+    size: _ty.IndexLike,
     *,
-    result: _rt.TypeOf[_t.Literal["async.group"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["async.group"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2359,13 +2216,14 @@ class CoroSuspendOperationBuilder(_rt.Builder, _t.Generic[_State, _SuspendDest, 
 
     __slots__ = ()
     _op: _t.Literal["async.coro.suspend"]
+    build: _ty.Once[_ty.Build[CoroSuspendOperation], _ty.Needs[_State, _t.Literal["state"], _ty.Needs[_SuspendDest, _t.Literal["suspend_dest"], _ty.Needs[_ResumeDest, _t.Literal["resume_dest"], _ty.Needs[_CleanupDest, _t.Literal["cleanup_dest"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoroSuspendOperationBuilder) -> None: ...
 
     def state(
         self: CoroSuspendOperationBuilder[_rt.Unset, _SuspendDest, _ResumeDest, _CleanupDest],
-        state: _rt.Operand[_rt.OtherKind],
+        state: _ty.Operand[_ty.OtherKind],
     ) -> CoroSuspendOperationBuilder[_rt.Set, _SuspendDest, _ResumeDest, _CleanupDest]:
         """Required operand: saved coroutine state."""
         return self._set("state", state)
@@ -2390,13 +2248,6 @@ class CoroSuspendOperationBuilder(_rt.Builder, _t.Generic[_State, _SuspendDest, 
     ) -> CoroSuspendOperationBuilder[_State, _SuspendDest, _ResumeDest, _rt.Set]:
         """Required successor: a block."""
         return self._set("cleanup_dest", cleanup_dest)
-
-    def build(
-        self: CoroSuspendOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CoroSuspendOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CoroSuspendOperation(_rt.View, spec=_op_coro_suspend):
@@ -2437,12 +2288,12 @@ class CoroSuspendOperation(_rt.View, spec=_op_coro_suspend):
 
 
 def coro_suspend(
-    state: _rt.Operand[_rt.OtherKind],
+    state: _ty.Operand[_ty.OtherKind],
     *,
     suspend_dest: _ir.Block,
     resume_dest: _ir.Block,
     cleanup_dest: _ir.Block,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CoroSuspendOperation:
@@ -2479,27 +2330,21 @@ class RuntimeLoadOperationBuilder(_rt.Builder, _t.Generic[_Storage], spec=_op_ru
 
     __slots__ = ()
     _op: _t.Literal["async.runtime.load"]
+    build: _ty.Once[_ty.Build[RuntimeLoadOperation], _ty.Needs[_Storage, _t.Literal["storage"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeLoadOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: any type."""
         return self._set("result", result)
 
     def storage(
         self: RuntimeLoadOperationBuilder[_rt.Unset],
-        storage: _rt.Operand[_rt.OtherKind],
+        storage: _ty.Operand[_ty.OtherKind],
     ) -> RuntimeLoadOperationBuilder[_rt.Set]:
         """Required operand: async value type."""
         return self._set("storage", storage)
-
-    def build(
-        self: RuntimeLoadOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RuntimeLoadOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RuntimeLoadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_runtime_load):
@@ -2525,10 +2370,10 @@ class RuntimeLoadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=
 
 
 def runtime_load(
-    storage: _rt.Operand[_rt.OtherKind],
+    storage: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2563,30 +2408,24 @@ class RuntimeStoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _Storage], sp
 
     __slots__ = ()
     _op: _t.Literal["async.runtime.store"]
+    build: _ty.Once[_ty.Build[RuntimeStoreOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Storage, _t.Literal["storage"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeStoreOperationBuilder) -> None: ...
 
     def value(
         self: RuntimeStoreOperationBuilder[_rt.Unset, _Storage],
-        value: _rt.Operand,
+        value: _ty.Operand,
     ) -> RuntimeStoreOperationBuilder[_rt.Set, _Storage]:
         """Required operand: any type."""
         return self._set("value", value)
 
     def storage(
         self: RuntimeStoreOperationBuilder[_Value, _rt.Unset],
-        storage: _rt.Operand[_rt.OtherKind],
+        storage: _ty.Operand[_ty.OtherKind],
     ) -> RuntimeStoreOperationBuilder[_Value, _rt.Set]:
         """Required operand: async value type."""
         return self._set("storage", storage)
-
-    def build(
-        self: RuntimeStoreOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RuntimeStoreOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RuntimeStoreOperation(_rt.View, spec=_op_runtime_store):
@@ -2617,10 +2456,10 @@ class RuntimeStoreOperation(_rt.View, spec=_op_runtime_store):
 
 
 def runtime_store(
-    value: _rt.Operand,
-    storage: _rt.Operand[_rt.OtherKind],
+    value: _ty.Operand,
+    storage: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> RuntimeStoreOperation:
@@ -2647,7 +2486,7 @@ _op_func = _rt.Spec(
     _rt.AttributeField("sym_visibility", ("string",), "optional"),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional"),
-    traits="custom_verifier function isolated symbol",
+    traits="callee custom_verifier function isolated symbol",
 )
 
 
@@ -2659,13 +2498,14 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
 
     __slots__ = ()
     _op: _t.Literal["async.func"]
+    build: _ty.Once[_ty.Build[FuncOperation], _ty.Needs[_Body, _t.Literal["body"], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_FunctionType, _t.Literal["function_type"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FuncOperationBuilder) -> None: ...
 
     def body(
         self: FuncOperationBuilder[_rt.Unset, _SymName, _FunctionType],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> FuncOperationBuilder[_rt.Set, _SymName, _FunctionType]:
         """Required region: a function of the block arguments that returns the operands of `async.return`, or an `opbuild.Region`."""
         return self._set("body", body)
@@ -2679,29 +2519,22 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
 
     def function_type(
         self: FuncOperationBuilder[_Body, _SymName, _rt.Unset],
-        function_type: _rt.TypeLike | _ir.Attribute,
+        function_type: _ty.TypeLike | _ir.Attribute,
     ) -> FuncOperationBuilder[_Body, _SymName, _rt.Set]:
         """Required attribute: type attribute of function type."""
         return self._set("function_type", function_type)
 
-    def sym_visibility(self, sym_visibility: _rt.StringLike | None) -> _t.Self:
+    def sym_visibility(self, sym_visibility: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("sym_visibility", sym_visibility)
 
-    def arg_attrs(self, arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def arg_attrs(self, arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("arg_attrs", arg_attrs)
 
-    def res_attrs(self, res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def res_attrs(self, res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("res_attrs", res_attrs)
-
-    def build(
-        self: FuncOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FuncOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FuncOperation(_rt.View, spec=_op_func):
@@ -2753,13 +2586,13 @@ class FuncOperation(_rt.View, spec=_op_func):
 
 def func(
     sym_name: _b.str | _ir.Attribute,
-    function_type: _rt.TypeLike | _ir.Attribute,
+    function_type: _ty.TypeLike | _ir.Attribute,
     *,
-    body: _rt.Body,
-    sym_visibility: _rt.StringLike | None = None,
-    arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    body: _ty.Body,
+    sym_visibility: _ty.StringLike | None = None,
+    arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FuncOperation:
@@ -2791,7 +2624,7 @@ class CoroHandleType(_rt.TypeView, definition=_def_coro_handle_type):
     __slots__ = ()
 
 
-def coro_handle_type() -> _rt.DialectType[_t.Literal["async", "async.coro.handle"]]:
+def coro_handle_type() -> _ty.DialectType[_t.Literal["async", "async.coro.handle"]]:
     """The type `!async.coro.handle`."""
     return _def_coro_handle_type.make()
 
@@ -2805,7 +2638,7 @@ class CoroIdType(_rt.TypeView, definition=_def_coro_id_type):
     __slots__ = ()
 
 
-def coro_id_type() -> _rt.DialectType[_t.Literal["async", "async.coro.id"]]:
+def coro_id_type() -> _ty.DialectType[_t.Literal["async", "async.coro.id"]]:
     """The type `!async.coro.id`."""
     return _def_coro_id_type.make()
 
@@ -2819,7 +2652,7 @@ class CoroStateType(_rt.TypeView, definition=_def_coro_state_type):
     __slots__ = ()
 
 
-def coro_state_type() -> _rt.DialectType[_t.Literal["async", "async.coro.state"]]:
+def coro_state_type() -> _ty.DialectType[_t.Literal["async", "async.coro.state"]]:
     """The type `!async.coro.state`."""
     return _def_coro_state_type.make()
 
@@ -2833,7 +2666,7 @@ class GroupType(_rt.TypeView, definition=_def_group_type):
     __slots__ = ()
 
 
-def group_type() -> _rt.DialectType[_t.Literal["async", "async.group"]]:
+def group_type() -> _ty.DialectType[_t.Literal["async", "async.group"]]:
     """The type `!async.group`."""
     return _def_group_type.make()
 
@@ -2847,7 +2680,7 @@ class TokenType(_rt.TypeView, definition=_def_token_type):
     __slots__ = ()
 
 
-def token_type() -> _rt.DialectType[_t.Literal["async", "async.token"]]:
+def token_type() -> _ty.DialectType[_t.Literal["async", "async.token"]]:
     """The type `!async.token`."""
     return _def_token_type.make()
 
@@ -2860,16 +2693,14 @@ class ValueTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_ValueType], definition
 
     __slots__ = ()
     _op: _t.Literal["!async.value"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["async", "async.value"]]], _ty.Needs[_ValueType, _t.Literal["value_type"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ValueTypeBuilder) -> None: ...
 
-    def value_type(self: ValueTypeBuilder[_rt.Unset], value_type: _rt.TypeLike) -> ValueTypeBuilder[_rt.Set]:
+    def value_type(self: ValueTypeBuilder[_rt.Unset], value_type: _ty.TypeLike) -> ValueTypeBuilder[_rt.Set]:
         """Required: a type."""
         return self._set("value_type", value_type)
-
-    def build(self: ValueTypeBuilder[_rt.Set]) -> _rt.DialectType[_t.Literal["async", "async.value"]]:
-        return self._build()
 
 
 class ValueType(_rt.TypeView, definition=_def_value_type):
@@ -2886,11 +2717,11 @@ class ValueType(_rt.TypeView, definition=_def_value_type):
         return self._to_builder()
 
     @_b.property
-    def value_type(self) -> _ir.Type:
+    def value_type(self) -> _ty.SomeType:
         return self._get("value_type")
 
 
-def value_type(value_type: _rt.TypeLike) -> _rt.DialectType[_t.Literal["async", "async.value"]]:
+def value_type(value_type: _ty.TypeLike) -> _ty.DialectType[_t.Literal["async", "async.value"]]:
     """The type `!async.value`.
 
     value_type: a type.

@@ -8,12 +8,14 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
-import opbuild.rules.bufferization as _rules  # noqa: F401
-from opbuild.rules.bufferization import alloc_tensor as alloc_tensor
+from opbuild import _format3 as _rt
+from opbuild._format3.bufferization import alloc_tensor as alloc_tensor
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AllocTensorOperation",
@@ -43,19 +45,19 @@ __all__ = [
 ]
 
 
-_ShapedKind: _t.TypeAlias = _rt.TensorKind | _rt.MemRefKind | _rt.VectorKind
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_ShapedKind: _t.TypeAlias = "_ty.TensorKind | _ty.MemRefKind | _ty.VectorKind"
+SameElement = _te.TypeVar("SameElement", default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _Buffer = _te.TypeVar("_Buffer", covariant=True, default=_rt.Unset[_t.Literal["buffer"]])
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _Conditions = _te.TypeVar("_Conditions", covariant=True, default=_rt.Unset[_t.Literal["conditions"]])
 _Dest = _te.TypeVar("_Dest", covariant=True, default=_rt.Unset[_t.Literal["dest"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
-_Dims2 = _te.TypeVar("_Dims2", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
 _DynamicSizes = _te.TypeVar("_DynamicSizes", covariant=True, default=_rt.Unset[_t.Literal["dynamic_sizes"]])
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
-_I1 = _te.TypeVar("_I1", bound=_rt.I1Element, default=_t.Any)
 _Input = _te.TypeVar("_Input", covariant=True, default=_rt.Unset[_t.Literal["input"]])
 _Memref = _te.TypeVar("_Memref", covariant=True, default=_rt.Unset[_t.Literal["memref"]])
 _Memrefs = _te.TypeVar("_Memrefs", covariant=True, default=_rt.Unset[_t.Literal["memrefs"]])
@@ -79,11 +81,11 @@ _op_to_tensor = _rt.Spec(
     _rt.OperandField("buffer", _is_bufferliketype_instance),
     _rt.AttributeField("restrict", ("unit",), "optional"),
     _rt.AttributeField("writable", ("unit",), "optional"),
-    traits="custom_verifier",
+    traits="custom_verifier reads:buffer",
 )
 
 
-class ToTensorOperationBuilder(_rt.Builder, _t.Generic[_Result, _Buffer], spec=_op_to_tensor):
+class ToTensorOperationBuilder(_rt.Builder, _t.Generic[_Result, _Buffer, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_to_tensor):
     """Builds `bufferization.to_tensor`. Requires result, buffer.
 
     https://mlir.llvm.org/docs/Dialects/BufferizationOps/#bufferizationto_tensor-bufferizationtotensorop
@@ -91,21 +93,22 @@ class ToTensorOperationBuilder(_rt.Builder, _t.Generic[_Result, _Buffer], spec=_
 
     __slots__ = ()
     _op: _t.Literal["bufferization.to_tensor"]
+    build: _ty.Once[_ty.Build[ToTensorOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Buffer, _t.Literal["buffer"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ToTensorOperationBuilder) -> None: ...
 
     def result(
         self: ToTensorOperationBuilder[_rt.Unset, _Buffer],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ToTensorOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Buffer]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ToTensorOperationBuilder[_rt.Set, _Buffer, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TensorLikeType instance."""
         return self._set("result", result)
 
     def buffer(
-        self: ToTensorOperationBuilder[_Result, _rt.Unset],
-        buffer: _rt.Operand,
-    ) -> ToTensorOperationBuilder[_Result, _rt.Set]:
+        self: ToTensorOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        buffer: _ty.Operand,
+    ) -> ToTensorOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: BufferLikeType instance."""
         return self._set("buffer", buffer)
 
@@ -117,16 +120,11 @@ class ToTensorOperationBuilder(_rt.Builder, _t.Generic[_Result, _Buffer], spec=_
         """Optional attribute: unit attribute."""
         return self._set("writable", writable)
 
-    def infer_result(self: ToTensorOperationBuilder[_rt.Unset, _Buffer]) -> ToTensorOperationBuilder[_rt.Set, _Buffer]:
+    def infer_result(
+        self: ToTensorOperationBuilder[_rt.Unset, _Buffer, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> ToTensorOperationBuilder[_rt.Set, _Buffer, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: ToTensorOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ToTensorOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ToTensorOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_to_tensor):
@@ -162,12 +160,12 @@ class ToTensorOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def to_tensor(
-    buffer: _rt.Operand,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    buffer: _ty.Operand,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
     restrict: _b.bool | _ir.Attribute | None = None,
     writable: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -199,7 +197,7 @@ _op_alloc_tensor = _rt.Spec(
 )
 
 
-class AllocTensorOperationBuilder(_rt.Builder, _t.Generic[_Result, _DynamicSizes], spec=_op_alloc_tensor):
+class AllocTensorOperationBuilder(_rt.Builder, _t.Generic[_Result, _DynamicSizes, _BuiltElement, _BuiltShape], spec=_op_alloc_tensor):
     """Builds `bufferization.alloc_tensor`. Requires result, dynamic_sizes.
 
     https://mlir.llvm.org/docs/Dialects/BufferizationOps/#bufferizationalloc_tensor-bufferizationalloctensorop
@@ -207,45 +205,39 @@ class AllocTensorOperationBuilder(_rt.Builder, _t.Generic[_Result, _DynamicSizes
 
     __slots__ = ()
     _op: _t.Literal["bufferization.alloc_tensor"]
+    build: _ty.Once[_ty.Build[AllocTensorOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_DynamicSizes, _t.Literal["dynamic_sizes"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllocTensorOperationBuilder) -> None: ...
 
     def result(
         self: AllocTensorOperationBuilder[_rt.Unset, _DynamicSizes],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> AllocTensorOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _DynamicSizes]:
+        result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> AllocTensorOperationBuilder[_rt.Set, _DynamicSizes, _ElemOut, _DimsOut]:
         """Required result: tensor of any type values."""
         return self._set("result", result)
 
     def dynamic_sizes(
-        self: AllocTensorOperationBuilder[_Result, _rt.Unset],
-        dynamic_sizes: _t.Sequence[_rt.IndexLike],
-    ) -> AllocTensorOperationBuilder[_Result, _rt.Set]:
+        self: AllocTensorOperationBuilder[_Result, _rt.Unset, _BuiltElement, _BuiltShape],
+        dynamic_sizes: _t.Sequence[_ty.IndexLike],
+    ) -> AllocTensorOperationBuilder[_Result, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("dynamic_sizes", dynamic_sizes)
 
-    def copy(self, copy: _rt.Operand[_rt.TensorKind] | None) -> _t.Self:
+    def copy(self, copy: _ty.Operand[_ty.TensorKind] | None) -> _t.Self:
         """Optional operand: tensor of any type values."""
         return self._set("copy", copy)
 
-    def size_hint(self, size_hint: _rt.IndexLike | None) -> _t.Self:
+    def size_hint(self, size_hint: _ty.IndexLike | None) -> _t.Self:
         """Optional operand: index."""
         return self._set("size_hint", size_hint)
 
-    def memory_space(self, memory_space: _rt.AnyAttribute | None) -> _t.Self:
+    def memory_space(self, memory_space: _ty.AnyAttribute | None) -> _t.Self:
         """Optional attribute: any attribute."""
         return self._set("memory_space", memory_space)
 
-    def build(
-        self: AllocTensorOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AllocTensorOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AllocTensorOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_alloc_tensor):
+class AllocTensorOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_alloc_tensor):
     """The view of one `bufferization.alloc_tensor` op.
 
     https://mlir.llvm.org/docs/Dialects/BufferizationOps/#bufferizationalloc_tensor-bufferizationalloctensorop
@@ -262,17 +254,17 @@ class AllocTensorOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], sp
         return self._to_builder()
 
     @_b.property
-    def dynamic_sizes(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def dynamic_sizes(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("dynamic_sizes")
 
     @_b.property
-    def copy(self) -> _ir.Value[_rt.TensorKind] | None:
+    def copy(self) -> _ir.Value[_ty.TensorKind] | None:
         """The operand, or None: tensor of any type values."""
         return self._get("copy")
 
     @_b.property
-    def size_hint(self) -> _ir.Value[_rt.IndexKind] | None:
+    def size_hint(self) -> _ir.Value[_ty.IndexKind] | None:
         """The operand, or None: index."""
         return self._get("size_hint")
 
@@ -289,7 +281,7 @@ _op_clone = _rt.Spec(
 )
 
 
-class CloneOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op_clone):
+class CloneOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _BuiltElement, _BuiltShape], spec=_op_clone):
     """Builds `bufferization.clone`. Requires output, input.
 
     https://mlir.llvm.org/docs/Dialects/BufferizationOps/#bufferizationclone-bufferizationcloneop
@@ -297,37 +289,33 @@ class CloneOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op_c
 
     __slots__ = ()
     _op: _t.Literal["bufferization.clone"]
+    build: _ty.Once[_ty.Build[CloneOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CloneOperationBuilder) -> None: ...
 
     def output(
-        self: CloneOperationBuilder[_rt.Unset, _Input],
-        output: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
-    ) -> CloneOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input]:
+        self: CloneOperationBuilder[_rt.Unset, _Input, _BuiltElement],
+        output: _ty.Annotation[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> CloneOperationBuilder[_rt.Set, _Input, _BuiltElement, _DimsOut]:
         """Required result: ranked or unranked memref of any type values."""
         return self._set("output", output)
 
     def input(
-        self: CloneOperationBuilder[_Output, _rt.Unset],
-        input: _rt.Operand[_rt.MemRefKind, _Elem, _Dims],
-    ) -> CloneOperationBuilder[_Output, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: CloneOperationBuilder[_Output, _rt.Unset, _t.Any, _BuiltShape],
+        input: _ty.Operand[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> CloneOperationBuilder[_Output, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _BuiltShape]:
         """Required operand: ranked or unranked memref of any type values."""
         return self._set("input", input)
 
-    def infer_result(self: CloneOperationBuilder[_rt.Unset, _Input]) -> CloneOperationBuilder[_rt.Set, _Input]:
+    def infer_result(
+        self: CloneOperationBuilder[_rt.Unset, _Input, _BuiltElement, _BuiltShape],
+    ) -> CloneOperationBuilder[_rt.Set, _Input, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: CloneOperationBuilder[_rt.Set[_t.Any, _t.Any, _DimsOut], _rt.Set[_t.Any, _ElemOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CloneOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class CloneOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_clone):
+class CloneOperation(_rt.ValueView["_ty.MemRefKind", _ElemOut, _DimsOut], spec=_op_clone):
     """The view of one `bufferization.clone` op.
 
     https://mlir.llvm.org/docs/Dialects/BufferizationOps/#bufferizationclone-bufferizationcloneop
@@ -344,24 +332,24 @@ class CloneOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
         """The result: ranked or unranked memref of any type values."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.MemRefKind]:
+    def input(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: ranked or unranked memref of any type values."""
         return self._get("input")
 
 
 def clone(
-    input: _rt.Operand[_rt.MemRefKind, _ElemOut],
-    output: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut] | None = None,
+    input: _ty.Operand[_ty.MemRefKind, _ElemOut],
+    output: _ty.Annotation[_ty.MemRefKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
     """Build `bufferization.clone`.
 
     Args:
@@ -395,41 +383,35 @@ class DeallocOperationBuilder(_rt.Builder, _t.Generic[_Memrefs, _Conditions, _Re
 
     __slots__ = ()
     _op: _t.Literal["bufferization.dealloc"]
+    build: _ty.Once[_ty.Build[DeallocOperation], _ty.Needs[_Memrefs, _t.Literal["memrefs"], _ty.Needs[_Conditions, _t.Literal["conditions"], _ty.Needs[_Retained, _t.Literal["retained"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeallocOperationBuilder) -> None: ...
 
-    def updated_conditions(self, updated_conditions: _t.Sequence[_rt.TypeLike] | None) -> _t.Self:
+    def updated_conditions(self, updated_conditions: _t.Sequence[_ty.TypeLike] | None) -> _t.Self:
         """Inferred result: a list, each 1-bit signless integer."""
         return self._set("updated_conditions", updated_conditions)
 
     def memrefs(
         self: DeallocOperationBuilder[_rt.Unset, _Conditions, _Retained],
-        memrefs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+        memrefs: _t.Sequence[_ty.Operand[_ty.MemRefKind]],
     ) -> DeallocOperationBuilder[_rt.Set, _Conditions, _Retained]:
         """Required operand: a list, each ranked or unranked memref of any type values."""
         return self._set("memrefs", memrefs)
 
     def conditions(
         self: DeallocOperationBuilder[_Memrefs, _rt.Unset, _Retained],
-        conditions: _t.Sequence[_rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer],
+        conditions: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I1Element] | _ty.Integer],
     ) -> DeallocOperationBuilder[_Memrefs, _rt.Set, _Retained]:
         """Required operand: a list, each 1-bit signless integer."""
         return self._set("conditions", conditions)
 
     def retained(
         self: DeallocOperationBuilder[_Memrefs, _Conditions, _rt.Unset],
-        retained: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+        retained: _t.Sequence[_ty.Operand[_ty.MemRefKind]],
     ) -> DeallocOperationBuilder[_Memrefs, _Conditions, _rt.Set]:
         """Required operand: a list, each ranked or unranked memref of any type values."""
         return self._set("retained", retained)
-
-    def build(
-        self: DeallocOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DeallocOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DeallocOperation(_rt.View, spec=_op_dealloc):
@@ -449,41 +431,41 @@ class DeallocOperation(_rt.View, spec=_op_dealloc):
         return self._to_builder()
 
     @_b.property
-    def updated_conditions(self) -> _b.list[_ir.Value[_rt.IntegerKind]]:
+    def updated_conditions(self) -> _b.list[_ir.Value[_ty.IntegerKind]]:
         """The result: a list, each 1-bit signless integer."""
         return self._get("updated_conditions")
 
     @_b.property
-    def memrefs(self) -> _b.list[_ir.Value[_rt.MemRefKind]]:
+    def memrefs(self) -> _b.list[_ir.Value[_ty.MemRefKind]]:
         """The operand: a list, each ranked or unranked memref of any type values."""
         return self._get("memrefs")
 
     @_b.property
-    def conditions(self) -> _b.list[_ir.Value[_rt.IntegerKind]]:
+    def conditions(self) -> _b.list[_ir.Value[_ty.IntegerKind]]:
         """The operand: a list, each 1-bit signless integer."""
         return self._get("conditions")
 
     @_b.property
-    def retained(self) -> _b.list[_ir.Value[_rt.MemRefKind]]:
+    def retained(self) -> _b.list[_ir.Value[_ty.MemRefKind]]:
         """The operand: a list, each ranked or unranked memref of any type values."""
         return self._get("retained")
 
     @_b.property
-    def result(self) -> _ir.Value[_rt.IntegerKind]:
+    def result(self) -> _ir.Value[_ty.IntegerKind]:
         """The result, if there is exactly one."""
         return self._sole_result()
 
 
 def dealloc(
-    memrefs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
-    conditions: _t.Sequence[_rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer],
-    retained: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    memrefs: _t.Sequence[_ty.Operand[_ty.MemRefKind]],
+    conditions: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I1Element] | _ty.Integer],
+    retained: _t.Sequence[_ty.Operand[_ty.MemRefKind]],
     *,
-    updated_conditions: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
+    updated_conditions: _t.Sequence[_ty.TypeLike] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.IntegerKind], ...]:
+) -> _b.tuple[_ir.Value[_ty.IntegerKind], ...]:
     """Build `bufferization.dealloc`.
 
     Args:
@@ -520,24 +502,25 @@ class MaterializeInDestinationOperationBuilder(_rt.Builder, _t.Generic[_Source, 
 
     __slots__ = ()
     _op: _t.Literal["bufferization.materialize_in_destination"]
+    build: _ty.Once[_ty.Build[MaterializeInDestinationOperation], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Dest, _t.Literal["dest"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaterializeInDestinationOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Optional result: tensor of any type values."""
         return self._set("result", result)
 
     def source(
         self: MaterializeInDestinationOperationBuilder[_rt.Unset, _Dest],
-        source: _rt.Operand[_rt.TensorKind],
+        source: _ty.Operand[_ty.TensorKind],
     ) -> MaterializeInDestinationOperationBuilder[_rt.Set, _Dest]:
         """Required operand: tensor of any type values."""
         return self._set("source", source)
 
     def dest(
         self: MaterializeInDestinationOperationBuilder[_Source, _rt.Unset],
-        dest: _rt.Operand[_ShapedKind],
+        dest: _ty.Operand[_ShapedKind],
     ) -> MaterializeInDestinationOperationBuilder[_Source, _rt.Set]:
         """Required operand: shaped of any type values."""
         return self._set("dest", dest)
@@ -549,13 +532,6 @@ class MaterializeInDestinationOperationBuilder(_rt.Builder, _t.Generic[_Source, 
     def writable(self, writable: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("writable", writable)
-
-    def build(
-        self: MaterializeInDestinationOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MaterializeInDestinationOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MaterializeInDestinationOperation(_rt.View, spec=_op_materialize_in_destination):
@@ -575,12 +551,12 @@ class MaterializeInDestinationOperation(_rt.View, spec=_op_materialize_in_destin
         return self._to_builder()
 
     @_b.property
-    def result(self) -> _ir.Value[_rt.TensorKind] | None:
+    def result(self) -> _ir.Value[_ty.TensorKind] | None:
         """The result, or None: tensor of any type values."""
         return self._get("result")
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.TensorKind]:
+    def source(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tensor of any type values."""
         return self._get("source")
 
@@ -601,16 +577,16 @@ class MaterializeInDestinationOperation(_rt.View, spec=_op_materialize_in_destin
 
 
 def materialize_in_destination(
-    source: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    dest: _rt.Operand[_ShapedKind, _Elem, _Dims2],
+    source: _ty.Operand[_ty.TensorKind, SameElement],
+    dest: _ty.Operand[_ShapedKind, SameElement],
     *,
     restrict: _b.bool | _ir.Attribute | None = None,
     writable: _b.bool | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | None:
+) -> _ir.Value[_ty.TensorKind] | None:
     """Build `bufferization.materialize_in_destination`.
 
     Args:
@@ -643,23 +619,17 @@ class DeallocTensorOperationBuilder(_rt.Builder, _t.Generic[_Tensor], spec=_op_d
 
     __slots__ = ()
     _op: _t.Literal["bufferization.dealloc_tensor"]
+    build: _ty.Once[_ty.Build[DeallocTensorOperation], _ty.Needs[_Tensor, _t.Literal["tensor"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeallocTensorOperationBuilder) -> None: ...
 
     def tensor(
         self: DeallocTensorOperationBuilder[_rt.Unset],
-        tensor: _rt.Operand[_rt.TensorKind],
+        tensor: _ty.Operand[_ty.TensorKind],
     ) -> DeallocTensorOperationBuilder[_rt.Set]:
         """Required operand: tensor of any type values."""
         return self._set("tensor", tensor)
-
-    def build(
-        self: DeallocTensorOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DeallocTensorOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DeallocTensorOperation(_rt.View, spec=_op_dealloc_tensor):
@@ -679,15 +649,15 @@ class DeallocTensorOperation(_rt.View, spec=_op_dealloc_tensor):
         return self._to_builder()
 
     @_b.property
-    def tensor(self) -> _ir.Value[_rt.TensorKind]:
+    def tensor(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tensor of any type values."""
         return self._get("tensor")
 
 
 def dealloc_tensor(
-    tensor: _rt.Operand[_rt.TensorKind],
+    tensor: _ty.Operand[_ty.TensorKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DeallocTensorOperation:
@@ -710,12 +680,12 @@ _op_to_buffer = _rt.Spec(
     _rt.ResultField("buffer", _is_bufferliketype_instance),
     _rt.OperandField("tensor", _is_tensorliketype_instance),
     _rt.AttributeField("read_only", ("unit",), "optional"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class ToBufferOperationBuilder(_rt.Builder, _t.Generic[_Buffer, _Tensor], spec=_op_to_buffer):
+class ToBufferOperationBuilder(_rt.Builder, _t.Generic[_Buffer, _Tensor, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_to_buffer):
     """Builds `bufferization.to_buffer`. Requires buffer, tensor.
 
     https://mlir.llvm.org/docs/Dialects/BufferizationOps/#bufferizationto_buffer-bufferizationtobufferop
@@ -723,21 +693,22 @@ class ToBufferOperationBuilder(_rt.Builder, _t.Generic[_Buffer, _Tensor], spec=_
 
     __slots__ = ()
     _op: _t.Literal["bufferization.to_buffer"]
+    build: _ty.Once[_ty.Build[ToBufferOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Buffer, _t.Literal["buffer"], _ty.Needs[_Tensor, _t.Literal["tensor"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ToBufferOperationBuilder) -> None: ...
 
     def buffer(
         self: ToBufferOperationBuilder[_rt.Unset, _Tensor],
-        buffer: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ToBufferOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Tensor]:
+        buffer: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ToBufferOperationBuilder[_rt.Set, _Tensor, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: BufferLikeType instance."""
         return self._set("buffer", buffer)
 
     def tensor(
-        self: ToBufferOperationBuilder[_Buffer, _rt.Unset],
-        tensor: _rt.Operand,
-    ) -> ToBufferOperationBuilder[_Buffer, _rt.Set]:
+        self: ToBufferOperationBuilder[_Buffer, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        tensor: _ty.Operand,
+    ) -> ToBufferOperationBuilder[_Buffer, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TensorLikeType instance."""
         return self._set("tensor", tensor)
 
@@ -745,16 +716,11 @@ class ToBufferOperationBuilder(_rt.Builder, _t.Generic[_Buffer, _Tensor], spec=_
         """Optional attribute: unit attribute."""
         return self._set("read_only", read_only)
 
-    def infer_result(self: ToBufferOperationBuilder[_rt.Unset, _Tensor]) -> ToBufferOperationBuilder[_rt.Set, _Tensor]:
+    def infer_result(
+        self: ToBufferOperationBuilder[_rt.Unset, _Tensor, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> ToBufferOperationBuilder[_rt.Set, _Tensor, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: ToBufferOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ToBufferOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ToBufferOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_to_buffer):
@@ -790,11 +756,11 @@ class ToBufferOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def to_buffer(
-    tensor: _rt.Operand,
-    buffer: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    tensor: _ty.Operand,
+    buffer: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
     read_only: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -824,7 +790,7 @@ _op_to_memref = _rt.Spec(
 )
 
 
-class ToMemrefOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Tensor], spec=_op_to_memref):
+class ToMemrefOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Tensor, _BuiltElement, _BuiltShape], spec=_op_to_memref):
     """Builds `bufferization.to_memref`. Requires memref, tensor.
 
     https://mlir.llvm.org/docs/Dialects/BufferizationOps/#bufferizationto_memref-bufferizationtomemrefop
@@ -832,21 +798,22 @@ class ToMemrefOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Tensor], spec=_
 
     __slots__ = ()
     _op: _t.Literal["bufferization.to_memref"]
+    build: _ty.Once[_ty.Build[ToMemrefOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Memref, _t.Literal["memref"], _ty.Needs[_Tensor, _t.Literal["tensor"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ToMemrefOperationBuilder) -> None: ...
 
     def memref(
-        self: ToMemrefOperationBuilder[_rt.Unset, _Tensor],
-        memref: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
-    ) -> ToMemrefOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Tensor]:
+        self: ToMemrefOperationBuilder[_rt.Unset, _Tensor, _BuiltElement],
+        memref: _ty.Annotation[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> ToMemrefOperationBuilder[_rt.Set, _Tensor, _BuiltElement, _DimsOut]:
         """Required result: ranked or unranked memref of any type values."""
         return self._set("memref", memref)
 
     def tensor(
-        self: ToMemrefOperationBuilder[_Memref, _rt.Unset],
-        tensor: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    ) -> ToMemrefOperationBuilder[_Memref, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: ToMemrefOperationBuilder[_Memref, _rt.Unset, _t.Any, _BuiltShape],
+        tensor: _ty.Operand[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ToMemrefOperationBuilder[_Memref, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _BuiltShape]:
         """Required operand: tensor of any type values."""
         return self._set("tensor", tensor)
 
@@ -854,19 +821,14 @@ class ToMemrefOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Tensor], spec=_
         """Optional attribute: unit attribute."""
         return self._set("read_only", read_only)
 
-    def infer_result(self: ToMemrefOperationBuilder[_rt.Unset, _Tensor]) -> ToMemrefOperationBuilder[_rt.Set, _Tensor]:
+    def infer_result(
+        self: ToMemrefOperationBuilder[_rt.Unset, _Tensor, _BuiltElement, _BuiltShape],
+    ) -> ToMemrefOperationBuilder[_rt.Set, _Tensor, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: ToMemrefOperationBuilder[_rt.Set[_t.Any, _t.Any, _DimsOut], _rt.Set[_t.Any, _ElemOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ToMemrefOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ToMemrefOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_to_memref):
+class ToMemrefOperation(_rt.ValueView["_ty.MemRefKind", _ElemOut, _DimsOut], spec=_op_to_memref):
     """The view of one `bufferization.to_memref` op.
 
     https://mlir.llvm.org/docs/Dialects/BufferizationOps/#bufferizationto_memref-bufferizationtomemrefop
@@ -883,12 +845,12 @@ class ToMemrefOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=
         return self._to_builder()
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
         """The result: ranked or unranked memref of any type values."""
         return self._get("memref")
 
     @_b.property
-    def tensor(self) -> _ir.Value[_rt.TensorKind]:
+    def tensor(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tensor of any type values."""
         return self._get("tensor")
 
@@ -899,14 +861,14 @@ class ToMemrefOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=
 
 
 def to_memref(
-    tensor: _rt.Operand[_rt.TensorKind, _ElemOut],
-    memref: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut] | None = None,
+    tensor: _ty.Operand[_ty.TensorKind, _ElemOut],
+    memref: _ty.Annotation[_ty.MemRefKind, _ElemOut, _DimsOut] | None = None,
     *,
     read_only: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
     """Build `bufferization.to_memref`.
 
     Args:

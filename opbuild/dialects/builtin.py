@@ -8,11 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
-import opbuild.rules.builtin as _rules  # noqa: F401
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "ModuleOperation",
@@ -34,7 +36,7 @@ _op_unrealized_conversion_cast = _rt.Spec(
     "builtin.unrealized_conversion_cast",
     _rt.ResultField("outputs", _is_any_type, "variadic"),
     _rt.OperandField("inputs", _is_any_type, "variadic"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
@@ -46,30 +48,24 @@ class UnrealizedConversionCastOperationBuilder(_rt.Builder, _t.Generic[_Outputs,
 
     __slots__ = ()
     _op: _t.Literal["builtin.unrealized_conversion_cast"]
+    build: _ty.Once[_ty.Build[UnrealizedConversionCastOperation], _ty.Needs[_Outputs, _t.Literal["outputs"], _ty.Needs[_Inputs, _t.Literal["inputs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UnrealizedConversionCastOperationBuilder) -> None: ...
 
     def outputs(
         self: UnrealizedConversionCastOperationBuilder[_rt.Unset, _Inputs],
-        outputs: _t.Sequence[_rt.TypeLike],
+        outputs: _t.Sequence[_ty.TypeLike],
     ) -> UnrealizedConversionCastOperationBuilder[_rt.Set, _Inputs]:
         """Required result: a list, each any type."""
         return self._set("outputs", outputs)
 
     def inputs(
         self: UnrealizedConversionCastOperationBuilder[_Outputs, _rt.Unset],
-        inputs: _t.Sequence[_rt.Operand],
+        inputs: _t.Sequence[_ty.Operand],
     ) -> UnrealizedConversionCastOperationBuilder[_Outputs, _rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
-
-    def build(
-        self: UnrealizedConversionCastOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UnrealizedConversionCastOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class UnrealizedConversionCastOperation(_rt.View, spec=_op_unrealized_conversion_cast):
@@ -105,10 +101,10 @@ class UnrealizedConversionCastOperation(_rt.View, spec=_op_unrealized_conversion
 
 
 def unrealized_conversion_cast(
-    inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.TypeLike],
+    inputs: _t.Sequence[_ty.Operand],
+    outputs: _t.Sequence[_ty.TypeLike],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -144,11 +140,12 @@ class ModuleOperationBuilder(_rt.Builder, _t.Generic[_BodyRegion], spec=_op_modu
 
     __slots__ = ()
     _op: _t.Literal["builtin.module"]
+    build: _ty.Once[_ty.Build[ModuleOperation], _ty.Needs[_BodyRegion, _t.Literal["body_region"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ModuleOperationBuilder) -> None: ...
 
-    def body_region(self: ModuleOperationBuilder[_rt.Unset], body_region: _rt.Body) -> ModuleOperationBuilder[_rt.Set]:
+    def body_region(self: ModuleOperationBuilder[_rt.Unset], body_region: _ty.Body) -> ModuleOperationBuilder[_rt.Set]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("body_region", body_region)
 
@@ -156,16 +153,9 @@ class ModuleOperationBuilder(_rt.Builder, _t.Generic[_BodyRegion], spec=_op_modu
         """Optional attribute: string attribute."""
         return self._set("sym_name", sym_name)
 
-    def sym_visibility(self, sym_visibility: _rt.StringLike | None) -> _t.Self:
+    def sym_visibility(self, sym_visibility: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("sym_visibility", sym_visibility)
-
-    def build(
-        self: ModuleOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ModuleOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ModuleOperation(_rt.View, spec=_op_module):
@@ -202,10 +192,10 @@ class ModuleOperation(_rt.View, spec=_op_module):
 
 def module(
     *,
-    body_region: _rt.Body,
+    body_region: _ty.Body,
     sym_name: _b.str | _ir.Attribute | None = None,
-    sym_visibility: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    sym_visibility: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ModuleOperation:

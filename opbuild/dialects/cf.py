@@ -8,11 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
-import opbuild.rules.cf as _rules  # noqa: F401
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AssertOperation",
@@ -30,6 +32,7 @@ __all__ = [
 ]
 
 
+IntegerOfI1 = _te.TypeVar("IntegerOfI1", bound="_ty.Container[_ty.IntegerKind, _ty.I1Element]", default=_t.Any)
 _Arg = _te.TypeVar("_Arg", covariant=True, default=_rt.Unset[_t.Literal["arg"]])
 _CaseDestinations = _te.TypeVar("_CaseDestinations", covariant=True, default=_rt.Unset[_t.Literal["case_destinations"]])
 _CaseOperands = _te.TypeVar("_CaseOperands", covariant=True, default=_rt.Unset[_t.Literal["case_operands"]])
@@ -41,7 +44,6 @@ _DestOperands = _te.TypeVar("_DestOperands", covariant=True, default=_rt.Unset[_
 _FalseDest = _te.TypeVar("_FalseDest", covariant=True, default=_rt.Unset[_t.Literal["false_dest"]])
 _FalseDestOperands = _te.TypeVar("_FalseDestOperands", covariant=True, default=_rt.Unset[_t.Literal["false_dest_operands"]])
 _Flag = _te.TypeVar("_Flag", covariant=True, default=_rt.Unset[_t.Literal["flag"]])
-_I1 = _te.TypeVar("_I1", bound=_rt.I1Element, default=_t.Any)
 _Msg = _te.TypeVar("_Msg", covariant=True, default=_rt.Unset[_t.Literal["msg"]])
 _TrueDest = _te.TypeVar("_TrueDest", covariant=True, default=_rt.Unset[_t.Literal["true_dest"]])
 _TrueDestOperands = _te.TypeVar("_TrueDestOperands", covariant=True, default=_rt.Unset[_t.Literal["true_dest_operands"]])
@@ -65,30 +67,24 @@ class AssertOperationBuilder(_rt.Builder, _t.Generic[_Arg, _Msg], spec=_op_asser
 
     __slots__ = ()
     _op: _t.Literal["cf.assert"]
+    build: _ty.Once[_ty.Build[AssertOperation], _ty.Needs[_Arg, _t.Literal["arg"], _ty.Needs[_Msg, _t.Literal["msg"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AssertOperationBuilder) -> None: ...
 
     def arg(
         self: AssertOperationBuilder[_rt.Unset, _Msg],
-        arg: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer,
+        arg: _ty.Source[IntegerOfI1] | _ty.Integer,
     ) -> AssertOperationBuilder[_rt.Set, _Msg]:
         """Required operand: 1-bit signless integer."""
         return self._set("arg", arg)
 
     def msg(
         self: AssertOperationBuilder[_Arg, _rt.Unset],
-        msg: _rt.StringLike,
+        msg: _ty.StringLike,
     ) -> AssertOperationBuilder[_Arg, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("msg", msg)
-
-    def build(
-        self: AssertOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AssertOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AssertOperation(_rt.View, spec=_op_assert_):
@@ -108,7 +104,7 @@ class AssertOperation(_rt.View, spec=_op_assert_):
         return self._to_builder()
 
     @_b.property
-    def arg(self) -> _ir.Value[_rt.IntegerKind]:
+    def arg(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 1-bit signless integer."""
         return self._get("arg")
 
@@ -119,10 +115,10 @@ class AssertOperation(_rt.View, spec=_op_assert_):
 
 
 def assert_(
-    arg: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer,
-    msg: _rt.StringLike,
+    arg: _ty.Source[IntegerOfI1] | _ty.Integer,
+    msg: _ty.StringLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AssertOperation:
@@ -149,7 +145,7 @@ _op_cond_br = _rt.Spec(
     _rt.SuccessorField("true_dest"),
     _rt.SuccessorField("false_dest"),
     _rt.AttributeField("branch_weights", ("dense_array", "i32"), "optional", differs_on=(19,)),
-    traits="custom_verifier operand_segments pure terminator",
+    traits="branch custom_verifier operand_segments pure speculatable terminator",
 )
 
 
@@ -161,27 +157,28 @@ class CondBranchOperationBuilder(_rt.Builder, _t.Generic[_Condition, _TrueDestOp
 
     __slots__ = ()
     _op: _t.Literal["cf.cond_br"]
+    build: _ty.Once[_ty.Build[CondBranchOperation], _ty.Needs[_Condition, _t.Literal["condition"], _ty.Needs[_TrueDestOperands, _t.Literal["true_dest_operands"], _ty.Needs[_FalseDestOperands, _t.Literal["false_dest_operands"], _ty.Needs[_TrueDest, _t.Literal["true_dest"], _ty.Needs[_FalseDest, _t.Literal["false_dest"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CondBranchOperationBuilder) -> None: ...
 
     def condition(
         self: CondBranchOperationBuilder[_rt.Unset, _TrueDestOperands, _FalseDestOperands, _TrueDest, _FalseDest],
-        condition: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer,
+        condition: _ty.Source[IntegerOfI1] | _ty.Integer,
     ) -> CondBranchOperationBuilder[_rt.Set, _TrueDestOperands, _FalseDestOperands, _TrueDest, _FalseDest]:
         """Required operand: 1-bit signless integer."""
         return self._set("condition", condition)
 
     def true_dest_operands(
         self: CondBranchOperationBuilder[_Condition, _rt.Unset, _FalseDestOperands, _TrueDest, _FalseDest],
-        true_dest_operands: _t.Sequence[_rt.Operand],
+        true_dest_operands: _t.Sequence[_ty.Operand],
     ) -> CondBranchOperationBuilder[_Condition, _rt.Set, _FalseDestOperands, _TrueDest, _FalseDest]:
         """Required operand: a list, each any type."""
         return self._set("true_dest_operands", true_dest_operands)
 
     def false_dest_operands(
         self: CondBranchOperationBuilder[_Condition, _TrueDestOperands, _rt.Unset, _TrueDest, _FalseDest],
-        false_dest_operands: _t.Sequence[_rt.Operand],
+        false_dest_operands: _t.Sequence[_ty.Operand],
     ) -> CondBranchOperationBuilder[_Condition, _TrueDestOperands, _rt.Set, _TrueDest, _FalseDest]:
         """Required operand: a list, each any type."""
         return self._set("false_dest_operands", false_dest_operands)
@@ -200,16 +197,9 @@ class CondBranchOperationBuilder(_rt.Builder, _t.Generic[_Condition, _TrueDestOp
         """Required successor: a block."""
         return self._set("false_dest", false_dest)
 
-    def branch_weights(self, branch_weights: _rt.IntList | None) -> _t.Self:
+    def branch_weights(self, branch_weights: _ty.IntList | None) -> _t.Self:
         """Optional attribute: i32 dense array attribute."""
         return self._set("branch_weights", branch_weights)
-
-    def build(
-        self: CondBranchOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CondBranchOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CondBranchOperation(_rt.View, spec=_op_cond_br):
@@ -229,7 +219,7 @@ class CondBranchOperation(_rt.View, spec=_op_cond_br):
         return self._to_builder()
 
     @_b.property
-    def condition(self) -> _ir.Value[_rt.IntegerKind]:
+    def condition(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 1-bit signless integer."""
         return self._get("condition")
 
@@ -260,14 +250,14 @@ class CondBranchOperation(_rt.View, spec=_op_cond_br):
 
 
 def cond_br(
-    condition: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer,
-    true_dest_operands: _t.Sequence[_rt.Operand] = (),
-    false_dest_operands: _t.Sequence[_rt.Operand] = (),
+    condition: _ty.Source[IntegerOfI1] | _ty.Integer,
+    true_dest_operands: _t.Sequence[_ty.Operand] = (),
+    false_dest_operands: _t.Sequence[_ty.Operand] = (),
     *,
     true_dest: _ir.Block,
     false_dest: _ir.Block,
-    branch_weights: _rt.IntList | None = None,
-    attributes: _rt.Attributes | None = None,
+    branch_weights: _ty.IntList | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CondBranchOperation:
@@ -294,7 +284,7 @@ _op_br = _rt.Spec(
     "cf.br",
     _rt.OperandField("dest_operands", _is_any_type, "variadic"),
     _rt.SuccessorField("dest"),
-    traits="custom_verifier pure terminator",
+    traits="branch custom_verifier pure speculatable terminator",
 )
 
 
@@ -306,13 +296,14 @@ class BranchOperationBuilder(_rt.Builder, _t.Generic[_DestOperands, _Dest], spec
 
     __slots__ = ()
     _op: _t.Literal["cf.br"]
+    build: _ty.Once[_ty.Build[BranchOperation], _ty.Needs[_DestOperands, _t.Literal["dest_operands"], _ty.Needs[_Dest, _t.Literal["dest"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BranchOperationBuilder) -> None: ...
 
     def dest_operands(
         self: BranchOperationBuilder[_rt.Unset, _Dest],
-        dest_operands: _t.Sequence[_rt.Operand],
+        dest_operands: _t.Sequence[_ty.Operand],
     ) -> BranchOperationBuilder[_rt.Set, _Dest]:
         """Required operand: a list, each any type."""
         return self._set("dest_operands", dest_operands)
@@ -323,13 +314,6 @@ class BranchOperationBuilder(_rt.Builder, _t.Generic[_DestOperands, _Dest], spec
     ) -> BranchOperationBuilder[_DestOperands, _rt.Set]:
         """Required successor: a block."""
         return self._set("dest", dest)
-
-    def build(
-        self: BranchOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BranchOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BranchOperation(_rt.View, spec=_op_br):
@@ -360,10 +344,10 @@ class BranchOperation(_rt.View, spec=_op_br):
 
 
 def br(
-    dest_operands: _t.Sequence[_rt.Operand] = (),
+    dest_operands: _t.Sequence[_ty.Operand] = (),
     *,
     dest: _ir.Block,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> BranchOperation:
@@ -390,7 +374,7 @@ _op_switch = _rt.Spec(
     _rt.SuccessorField("default_destination"),
     _rt.SuccessorField("case_destinations", "variadic"),
     _rt.AttributeField("case_values", ("int_elements", None), "optional"),
-    traits="custom_verifier operand_segments pure terminator",
+    traits="branch custom_verifier operand_segments pure speculatable terminator",
 )
 
 
@@ -402,27 +386,28 @@ class SwitchOperationBuilder(_rt.Builder, _t.Generic[_Flag, _DefaultOperands, _C
 
     __slots__ = ()
     _op: _t.Literal["cf.switch"]
+    build: _ty.Once[_ty.Build[SwitchOperation], _ty.Needs[_Flag, _t.Literal["flag"], _ty.Needs[_DefaultOperands, _t.Literal["default_operands"], _ty.Needs[_CaseOperands, _t.Literal["case_operands"], _ty.Needs[_DefaultDestination, _t.Literal["default_destination"], _ty.Needs[_CaseDestinations, _t.Literal["case_destinations"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SwitchOperationBuilder) -> None: ...
 
     def flag(
         self: SwitchOperationBuilder[_rt.Unset, _DefaultOperands, _CaseOperands, _DefaultDestination, _CaseDestinations],
-        flag: _rt.Operand[_rt.IntegerKind],
+        flag: _ty.Operand[_ty.IntegerKind],
     ) -> SwitchOperationBuilder[_rt.Set, _DefaultOperands, _CaseOperands, _DefaultDestination, _CaseDestinations]:
         """Required operand: integer."""
         return self._set("flag", flag)
 
     def default_operands(
         self: SwitchOperationBuilder[_Flag, _rt.Unset, _CaseOperands, _DefaultDestination, _CaseDestinations],
-        default_operands: _t.Sequence[_rt.Operand],
+        default_operands: _t.Sequence[_ty.Operand],
     ) -> SwitchOperationBuilder[_Flag, _rt.Set, _CaseOperands, _DefaultDestination, _CaseDestinations]:
         """Required operand: a list, each any type."""
         return self._set("default_operands", default_operands)
 
     def case_operands(
         self: SwitchOperationBuilder[_Flag, _DefaultOperands, _rt.Unset, _DefaultDestination, _CaseDestinations],
-        case_operands: _t.Sequence[_t.Sequence[_rt.Operand]],
+        case_operands: _t.Sequence[_t.Sequence[_ty.Operand]],
     ) -> SwitchOperationBuilder[_Flag, _DefaultOperands, _rt.Set, _DefaultDestination, _CaseDestinations]:
         """Required operand: a list of lists, each any type."""
         return self._set("case_operands", case_operands)
@@ -441,16 +426,9 @@ class SwitchOperationBuilder(_rt.Builder, _t.Generic[_Flag, _DefaultOperands, _C
         """Required successor: a list, each a block."""
         return self._set("case_destinations", case_destinations)
 
-    def case_values(self, case_values: _rt.IntElementsValue | None) -> _t.Self:
+    def case_values(self, case_values: _ty.IntElementsValue | None) -> _t.Self:
         """Optional attribute: integer elements attribute."""
         return self._set("case_values", case_values)
-
-    def build(
-        self: SwitchOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SwitchOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SwitchOperation(_rt.View, spec=_op_switch):
@@ -470,7 +448,7 @@ class SwitchOperation(_rt.View, spec=_op_switch):
         return self._to_builder()
 
     @_b.property
-    def flag(self) -> _ir.Value[_rt.IntegerKind]:
+    def flag(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: integer."""
         return self._get("flag")
 
@@ -495,20 +473,20 @@ class SwitchOperation(_rt.View, spec=_op_switch):
         return self._get("case_destinations")
 
     @_b.property
-    def case_values(self) -> _rt.Integers | _ir.Attribute | None:
+    def case_values(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: integer elements attribute."""
         return self._get("case_values")
 
 
 def switch(
-    flag: _rt.Operand[_rt.IntegerKind],
-    default_operands: _t.Sequence[_rt.Operand] = (),
-    case_operands: _t.Sequence[_t.Sequence[_rt.Operand]] = (),
+    flag: _ty.Operand[_ty.IntegerKind],
+    default_operands: _t.Sequence[_ty.Operand] = (),
+    case_operands: _t.Sequence[_t.Sequence[_ty.Operand]] = (),
     *,
     default_destination: _ir.Block,
     case_destinations: _t.Sequence[_ir.Block],
-    case_values: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    case_values: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SwitchOperation:

@@ -8,12 +8,14 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 from ._enums import FastMathFlags as FastMathFlags
-import opbuild.rules.complex as _rules  # noqa: F401
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AbsOperation",
@@ -110,12 +112,14 @@ __all__ = [
 ]
 
 
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+SameFloat = _te.TypeVar("SameFloat", bound="_ty.Container[_ty.FloatKind]", default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _Complex = _te.TypeVar("_Complex", covariant=True, default=_rt.Unset[_t.Literal["complex"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _ElementType = _te.TypeVar("_ElementType", covariant=True, default=_rt.Unset[_t.Literal["element_type"]])
 _Imag = _te.TypeVar("_Imag", covariant=True, default=_rt.Unset[_t.Literal["imag"]])
@@ -138,11 +142,11 @@ _op_constant = _rt.Spec(
     "complex.constant",
     _rt.ResultField("complex", _is_complex_type),
     _rt.AttributeField("value", ("array", ("any",))),
-    traits="constant custom_verifier pure",
+    traits="constant custom_verifier pure speculatable",
 )
 
 
-class ConstantOperationBuilder(_rt.Builder, _t.Generic[_Complex, _Value], spec=_op_constant):
+class ConstantOperationBuilder(_rt.Builder, _t.Generic[_Complex, _Value, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_constant):
     """Builds `complex.constant`. Requires complex, value.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexconstant-complexconstantop
@@ -150,30 +154,24 @@ class ConstantOperationBuilder(_rt.Builder, _t.Generic[_Complex, _Value], spec=_
 
     __slots__ = ()
     _op: _t.Literal["complex.constant"]
+    build: _ty.Once[_ty.Build[ConstantOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Complex, _t.Literal["complex"], _ty.Needs[_Value, _t.Literal["value"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstantOperationBuilder) -> None: ...
 
     def complex(
         self: ConstantOperationBuilder[_rt.Unset, _Value],
-        complex: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ConstantOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Value]:
+        complex: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ConstantOperationBuilder[_rt.Set, _Value, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: complex-type."""
         return self._set("complex", complex)
 
     def value(
-        self: ConstantOperationBuilder[_Complex, _rt.Unset],
-        value: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute,
-    ) -> ConstantOperationBuilder[_Complex, _rt.Set]:
+        self: ConstantOperationBuilder[_Complex, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        value: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute,
+    ) -> ConstantOperationBuilder[_Complex, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: array attribute."""
         return self._set("value", value)
-
-    def build(
-        self: ConstantOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConstantOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConstantOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_constant):
@@ -204,10 +202,10 @@ class ConstantOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def constant(
-    value: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute,
-    complex: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    value: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute,
+    complex: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -231,12 +229,12 @@ _op_conj = _rt.Spec(
     _rt.ResultField("result", _is_complex_type_with_floating_point_elements, required=False),
     _rt.OperandField("complex", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("complex", "result"),),
 )
 
 
-class ConjOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_conj):
+class ConjOperationBuilder(_rt.Builder, _t.Generic[_Complex, _BuiltElement, _BuiltShape], spec=_op_conj):
     """Builds `complex.conj`. Requires complex.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexconj-complexconjop
@@ -244,31 +242,25 @@ class ConjOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_conj):
 
     __slots__ = ()
     _op: _t.Literal["complex.conj"]
+    build: _ty.Once[_ty.Build[ConjOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Complex, _t.Literal["complex"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConjOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: complex type with floating-point elements."""
         return self._set("result", result)
 
     def complex(
         self: ConjOperationBuilder[_rt.Unset],
-        complex: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> ConjOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        complex: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> ConjOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: complex type with floating-point elements."""
         return self._set("complex", complex)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: ConjOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConjOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConjOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_conj):
@@ -299,11 +291,11 @@ class ConjOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_con
 
 
 def conj(
-    complex: _rt.Operand[_rt.OtherKind],
+    complex: _ty.Operand[_ty.OtherKind],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -328,12 +320,12 @@ _op_cos = _rt.Spec(
     _rt.ResultField("result", _is_complex_type_with_floating_point_elements, required=False),
     _rt.OperandField("complex", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("complex", "result"),),
 )
 
 
-class CosOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_cos):
+class CosOperationBuilder(_rt.Builder, _t.Generic[_Complex, _BuiltElement, _BuiltShape], spec=_op_cos):
     """Builds `complex.cos`. Requires complex.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexcos-complexcosop
@@ -341,31 +333,25 @@ class CosOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_cos):
 
     __slots__ = ()
     _op: _t.Literal["complex.cos"]
+    build: _ty.Once[_ty.Build[CosOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Complex, _t.Literal["complex"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CosOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: complex type with floating-point elements."""
         return self._set("result", result)
 
     def complex(
         self: CosOperationBuilder[_rt.Unset],
-        complex: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> CosOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        complex: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> CosOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: complex type with floating-point elements."""
         return self._set("complex", complex)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: CosOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CosOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CosOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_cos):
@@ -396,11 +382,11 @@ class CosOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_cos)
 
 
 def cos(
-    complex: _rt.Operand[_rt.OtherKind],
+    complex: _ty.Operand[_ty.OtherKind],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -425,12 +411,12 @@ _op_exp = _rt.Spec(
     _rt.ResultField("result", _is_complex_type_with_floating_point_elements, required=False),
     _rt.OperandField("complex", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("complex", "result"),),
 )
 
 
-class ExpOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_exp):
+class ExpOperationBuilder(_rt.Builder, _t.Generic[_Complex, _BuiltElement, _BuiltShape], spec=_op_exp):
     """Builds `complex.exp`. Requires complex.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexexp-complexexpop
@@ -438,31 +424,25 @@ class ExpOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_exp):
 
     __slots__ = ()
     _op: _t.Literal["complex.exp"]
+    build: _ty.Once[_ty.Build[ExpOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Complex, _t.Literal["complex"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: complex type with floating-point elements."""
         return self._set("result", result)
 
     def complex(
         self: ExpOperationBuilder[_rt.Unset],
-        complex: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> ExpOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        complex: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> ExpOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: complex type with floating-point elements."""
         return self._set("complex", complex)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: ExpOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExpOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ExpOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_exp):
@@ -493,11 +473,11 @@ class ExpOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_exp)
 
 
 def exp(
-    complex: _rt.Operand[_rt.OtherKind],
+    complex: _ty.Operand[_ty.OtherKind],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -522,12 +502,12 @@ _op_expm1 = _rt.Spec(
     _rt.ResultField("result", _is_complex_type_with_floating_point_elements, required=False),
     _rt.OperandField("complex", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("complex", "result"),),
 )
 
 
-class Expm1OperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_expm1):
+class Expm1OperationBuilder(_rt.Builder, _t.Generic[_Complex, _BuiltElement, _BuiltShape], spec=_op_expm1):
     """Builds `complex.expm1`. Requires complex.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexexpm1-complexexpm1op
@@ -535,31 +515,25 @@ class Expm1OperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_expm1):
 
     __slots__ = ()
     _op: _t.Literal["complex.expm1"]
+    build: _ty.Once[_ty.Build[Expm1Operation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Complex, _t.Literal["complex"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Expm1OperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: complex type with floating-point elements."""
         return self._set("result", result)
 
     def complex(
         self: Expm1OperationBuilder[_rt.Unset],
-        complex: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> Expm1OperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        complex: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> Expm1OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: complex type with floating-point elements."""
         return self._set("complex", complex)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: Expm1OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Expm1Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Expm1Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_expm1):
@@ -590,11 +564,11 @@ class Expm1Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ex
 
 
 def expm1(
-    complex: _rt.Operand[_rt.OtherKind],
+    complex: _ty.Operand[_ty.OtherKind],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -619,12 +593,12 @@ _op_log = _rt.Spec(
     _rt.ResultField("result", _is_complex_type_with_floating_point_elements, required=False),
     _rt.OperandField("complex", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("complex", "result"),),
 )
 
 
-class LogOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_log):
+class LogOperationBuilder(_rt.Builder, _t.Generic[_Complex, _BuiltElement, _BuiltShape], spec=_op_log):
     """Builds `complex.log`. Requires complex.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexlog-complexlogop
@@ -632,31 +606,25 @@ class LogOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_log):
 
     __slots__ = ()
     _op: _t.Literal["complex.log"]
+    build: _ty.Once[_ty.Build[LogOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Complex, _t.Literal["complex"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: complex type with floating-point elements."""
         return self._set("result", result)
 
     def complex(
         self: LogOperationBuilder[_rt.Unset],
-        complex: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> LogOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        complex: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> LogOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: complex type with floating-point elements."""
         return self._set("complex", complex)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: LogOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LogOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LogOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_log):
@@ -687,11 +655,11 @@ class LogOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_log)
 
 
 def log(
-    complex: _rt.Operand[_rt.OtherKind],
+    complex: _ty.Operand[_ty.OtherKind],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -716,12 +684,12 @@ _op_log1p = _rt.Spec(
     _rt.ResultField("result", _is_complex_type_with_floating_point_elements, required=False),
     _rt.OperandField("complex", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("complex", "result"),),
 )
 
 
-class Log1pOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_log1p):
+class Log1pOperationBuilder(_rt.Builder, _t.Generic[_Complex, _BuiltElement, _BuiltShape], spec=_op_log1p):
     """Builds `complex.log1p`. Requires complex.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexlog1p-complexlog1pop
@@ -729,31 +697,25 @@ class Log1pOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_log1p):
 
     __slots__ = ()
     _op: _t.Literal["complex.log1p"]
+    build: _ty.Once[_ty.Build[Log1pOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Complex, _t.Literal["complex"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Log1pOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: complex type with floating-point elements."""
         return self._set("result", result)
 
     def complex(
         self: Log1pOperationBuilder[_rt.Unset],
-        complex: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> Log1pOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        complex: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> Log1pOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: complex type with floating-point elements."""
         return self._set("complex", complex)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: Log1pOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Log1pOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Log1pOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_log1p):
@@ -784,11 +746,11 @@ class Log1pOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_lo
 
 
 def log1p(
-    complex: _rt.Operand[_rt.OtherKind],
+    complex: _ty.Operand[_ty.OtherKind],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -813,12 +775,12 @@ _op_neg = _rt.Spec(
     _rt.ResultField("result", _is_complex_type_with_floating_point_elements, required=False),
     _rt.OperandField("complex", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("complex", "result"),),
 )
 
 
-class NegOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_neg):
+class NegOperationBuilder(_rt.Builder, _t.Generic[_Complex, _BuiltElement, _BuiltShape], spec=_op_neg):
     """Builds `complex.neg`. Requires complex.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexneg-complexnegop
@@ -826,31 +788,25 @@ class NegOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_neg):
 
     __slots__ = ()
     _op: _t.Literal["complex.neg"]
+    build: _ty.Once[_ty.Build[NegOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Complex, _t.Literal["complex"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: NegOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: complex type with floating-point elements."""
         return self._set("result", result)
 
     def complex(
         self: NegOperationBuilder[_rt.Unset],
-        complex: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> NegOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        complex: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> NegOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: complex type with floating-point elements."""
         return self._set("complex", complex)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: NegOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> NegOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class NegOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_neg):
@@ -881,11 +837,11 @@ class NegOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_neg)
 
 
 def neg(
-    complex: _rt.Operand[_rt.OtherKind],
+    complex: _ty.Operand[_ty.OtherKind],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -910,12 +866,12 @@ _op_rsqrt = _rt.Spec(
     _rt.ResultField("result", _is_complex_type_with_floating_point_elements, required=False),
     _rt.OperandField("complex", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("complex", "result"),),
 )
 
 
-class RsqrtOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_rsqrt):
+class RsqrtOperationBuilder(_rt.Builder, _t.Generic[_Complex, _BuiltElement, _BuiltShape], spec=_op_rsqrt):
     """Builds `complex.rsqrt`. Requires complex.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexrsqrt-complexrsqrtop
@@ -923,31 +879,25 @@ class RsqrtOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_rsqrt):
 
     __slots__ = ()
     _op: _t.Literal["complex.rsqrt"]
+    build: _ty.Once[_ty.Build[RsqrtOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Complex, _t.Literal["complex"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RsqrtOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: complex type with floating-point elements."""
         return self._set("result", result)
 
     def complex(
         self: RsqrtOperationBuilder[_rt.Unset],
-        complex: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> RsqrtOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        complex: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> RsqrtOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: complex type with floating-point elements."""
         return self._set("complex", complex)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: RsqrtOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RsqrtOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RsqrtOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_rsqrt):
@@ -978,11 +928,11 @@ class RsqrtOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_rs
 
 
 def rsqrt(
-    complex: _rt.Operand[_rt.OtherKind],
+    complex: _ty.Operand[_ty.OtherKind],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1007,12 +957,12 @@ _op_sign = _rt.Spec(
     _rt.ResultField("result", _is_complex_type_with_floating_point_elements, required=False),
     _rt.OperandField("complex", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("complex", "result"),),
 )
 
 
-class SignOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_sign):
+class SignOperationBuilder(_rt.Builder, _t.Generic[_Complex, _BuiltElement, _BuiltShape], spec=_op_sign):
     """Builds `complex.sign`. Requires complex.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexsign-complexsignop
@@ -1020,31 +970,25 @@ class SignOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_sign):
 
     __slots__ = ()
     _op: _t.Literal["complex.sign"]
+    build: _ty.Once[_ty.Build[SignOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Complex, _t.Literal["complex"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SignOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: complex type with floating-point elements."""
         return self._set("result", result)
 
     def complex(
         self: SignOperationBuilder[_rt.Unset],
-        complex: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> SignOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        complex: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> SignOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: complex type with floating-point elements."""
         return self._set("complex", complex)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: SignOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SignOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SignOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_sign):
@@ -1075,11 +1019,11 @@ class SignOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_sig
 
 
 def sign(
-    complex: _rt.Operand[_rt.OtherKind],
+    complex: _ty.Operand[_ty.OtherKind],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1104,12 +1048,12 @@ _op_sin = _rt.Spec(
     _rt.ResultField("result", _is_complex_type_with_floating_point_elements, required=False),
     _rt.OperandField("complex", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("complex", "result"),),
 )
 
 
-class SinOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_sin):
+class SinOperationBuilder(_rt.Builder, _t.Generic[_Complex, _BuiltElement, _BuiltShape], spec=_op_sin):
     """Builds `complex.sin`. Requires complex.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexsin-complexsinop
@@ -1117,31 +1061,25 @@ class SinOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_sin):
 
     __slots__ = ()
     _op: _t.Literal["complex.sin"]
+    build: _ty.Once[_ty.Build[SinOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Complex, _t.Literal["complex"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SinOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: complex type with floating-point elements."""
         return self._set("result", result)
 
     def complex(
         self: SinOperationBuilder[_rt.Unset],
-        complex: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> SinOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        complex: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> SinOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: complex type with floating-point elements."""
         return self._set("complex", complex)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: SinOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SinOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SinOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_sin):
@@ -1172,11 +1110,11 @@ class SinOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_sin)
 
 
 def sin(
-    complex: _rt.Operand[_rt.OtherKind],
+    complex: _ty.Operand[_ty.OtherKind],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1201,12 +1139,12 @@ _op_sqrt = _rt.Spec(
     _rt.ResultField("result", _is_complex_type_with_floating_point_elements, required=False),
     _rt.OperandField("complex", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("complex", "result"),),
 )
 
 
-class SqrtOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_sqrt):
+class SqrtOperationBuilder(_rt.Builder, _t.Generic[_Complex, _BuiltElement, _BuiltShape], spec=_op_sqrt):
     """Builds `complex.sqrt`. Requires complex.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexsqrt-complexsqrtop
@@ -1214,31 +1152,25 @@ class SqrtOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_sqrt):
 
     __slots__ = ()
     _op: _t.Literal["complex.sqrt"]
+    build: _ty.Once[_ty.Build[SqrtOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Complex, _t.Literal["complex"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SqrtOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: complex type with floating-point elements."""
         return self._set("result", result)
 
     def complex(
         self: SqrtOperationBuilder[_rt.Unset],
-        complex: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> SqrtOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        complex: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> SqrtOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: complex type with floating-point elements."""
         return self._set("complex", complex)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: SqrtOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SqrtOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SqrtOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_sqrt):
@@ -1269,11 +1201,11 @@ class SqrtOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_sqr
 
 
 def sqrt(
-    complex: _rt.Operand[_rt.OtherKind],
+    complex: _ty.Operand[_ty.OtherKind],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1298,12 +1230,12 @@ _op_tan = _rt.Spec(
     _rt.ResultField("result", _is_complex_type_with_floating_point_elements, required=False),
     _rt.OperandField("complex", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("complex", "result"),),
 )
 
 
-class TanOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_tan):
+class TanOperationBuilder(_rt.Builder, _t.Generic[_Complex, _BuiltElement, _BuiltShape], spec=_op_tan):
     """Builds `complex.tan`. Requires complex.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complextan-complextanop
@@ -1311,31 +1243,25 @@ class TanOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_tan):
 
     __slots__ = ()
     _op: _t.Literal["complex.tan"]
+    build: _ty.Once[_ty.Build[TanOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Complex, _t.Literal["complex"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TanOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: complex type with floating-point elements."""
         return self._set("result", result)
 
     def complex(
         self: TanOperationBuilder[_rt.Unset],
-        complex: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> TanOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        complex: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> TanOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: complex type with floating-point elements."""
         return self._set("complex", complex)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: TanOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TanOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TanOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_tan):
@@ -1366,11 +1292,11 @@ class TanOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_tan)
 
 
 def tan(
-    complex: _rt.Operand[_rt.OtherKind],
+    complex: _ty.Operand[_ty.OtherKind],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1395,12 +1321,12 @@ _op_tanh = _rt.Spec(
     _rt.ResultField("result", _is_complex_type_with_floating_point_elements, required=False),
     _rt.OperandField("complex", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("complex", "result"),),
 )
 
 
-class TanhOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_tanh):
+class TanhOperationBuilder(_rt.Builder, _t.Generic[_Complex, _BuiltElement, _BuiltShape], spec=_op_tanh):
     """Builds `complex.tanh`. Requires complex.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complextanh-complextanhop
@@ -1408,31 +1334,25 @@ class TanhOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_tanh):
 
     __slots__ = ()
     _op: _t.Literal["complex.tanh"]
+    build: _ty.Once[_ty.Build[TanhOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Complex, _t.Literal["complex"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TanhOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: complex type with floating-point elements."""
         return self._set("result", result)
 
     def complex(
         self: TanhOperationBuilder[_rt.Unset],
-        complex: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> TanhOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        complex: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> TanhOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: complex type with floating-point elements."""
         return self._set("complex", complex)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: TanhOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TanhOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TanhOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_tanh):
@@ -1463,11 +1383,11 @@ class TanhOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_tan
 
 
 def tanh(
-    complex: _rt.Operand[_rt.OtherKind],
+    complex: _ty.Operand[_ty.OtherKind],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1492,7 +1412,7 @@ _op_abs = _rt.Spec(
     _rt.ResultField("result", _is_floating_point, required=False),
     _rt.OperandField("complex", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
 )
 
 
@@ -1504,34 +1424,28 @@ class AbsOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_abs):
 
     __slots__ = ()
     _op: _t.Literal["complex.abs"]
+    build: _ty.Once[_ty.Build[AbsOperation], _ty.Needs[_Complex, _t.Literal["complex"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AbsOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point."""
         return self._set("result", result)
 
     def complex(
         self: AbsOperationBuilder[_rt.Unset],
-        complex: _rt.Operand[_rt.OtherKind],
+        complex: _ty.Operand[_ty.OtherKind],
     ) -> AbsOperationBuilder[_rt.Set]:
         """Required operand: complex type with floating-point elements."""
         return self._set("complex", complex)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
 
-    def build(
-        self: AbsOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AbsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AbsOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_abs):
+class AbsOperation(_rt.ValueView["_ty.FloatKind", _ElemOut, _DimsOut], spec=_op_abs):
     """The view of one `complex.abs` op.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexabs-complexabsop
@@ -1559,14 +1473,14 @@ class AbsOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_ab
 
 
 def abs(
-    complex: _rt.Operand[_rt.OtherKind],
+    complex: _ty.Operand[_ty.OtherKind],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.Stated[_rt.FloatKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.Stated[_ty.FloatKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.FloatKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.FloatKind, _ElemOut, _DimsOut]:
     """Build `complex.abs`.
 
     Args:
@@ -1588,7 +1502,7 @@ _op_angle = _rt.Spec(
     _rt.ResultField("result", _is_floating_point, required=False),
     _rt.OperandField("complex", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
 )
 
 
@@ -1600,34 +1514,28 @@ class AngleOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_angle):
 
     __slots__ = ()
     _op: _t.Literal["complex.angle"]
+    build: _ty.Once[_ty.Build[AngleOperation], _ty.Needs[_Complex, _t.Literal["complex"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AngleOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point."""
         return self._set("result", result)
 
     def complex(
         self: AngleOperationBuilder[_rt.Unset],
-        complex: _rt.Operand[_rt.OtherKind],
+        complex: _ty.Operand[_ty.OtherKind],
     ) -> AngleOperationBuilder[_rt.Set]:
         """Required operand: complex type with floating-point elements."""
         return self._set("complex", complex)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
 
-    def build(
-        self: AngleOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AngleOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AngleOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_angle):
+class AngleOperation(_rt.ValueView["_ty.FloatKind", _ElemOut, _DimsOut], spec=_op_angle):
     """The view of one `complex.angle` op.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexangle-complexangleop
@@ -1655,14 +1563,14 @@ class AngleOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_
 
 
 def angle(
-    complex: _rt.Operand[_rt.OtherKind],
+    complex: _ty.Operand[_ty.OtherKind],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.Stated[_rt.FloatKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.Stated[_ty.FloatKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.FloatKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.FloatKind, _ElemOut, _DimsOut]:
     """Build `complex.angle`.
 
     Args:
@@ -1684,7 +1592,7 @@ _op_im = _rt.Spec(
     _rt.ResultField("imaginary", _is_floating_point, required=False),
     _rt.OperandField("complex", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
 )
 
 
@@ -1696,34 +1604,28 @@ class ImOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_im):
 
     __slots__ = ()
     _op: _t.Literal["complex.im"]
+    build: _ty.Once[_ty.Build[ImOperation], _ty.Needs[_Complex, _t.Literal["complex"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ImOperationBuilder) -> None: ...
 
-    def imaginary(self, imaginary: _rt.TypeLike | None) -> _t.Self:
+    def imaginary(self, imaginary: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point."""
         return self._set("imaginary", imaginary)
 
     def complex(
         self: ImOperationBuilder[_rt.Unset],
-        complex: _rt.Operand[_rt.OtherKind],
+        complex: _ty.Operand[_ty.OtherKind],
     ) -> ImOperationBuilder[_rt.Set]:
         """Required operand: complex type with floating-point elements."""
         return self._set("complex", complex)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
 
-    def build(
-        self: ImOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ImOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ImOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_im):
+class ImOperation(_rt.ValueView["_ty.FloatKind", _ElemOut, _DimsOut], spec=_op_im):
     """The view of one `complex.im` op.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexim-compleximop
@@ -1740,7 +1642,7 @@ class ImOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_im)
         return self._to_builder()
 
     @_b.property
-    def imaginary(self) -> _ir.Value[_rt.FloatKind, _ElemOut, _DimsOut]:
+    def imaginary(self) -> _ir.Value[_ty.FloatKind, _ElemOut, _DimsOut]:
         """The result: floating-point."""
         return self._get("imaginary")
 
@@ -1756,14 +1658,14 @@ class ImOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_im)
 
 
 def im(
-    complex: _rt.Operand[_rt.OtherKind],
+    complex: _ty.Operand[_ty.OtherKind],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    imaginary: _rt.Stated[_rt.FloatKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    imaginary: _ty.Stated[_ty.FloatKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.FloatKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.FloatKind, _ElemOut, _DimsOut]:
     """Build `complex.im`.
 
     Args:
@@ -1785,7 +1687,7 @@ _op_re = _rt.Spec(
     _rt.ResultField("real", _is_floating_point, required=False),
     _rt.OperandField("complex", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
 )
 
 
@@ -1797,34 +1699,28 @@ class ReOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_re):
 
     __slots__ = ()
     _op: _t.Literal["complex.re"]
+    build: _ty.Once[_ty.Build[ReOperation], _ty.Needs[_Complex, _t.Literal["complex"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReOperationBuilder) -> None: ...
 
-    def real(self, real: _rt.TypeLike | None) -> _t.Self:
+    def real(self, real: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point."""
         return self._set("real", real)
 
     def complex(
         self: ReOperationBuilder[_rt.Unset],
-        complex: _rt.Operand[_rt.OtherKind],
+        complex: _ty.Operand[_ty.OtherKind],
     ) -> ReOperationBuilder[_rt.Set]:
         """Required operand: complex type with floating-point elements."""
         return self._set("complex", complex)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
 
-    def build(
-        self: ReOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ReOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_re):
+class ReOperation(_rt.ValueView["_ty.FloatKind", _ElemOut, _DimsOut], spec=_op_re):
     """The view of one `complex.re` op.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexre-complexreop
@@ -1841,7 +1737,7 @@ class ReOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_re)
         return self._to_builder()
 
     @_b.property
-    def real(self) -> _ir.Value[_rt.FloatKind, _ElemOut, _DimsOut]:
+    def real(self) -> _ir.Value[_ty.FloatKind, _ElemOut, _DimsOut]:
         """The result: floating-point."""
         return self._get("real")
 
@@ -1857,14 +1753,14 @@ class ReOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_re)
 
 
 def re(
-    complex: _rt.Operand[_rt.OtherKind],
+    complex: _ty.Operand[_ty.OtherKind],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    real: _rt.Stated[_rt.FloatKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    real: _ty.Stated[_ty.FloatKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.FloatKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.FloatKind, _ElemOut, _DimsOut]:
     """Build `complex.re`.
 
     Args:
@@ -1886,7 +1782,7 @@ _op_eq = _rt.Spec(
     _rt.ResultField("result", _is_type_1_bit_signless_integer, required=False),
     _rt.OperandField("lhs", _is_complex_type_with_floating_point_elements),
     _rt.OperandField("rhs", _is_complex_type_with_floating_point_elements),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs"),),
 )
 
@@ -1900,37 +1796,31 @@ class EqualOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_eq):
     __slots__ = ()
     _op: _t.Literal["complex.eq"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[EqualOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EqualOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 1-bit signless integer."""
         return self._set("result", result)
 
     def lhs(
         self: EqualOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> EqualOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> EqualOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs]:
         """Required operand: complex type with floating-point elements."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: EqualOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> EqualOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        rhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> EqualOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut]]:
         """Required operand: complex type with floating-point elements."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: EqualOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EqualOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class EqualOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_eq):
+class EqualOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_eq):
     """The view of one `complex.eq` op.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexeq-complexequalop
@@ -1958,14 +1848,14 @@ class EqualOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_eq):
 
 
 def eq(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `complex.eq`.
 
     Args:
@@ -1987,7 +1877,7 @@ _op_neq = _rt.Spec(
     _rt.ResultField("result", _is_type_1_bit_signless_integer, required=False),
     _rt.OperandField("lhs", _is_complex_type_with_floating_point_elements),
     _rt.OperandField("rhs", _is_complex_type_with_floating_point_elements),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs"),),
 )
 
@@ -2001,37 +1891,31 @@ class NotEqualOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_neq
     __slots__ = ()
     _op: _t.Literal["complex.neq"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[NotEqualOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: NotEqualOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 1-bit signless integer."""
         return self._set("result", result)
 
     def lhs(
         self: NotEqualOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> NotEqualOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> NotEqualOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs]:
         """Required operand: complex type with floating-point elements."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: NotEqualOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> NotEqualOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        rhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> NotEqualOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut]]:
         """Required operand: complex type with floating-point elements."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: NotEqualOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> NotEqualOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class NotEqualOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_neq):
+class NotEqualOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_neq):
     """The view of one `complex.neq` op.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexneq-complexnotequalop
@@ -2059,14 +1943,14 @@ class NotEqualOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_neq):
 
 
 def neq(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `complex.neq`.
 
     Args:
@@ -2089,12 +1973,12 @@ _op_add = _rt.Spec(
     _rt.OperandField("lhs", _is_complex_type_with_floating_point_elements),
     _rt.OperandField("rhs", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class AddOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_add):
+class AddOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_add):
     """Builds `complex.add`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexadd-complexaddop
@@ -2103,38 +1987,32 @@ class AddOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_add):
     __slots__ = ()
     _op: _t.Literal["complex.add"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[AddOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: complex type with floating-point elements."""
         return self._set("result", result)
 
     def lhs(
         self: AddOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> AddOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> AddOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: complex type with floating-point elements."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: AddOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> AddOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: AddOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> AddOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: complex type with floating-point elements."""
         return self._set("rhs", rhs)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: AddOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AddOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AddOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_add):
@@ -2170,12 +2048,12 @@ class AddOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_add)
 
 
 def add(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2202,12 +2080,12 @@ _op_atan2 = _rt.Spec(
     _rt.OperandField("lhs", _is_complex_type_with_floating_point_elements),
     _rt.OperandField("rhs", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class Atan2OperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_atan2):
+class Atan2OperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_atan2):
     """Builds `complex.atan2`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexatan2-complexatan2op
@@ -2216,38 +2094,32 @@ class Atan2OperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_atan2)
     __slots__ = ()
     _op: _t.Literal["complex.atan2"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[Atan2Operation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Atan2OperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: complex type with floating-point elements."""
         return self._set("result", result)
 
     def lhs(
         self: Atan2OperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> Atan2OperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> Atan2OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: complex type with floating-point elements."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: Atan2OperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> Atan2OperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: Atan2OperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> Atan2OperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: complex type with floating-point elements."""
         return self._set("rhs", rhs)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: Atan2OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Atan2Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Atan2Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_atan2):
@@ -2283,12 +2155,12 @@ class Atan2Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_at
 
 
 def atan2(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2315,12 +2187,12 @@ _op_div = _rt.Spec(
     _rt.OperandField("lhs", _is_complex_type_with_floating_point_elements),
     _rt.OperandField("rhs", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class DivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_div):
+class DivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_div):
     """Builds `complex.div`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexdiv-complexdivop
@@ -2329,38 +2201,32 @@ class DivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_div):
     __slots__ = ()
     _op: _t.Literal["complex.div"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[DivOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: complex type with floating-point elements."""
         return self._set("result", result)
 
     def lhs(
         self: DivOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> DivOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> DivOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: complex type with floating-point elements."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: DivOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> DivOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: DivOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> DivOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: complex type with floating-point elements."""
         return self._set("rhs", rhs)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: DivOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DivOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DivOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_div):
@@ -2396,12 +2262,12 @@ class DivOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_div)
 
 
 def div(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2428,12 +2294,12 @@ _op_mul = _rt.Spec(
     _rt.OperandField("lhs", _is_complex_type_with_floating_point_elements),
     _rt.OperandField("rhs", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class MulOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_mul):
+class MulOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_mul):
     """Builds `complex.mul`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexmul-complexmulop
@@ -2442,38 +2308,32 @@ class MulOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_mul):
     __slots__ = ()
     _op: _t.Literal["complex.mul"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[MulOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: complex type with floating-point elements."""
         return self._set("result", result)
 
     def lhs(
         self: MulOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> MulOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> MulOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: complex type with floating-point elements."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: MulOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> MulOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: MulOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> MulOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: complex type with floating-point elements."""
         return self._set("rhs", rhs)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: MulOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MulOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MulOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_mul):
@@ -2509,12 +2369,12 @@ class MulOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_mul)
 
 
 def mul(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2541,12 +2401,12 @@ _op_pow = _rt.Spec(
     _rt.OperandField("lhs", _is_complex_type_with_floating_point_elements),
     _rt.OperandField("rhs", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class PowOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_pow):
+class PowOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_pow):
     """Builds `complex.pow`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexpow-complexpowop
@@ -2555,38 +2415,32 @@ class PowOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_pow):
     __slots__ = ()
     _op: _t.Literal["complex.pow"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[PowOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PowOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: complex type with floating-point elements."""
         return self._set("result", result)
 
     def lhs(
         self: PowOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> PowOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> PowOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: complex type with floating-point elements."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: PowOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> PowOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: PowOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> PowOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: complex type with floating-point elements."""
         return self._set("rhs", rhs)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: PowOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PowOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PowOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_pow):
@@ -2622,12 +2476,12 @@ class PowOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_pow)
 
 
 def pow(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2654,12 +2508,12 @@ _op_sub = _rt.Spec(
     _rt.OperandField("lhs", _is_complex_type_with_floating_point_elements),
     _rt.OperandField("rhs", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class SubOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_sub):
+class SubOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_sub):
     """Builds `complex.sub`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexsub-complexsubop
@@ -2668,38 +2522,32 @@ class SubOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_sub):
     __slots__ = ()
     _op: _t.Literal["complex.sub"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[SubOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: complex type with floating-point elements."""
         return self._set("result", result)
 
     def lhs(
         self: SubOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> SubOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> SubOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: complex type with floating-point elements."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: SubOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> SubOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: SubOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> SubOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: complex type with floating-point elements."""
         return self._set("rhs", rhs)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: SubOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SubOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SubOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_sub):
@@ -2735,12 +2583,12 @@ class SubOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_sub)
 
 
 def sub(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2767,13 +2615,13 @@ _op_powi = _rt.Spec(
     _rt.OperandField("lhs", _is_complex_type_with_floating_point_elements),
     _rt.OperandField("rhs", _is_signless_integer),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "optional"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "result"),),
     differs_on=(19,),
 )
 
 
-class PowiOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_powi):
+class PowiOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_powi):
     """Builds `complex.powi`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexpowi-complexpowiop
@@ -2781,38 +2629,32 @@ class PowiOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_powi):
 
     __slots__ = ()
     _op: _t.Literal["complex.powi"]
+    build: _ty.Once[_ty.Build[PowiOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PowiOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: complex type with floating-point elements."""
         return self._set("result", result)
 
     def lhs(
         self: PowiOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> PowiOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> PowiOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: complex type with floating-point elements."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: PowiOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.IntegerKind],
-    ) -> PowiOperationBuilder[_Lhs, _rt.Set]:
+        self: PowiOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.IntegerKind],
+    ) -> PowiOperationBuilder[_Lhs, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: signless integer."""
         return self._set("rhs", rhs)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Optional attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: PowiOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PowiOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PowiOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_powi):
@@ -2837,7 +2679,7 @@ class PowiOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_pow
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def rhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: signless integer."""
         return self._get("rhs")
 
@@ -2848,12 +2690,12 @@ class PowiOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_pow
 
 
 def powi(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.IntegerKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.IntegerKind],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2878,11 +2720,11 @@ _op_bitcast = _rt.Spec(
     "complex.bitcast",
     _rt.ResultField("result", _is_any_type),
     _rt.OperandField("operand", _is_any_type),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class BitcastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand], spec=_op_bitcast):
+class BitcastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_bitcast):
     """Builds `complex.bitcast`. Requires result, operand.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexbitcast-complexbitcastop
@@ -2890,30 +2732,24 @@ class BitcastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand], spec=_
 
     __slots__ = ()
     _op: _t.Literal["complex.bitcast"]
+    build: _ty.Once[_ty.Build[BitcastOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Operand, _t.Literal["operand"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitcastOperationBuilder) -> None: ...
 
     def result(
         self: BitcastOperationBuilder[_rt.Unset, _Operand],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> BitcastOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Operand]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> BitcastOperationBuilder[_rt.Set, _Operand, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any type."""
         return self._set("result", result)
 
     def operand(
-        self: BitcastOperationBuilder[_Result, _rt.Unset],
-        operand: _rt.Operand,
-    ) -> BitcastOperationBuilder[_Result, _rt.Set]:
+        self: BitcastOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand: _ty.Operand,
+    ) -> BitcastOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any type."""
         return self._set("operand", operand)
-
-    def build(
-        self: BitcastOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BitcastOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BitcastOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bitcast):
@@ -2939,10 +2775,10 @@ class BitcastOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def bitcast(
-    operand: _rt.Operand,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    operand: _ty.Operand,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2966,12 +2802,12 @@ _op_create = _rt.Spec(
     _rt.ResultField("complex", _is_complex_type_with_floating_point_elements),
     _rt.OperandField("real", _is_floating_point),
     _rt.OperandField("imaginary", _is_floating_point),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     same_types=(("real", "imaginary"),),
 )
 
 
-class CreateOperationBuilder(_rt.Builder, _t.Generic[_Complex, _Real, _Imaginary], spec=_op_create):
+class CreateOperationBuilder(_rt.Builder, _t.Generic[_Complex, _Real, _Imaginary, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_create):
     """Builds `complex.create`. Requires complex, real, imaginary.
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexcreate-complexcreateop
@@ -2980,37 +2816,31 @@ class CreateOperationBuilder(_rt.Builder, _t.Generic[_Complex, _Real, _Imaginary
     __slots__ = ()
     _op: _t.Literal["complex.create"]
     _same: _t.Literal["real imaginary"]
+    build: _ty.Once[_ty.Build[CreateOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Complex, _t.Literal["complex"], _ty.Needs[_Real, _t.Literal["real"], _ty.Needs[_Imaginary, _t.Literal["imaginary"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateOperationBuilder) -> None: ...
 
     def complex(
         self: CreateOperationBuilder[_rt.Unset, _Real, _Imaginary],
-        complex: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> CreateOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Real, _Imaginary]:
+        complex: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> CreateOperationBuilder[_rt.Set, _Real, _Imaginary, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: complex type with floating-point elements."""
         return self._set("complex", complex)
 
     def real(
-        self: CreateOperationBuilder[_Complex, _rt.Unset, _Imaginary],
-        real: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> CreateOperationBuilder[_Complex, _rt.Set[_t.Any, _Elem, _Dims], _Imaginary]:
+        self: CreateOperationBuilder[_Complex, _rt.Unset, _Imaginary, _BuiltKind, _BuiltElement, _BuiltShape],
+        real: _ty.Operand[_ty.FloatKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> CreateOperationBuilder[_Complex, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Imaginary, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point."""
         return self._set("real", real)
 
     def imaginary(
-        self: CreateOperationBuilder[_Complex, _Real, _rt.Unset],
-        imaginary: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> CreateOperationBuilder[_Complex, _Real, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: CreateOperationBuilder[_Complex, _Real, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        imaginary: _ty.Operand[_ty.FloatKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> CreateOperationBuilder[_Complex, _Real, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point."""
         return self._set("imaginary", imaginary)
-
-    def build(
-        self: CreateOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CreateOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CreateOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_create):
@@ -3035,22 +2865,22 @@ class CreateOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_c
         return self._get("complex")
 
     @_b.property
-    def real(self) -> _ir.Value[_rt.FloatKind]:
+    def real(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: floating-point."""
         return self._get("real")
 
     @_b.property
-    def imaginary(self) -> _ir.Value[_rt.FloatKind]:
+    def imaginary(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: floating-point."""
         return self._get("imaginary")
 
 
 def create(
-    real: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    imaginary: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    complex: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    real: _ty.Source[SameFloat] | _ty.Number,
+    imaginary: _ty.Source[SameFloat] | _ty.Number,
+    complex: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3078,6 +2908,7 @@ class NumberAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Real, _Imag, _Element
 
     __slots__ = ()
     _op: _t.Literal["#complex.number"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["complex", "complex.number"]]], _ty.Needs[_Real, _t.Literal["real"], _ty.Needs[_Imag, _t.Literal["imag"], _ty.Needs[_ElementType, _t.Literal["element_type"]]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: NumberAttrBuilder) -> None: ...
@@ -3090,12 +2921,9 @@ class NumberAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Real, _Imag, _Element
         """Required: a float."""
         return self._set("imag", imag)
 
-    def element_type(self: NumberAttrBuilder[_Real, _Imag, _rt.Unset], element_type: _rt.TypeLike) -> NumberAttrBuilder[_Real, _Imag, _rt.Set]:
+    def element_type(self: NumberAttrBuilder[_Real, _Imag, _rt.Unset], element_type: _ty.TypeLike) -> NumberAttrBuilder[_Real, _Imag, _rt.Set]:
         """Required: a FloatType."""
         return self._set("element_type", element_type)
-
-    def build(self: NumberAttrBuilder[_rt.Set, _rt.Set, _rt.Set]) -> _rt.DialectAttribute[_t.Literal["complex", "complex.number"]]:
-        return self._build()
 
 
 class NumberAttr(_rt.AttributeView, definition=_def_number_attr):
@@ -3120,11 +2948,11 @@ class NumberAttr(_rt.AttributeView, definition=_def_number_attr):
         return self._get("imag")
 
     @_b.property
-    def element_type(self) -> _ir.Type:
+    def element_type(self) -> _ty.SomeType:
         return self._get("element_type")
 
 
-def number_attr(real: _b.float, imag: _b.float, element_type: _rt.TypeLike) -> _rt.DialectAttribute[_t.Literal["complex", "complex.number"]]:
+def number_attr(real: _b.float, imag: _b.float, element_type: _ty.TypeLike) -> _ty.DialectAttribute[_t.Literal["complex", "complex.number"]]:
     """The attribute `#complex.number`.
 
     real: a float.

@@ -8,10 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "DataLayoutEntryAttr",
@@ -50,20 +53,18 @@ class DataLayoutEntryAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Key, _Value]
 
     __slots__ = ()
     _op: _t.Literal["#dlti.dl_entry"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["dlti", "dlti.dl_entry"]]], _ty.Needs[_Key, _t.Literal["key"], _ty.Needs[_Value, _t.Literal["value"]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: DataLayoutEntryAttrBuilder) -> None: ...
 
-    def key(self: DataLayoutEntryAttrBuilder[_rt.Unset, _Value], key: _rt.AnyAttribute) -> DataLayoutEntryAttrBuilder[_rt.Set, _Value]:
+    def key(self: DataLayoutEntryAttrBuilder[_rt.Unset, _Value], key: _ty.AnyAttribute) -> DataLayoutEntryAttrBuilder[_rt.Set, _Value]:
         """Required: an attribute (any)."""
         return self._set("key", key)
 
-    def value(self: DataLayoutEntryAttrBuilder[_Key, _rt.Unset], value: _rt.AnyAttribute) -> DataLayoutEntryAttrBuilder[_Key, _rt.Set]:
+    def value(self: DataLayoutEntryAttrBuilder[_Key, _rt.Unset], value: _ty.AnyAttribute) -> DataLayoutEntryAttrBuilder[_Key, _rt.Set]:
         """Required: an attribute (any)."""
         return self._set("value", value)
-
-    def build(self: DataLayoutEntryAttrBuilder[_rt.Set, _rt.Set]) -> _rt.DialectAttribute[_t.Literal["dlti", "dlti.dl_entry"]]:
-        return self._build()
 
 
 class DataLayoutEntryAttr(_rt.AttributeView, definition=_def_dl_entry_attr):
@@ -88,7 +89,7 @@ class DataLayoutEntryAttr(_rt.AttributeView, definition=_def_dl_entry_attr):
         return self._get("value")
 
 
-def dl_entry_attr(key: _rt.AnyAttribute, value: _rt.AnyAttribute) -> _rt.DialectAttribute[_t.Literal["dlti", "dlti.dl_entry"]]:
+def dl_entry_attr(key: _ty.AnyAttribute, value: _ty.AnyAttribute) -> _ty.DialectAttribute[_t.Literal["dlti", "dlti.dl_entry"]]:
     """The attribute `#dlti.dl_entry`.
 
     key: an attribute (any).
@@ -106,16 +107,14 @@ class DataLayoutSpecAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Entries], def
 
     __slots__ = ()
     _op: _t.Literal["#dlti.dl_spec"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["dlti", "dlti.dl_spec"]]], _ty.Needs[_Entries, _t.Literal["entries"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: DataLayoutSpecAttrBuilder) -> None: ...
 
-    def entries(self: DataLayoutSpecAttrBuilder[_rt.Unset], entries: _t.Sequence[_rt.AttributeOf[_t.Literal["dlti.dl_entry"]]]) -> DataLayoutSpecAttrBuilder[_rt.Set]:
+    def entries(self: DataLayoutSpecAttrBuilder[_rt.Unset], entries: _t.Sequence[_ty.AttributeOf[_t.Literal["dlti.dl_entry"]]]) -> DataLayoutSpecAttrBuilder[_rt.Set]:
         """Required: a list, each a `#dlti.dl_entry`."""
         return self._set("entries", entries)
-
-    def build(self: DataLayoutSpecAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["dlti", "dlti.dl_spec"]]:
-        return self._build()
 
 
 class DataLayoutSpecAttr(_rt.AttributeView, definition=_def_dl_spec_attr):
@@ -136,7 +135,7 @@ class DataLayoutSpecAttr(_rt.AttributeView, definition=_def_dl_spec_attr):
         return self._get("entries")
 
 
-def dl_spec_attr(entries: _t.Sequence[_rt.AttributeOf[_t.Literal["dlti.dl_entry"]]]) -> _rt.DialectAttribute[_t.Literal["dlti", "dlti.dl_spec"]]:
+def dl_spec_attr(entries: _t.Sequence[_ty.AttributeOf[_t.Literal["dlti.dl_entry"]]]) -> _ty.DialectAttribute[_t.Literal["dlti", "dlti.dl_spec"]]:
     """The attribute `#dlti.dl_spec`.
 
     entries: a list, each a `#dlti.dl_entry`.
@@ -152,6 +151,7 @@ class FunctionPointerAlignmentAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Ali
 
     __slots__ = ()
     _op: _t.Literal["#dlti.function_pointer_alignment"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["dlti", "dlti.function_pointer_alignment"]]], _ty.Needs[_Alignment, _t.Literal["alignment"], _ty.Needs[_FunctionDependent, _t.Literal["function_dependent"]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: FunctionPointerAlignmentAttrBuilder) -> None: ...
@@ -163,9 +163,6 @@ class FunctionPointerAlignmentAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Ali
     def function_dependent(self: FunctionPointerAlignmentAttrBuilder[_Alignment, _rt.Unset], function_dependent: _b.bool) -> FunctionPointerAlignmentAttrBuilder[_Alignment, _rt.Set]:
         """Required: a bool."""
         return self._set("function_dependent", function_dependent)
-
-    def build(self: FunctionPointerAlignmentAttrBuilder[_rt.Set, _rt.Set]) -> _rt.DialectAttribute[_t.Literal["dlti", "dlti.function_pointer_alignment"]]:
-        return self._build()
 
 
 class FunctionPointerAlignmentAttr(_rt.AttributeView, definition=_def_function_pointer_alignment_attr):
@@ -190,7 +187,7 @@ class FunctionPointerAlignmentAttr(_rt.AttributeView, definition=_def_function_p
         return self._get("function_dependent")
 
 
-def function_pointer_alignment_attr(alignment: _b.int, function_dependent: _b.bool) -> _rt.DialectAttribute[_t.Literal["dlti", "dlti.function_pointer_alignment"]]:
+def function_pointer_alignment_attr(alignment: _b.int, function_dependent: _b.bool) -> _ty.DialectAttribute[_t.Literal["dlti", "dlti.function_pointer_alignment"]]:
     """The attribute `#dlti.function_pointer_alignment`.
 
     alignment: an integer.
@@ -208,16 +205,14 @@ class MapAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Entries], definition=_de
 
     __slots__ = ()
     _op: _t.Literal["#dlti.map"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["dlti", "dlti.map"]]], _ty.Needs[_Entries, _t.Literal["entries"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: MapAttrBuilder) -> None: ...
 
-    def entries(self: MapAttrBuilder[_rt.Unset], entries: _t.Sequence[_rt.AttributeOf[_t.Literal["dlti.dl_entry"]]]) -> MapAttrBuilder[_rt.Set]:
+    def entries(self: MapAttrBuilder[_rt.Unset], entries: _t.Sequence[_ty.AttributeOf[_t.Literal["dlti.dl_entry"]]]) -> MapAttrBuilder[_rt.Set]:
         """Required: a list, each a `#dlti.dl_entry`."""
         return self._set("entries", entries)
-
-    def build(self: MapAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["dlti", "dlti.map"]]:
-        return self._build()
 
 
 class MapAttr(_rt.AttributeView, definition=_def_map_attr):
@@ -238,7 +233,7 @@ class MapAttr(_rt.AttributeView, definition=_def_map_attr):
         return self._get("entries")
 
 
-def map_attr(entries: _t.Sequence[_rt.AttributeOf[_t.Literal["dlti.dl_entry"]]]) -> _rt.DialectAttribute[_t.Literal["dlti", "dlti.map"]]:
+def map_attr(entries: _t.Sequence[_ty.AttributeOf[_t.Literal["dlti.dl_entry"]]]) -> _ty.DialectAttribute[_t.Literal["dlti", "dlti.map"]]:
     """The attribute `#dlti.map`.
 
     entries: a list, each a `#dlti.dl_entry`.
@@ -254,16 +249,14 @@ class TargetDeviceSpecAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Entries], d
 
     __slots__ = ()
     _op: _t.Literal["#dlti.target_device_spec"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["dlti", "dlti.target_device_spec"]]], _ty.Needs[_Entries, _t.Literal["entries"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: TargetDeviceSpecAttrBuilder) -> None: ...
 
-    def entries(self: TargetDeviceSpecAttrBuilder[_rt.Unset], entries: _t.Sequence[_rt.AttributeOf[_t.Literal["dlti.dl_entry"]]]) -> TargetDeviceSpecAttrBuilder[_rt.Set]:
+    def entries(self: TargetDeviceSpecAttrBuilder[_rt.Unset], entries: _t.Sequence[_ty.AttributeOf[_t.Literal["dlti.dl_entry"]]]) -> TargetDeviceSpecAttrBuilder[_rt.Set]:
         """Required: a list, each a `#dlti.dl_entry`."""
         return self._set("entries", entries)
-
-    def build(self: TargetDeviceSpecAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["dlti", "dlti.target_device_spec"]]:
-        return self._build()
 
 
 class TargetDeviceSpecAttr(_rt.AttributeView, definition=_def_target_device_spec_attr):
@@ -284,7 +277,7 @@ class TargetDeviceSpecAttr(_rt.AttributeView, definition=_def_target_device_spec
         return self._get("entries")
 
 
-def target_device_spec_attr(entries: _t.Sequence[_rt.AttributeOf[_t.Literal["dlti.dl_entry"]]]) -> _rt.DialectAttribute[_t.Literal["dlti", "dlti.target_device_spec"]]:
+def target_device_spec_attr(entries: _t.Sequence[_ty.AttributeOf[_t.Literal["dlti.dl_entry"]]]) -> _ty.DialectAttribute[_t.Literal["dlti", "dlti.target_device_spec"]]:
     """The attribute `#dlti.target_device_spec`.
 
     entries: a list, each a `#dlti.dl_entry`.
@@ -300,16 +293,14 @@ class TargetSystemSpecAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Entries], d
 
     __slots__ = ()
     _op: _t.Literal["#dlti.target_system_spec"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["dlti", "dlti.target_system_spec"]]], _ty.Needs[_Entries, _t.Literal["entries"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: TargetSystemSpecAttrBuilder) -> None: ...
 
-    def entries(self: TargetSystemSpecAttrBuilder[_rt.Unset], entries: _t.Sequence[_rt.AttributeOf[_t.Literal["dlti.dl_entry"]]]) -> TargetSystemSpecAttrBuilder[_rt.Set]:
+    def entries(self: TargetSystemSpecAttrBuilder[_rt.Unset], entries: _t.Sequence[_ty.AttributeOf[_t.Literal["dlti.dl_entry"]]]) -> TargetSystemSpecAttrBuilder[_rt.Set]:
         """Required: a list, each a `#dlti.dl_entry`."""
         return self._set("entries", entries)
-
-    def build(self: TargetSystemSpecAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["dlti", "dlti.target_system_spec"]]:
-        return self._build()
 
 
 class TargetSystemSpecAttr(_rt.AttributeView, definition=_def_target_system_spec_attr):
@@ -330,7 +321,7 @@ class TargetSystemSpecAttr(_rt.AttributeView, definition=_def_target_system_spec
         return self._get("entries")
 
 
-def target_system_spec_attr(entries: _t.Sequence[_rt.AttributeOf[_t.Literal["dlti.dl_entry"]]]) -> _rt.DialectAttribute[_t.Literal["dlti", "dlti.target_system_spec"]]:
+def target_system_spec_attr(entries: _t.Sequence[_ty.AttributeOf[_t.Literal["dlti.dl_entry"]]]) -> _ty.DialectAttribute[_t.Literal["dlti", "dlti.target_system_spec"]]:
     """The attribute `#dlti.target_system_spec`.
 
     entries: a list, each a `#dlti.dl_entry`.

@@ -8,11 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
-import opbuild.rules.regions as _rules  # noqa: F401
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AddOperation",
@@ -187,12 +189,19 @@ __all__ = [
 ]
 
 
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+AnyType = _te.TypeVar("AnyType", default=_t.Any)
+IntegerOfI1 = _te.TypeVar("IntegerOfI1", bound="_ty.Container[_ty.IntegerKind, _ty.I1Element]", default=_t.Any)
+SameType = _te.TypeVar("SameType", default=_t.Any)
+SameType2 = _te.TypeVar("SameType2", default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _ApplicableOperator = _te.TypeVar("_ApplicableOperator", covariant=True, default=_rt.Unset[_t.Literal["applicable_operator"]])
 _Arg = _te.TypeVar("_Arg", covariant=True, default=_rt.Unset[_t.Literal["arg"]])
 _Body = _te.TypeVar("_Body", covariant=True, default=_rt.Unset[_t.Literal["body"]])
 _BodyRegion = _te.TypeVar("_BodyRegion", covariant=True, default=_rt.Unset[_t.Literal["body_region"]])
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _Callee = _te.TypeVar("_Callee", covariant=True, default=_rt.Unset[_t.Literal["callee"]])
 _CaseRegions = _te.TypeVar("_CaseRegions", covariant=True, default=_rt.Unset[_t.Literal["case_regions"]])
 _Cases = _te.TypeVar("_Cases", covariant=True, default=_rt.Unset[_t.Literal["cases"]])
@@ -201,9 +210,7 @@ _ConditionRegion = _te.TypeVar("_ConditionRegion", covariant=True, default=_rt.U
 _DefaultRegion = _te.TypeVar("_DefaultRegion", covariant=True, default=_rt.Unset[_t.Literal["default_region"]])
 _Defs = _te.TypeVar("_Defs", covariant=True, default=_rt.Unset[_t.Literal["defs"]])
 _Dest = _te.TypeVar("_Dest", covariant=True, default=_rt.Unset[_t.Literal["dest"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _ElementType = _te.TypeVar("_ElementType", covariant=True, default=_rt.Unset[_t.Literal["element_type"]])
 _ElseRegion = _te.TypeVar("_ElseRegion", covariant=True, default=_rt.Unset[_t.Literal["else_region"]])
@@ -211,7 +218,7 @@ _FalseValue = _te.TypeVar("_FalseValue", covariant=True, default=_rt.Unset[_t.Li
 _FieldName = _te.TypeVar("_FieldName", covariant=True, default=_rt.Unset[_t.Literal["field_name"]])
 _FmtArgs = _te.TypeVar("_FmtArgs", covariant=True, default=_rt.Unset[_t.Literal["fmt_args"]])
 _FunctionType = _te.TypeVar("_FunctionType", covariant=True, default=_rt.Unset[_t.Literal["function_type"]])
-_I1 = _te.TypeVar("_I1", bound=_rt.I1Element, default=_t.Any)
+_Given = _te.TypeVar("_Given", bound="_ir.Value | _t.Any", default="_ir.Value")
 _Id = _te.TypeVar("_Id", covariant=True, default=_rt.Unset[_t.Literal["id"]])
 _Include = _te.TypeVar("_Include", covariant=True, default=_rt.Unset[_t.Literal["include"]])
 _Indices = _te.TypeVar("_Indices", covariant=True, default=_rt.Unset[_t.Literal["indices"]])
@@ -254,9 +261,7 @@ _is_integer_index_or_opaque_type = _rt.Constraint("integer, index or opaque type
 _is_type_1_bit_signless_integer = _rt.Constraint("1-bit signless integer", ("type", "i1"), "i1")
 _is_type_supported_by_emitc = _rt.Constraint("type supported by EmitC", ("unknown",))
 _is_type_supported_by_emitc_or_emitc = _rt.Constraint("type supported by EmitC or EmitC lvalue type", ("or", ("unknown",), ("dialect", "emitc.lvalue")))
-_AnyKindResult = _te.TypeVar("_AnyKindResult", bound=_ir.Type, default=_AnyKind)
-_DimsResult = _te.TypeVar("_DimsResult", default=_Dims)
-_ElemResult = _te.TypeVar("_ElemResult", default=_Elem)
+_FirstGiven = _te.TypeVar("_FirstGiven", bound="_ir.Value | _t.Any", default=_Given)
 
 
 class CmpPredicate(_rt.Enum):
@@ -275,12 +280,12 @@ _op_get_field = _rt.Spec(
     "emitc.get_field",
     _rt.ResultField("result", _is_type_supported_by_emitc),
     _rt.AttributeField("field_name", ("flat_symbol",)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class GetFieldOperationBuilder(_rt.Builder, _t.Generic[_Result, _FieldName], spec=_op_get_field):
+class GetFieldOperationBuilder(_rt.Builder, _t.Generic[_Result, _FieldName, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_get_field):
     """Builds `emitc.get_field`. Requires result, field_name.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcget_field-emitcgetfieldop
@@ -288,30 +293,24 @@ class GetFieldOperationBuilder(_rt.Builder, _t.Generic[_Result, _FieldName], spe
 
     __slots__ = ()
     _op: _t.Literal["emitc.get_field"]
+    build: _ty.Once[_ty.Build[GetFieldOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_FieldName, _t.Literal["field_name"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetFieldOperationBuilder) -> None: ...
 
     def result(
         self: GetFieldOperationBuilder[_rt.Unset, _FieldName],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> GetFieldOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _FieldName]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> GetFieldOperationBuilder[_rt.Set, _FieldName, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: type supported by EmitC."""
         return self._set("result", result)
 
     def field_name(
-        self: GetFieldOperationBuilder[_Result, _rt.Unset],
+        self: GetFieldOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         field_name: _b.str | _ir.Attribute,
-    ) -> GetFieldOperationBuilder[_Result, _rt.Set]:
+    ) -> GetFieldOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: flat symbol reference attribute."""
         return self._set("field_name", field_name)
-
-    def build(
-        self: GetFieldOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetFieldOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GetFieldOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_get_field):
@@ -338,9 +337,9 @@ class GetFieldOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 def get_field(
     field_name: _b.str | _ir.Attribute,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -374,24 +373,18 @@ class IncludeOperationBuilder(_rt.Builder, _t.Generic[_Include], spec=_op_includ
 
     __slots__ = ()
     _op: _t.Literal["emitc.include"]
+    build: _ty.Once[_ty.Build[IncludeOperation], _ty.Needs[_Include, _t.Literal["include"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IncludeOperationBuilder) -> None: ...
 
-    def include(self: IncludeOperationBuilder[_rt.Unset], include: _rt.StringLike) -> IncludeOperationBuilder[_rt.Set]:
+    def include(self: IncludeOperationBuilder[_rt.Unset], include: _ty.StringLike) -> IncludeOperationBuilder[_rt.Set]:
         """Required attribute: string attribute."""
         return self._set("include", include)
 
     def is_standard_include(self, is_standard_include: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("is_standard_include", is_standard_include)
-
-    def build(
-        self: IncludeOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IncludeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IncludeOperation(_rt.View, spec=_op_include):
@@ -422,10 +415,10 @@ class IncludeOperation(_rt.View, spec=_op_include):
 
 
 def include(
-    include: _rt.StringLike,
+    include: _ty.StringLike,
     *,
     is_standard_include: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IncludeOperation:
@@ -448,7 +441,7 @@ _op_get_global = _rt.Spec(
     "emitc.get_global",
     _rt.ResultField("result", _is_emitc_array_type_or_emitc_lvalue),
     _rt.AttributeField("name", ("flat_symbol",)),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
@@ -460,13 +453,14 @@ class GetGlobalOperationBuilder(_rt.Builder, _t.Generic[_Result, _Name], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["emitc.get_global"]
+    build: _ty.Once[_ty.Build[GetGlobalOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Name, _t.Literal["name"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetGlobalOperationBuilder) -> None: ...
 
     def result(
         self: GetGlobalOperationBuilder[_rt.Unset, _Name],
-        result: _rt.TypeOf[_t.Literal["emitc.array"]] | _rt.TypeOf[_t.Literal["emitc.lvalue"]],
+        result: _ty.TypeOf[_t.Literal["emitc.array"]] | _ty.TypeOf[_t.Literal["emitc.lvalue"]],
     ) -> GetGlobalOperationBuilder[_rt.Set, _Name]:
         """Required result: EmitC array type or EmitC lvalue type."""
         return self._set("result", result)
@@ -477,13 +471,6 @@ class GetGlobalOperationBuilder(_rt.Builder, _t.Generic[_Result, _Name], spec=_o
     ) -> GetGlobalOperationBuilder[_Result, _rt.Set]:
         """Required attribute: flat symbol reference attribute."""
         return self._set("name", name)
-
-    def build(
-        self: GetGlobalOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetGlobalOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GetGlobalOperation(_rt.ValueView, spec=_op_get_global):
@@ -510,9 +497,9 @@ class GetGlobalOperation(_rt.ValueView, spec=_op_get_global):
 
 def get_global(
     name: _b.str | _ir.Attribute,
-    result: _rt.TypeOf[_t.Literal["emitc.array"]] | _rt.TypeOf[_t.Literal["emitc.lvalue"]],
+    result: _ty.TypeOf[_t.Literal["emitc.array"]] | _ty.TypeOf[_t.Literal["emitc.lvalue"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -545,6 +532,7 @@ class DeclareFuncOperationBuilder(_rt.Builder, _t.Generic[_SymName], spec=_op_de
 
     __slots__ = ()
     _op: _t.Literal["emitc.declare_func"]
+    build: _ty.Once[_ty.Build[DeclareFuncOperation], _ty.Needs[_SymName, _t.Literal["sym_name"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeclareFuncOperationBuilder) -> None: ...
@@ -555,13 +543,6 @@ class DeclareFuncOperationBuilder(_rt.Builder, _t.Generic[_SymName], spec=_op_de
     ) -> DeclareFuncOperationBuilder[_rt.Set]:
         """Required attribute: flat symbol reference attribute."""
         return self._set("sym_name", sym_name)
-
-    def build(
-        self: DeclareFuncOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DeclareFuncOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DeclareFuncOperation(_rt.View, spec=_op_declare_func):
@@ -589,7 +570,7 @@ class DeclareFuncOperation(_rt.View, spec=_op_declare_func):
 def declare_func(
     sym_name: _b.str | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DeclareFuncOperation:
@@ -625,6 +606,7 @@ class FieldOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Type], spec=_op_f
 
     __slots__ = ()
     _op: _t.Literal["emitc.field"]
+    build: _ty.Once[_ty.Build[FieldOperation], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_Type, _t.Literal["type"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FieldOperationBuilder) -> None: ...
@@ -638,21 +620,14 @@ class FieldOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Type], spec=_op_f
 
     def type(
         self: FieldOperationBuilder[_SymName, _rt.Unset],
-        type: _rt.TypeLike | _ir.Attribute,
+        type: _ty.TypeLike | _ir.Attribute,
     ) -> FieldOperationBuilder[_SymName, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("type", type)
 
-    def initial_value(self, initial_value: _rt.AnyAttribute | None) -> _t.Self:
+    def initial_value(self, initial_value: _ty.AnyAttribute | None) -> _t.Self:
         """Optional attribute: An opaque attribute or TypedAttr instance."""
         return self._set("initial_value", initial_value)
-
-    def build(
-        self: FieldOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FieldOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FieldOperation(_rt.View, spec=_op_field):
@@ -677,7 +652,7 @@ class FieldOperation(_rt.View, spec=_op_field):
         return self._get("sym_name")
 
     @_b.property
-    def type(self) -> _ir.Type:
+    def type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("type")
 
@@ -689,10 +664,10 @@ class FieldOperation(_rt.View, spec=_op_field):
 
 def field(
     sym_name: _b.str | _ir.Attribute,
-    type: _rt.TypeLike | _ir.Attribute,
+    type: _ty.TypeLike | _ir.Attribute,
     *,
-    initial_value: _rt.AnyAttribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    initial_value: _ty.AnyAttribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FieldOperation:
@@ -732,6 +707,7 @@ class GlobalOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Type], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["emitc.global"]
+    build: _ty.Once[_ty.Build[GlobalOperation], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_Type, _t.Literal["type"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalOperationBuilder) -> None: ...
@@ -745,12 +721,12 @@ class GlobalOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Type], spec=_op_
 
     def type(
         self: GlobalOperationBuilder[_SymName, _rt.Unset],
-        type: _rt.TypeLike | _ir.Attribute,
+        type: _ty.TypeLike | _ir.Attribute,
     ) -> GlobalOperationBuilder[_SymName, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("type", type)
 
-    def initial_value(self, initial_value: _rt.AnyAttribute | None) -> _t.Self:
+    def initial_value(self, initial_value: _ty.AnyAttribute | None) -> _t.Self:
         """Optional attribute: An opaque attribute or TypedAttr instance."""
         return self._set("initial_value", initial_value)
 
@@ -765,13 +741,6 @@ class GlobalOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Type], spec=_op_
     def const_specifier(self, const_specifier: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("const_specifier", const_specifier)
-
-    def build(
-        self: GlobalOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GlobalOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GlobalOperation(_rt.View, spec=_op_global_):
@@ -796,7 +765,7 @@ class GlobalOperation(_rt.View, spec=_op_global_):
         return self._get("sym_name")
 
     @_b.property
-    def type(self) -> _ir.Type:
+    def type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("type")
 
@@ -823,13 +792,13 @@ class GlobalOperation(_rt.View, spec=_op_global_):
 
 def global_(
     sym_name: _b.str | _ir.Attribute,
-    type: _rt.TypeLike | _ir.Attribute,
+    type: _ty.TypeLike | _ir.Attribute,
     *,
-    initial_value: _rt.AnyAttribute | None = None,
+    initial_value: _ty.AnyAttribute | None = None,
     extern_specifier: _b.bool | _ir.Attribute | None = None,
     static_specifier: _b.bool | _ir.Attribute | None = None,
     const_specifier: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> GlobalOperation:
@@ -856,7 +825,7 @@ _op_variable = _rt.Spec(
     "emitc.variable",
     _rt.ResultField("result", _is_emitc_array_type_or_emitc_lvalue),
     _rt.AttributeField("value", ("any",)),
-    traits="custom_verifier",
+    traits="allocates:result custom_verifier",
 )
 
 
@@ -868,30 +837,24 @@ class VariableOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["emitc.variable"]
+    build: _ty.Once[_ty.Build[VariableOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Value, _t.Literal["value"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: VariableOperationBuilder) -> None: ...
 
     def result(
         self: VariableOperationBuilder[_rt.Unset, _Value],
-        result: _rt.TypeOf[_t.Literal["emitc.array"]] | _rt.TypeOf[_t.Literal["emitc.lvalue"]],
+        result: _ty.TypeOf[_t.Literal["emitc.array"]] | _ty.TypeOf[_t.Literal["emitc.lvalue"]],
     ) -> VariableOperationBuilder[_rt.Set, _Value]:
         """Required result: EmitC array type or EmitC lvalue type."""
         return self._set("result", result)
 
     def value(
         self: VariableOperationBuilder[_Result, _rt.Unset],
-        value: _rt.AnyAttribute,
+        value: _ty.AnyAttribute,
     ) -> VariableOperationBuilder[_Result, _rt.Set]:
         """Required attribute: An opaque attribute or TypedAttr instance."""
         return self._set("value", value)
-
-    def build(
-        self: VariableOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> VariableOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class VariableOperation(_rt.ValueView, spec=_op_variable):
@@ -917,10 +880,10 @@ class VariableOperation(_rt.ValueView, spec=_op_variable):
 
 
 def variable(
-    value: _rt.AnyAttribute,
-    result: _rt.TypeOf[_t.Literal["emitc.array"]] | _rt.TypeOf[_t.Literal["emitc.lvalue"]],
+    value: _ty.AnyAttribute,
+    result: _ty.TypeOf[_t.Literal["emitc.array"]] | _ty.TypeOf[_t.Literal["emitc.lvalue"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -947,7 +910,7 @@ _op_constant = _rt.Spec(
 )
 
 
-class ConstantOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value], spec=_op_constant):
+class ConstantOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_constant):
     """Builds `emitc.constant`. Requires result, value.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcconstant-emitcconstantop
@@ -955,30 +918,24 @@ class ConstantOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["emitc.constant"]
+    build: _ty.Once[_ty.Build[ConstantOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Value, _t.Literal["value"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstantOperationBuilder) -> None: ...
 
     def result(
         self: ConstantOperationBuilder[_rt.Unset, _Value],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ConstantOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Value]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ConstantOperationBuilder[_rt.Set, _Value, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: type supported by EmitC."""
         return self._set("result", result)
 
     def value(
-        self: ConstantOperationBuilder[_Result, _rt.Unset],
-        value: _rt.AnyAttribute,
-    ) -> ConstantOperationBuilder[_Result, _rt.Set]:
+        self: ConstantOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        value: _ty.AnyAttribute,
+    ) -> ConstantOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: An opaque attribute or TypedAttr instance."""
         return self._set("value", value)
-
-    def build(
-        self: ConstantOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConstantOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConstantOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_constant):
@@ -1004,10 +961,10 @@ class ConstantOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def constant(
-    value: _rt.AnyAttribute,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    value: _ty.AnyAttribute,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1030,11 +987,11 @@ _op_literal = _rt.Spec(
     "emitc.literal",
     _rt.ResultField("result", _is_type_supported_by_emitc),
     _rt.AttributeField("value", ("string",)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class LiteralOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value], spec=_op_literal):
+class LiteralOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_literal):
     """Builds `emitc.literal`. Requires result, value.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcliteral-emitcliteralop
@@ -1042,30 +999,24 @@ class LiteralOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["emitc.literal"]
+    build: _ty.Once[_ty.Build[LiteralOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Value, _t.Literal["value"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LiteralOperationBuilder) -> None: ...
 
     def result(
         self: LiteralOperationBuilder[_rt.Unset, _Value],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> LiteralOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Value]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> LiteralOperationBuilder[_rt.Set, _Value, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: type supported by EmitC."""
         return self._set("result", result)
 
     def value(
-        self: LiteralOperationBuilder[_Result, _rt.Unset],
-        value: _rt.StringLike,
-    ) -> LiteralOperationBuilder[_Result, _rt.Set]:
+        self: LiteralOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        value: _ty.StringLike,
+    ) -> LiteralOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: string attribute."""
         return self._set("value", value)
-
-    def build(
-        self: LiteralOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LiteralOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LiteralOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_literal):
@@ -1091,10 +1042,10 @@ class LiteralOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def literal(
-    value: _rt.StringLike,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    value: _ty.StringLike,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1119,7 +1070,7 @@ _op_switch = _rt.Spec(
     _rt.RegionField("default_region", terminator="emitc.yield"),
     _rt.RegionField("case_regions", "variadic", terminator="emitc.yield"),
     _rt.AttributeField("cases", ("dense_array", "i64")),
-    traits="custom_verifier recursively_pure single_block",
+    traits="custom_verifier recursively_pure region_branch single_block",
     differs_on=(19,),
 )
 
@@ -1132,44 +1083,38 @@ class SwitchOperationBuilder(_rt.Builder, _t.Generic[_Arg, _DefaultRegion, _Case
 
     __slots__ = ()
     _op: _t.Literal["emitc.switch"]
+    build: _ty.Once[_ty.Build[SwitchOperation], _ty.Needs[_Arg, _t.Literal["arg"], _ty.Needs[_DefaultRegion, _t.Literal["default_region"], _ty.Needs[_CaseRegions, _t.Literal["case_regions"], _ty.Needs[_Cases, _t.Literal["cases"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SwitchOperationBuilder) -> None: ...
 
     def arg(
         self: SwitchOperationBuilder[_rt.Unset, _DefaultRegion, _CaseRegions, _Cases],
-        arg: _rt.Operand,
+        arg: _ty.Operand,
     ) -> SwitchOperationBuilder[_rt.Set, _DefaultRegion, _CaseRegions, _Cases]:
         """Required operand: integer, index or opaque type supported by EmitC."""
         return self._set("arg", arg)
 
     def default_region(
         self: SwitchOperationBuilder[_Arg, _rt.Unset, _CaseRegions, _Cases],
-        default_region: _rt.Body,
+        default_region: _ty.Body,
     ) -> SwitchOperationBuilder[_Arg, _rt.Set, _CaseRegions, _Cases]:
         """Required region: a function of the block arguments that returns the operands of `emitc.yield`, or an `opbuild.Region`."""
         return self._set("default_region", default_region)
 
     def case_regions(
         self: SwitchOperationBuilder[_Arg, _DefaultRegion, _rt.Unset, _Cases],
-        case_regions: _t.Sequence[_rt.Body],
+        case_regions: _t.Sequence[_ty.Body],
     ) -> SwitchOperationBuilder[_Arg, _DefaultRegion, _rt.Set, _Cases]:
         """Required region: a list, each a function of the block arguments that returns the operands of `emitc.yield`, or an `opbuild.Region`."""
         return self._set("case_regions", case_regions)
 
     def cases(
         self: SwitchOperationBuilder[_Arg, _DefaultRegion, _CaseRegions, _rt.Unset],
-        cases: _rt.IntList,
+        cases: _ty.IntList,
     ) -> SwitchOperationBuilder[_Arg, _DefaultRegion, _CaseRegions, _rt.Set]:
         """Required attribute: i64 dense array attribute."""
         return self._set("cases", cases)
-
-    def build(
-        self: SwitchOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SwitchOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SwitchOperation(_rt.View, spec=_op_switch):
@@ -1210,12 +1155,12 @@ class SwitchOperation(_rt.View, spec=_op_switch):
 
 
 def switch(
-    arg: _rt.Operand,
-    cases: _rt.IntList,
+    arg: _ty.Operand,
+    cases: _ty.IntList,
     *,
-    default_region: _rt.Body,
-    case_regions: _t.Sequence[_rt.Body],
-    attributes: _rt.Attributes | None = None,
+    default_region: _ty.Body,
+    case_regions: _t.Sequence[_ty.Body],
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SwitchOperation:
@@ -1249,7 +1194,7 @@ _op_conditional = _rt.Spec(
 )
 
 
-class ConditionalOperationBuilder(_rt.Builder, _t.Generic[_Result, _Condition, _TrueValue, _FalseValue], spec=_op_conditional):
+class ConditionalOperationBuilder(_rt.Builder, _t.Generic[_Result, _Condition, _TrueValue, _FalseValue, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_conditional):
     """Builds `emitc.conditional`. Requires result, condition, true_value, false_value.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcconditional-emitcconditionalop
@@ -1258,44 +1203,38 @@ class ConditionalOperationBuilder(_rt.Builder, _t.Generic[_Result, _Condition, _
     __slots__ = ()
     _op: _t.Literal["emitc.conditional"]
     _same: _t.Literal["true_value false_value"]
+    build: _ty.Once[_ty.Build[ConditionalOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Condition, _t.Literal["condition"], _ty.Needs[_TrueValue, _t.Literal["true_value"], _ty.Needs[_FalseValue, _t.Literal["false_value"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConditionalOperationBuilder) -> None: ...
 
     def result(
-        self: ConditionalOperationBuilder[_rt.Unset, _Condition, _TrueValue, _FalseValue],
-        result: _rt.TypeLike,
-    ) -> ConditionalOperationBuilder[_rt.Set, _Condition, _TrueValue, _FalseValue]:
+        self: ConditionalOperationBuilder[_rt.Unset, _Condition, _TrueValue, _FalseValue, _BuiltKind, _BuiltElement, _BuiltShape],
+        result: _ty.TypeLike,
+    ) -> ConditionalOperationBuilder[_rt.Set, _Condition, _TrueValue, _FalseValue, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required result: type supported by EmitC."""
         return self._set("result", result)
 
     def condition(
-        self: ConditionalOperationBuilder[_Result, _rt.Unset, _TrueValue, _FalseValue],
-        condition: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer,
-    ) -> ConditionalOperationBuilder[_Result, _rt.Set, _TrueValue, _FalseValue]:
+        self: ConditionalOperationBuilder[_Result, _rt.Unset, _TrueValue, _FalseValue, _BuiltKind, _BuiltElement, _BuiltShape],
+        condition: _ty.Source[IntegerOfI1] | _ty.Integer,
+    ) -> ConditionalOperationBuilder[_Result, _rt.Set, _TrueValue, _FalseValue, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 1-bit signless integer."""
         return self._set("condition", condition)
 
     def true_value(
         self: ConditionalOperationBuilder[_Result, _Condition, _rt.Unset, _FalseValue],
-        true_value: _rt.Operand[_AnyKind, _Elem, _Dims] | _rt.Number,
-    ) -> ConditionalOperationBuilder[_Result, _Condition, _rt.Set[_AnyKind, _Elem, _Dims], _FalseValue]:
+        true_value: _ty.Source[AnyType, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ConditionalOperationBuilder[_Result, _Condition, _rt.Set[_AnyKind, _ElemOut, _DimsOut], _FalseValue, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: type supported by EmitC."""
         return self._set("true_value", true_value)
 
     def false_value(
-        self: ConditionalOperationBuilder[_Result, _Condition, _TrueValue, _rt.Unset],
-        false_value: _rt.Operand[_t.Any, _Elem, _Dims] | _rt.Number,
-    ) -> ConditionalOperationBuilder[_Result, _Condition, _TrueValue, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: ConditionalOperationBuilder[_Result, _Condition, _TrueValue, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        false_value: _ty.Operand[_t.Any, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> ConditionalOperationBuilder[_Result, _Condition, _TrueValue, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: type supported by EmitC."""
         return self._set("false_value", false_value)
-
-    def build(
-        self: ConditionalOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConditionalOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConditionalOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_conditional):
@@ -1315,7 +1254,7 @@ class ConditionalOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=
         return self._to_builder()
 
     @_b.property
-    def condition(self) -> _ir.Value[_rt.IntegerKind]:
+    def condition(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 1-bit signless integer."""
         return self._get("condition")
 
@@ -1331,15 +1270,15 @@ class ConditionalOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=
 
 
 def conditional(
-    condition: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer,
-    true_value: _rt.Source[_AnyKind, _Elem, _Dims, _AnyKindResult, _ElemResult, _DimsResult] | _rt.Number,
-    false_value: _rt.Operand[_AnyKind, _Elem, _Dims] | _rt.Number,
-    result: _rt.TypeLike,
+    condition: _ty.Source[IntegerOfI1] | _ty.Integer,
+    true_value: _ty.FirstSource[_Given, SameType2, _FirstGiven] | _ty.Number,
+    false_value: _ty.Source[SameType2, _Given] | _ty.Number,
+    result: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_AnyKindResult, _ElemResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `emitc.conditional`.
 
     Args:
@@ -1362,7 +1301,7 @@ _op_if_ = _rt.Spec(
     _rt.OperandField("condition", _is_type_1_bit_signless_integer),
     _rt.RegionField("then_region", terminator="emitc.yield"),
     _rt.RegionField("else_region", terminator="emitc.yield"),
-    traits="custom_verifier recursively_pure single_block",
+    traits="custom_verifier recursively_pure region_branch single_block",
 )
 
 
@@ -1374,37 +1313,31 @@ class IfOperationBuilder(_rt.Builder, _t.Generic[_Condition, _ThenRegion, _ElseR
 
     __slots__ = ()
     _op: _t.Literal["emitc.if"]
+    build: _ty.Once[_ty.Build[IfOperation], _ty.Needs[_Condition, _t.Literal["condition"], _ty.Needs[_ThenRegion, _t.Literal["then_region"], _ty.Needs[_ElseRegion, _t.Literal["else_region"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IfOperationBuilder) -> None: ...
 
     def condition(
         self: IfOperationBuilder[_rt.Unset, _ThenRegion, _ElseRegion],
-        condition: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer,
+        condition: _ty.Source[IntegerOfI1] | _ty.Integer,
     ) -> IfOperationBuilder[_rt.Set, _ThenRegion, _ElseRegion]:
         """Required operand: 1-bit signless integer."""
         return self._set("condition", condition)
 
     def then_region(
         self: IfOperationBuilder[_Condition, _rt.Unset, _ElseRegion],
-        then_region: _rt.Body,
+        then_region: _ty.Body,
     ) -> IfOperationBuilder[_Condition, _rt.Set, _ElseRegion]:
         """Required region: a function of the block arguments that returns the operands of `emitc.yield`, or an `opbuild.Region`."""
         return self._set("then_region", then_region)
 
     def else_region(
         self: IfOperationBuilder[_Condition, _ThenRegion, _rt.Unset],
-        else_region: _rt.Body,
+        else_region: _ty.Body,
     ) -> IfOperationBuilder[_Condition, _ThenRegion, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `emitc.yield`, or an `opbuild.Region`."""
         return self._set("else_region", else_region)
-
-    def build(
-        self: IfOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IfOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IfOperation(_rt.View, spec=_op_if_):
@@ -1424,7 +1357,7 @@ class IfOperation(_rt.View, spec=_op_if_):
         return self._to_builder()
 
     @_b.property
-    def condition(self) -> _ir.Value[_rt.IntegerKind]:
+    def condition(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 1-bit signless integer."""
         return self._get("condition")
 
@@ -1440,11 +1373,11 @@ class IfOperation(_rt.View, spec=_op_if_):
 
 
 def if_(
-    condition: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer,
+    condition: _ty.Source[IntegerOfI1] | _ty.Integer,
     *,
-    then_region: _rt.Body,
-    else_region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    then_region: _ty.Body,
+    else_region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IfOperation:
@@ -1476,7 +1409,7 @@ _op_expression = _rt.Spec(
 )
 
 
-class ExpressionOperationBuilder(_rt.Builder, _t.Generic[_Result, _Defs, _Region], spec=_op_expression):
+class ExpressionOperationBuilder(_rt.Builder, _t.Generic[_Result, _Defs, _Region, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_expression):
     """Builds `emitc.expression`. Requires result, defs, region.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcexpression-emitcexpressionop
@@ -1484,41 +1417,35 @@ class ExpressionOperationBuilder(_rt.Builder, _t.Generic[_Result, _Defs, _Region
 
     __slots__ = ()
     _op: _t.Literal["emitc.expression"]
+    build: _ty.Once[_ty.Build[ExpressionOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Defs, _t.Literal["defs"], _ty.Needs[_Region, _t.Literal["region"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpressionOperationBuilder) -> None: ...
 
     def result(
         self: ExpressionOperationBuilder[_rt.Unset, _Defs, _Region],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ExpressionOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Defs, _Region]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ExpressionOperationBuilder[_rt.Set, _Defs, _Region, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: type supported by EmitC."""
         return self._set("result", result)
 
     def defs(
-        self: ExpressionOperationBuilder[_Result, _rt.Unset, _Region],
-        defs: _t.Sequence[_rt.Operand],
-    ) -> ExpressionOperationBuilder[_Result, _rt.Set, _Region]:
+        self: ExpressionOperationBuilder[_Result, _rt.Unset, _Region, _BuiltKind, _BuiltElement, _BuiltShape],
+        defs: _t.Sequence[_ty.Operand],
+    ) -> ExpressionOperationBuilder[_Result, _rt.Set, _Region, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each type supported by EmitC or EmitC lvalue type."""
         return self._set("defs", defs)
 
     def region(
-        self: ExpressionOperationBuilder[_Result, _Defs, _rt.Unset],
-        region: _rt.Body,
-    ) -> ExpressionOperationBuilder[_Result, _Defs, _rt.Set]:
+        self: ExpressionOperationBuilder[_Result, _Defs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        region: _ty.Body,
+    ) -> ExpressionOperationBuilder[_Result, _Defs, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required region: a function of the block arguments that returns the operands of `emitc.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def do_not_inline(self, do_not_inline: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("do_not_inline", do_not_inline)
-
-    def build(
-        self: ExpressionOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExpressionOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ExpressionOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_expression):
@@ -1554,12 +1481,12 @@ class ExpressionOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def expression(
-    defs: _t.Sequence[_rt.Operand],
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    defs: _t.Sequence[_ty.Operand],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    region: _rt.Body,
+    region: _ty.Body,
     do_not_inline: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1597,30 +1524,24 @@ class VerbatimOperationBuilder(_rt.Builder, _t.Generic[_FmtArgs, _Value], spec=_
 
     __slots__ = ()
     _op: _t.Literal["emitc.verbatim"]
+    build: _ty.Once[_ty.Build[VerbatimOperation], _ty.Needs[_FmtArgs, _t.Literal["fmt_args"], _ty.Needs[_Value, _t.Literal["value"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: VerbatimOperationBuilder) -> None: ...
 
     def fmt_args(
         self: VerbatimOperationBuilder[_rt.Unset, _Value],
-        fmt_args: _t.Sequence[_rt.Operand],
+        fmt_args: _t.Sequence[_ty.Operand],
     ) -> VerbatimOperationBuilder[_rt.Set, _Value]:
         """Required operand: a list, each type supported by EmitC or EmitC lvalue type."""
         return self._set("fmt_args", fmt_args)
 
     def value(
         self: VerbatimOperationBuilder[_FmtArgs, _rt.Unset],
-        value: _rt.StringLike,
+        value: _ty.StringLike,
     ) -> VerbatimOperationBuilder[_FmtArgs, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("value", value)
-
-    def build(
-        self: VerbatimOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> VerbatimOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class VerbatimOperation(_rt.View, spec=_op_verbatim):
@@ -1651,10 +1572,10 @@ class VerbatimOperation(_rt.View, spec=_op_verbatim):
 
 
 def verbatim(
-    fmt_args: _t.Sequence[_rt.Operand],
-    value: _rt.StringLike,
+    fmt_args: _t.Sequence[_ty.Operand],
+    value: _ty.StringLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> VerbatimOperation:
@@ -1690,40 +1611,34 @@ class LogicalAndOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], s
 
     __slots__ = ()
     _op: _t.Literal["emitc.logical_and"]
+    build: _ty.Once[_ty.Build[LogicalAndOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalAndOperationBuilder) -> None: ...
 
     def result(
         self: LogicalAndOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.TypeLike,
+        result: _ty.TypeLike,
     ) -> LogicalAndOperationBuilder[_rt.Set, _Lhs, _Rhs]:
         """Required result: 1-bit signless integer."""
         return self._set("result", result)
 
     def lhs(
         self: LogicalAndOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand,
+        lhs: _ty.Operand,
     ) -> LogicalAndOperationBuilder[_Result, _rt.Set, _Rhs]:
         """Required operand: type supported by EmitC."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: LogicalAndOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand,
+        rhs: _ty.Operand,
     ) -> LogicalAndOperationBuilder[_Result, _Lhs, _rt.Set]:
         """Required operand: type supported by EmitC."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: LogicalAndOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LogicalAndOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LogicalAndOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_logical_and):
+class LogicalAndOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_logical_and):
     """The view of one `emitc.logical_and` op.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitclogical_and-emitclogicalandop
@@ -1751,14 +1666,14 @@ class LogicalAndOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_logical_and):
 
 
 def logical_and(
-    lhs: _rt.Operand,
-    rhs: _rt.Operand,
-    result: _rt.TypeLike,
+    lhs: _ty.Operand,
+    rhs: _ty.Operand,
+    result: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `emitc.logical_and`.
 
     Args:
@@ -1792,40 +1707,34 @@ class LogicalOrOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], sp
 
     __slots__ = ()
     _op: _t.Literal["emitc.logical_or"]
+    build: _ty.Once[_ty.Build[LogicalOrOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalOrOperationBuilder) -> None: ...
 
     def result(
         self: LogicalOrOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.TypeLike,
+        result: _ty.TypeLike,
     ) -> LogicalOrOperationBuilder[_rt.Set, _Lhs, _Rhs]:
         """Required result: 1-bit signless integer."""
         return self._set("result", result)
 
     def lhs(
         self: LogicalOrOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand,
+        lhs: _ty.Operand,
     ) -> LogicalOrOperationBuilder[_Result, _rt.Set, _Rhs]:
         """Required operand: type supported by EmitC."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: LogicalOrOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand,
+        rhs: _ty.Operand,
     ) -> LogicalOrOperationBuilder[_Result, _Lhs, _rt.Set]:
         """Required operand: type supported by EmitC."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: LogicalOrOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LogicalOrOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LogicalOrOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_logical_or):
+class LogicalOrOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_logical_or):
     """The view of one `emitc.logical_or` op.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitclogical_or-emitclogicalorop
@@ -1853,14 +1762,14 @@ class LogicalOrOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_logical_or):
 
 
 def logical_or(
-    lhs: _rt.Operand,
-    rhs: _rt.Operand,
-    result: _rt.TypeLike,
+    lhs: _ty.Operand,
+    rhs: _ty.Operand,
+    result: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `emitc.logical_or`.
 
     Args:
@@ -1886,7 +1795,7 @@ _op_add = _rt.Spec(
 )
 
 
-class AddOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_add):
+class AddOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_add):
     """Builds `emitc.add`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcadd-emitcaddop
@@ -1894,37 +1803,31 @@ class AddOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["emitc.add"]
+    build: _ty.Once[_ty.Build[AddOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddOperationBuilder) -> None: ...
 
     def result(
         self: AddOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> AddOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> AddOperationBuilder[_rt.Set, _Lhs, _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: type supported by EmitC."""
         return self._set("result", result)
 
     def lhs(
-        self: AddOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand,
-    ) -> AddOperationBuilder[_Result, _rt.Set, _Rhs]:
+        self: AddOperationBuilder[_Result, _rt.Unset, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape],
+        lhs: _ty.Operand,
+    ) -> AddOperationBuilder[_Result, _rt.Set, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: type supported by EmitC."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: AddOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand,
-    ) -> AddOperationBuilder[_Result, _Lhs, _rt.Set]:
+        self: AddOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand,
+    ) -> AddOperationBuilder[_Result, _Lhs, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: type supported by EmitC."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: AddOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AddOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AddOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_add):
@@ -1955,11 +1858,11 @@ class AddOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_add)
 
 
 def add(
-    lhs: _rt.Operand,
-    rhs: _rt.Operand,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    lhs: _ty.Operand,
+    rhs: _ty.Operand,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1988,7 +1891,7 @@ _op_bitwise_and = _rt.Spec(
 )
 
 
-class BitwiseAndOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_bitwise_and):
+class BitwiseAndOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_bitwise_and):
     """Builds `emitc.bitwise_and`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcbitwise_and-emitcbitwiseandop
@@ -1996,37 +1899,31 @@ class BitwiseAndOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], s
 
     __slots__ = ()
     _op: _t.Literal["emitc.bitwise_and"]
+    build: _ty.Once[_ty.Build[BitwiseAndOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitwiseAndOperationBuilder) -> None: ...
 
     def result(
         self: BitwiseAndOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> BitwiseAndOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> BitwiseAndOperationBuilder[_rt.Set, _Lhs, _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: type supported by EmitC."""
         return self._set("result", result)
 
     def lhs(
-        self: BitwiseAndOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand,
-    ) -> BitwiseAndOperationBuilder[_Result, _rt.Set, _Rhs]:
+        self: BitwiseAndOperationBuilder[_Result, _rt.Unset, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape],
+        lhs: _ty.Operand,
+    ) -> BitwiseAndOperationBuilder[_Result, _rt.Set, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: type supported by EmitC."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: BitwiseAndOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand,
-    ) -> BitwiseAndOperationBuilder[_Result, _Lhs, _rt.Set]:
+        self: BitwiseAndOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand,
+    ) -> BitwiseAndOperationBuilder[_Result, _Lhs, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: type supported by EmitC."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: BitwiseAndOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BitwiseAndOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BitwiseAndOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bitwise_and):
@@ -2057,11 +1954,11 @@ class BitwiseAndOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def bitwise_and(
-    lhs: _rt.Operand,
-    rhs: _rt.Operand,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    lhs: _ty.Operand,
+    rhs: _ty.Operand,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2090,7 +1987,7 @@ _op_bitwise_left_shift = _rt.Spec(
 )
 
 
-class BitwiseLeftShiftOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_bitwise_left_shift):
+class BitwiseLeftShiftOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_bitwise_left_shift):
     """Builds `emitc.bitwise_left_shift`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcbitwise_left_shift-emitcbitwiseleftshiftop
@@ -2098,37 +1995,31 @@ class BitwiseLeftShiftOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _R
 
     __slots__ = ()
     _op: _t.Literal["emitc.bitwise_left_shift"]
+    build: _ty.Once[_ty.Build[BitwiseLeftShiftOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitwiseLeftShiftOperationBuilder) -> None: ...
 
     def result(
         self: BitwiseLeftShiftOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> BitwiseLeftShiftOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> BitwiseLeftShiftOperationBuilder[_rt.Set, _Lhs, _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: type supported by EmitC."""
         return self._set("result", result)
 
     def lhs(
-        self: BitwiseLeftShiftOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand,
-    ) -> BitwiseLeftShiftOperationBuilder[_Result, _rt.Set, _Rhs]:
+        self: BitwiseLeftShiftOperationBuilder[_Result, _rt.Unset, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape],
+        lhs: _ty.Operand,
+    ) -> BitwiseLeftShiftOperationBuilder[_Result, _rt.Set, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: type supported by EmitC."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: BitwiseLeftShiftOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand,
-    ) -> BitwiseLeftShiftOperationBuilder[_Result, _Lhs, _rt.Set]:
+        self: BitwiseLeftShiftOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand,
+    ) -> BitwiseLeftShiftOperationBuilder[_Result, _Lhs, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: type supported by EmitC."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: BitwiseLeftShiftOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BitwiseLeftShiftOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BitwiseLeftShiftOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bitwise_left_shift):
@@ -2159,11 +2050,11 @@ class BitwiseLeftShiftOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], 
 
 
 def bitwise_left_shift(
-    lhs: _rt.Operand,
-    rhs: _rt.Operand,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    lhs: _ty.Operand,
+    rhs: _ty.Operand,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2192,7 +2083,7 @@ _op_bitwise_or = _rt.Spec(
 )
 
 
-class BitwiseOrOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_bitwise_or):
+class BitwiseOrOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_bitwise_or):
     """Builds `emitc.bitwise_or`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcbitwise_or-emitcbitwiseorop
@@ -2200,37 +2091,31 @@ class BitwiseOrOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], sp
 
     __slots__ = ()
     _op: _t.Literal["emitc.bitwise_or"]
+    build: _ty.Once[_ty.Build[BitwiseOrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitwiseOrOperationBuilder) -> None: ...
 
     def result(
         self: BitwiseOrOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> BitwiseOrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> BitwiseOrOperationBuilder[_rt.Set, _Lhs, _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: type supported by EmitC."""
         return self._set("result", result)
 
     def lhs(
-        self: BitwiseOrOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand,
-    ) -> BitwiseOrOperationBuilder[_Result, _rt.Set, _Rhs]:
+        self: BitwiseOrOperationBuilder[_Result, _rt.Unset, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape],
+        lhs: _ty.Operand,
+    ) -> BitwiseOrOperationBuilder[_Result, _rt.Set, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: type supported by EmitC."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: BitwiseOrOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand,
-    ) -> BitwiseOrOperationBuilder[_Result, _Lhs, _rt.Set]:
+        self: BitwiseOrOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand,
+    ) -> BitwiseOrOperationBuilder[_Result, _Lhs, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: type supported by EmitC."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: BitwiseOrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BitwiseOrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BitwiseOrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bitwise_or):
@@ -2261,11 +2146,11 @@ class BitwiseOrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def bitwise_or(
-    lhs: _rt.Operand,
-    rhs: _rt.Operand,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    lhs: _ty.Operand,
+    rhs: _ty.Operand,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2294,7 +2179,7 @@ _op_bitwise_right_shift = _rt.Spec(
 )
 
 
-class BitwiseRightShiftOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_bitwise_right_shift):
+class BitwiseRightShiftOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_bitwise_right_shift):
     """Builds `emitc.bitwise_right_shift`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcbitwise_right_shift-emitcbitwiserightshiftop
@@ -2302,37 +2187,31 @@ class BitwiseRightShiftOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _
 
     __slots__ = ()
     _op: _t.Literal["emitc.bitwise_right_shift"]
+    build: _ty.Once[_ty.Build[BitwiseRightShiftOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitwiseRightShiftOperationBuilder) -> None: ...
 
     def result(
         self: BitwiseRightShiftOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> BitwiseRightShiftOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> BitwiseRightShiftOperationBuilder[_rt.Set, _Lhs, _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: type supported by EmitC."""
         return self._set("result", result)
 
     def lhs(
-        self: BitwiseRightShiftOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand,
-    ) -> BitwiseRightShiftOperationBuilder[_Result, _rt.Set, _Rhs]:
+        self: BitwiseRightShiftOperationBuilder[_Result, _rt.Unset, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape],
+        lhs: _ty.Operand,
+    ) -> BitwiseRightShiftOperationBuilder[_Result, _rt.Set, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: type supported by EmitC."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: BitwiseRightShiftOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand,
-    ) -> BitwiseRightShiftOperationBuilder[_Result, _Lhs, _rt.Set]:
+        self: BitwiseRightShiftOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand,
+    ) -> BitwiseRightShiftOperationBuilder[_Result, _Lhs, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: type supported by EmitC."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: BitwiseRightShiftOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BitwiseRightShiftOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BitwiseRightShiftOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bitwise_right_shift):
@@ -2363,11 +2242,11 @@ class BitwiseRightShiftOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut],
 
 
 def bitwise_right_shift(
-    lhs: _rt.Operand,
-    rhs: _rt.Operand,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    lhs: _ty.Operand,
+    rhs: _ty.Operand,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2396,7 +2275,7 @@ _op_bitwise_xor = _rt.Spec(
 )
 
 
-class BitwiseXorOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_bitwise_xor):
+class BitwiseXorOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_bitwise_xor):
     """Builds `emitc.bitwise_xor`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcbitwise_xor-emitcbitwisexorop
@@ -2404,37 +2283,31 @@ class BitwiseXorOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], s
 
     __slots__ = ()
     _op: _t.Literal["emitc.bitwise_xor"]
+    build: _ty.Once[_ty.Build[BitwiseXorOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitwiseXorOperationBuilder) -> None: ...
 
     def result(
         self: BitwiseXorOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> BitwiseXorOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> BitwiseXorOperationBuilder[_rt.Set, _Lhs, _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: type supported by EmitC."""
         return self._set("result", result)
 
     def lhs(
-        self: BitwiseXorOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand,
-    ) -> BitwiseXorOperationBuilder[_Result, _rt.Set, _Rhs]:
+        self: BitwiseXorOperationBuilder[_Result, _rt.Unset, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape],
+        lhs: _ty.Operand,
+    ) -> BitwiseXorOperationBuilder[_Result, _rt.Set, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: type supported by EmitC."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: BitwiseXorOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand,
-    ) -> BitwiseXorOperationBuilder[_Result, _Lhs, _rt.Set]:
+        self: BitwiseXorOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand,
+    ) -> BitwiseXorOperationBuilder[_Result, _Lhs, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: type supported by EmitC."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: BitwiseXorOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BitwiseXorOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BitwiseXorOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bitwise_xor):
@@ -2465,11 +2338,11 @@ class BitwiseXorOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def bitwise_xor(
-    lhs: _rt.Operand,
-    rhs: _rt.Operand,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    lhs: _ty.Operand,
+    rhs: _ty.Operand,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2498,7 +2371,7 @@ _op_sub = _rt.Spec(
 )
 
 
-class SubOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_sub):
+class SubOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_sub):
     """Builds `emitc.sub`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcsub-emitcsubop
@@ -2506,37 +2379,31 @@ class SubOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["emitc.sub"]
+    build: _ty.Once[_ty.Build[SubOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubOperationBuilder) -> None: ...
 
     def result(
         self: SubOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> SubOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> SubOperationBuilder[_rt.Set, _Lhs, _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: type supported by EmitC."""
         return self._set("result", result)
 
     def lhs(
-        self: SubOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand,
-    ) -> SubOperationBuilder[_Result, _rt.Set, _Rhs]:
+        self: SubOperationBuilder[_Result, _rt.Unset, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape],
+        lhs: _ty.Operand,
+    ) -> SubOperationBuilder[_Result, _rt.Set, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: type supported by EmitC."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: SubOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand,
-    ) -> SubOperationBuilder[_Result, _Lhs, _rt.Set]:
+        self: SubOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand,
+    ) -> SubOperationBuilder[_Result, _Lhs, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: type supported by EmitC."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: SubOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SubOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SubOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_sub):
@@ -2567,11 +2434,11 @@ class SubOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_sub)
 
 
 def sub(
-    lhs: _rt.Operand,
-    rhs: _rt.Operand,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    lhs: _ty.Operand,
+    rhs: _ty.Operand,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2601,7 +2468,7 @@ _op_cmp = _rt.Spec(
 )
 
 
-class CmpOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _Predicate], spec=_op_cmp):
+class CmpOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _Predicate, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_cmp):
     """Builds `emitc.cmp`. Requires result, lhs, rhs, predicate.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitccmp-emitccmpop
@@ -2609,44 +2476,38 @@ class CmpOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _Predicat
 
     __slots__ = ()
     _op: _t.Literal["emitc.cmp"]
+    build: _ty.Once[_ty.Build[CmpOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"], _ty.Needs[_Predicate, _t.Literal["predicate"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CmpOperationBuilder) -> None: ...
 
     def result(
         self: CmpOperationBuilder[_rt.Unset, _Lhs, _Rhs, _Predicate],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> CmpOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Lhs, _Rhs, _Predicate]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> CmpOperationBuilder[_rt.Set, _Lhs, _Rhs, _Predicate, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: type supported by EmitC."""
         return self._set("result", result)
 
     def lhs(
-        self: CmpOperationBuilder[_Result, _rt.Unset, _Rhs, _Predicate],
-        lhs: _rt.Operand,
-    ) -> CmpOperationBuilder[_Result, _rt.Set, _Rhs, _Predicate]:
+        self: CmpOperationBuilder[_Result, _rt.Unset, _Rhs, _Predicate, _BuiltKind, _BuiltElement, _BuiltShape],
+        lhs: _ty.Operand,
+    ) -> CmpOperationBuilder[_Result, _rt.Set, _Rhs, _Predicate, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: type supported by EmitC."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: CmpOperationBuilder[_Result, _Lhs, _rt.Unset, _Predicate],
-        rhs: _rt.Operand,
-    ) -> CmpOperationBuilder[_Result, _Lhs, _rt.Set, _Predicate]:
+        self: CmpOperationBuilder[_Result, _Lhs, _rt.Unset, _Predicate, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand,
+    ) -> CmpOperationBuilder[_Result, _Lhs, _rt.Set, _Predicate, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: type supported by EmitC."""
         return self._set("rhs", rhs)
 
     def predicate(
-        self: CmpOperationBuilder[_Result, _Lhs, _Rhs, _rt.Unset],
+        self: CmpOperationBuilder[_Result, _Lhs, _Rhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         predicate: CmpPredicate | _ir.Attribute,
-    ) -> CmpOperationBuilder[_Result, _Lhs, _Rhs, _rt.Set]:
+    ) -> CmpOperationBuilder[_Result, _Lhs, _Rhs, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: allowed 64-bit signless integer cases: 0, 1, 2, 3, 4, 5, 6."""
         return self._set("predicate", predicate)
-
-    def build(
-        self: CmpOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CmpOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CmpOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_cmp):
@@ -2682,12 +2543,12 @@ class CmpOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_cmp)
 
 
 def cmp(
-    lhs: _rt.Operand,
-    rhs: _rt.Operand,
+    lhs: _ty.Operand,
+    rhs: _ty.Operand,
     predicate: CmpPredicate | _ir.Attribute,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2728,44 +2589,38 @@ class ForOperationBuilder(_rt.Builder, _t.Generic[_LowerBound, _UpperBound, _Ste
     __slots__ = ()
     _op: _t.Literal["emitc.for"]
     _same: _t.Literal["lower_bound upper_bound step"]
+    build: _ty.Once[_ty.Build[ForOperation], _ty.Needs[_LowerBound, _t.Literal["lower_bound"], _ty.Needs[_UpperBound, _t.Literal["upper_bound"], _ty.Needs[_Step, _t.Literal["step"], _ty.Needs[_Region, _t.Literal["region"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ForOperationBuilder) -> None: ...
 
     def lower_bound(
         self: ForOperationBuilder[_rt.Unset, _UpperBound, _Step, _Region],
-        lower_bound: _rt.Operand[_t.Any, _Elem, _Dims] | _rt.Number,
-    ) -> ForOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _UpperBound, _Step, _Region]:
+        lower_bound: _ty.Operand[_t.Any, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> ForOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _UpperBound, _Step, _Region]:
         """Required operand: integer, index or opaque type supported by EmitC."""
         return self._set("lower_bound", lower_bound)
 
     def upper_bound(
         self: ForOperationBuilder[_LowerBound, _rt.Unset, _Step, _Region],
-        upper_bound: _rt.Operand[_t.Any, _Elem, _Dims] | _rt.Number,
-    ) -> ForOperationBuilder[_LowerBound, _rt.Set[_t.Any, _Elem, _Dims], _Step, _Region]:
+        upper_bound: _ty.Operand[_t.Any, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> ForOperationBuilder[_LowerBound, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Step, _Region]:
         """Required operand: integer, index or opaque type supported by EmitC."""
         return self._set("upper_bound", upper_bound)
 
     def step(
         self: ForOperationBuilder[_LowerBound, _UpperBound, _rt.Unset, _Region],
-        step: _rt.Operand[_t.Any, _Elem, _Dims] | _rt.Number,
-    ) -> ForOperationBuilder[_LowerBound, _UpperBound, _rt.Set[_t.Any, _Elem, _Dims], _Region]:
+        step: _ty.Operand[_t.Any, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> ForOperationBuilder[_LowerBound, _UpperBound, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Region]:
         """Required operand: integer, index or opaque type supported by EmitC."""
         return self._set("step", step)
 
     def region(
         self: ForOperationBuilder[_LowerBound, _UpperBound, _Step, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> ForOperationBuilder[_LowerBound, _UpperBound, _Step, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `emitc.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
-
-    def build(
-        self: ForOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ForOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ForOperation(_rt.View, spec=_op_for_):
@@ -2806,12 +2661,12 @@ class ForOperation(_rt.View, spec=_op_for_):
 
 
 def for_(
-    lower_bound: _rt.Operand[_t.Any, _Elem, _Dims] | _rt.Number,
-    upper_bound: _rt.Operand[_t.Any, _Elem, _Dims] | _rt.Number,
-    step: _rt.Operand[_t.Any, _Elem, _Dims] | _rt.Number,
+    lower_bound: _ty.Source[SameType] | _ty.Number,
+    upper_bound: _ty.Source[SameType] | _ty.Number,
+    step: _ty.Source[SameType] | _ty.Number,
     *,
-    region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ForOperation:
@@ -2837,12 +2692,12 @@ _op_load = _rt.Spec(
     "emitc.load",
     _rt.ResultField("result", _is_any_type),
     _rt.OperandField("operand", _is_emitc_lvalue_type),
-    traits="custom_verifier",
+    traits="custom_verifier reads:operand",
     differs_on=(19,),
 )
 
 
-class LoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand], spec=_op_load):
+class LoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_load):
     """Builds `emitc.load`. Requires result, operand.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcload-emitcloadop
@@ -2850,30 +2705,24 @@ class LoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["emitc.load"]
+    build: _ty.Once[_ty.Build[LoadOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Operand, _t.Literal["operand"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoadOperationBuilder) -> None: ...
 
     def result(
         self: LoadOperationBuilder[_rt.Unset, _Operand],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> LoadOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Operand]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> LoadOperationBuilder[_rt.Set, _Operand, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any type."""
         return self._set("result", result)
 
     def operand(
-        self: LoadOperationBuilder[_Result, _rt.Unset],
-        operand: _rt.Operand[_rt.OtherKind],
-    ) -> LoadOperationBuilder[_Result, _rt.Set]:
+        self: LoadOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand: _ty.Operand[_ty.OtherKind],
+    ) -> LoadOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: EmitC lvalue type."""
         return self._set("operand", operand)
-
-    def build(
-        self: LoadOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LoadOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LoadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_load):
@@ -2899,10 +2748,10 @@ class LoadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_loa
 
 
 def load(
-    operand: _rt.Operand[_rt.OtherKind],
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    operand: _ty.Operand[_ty.OtherKind],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2924,7 +2773,7 @@ def load(
 _op_return_ = _rt.Spec(
     "emitc.return",
     _rt.OperandField("operand", _is_type_supported_by_emitc, "optional"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure return_like speculatable terminator",
 )
 
 
@@ -2936,14 +2785,11 @@ class ReturnOperationBuilder(_rt.Builder, spec=_op_return_):
 
     __slots__ = ()
     _op: _t.Literal["emitc.return"]
+    build: _ty.Once[_ty.Build[ReturnOperation]] = _rt.BUILD_OP
 
-    def operand(self, operand: _rt.Operand | None) -> _t.Self:
+    def operand(self, operand: _ty.Operand | None) -> _t.Self:
         """Optional operand: type supported by EmitC."""
         return self._set("operand", operand)
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ReturnOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ReturnOperation(_rt.View, spec=_op_return_):
@@ -2970,8 +2816,8 @@ class ReturnOperation(_rt.View, spec=_op_return_):
 
 def return_(
     *,
-    operand: _rt.Operand | None = None,
-    attributes: _rt.Attributes | None = None,
+    operand: _ty.Operand | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ReturnOperation:
@@ -2998,7 +2844,7 @@ _op_apply = _rt.Spec(
 )
 
 
-class ApplyOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand, _ApplicableOperator], spec=_op_apply):
+class ApplyOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand, _ApplicableOperator, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_apply):
     """Builds `emitc.apply`. Requires result, operand, applicable_operator.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcapply-emitcapplyop
@@ -3006,37 +2852,31 @@ class ApplyOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand, _Applicab
 
     __slots__ = ()
     _op: _t.Literal["emitc.apply"]
+    build: _ty.Once[_ty.Build[ApplyOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Operand, _t.Literal["operand"], _ty.Needs[_ApplicableOperator, _t.Literal["applicable_operator"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyOperationBuilder) -> None: ...
 
     def result(
         self: ApplyOperationBuilder[_rt.Unset, _Operand, _ApplicableOperator],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ApplyOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Operand, _ApplicableOperator]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ApplyOperationBuilder[_rt.Set, _Operand, _ApplicableOperator, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: type supported by EmitC."""
         return self._set("result", result)
 
     def operand(
-        self: ApplyOperationBuilder[_Result, _rt.Unset, _ApplicableOperator],
-        operand: _rt.Operand,
-    ) -> ApplyOperationBuilder[_Result, _rt.Set, _ApplicableOperator]:
+        self: ApplyOperationBuilder[_Result, _rt.Unset, _ApplicableOperator, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand: _ty.Operand,
+    ) -> ApplyOperationBuilder[_Result, _rt.Set, _ApplicableOperator, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: type supported by EmitC or EmitC lvalue type."""
         return self._set("operand", operand)
 
     def applicable_operator(
-        self: ApplyOperationBuilder[_Result, _Operand, _rt.Unset],
-        applicable_operator: _rt.StringLike,
-    ) -> ApplyOperationBuilder[_Result, _Operand, _rt.Set]:
+        self: ApplyOperationBuilder[_Result, _Operand, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        applicable_operator: _ty.StringLike,
+    ) -> ApplyOperationBuilder[_Result, _Operand, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: string attribute."""
         return self._set("applicable_operator", applicable_operator)
-
-    def build(
-        self: ApplyOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_apply):
@@ -3067,11 +2907,11 @@ class ApplyOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ap
 
 
 def apply(
-    operand: _rt.Operand,
-    applicable_operator: _rt.StringLike,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    operand: _ty.Operand,
+    applicable_operator: _ty.StringLike,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3107,37 +2947,31 @@ class MemberOfPtrOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand, _Me
 
     __slots__ = ()
     _op: _t.Literal["emitc.member_of_ptr"]
+    build: _ty.Once[_ty.Build[MemberOfPtrOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Operand, _t.Literal["operand"], _ty.Needs[_Member, _t.Literal["member"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemberOfPtrOperationBuilder) -> None: ...
 
     def result(
         self: MemberOfPtrOperationBuilder[_rt.Unset, _Operand, _Member],
-        result: _rt.TypeOf[_t.Literal["emitc.array"]] | _rt.TypeOf[_t.Literal["emitc.lvalue"]],
+        result: _ty.TypeOf[_t.Literal["emitc.array"]] | _ty.TypeOf[_t.Literal["emitc.lvalue"]],
     ) -> MemberOfPtrOperationBuilder[_rt.Set, _Operand, _Member]:
         """Required result: EmitC array type or EmitC lvalue type."""
         return self._set("result", result)
 
     def operand(
         self: MemberOfPtrOperationBuilder[_Result, _rt.Unset, _Member],
-        operand: _rt.Operand[_rt.OtherKind],
+        operand: _ty.Operand[_ty.OtherKind],
     ) -> MemberOfPtrOperationBuilder[_Result, _rt.Set, _Member]:
         """Required operand: emitc.lvalue of EmitC opaque type or EmitC pointer type values."""
         return self._set("operand", operand)
 
     def member(
         self: MemberOfPtrOperationBuilder[_Result, _Operand, _rt.Unset],
-        member: _rt.StringLike,
+        member: _ty.StringLike,
     ) -> MemberOfPtrOperationBuilder[_Result, _Operand, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("member", member)
-
-    def build(
-        self: MemberOfPtrOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MemberOfPtrOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MemberOfPtrOperation(_rt.ValueView, spec=_op_member_of_ptr):
@@ -3168,11 +3002,11 @@ class MemberOfPtrOperation(_rt.ValueView, spec=_op_member_of_ptr):
 
 
 def member_of_ptr(
-    operand: _rt.Operand[_rt.OtherKind],
-    member: _rt.StringLike,
-    result: _rt.TypeOf[_t.Literal["emitc.array"]] | _rt.TypeOf[_t.Literal["emitc.lvalue"]],
+    operand: _ty.Operand[_ty.OtherKind],
+    member: _ty.StringLike,
+    result: _ty.TypeOf[_t.Literal["emitc.array"]] | _ty.TypeOf[_t.Literal["emitc.lvalue"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -3208,37 +3042,31 @@ class MemberOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand, _Member]
 
     __slots__ = ()
     _op: _t.Literal["emitc.member"]
+    build: _ty.Once[_ty.Build[MemberOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Operand, _t.Literal["operand"], _ty.Needs[_Member, _t.Literal["member"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemberOperationBuilder) -> None: ...
 
     def result(
         self: MemberOperationBuilder[_rt.Unset, _Operand, _Member],
-        result: _rt.TypeOf[_t.Literal["emitc.array"]] | _rt.TypeOf[_t.Literal["emitc.lvalue"]],
+        result: _ty.TypeOf[_t.Literal["emitc.array"]] | _ty.TypeOf[_t.Literal["emitc.lvalue"]],
     ) -> MemberOperationBuilder[_rt.Set, _Operand, _Member]:
         """Required result: EmitC array type or EmitC lvalue type."""
         return self._set("result", result)
 
     def operand(
         self: MemberOperationBuilder[_Result, _rt.Unset, _Member],
-        operand: _rt.Operand[_rt.OtherKind],
+        operand: _ty.Operand[_ty.OtherKind],
     ) -> MemberOperationBuilder[_Result, _rt.Set, _Member]:
         """Required operand: emitc.lvalue of EmitC opaque type values."""
         return self._set("operand", operand)
 
     def member(
         self: MemberOperationBuilder[_Result, _Operand, _rt.Unset],
-        member: _rt.StringLike,
+        member: _ty.StringLike,
     ) -> MemberOperationBuilder[_Result, _Operand, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("member", member)
-
-    def build(
-        self: MemberOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MemberOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MemberOperation(_rt.ValueView, spec=_op_member):
@@ -3269,11 +3097,11 @@ class MemberOperation(_rt.ValueView, spec=_op_member):
 
 
 def member(
-    operand: _rt.Operand[_rt.OtherKind],
-    member: _rt.StringLike,
-    result: _rt.TypeOf[_t.Literal["emitc.array"]] | _rt.TypeOf[_t.Literal["emitc.lvalue"]],
+    operand: _ty.Operand[_ty.OtherKind],
+    member: _ty.StringLike,
+    result: _ty.TypeOf[_t.Literal["emitc.array"]] | _ty.TypeOf[_t.Literal["emitc.lvalue"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -3309,33 +3137,27 @@ class LogicalNotOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0], sp
 
     __slots__ = ()
     _op: _t.Literal["emitc.logical_not"]
+    build: _ty.Once[_ty.Build[LogicalNotOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Operand0, _t.Literal["operand_0"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalNotOperationBuilder) -> None: ...
 
     def result(
         self: LogicalNotOperationBuilder[_rt.Unset, _Operand0],
-        result: _rt.TypeLike,
+        result: _ty.TypeLike,
     ) -> LogicalNotOperationBuilder[_rt.Set, _Operand0]:
         """Required result: 1-bit signless integer."""
         return self._set("result", result)
 
     def operand_0(
         self: LogicalNotOperationBuilder[_Result, _rt.Unset],
-        operand_0: _rt.Operand,
+        operand_0: _ty.Operand,
     ) -> LogicalNotOperationBuilder[_Result, _rt.Set]:
         """Required operand: type supported by EmitC."""
         return self._set("operand_0", operand_0)
 
-    def build(
-        self: LogicalNotOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LogicalNotOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LogicalNotOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_logical_not):
+class LogicalNotOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_logical_not):
     """The view of one `emitc.logical_not` op.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitclogical_not-emitclogicalnotop
@@ -3358,13 +3180,13 @@ class LogicalNotOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_logical_not):
 
 
 def logical_not(
-    operand_0: _rt.Operand,
-    result: _rt.TypeLike,
+    operand_0: _ty.Operand,
+    result: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `emitc.logical_not`.
 
     Args:
@@ -3388,7 +3210,7 @@ _op_bitwise_not = _rt.Spec(
 )
 
 
-class BitwiseNotOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0], spec=_op_bitwise_not):
+class BitwiseNotOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_bitwise_not):
     """Builds `emitc.bitwise_not`. Requires result, operand_0.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcbitwise_not-emitcbitwisenotop
@@ -3396,30 +3218,24 @@ class BitwiseNotOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0], sp
 
     __slots__ = ()
     _op: _t.Literal["emitc.bitwise_not"]
+    build: _ty.Once[_ty.Build[BitwiseNotOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Operand0, _t.Literal["operand_0"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitwiseNotOperationBuilder) -> None: ...
 
     def result(
         self: BitwiseNotOperationBuilder[_rt.Unset, _Operand0],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> BitwiseNotOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Operand0]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> BitwiseNotOperationBuilder[_rt.Set, _Operand0, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: type supported by EmitC."""
         return self._set("result", result)
 
     def operand_0(
-        self: BitwiseNotOperationBuilder[_Result, _rt.Unset],
-        operand_0: _rt.Operand,
-    ) -> BitwiseNotOperationBuilder[_Result, _rt.Set]:
+        self: BitwiseNotOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_0: _ty.Operand,
+    ) -> BitwiseNotOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: type supported by EmitC."""
         return self._set("operand_0", operand_0)
-
-    def build(
-        self: BitwiseNotOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BitwiseNotOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BitwiseNotOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bitwise_not):
@@ -3445,10 +3261,10 @@ class BitwiseNotOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def bitwise_not(
-    operand_0: _rt.Operand,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    operand_0: _ty.Operand,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3475,7 +3291,7 @@ _op_unary_minus = _rt.Spec(
 )
 
 
-class UnaryMinusOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0], spec=_op_unary_minus):
+class UnaryMinusOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_unary_minus):
     """Builds `emitc.unary_minus`. Requires result, operand_0.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcunary_minus-emitcunaryminusop
@@ -3483,30 +3299,24 @@ class UnaryMinusOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0], sp
 
     __slots__ = ()
     _op: _t.Literal["emitc.unary_minus"]
+    build: _ty.Once[_ty.Build[UnaryMinusOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Operand0, _t.Literal["operand_0"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UnaryMinusOperationBuilder) -> None: ...
 
     def result(
         self: UnaryMinusOperationBuilder[_rt.Unset, _Operand0],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> UnaryMinusOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Operand0]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> UnaryMinusOperationBuilder[_rt.Set, _Operand0, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: type supported by EmitC."""
         return self._set("result", result)
 
     def operand_0(
-        self: UnaryMinusOperationBuilder[_Result, _rt.Unset],
-        operand_0: _rt.Operand,
-    ) -> UnaryMinusOperationBuilder[_Result, _rt.Set]:
+        self: UnaryMinusOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_0: _ty.Operand,
+    ) -> UnaryMinusOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: type supported by EmitC."""
         return self._set("operand_0", operand_0)
-
-    def build(
-        self: UnaryMinusOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UnaryMinusOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class UnaryMinusOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_unary_minus):
@@ -3532,10 +3342,10 @@ class UnaryMinusOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def unary_minus(
-    operand_0: _rt.Operand,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    operand_0: _ty.Operand,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3562,7 +3372,7 @@ _op_unary_plus = _rt.Spec(
 )
 
 
-class UnaryPlusOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0], spec=_op_unary_plus):
+class UnaryPlusOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_unary_plus):
     """Builds `emitc.unary_plus`. Requires result, operand_0.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcunary_plus-emitcunaryplusop
@@ -3570,30 +3380,24 @@ class UnaryPlusOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0], spe
 
     __slots__ = ()
     _op: _t.Literal["emitc.unary_plus"]
+    build: _ty.Once[_ty.Build[UnaryPlusOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Operand0, _t.Literal["operand_0"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UnaryPlusOperationBuilder) -> None: ...
 
     def result(
         self: UnaryPlusOperationBuilder[_rt.Unset, _Operand0],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> UnaryPlusOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Operand0]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> UnaryPlusOperationBuilder[_rt.Set, _Operand0, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: type supported by EmitC."""
         return self._set("result", result)
 
     def operand_0(
-        self: UnaryPlusOperationBuilder[_Result, _rt.Unset],
-        operand_0: _rt.Operand,
-    ) -> UnaryPlusOperationBuilder[_Result, _rt.Set]:
+        self: UnaryPlusOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_0: _ty.Operand,
+    ) -> UnaryPlusOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: type supported by EmitC."""
         return self._set("operand_0", operand_0)
-
-    def build(
-        self: UnaryPlusOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UnaryPlusOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class UnaryPlusOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_unary_plus):
@@ -3619,10 +3423,10 @@ class UnaryPlusOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def unary_plus(
-    operand_0: _rt.Operand,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    operand_0: _ty.Operand,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3650,7 +3454,7 @@ _op_div = _rt.Spec(
 )
 
 
-class DivOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0, _Operand1], spec=_op_div):
+class DivOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0, _Operand1, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_div):
     """Builds `emitc.div`. Requires result, operand_0, operand_1.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcdiv-emitcdivop
@@ -3658,37 +3462,31 @@ class DivOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0, _Operand1]
 
     __slots__ = ()
     _op: _t.Literal["emitc.div"]
+    build: _ty.Once[_ty.Build[DivOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Operand0, _t.Literal["operand_0"], _ty.Needs[_Operand1, _t.Literal["operand_1"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivOperationBuilder) -> None: ...
 
     def result(
         self: DivOperationBuilder[_rt.Unset, _Operand0, _Operand1],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> DivOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Operand0, _Operand1]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> DivOperationBuilder[_rt.Set, _Operand0, _Operand1, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: floating-point type supported by EmitC or integer, index or opaque type supported by EmitC."""
         return self._set("result", result)
 
     def operand_0(
-        self: DivOperationBuilder[_Result, _rt.Unset, _Operand1],
-        operand_0: _rt.Operand,
-    ) -> DivOperationBuilder[_Result, _rt.Set, _Operand1]:
+        self: DivOperationBuilder[_Result, _rt.Unset, _Operand1, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_0: _ty.Operand,
+    ) -> DivOperationBuilder[_Result, _rt.Set, _Operand1, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point type supported by EmitC or integer, index or opaque type supported by EmitC."""
         return self._set("operand_0", operand_0)
 
     def operand_1(
-        self: DivOperationBuilder[_Result, _Operand0, _rt.Unset],
-        operand_1: _rt.Operand,
-    ) -> DivOperationBuilder[_Result, _Operand0, _rt.Set]:
+        self: DivOperationBuilder[_Result, _Operand0, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_1: _ty.Operand,
+    ) -> DivOperationBuilder[_Result, _Operand0, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point type supported by EmitC or integer, index or opaque type supported by EmitC."""
         return self._set("operand_1", operand_1)
-
-    def build(
-        self: DivOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DivOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DivOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_div):
@@ -3719,11 +3517,11 @@ class DivOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_div)
 
 
 def div(
-    operand_0: _rt.Operand,
-    operand_1: _rt.Operand,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    operand_0: _ty.Operand,
+    operand_1: _ty.Operand,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3752,7 +3550,7 @@ _op_mul = _rt.Spec(
 )
 
 
-class MulOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0, _Operand1], spec=_op_mul):
+class MulOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0, _Operand1, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_mul):
     """Builds `emitc.mul`. Requires result, operand_0, operand_1.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcmul-emitcmulop
@@ -3760,37 +3558,31 @@ class MulOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0, _Operand1]
 
     __slots__ = ()
     _op: _t.Literal["emitc.mul"]
+    build: _ty.Once[_ty.Build[MulOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Operand0, _t.Literal["operand_0"], _ty.Needs[_Operand1, _t.Literal["operand_1"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulOperationBuilder) -> None: ...
 
     def result(
         self: MulOperationBuilder[_rt.Unset, _Operand0, _Operand1],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> MulOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Operand0, _Operand1]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> MulOperationBuilder[_rt.Set, _Operand0, _Operand1, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: floating-point type supported by EmitC or integer, index or opaque type supported by EmitC."""
         return self._set("result", result)
 
     def operand_0(
-        self: MulOperationBuilder[_Result, _rt.Unset, _Operand1],
-        operand_0: _rt.Operand,
-    ) -> MulOperationBuilder[_Result, _rt.Set, _Operand1]:
+        self: MulOperationBuilder[_Result, _rt.Unset, _Operand1, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_0: _ty.Operand,
+    ) -> MulOperationBuilder[_Result, _rt.Set, _Operand1, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point type supported by EmitC or integer, index or opaque type supported by EmitC."""
         return self._set("operand_0", operand_0)
 
     def operand_1(
-        self: MulOperationBuilder[_Result, _Operand0, _rt.Unset],
-        operand_1: _rt.Operand,
-    ) -> MulOperationBuilder[_Result, _Operand0, _rt.Set]:
+        self: MulOperationBuilder[_Result, _Operand0, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_1: _ty.Operand,
+    ) -> MulOperationBuilder[_Result, _Operand0, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point type supported by EmitC or integer, index or opaque type supported by EmitC."""
         return self._set("operand_1", operand_1)
-
-    def build(
-        self: MulOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MulOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MulOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_mul):
@@ -3821,11 +3613,11 @@ class MulOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_mul)
 
 
 def mul(
-    operand_0: _rt.Operand,
-    operand_1: _rt.Operand,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    operand_0: _ty.Operand,
+    operand_1: _ty.Operand,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3854,7 +3646,7 @@ _op_rem = _rt.Spec(
 )
 
 
-class RemOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0, _Operand1], spec=_op_rem):
+class RemOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0, _Operand1, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_rem):
     """Builds `emitc.rem`. Requires result, operand_0, operand_1.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcrem-emitcremop
@@ -3862,37 +3654,31 @@ class RemOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0, _Operand1]
 
     __slots__ = ()
     _op: _t.Literal["emitc.rem"]
+    build: _ty.Once[_ty.Build[RemOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Operand0, _t.Literal["operand_0"], _ty.Needs[_Operand1, _t.Literal["operand_1"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RemOperationBuilder) -> None: ...
 
     def result(
         self: RemOperationBuilder[_rt.Unset, _Operand0, _Operand1],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> RemOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Operand0, _Operand1]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> RemOperationBuilder[_rt.Set, _Operand0, _Operand1, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: integer, index or opaque type supported by EmitC."""
         return self._set("result", result)
 
     def operand_0(
-        self: RemOperationBuilder[_Result, _rt.Unset, _Operand1],
-        operand_0: _rt.Operand,
-    ) -> RemOperationBuilder[_Result, _rt.Set, _Operand1]:
+        self: RemOperationBuilder[_Result, _rt.Unset, _Operand1, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_0: _ty.Operand,
+    ) -> RemOperationBuilder[_Result, _rt.Set, _Operand1, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: integer, index or opaque type supported by EmitC."""
         return self._set("operand_0", operand_0)
 
     def operand_1(
-        self: RemOperationBuilder[_Result, _Operand0, _rt.Unset],
-        operand_1: _rt.Operand,
-    ) -> RemOperationBuilder[_Result, _Operand0, _rt.Set]:
+        self: RemOperationBuilder[_Result, _Operand0, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_1: _ty.Operand,
+    ) -> RemOperationBuilder[_Result, _Operand0, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: integer, index or opaque type supported by EmitC."""
         return self._set("operand_1", operand_1)
-
-    def build(
-        self: RemOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RemOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RemOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_rem):
@@ -3923,11 +3709,11 @@ class RemOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_rem)
 
 
 def rem(
-    operand_0: _rt.Operand,
-    operand_1: _rt.Operand,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    operand_0: _ty.Operand,
+    operand_1: _ty.Operand,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3954,7 +3740,7 @@ _op_call = _rt.Spec(
     _rt.AttributeField("callee", ("flat_symbol",)),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional", differs_on=(19,)),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional", differs_on=(19,)),
-    traits="custom_verifier",
+    traits="call custom_verifier",
 )
 
 
@@ -3966,20 +3752,21 @@ class CallOperationBuilder(_rt.Builder, _t.Generic[_Results, _Operands, _Callee]
 
     __slots__ = ()
     _op: _t.Literal["emitc.call"]
+    build: _ty.Once[_ty.Build[CallOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Operands, _t.Literal["operands"], _ty.Needs[_Callee, _t.Literal["callee"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CallOperationBuilder) -> None: ...
 
     def results(
         self: CallOperationBuilder[_rt.Unset, _Operands, _Callee],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> CallOperationBuilder[_rt.Set, _Operands, _Callee]:
         """Required result: a list, each type supported by EmitC."""
         return self._set("results", results)
 
     def operands(
         self: CallOperationBuilder[_Results, _rt.Unset, _Callee],
-        operands: _t.Sequence[_rt.Operand],
+        operands: _t.Sequence[_ty.Operand],
     ) -> CallOperationBuilder[_Results, _rt.Set, _Callee]:
         """Required operand: a list, each type supported by EmitC."""
         return self._set("operands", operands)
@@ -3991,20 +3778,13 @@ class CallOperationBuilder(_rt.Builder, _t.Generic[_Results, _Operands, _Callee]
         """Required attribute: flat symbol reference attribute."""
         return self._set("callee", callee)
 
-    def arg_attrs(self, arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def arg_attrs(self, arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("arg_attrs", arg_attrs)
 
-    def res_attrs(self, res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def res_attrs(self, res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("res_attrs", res_attrs)
-
-    def build(
-        self: CallOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CallOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CallOperation(_rt.View, spec=_op_call):
@@ -4055,13 +3835,13 @@ class CallOperation(_rt.View, spec=_op_call):
 
 
 def call(
-    operands: _t.Sequence[_rt.Operand],
+    operands: _t.Sequence[_ty.Operand],
     callee: _b.str | _ir.Attribute,
-    results: _t.Sequence[_rt.TypeLike],
+    results: _t.Sequence[_ty.TypeLike],
     *,
-    arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -4102,45 +3882,39 @@ class CallOpaqueOperationBuilder(_rt.Builder, _t.Generic[_Results, _Operands, _C
 
     __slots__ = ()
     _op: _t.Literal["emitc.call_opaque"]
+    build: _ty.Once[_ty.Build[CallOpaqueOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Operands, _t.Literal["operands"], _ty.Needs[_Callee, _t.Literal["callee"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CallOpaqueOperationBuilder) -> None: ...
 
     def results(
         self: CallOpaqueOperationBuilder[_rt.Unset, _Operands, _Callee],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> CallOpaqueOperationBuilder[_rt.Set, _Operands, _Callee]:
         """Required result: a list, each type supported by EmitC."""
         return self._set("results", results)
 
     def operands(
         self: CallOpaqueOperationBuilder[_Results, _rt.Unset, _Callee],
-        operands: _t.Sequence[_rt.Operand],
+        operands: _t.Sequence[_ty.Operand],
     ) -> CallOpaqueOperationBuilder[_Results, _rt.Set, _Callee]:
         """Required operand: a list, each type supported by EmitC."""
         return self._set("operands", operands)
 
     def callee(
         self: CallOpaqueOperationBuilder[_Results, _Operands, _rt.Unset],
-        callee: _rt.StringLike,
+        callee: _ty.StringLike,
     ) -> CallOpaqueOperationBuilder[_Results, _Operands, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("callee", callee)
 
-    def args(self, args: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
+    def args(self, args: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: array attribute."""
         return self._set("args", args)
 
-    def template_args(self, template_args: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
+    def template_args(self, template_args: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: array attribute."""
         return self._set("template_args", template_args)
-
-    def build(
-        self: CallOpaqueOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CallOpaqueOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CallOpaqueOperation(_rt.View, spec=_op_call_opaque):
@@ -4191,13 +3965,13 @@ class CallOpaqueOperation(_rt.View, spec=_op_call_opaque):
 
 
 def call_opaque(
-    operands: _t.Sequence[_rt.Operand],
-    callee: _rt.StringLike,
-    results: _t.Sequence[_rt.TypeLike],
+    operands: _t.Sequence[_ty.Operand],
+    callee: _ty.StringLike,
+    results: _t.Sequence[_ty.TypeLike],
     *,
-    args: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None = None,
-    template_args: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    args: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None = None,
+    template_args: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -4236,30 +4010,24 @@ class DereferenceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Pointer], sp
 
     __slots__ = ()
     _op: _t.Literal["emitc.dereference"]
+    build: _ty.Once[_ty.Build[DereferenceOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Pointer, _t.Literal["pointer"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DereferenceOperationBuilder) -> None: ...
 
     def result(
         self: DereferenceOperationBuilder[_rt.Unset, _Pointer],
-        result: _rt.TypeOf[_t.Literal["emitc.lvalue"]],
+        result: _ty.TypeOf[_t.Literal["emitc.lvalue"]],
     ) -> DereferenceOperationBuilder[_rt.Set, _Pointer]:
         """Required result: EmitC lvalue type."""
         return self._set("result", result)
 
     def pointer(
         self: DereferenceOperationBuilder[_Result, _rt.Unset],
-        pointer: _rt.Operand[_rt.OtherKind],
+        pointer: _ty.Operand[_ty.OtherKind],
     ) -> DereferenceOperationBuilder[_Result, _rt.Set]:
         """Required operand: EmitC pointer type."""
         return self._set("pointer", pointer)
-
-    def build(
-        self: DereferenceOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DereferenceOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DereferenceOperation(_rt.ValueView, spec=_op_dereference):
@@ -4285,10 +4053,10 @@ class DereferenceOperation(_rt.ValueView, spec=_op_dereference):
 
 
 def dereference(
-    pointer: _rt.Operand[_rt.OtherKind],
-    result: _rt.TypeOf[_t.Literal["emitc.lvalue"]],
+    pointer: _ty.Operand[_ty.OtherKind],
+    result: _ty.TypeOf[_t.Literal["emitc.lvalue"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -4324,30 +4092,24 @@ class AddressOfOperationBuilder(_rt.Builder, _t.Generic[_Result, _Reference], sp
 
     __slots__ = ()
     _op: _t.Literal["emitc.address_of"]
+    build: _ty.Once[_ty.Build[AddressOfOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Reference, _t.Literal["reference"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddressOfOperationBuilder) -> None: ...
 
     def result(
         self: AddressOfOperationBuilder[_rt.Unset, _Reference],
-        result: _rt.TypeOf[_t.Literal["emitc.ptr"]],
+        result: _ty.TypeOf[_t.Literal["emitc.ptr"]],
     ) -> AddressOfOperationBuilder[_rt.Set, _Reference]:
         """Required result: EmitC pointer type."""
         return self._set("result", result)
 
     def reference(
         self: AddressOfOperationBuilder[_Result, _rt.Unset],
-        reference: _rt.Operand[_rt.OtherKind],
+        reference: _ty.Operand[_ty.OtherKind],
     ) -> AddressOfOperationBuilder[_Result, _rt.Set]:
         """Required operand: EmitC lvalue type."""
         return self._set("reference", reference)
-
-    def build(
-        self: AddressOfOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AddressOfOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AddressOfOperation(_rt.ValueView, spec=_op_address_of):
@@ -4373,10 +4135,10 @@ class AddressOfOperation(_rt.ValueView, spec=_op_address_of):
 
 
 def address_of(
-    reference: _rt.Operand[_rt.OtherKind],
-    result: _rt.TypeOf[_t.Literal["emitc.ptr"]],
+    reference: _ty.Operand[_ty.OtherKind],
+    result: _ty.TypeOf[_t.Literal["emitc.ptr"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -4398,7 +4160,7 @@ def address_of(
 _op_yield_ = _rt.Spec(
     "emitc.yield",
     _rt.OperandField("result", _is_type_supported_by_emitc, "optional"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure speculatable terminator",
 )
 
 
@@ -4410,14 +4172,11 @@ class YieldOperationBuilder(_rt.Builder, spec=_op_yield_):
 
     __slots__ = ()
     _op: _t.Literal["emitc.yield"]
+    build: _ty.Once[_ty.Build[YieldOperation]] = _rt.BUILD_OP
 
-    def result(self, result: _rt.Operand | None) -> _t.Self:
+    def result(self, result: _ty.Operand | None) -> _t.Self:
         """Optional operand: type supported by EmitC."""
         return self._set("result", result)
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> YieldOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class YieldOperation(_rt.View, spec=_op_yield_):
@@ -4444,8 +4203,8 @@ class YieldOperation(_rt.View, spec=_op_yield_):
 
 def yield_(
     *,
-    result: _rt.Operand | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.Operand | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> YieldOperation:
@@ -4471,7 +4230,7 @@ _op_cast = _rt.Spec(
 )
 
 
-class CastOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source], spec=_op_cast):
+class CastOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_cast):
     """Builds `emitc.cast`. Requires dest, source.
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitccast-emitccastop
@@ -4479,30 +4238,24 @@ class CastOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source], spec=_op_cas
 
     __slots__ = ()
     _op: _t.Literal["emitc.cast"]
+    build: _ty.Once[_ty.Build[CastOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_Source, _t.Literal["source"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CastOperationBuilder) -> None: ...
 
     def dest(
         self: CastOperationBuilder[_rt.Unset, _Source],
-        dest: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> CastOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Source]:
+        dest: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> CastOperationBuilder[_rt.Set, _Source, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: type supported by EmitC."""
         return self._set("dest", dest)
 
     def source(
-        self: CastOperationBuilder[_Dest, _rt.Unset],
-        source: _rt.Operand,
-    ) -> CastOperationBuilder[_Dest, _rt.Set]:
+        self: CastOperationBuilder[_Dest, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        source: _ty.Operand,
+    ) -> CastOperationBuilder[_Dest, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: type supported by EmitC."""
         return self._set("source", source)
-
-    def build(
-        self: CastOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CastOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CastOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_cast):
@@ -4533,10 +4286,10 @@ class CastOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_cas
 
 
 def cast(
-    source: _rt.Operand,
-    dest: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    source: _ty.Operand,
+    dest: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -4572,37 +4325,31 @@ class SubscriptOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value, _Indice
 
     __slots__ = ()
     _op: _t.Literal["emitc.subscript"]
+    build: _ty.Once[_ty.Build[SubscriptOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Indices, _t.Literal["indices"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubscriptOperationBuilder) -> None: ...
 
     def result(
         self: SubscriptOperationBuilder[_rt.Unset, _Value, _Indices],
-        result: _rt.TypeOf[_t.Literal["emitc.lvalue"]],
+        result: _ty.TypeOf[_t.Literal["emitc.lvalue"]],
     ) -> SubscriptOperationBuilder[_rt.Set, _Value, _Indices]:
         """Required result: EmitC lvalue type."""
         return self._set("result", result)
 
     def value(
         self: SubscriptOperationBuilder[_Result, _rt.Unset, _Indices],
-        value: _rt.Operand[_rt.OtherKind],
+        value: _ty.Operand[_ty.OtherKind],
     ) -> SubscriptOperationBuilder[_Result, _rt.Set, _Indices]:
         """Required operand: EmitC array type or EmitC opaque type or EmitC pointer type."""
         return self._set("value", value)
 
     def indices(
         self: SubscriptOperationBuilder[_Result, _Value, _rt.Unset],
-        indices: _t.Sequence[_rt.Operand],
+        indices: _t.Sequence[_ty.Operand],
     ) -> SubscriptOperationBuilder[_Result, _Value, _rt.Set]:
         """Required operand: a list, each type supported by EmitC."""
         return self._set("indices", indices)
-
-    def build(
-        self: SubscriptOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SubscriptOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SubscriptOperation(_rt.ValueView, spec=_op_subscript):
@@ -4633,11 +4380,11 @@ class SubscriptOperation(_rt.ValueView, spec=_op_subscript):
 
 
 def subscript(
-    value: _rt.Operand[_rt.OtherKind],
-    indices: _t.Sequence[_rt.Operand],
-    result: _rt.TypeOf[_t.Literal["emitc.lvalue"]],
+    value: _ty.Operand[_ty.OtherKind],
+    indices: _t.Sequence[_ty.Operand],
+    result: _ty.TypeOf[_t.Literal["emitc.lvalue"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -4661,7 +4408,7 @@ _op_assign = _rt.Spec(
     "emitc.assign",
     _rt.OperandField("var", _is_emitc_lvalue_type),
     _rt.OperandField("value", _is_type_supported_by_emitc),
-    traits="custom_verifier",
+    traits="custom_verifier writes:var",
 )
 
 
@@ -4673,30 +4420,24 @@ class AssignOperationBuilder(_rt.Builder, _t.Generic[_Var, _Value], spec=_op_ass
 
     __slots__ = ()
     _op: _t.Literal["emitc.assign"]
+    build: _ty.Once[_ty.Build[AssignOperation], _ty.Needs[_Var, _t.Literal["var"], _ty.Needs[_Value, _t.Literal["value"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AssignOperationBuilder) -> None: ...
 
     def var(
         self: AssignOperationBuilder[_rt.Unset, _Value],
-        var: _rt.Operand[_rt.OtherKind],
+        var: _ty.Operand[_ty.OtherKind],
     ) -> AssignOperationBuilder[_rt.Set, _Value]:
         """Required operand: EmitC lvalue type."""
         return self._set("var", var)
 
     def value(
         self: AssignOperationBuilder[_Var, _rt.Unset],
-        value: _rt.Operand,
+        value: _ty.Operand,
     ) -> AssignOperationBuilder[_Var, _rt.Set]:
         """Required operand: type supported by EmitC."""
         return self._set("value", value)
-
-    def build(
-        self: AssignOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AssignOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AssignOperation(_rt.View, spec=_op_assign):
@@ -4727,10 +4468,10 @@ class AssignOperation(_rt.View, spec=_op_assign):
 
 
 def assign(
-    var: _rt.Operand[_rt.OtherKind],
-    value: _rt.Operand,
+    var: _ty.Operand[_ty.OtherKind],
+    value: _ty.Operand,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AssignOperation:
@@ -4754,7 +4495,7 @@ _op_class_ = _rt.Spec(
     _rt.RegionField("body"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
     _rt.AttributeField("final_specifier", ("unit",), "optional"),
-    traits="custom_verifier graph_regions isolated no_terminator single_block symbol symbol_table",
+    traits="allocation_scope custom_verifier graph_regions isolated no_terminator single_block symbol symbol_table",
     differs_on=(19,),
 )
 
@@ -4767,13 +4508,14 @@ class ClassOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName], spec=_op_c
 
     __slots__ = ()
     _op: _t.Literal["emitc.class"]
+    build: _ty.Once[_ty.Build[ClassOperation], _ty.Needs[_Body, _t.Literal["body"], _ty.Needs[_SymName, _t.Literal["sym_name"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClassOperationBuilder) -> None: ...
 
     def body(
         self: ClassOperationBuilder[_rt.Unset, _SymName],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> ClassOperationBuilder[_rt.Set, _SymName]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("body", body)
@@ -4788,13 +4530,6 @@ class ClassOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName], spec=_op_c
     def final_specifier(self, final_specifier: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("final_specifier", final_specifier)
-
-    def build(
-        self: ClassOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ClassOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ClassOperation(_rt.View, spec=_op_class_):
@@ -4832,9 +4567,9 @@ class ClassOperation(_rt.View, spec=_op_class_):
 def class_(
     sym_name: _b.str | _ir.Attribute,
     *,
-    body: _rt.Body,
+    body: _ty.Body,
     final_specifier: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ClassOperation:
@@ -4862,7 +4597,7 @@ _op_func = _rt.Spec(
     _rt.AttributeField("specifiers", ("array", ("string",)), "optional"),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional"),
-    traits="custom_verifier function isolated symbol",
+    traits="allocation_scope callee custom_verifier function isolated symbol",
 )
 
 
@@ -4874,13 +4609,14 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
 
     __slots__ = ()
     _op: _t.Literal["emitc.func"]
+    build: _ty.Once[_ty.Build[FuncOperation], _ty.Needs[_Body, _t.Literal["body"], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_FunctionType, _t.Literal["function_type"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FuncOperationBuilder) -> None: ...
 
     def body(
         self: FuncOperationBuilder[_rt.Unset, _SymName, _FunctionType],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> FuncOperationBuilder[_rt.Set, _SymName, _FunctionType]:
         """Required region: a function of the block arguments that returns the operands of `emitc.return`, or an `opbuild.Region`."""
         return self._set("body", body)
@@ -4894,29 +4630,22 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
 
     def function_type(
         self: FuncOperationBuilder[_Body, _SymName, _rt.Unset],
-        function_type: _rt.TypeLike | _ir.Attribute,
+        function_type: _ty.TypeLike | _ir.Attribute,
     ) -> FuncOperationBuilder[_Body, _SymName, _rt.Set]:
         """Required attribute: type attribute of function type."""
         return self._set("function_type", function_type)
 
-    def specifiers(self, specifiers: _rt.ListOf[_rt.StringLike] | _ir.Attribute | None) -> _t.Self:
+    def specifiers(self, specifiers: _ty.ListOf[_ty.StringLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: string array attribute."""
         return self._set("specifiers", specifiers)
 
-    def arg_attrs(self, arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def arg_attrs(self, arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("arg_attrs", arg_attrs)
 
-    def res_attrs(self, res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def res_attrs(self, res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("res_attrs", res_attrs)
-
-    def build(
-        self: FuncOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FuncOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FuncOperation(_rt.View, spec=_op_func):
@@ -4968,13 +4697,13 @@ class FuncOperation(_rt.View, spec=_op_func):
 
 def func(
     sym_name: _b.str | _ir.Attribute,
-    function_type: _rt.TypeLike | _ir.Attribute,
+    function_type: _ty.TypeLike | _ir.Attribute,
     *,
-    body: _rt.Body,
-    specifiers: _rt.ListOf[_rt.StringLike] | _ir.Attribute | None = None,
-    arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    body: _ty.Body,
+    specifiers: _ty.ListOf[_ty.StringLike] | _ir.Attribute | None = None,
+    arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FuncOperation:
@@ -5014,30 +4743,24 @@ class FileOperationBuilder(_rt.Builder, _t.Generic[_BodyRegion, _Id], spec=_op_f
 
     __slots__ = ()
     _op: _t.Literal["emitc.file"]
+    build: _ty.Once[_ty.Build[FileOperation], _ty.Needs[_BodyRegion, _t.Literal["body_region"], _ty.Needs[_Id, _t.Literal["id"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FileOperationBuilder) -> None: ...
 
     def body_region(
         self: FileOperationBuilder[_rt.Unset, _Id],
-        body_region: _rt.Body,
+        body_region: _ty.Body,
     ) -> FileOperationBuilder[_rt.Set, _Id]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("body_region", body_region)
 
     def id(
         self: FileOperationBuilder[_BodyRegion, _rt.Unset],
-        id: _rt.StringLike,
+        id: _ty.StringLike,
     ) -> FileOperationBuilder[_BodyRegion, _rt.Set]:
         """Required attribute: An Attribute containing a string."""
         return self._set("id", id)
-
-    def build(
-        self: FileOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FileOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FileOperation(_rt.View, spec=_op_file):
@@ -5068,10 +4791,10 @@ class FileOperation(_rt.View, spec=_op_file):
 
 
 def file(
-    id: _rt.StringLike,
+    id: _ty.StringLike,
     *,
-    body_region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    body_region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FileOperation:
@@ -5107,30 +4830,24 @@ class DoOperationBuilder(_rt.Builder, _t.Generic[_BodyRegion, _ConditionRegion],
 
     __slots__ = ()
     _op: _t.Literal["emitc.do"]
+    build: _ty.Once[_ty.Build[DoOperation], _ty.Needs[_BodyRegion, _t.Literal["body_region"], _ty.Needs[_ConditionRegion, _t.Literal["condition_region"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DoOperationBuilder) -> None: ...
 
     def body_region(
         self: DoOperationBuilder[_rt.Unset, _ConditionRegion],
-        body_region: _rt.Body,
+        body_region: _ty.Body,
     ) -> DoOperationBuilder[_rt.Set, _ConditionRegion]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("body_region", body_region)
 
     def condition_region(
         self: DoOperationBuilder[_BodyRegion, _rt.Unset],
-        condition_region: _rt.Body,
+        condition_region: _ty.Body,
     ) -> DoOperationBuilder[_BodyRegion, _rt.Set]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("condition_region", condition_region)
-
-    def build(
-        self: DoOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DoOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DoOperation(_rt.View, spec=_op_do):
@@ -5162,9 +4879,9 @@ class DoOperation(_rt.View, spec=_op_do):
 
 def do(
     *,
-    body_region: _rt.Body,
-    condition_region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    body_region: _ty.Body,
+    condition_region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DoOperation:
@@ -5191,6 +4908,7 @@ class ArrayTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Shape, _ElementType], 
 
     __slots__ = ()
     _op: _t.Literal["!emitc.array"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["emitc", "emitc.array"]]], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_ElementType, _t.Literal["element_type"]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ArrayTypeBuilder) -> None: ...
@@ -5199,12 +4917,9 @@ class ArrayTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Shape, _ElementType], 
         """Required: a list, each a size."""
         return self._set("shape", shape)
 
-    def element_type(self: ArrayTypeBuilder[_Shape, _rt.Unset], element_type: _rt.TypeLike) -> ArrayTypeBuilder[_Shape, _rt.Set]:
+    def element_type(self: ArrayTypeBuilder[_Shape, _rt.Unset], element_type: _ty.TypeLike) -> ArrayTypeBuilder[_Shape, _rt.Set]:
         """Required: a type."""
         return self._set("element_type", element_type)
-
-    def build(self: ArrayTypeBuilder[_rt.Set, _rt.Set]) -> _rt.DialectType[_t.Literal["emitc", "emitc.array"]]:
-        return self._build()
 
 
 class ArrayType(_rt.TypeView, definition=_def_array_type):
@@ -5225,11 +4940,11 @@ class ArrayType(_rt.TypeView, definition=_def_array_type):
         return self._get("shape")
 
     @_b.property
-    def element_type(self) -> _ir.Type:
+    def element_type(self) -> _ty.SomeType:
         return self._get("element_type")
 
 
-def array_type(shape: _t.Sequence[_b.int], element_type: _rt.TypeLike) -> _rt.DialectType[_t.Literal["emitc", "emitc.array"]]:
+def array_type(shape: _t.Sequence[_b.int], element_type: _ty.TypeLike) -> _ty.DialectType[_t.Literal["emitc", "emitc.array"]]:
     """The type `!emitc.array`.
 
     shape: a list, each a size.
@@ -5247,16 +4962,14 @@ class LValueTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_ValueType], definitio
 
     __slots__ = ()
     _op: _t.Literal["!emitc.lvalue"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["emitc", "emitc.lvalue"]]], _ty.Needs[_ValueType, _t.Literal["value_type"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: LValueTypeBuilder) -> None: ...
 
-    def value_type(self: LValueTypeBuilder[_rt.Unset], value_type: _rt.TypeLike) -> LValueTypeBuilder[_rt.Set]:
+    def value_type(self: LValueTypeBuilder[_rt.Unset], value_type: _ty.TypeLike) -> LValueTypeBuilder[_rt.Set]:
         """Required: a type."""
         return self._set("value_type", value_type)
-
-    def build(self: LValueTypeBuilder[_rt.Set]) -> _rt.DialectType[_t.Literal["emitc", "emitc.lvalue"]]:
-        return self._build()
 
 
 class LValueType(_rt.TypeView, definition=_def_lvalue_type):
@@ -5273,11 +4986,11 @@ class LValueType(_rt.TypeView, definition=_def_lvalue_type):
         return self._to_builder()
 
     @_b.property
-    def value_type(self) -> _ir.Type:
+    def value_type(self) -> _ty.SomeType:
         return self._get("value_type")
 
 
-def lvalue_type(value_type: _rt.TypeLike) -> _rt.DialectType[_t.Literal["emitc", "emitc.lvalue"]]:
+def lvalue_type(value_type: _ty.TypeLike) -> _ty.DialectType[_t.Literal["emitc", "emitc.lvalue"]]:
     """The type `!emitc.lvalue`.
 
     value_type: a type.
@@ -5293,6 +5006,7 @@ class OpaqueTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=_d
 
     __slots__ = ()
     _op: _t.Literal["!emitc.opaque"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["emitc", "emitc.opaque"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: OpaqueTypeBuilder) -> None: ...
@@ -5300,9 +5014,6 @@ class OpaqueTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=_d
     def value(self: OpaqueTypeBuilder[_rt.Unset], value: _b.str | _b.bytes) -> OpaqueTypeBuilder[_rt.Set]:
         """Required: a string."""
         return self._set("value", value)
-
-    def build(self: OpaqueTypeBuilder[_rt.Set]) -> _rt.DialectType[_t.Literal["emitc", "emitc.opaque"]]:
-        return self._build()
 
 
 class OpaqueType(_rt.TypeView, definition=_def_opaque_type):
@@ -5323,7 +5034,7 @@ class OpaqueType(_rt.TypeView, definition=_def_opaque_type):
         return self._get("value")
 
 
-def opaque_type(value: _b.str | _b.bytes) -> _rt.DialectType[_t.Literal["emitc", "emitc.opaque"]]:
+def opaque_type(value: _b.str | _b.bytes) -> _ty.DialectType[_t.Literal["emitc", "emitc.opaque"]]:
     """The type `!emitc.opaque`.
 
     value: a string.
@@ -5339,16 +5050,14 @@ class PointerTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Pointee], definition
 
     __slots__ = ()
     _op: _t.Literal["!emitc.ptr"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["emitc", "emitc.ptr"]]], _ty.Needs[_Pointee, _t.Literal["pointee"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: PointerTypeBuilder) -> None: ...
 
-    def pointee(self: PointerTypeBuilder[_rt.Unset], pointee: _rt.TypeLike) -> PointerTypeBuilder[_rt.Set]:
+    def pointee(self: PointerTypeBuilder[_rt.Unset], pointee: _ty.TypeLike) -> PointerTypeBuilder[_rt.Set]:
         """Required: a type."""
         return self._set("pointee", pointee)
-
-    def build(self: PointerTypeBuilder[_rt.Set]) -> _rt.DialectType[_t.Literal["emitc", "emitc.ptr"]]:
-        return self._build()
 
 
 class PointerType(_rt.TypeView, definition=_def_ptr_type):
@@ -5365,11 +5074,11 @@ class PointerType(_rt.TypeView, definition=_def_ptr_type):
         return self._to_builder()
 
     @_b.property
-    def pointee(self) -> _ir.Type:
+    def pointee(self) -> _ty.SomeType:
         return self._get("pointee")
 
 
-def ptr_type(pointee: _rt.TypeLike) -> _rt.DialectType[_t.Literal["emitc", "emitc.ptr"]]:
+def ptr_type(pointee: _ty.TypeLike) -> _ty.DialectType[_t.Literal["emitc", "emitc.ptr"]]:
     """The type `!emitc.ptr`.
 
     pointee: a type.
@@ -5386,7 +5095,7 @@ class PtrDiffTType(_rt.TypeView, definition=_def_ptrdiff_t_type):
     __slots__ = ()
 
 
-def ptrdiff_t_type() -> _rt.DialectType[_t.Literal["emitc", "emitc.ptrdiff_t"]]:
+def ptrdiff_t_type() -> _ty.DialectType[_t.Literal["emitc", "emitc.ptrdiff_t"]]:
     """The type `!emitc.ptrdiff_t`."""
     return _def_ptrdiff_t_type.make()
 
@@ -5400,7 +5109,7 @@ class SizeTType(_rt.TypeView, definition=_def_size_t_type):
     __slots__ = ()
 
 
-def size_t_type() -> _rt.DialectType[_t.Literal["emitc", "emitc.size_t"]]:
+def size_t_type() -> _ty.DialectType[_t.Literal["emitc", "emitc.size_t"]]:
     """The type `!emitc.size_t`."""
     return _def_size_t_type.make()
 
@@ -5414,7 +5123,7 @@ class SignedSizeTType(_rt.TypeView, definition=_def_ssize_t_type):
     __slots__ = ()
 
 
-def ssize_t_type() -> _rt.DialectType[_t.Literal["emitc", "emitc.ssize_t"]]:
+def ssize_t_type() -> _ty.DialectType[_t.Literal["emitc", "emitc.ssize_t"]]:
     """The type `!emitc.ssize_t`."""
     return _def_ssize_t_type.make()
 
@@ -5427,6 +5136,7 @@ class OpaqueAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=_d
 
     __slots__ = ()
     _op: _t.Literal["#emitc.opaque"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["emitc", "emitc.opaque"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: OpaqueAttrBuilder) -> None: ...
@@ -5434,9 +5144,6 @@ class OpaqueAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=_d
     def value(self: OpaqueAttrBuilder[_rt.Unset], value: _b.str | _b.bytes) -> OpaqueAttrBuilder[_rt.Set]:
         """Required: a string."""
         return self._set("value", value)
-
-    def build(self: OpaqueAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["emitc", "emitc.opaque"]]:
-        return self._build()
 
 
 class OpaqueAttr(_rt.AttributeView, definition=_def_opaque_attr):
@@ -5457,7 +5164,7 @@ class OpaqueAttr(_rt.AttributeView, definition=_def_opaque_attr):
         return self._get("value")
 
 
-def opaque_attr(value: _b.str | _b.bytes) -> _rt.DialectAttribute[_t.Literal["emitc", "emitc.opaque"]]:
+def opaque_attr(value: _b.str | _b.bytes) -> _ty.DialectAttribute[_t.Literal["emitc", "emitc.opaque"]]:
     """The attribute `#emitc.opaque`.
 
     value: a string.

@@ -8,11 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
-import opbuild.rules.func as _rules  # noqa: F401
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "CallIndirectOperation",
@@ -33,9 +35,12 @@ __all__ = [
 ]
 
 
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _Body = _te.TypeVar("_Body", covariant=True, default=_rt.Unset[_t.Literal["body"]])
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _Callee = _te.TypeVar("_Callee", covariant=True, default=_rt.Unset[_t.Literal["callee"]])
 _CalleeOperands = _te.TypeVar("_CalleeOperands", covariant=True, default=_rt.Unset[_t.Literal["callee_operands"]])
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
@@ -54,11 +59,11 @@ _op_constant = _rt.Spec(
     "func.constant",
     _rt.ResultField("result", _is_any_type),
     _rt.AttributeField("value", ("flat_symbol",)),
-    traits="constant custom_verifier deferred defers_parents pure",
+    traits="constant custom_verifier deferred defers_parents pure speculatable",
 )
 
 
-class ConstantOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value], spec=_op_constant):
+class ConstantOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_constant):
     """Builds `func.constant`. Requires result, value.
 
     https://mlir.llvm.org/docs/Dialects/Func/#funcconstant-funcconstantop
@@ -66,30 +71,24 @@ class ConstantOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["func.constant"]
+    build: _ty.Once[_ty.Build[ConstantOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Value, _t.Literal["value"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstantOperationBuilder) -> None: ...
 
     def result(
         self: ConstantOperationBuilder[_rt.Unset, _Value],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ConstantOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Value]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ConstantOperationBuilder[_rt.Set, _Value, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any type."""
         return self._set("result", result)
 
     def value(
-        self: ConstantOperationBuilder[_Result, _rt.Unset],
+        self: ConstantOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         value: _b.str | _ir.Attribute,
-    ) -> ConstantOperationBuilder[_Result, _rt.Set]:
+    ) -> ConstantOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: flat symbol reference attribute."""
         return self._set("value", value)
-
-    def build(
-        self: ConstantOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConstantOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConstantOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_constant):
@@ -116,9 +115,9 @@ class ConstantOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 def constant(
     value: _b.str | _ir.Attribute,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -144,7 +143,7 @@ _op_call_indirect = _rt.Spec(
     _rt.OperandField("callee_operands", _is_any_type, "variadic"),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional", differs_on=(19,)),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional", differs_on=(19,)),
-    traits="custom_verifier",
+    traits="call custom_verifier",
 )
 
 
@@ -156,36 +155,37 @@ class CallIndirectOperationBuilder(_rt.Builder, _t.Generic[_Results, _Callee, _C
 
     __slots__ = ()
     _op: _t.Literal["func.call_indirect"]
+    build: _ty.Once[_ty.Build[CallIndirectOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Callee, _t.Literal["callee"], _ty.Needs[_CalleeOperands, _t.Literal["callee_operands"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CallIndirectOperationBuilder) -> None: ...
 
     def results(
         self: CallIndirectOperationBuilder[_rt.Unset, _Callee, _CalleeOperands],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> CallIndirectOperationBuilder[_rt.Set, _Callee, _CalleeOperands]:
         """Required result: a list, each any type."""
         return self._set("results", results)
 
     def callee(
         self: CallIndirectOperationBuilder[_Results, _rt.Unset, _CalleeOperands],
-        callee: _rt.Operand[_rt.OtherKind],
+        callee: _ty.Operand[_ty.OtherKind],
     ) -> CallIndirectOperationBuilder[_Results, _rt.Set, _CalleeOperands]:
         """Required operand: function type."""
         return self._set("callee", callee)
 
     def callee_operands(
         self: CallIndirectOperationBuilder[_Results, _Callee, _rt.Unset],
-        callee_operands: _t.Sequence[_rt.Operand],
+        callee_operands: _t.Sequence[_ty.Operand],
     ) -> CallIndirectOperationBuilder[_Results, _Callee, _rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("callee_operands", callee_operands)
 
-    def arg_attrs(self, arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def arg_attrs(self, arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("arg_attrs", arg_attrs)
 
-    def res_attrs(self, res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def res_attrs(self, res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("res_attrs", res_attrs)
 
@@ -194,13 +194,6 @@ class CallIndirectOperationBuilder(_rt.Builder, _t.Generic[_Results, _Callee, _C
     ) -> CallIndirectOperationBuilder[_rt.Set, _Callee, _CalleeOperands]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: CallIndirectOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CallIndirectOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CallIndirectOperation(_rt.View, spec=_op_call_indirect):
@@ -251,13 +244,13 @@ class CallIndirectOperation(_rt.View, spec=_op_call_indirect):
 
 
 def call_indirect(
-    callee: _rt.Operand[_rt.OtherKind],
-    callee_operands: _t.Sequence[_rt.Operand] = (),
-    results: _t.Sequence[_rt.TypeLike] | None = None,
+    callee: _ty.Operand[_ty.OtherKind],
+    callee_operands: _t.Sequence[_ty.Operand] = (),
+    results: _t.Sequence[_ty.TypeLike] | None = None,
     *,
-    arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -282,7 +275,7 @@ def call_indirect(
 _op_return_ = _rt.Spec(
     "func.return",
     _rt.OperandField("operands", _is_any_type, "variadic"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure return_like speculatable terminator",
 )
 
 
@@ -294,23 +287,17 @@ class ReturnOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_return
 
     __slots__ = ()
     _op: _t.Literal["func.return"]
+    build: _ty.Once[_ty.Build[ReturnOperation], _ty.Needs[_Operands, _t.Literal["operands"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReturnOperationBuilder) -> None: ...
 
     def operands(
         self: ReturnOperationBuilder[_rt.Unset],
-        operands: _t.Sequence[_rt.Operand],
+        operands: _t.Sequence[_ty.Operand],
     ) -> ReturnOperationBuilder[_rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("operands", operands)
-
-    def build(
-        self: ReturnOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReturnOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ReturnOperation(_rt.View, spec=_op_return_):
@@ -336,9 +323,9 @@ class ReturnOperation(_rt.View, spec=_op_return_):
 
 
 def return_(
-    operands: _t.Sequence[_rt.Operand] = (),
+    operands: _t.Sequence[_ty.Operand] = (),
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ReturnOperation:
@@ -364,6 +351,7 @@ _op_call = _rt.Spec(
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional", differs_on=(19,)),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional", differs_on=(19,)),
     _rt.AttributeField("no_inline", ("unit",), "optional", differs_on=(19,)),
+    traits="call",
 )
 
 
@@ -375,20 +363,21 @@ class CallOperationBuilder(_rt.Builder, _t.Generic[_Results, _Operands, _Callee]
 
     __slots__ = ()
     _op: _t.Literal["func.call"]
+    build: _ty.Once[_ty.Build[CallOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Operands, _t.Literal["operands"], _ty.Needs[_Callee, _t.Literal["callee"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CallOperationBuilder) -> None: ...
 
     def results(
         self: CallOperationBuilder[_rt.Unset, _Operands, _Callee],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> CallOperationBuilder[_rt.Set, _Operands, _Callee]:
         """Required result: a list, each any type."""
         return self._set("results", results)
 
     def operands(
         self: CallOperationBuilder[_Results, _rt.Unset, _Callee],
-        operands: _t.Sequence[_rt.Operand],
+        operands: _t.Sequence[_ty.Operand],
     ) -> CallOperationBuilder[_Results, _rt.Set, _Callee]:
         """Required operand: a list, each any type."""
         return self._set("operands", operands)
@@ -400,24 +389,17 @@ class CallOperationBuilder(_rt.Builder, _t.Generic[_Results, _Operands, _Callee]
         """Required attribute: flat symbol reference attribute."""
         return self._set("callee", callee)
 
-    def arg_attrs(self, arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def arg_attrs(self, arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("arg_attrs", arg_attrs)
 
-    def res_attrs(self, res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def res_attrs(self, res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("res_attrs", res_attrs)
 
     def no_inline(self, no_inline: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("no_inline", no_inline)
-
-    def build(
-        self: CallOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CallOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CallOperation(_rt.View, spec=_op_call):
@@ -473,14 +455,14 @@ class CallOperation(_rt.View, spec=_op_call):
 
 
 def call(
-    operands: _t.Sequence[_rt.Operand],
+    operands: _t.Sequence[_ty.Operand],
     callee: _b.str | _ir.Attribute,
-    results: _t.Sequence[_rt.TypeLike],
+    results: _t.Sequence[_ty.TypeLike],
     *,
-    arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
     no_inline: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -512,7 +494,7 @@ _op_func = _rt.Spec(
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("no_inline", ("unit",), "optional", differs_on=(19,)),
-    traits="custom_verifier function isolated symbol",
+    traits="allocation_scope callee custom_verifier function isolated symbol",
 )
 
 
@@ -524,13 +506,14 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
 
     __slots__ = ()
     _op: _t.Literal["func.func"]
+    build: _ty.Once[_ty.Build[FuncOperation], _ty.Needs[_Body, _t.Literal["body"], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_FunctionType, _t.Literal["function_type"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FuncOperationBuilder) -> None: ...
 
     def body(
         self: FuncOperationBuilder[_rt.Unset, _SymName, _FunctionType],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> FuncOperationBuilder[_rt.Set, _SymName, _FunctionType]:
         """Required region: a function of the block arguments that returns the operands of `func.return`, or an `opbuild.Region`."""
         return self._set("body", body)
@@ -544,33 +527,26 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
 
     def function_type(
         self: FuncOperationBuilder[_Body, _SymName, _rt.Unset],
-        function_type: _rt.TypeLike | _ir.Attribute,
+        function_type: _ty.TypeLike | _ir.Attribute,
     ) -> FuncOperationBuilder[_Body, _SymName, _rt.Set]:
         """Required attribute: type attribute of function type."""
         return self._set("function_type", function_type)
 
-    def sym_visibility(self, sym_visibility: _rt.StringLike | None) -> _t.Self:
+    def sym_visibility(self, sym_visibility: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("sym_visibility", sym_visibility)
 
-    def arg_attrs(self, arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def arg_attrs(self, arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("arg_attrs", arg_attrs)
 
-    def res_attrs(self, res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def res_attrs(self, res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("res_attrs", res_attrs)
 
     def no_inline(self, no_inline: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("no_inline", no_inline)
-
-    def build(
-        self: FuncOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FuncOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FuncOperation(_rt.View, spec=_op_func):
@@ -627,14 +603,14 @@ class FuncOperation(_rt.View, spec=_op_func):
 
 def func(
     sym_name: _b.str | _ir.Attribute,
-    function_type: _rt.TypeLike | _ir.Attribute,
+    function_type: _ty.TypeLike | _ir.Attribute,
     *,
-    body: _rt.Body = _rt.EMPTY_REGION,
-    sym_visibility: _rt.StringLike | None = None,
-    arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    body: _ty.Body = _rt.EMPTY_REGION,
+    sym_visibility: _ty.StringLike | None = None,
+    arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
     no_inline: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FuncOperation:

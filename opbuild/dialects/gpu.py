@@ -8,13 +8,15 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
-import opbuild.rules.gpu as _rules  # noqa: F401
-from opbuild.rules.gpu import launch as launch
-from opbuild.rules.gpu import launch_func as launch_func
+from opbuild import _format3 as _rt
+from opbuild._format3.gpu import launch as launch
+from opbuild._format3.gpu import launch_func as launch_func
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AddressSpace",
@@ -304,11 +306,20 @@ __all__ = [
 ]
 
 
-_ScalarKind: _t.TypeAlias = _rt.IndexKind | _rt.IntegerKind | _rt.FloatKind
-_VectorOrIntegerOrFloatKind: _t.TypeAlias = _rt.VectorKind | _rt.IntegerKind | _rt.FloatKind
+_ScalarKind: _t.TypeAlias = "_ty.IndexKind | _ty.IntegerKind | _ty.FloatKind"
+_VectorOrIntegerOrFloatKind: _t.TypeAlias = "_ty.VectorKind | _ty.IntegerKind | _ty.FloatKind"
+AnyType = _te.TypeVar("AnyType", default=_t.Any)
+AnyType2 = _te.TypeVar("AnyType2", default=_t.Any)
+IndexOrIntegerOfI32OrI64OrIndex = _te.TypeVar("IndexOrIntegerOfI32OrI64OrIndex", bound="_ty.Container[_ty.IndexKind | _ty.IntegerKind, _ty.I32Element | _ty.I64Element | _ty.IndexElement]", default=_t.Any)
+IntegerOfI32 = _te.TypeVar("IntegerOfI32", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI322 = _te.TypeVar("IntegerOfI322", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI323 = _te.TypeVar("IntegerOfI323", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOrFloat = _te.TypeVar("IntegerOrFloat", bound="_ty.Container[_ty.IntegerKind | _ty.FloatKind]", default=_t.Any)
+IntegerOrFloatOfF16OrF32OrI32 = _te.TypeVar("IntegerOrFloatOfF16OrF32OrI32", bound="_ty.Container[_ty.IntegerKind | _ty.FloatKind, _ty.F16Element | _ty.F32Element | _ty.I32Element]", default=_t.Any)
+VectorOrIntegerOrFloat = _te.TypeVar("VectorOrIntegerOrFloat", bound="_ty.Container[_VectorOrIntegerOrFloatKind, _ty.FloatElement | _ty.IntegerElement]", default=_t.Any)
 _AddressSpace = _te.TypeVar("_AddressSpace", covariant=True, default=_rt.Unset[_t.Literal["address_space"]])
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _Args = _te.TypeVar("_Args", covariant=True, default=_rt.Unset[_t.Literal["args"]])
 _AsyncDependencies = _te.TypeVar("_AsyncDependencies", covariant=True, default=_rt.Unset[_t.Literal["async_dependencies"]])
 _BColIdxs = _te.TypeVar("_BColIdxs", covariant=True, default=_rt.Unset[_t.Literal["b_col_idxs"]])
@@ -329,6 +340,9 @@ _BufferSz = _te.TypeVar("_BufferSz", covariant=True, default=_rt.Unset[_t.Litera
 _BufferSzNew = _te.TypeVar("_BufferSzNew", covariant=True, default=_rt.Unset[_t.Literal["buffer_sz_new"]])
 _BufferSzs = _te.TypeVar("_BufferSzs", covariant=True, default=_rt.Unset[_t.Literal["buffer_szs"]])
 _Buffers = _te.TypeVar("_Buffers", covariant=True, default=_rt.Unset[_t.Literal["buffers"]])
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _CBlockSize = _te.TypeVar("_CBlockSize", covariant=True, default=_rt.Unset[_t.Literal["c_block_size"]])
 _ColIdxs = _te.TypeVar("_ColIdxs", covariant=True, default=_rt.Unset[_t.Literal["col_idxs"]])
 _ColPos = _te.TypeVar("_ColPos", covariant=True, default=_rt.Unset[_t.Literal["col_pos"]])
@@ -338,9 +352,8 @@ _Coordinates = _te.TypeVar("_Coordinates", covariant=True, default=_rt.Unset[_t.
 _Desc = _te.TypeVar("_Desc", covariant=True, default=_rt.Unset[_t.Literal["desc"]])
 _DevIndex = _te.TypeVar("_DevIndex", covariant=True, default=_rt.Unset[_t.Literal["dev_index"]])
 _Dimension = _te.TypeVar("_Dimension", covariant=True, default=_rt.Unset[_t.Literal["dimension"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
+_Dims = _te.TypeVar("_Dims", covariant=True, default=_rt.Unset[_t.Literal["dims"]])
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
-_Dims_ = _te.TypeVar("_Dims_", covariant=True, default=_rt.Unset[_t.Literal["dims"]])
 _DnTensor = _te.TypeVar("_DnTensor", covariant=True, default=_rt.Unset[_t.Literal["dn_tensor"]])
 _DnX = _te.TypeVar("_DnX", covariant=True, default=_rt.Unset[_t.Literal["dn_x"]])
 _DnY = _te.TypeVar("_DnY", covariant=True, default=_rt.Unset[_t.Literal["dn_y"]])
@@ -350,18 +363,16 @@ _DnmatC = _te.TypeVar("_DnmatC", covariant=True, default=_rt.Unset[_t.Literal["d
 _Dst = _te.TypeVar("_Dst", covariant=True, default=_rt.Unset[_t.Literal["dst"]])
 _DstMemref = _te.TypeVar("_DstMemref", covariant=True, default=_rt.Unset[_t.Literal["dst_memref"]])
 _DynamicSizes = _te.TypeVar("_DynamicSizes", covariant=True, default=_rt.Unset[_t.Literal["dynamic_sizes"]])
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _ElementType = _te.TypeVar("_ElementType", covariant=True, default=_rt.Unset[_t.Literal["element_type"]])
-_FloatOrInteger = _te.TypeVar("_FloatOrInteger", bound=_rt.FloatElement | _rt.IntegerElement, default=_t.Any)
 _Format = _te.TypeVar("_Format", covariant=True, default=_rt.Unset[_t.Literal["format"]])
 _FunctionType = _te.TypeVar("_FunctionType", covariant=True, default=_rt.Unset[_t.Literal["function_type"]])
+_Given = _te.TypeVar("_Given", bound="_ir.Value | _t.Any", default="_ir.Value")
 _GridSizeX = _te.TypeVar("_GridSizeX", covariant=True, default=_rt.Unset[_t.Literal["grid_size_x"]])
 _GridSizeY = _te.TypeVar("_GridSizeY", covariant=True, default=_rt.Unset[_t.Literal["grid_size_y"]])
 _GridSizeZ = _te.TypeVar("_GridSizeZ", covariant=True, default=_rt.Unset[_t.Literal["grid_size_z"]])
 _Idxs = _te.TypeVar("_Idxs", covariant=True, default=_rt.Unset[_t.Literal["idxs"]])
 _Indices = _te.TypeVar("_Indices", covariant=True, default=_rt.Unset[_t.Literal["indices"]])
-_IntegerOrFloat = _te.TypeVar("_IntegerOrFloat", bound=_rt.IntegerKind | _rt.FloatKind, default=_t.Any)
 _Kernel = _te.TypeVar("_Kernel", covariant=True, default=_rt.Unset[_t.Literal["kernel"]])
 _KernelOperands = _te.TypeVar("_KernelOperands", covariant=True, default=_rt.Unset[_t.Literal["kernel_operands"]])
 _Kind = _te.TypeVar("_Kind", covariant=True, default=_rt.Unset[_t.Literal["kind"]])
@@ -385,6 +396,7 @@ _OpC = _te.TypeVar("_OpC", covariant=True, default=_rt.Unset[_t.Literal["op_c"]]
 _OpType = _te.TypeVar("_OpType", covariant=True, default=_rt.Unset[_t.Literal["op_type"]])
 _Operand = _te.TypeVar("_Operand", covariant=True, default=_rt.Unset[_t.Literal["operand"]])
 _Operands = _te.TypeVar("_Operands", covariant=True, default=_rt.Unset[_t.Literal["operands"]])
+_OwnKind = _te.TypeVar("_OwnKind", bound="_ir.Type", default=_t.Any)
 _Positions = _te.TypeVar("_Positions", covariant=True, default=_rt.Unset[_t.Literal["positions"]])
 _Processor = _te.TypeVar("_Processor", covariant=True, default=_rt.Unset[_t.Literal["processor"]])
 _RBlockSize = _te.TypeVar("_RBlockSize", covariant=True, default=_rt.Unset[_t.Literal["r_block_size"]])
@@ -408,7 +420,6 @@ _Target = _te.TypeVar("_Target", covariant=True, default=_rt.Unset[_t.Literal["t
 _Thread = _te.TypeVar("_Thread", covariant=True, default=_rt.Unset[_t.Literal["thread"]])
 _Value = _te.TypeVar("_Value", covariant=True, default=_rt.Unset[_t.Literal["value"]])
 _Values = _te.TypeVar("_Values", covariant=True, default=_rt.Unset[_t.Literal["values"]])
-_VectorOrIntegerOrFloat = _te.TypeVar("_VectorOrIntegerOrFloat", bound=_VectorOrIntegerOrFloatKind, default=_t.Any)
 _Warp = _te.TypeVar("_Warp", covariant=True, default=_rt.Unset[_t.Literal["warp"]])
 _WarpRegion = _te.TypeVar("_WarpRegion", covariant=True, default=_rt.Unset[_t.Literal["warp_region"]])
 _WarpSize = _te.TypeVar("_WarpSize", covariant=True, default=_rt.Unset[_t.Literal["warp_size"]])
@@ -581,10 +592,7 @@ class BarrierOperationBuilder(_rt.Builder, spec=_op_barrier):
 
     __slots__ = ()
     _op: _t.Literal["gpu.barrier"]
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BarrierOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[BarrierOperation]] = _rt.BUILD_OP
 
 
 class BarrierOperation(_rt.View, spec=_op_barrier):
@@ -606,7 +614,7 @@ class BarrierOperation(_rt.View, spec=_op_barrier):
 
 def barrier(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> BarrierOperation:
@@ -625,7 +633,7 @@ def barrier(
 
 _op_terminator = _rt.Spec(
     "gpu.terminator",
-    traits="pure terminator",
+    traits="pure speculatable terminator",
 )
 
 
@@ -637,10 +645,7 @@ class TerminatorOperationBuilder(_rt.Builder, spec=_op_terminator):
 
     __slots__ = ()
     _op: _t.Literal["gpu.terminator"]
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> TerminatorOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[TerminatorOperation]] = _rt.BUILD_OP
 
 
 class TerminatorOperation(_rt.View, spec=_op_terminator):
@@ -662,7 +667,7 @@ class TerminatorOperation(_rt.View, spec=_op_terminator):
 
 def terminator(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TerminatorOperation:
@@ -682,11 +687,11 @@ def terminator(
 _op_dynamic_shared_memory = _rt.Spec(
     "gpu.dynamic_shared_memory",
     _rt.ResultField("result_memref", _is_type_1d_memref_of_8_bit),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class DynamicSharedMemoryOperationBuilder(_rt.Builder, _t.Generic[_ResultMemref], spec=_op_dynamic_shared_memory):
+class DynamicSharedMemoryOperationBuilder(_rt.Builder, _t.Generic[_ResultMemref, _BuiltElement, _BuiltShape], spec=_op_dynamic_shared_memory):
     """Builds `gpu.dynamic_shared_memory`. Requires result_memref.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpudynamic_shared_memory-gpudynamicsharedmemoryop
@@ -694,26 +699,20 @@ class DynamicSharedMemoryOperationBuilder(_rt.Builder, _t.Generic[_ResultMemref]
 
     __slots__ = ()
     _op: _t.Literal["gpu.dynamic_shared_memory"]
+    build: _ty.Once[_ty.Build[DynamicSharedMemoryOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultMemref, _t.Literal["result_memref"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DynamicSharedMemoryOperationBuilder) -> None: ...
 
     def result_memref(
         self: DynamicSharedMemoryOperationBuilder[_rt.Unset],
-        result_memref: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
-    ) -> DynamicSharedMemoryOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]]:
+        result_memref: _ty.Stated[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> DynamicSharedMemoryOperationBuilder[_rt.Set, _ElemOut, _DimsOut]:
         """Required result: 1D memref of 8-bit signless integer values."""
         return self._set("result_memref", result_memref)
 
-    def build(
-        self: DynamicSharedMemoryOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DynamicSharedMemoryOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DynamicSharedMemoryOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_dynamic_shared_memory):
+class DynamicSharedMemoryOperation(_rt.ValueView["_ty.MemRefKind", _ElemOut, _DimsOut], spec=_op_dynamic_shared_memory):
     """The view of one `gpu.dynamic_shared_memory` op.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpudynamic_shared_memory-gpudynamicsharedmemoryop
@@ -730,18 +729,18 @@ class DynamicSharedMemoryOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _Dims
         return self._to_builder()
 
     @_b.property
-    def result_memref(self) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+    def result_memref(self) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
         """The result: 1D memref of 8-bit signless integer values."""
         return self._get("result_memref")
 
 
 def dynamic_shared_memory(
-    result_memref: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
+    result_memref: _ty.Stated[_ty.MemRefKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
     """Build `gpu.dynamic_shared_memory`.
 
     Args:
@@ -761,7 +760,7 @@ _op_block_dim = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.AttributeField("dimension", ("enum", Dimension, "#gpu<dim {keyword}>", "keywords")),
     _rt.AttributeField("upper_bound", ("int", "index"), "optional"),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -773,17 +772,18 @@ class BlockDimOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec=_op_blo
 
     __slots__ = ()
     _op: _t.Literal["gpu.block_dim"]
+    build: _ty.Once[_ty.Build[BlockDimOperation], _ty.Needs[_Dimension, _t.Literal["dimension"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockDimOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
     def dimension(
         self: BlockDimOperationBuilder[_rt.Unset],
-        dimension: Dimension | _t.Literal["x", "y", "z"] | _rt.AttributeOf[_t.Literal["gpu.dim"]],
+        dimension: Dimension | _t.Literal["x", "y", "z"] | _ty.AttributeOf[_t.Literal["gpu.dim"]],
     ) -> BlockDimOperationBuilder[_rt.Set]:
         """Required attribute: a dimension, either 'x', 'y', or 'z'."""
         return self._set("dimension", dimension)
@@ -792,15 +792,8 @@ class BlockDimOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec=_op_blo
         """Optional attribute: index attribute."""
         return self._set("upper_bound", upper_bound)
 
-    def build(
-        self: BlockDimOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BlockDimOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class BlockDimOperation(_rt.ValueView[_rt.IndexKind], spec=_op_block_dim):
+class BlockDimOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_block_dim):
     """The view of one `gpu.block_dim` op.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpublock_dim-gpublockdimop
@@ -828,14 +821,14 @@ class BlockDimOperation(_rt.ValueView[_rt.IndexKind], spec=_op_block_dim):
 
 
 def block_dim(
-    dimension: Dimension | _t.Literal["x", "y", "z"] | _rt.AttributeOf[_t.Literal["gpu.dim"]],
+    dimension: Dimension | _t.Literal["x", "y", "z"] | _ty.AttributeOf[_t.Literal["gpu.dim"]],
     *,
     upper_bound: _b.int | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `gpu.block_dim`.
 
     Args:
@@ -857,7 +850,7 @@ _op_block_id = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.AttributeField("dimension", ("enum", Dimension, "#gpu<dim {keyword}>", "keywords")),
     _rt.AttributeField("upper_bound", ("int", "index"), "optional"),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -869,17 +862,18 @@ class BlockIdOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec=_op_bloc
 
     __slots__ = ()
     _op: _t.Literal["gpu.block_id"]
+    build: _ty.Once[_ty.Build[BlockIdOperation], _ty.Needs[_Dimension, _t.Literal["dimension"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockIdOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
     def dimension(
         self: BlockIdOperationBuilder[_rt.Unset],
-        dimension: Dimension | _t.Literal["x", "y", "z"] | _rt.AttributeOf[_t.Literal["gpu.dim"]],
+        dimension: Dimension | _t.Literal["x", "y", "z"] | _ty.AttributeOf[_t.Literal["gpu.dim"]],
     ) -> BlockIdOperationBuilder[_rt.Set]:
         """Required attribute: a dimension, either 'x', 'y', or 'z'."""
         return self._set("dimension", dimension)
@@ -888,15 +882,8 @@ class BlockIdOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec=_op_bloc
         """Optional attribute: index attribute."""
         return self._set("upper_bound", upper_bound)
 
-    def build(
-        self: BlockIdOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BlockIdOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class BlockIdOperation(_rt.ValueView[_rt.IndexKind], spec=_op_block_id):
+class BlockIdOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_block_id):
     """The view of one `gpu.block_id` op.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpublock_id-gpublockidop
@@ -924,14 +911,14 @@ class BlockIdOperation(_rt.ValueView[_rt.IndexKind], spec=_op_block_id):
 
 
 def block_id(
-    dimension: Dimension | _t.Literal["x", "y", "z"] | _rt.AttributeOf[_t.Literal["gpu.dim"]],
+    dimension: Dimension | _t.Literal["x", "y", "z"] | _ty.AttributeOf[_t.Literal["gpu.dim"]],
     *,
     upper_bound: _b.int | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `gpu.block_id`.
 
     Args:
@@ -953,7 +940,7 @@ _op_cluster_block_id = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.AttributeField("dimension", ("enum", Dimension, "#gpu<dim {keyword}>", "keywords")),
     _rt.AttributeField("upper_bound", ("int", "index"), "optional"),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -965,17 +952,18 @@ class ClusterBlockIdOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec=_
 
     __slots__ = ()
     _op: _t.Literal["gpu.cluster_block_id"]
+    build: _ty.Once[_ty.Build[ClusterBlockIdOperation], _ty.Needs[_Dimension, _t.Literal["dimension"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterBlockIdOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
     def dimension(
         self: ClusterBlockIdOperationBuilder[_rt.Unset],
-        dimension: Dimension | _t.Literal["x", "y", "z"] | _rt.AttributeOf[_t.Literal["gpu.dim"]],
+        dimension: Dimension | _t.Literal["x", "y", "z"] | _ty.AttributeOf[_t.Literal["gpu.dim"]],
     ) -> ClusterBlockIdOperationBuilder[_rt.Set]:
         """Required attribute: a dimension, either 'x', 'y', or 'z'."""
         return self._set("dimension", dimension)
@@ -984,15 +972,8 @@ class ClusterBlockIdOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec=_
         """Optional attribute: index attribute."""
         return self._set("upper_bound", upper_bound)
 
-    def build(
-        self: ClusterBlockIdOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ClusterBlockIdOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ClusterBlockIdOperation(_rt.ValueView[_rt.IndexKind], spec=_op_cluster_block_id):
+class ClusterBlockIdOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_cluster_block_id):
     """The view of one `gpu.cluster_block_id` op.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpucluster_block_id-gpuclusterblockidop
@@ -1020,14 +1001,14 @@ class ClusterBlockIdOperation(_rt.ValueView[_rt.IndexKind], spec=_op_cluster_blo
 
 
 def cluster_block_id(
-    dimension: Dimension | _t.Literal["x", "y", "z"] | _rt.AttributeOf[_t.Literal["gpu.dim"]],
+    dimension: Dimension | _t.Literal["x", "y", "z"] | _ty.AttributeOf[_t.Literal["gpu.dim"]],
     *,
     upper_bound: _b.int | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `gpu.cluster_block_id`.
 
     Args:
@@ -1049,7 +1030,7 @@ _op_cluster_dim = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.AttributeField("dimension", ("enum", Dimension, "#gpu<dim {keyword}>", "keywords")),
     _rt.AttributeField("upper_bound", ("int", "index"), "optional"),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -1061,17 +1042,18 @@ class ClusterDimOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec=_op_c
 
     __slots__ = ()
     _op: _t.Literal["gpu.cluster_dim"]
+    build: _ty.Once[_ty.Build[ClusterDimOperation], _ty.Needs[_Dimension, _t.Literal["dimension"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterDimOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
     def dimension(
         self: ClusterDimOperationBuilder[_rt.Unset],
-        dimension: Dimension | _t.Literal["x", "y", "z"] | _rt.AttributeOf[_t.Literal["gpu.dim"]],
+        dimension: Dimension | _t.Literal["x", "y", "z"] | _ty.AttributeOf[_t.Literal["gpu.dim"]],
     ) -> ClusterDimOperationBuilder[_rt.Set]:
         """Required attribute: a dimension, either 'x', 'y', or 'z'."""
         return self._set("dimension", dimension)
@@ -1080,15 +1062,8 @@ class ClusterDimOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec=_op_c
         """Optional attribute: index attribute."""
         return self._set("upper_bound", upper_bound)
 
-    def build(
-        self: ClusterDimOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ClusterDimOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ClusterDimOperation(_rt.ValueView[_rt.IndexKind], spec=_op_cluster_dim):
+class ClusterDimOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_cluster_dim):
     """The view of one `gpu.cluster_dim` op.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpucluster_dim-gpuclusterdimop
@@ -1116,14 +1091,14 @@ class ClusterDimOperation(_rt.ValueView[_rt.IndexKind], spec=_op_cluster_dim):
 
 
 def cluster_dim(
-    dimension: Dimension | _t.Literal["x", "y", "z"] | _rt.AttributeOf[_t.Literal["gpu.dim"]],
+    dimension: Dimension | _t.Literal["x", "y", "z"] | _ty.AttributeOf[_t.Literal["gpu.dim"]],
     *,
     upper_bound: _b.int | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `gpu.cluster_dim`.
 
     Args:
@@ -1145,7 +1120,7 @@ _op_cluster_dim_blocks = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.AttributeField("dimension", ("enum", Dimension, "#gpu<dim {keyword}>", "keywords")),
     _rt.AttributeField("upper_bound", ("int", "index"), "optional"),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -1157,17 +1132,18 @@ class ClusterDimBlocksOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec
 
     __slots__ = ()
     _op: _t.Literal["gpu.cluster_dim_blocks"]
+    build: _ty.Once[_ty.Build[ClusterDimBlocksOperation], _ty.Needs[_Dimension, _t.Literal["dimension"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterDimBlocksOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
     def dimension(
         self: ClusterDimBlocksOperationBuilder[_rt.Unset],
-        dimension: Dimension | _t.Literal["x", "y", "z"] | _rt.AttributeOf[_t.Literal["gpu.dim"]],
+        dimension: Dimension | _t.Literal["x", "y", "z"] | _ty.AttributeOf[_t.Literal["gpu.dim"]],
     ) -> ClusterDimBlocksOperationBuilder[_rt.Set]:
         """Required attribute: a dimension, either 'x', 'y', or 'z'."""
         return self._set("dimension", dimension)
@@ -1176,15 +1152,8 @@ class ClusterDimBlocksOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec
         """Optional attribute: index attribute."""
         return self._set("upper_bound", upper_bound)
 
-    def build(
-        self: ClusterDimBlocksOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ClusterDimBlocksOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ClusterDimBlocksOperation(_rt.ValueView[_rt.IndexKind], spec=_op_cluster_dim_blocks):
+class ClusterDimBlocksOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_cluster_dim_blocks):
     """The view of one `gpu.cluster_dim_blocks` op.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpucluster_dim_blocks-gpuclusterdimblocksop
@@ -1212,14 +1181,14 @@ class ClusterDimBlocksOperation(_rt.ValueView[_rt.IndexKind], spec=_op_cluster_d
 
 
 def cluster_dim_blocks(
-    dimension: Dimension | _t.Literal["x", "y", "z"] | _rt.AttributeOf[_t.Literal["gpu.dim"]],
+    dimension: Dimension | _t.Literal["x", "y", "z"] | _ty.AttributeOf[_t.Literal["gpu.dim"]],
     *,
     upper_bound: _b.int | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `gpu.cluster_dim_blocks`.
 
     Args:
@@ -1241,7 +1210,7 @@ _op_cluster_id = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.AttributeField("dimension", ("enum", Dimension, "#gpu<dim {keyword}>", "keywords")),
     _rt.AttributeField("upper_bound", ("int", "index"), "optional"),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -1253,17 +1222,18 @@ class ClusterIdOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec=_op_cl
 
     __slots__ = ()
     _op: _t.Literal["gpu.cluster_id"]
+    build: _ty.Once[_ty.Build[ClusterIdOperation], _ty.Needs[_Dimension, _t.Literal["dimension"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterIdOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
     def dimension(
         self: ClusterIdOperationBuilder[_rt.Unset],
-        dimension: Dimension | _t.Literal["x", "y", "z"] | _rt.AttributeOf[_t.Literal["gpu.dim"]],
+        dimension: Dimension | _t.Literal["x", "y", "z"] | _ty.AttributeOf[_t.Literal["gpu.dim"]],
     ) -> ClusterIdOperationBuilder[_rt.Set]:
         """Required attribute: a dimension, either 'x', 'y', or 'z'."""
         return self._set("dimension", dimension)
@@ -1272,15 +1242,8 @@ class ClusterIdOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec=_op_cl
         """Optional attribute: index attribute."""
         return self._set("upper_bound", upper_bound)
 
-    def build(
-        self: ClusterIdOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ClusterIdOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ClusterIdOperation(_rt.ValueView[_rt.IndexKind], spec=_op_cluster_id):
+class ClusterIdOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_cluster_id):
     """The view of one `gpu.cluster_id` op.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpucluster_id-gpuclusteridop
@@ -1308,14 +1271,14 @@ class ClusterIdOperation(_rt.ValueView[_rt.IndexKind], spec=_op_cluster_id):
 
 
 def cluster_id(
-    dimension: Dimension | _t.Literal["x", "y", "z"] | _rt.AttributeOf[_t.Literal["gpu.dim"]],
+    dimension: Dimension | _t.Literal["x", "y", "z"] | _ty.AttributeOf[_t.Literal["gpu.dim"]],
     *,
     upper_bound: _b.int | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `gpu.cluster_id`.
 
     Args:
@@ -1337,7 +1300,7 @@ _op_global_id = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.AttributeField("dimension", ("enum", Dimension, "#gpu<dim {keyword}>", "keywords")),
     _rt.AttributeField("upper_bound", ("int", "index"), "optional"),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -1349,17 +1312,18 @@ class GlobalIdOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec=_op_glo
 
     __slots__ = ()
     _op: _t.Literal["gpu.global_id"]
+    build: _ty.Once[_ty.Build[GlobalIdOperation], _ty.Needs[_Dimension, _t.Literal["dimension"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalIdOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
     def dimension(
         self: GlobalIdOperationBuilder[_rt.Unset],
-        dimension: Dimension | _t.Literal["x", "y", "z"] | _rt.AttributeOf[_t.Literal["gpu.dim"]],
+        dimension: Dimension | _t.Literal["x", "y", "z"] | _ty.AttributeOf[_t.Literal["gpu.dim"]],
     ) -> GlobalIdOperationBuilder[_rt.Set]:
         """Required attribute: a dimension, either 'x', 'y', or 'z'."""
         return self._set("dimension", dimension)
@@ -1368,15 +1332,8 @@ class GlobalIdOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec=_op_glo
         """Optional attribute: index attribute."""
         return self._set("upper_bound", upper_bound)
 
-    def build(
-        self: GlobalIdOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GlobalIdOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GlobalIdOperation(_rt.ValueView[_rt.IndexKind], spec=_op_global_id):
+class GlobalIdOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_global_id):
     """The view of one `gpu.global_id` op.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuglobal_id-gpuglobalidop
@@ -1404,14 +1361,14 @@ class GlobalIdOperation(_rt.ValueView[_rt.IndexKind], spec=_op_global_id):
 
 
 def global_id(
-    dimension: Dimension | _t.Literal["x", "y", "z"] | _rt.AttributeOf[_t.Literal["gpu.dim"]],
+    dimension: Dimension | _t.Literal["x", "y", "z"] | _ty.AttributeOf[_t.Literal["gpu.dim"]],
     *,
     upper_bound: _b.int | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `gpu.global_id`.
 
     Args:
@@ -1433,7 +1390,7 @@ _op_grid_dim = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.AttributeField("dimension", ("enum", Dimension, "#gpu<dim {keyword}>", "keywords")),
     _rt.AttributeField("upper_bound", ("int", "index"), "optional"),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -1445,17 +1402,18 @@ class GridDimOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec=_op_grid
 
     __slots__ = ()
     _op: _t.Literal["gpu.grid_dim"]
+    build: _ty.Once[_ty.Build[GridDimOperation], _ty.Needs[_Dimension, _t.Literal["dimension"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridDimOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
     def dimension(
         self: GridDimOperationBuilder[_rt.Unset],
-        dimension: Dimension | _t.Literal["x", "y", "z"] | _rt.AttributeOf[_t.Literal["gpu.dim"]],
+        dimension: Dimension | _t.Literal["x", "y", "z"] | _ty.AttributeOf[_t.Literal["gpu.dim"]],
     ) -> GridDimOperationBuilder[_rt.Set]:
         """Required attribute: a dimension, either 'x', 'y', or 'z'."""
         return self._set("dimension", dimension)
@@ -1464,15 +1422,8 @@ class GridDimOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec=_op_grid
         """Optional attribute: index attribute."""
         return self._set("upper_bound", upper_bound)
 
-    def build(
-        self: GridDimOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GridDimOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GridDimOperation(_rt.ValueView[_rt.IndexKind], spec=_op_grid_dim):
+class GridDimOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_grid_dim):
     """The view of one `gpu.grid_dim` op.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpugrid_dim-gpugriddimop
@@ -1500,14 +1451,14 @@ class GridDimOperation(_rt.ValueView[_rt.IndexKind], spec=_op_grid_dim):
 
 
 def grid_dim(
-    dimension: Dimension | _t.Literal["x", "y", "z"] | _rt.AttributeOf[_t.Literal["gpu.dim"]],
+    dimension: Dimension | _t.Literal["x", "y", "z"] | _ty.AttributeOf[_t.Literal["gpu.dim"]],
     *,
     upper_bound: _b.int | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `gpu.grid_dim`.
 
     Args:
@@ -1529,7 +1480,7 @@ _op_thread_id = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.AttributeField("dimension", ("enum", Dimension, "#gpu<dim {keyword}>", "keywords")),
     _rt.AttributeField("upper_bound", ("int", "index"), "optional"),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -1541,17 +1492,18 @@ class ThreadIdOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec=_op_thr
 
     __slots__ = ()
     _op: _t.Literal["gpu.thread_id"]
+    build: _ty.Once[_ty.Build[ThreadIdOperation], _ty.Needs[_Dimension, _t.Literal["dimension"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ThreadIdOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
     def dimension(
         self: ThreadIdOperationBuilder[_rt.Unset],
-        dimension: Dimension | _t.Literal["x", "y", "z"] | _rt.AttributeOf[_t.Literal["gpu.dim"]],
+        dimension: Dimension | _t.Literal["x", "y", "z"] | _ty.AttributeOf[_t.Literal["gpu.dim"]],
     ) -> ThreadIdOperationBuilder[_rt.Set]:
         """Required attribute: a dimension, either 'x', 'y', or 'z'."""
         return self._set("dimension", dimension)
@@ -1560,15 +1512,8 @@ class ThreadIdOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec=_op_thr
         """Optional attribute: index attribute."""
         return self._set("upper_bound", upper_bound)
 
-    def build(
-        self: ThreadIdOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ThreadIdOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ThreadIdOperation(_rt.ValueView[_rt.IndexKind], spec=_op_thread_id):
+class ThreadIdOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_thread_id):
     """The view of one `gpu.thread_id` op.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gputhread_id-gputhreadidop
@@ -1596,14 +1541,14 @@ class ThreadIdOperation(_rt.ValueView[_rt.IndexKind], spec=_op_thread_id):
 
 
 def thread_id(
-    dimension: Dimension | _t.Literal["x", "y", "z"] | _rt.AttributeOf[_t.Literal["gpu.dim"]],
+    dimension: Dimension | _t.Literal["x", "y", "z"] | _ty.AttributeOf[_t.Literal["gpu.dim"]],
     *,
     upper_bound: _b.int | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `gpu.thread_id`.
 
     Args:
@@ -1637,6 +1582,7 @@ class BinaryOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Objects], spec=_
 
     __slots__ = ()
     _op: _t.Literal["gpu.binary"]
+    build: _ty.Once[_ty.Build[BinaryOperation], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_Objects, _t.Literal["objects"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BinaryOperationBuilder) -> None: ...
@@ -1648,23 +1594,16 @@ class BinaryOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Objects], spec=_
         """Required attribute: string attribute."""
         return self._set("sym_name", sym_name)
 
-    def offloading_handler(self, offloading_handler: _rt.AnyAttribute | None) -> _t.Self:
+    def offloading_handler(self, offloading_handler: _ty.AnyAttribute | None) -> _t.Self:
         """Optional attribute: any attribute with the `OffloadingTranslationAttrTrait` trait."""
         return self._set("offloading_handler", offloading_handler)
 
     def objects(
         self: BinaryOperationBuilder[_SymName, _rt.Unset],
-        objects: _t.Sequence[_rt.AttributeOf[_t.Literal["gpu.object"]]] | _ir.Attribute,
+        objects: _t.Sequence[_ty.AttributeOf[_t.Literal["gpu.object"]]] | _ir.Attribute,
     ) -> BinaryOperationBuilder[_SymName, _rt.Set]:
         """Required attribute: an array of GPU object attributes with at least 1 elements."""
         return self._set("objects", objects)
-
-    def build(
-        self: BinaryOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BinaryOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BinaryOperation(_rt.View, spec=_op_binary):
@@ -1701,10 +1640,10 @@ class BinaryOperation(_rt.View, spec=_op_binary):
 
 def binary(
     sym_name: _b.str | _ir.Attribute,
-    objects: _t.Sequence[_rt.AttributeOf[_t.Literal["gpu.object"]]] | _ir.Attribute,
+    objects: _t.Sequence[_ty.AttributeOf[_t.Literal["gpu.object"]]] | _ir.Attribute,
     *,
-    offloading_handler: _rt.AnyAttribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    offloading_handler: _ty.AnyAttribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> BinaryOperation:
@@ -1728,7 +1667,7 @@ _op_lane_id = _rt.Spec(
     "gpu.lane_id",
     _rt.ResultField("result", _is_index, required=False),
     _rt.AttributeField("upper_bound", ("int", "index"), "optional"),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -1740,8 +1679,9 @@ class LaneIdOperationBuilder(_rt.Builder, spec=_op_lane_id):
 
     __slots__ = ()
     _op: _t.Literal["gpu.lane_id"]
+    build: _ty.Once[_ty.Build[LaneIdOperation]] = _rt.BUILD_OP
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
@@ -1749,12 +1689,8 @@ class LaneIdOperationBuilder(_rt.Builder, spec=_op_lane_id):
         """Optional attribute: index attribute."""
         return self._set("upper_bound", upper_bound)
 
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> LaneIdOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LaneIdOperation(_rt.ValueView[_rt.IndexKind], spec=_op_lane_id):
+class LaneIdOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_lane_id):
     """The view of one `gpu.lane_id` op.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpulane_id-gpulaneidop
@@ -1779,11 +1715,11 @@ class LaneIdOperation(_rt.ValueView[_rt.IndexKind], spec=_op_lane_id):
 def lane_id(
     *,
     upper_bound: _b.int | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `gpu.lane_id`.
 
     Args:
@@ -1803,7 +1739,7 @@ _op_num_subgroups = _rt.Spec(
     "gpu.num_subgroups",
     _rt.ResultField("result", _is_index, required=False),
     _rt.AttributeField("upper_bound", ("int", "index"), "optional"),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -1815,8 +1751,9 @@ class NumSubgroupsOperationBuilder(_rt.Builder, spec=_op_num_subgroups):
 
     __slots__ = ()
     _op: _t.Literal["gpu.num_subgroups"]
+    build: _ty.Once[_ty.Build[NumSubgroupsOperation]] = _rt.BUILD_OP
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
@@ -1824,12 +1761,8 @@ class NumSubgroupsOperationBuilder(_rt.Builder, spec=_op_num_subgroups):
         """Optional attribute: index attribute."""
         return self._set("upper_bound", upper_bound)
 
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> NumSubgroupsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class NumSubgroupsOperation(_rt.ValueView[_rt.IndexKind], spec=_op_num_subgroups):
+class NumSubgroupsOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_num_subgroups):
     """The view of one `gpu.num_subgroups` op.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpunum_subgroups-gpunumsubgroupsop
@@ -1854,11 +1787,11 @@ class NumSubgroupsOperation(_rt.ValueView[_rt.IndexKind], spec=_op_num_subgroups
 def num_subgroups(
     *,
     upper_bound: _b.int | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `gpu.num_subgroups`.
 
     Args:
@@ -1878,7 +1811,7 @@ _op_subgroup_id = _rt.Spec(
     "gpu.subgroup_id",
     _rt.ResultField("result", _is_index, required=False),
     _rt.AttributeField("upper_bound", ("int", "index"), "optional"),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -1890,8 +1823,9 @@ class SubgroupIdOperationBuilder(_rt.Builder, spec=_op_subgroup_id):
 
     __slots__ = ()
     _op: _t.Literal["gpu.subgroup_id"]
+    build: _ty.Once[_ty.Build[SubgroupIdOperation]] = _rt.BUILD_OP
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
@@ -1899,12 +1833,8 @@ class SubgroupIdOperationBuilder(_rt.Builder, spec=_op_subgroup_id):
         """Optional attribute: index attribute."""
         return self._set("upper_bound", upper_bound)
 
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SubgroupIdOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SubgroupIdOperation(_rt.ValueView[_rt.IndexKind], spec=_op_subgroup_id):
+class SubgroupIdOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_subgroup_id):
     """The view of one `gpu.subgroup_id` op.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpusubgroup_id-gpusubgroupidop
@@ -1929,11 +1859,11 @@ class SubgroupIdOperation(_rt.ValueView[_rt.IndexKind], spec=_op_subgroup_id):
 def subgroup_id(
     *,
     upper_bound: _b.int | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `gpu.subgroup_id`.
 
     Args:
@@ -1953,7 +1883,7 @@ _op_subgroup_size = _rt.Spec(
     "gpu.subgroup_size",
     _rt.ResultField("result", _is_index, required=False),
     _rt.AttributeField("upper_bound", ("int", "index"), "optional"),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -1965,8 +1895,9 @@ class SubgroupSizeOperationBuilder(_rt.Builder, spec=_op_subgroup_size):
 
     __slots__ = ()
     _op: _t.Literal["gpu.subgroup_size"]
+    build: _ty.Once[_ty.Build[SubgroupSizeOperation]] = _rt.BUILD_OP
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
@@ -1974,12 +1905,8 @@ class SubgroupSizeOperationBuilder(_rt.Builder, spec=_op_subgroup_size):
         """Optional attribute: index attribute."""
         return self._set("upper_bound", upper_bound)
 
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SubgroupSizeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SubgroupSizeOperation(_rt.ValueView[_rt.IndexKind], spec=_op_subgroup_size):
+class SubgroupSizeOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_subgroup_size):
     """The view of one `gpu.subgroup_size` op.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpusubgroup_size-gpusubgroupsizeop
@@ -2004,11 +1931,11 @@ class SubgroupSizeOperation(_rt.ValueView[_rt.IndexKind], spec=_op_subgroup_size
 def subgroup_size(
     *,
     upper_bound: _b.int | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `gpu.subgroup_size`.
 
     Args:
@@ -2028,6 +1955,7 @@ _op_printf = _rt.Spec(
     "gpu.printf",
     _rt.OperandField("args", _is_integer_or_index_or_floating_point, "variadic"),
     _rt.AttributeField("format", ("string",)),
+    traits="writes",
 )
 
 
@@ -2039,30 +1967,24 @@ class PrintfOperationBuilder(_rt.Builder, _t.Generic[_Args, _Format], spec=_op_p
 
     __slots__ = ()
     _op: _t.Literal["gpu.printf"]
+    build: _ty.Once[_ty.Build[PrintfOperation], _ty.Needs[_Args, _t.Literal["args"], _ty.Needs[_Format, _t.Literal["format"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PrintfOperationBuilder) -> None: ...
 
     def args(
         self: PrintfOperationBuilder[_rt.Unset, _Format],
-        args: _t.Sequence[_rt.Operand[_ScalarKind]],
+        args: _t.Sequence[_ty.Operand[_ScalarKind]],
     ) -> PrintfOperationBuilder[_rt.Set, _Format]:
         """Required operand: a list, each integer or index or floating-point."""
         return self._set("args", args)
 
     def format(
         self: PrintfOperationBuilder[_Args, _rt.Unset],
-        format: _rt.StringLike,
+        format: _ty.StringLike,
     ) -> PrintfOperationBuilder[_Args, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("format", format)
-
-    def build(
-        self: PrintfOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PrintfOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PrintfOperation(_rt.View, spec=_op_printf):
@@ -2093,10 +2015,10 @@ class PrintfOperation(_rt.View, spec=_op_printf):
 
 
 def printf(
-    args: _t.Sequence[_rt.Operand[_ScalarKind]],
-    format: _rt.StringLike,
+    args: _t.Sequence[_ty.Operand[_ScalarKind]],
+    format: _ty.StringLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PrintfOperation:
@@ -2120,7 +2042,7 @@ _op_subgroup_mma_elementwise = _rt.Spec(
     _rt.ResultField("res", _is_mmamatrix_type),
     _rt.OperandField("args", _is_mmamatrix_type, "variadic"),
     _rt.AttributeField("op_type", ("enum", MMAElementwiseOp, "#gpu<mma_element_wise {keyword}>"), key="opType"),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
@@ -2132,37 +2054,31 @@ class SubgroupMmaElementwiseOperationBuilder(_rt.Builder, _t.Generic[_Res, _Args
 
     __slots__ = ()
     _op: _t.Literal["gpu.subgroup_mma_elementwise"]
+    build: _ty.Once[_ty.Build[SubgroupMmaElementwiseOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Args, _t.Literal["args"], _ty.Needs[_OpType, _t.Literal["op_type"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubgroupMmaElementwiseOperationBuilder) -> None: ...
 
     def res(
         self: SubgroupMmaElementwiseOperationBuilder[_rt.Unset, _Args, _OpType],
-        res: _rt.TypeOf[_t.Literal["gpu.mma_matrix"]],
+        res: _ty.TypeOf[_t.Literal["gpu.mma_matrix"]],
     ) -> SubgroupMmaElementwiseOperationBuilder[_rt.Set, _Args, _OpType]:
         """Required result: MMAMatrix type."""
         return self._set("res", res)
 
     def args(
         self: SubgroupMmaElementwiseOperationBuilder[_Res, _rt.Unset, _OpType],
-        args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> SubgroupMmaElementwiseOperationBuilder[_Res, _rt.Set, _OpType]:
         """Required operand: a list, each MMAMatrix type."""
         return self._set("args", args)
 
     def op_type(
         self: SubgroupMmaElementwiseOperationBuilder[_Res, _Args, _rt.Unset],
-        op_type: MMAElementwiseOp | _rt.AttributeOf[_t.Literal["gpu.mma_element_wise"]],
+        op_type: MMAElementwiseOp | _ty.AttributeOf[_t.Literal["gpu.mma_element_wise"]],
     ) -> SubgroupMmaElementwiseOperationBuilder[_Res, _Args, _rt.Set]:
         """Required attribute: elementwise operation to apply to mma matrix."""
         return self._set("op_type", op_type)
-
-    def build(
-        self: SubgroupMmaElementwiseOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SubgroupMmaElementwiseOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SubgroupMmaElementwiseOperation(_rt.ValueView, spec=_op_subgroup_mma_elementwise):
@@ -2198,11 +2114,11 @@ class SubgroupMmaElementwiseOperation(_rt.ValueView, spec=_op_subgroup_mma_eleme
 
 
 def subgroup_mma_elementwise(
-    args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    op_type: MMAElementwiseOp | _rt.AttributeOf[_t.Literal["gpu.mma_element_wise"]],
-    res: _rt.TypeOf[_t.Literal["gpu.mma_matrix"]],
+    args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    op_type: MMAElementwiseOp | _ty.AttributeOf[_t.Literal["gpu.mma_element_wise"]],
+    res: _ty.TypeOf[_t.Literal["gpu.mma_matrix"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2238,34 +2154,28 @@ class SpGEMMCreateDescrOperationBuilder(_rt.Builder, _t.Generic[_Desc, _AsyncDep
 
     __slots__ = ()
     _op: _t.Literal["gpu.spgemm_create_descr"]
+    build: _ty.Once[_ty.Build[SpGEMMCreateDescrOperation], _ty.Needs[_Desc, _t.Literal["desc"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpGEMMCreateDescrOperationBuilder) -> None: ...
 
     def desc(
         self: SpGEMMCreateDescrOperationBuilder[_rt.Unset, _AsyncDependencies],
-        desc: _rt.TypeOf[_t.Literal["gpu.sparse.spgemmop_handle"]],
+        desc: _ty.TypeOf[_t.Literal["gpu.sparse.spgemmop_handle"]],
     ) -> SpGEMMCreateDescrOperationBuilder[_rt.Set, _AsyncDependencies]:
         """Required result: SpGEMM operation handle type."""
         return self._set("desc", desc)
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: SpGEMMCreateDescrOperationBuilder[_Desc, _rt.Unset],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> SpGEMMCreateDescrOperationBuilder[_Desc, _rt.Set]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
-
-    def build(
-        self: SpGEMMCreateDescrOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SpGEMMCreateDescrOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SpGEMMCreateDescrOperation(_rt.View, spec=_op_spgemm_create_descr):
@@ -2301,11 +2211,11 @@ class SpGEMMCreateDescrOperation(_rt.View, spec=_op_spgemm_create_descr):
 
 
 def spgemm_create_descr(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    desc: _rt.TypeOf[_t.Literal["gpu.sparse.spgemmop_handle"]],
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    desc: _ty.TypeOf[_t.Literal["gpu.sparse.spgemmop_handle"]],
     *,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value | None]:
@@ -2341,27 +2251,21 @@ class WaitOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["gpu.wait"]
+    build: _ty.Once[_ty.Build[WaitOperation], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WaitOperationBuilder) -> None: ...
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: WaitOperationBuilder[_rt.Unset],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> WaitOperationBuilder[_rt.Set]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
-
-    def build(
-        self: WaitOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WaitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WaitOperation(_rt.View, spec=_op_wait):
@@ -2397,10 +2301,10 @@ class WaitOperation(_rt.View, spec=_op_wait):
 
 
 def wait(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]] = (),
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]] = (),
     *,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value | None:
@@ -2443,90 +2347,84 @@ class CreateBsrOperationBuilder(_rt.Builder, _t.Generic[_Spmat, _AsyncDependenci
 
     __slots__ = ()
     _op: _t.Literal["gpu.create_bsr"]
+    build: _ty.Once[_ty.Build[CreateBsrOperation], _ty.Needs[_Spmat, _t.Literal["spmat"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Brows, _t.Literal["brows"], _ty.Needs[_Bcols, _t.Literal["bcols"], _ty.Needs[_Bnnz, _t.Literal["bnnz"], _ty.Needs[_RBlockSize, _t.Literal["r_block_size"], _ty.Needs[_CBlockSize, _t.Literal["c_block_size"], _ty.Needs[_BRowPos, _t.Literal["b_row_pos"], _ty.Needs[_BColIdxs, _t.Literal["b_col_idxs"], _ty.Needs[_Values, _t.Literal["values"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateBsrOperationBuilder) -> None: ...
 
     def spmat(
         self: CreateBsrOperationBuilder[_rt.Unset, _AsyncDependencies, _Brows, _Bcols, _Bnnz, _RBlockSize, _CBlockSize, _BRowPos, _BColIdxs, _Values],
-        spmat: _rt.TypeOf[_t.Literal["gpu.sparse.spmat_handle"]],
+        spmat: _ty.TypeOf[_t.Literal["gpu.sparse.spmat_handle"]],
     ) -> CreateBsrOperationBuilder[_rt.Set, _AsyncDependencies, _Brows, _Bcols, _Bnnz, _RBlockSize, _CBlockSize, _BRowPos, _BColIdxs, _Values]:
         """Required result: sparse matrix handle type."""
         return self._set("spmat", spmat)
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: CreateBsrOperationBuilder[_Spmat, _rt.Unset, _Brows, _Bcols, _Bnnz, _RBlockSize, _CBlockSize, _BRowPos, _BColIdxs, _Values],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> CreateBsrOperationBuilder[_Spmat, _rt.Set, _Brows, _Bcols, _Bnnz, _RBlockSize, _CBlockSize, _BRowPos, _BColIdxs, _Values]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def brows(
         self: CreateBsrOperationBuilder[_Spmat, _AsyncDependencies, _rt.Unset, _Bcols, _Bnnz, _RBlockSize, _CBlockSize, _BRowPos, _BColIdxs, _Values],
-        brows: _rt.IndexLike,
+        brows: _ty.IndexLike,
     ) -> CreateBsrOperationBuilder[_Spmat, _AsyncDependencies, _rt.Set, _Bcols, _Bnnz, _RBlockSize, _CBlockSize, _BRowPos, _BColIdxs, _Values]:
         """Required operand: index."""
         return self._set("brows", brows)
 
     def bcols(
         self: CreateBsrOperationBuilder[_Spmat, _AsyncDependencies, _Brows, _rt.Unset, _Bnnz, _RBlockSize, _CBlockSize, _BRowPos, _BColIdxs, _Values],
-        bcols: _rt.IndexLike,
+        bcols: _ty.IndexLike,
     ) -> CreateBsrOperationBuilder[_Spmat, _AsyncDependencies, _Brows, _rt.Set, _Bnnz, _RBlockSize, _CBlockSize, _BRowPos, _BColIdxs, _Values]:
         """Required operand: index."""
         return self._set("bcols", bcols)
 
     def bnnz(
         self: CreateBsrOperationBuilder[_Spmat, _AsyncDependencies, _Brows, _Bcols, _rt.Unset, _RBlockSize, _CBlockSize, _BRowPos, _BColIdxs, _Values],
-        bnnz: _rt.IndexLike,
+        bnnz: _ty.IndexLike,
     ) -> CreateBsrOperationBuilder[_Spmat, _AsyncDependencies, _Brows, _Bcols, _rt.Set, _RBlockSize, _CBlockSize, _BRowPos, _BColIdxs, _Values]:
         """Required operand: index."""
         return self._set("bnnz", bnnz)
 
     def r_block_size(
         self: CreateBsrOperationBuilder[_Spmat, _AsyncDependencies, _Brows, _Bcols, _Bnnz, _rt.Unset, _CBlockSize, _BRowPos, _BColIdxs, _Values],
-        r_block_size: _rt.IndexLike,
+        r_block_size: _ty.IndexLike,
     ) -> CreateBsrOperationBuilder[_Spmat, _AsyncDependencies, _Brows, _Bcols, _Bnnz, _rt.Set, _CBlockSize, _BRowPos, _BColIdxs, _Values]:
         """Required operand: index."""
         return self._set("r_block_size", r_block_size)
 
     def c_block_size(
         self: CreateBsrOperationBuilder[_Spmat, _AsyncDependencies, _Brows, _Bcols, _Bnnz, _RBlockSize, _rt.Unset, _BRowPos, _BColIdxs, _Values],
-        c_block_size: _rt.IndexLike,
+        c_block_size: _ty.IndexLike,
     ) -> CreateBsrOperationBuilder[_Spmat, _AsyncDependencies, _Brows, _Bcols, _Bnnz, _RBlockSize, _rt.Set, _BRowPos, _BColIdxs, _Values]:
         """Required operand: index."""
         return self._set("c_block_size", c_block_size)
 
     def b_row_pos(
         self: CreateBsrOperationBuilder[_Spmat, _AsyncDependencies, _Brows, _Bcols, _Bnnz, _RBlockSize, _CBlockSize, _rt.Unset, _BColIdxs, _Values],
-        b_row_pos: _rt.Operand[_rt.MemRefKind],
+        b_row_pos: _ty.Operand[_ty.MemRefKind],
     ) -> CreateBsrOperationBuilder[_Spmat, _AsyncDependencies, _Brows, _Bcols, _Bnnz, _RBlockSize, _CBlockSize, _rt.Set, _BColIdxs, _Values]:
         """Required operand: memref of any type values."""
         return self._set("b_row_pos", b_row_pos)
 
     def b_col_idxs(
         self: CreateBsrOperationBuilder[_Spmat, _AsyncDependencies, _Brows, _Bcols, _Bnnz, _RBlockSize, _CBlockSize, _BRowPos, _rt.Unset, _Values],
-        b_col_idxs: _rt.Operand[_rt.MemRefKind],
+        b_col_idxs: _ty.Operand[_ty.MemRefKind],
     ) -> CreateBsrOperationBuilder[_Spmat, _AsyncDependencies, _Brows, _Bcols, _Bnnz, _RBlockSize, _CBlockSize, _BRowPos, _rt.Set, _Values]:
         """Required operand: memref of any type values."""
         return self._set("b_col_idxs", b_col_idxs)
 
     def values(
         self: CreateBsrOperationBuilder[_Spmat, _AsyncDependencies, _Brows, _Bcols, _Bnnz, _RBlockSize, _CBlockSize, _BRowPos, _BColIdxs, _rt.Unset],
-        values: _rt.Operand[_rt.MemRefKind],
+        values: _ty.Operand[_ty.MemRefKind],
     ) -> CreateBsrOperationBuilder[_Spmat, _AsyncDependencies, _Brows, _Bcols, _Bnnz, _RBlockSize, _CBlockSize, _BRowPos, _BColIdxs, _rt.Set]:
         """Required operand: memref of any type values."""
         return self._set("values", values)
-
-    def build(
-        self: CreateBsrOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CreateBsrOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CreateBsrOperation(_rt.View, spec=_op_create_bsr):
@@ -2561,60 +2459,60 @@ class CreateBsrOperation(_rt.View, spec=_op_create_bsr):
         return self._get("async_dependencies")
 
     @_b.property
-    def brows(self) -> _ir.Value[_rt.IndexKind]:
+    def brows(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("brows")
 
     @_b.property
-    def bcols(self) -> _ir.Value[_rt.IndexKind]:
+    def bcols(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("bcols")
 
     @_b.property
-    def bnnz(self) -> _ir.Value[_rt.IndexKind]:
+    def bnnz(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("bnnz")
 
     @_b.property
-    def r_block_size(self) -> _ir.Value[_rt.IndexKind]:
+    def r_block_size(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("r_block_size")
 
     @_b.property
-    def c_block_size(self) -> _ir.Value[_rt.IndexKind]:
+    def c_block_size(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("c_block_size")
 
     @_b.property
-    def b_row_pos(self) -> _ir.Value[_rt.MemRefKind]:
+    def b_row_pos(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("b_row_pos")
 
     @_b.property
-    def b_col_idxs(self) -> _ir.Value[_rt.MemRefKind]:
+    def b_col_idxs(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("b_col_idxs")
 
     @_b.property
-    def values(self) -> _ir.Value[_rt.MemRefKind]:
+    def values(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("values")
 
 
 def create_bsr(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    brows: _rt.IndexLike,
-    bcols: _rt.IndexLike,
-    bnnz: _rt.IndexLike,
-    r_block_size: _rt.IndexLike,
-    c_block_size: _rt.IndexLike,
-    b_row_pos: _rt.Operand[_rt.MemRefKind],
-    b_col_idxs: _rt.Operand[_rt.MemRefKind],
-    values: _rt.Operand[_rt.MemRefKind],
-    spmat: _rt.TypeOf[_t.Literal["gpu.sparse.spmat_handle"]],
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    brows: _ty.IndexLike,
+    bcols: _ty.IndexLike,
+    bnnz: _ty.IndexLike,
+    r_block_size: _ty.IndexLike,
+    c_block_size: _ty.IndexLike,
+    b_row_pos: _ty.Operand[_ty.MemRefKind],
+    b_col_idxs: _ty.Operand[_ty.MemRefKind],
+    values: _ty.Operand[_ty.MemRefKind],
+    spmat: _ty.TypeOf[_t.Literal["gpu.sparse.spmat_handle"]],
     *,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value | None]:
@@ -2659,34 +2557,28 @@ class SpGEMMDestroyDescrOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependenc
 
     __slots__ = ()
     _op: _t.Literal["gpu.spgemm_destroy_descr"]
+    build: _ty.Once[_ty.Build[SpGEMMDestroyDescrOperation], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Desc, _t.Literal["desc"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpGEMMDestroyDescrOperationBuilder) -> None: ...
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: SpGEMMDestroyDescrOperationBuilder[_rt.Unset, _Desc],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> SpGEMMDestroyDescrOperationBuilder[_rt.Set, _Desc]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def desc(
         self: SpGEMMDestroyDescrOperationBuilder[_AsyncDependencies, _rt.Unset],
-        desc: _rt.Operand[_rt.OtherKind],
+        desc: _ty.Operand[_ty.OtherKind],
     ) -> SpGEMMDestroyDescrOperationBuilder[_AsyncDependencies, _rt.Set]:
         """Required operand: SpGEMM operation handle type."""
         return self._set("desc", desc)
-
-    def build(
-        self: SpGEMMDestroyDescrOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SpGEMMDestroyDescrOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SpGEMMDestroyDescrOperation(_rt.View, spec=_op_spgemm_destroy_descr):
@@ -2727,11 +2619,11 @@ class SpGEMMDestroyDescrOperation(_rt.View, spec=_op_spgemm_destroy_descr):
 
 
 def spgemm_destroy_descr(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    desc: _rt.Operand[_rt.OtherKind],
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    desc: _ty.Operand[_ty.OtherKind],
     *,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value | None:
@@ -2773,70 +2665,64 @@ class SpGEMMCopyOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies, _De
 
     __slots__ = ()
     _op: _t.Literal["gpu.spgemm_copy"]
+    build: _ty.Once[_ty.Build[SpGEMMCopyOperation], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Desc, _t.Literal["desc"], _ty.Needs[_SpmatA, _t.Literal["spmat_a"], _ty.Needs[_SpmatB, _t.Literal["spmat_b"], _ty.Needs[_SpmatC, _t.Literal["spmat_c"], _ty.Needs[_ComputeType, _t.Literal["compute_type"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpGEMMCopyOperationBuilder) -> None: ...
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: SpGEMMCopyOperationBuilder[_rt.Unset, _Desc, _SpmatA, _SpmatB, _SpmatC, _ComputeType],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> SpGEMMCopyOperationBuilder[_rt.Set, _Desc, _SpmatA, _SpmatB, _SpmatC, _ComputeType]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def desc(
         self: SpGEMMCopyOperationBuilder[_AsyncDependencies, _rt.Unset, _SpmatA, _SpmatB, _SpmatC, _ComputeType],
-        desc: _rt.Operand[_rt.OtherKind],
+        desc: _ty.Operand[_ty.OtherKind],
     ) -> SpGEMMCopyOperationBuilder[_AsyncDependencies, _rt.Set, _SpmatA, _SpmatB, _SpmatC, _ComputeType]:
         """Required operand: SpGEMM operation handle type."""
         return self._set("desc", desc)
 
     def spmat_a(
         self: SpGEMMCopyOperationBuilder[_AsyncDependencies, _Desc, _rt.Unset, _SpmatB, _SpmatC, _ComputeType],
-        spmat_a: _rt.Operand[_rt.OtherKind],
+        spmat_a: _ty.Operand[_ty.OtherKind],
     ) -> SpGEMMCopyOperationBuilder[_AsyncDependencies, _Desc, _rt.Set, _SpmatB, _SpmatC, _ComputeType]:
         """Required operand: sparse matrix handle type."""
         return self._set("spmat_a", spmat_a)
 
     def spmat_b(
         self: SpGEMMCopyOperationBuilder[_AsyncDependencies, _Desc, _SpmatA, _rt.Unset, _SpmatC, _ComputeType],
-        spmat_b: _rt.Operand[_rt.OtherKind],
+        spmat_b: _ty.Operand[_ty.OtherKind],
     ) -> SpGEMMCopyOperationBuilder[_AsyncDependencies, _Desc, _SpmatA, _rt.Set, _SpmatC, _ComputeType]:
         """Required operand: sparse matrix handle type."""
         return self._set("spmat_b", spmat_b)
 
     def spmat_c(
         self: SpGEMMCopyOperationBuilder[_AsyncDependencies, _Desc, _SpmatA, _SpmatB, _rt.Unset, _ComputeType],
-        spmat_c: _rt.Operand[_rt.OtherKind],
+        spmat_c: _ty.Operand[_ty.OtherKind],
     ) -> SpGEMMCopyOperationBuilder[_AsyncDependencies, _Desc, _SpmatA, _SpmatB, _rt.Set, _ComputeType]:
         """Required operand: sparse matrix handle type."""
         return self._set("spmat_c", spmat_c)
 
-    def mode_a(self, mode_a: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
+    def mode_a(self, mode_a: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
         """Defaulted attribute: transpose mode of sparse matrix supported by sparse tensor ops."""
         return self._set("mode_a", mode_a)
 
-    def mode_b(self, mode_b: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
+    def mode_b(self, mode_b: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
         """Defaulted attribute: transpose mode of sparse matrix supported by sparse tensor ops."""
         return self._set("mode_b", mode_b)
 
     def compute_type(
         self: SpGEMMCopyOperationBuilder[_AsyncDependencies, _Desc, _SpmatA, _SpmatB, _SpmatC, _rt.Unset],
-        compute_type: _rt.TypeLike | _ir.Attribute,
+        compute_type: _ty.TypeLike | _ir.Attribute,
     ) -> SpGEMMCopyOperationBuilder[_AsyncDependencies, _Desc, _SpmatA, _SpmatB, _SpmatC, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("compute_type", compute_type)
-
-    def build(
-        self: SpGEMMCopyOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SpGEMMCopyOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SpGEMMCopyOperation(_rt.View, spec=_op_spgemm_copy):
@@ -2896,7 +2782,7 @@ class SpGEMMCopyOperation(_rt.View, spec=_op_spgemm_copy):
         return self._get("mode_b")
 
     @_b.property
-    def compute_type(self) -> _ir.Type:
+    def compute_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("compute_type")
 
@@ -2907,17 +2793,17 @@ class SpGEMMCopyOperation(_rt.View, spec=_op_spgemm_copy):
 
 
 def spgemm_copy(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    desc: _rt.Operand[_rt.OtherKind],
-    spmat_a: _rt.Operand[_rt.OtherKind],
-    spmat_b: _rt.Operand[_rt.OtherKind],
-    spmat_c: _rt.Operand[_rt.OtherKind],
-    compute_type: _rt.TypeLike | _ir.Attribute,
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    desc: _ty.Operand[_ty.OtherKind],
+    spmat_a: _ty.Operand[_ty.OtherKind],
+    spmat_b: _ty.Operand[_ty.OtherKind],
+    spmat_c: _ty.Operand[_ty.OtherKind],
+    compute_type: _ty.TypeLike | _ir.Attribute,
     *,
-    mode_a: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
-    mode_b: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    mode_a: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
+    mode_b: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value | None:
@@ -2969,98 +2855,92 @@ class SpGEMMWorkEstimationOrComputeOperationBuilder(_rt.Builder, _t.Generic[_Buf
 
     __slots__ = ()
     _op: _t.Literal["gpu.spgemm_work_estimation_or_compute"]
+    build: _ty.Once[_ty.Build[SpGEMMWorkEstimationOrComputeOperation], _ty.Needs[_BufferSzNew, _t.Literal["buffer_sz_new"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Desc, _t.Literal["desc"], _ty.Needs[_SpmatA, _t.Literal["spmat_a"], _ty.Needs[_SpmatB, _t.Literal["spmat_b"], _ty.Needs[_SpmatC, _t.Literal["spmat_c"], _ty.Needs[_BufferSz, _t.Literal["buffer_sz"], _ty.Needs[_Buffer, _t.Literal["buffer"], _ty.Needs[_ComputeType, _t.Literal["compute_type"], _ty.Needs[_Kind, _t.Literal["kind"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpGEMMWorkEstimationOrComputeOperationBuilder) -> None: ...
 
     def buffer_sz_new(
         self: SpGEMMWorkEstimationOrComputeOperationBuilder[_rt.Unset, _AsyncDependencies, _Desc, _SpmatA, _SpmatB, _SpmatC, _BufferSz, _Buffer, _ComputeType, _Kind],
-        buffer_sz_new: _rt.TypeLike,
+        buffer_sz_new: _ty.TypeLike,
     ) -> SpGEMMWorkEstimationOrComputeOperationBuilder[_rt.Set, _AsyncDependencies, _Desc, _SpmatA, _SpmatB, _SpmatC, _BufferSz, _Buffer, _ComputeType, _Kind]:
         """Required result: index."""
         return self._set("buffer_sz_new", buffer_sz_new)
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: SpGEMMWorkEstimationOrComputeOperationBuilder[_BufferSzNew, _rt.Unset, _Desc, _SpmatA, _SpmatB, _SpmatC, _BufferSz, _Buffer, _ComputeType, _Kind],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> SpGEMMWorkEstimationOrComputeOperationBuilder[_BufferSzNew, _rt.Set, _Desc, _SpmatA, _SpmatB, _SpmatC, _BufferSz, _Buffer, _ComputeType, _Kind]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def desc(
         self: SpGEMMWorkEstimationOrComputeOperationBuilder[_BufferSzNew, _AsyncDependencies, _rt.Unset, _SpmatA, _SpmatB, _SpmatC, _BufferSz, _Buffer, _ComputeType, _Kind],
-        desc: _rt.Operand[_rt.OtherKind],
+        desc: _ty.Operand[_ty.OtherKind],
     ) -> SpGEMMWorkEstimationOrComputeOperationBuilder[_BufferSzNew, _AsyncDependencies, _rt.Set, _SpmatA, _SpmatB, _SpmatC, _BufferSz, _Buffer, _ComputeType, _Kind]:
         """Required operand: SpGEMM operation handle type."""
         return self._set("desc", desc)
 
     def spmat_a(
         self: SpGEMMWorkEstimationOrComputeOperationBuilder[_BufferSzNew, _AsyncDependencies, _Desc, _rt.Unset, _SpmatB, _SpmatC, _BufferSz, _Buffer, _ComputeType, _Kind],
-        spmat_a: _rt.Operand[_rt.OtherKind],
+        spmat_a: _ty.Operand[_ty.OtherKind],
     ) -> SpGEMMWorkEstimationOrComputeOperationBuilder[_BufferSzNew, _AsyncDependencies, _Desc, _rt.Set, _SpmatB, _SpmatC, _BufferSz, _Buffer, _ComputeType, _Kind]:
         """Required operand: sparse matrix handle type."""
         return self._set("spmat_a", spmat_a)
 
     def spmat_b(
         self: SpGEMMWorkEstimationOrComputeOperationBuilder[_BufferSzNew, _AsyncDependencies, _Desc, _SpmatA, _rt.Unset, _SpmatC, _BufferSz, _Buffer, _ComputeType, _Kind],
-        spmat_b: _rt.Operand[_rt.OtherKind],
+        spmat_b: _ty.Operand[_ty.OtherKind],
     ) -> SpGEMMWorkEstimationOrComputeOperationBuilder[_BufferSzNew, _AsyncDependencies, _Desc, _SpmatA, _rt.Set, _SpmatC, _BufferSz, _Buffer, _ComputeType, _Kind]:
         """Required operand: sparse matrix handle type."""
         return self._set("spmat_b", spmat_b)
 
     def spmat_c(
         self: SpGEMMWorkEstimationOrComputeOperationBuilder[_BufferSzNew, _AsyncDependencies, _Desc, _SpmatA, _SpmatB, _rt.Unset, _BufferSz, _Buffer, _ComputeType, _Kind],
-        spmat_c: _rt.Operand[_rt.OtherKind],
+        spmat_c: _ty.Operand[_ty.OtherKind],
     ) -> SpGEMMWorkEstimationOrComputeOperationBuilder[_BufferSzNew, _AsyncDependencies, _Desc, _SpmatA, _SpmatB, _rt.Set, _BufferSz, _Buffer, _ComputeType, _Kind]:
         """Required operand: sparse matrix handle type."""
         return self._set("spmat_c", spmat_c)
 
     def buffer_sz(
         self: SpGEMMWorkEstimationOrComputeOperationBuilder[_BufferSzNew, _AsyncDependencies, _Desc, _SpmatA, _SpmatB, _SpmatC, _rt.Unset, _Buffer, _ComputeType, _Kind],
-        buffer_sz: _rt.IndexLike,
+        buffer_sz: _ty.IndexLike,
     ) -> SpGEMMWorkEstimationOrComputeOperationBuilder[_BufferSzNew, _AsyncDependencies, _Desc, _SpmatA, _SpmatB, _SpmatC, _rt.Set, _Buffer, _ComputeType, _Kind]:
         """Required operand: index."""
         return self._set("buffer_sz", buffer_sz)
 
     def buffer(
         self: SpGEMMWorkEstimationOrComputeOperationBuilder[_BufferSzNew, _AsyncDependencies, _Desc, _SpmatA, _SpmatB, _SpmatC, _BufferSz, _rt.Unset, _ComputeType, _Kind],
-        buffer: _rt.Operand[_rt.MemRefKind],
+        buffer: _ty.Operand[_ty.MemRefKind],
     ) -> SpGEMMWorkEstimationOrComputeOperationBuilder[_BufferSzNew, _AsyncDependencies, _Desc, _SpmatA, _SpmatB, _SpmatC, _BufferSz, _rt.Set, _ComputeType, _Kind]:
         """Required operand: memref of any type values."""
         return self._set("buffer", buffer)
 
-    def mode_a(self, mode_a: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
+    def mode_a(self, mode_a: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
         """Defaulted attribute: transpose mode of sparse matrix supported by sparse tensor ops."""
         return self._set("mode_a", mode_a)
 
-    def mode_b(self, mode_b: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
+    def mode_b(self, mode_b: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
         """Defaulted attribute: transpose mode of sparse matrix supported by sparse tensor ops."""
         return self._set("mode_b", mode_b)
 
     def compute_type(
         self: SpGEMMWorkEstimationOrComputeOperationBuilder[_BufferSzNew, _AsyncDependencies, _Desc, _SpmatA, _SpmatB, _SpmatC, _BufferSz, _Buffer, _rt.Unset, _Kind],
-        compute_type: _rt.TypeLike | _ir.Attribute,
+        compute_type: _ty.TypeLike | _ir.Attribute,
     ) -> SpGEMMWorkEstimationOrComputeOperationBuilder[_BufferSzNew, _AsyncDependencies, _Desc, _SpmatA, _SpmatB, _SpmatC, _BufferSz, _Buffer, _rt.Set, _Kind]:
         """Required attribute: any type attribute."""
         return self._set("compute_type", compute_type)
 
     def kind(
         self: SpGEMMWorkEstimationOrComputeOperationBuilder[_BufferSzNew, _AsyncDependencies, _Desc, _SpmatA, _SpmatB, _SpmatC, _BufferSz, _Buffer, _ComputeType, _rt.Unset],
-        kind: SpGEMMWorkEstimationOrComputeKind | _rt.AttributeOf[_t.Literal["gpu.spgemm_work_estimation_or_compute_kind"]],
+        kind: SpGEMMWorkEstimationOrComputeKind | _ty.AttributeOf[_t.Literal["gpu.spgemm_work_estimation_or_compute_kind"]],
     ) -> SpGEMMWorkEstimationOrComputeOperationBuilder[_BufferSzNew, _AsyncDependencies, _Desc, _SpmatA, _SpmatB, _SpmatC, _BufferSz, _Buffer, _ComputeType, _rt.Set]:
         """Required attribute: choose whether spgemm_work_estimation_or_compute does work estimation or compute."""
         return self._set("kind", kind)
-
-    def build(
-        self: SpGEMMWorkEstimationOrComputeOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SpGEMMWorkEstimationOrComputeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SpGEMMWorkEstimationOrComputeOperation(_rt.View, spec=_op_spgemm_work_estimation_or_compute):
@@ -3080,7 +2960,7 @@ class SpGEMMWorkEstimationOrComputeOperation(_rt.View, spec=_op_spgemm_work_esti
         return self._to_builder()
 
     @_b.property
-    def buffer_sz_new(self) -> _ir.Value[_rt.IndexKind]:
+    def buffer_sz_new(self) -> _ir.Value[_ty.IndexKind]:
         """The result: index."""
         return self._get("buffer_sz_new")
 
@@ -3115,12 +2995,12 @@ class SpGEMMWorkEstimationOrComputeOperation(_rt.View, spec=_op_spgemm_work_esti
         return self._get("spmat_c")
 
     @_b.property
-    def buffer_sz(self) -> _ir.Value[_rt.IndexKind]:
+    def buffer_sz(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("buffer_sz")
 
     @_b.property
-    def buffer(self) -> _ir.Value[_rt.MemRefKind]:
+    def buffer(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("buffer")
 
@@ -3135,7 +3015,7 @@ class SpGEMMWorkEstimationOrComputeOperation(_rt.View, spec=_op_spgemm_work_esti
         return self._get("mode_b")
 
     @_b.property
-    def compute_type(self) -> _ir.Type:
+    def compute_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("compute_type")
 
@@ -3146,24 +3026,24 @@ class SpGEMMWorkEstimationOrComputeOperation(_rt.View, spec=_op_spgemm_work_esti
 
 
 def spgemm_work_estimation_or_compute(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    desc: _rt.Operand[_rt.OtherKind],
-    spmat_a: _rt.Operand[_rt.OtherKind],
-    spmat_b: _rt.Operand[_rt.OtherKind],
-    spmat_c: _rt.Operand[_rt.OtherKind],
-    buffer_sz: _rt.IndexLike,
-    buffer: _rt.Operand[_rt.MemRefKind],
-    compute_type: _rt.TypeLike | _ir.Attribute,
-    kind: SpGEMMWorkEstimationOrComputeKind | _rt.AttributeOf[_t.Literal["gpu.spgemm_work_estimation_or_compute_kind"]],
-    buffer_sz_new: _rt.TypeLike,
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    desc: _ty.Operand[_ty.OtherKind],
+    spmat_a: _ty.Operand[_ty.OtherKind],
+    spmat_b: _ty.Operand[_ty.OtherKind],
+    spmat_c: _ty.Operand[_ty.OtherKind],
+    buffer_sz: _ty.IndexLike,
+    buffer: _ty.Operand[_ty.MemRefKind],
+    compute_type: _ty.TypeLike | _ir.Attribute,
+    kind: SpGEMMWorkEstimationOrComputeKind | _ty.AttributeOf[_t.Literal["gpu.spgemm_work_estimation_or_compute_kind"]],
+    buffer_sz_new: _ty.TypeLike,
     *,
-    mode_a: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
-    mode_b: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    mode_a: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
+    mode_b: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.IndexKind], _ir.Value | None]:
+) -> _b.tuple[_ir.Value[_ty.IndexKind], _ir.Value | None]:
     """Build `gpu.spgemm_work_estimation_or_compute`.
 
     Args:
@@ -3207,34 +3087,28 @@ class DestroyDnTensorOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies
 
     __slots__ = ()
     _op: _t.Literal["gpu.destroy_dn_tensor"]
+    build: _ty.Once[_ty.Build[DestroyDnTensorOperation], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_DnTensor, _t.Literal["dn_tensor"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DestroyDnTensorOperationBuilder) -> None: ...
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: DestroyDnTensorOperationBuilder[_rt.Unset, _DnTensor],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> DestroyDnTensorOperationBuilder[_rt.Set, _DnTensor]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def dn_tensor(
         self: DestroyDnTensorOperationBuilder[_AsyncDependencies, _rt.Unset],
-        dn_tensor: _rt.Operand[_rt.OtherKind],
+        dn_tensor: _ty.Operand[_ty.OtherKind],
     ) -> DestroyDnTensorOperationBuilder[_AsyncDependencies, _rt.Set]:
         """Required operand: dense tensor handle type."""
         return self._set("dn_tensor", dn_tensor)
-
-    def build(
-        self: DestroyDnTensorOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DestroyDnTensorOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DestroyDnTensorOperation(_rt.View, spec=_op_destroy_dn_tensor):
@@ -3275,11 +3149,11 @@ class DestroyDnTensorOperation(_rt.View, spec=_op_destroy_dn_tensor):
 
 
 def destroy_dn_tensor(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    dn_tensor: _rt.Operand[_rt.OtherKind],
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    dn_tensor: _ty.Operand[_ty.OtherKind],
     *,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value | None:
@@ -3321,70 +3195,64 @@ class SDDMMBufferSizeOperationBuilder(_rt.Builder, _t.Generic[_BufferSz, _AsyncD
 
     __slots__ = ()
     _op: _t.Literal["gpu.sddmm_buffer_size"]
+    build: _ty.Once[_ty.Build[SDDMMBufferSizeOperation], _ty.Needs[_BufferSz, _t.Literal["buffer_sz"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_DnmatA, _t.Literal["dnmat_a"], _ty.Needs[_DnmatB, _t.Literal["dnmat_b"], _ty.Needs[_SpmatC, _t.Literal["spmat_c"], _ty.Needs[_ComputeType, _t.Literal["compute_type"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SDDMMBufferSizeOperationBuilder) -> None: ...
 
     def buffer_sz(
         self: SDDMMBufferSizeOperationBuilder[_rt.Unset, _AsyncDependencies, _DnmatA, _DnmatB, _SpmatC, _ComputeType],
-        buffer_sz: _rt.TypeLike,
+        buffer_sz: _ty.TypeLike,
     ) -> SDDMMBufferSizeOperationBuilder[_rt.Set, _AsyncDependencies, _DnmatA, _DnmatB, _SpmatC, _ComputeType]:
         """Required result: index."""
         return self._set("buffer_sz", buffer_sz)
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: SDDMMBufferSizeOperationBuilder[_BufferSz, _rt.Unset, _DnmatA, _DnmatB, _SpmatC, _ComputeType],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> SDDMMBufferSizeOperationBuilder[_BufferSz, _rt.Set, _DnmatA, _DnmatB, _SpmatC, _ComputeType]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def dnmat_a(
         self: SDDMMBufferSizeOperationBuilder[_BufferSz, _AsyncDependencies, _rt.Unset, _DnmatB, _SpmatC, _ComputeType],
-        dnmat_a: _rt.Operand[_rt.OtherKind],
+        dnmat_a: _ty.Operand[_ty.OtherKind],
     ) -> SDDMMBufferSizeOperationBuilder[_BufferSz, _AsyncDependencies, _rt.Set, _DnmatB, _SpmatC, _ComputeType]:
         """Required operand: dense tensor handle type."""
         return self._set("dnmat_a", dnmat_a)
 
     def dnmat_b(
         self: SDDMMBufferSizeOperationBuilder[_BufferSz, _AsyncDependencies, _DnmatA, _rt.Unset, _SpmatC, _ComputeType],
-        dnmat_b: _rt.Operand[_rt.OtherKind],
+        dnmat_b: _ty.Operand[_ty.OtherKind],
     ) -> SDDMMBufferSizeOperationBuilder[_BufferSz, _AsyncDependencies, _DnmatA, _rt.Set, _SpmatC, _ComputeType]:
         """Required operand: dense tensor handle type."""
         return self._set("dnmat_b", dnmat_b)
 
     def spmat_c(
         self: SDDMMBufferSizeOperationBuilder[_BufferSz, _AsyncDependencies, _DnmatA, _DnmatB, _rt.Unset, _ComputeType],
-        spmat_c: _rt.Operand[_rt.OtherKind],
+        spmat_c: _ty.Operand[_ty.OtherKind],
     ) -> SDDMMBufferSizeOperationBuilder[_BufferSz, _AsyncDependencies, _DnmatA, _DnmatB, _rt.Set, _ComputeType]:
         """Required operand: sparse matrix handle type."""
         return self._set("spmat_c", spmat_c)
 
-    def mode_a(self, mode_a: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
+    def mode_a(self, mode_a: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
         """Defaulted attribute: transpose mode of sparse matrix supported by sparse tensor ops."""
         return self._set("mode_a", mode_a)
 
-    def mode_b(self, mode_b: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
+    def mode_b(self, mode_b: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
         """Defaulted attribute: transpose mode of sparse matrix supported by sparse tensor ops."""
         return self._set("mode_b", mode_b)
 
     def compute_type(
         self: SDDMMBufferSizeOperationBuilder[_BufferSz, _AsyncDependencies, _DnmatA, _DnmatB, _SpmatC, _rt.Unset],
-        compute_type: _rt.TypeLike | _ir.Attribute,
+        compute_type: _ty.TypeLike | _ir.Attribute,
     ) -> SDDMMBufferSizeOperationBuilder[_BufferSz, _AsyncDependencies, _DnmatA, _DnmatB, _SpmatC, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("compute_type", compute_type)
-
-    def build(
-        self: SDDMMBufferSizeOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SDDMMBufferSizeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SDDMMBufferSizeOperation(_rt.View, spec=_op_sddmm_buffer_size):
@@ -3404,7 +3272,7 @@ class SDDMMBufferSizeOperation(_rt.View, spec=_op_sddmm_buffer_size):
         return self._to_builder()
 
     @_b.property
-    def buffer_sz(self) -> _ir.Value[_rt.IndexKind]:
+    def buffer_sz(self) -> _ir.Value[_ty.IndexKind]:
         """The result: index."""
         return self._get("buffer_sz")
 
@@ -3444,26 +3312,26 @@ class SDDMMBufferSizeOperation(_rt.View, spec=_op_sddmm_buffer_size):
         return self._get("mode_b")
 
     @_b.property
-    def compute_type(self) -> _ir.Type:
+    def compute_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("compute_type")
 
 
 def sddmm_buffer_size(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    dnmat_a: _rt.Operand[_rt.OtherKind],
-    dnmat_b: _rt.Operand[_rt.OtherKind],
-    spmat_c: _rt.Operand[_rt.OtherKind],
-    compute_type: _rt.TypeLike | _ir.Attribute,
-    buffer_sz: _rt.TypeLike,
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    dnmat_a: _ty.Operand[_ty.OtherKind],
+    dnmat_b: _ty.Operand[_ty.OtherKind],
+    spmat_c: _ty.Operand[_ty.OtherKind],
+    compute_type: _ty.TypeLike | _ir.Attribute,
+    buffer_sz: _ty.TypeLike,
     *,
-    mode_a: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
-    mode_b: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    mode_a: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
+    mode_b: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.IndexKind], _ir.Value | None]:
+) -> _b.tuple[_ir.Value[_ty.IndexKind], _ir.Value | None]:
     """Build `gpu.sddmm_buffer_size`.
 
     Args:
@@ -3509,70 +3377,64 @@ class SDDMMOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies, _DnmatA,
 
     __slots__ = ()
     _op: _t.Literal["gpu.sddmm"]
+    build: _ty.Once[_ty.Build[SDDMMOperation], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_DnmatA, _t.Literal["dnmat_a"], _ty.Needs[_DnmatB, _t.Literal["dnmat_b"], _ty.Needs[_SpmatC, _t.Literal["spmat_c"], _ty.Needs[_Buffer, _t.Literal["buffer"], _ty.Needs[_ComputeType, _t.Literal["compute_type"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SDDMMOperationBuilder) -> None: ...
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: SDDMMOperationBuilder[_rt.Unset, _DnmatA, _DnmatB, _SpmatC, _Buffer, _ComputeType],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> SDDMMOperationBuilder[_rt.Set, _DnmatA, _DnmatB, _SpmatC, _Buffer, _ComputeType]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def dnmat_a(
         self: SDDMMOperationBuilder[_AsyncDependencies, _rt.Unset, _DnmatB, _SpmatC, _Buffer, _ComputeType],
-        dnmat_a: _rt.Operand[_rt.OtherKind],
+        dnmat_a: _ty.Operand[_ty.OtherKind],
     ) -> SDDMMOperationBuilder[_AsyncDependencies, _rt.Set, _DnmatB, _SpmatC, _Buffer, _ComputeType]:
         """Required operand: dense tensor handle type."""
         return self._set("dnmat_a", dnmat_a)
 
     def dnmat_b(
         self: SDDMMOperationBuilder[_AsyncDependencies, _DnmatA, _rt.Unset, _SpmatC, _Buffer, _ComputeType],
-        dnmat_b: _rt.Operand[_rt.OtherKind],
+        dnmat_b: _ty.Operand[_ty.OtherKind],
     ) -> SDDMMOperationBuilder[_AsyncDependencies, _DnmatA, _rt.Set, _SpmatC, _Buffer, _ComputeType]:
         """Required operand: dense tensor handle type."""
         return self._set("dnmat_b", dnmat_b)
 
     def spmat_c(
         self: SDDMMOperationBuilder[_AsyncDependencies, _DnmatA, _DnmatB, _rt.Unset, _Buffer, _ComputeType],
-        spmat_c: _rt.Operand[_rt.OtherKind],
+        spmat_c: _ty.Operand[_ty.OtherKind],
     ) -> SDDMMOperationBuilder[_AsyncDependencies, _DnmatA, _DnmatB, _rt.Set, _Buffer, _ComputeType]:
         """Required operand: sparse matrix handle type."""
         return self._set("spmat_c", spmat_c)
 
     def buffer(
         self: SDDMMOperationBuilder[_AsyncDependencies, _DnmatA, _DnmatB, _SpmatC, _rt.Unset, _ComputeType],
-        buffer: _rt.Operand[_rt.MemRefKind],
+        buffer: _ty.Operand[_ty.MemRefKind],
     ) -> SDDMMOperationBuilder[_AsyncDependencies, _DnmatA, _DnmatB, _SpmatC, _rt.Set, _ComputeType]:
         """Required operand: memref of any type values."""
         return self._set("buffer", buffer)
 
-    def mode_a(self, mode_a: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
+    def mode_a(self, mode_a: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
         """Defaulted attribute: transpose mode of sparse matrix supported by sparse tensor ops."""
         return self._set("mode_a", mode_a)
 
-    def mode_b(self, mode_b: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
+    def mode_b(self, mode_b: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
         """Defaulted attribute: transpose mode of sparse matrix supported by sparse tensor ops."""
         return self._set("mode_b", mode_b)
 
     def compute_type(
         self: SDDMMOperationBuilder[_AsyncDependencies, _DnmatA, _DnmatB, _SpmatC, _Buffer, _rt.Unset],
-        compute_type: _rt.TypeLike | _ir.Attribute,
+        compute_type: _ty.TypeLike | _ir.Attribute,
     ) -> SDDMMOperationBuilder[_AsyncDependencies, _DnmatA, _DnmatB, _SpmatC, _Buffer, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("compute_type", compute_type)
-
-    def build(
-        self: SDDMMOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SDDMMOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SDDMMOperation(_rt.View, spec=_op_sddmm):
@@ -3617,7 +3479,7 @@ class SDDMMOperation(_rt.View, spec=_op_sddmm):
         return self._get("spmat_c")
 
     @_b.property
-    def buffer(self) -> _ir.Value[_rt.MemRefKind]:
+    def buffer(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("buffer")
 
@@ -3632,7 +3494,7 @@ class SDDMMOperation(_rt.View, spec=_op_sddmm):
         return self._get("mode_b")
 
     @_b.property
-    def compute_type(self) -> _ir.Type:
+    def compute_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("compute_type")
 
@@ -3643,17 +3505,17 @@ class SDDMMOperation(_rt.View, spec=_op_sddmm):
 
 
 def sddmm(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    dnmat_a: _rt.Operand[_rt.OtherKind],
-    dnmat_b: _rt.Operand[_rt.OtherKind],
-    spmat_c: _rt.Operand[_rt.OtherKind],
-    buffer: _rt.Operand[_rt.MemRefKind],
-    compute_type: _rt.TypeLike | _ir.Attribute,
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    dnmat_a: _ty.Operand[_ty.OtherKind],
+    dnmat_b: _ty.Operand[_ty.OtherKind],
+    spmat_c: _ty.Operand[_ty.OtherKind],
+    buffer: _ty.Operand[_ty.MemRefKind],
+    compute_type: _ty.TypeLike | _ir.Attribute,
     *,
-    mode_a: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
-    mode_b: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    mode_a: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
+    mode_b: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value | None:
@@ -3685,7 +3547,7 @@ _op_memcpy = _rt.Spec(
     _rt.OperandField("async_dependencies", _is_async_token_type, "variadic"),
     _rt.OperandField("dst", _is_memref_of_any_type_values),
     _rt.OperandField("src", _is_memref_of_any_type_values),
-    traits="custom_verifier",
+    traits="custom_verifier reads:src writes:dst",
 )
 
 
@@ -3697,41 +3559,35 @@ class MemcpyOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies, _Dst, _
 
     __slots__ = ()
     _op: _t.Literal["gpu.memcpy"]
+    build: _ty.Once[_ty.Build[MemcpyOperation], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_Src, _t.Literal["src"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemcpyOperationBuilder) -> None: ...
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: MemcpyOperationBuilder[_rt.Unset, _Dst, _Src],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> MemcpyOperationBuilder[_rt.Set, _Dst, _Src]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def dst(
         self: MemcpyOperationBuilder[_AsyncDependencies, _rt.Unset, _Src],
-        dst: _rt.Operand[_rt.MemRefKind],
+        dst: _ty.Operand[_ty.MemRefKind],
     ) -> MemcpyOperationBuilder[_AsyncDependencies, _rt.Set, _Src]:
         """Required operand: memref of any type values."""
         return self._set("dst", dst)
 
     def src(
         self: MemcpyOperationBuilder[_AsyncDependencies, _Dst, _rt.Unset],
-        src: _rt.Operand[_rt.MemRefKind],
+        src: _ty.Operand[_ty.MemRefKind],
     ) -> MemcpyOperationBuilder[_AsyncDependencies, _Dst, _rt.Set]:
         """Required operand: memref of any type values."""
         return self._set("src", src)
-
-    def build(
-        self: MemcpyOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MemcpyOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MemcpyOperation(_rt.View, spec=_op_memcpy):
@@ -3761,12 +3617,12 @@ class MemcpyOperation(_rt.View, spec=_op_memcpy):
         return self._get("async_dependencies")
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.MemRefKind]:
+    def dst(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("dst")
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.MemRefKind]:
+    def src(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("src")
 
@@ -3777,12 +3633,12 @@ class MemcpyOperation(_rt.View, spec=_op_memcpy):
 
 
 def memcpy(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    dst: _rt.Operand[_rt.MemRefKind],
-    src: _rt.Operand[_rt.MemRefKind],
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    dst: _ty.Operand[_ty.MemRefKind],
+    src: _ty.Operand[_ty.MemRefKind],
     *,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value | None:
@@ -3809,6 +3665,7 @@ _op_memset = _rt.Spec(
     _rt.OperandField("async_dependencies", _is_async_token_type, "variadic"),
     _rt.OperandField("dst", _is_memref_of_any_type_values),
     _rt.OperandField("value", _is_any_type),
+    traits="writes:dst",
 )
 
 
@@ -3820,41 +3677,35 @@ class MemsetOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies, _Dst, _
 
     __slots__ = ()
     _op: _t.Literal["gpu.memset"]
+    build: _ty.Once[_ty.Build[MemsetOperation], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_Value, _t.Literal["value"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemsetOperationBuilder) -> None: ...
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: MemsetOperationBuilder[_rt.Unset, _Dst, _Value],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> MemsetOperationBuilder[_rt.Set, _Dst, _Value]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def dst(
         self: MemsetOperationBuilder[_AsyncDependencies, _rt.Unset, _Value],
-        dst: _rt.Operand[_rt.MemRefKind],
+        dst: _ty.Operand[_ty.MemRefKind],
     ) -> MemsetOperationBuilder[_AsyncDependencies, _rt.Set, _Value]:
         """Required operand: memref of any type values."""
         return self._set("dst", dst)
 
     def value(
         self: MemsetOperationBuilder[_AsyncDependencies, _Dst, _rt.Unset],
-        value: _rt.Operand,
+        value: _ty.Operand,
     ) -> MemsetOperationBuilder[_AsyncDependencies, _Dst, _rt.Set]:
         """Required operand: any type."""
         return self._set("value", value)
-
-    def build(
-        self: MemsetOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MemsetOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MemsetOperation(_rt.View, spec=_op_memset):
@@ -3884,7 +3735,7 @@ class MemsetOperation(_rt.View, spec=_op_memset):
         return self._get("async_dependencies")
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.MemRefKind]:
+    def dst(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("dst")
 
@@ -3900,12 +3751,12 @@ class MemsetOperation(_rt.View, spec=_op_memset):
 
 
 def memset(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    dst: _rt.Operand[_rt.MemRefKind],
-    value: _rt.Operand,
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    dst: _ty.Operand[_ty.MemRefKind],
+    value: _ty.Operand,
     *,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value | None:
@@ -3934,7 +3785,7 @@ _op_alloc = _rt.Spec(
     _rt.OperandField("dynamic_sizes", _is_index, "variadic"),
     _rt.OperandField("symbol_operands", _is_index, "variadic"),
     _rt.AttributeField("host_shared", ("unit",), "optional", key="hostShared"),
-    traits="custom_verifier operand_segments",
+    traits="allocates:memref custom_verifier operand_segments",
 )
 
 
@@ -3946,38 +3797,39 @@ class AllocOperationBuilder(_rt.Builder, _t.Generic[_Memref, _AsyncDependencies,
 
     __slots__ = ()
     _op: _t.Literal["gpu.alloc"]
+    build: _ty.Once[_ty.Build[AllocOperation], _ty.Needs[_Memref, _t.Literal["memref"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_DynamicSizes, _t.Literal["dynamic_sizes"], _ty.Needs[_SymbolOperands, _t.Literal["symbol_operands"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllocOperationBuilder) -> None: ...
 
     def memref(
         self: AllocOperationBuilder[_rt.Unset, _AsyncDependencies, _DynamicSizes, _SymbolOperands],
-        memref: _rt.TypeLike,
+        memref: _ty.TypeLike,
     ) -> AllocOperationBuilder[_rt.Set, _AsyncDependencies, _DynamicSizes, _SymbolOperands]:
         """Required result: memref of any type values."""
         return self._set("memref", memref)
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: AllocOperationBuilder[_Memref, _rt.Unset, _DynamicSizes, _SymbolOperands],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> AllocOperationBuilder[_Memref, _rt.Set, _DynamicSizes, _SymbolOperands]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def dynamic_sizes(
         self: AllocOperationBuilder[_Memref, _AsyncDependencies, _rt.Unset, _SymbolOperands],
-        dynamic_sizes: _t.Sequence[_rt.IndexLike],
+        dynamic_sizes: _t.Sequence[_ty.IndexLike],
     ) -> AllocOperationBuilder[_Memref, _AsyncDependencies, _rt.Set, _SymbolOperands]:
         """Required operand: a list, each index."""
         return self._set("dynamic_sizes", dynamic_sizes)
 
     def symbol_operands(
         self: AllocOperationBuilder[_Memref, _AsyncDependencies, _DynamicSizes, _rt.Unset],
-        symbol_operands: _t.Sequence[_rt.IndexLike],
+        symbol_operands: _t.Sequence[_ty.IndexLike],
     ) -> AllocOperationBuilder[_Memref, _AsyncDependencies, _DynamicSizes, _rt.Set]:
         """Required operand: a list, each index."""
         return self._set("symbol_operands", symbol_operands)
@@ -3985,13 +3837,6 @@ class AllocOperationBuilder(_rt.Builder, _t.Generic[_Memref, _AsyncDependencies,
     def host_shared(self, host_shared: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("host_shared", host_shared)
-
-    def build(
-        self: AllocOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AllocOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AllocOperation(_rt.View, spec=_op_alloc):
@@ -4011,7 +3856,7 @@ class AllocOperation(_rt.View, spec=_op_alloc):
         return self._to_builder()
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The result: memref of any type values."""
         return self._get("memref")
 
@@ -4026,12 +3871,12 @@ class AllocOperation(_rt.View, spec=_op_alloc):
         return self._get("async_dependencies")
 
     @_b.property
-    def dynamic_sizes(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def dynamic_sizes(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("dynamic_sizes")
 
     @_b.property
-    def symbol_operands(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def symbol_operands(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("symbol_operands")
 
@@ -4042,17 +3887,17 @@ class AllocOperation(_rt.View, spec=_op_alloc):
 
 
 def alloc(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    dynamic_sizes: _t.Sequence[_rt.IndexLike],
-    symbol_operands: _t.Sequence[_rt.IndexLike],
-    memref: _rt.TypeLike,
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    dynamic_sizes: _t.Sequence[_ty.IndexLike],
+    symbol_operands: _t.Sequence[_ty.IndexLike],
+    memref: _ty.TypeLike,
     *,
     host_shared: _b.bool | _ir.Attribute | None = None,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.MemRefKind], _ir.Value | None]:
+) -> _b.tuple[_ir.Value[_ty.MemRefKind], _ir.Value | None]:
     """Build `gpu.alloc`.
 
     Args:
@@ -4104,115 +3949,109 @@ class LaunchFuncOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies, _Gr
     __slots__ = ()
     _op: _t.Literal["gpu.launch_func"]
     _same: _t.Literal["grid_size_x grid_size_y grid_size_z block_size_x block_size_y block_size_z"]
+    build: _ty.Once[_ty.Build[LaunchFuncOperation], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_GridSizeX, _t.Literal["grid_size_x"], _ty.Needs[_GridSizeY, _t.Literal["grid_size_y"], _ty.Needs[_GridSizeZ, _t.Literal["grid_size_z"], _ty.Needs[_BlockSizeX, _t.Literal["block_size_x"], _ty.Needs[_BlockSizeY, _t.Literal["block_size_y"], _ty.Needs[_BlockSizeZ, _t.Literal["block_size_z"], _ty.Needs[_KernelOperands, _t.Literal["kernel_operands"], _ty.Needs[_Kernel, _t.Literal["kernel"]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LaunchFuncOperationBuilder) -> None: ...
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: LaunchFuncOperationBuilder[_rt.Unset, _GridSizeX, _GridSizeY, _GridSizeZ, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _KernelOperands, _Kernel],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> LaunchFuncOperationBuilder[_rt.Set, _GridSizeX, _GridSizeY, _GridSizeZ, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _KernelOperands, _Kernel]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def grid_size_x(
         self: LaunchFuncOperationBuilder[_AsyncDependencies, _rt.Unset, _GridSizeY, _GridSizeZ, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _KernelOperands, _Kernel],
-        grid_size_x: _rt.Operand[_rt.IndexKind | _rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> LaunchFuncOperationBuilder[_AsyncDependencies, _rt.Set[_t.Any, _Elem, _Dims], _GridSizeY, _GridSizeZ, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _KernelOperands, _Kernel]:
+        grid_size_x: _ty.Source[IndexOrIntegerOfI32OrI64OrIndex, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> LaunchFuncOperationBuilder[_AsyncDependencies, _rt.Set[_t.Any, _ElemOut, _DimsOut], _GridSizeY, _GridSizeZ, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _KernelOperands, _Kernel]:
         """Required operand: index or 32-bit signless integer or 64-bit signless integer."""
         return self._set("grid_size_x", grid_size_x)
 
     def grid_size_y(
         self: LaunchFuncOperationBuilder[_AsyncDependencies, _GridSizeX, _rt.Unset, _GridSizeZ, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _KernelOperands, _Kernel],
-        grid_size_y: _rt.Operand[_rt.IndexKind | _rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> LaunchFuncOperationBuilder[_AsyncDependencies, _GridSizeX, _rt.Set[_t.Any, _Elem, _Dims], _GridSizeZ, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _KernelOperands, _Kernel]:
+        grid_size_y: _ty.Source[IndexOrIntegerOfI32OrI64OrIndex, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> LaunchFuncOperationBuilder[_AsyncDependencies, _GridSizeX, _rt.Set[_t.Any, _ElemOut, _DimsOut], _GridSizeZ, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _KernelOperands, _Kernel]:
         """Required operand: index or 32-bit signless integer or 64-bit signless integer."""
         return self._set("grid_size_y", grid_size_y)
 
     def grid_size_z(
         self: LaunchFuncOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _rt.Unset, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _KernelOperands, _Kernel],
-        grid_size_z: _rt.Operand[_rt.IndexKind | _rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> LaunchFuncOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _rt.Set[_t.Any, _Elem, _Dims], _BlockSizeX, _BlockSizeY, _BlockSizeZ, _KernelOperands, _Kernel]:
+        grid_size_z: _ty.Source[IndexOrIntegerOfI32OrI64OrIndex, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> LaunchFuncOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BlockSizeX, _BlockSizeY, _BlockSizeZ, _KernelOperands, _Kernel]:
         """Required operand: index or 32-bit signless integer or 64-bit signless integer."""
         return self._set("grid_size_z", grid_size_z)
 
     def block_size_x(
         self: LaunchFuncOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _GridSizeZ, _rt.Unset, _BlockSizeY, _BlockSizeZ, _KernelOperands, _Kernel],
-        block_size_x: _rt.Operand[_rt.IndexKind | _rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> LaunchFuncOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _GridSizeZ, _rt.Set[_t.Any, _Elem, _Dims], _BlockSizeY, _BlockSizeZ, _KernelOperands, _Kernel]:
+        block_size_x: _ty.Source[IndexOrIntegerOfI32OrI64OrIndex, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> LaunchFuncOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _GridSizeZ, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BlockSizeY, _BlockSizeZ, _KernelOperands, _Kernel]:
         """Required operand: index or 32-bit signless integer or 64-bit signless integer."""
         return self._set("block_size_x", block_size_x)
 
     def block_size_y(
         self: LaunchFuncOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _GridSizeZ, _BlockSizeX, _rt.Unset, _BlockSizeZ, _KernelOperands, _Kernel],
-        block_size_y: _rt.Operand[_rt.IndexKind | _rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> LaunchFuncOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _GridSizeZ, _BlockSizeX, _rt.Set[_t.Any, _Elem, _Dims], _BlockSizeZ, _KernelOperands, _Kernel]:
+        block_size_y: _ty.Source[IndexOrIntegerOfI32OrI64OrIndex, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> LaunchFuncOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _GridSizeZ, _BlockSizeX, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BlockSizeZ, _KernelOperands, _Kernel]:
         """Required operand: index or 32-bit signless integer or 64-bit signless integer."""
         return self._set("block_size_y", block_size_y)
 
     def block_size_z(
         self: LaunchFuncOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _GridSizeZ, _BlockSizeX, _BlockSizeY, _rt.Unset, _KernelOperands, _Kernel],
-        block_size_z: _rt.Operand[_rt.IndexKind | _rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> LaunchFuncOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _GridSizeZ, _BlockSizeX, _BlockSizeY, _rt.Set[_t.Any, _Elem, _Dims], _KernelOperands, _Kernel]:
+        block_size_z: _ty.Source[IndexOrIntegerOfI32OrI64OrIndex, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> LaunchFuncOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _GridSizeZ, _BlockSizeX, _BlockSizeY, _rt.Set[_t.Any, _ElemOut, _DimsOut], _KernelOperands, _Kernel]:
         """Required operand: index or 32-bit signless integer or 64-bit signless integer."""
         return self._set("block_size_z", block_size_z)
 
     def cluster_size_x(
         self,
-        cluster_size_x: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | _rt.Integer | None,
+        cluster_size_x: _ty.Source[IndexOrIntegerOfI32OrI64OrIndex] | _ty.Integer | None,
     ) -> _t.Self:
         """Optional operand: index or 32-bit signless integer or 64-bit signless integer."""
         return self._set("cluster_size_x", cluster_size_x)
 
     def cluster_size_y(
         self,
-        cluster_size_y: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | _rt.Integer | None,
+        cluster_size_y: _ty.Source[IndexOrIntegerOfI32OrI64OrIndex] | _ty.Integer | None,
     ) -> _t.Self:
         """Optional operand: index or 32-bit signless integer or 64-bit signless integer."""
         return self._set("cluster_size_y", cluster_size_y)
 
     def cluster_size_z(
         self,
-        cluster_size_z: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | _rt.Integer | None,
+        cluster_size_z: _ty.Source[IndexOrIntegerOfI32OrI64OrIndex] | _ty.Integer | None,
     ) -> _t.Self:
         """Optional operand: index or 32-bit signless integer or 64-bit signless integer."""
         return self._set("cluster_size_z", cluster_size_z)
 
     def dynamic_shared_memory_size(
         self,
-        dynamic_shared_memory_size: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None,
+        dynamic_shared_memory_size: _ty.Source[IntegerOfI32] | _ty.Integer | None,
     ) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("dynamic_shared_memory_size", dynamic_shared_memory_size)
 
     def kernel_operands(
         self: LaunchFuncOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _GridSizeZ, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _rt.Unset, _Kernel],
-        kernel_operands: _t.Sequence[_rt.Operand],
+        kernel_operands: _t.Sequence[_ty.Operand],
     ) -> LaunchFuncOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _GridSizeZ, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _rt.Set, _Kernel]:
         """Required operand: a list, each any type."""
         return self._set("kernel_operands", kernel_operands)
 
-    def async_object(self, async_object: _rt.Operand | None) -> _t.Self:
+    def async_object(self, async_object: _ty.Operand | None) -> _t.Self:
         """Optional operand: any type."""
         return self._set("async_object", async_object)
 
     def kernel(
         self: LaunchFuncOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _GridSizeZ, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _KernelOperands, _rt.Unset],
-        kernel: _rt.SymbolLike,
+        kernel: _ty.SymbolLike,
     ) -> LaunchFuncOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _GridSizeZ, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _KernelOperands, _rt.Set]:
         """Required attribute: symbol reference attribute."""
         return self._set("kernel", kernel)
-
-    def build(
-        self: LaunchFuncOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LaunchFuncOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LaunchFuncOperation(_rt.View, spec=_op_launch_func):
@@ -4287,7 +4126,7 @@ class LaunchFuncOperation(_rt.View, spec=_op_launch_func):
         return self._get("cluster_size_z")
 
     @_b.property
-    def dynamic_shared_memory_size(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def dynamic_shared_memory_size(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("dynamic_shared_memory_size")
 
@@ -4330,7 +4169,7 @@ _op_launch = _rt.Spec(
     _rt.AttributeField("module", ("flat_symbol",), "optional", differs_on=(19,)),
     _rt.AttributeField("function", ("flat_symbol",), "optional", differs_on=(19,)),
     _rt.AttributeField("workgroup_attributions", ("int", "i64"), "optional", discardable=True),
-    traits="custom_verifier operand_segments recursively_pure",
+    traits="allocation_scope custom_verifier operand_segments recursively_pure",
 )
 
 
@@ -4342,85 +4181,86 @@ class LaunchOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies, _GridSi
 
     __slots__ = ()
     _op: _t.Literal["gpu.launch"]
+    build: _ty.Once[_ty.Build[LaunchOperation], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_GridSizeX, _t.Literal["grid_size_x"], _ty.Needs[_GridSizeY, _t.Literal["grid_size_y"], _ty.Needs[_GridSizeZ, _t.Literal["grid_size_z"], _ty.Needs[_BlockSizeX, _t.Literal["block_size_x"], _ty.Needs[_BlockSizeY, _t.Literal["block_size_y"], _ty.Needs[_BlockSizeZ, _t.Literal["block_size_z"], _ty.Needs[_Body, _t.Literal["body"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LaunchOperationBuilder) -> None: ...
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: LaunchOperationBuilder[_rt.Unset, _GridSizeX, _GridSizeY, _GridSizeZ, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _Body],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> LaunchOperationBuilder[_rt.Set, _GridSizeX, _GridSizeY, _GridSizeZ, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _Body]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def grid_size_x(
         self: LaunchOperationBuilder[_AsyncDependencies, _rt.Unset, _GridSizeY, _GridSizeZ, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _Body],
-        grid_size_x: _rt.IndexLike,
+        grid_size_x: _ty.IndexLike,
     ) -> LaunchOperationBuilder[_AsyncDependencies, _rt.Set, _GridSizeY, _GridSizeZ, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _Body]:
         """Required operand: index."""
         return self._set("grid_size_x", grid_size_x)
 
     def grid_size_y(
         self: LaunchOperationBuilder[_AsyncDependencies, _GridSizeX, _rt.Unset, _GridSizeZ, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _Body],
-        grid_size_y: _rt.IndexLike,
+        grid_size_y: _ty.IndexLike,
     ) -> LaunchOperationBuilder[_AsyncDependencies, _GridSizeX, _rt.Set, _GridSizeZ, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _Body]:
         """Required operand: index."""
         return self._set("grid_size_y", grid_size_y)
 
     def grid_size_z(
         self: LaunchOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _rt.Unset, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _Body],
-        grid_size_z: _rt.IndexLike,
+        grid_size_z: _ty.IndexLike,
     ) -> LaunchOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _rt.Set, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _Body]:
         """Required operand: index."""
         return self._set("grid_size_z", grid_size_z)
 
     def block_size_x(
         self: LaunchOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _GridSizeZ, _rt.Unset, _BlockSizeY, _BlockSizeZ, _Body],
-        block_size_x: _rt.IndexLike,
+        block_size_x: _ty.IndexLike,
     ) -> LaunchOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _GridSizeZ, _rt.Set, _BlockSizeY, _BlockSizeZ, _Body]:
         """Required operand: index."""
         return self._set("block_size_x", block_size_x)
 
     def block_size_y(
         self: LaunchOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _GridSizeZ, _BlockSizeX, _rt.Unset, _BlockSizeZ, _Body],
-        block_size_y: _rt.IndexLike,
+        block_size_y: _ty.IndexLike,
     ) -> LaunchOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _GridSizeZ, _BlockSizeX, _rt.Set, _BlockSizeZ, _Body]:
         """Required operand: index."""
         return self._set("block_size_y", block_size_y)
 
     def block_size_z(
         self: LaunchOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _GridSizeZ, _BlockSizeX, _BlockSizeY, _rt.Unset, _Body],
-        block_size_z: _rt.IndexLike,
+        block_size_z: _ty.IndexLike,
     ) -> LaunchOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _GridSizeZ, _BlockSizeX, _BlockSizeY, _rt.Set, _Body]:
         """Required operand: index."""
         return self._set("block_size_z", block_size_z)
 
-    def cluster_size_x(self, cluster_size_x: _rt.IndexLike | None) -> _t.Self:
+    def cluster_size_x(self, cluster_size_x: _ty.IndexLike | None) -> _t.Self:
         """Optional operand: index."""
         return self._set("cluster_size_x", cluster_size_x)
 
-    def cluster_size_y(self, cluster_size_y: _rt.IndexLike | None) -> _t.Self:
+    def cluster_size_y(self, cluster_size_y: _ty.IndexLike | None) -> _t.Self:
         """Optional operand: index."""
         return self._set("cluster_size_y", cluster_size_y)
 
-    def cluster_size_z(self, cluster_size_z: _rt.IndexLike | None) -> _t.Self:
+    def cluster_size_z(self, cluster_size_z: _ty.IndexLike | None) -> _t.Self:
         """Optional operand: index."""
         return self._set("cluster_size_z", cluster_size_z)
 
     def dynamic_shared_memory_size(
         self,
-        dynamic_shared_memory_size: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None,
+        dynamic_shared_memory_size: _ty.Source[IntegerOfI32] | _ty.Integer | None,
     ) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("dynamic_shared_memory_size", dynamic_shared_memory_size)
 
     def body(
         self: LaunchOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _GridSizeZ, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _rt.Unset],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> LaunchOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _GridSizeZ, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `gpu.terminator`, or an `opbuild.Region`."""
         return self._set("body", body)
@@ -4436,13 +4276,6 @@ class LaunchOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies, _GridSi
     def workgroup_attributions(self, workgroup_attributions: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: how many of the further block arguments are workgroup buffers."""
         return self._set("workgroup_attributions", workgroup_attributions)
-
-    def build(
-        self: LaunchOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LaunchOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LaunchOperation(_rt.View, spec=_op_launch):
@@ -4472,52 +4305,52 @@ class LaunchOperation(_rt.View, spec=_op_launch):
         return self._get("async_dependencies")
 
     @_b.property
-    def grid_size_x(self) -> _ir.Value[_rt.IndexKind]:
+    def grid_size_x(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("grid_size_x")
 
     @_b.property
-    def grid_size_y(self) -> _ir.Value[_rt.IndexKind]:
+    def grid_size_y(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("grid_size_y")
 
     @_b.property
-    def grid_size_z(self) -> _ir.Value[_rt.IndexKind]:
+    def grid_size_z(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("grid_size_z")
 
     @_b.property
-    def block_size_x(self) -> _ir.Value[_rt.IndexKind]:
+    def block_size_x(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("block_size_x")
 
     @_b.property
-    def block_size_y(self) -> _ir.Value[_rt.IndexKind]:
+    def block_size_y(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("block_size_y")
 
     @_b.property
-    def block_size_z(self) -> _ir.Value[_rt.IndexKind]:
+    def block_size_z(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("block_size_z")
 
     @_b.property
-    def cluster_size_x(self) -> _ir.Value[_rt.IndexKind] | None:
+    def cluster_size_x(self) -> _ir.Value[_ty.IndexKind] | None:
         """The operand, or None: index."""
         return self._get("cluster_size_x")
 
     @_b.property
-    def cluster_size_y(self) -> _ir.Value[_rt.IndexKind] | None:
+    def cluster_size_y(self) -> _ir.Value[_ty.IndexKind] | None:
         """The operand, or None: index."""
         return self._get("cluster_size_y")
 
     @_b.property
-    def cluster_size_z(self) -> _ir.Value[_rt.IndexKind] | None:
+    def cluster_size_z(self) -> _ir.Value[_ty.IndexKind] | None:
         """The operand, or None: index."""
         return self._get("cluster_size_z")
 
     @_b.property
-    def dynamic_shared_memory_size(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def dynamic_shared_memory_size(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("dynamic_shared_memory_size")
 
@@ -4552,6 +4385,7 @@ _op_dealloc = _rt.Spec(
     _rt.ResultField("async_token", _is_async_token_type, "optional"),
     _rt.OperandField("async_dependencies", _is_async_token_type, "variadic"),
     _rt.OperandField("memref", _is_memref_of_any_type_values),
+    traits="frees:memref",
 )
 
 
@@ -4563,34 +4397,28 @@ class DeallocOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies, _Memre
 
     __slots__ = ()
     _op: _t.Literal["gpu.dealloc"]
+    build: _ty.Once[_ty.Build[DeallocOperation], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Memref, _t.Literal["memref"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeallocOperationBuilder) -> None: ...
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: DeallocOperationBuilder[_rt.Unset, _Memref],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> DeallocOperationBuilder[_rt.Set, _Memref]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def memref(
         self: DeallocOperationBuilder[_AsyncDependencies, _rt.Unset],
-        memref: _rt.Operand[_rt.MemRefKind],
+        memref: _ty.Operand[_ty.MemRefKind],
     ) -> DeallocOperationBuilder[_AsyncDependencies, _rt.Set]:
         """Required operand: memref of any type values."""
         return self._set("memref", memref)
-
-    def build(
-        self: DeallocOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DeallocOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DeallocOperation(_rt.View, spec=_op_dealloc):
@@ -4620,7 +4448,7 @@ class DeallocOperation(_rt.View, spec=_op_dealloc):
         return self._get("async_dependencies")
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("memref")
 
@@ -4631,11 +4459,11 @@ class DeallocOperation(_rt.View, spec=_op_dealloc):
 
 
 def dealloc(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    memref: _rt.Operand[_rt.MemRefKind],
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    memref: _ty.Operand[_ty.MemRefKind],
     *,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value | None:
@@ -4666,7 +4494,7 @@ _op_create_dn_tensor = _rt.Spec(
 )
 
 
-class CreateDnTensorOperationBuilder(_rt.Builder, _t.Generic[_DnTensor, _AsyncDependencies, _Memref, _Dims_], spec=_op_create_dn_tensor):
+class CreateDnTensorOperationBuilder(_rt.Builder, _t.Generic[_DnTensor, _AsyncDependencies, _Memref, _Dims], spec=_op_create_dn_tensor):
     """Builds `gpu.create_dn_tensor`. Requires dn_tensor, async_dependencies, memref, dims.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpucreate_dn_tensor-gpucreatedntensorop
@@ -4674,48 +4502,42 @@ class CreateDnTensorOperationBuilder(_rt.Builder, _t.Generic[_DnTensor, _AsyncDe
 
     __slots__ = ()
     _op: _t.Literal["gpu.create_dn_tensor"]
+    build: _ty.Once[_ty.Build[CreateDnTensorOperation], _ty.Needs[_DnTensor, _t.Literal["dn_tensor"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Memref, _t.Literal["memref"], _ty.Needs[_Dims, _t.Literal["dims"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateDnTensorOperationBuilder) -> None: ...
 
     def dn_tensor(
-        self: CreateDnTensorOperationBuilder[_rt.Unset, _AsyncDependencies, _Memref, _Dims_],
-        dn_tensor: _rt.TypeOf[_t.Literal["gpu.sparse.dntensor_handle"]],
-    ) -> CreateDnTensorOperationBuilder[_rt.Set, _AsyncDependencies, _Memref, _Dims_]:
+        self: CreateDnTensorOperationBuilder[_rt.Unset, _AsyncDependencies, _Memref, _Dims],
+        dn_tensor: _ty.TypeOf[_t.Literal["gpu.sparse.dntensor_handle"]],
+    ) -> CreateDnTensorOperationBuilder[_rt.Set, _AsyncDependencies, _Memref, _Dims]:
         """Required result: dense tensor handle type."""
         return self._set("dn_tensor", dn_tensor)
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
-        self: CreateDnTensorOperationBuilder[_DnTensor, _rt.Unset, _Memref, _Dims_],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> CreateDnTensorOperationBuilder[_DnTensor, _rt.Set, _Memref, _Dims_]:
+        self: CreateDnTensorOperationBuilder[_DnTensor, _rt.Unset, _Memref, _Dims],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> CreateDnTensorOperationBuilder[_DnTensor, _rt.Set, _Memref, _Dims]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def memref(
-        self: CreateDnTensorOperationBuilder[_DnTensor, _AsyncDependencies, _rt.Unset, _Dims_],
-        memref: _rt.Operand[_rt.MemRefKind],
-    ) -> CreateDnTensorOperationBuilder[_DnTensor, _AsyncDependencies, _rt.Set, _Dims_]:
+        self: CreateDnTensorOperationBuilder[_DnTensor, _AsyncDependencies, _rt.Unset, _Dims],
+        memref: _ty.Operand[_ty.MemRefKind],
+    ) -> CreateDnTensorOperationBuilder[_DnTensor, _AsyncDependencies, _rt.Set, _Dims]:
         """Required operand: memref of any type values."""
         return self._set("memref", memref)
 
     def dims(
         self: CreateDnTensorOperationBuilder[_DnTensor, _AsyncDependencies, _Memref, _rt.Unset],
-        dims: _t.Sequence[_rt.IndexLike],
+        dims: _t.Sequence[_ty.IndexLike],
     ) -> CreateDnTensorOperationBuilder[_DnTensor, _AsyncDependencies, _Memref, _rt.Set]:
         """Required operand: a list, each index."""
         return self._set("dims", dims)
-
-    def build(
-        self: CreateDnTensorOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CreateDnTensorOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CreateDnTensorOperation(_rt.View, spec=_op_create_dn_tensor):
@@ -4750,24 +4572,24 @@ class CreateDnTensorOperation(_rt.View, spec=_op_create_dn_tensor):
         return self._get("async_dependencies")
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("memref")
 
     @_b.property
-    def dims(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def dims(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("dims")
 
 
 def create_dn_tensor(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    memref: _rt.Operand[_rt.MemRefKind],
-    dims: _t.Sequence[_rt.IndexLike],
-    dn_tensor: _rt.TypeOf[_t.Literal["gpu.sparse.dntensor_handle"]],
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    memref: _ty.Operand[_ty.MemRefKind],
+    dims: _t.Sequence[_ty.IndexLike],
+    dn_tensor: _ty.TypeOf[_t.Literal["gpu.sparse.dntensor_handle"]],
     *,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value | None]:
@@ -4810,62 +4632,56 @@ class Create2To4SpMatOperationBuilder(_rt.Builder, _t.Generic[_SpMat, _AsyncDepe
 
     __slots__ = ()
     _op: _t.Literal["gpu.create_2to4_spmat"]
+    build: _ty.Once[_ty.Build[Create2To4SpMatOperation], _ty.Needs[_SpMat, _t.Literal["sp_mat"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Rows, _t.Literal["rows"], _ty.Needs[_Cols, _t.Literal["cols"], _ty.Needs[_Memref, _t.Literal["memref"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Create2To4SpMatOperationBuilder) -> None: ...
 
     def sp_mat(
         self: Create2To4SpMatOperationBuilder[_rt.Unset, _AsyncDependencies, _Rows, _Cols, _Memref],
-        sp_mat: _rt.TypeOf[_t.Literal["gpu.sparse.spmat_handle"]],
+        sp_mat: _ty.TypeOf[_t.Literal["gpu.sparse.spmat_handle"]],
     ) -> Create2To4SpMatOperationBuilder[_rt.Set, _AsyncDependencies, _Rows, _Cols, _Memref]:
         """Required result: sparse matrix handle type."""
         return self._set("sp_mat", sp_mat)
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: Create2To4SpMatOperationBuilder[_SpMat, _rt.Unset, _Rows, _Cols, _Memref],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> Create2To4SpMatOperationBuilder[_SpMat, _rt.Set, _Rows, _Cols, _Memref]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def rows(
         self: Create2To4SpMatOperationBuilder[_SpMat, _AsyncDependencies, _rt.Unset, _Cols, _Memref],
-        rows: _rt.IndexLike,
+        rows: _ty.IndexLike,
     ) -> Create2To4SpMatOperationBuilder[_SpMat, _AsyncDependencies, _rt.Set, _Cols, _Memref]:
         """Required operand: index."""
         return self._set("rows", rows)
 
     def cols(
         self: Create2To4SpMatOperationBuilder[_SpMat, _AsyncDependencies, _Rows, _rt.Unset, _Memref],
-        cols: _rt.IndexLike,
+        cols: _ty.IndexLike,
     ) -> Create2To4SpMatOperationBuilder[_SpMat, _AsyncDependencies, _Rows, _rt.Set, _Memref]:
         """Required operand: index."""
         return self._set("cols", cols)
 
     def memref(
         self: Create2To4SpMatOperationBuilder[_SpMat, _AsyncDependencies, _Rows, _Cols, _rt.Unset],
-        memref: _rt.Operand[_rt.MemRefKind],
+        memref: _ty.Operand[_ty.MemRefKind],
     ) -> Create2To4SpMatOperationBuilder[_SpMat, _AsyncDependencies, _Rows, _Cols, _rt.Set]:
         """Required operand: memref of any type values."""
         return self._set("memref", memref)
 
     def prune_flag(
         self,
-        prune_flag: Prune2To4SpMatFlag | _rt.AttributeOf[_t.Literal["gpu.prune_2to4_spmat_flag"]] | None,
+        prune_flag: Prune2To4SpMatFlag | _ty.AttributeOf[_t.Literal["gpu.prune_2to4_spmat_flag"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: pruning strategy for 2:4 sparse matrix."""
         return self._set("prune_flag", prune_flag)
-
-    def build(
-        self: Create2To4SpMatOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Create2To4SpMatOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Create2To4SpMatOperation(_rt.View, spec=_op_create_2to4_spmat):
@@ -4900,17 +4716,17 @@ class Create2To4SpMatOperation(_rt.View, spec=_op_create_2to4_spmat):
         return self._get("async_dependencies")
 
     @_b.property
-    def rows(self) -> _ir.Value[_rt.IndexKind]:
+    def rows(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rows")
 
     @_b.property
-    def cols(self) -> _ir.Value[_rt.IndexKind]:
+    def cols(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("cols")
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("memref")
 
@@ -4921,15 +4737,15 @@ class Create2To4SpMatOperation(_rt.View, spec=_op_create_2to4_spmat):
 
 
 def create_2to4_spmat(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    rows: _rt.IndexLike,
-    cols: _rt.IndexLike,
-    memref: _rt.Operand[_rt.MemRefKind],
-    sp_mat: _rt.TypeOf[_t.Literal["gpu.sparse.spmat_handle"]],
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    rows: _ty.IndexLike,
+    cols: _ty.IndexLike,
+    memref: _ty.Operand[_ty.MemRefKind],
+    sp_mat: _ty.TypeOf[_t.Literal["gpu.sparse.spmat_handle"]],
     *,
-    prune_flag: Prune2To4SpMatFlag | _rt.AttributeOf[_t.Literal["gpu.prune_2to4_spmat_flag"]] | None = None,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    prune_flag: Prune2To4SpMatFlag | _ty.AttributeOf[_t.Literal["gpu.prune_2to4_spmat_flag"]] | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value | None]:
@@ -4976,76 +4792,70 @@ class CreateCscOperationBuilder(_rt.Builder, _t.Generic[_Spmat, _AsyncDependenci
 
     __slots__ = ()
     _op: _t.Literal["gpu.create_csc"]
+    build: _ty.Once[_ty.Build[CreateCscOperation], _ty.Needs[_Spmat, _t.Literal["spmat"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Rows, _t.Literal["rows"], _ty.Needs[_Cols, _t.Literal["cols"], _ty.Needs[_Nnz, _t.Literal["nnz"], _ty.Needs[_ColPos, _t.Literal["col_pos"], _ty.Needs[_RowIdxs, _t.Literal["row_idxs"], _ty.Needs[_Values, _t.Literal["values"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateCscOperationBuilder) -> None: ...
 
     def spmat(
         self: CreateCscOperationBuilder[_rt.Unset, _AsyncDependencies, _Rows, _Cols, _Nnz, _ColPos, _RowIdxs, _Values],
-        spmat: _rt.TypeOf[_t.Literal["gpu.sparse.spmat_handle"]],
+        spmat: _ty.TypeOf[_t.Literal["gpu.sparse.spmat_handle"]],
     ) -> CreateCscOperationBuilder[_rt.Set, _AsyncDependencies, _Rows, _Cols, _Nnz, _ColPos, _RowIdxs, _Values]:
         """Required result: sparse matrix handle type."""
         return self._set("spmat", spmat)
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: CreateCscOperationBuilder[_Spmat, _rt.Unset, _Rows, _Cols, _Nnz, _ColPos, _RowIdxs, _Values],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> CreateCscOperationBuilder[_Spmat, _rt.Set, _Rows, _Cols, _Nnz, _ColPos, _RowIdxs, _Values]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def rows(
         self: CreateCscOperationBuilder[_Spmat, _AsyncDependencies, _rt.Unset, _Cols, _Nnz, _ColPos, _RowIdxs, _Values],
-        rows: _rt.IndexLike,
+        rows: _ty.IndexLike,
     ) -> CreateCscOperationBuilder[_Spmat, _AsyncDependencies, _rt.Set, _Cols, _Nnz, _ColPos, _RowIdxs, _Values]:
         """Required operand: index."""
         return self._set("rows", rows)
 
     def cols(
         self: CreateCscOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _rt.Unset, _Nnz, _ColPos, _RowIdxs, _Values],
-        cols: _rt.IndexLike,
+        cols: _ty.IndexLike,
     ) -> CreateCscOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _rt.Set, _Nnz, _ColPos, _RowIdxs, _Values]:
         """Required operand: index."""
         return self._set("cols", cols)
 
     def nnz(
         self: CreateCscOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _rt.Unset, _ColPos, _RowIdxs, _Values],
-        nnz: _rt.IndexLike,
+        nnz: _ty.IndexLike,
     ) -> CreateCscOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _rt.Set, _ColPos, _RowIdxs, _Values]:
         """Required operand: index."""
         return self._set("nnz", nnz)
 
     def col_pos(
         self: CreateCscOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _Nnz, _rt.Unset, _RowIdxs, _Values],
-        col_pos: _rt.Operand[_rt.MemRefKind],
+        col_pos: _ty.Operand[_ty.MemRefKind],
     ) -> CreateCscOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _Nnz, _rt.Set, _RowIdxs, _Values]:
         """Required operand: memref of any type values."""
         return self._set("col_pos", col_pos)
 
     def row_idxs(
         self: CreateCscOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _Nnz, _ColPos, _rt.Unset, _Values],
-        row_idxs: _rt.Operand[_rt.MemRefKind],
+        row_idxs: _ty.Operand[_ty.MemRefKind],
     ) -> CreateCscOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _Nnz, _ColPos, _rt.Set, _Values]:
         """Required operand: memref of any type values."""
         return self._set("row_idxs", row_idxs)
 
     def values(
         self: CreateCscOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _Nnz, _ColPos, _RowIdxs, _rt.Unset],
-        values: _rt.Operand[_rt.MemRefKind],
+        values: _ty.Operand[_ty.MemRefKind],
     ) -> CreateCscOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _Nnz, _ColPos, _RowIdxs, _rt.Set]:
         """Required operand: memref of any type values."""
         return self._set("values", values)
-
-    def build(
-        self: CreateCscOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CreateCscOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CreateCscOperation(_rt.View, spec=_op_create_csc):
@@ -5080,48 +4890,48 @@ class CreateCscOperation(_rt.View, spec=_op_create_csc):
         return self._get("async_dependencies")
 
     @_b.property
-    def rows(self) -> _ir.Value[_rt.IndexKind]:
+    def rows(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rows")
 
     @_b.property
-    def cols(self) -> _ir.Value[_rt.IndexKind]:
+    def cols(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("cols")
 
     @_b.property
-    def nnz(self) -> _ir.Value[_rt.IndexKind]:
+    def nnz(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("nnz")
 
     @_b.property
-    def col_pos(self) -> _ir.Value[_rt.MemRefKind]:
+    def col_pos(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("col_pos")
 
     @_b.property
-    def row_idxs(self) -> _ir.Value[_rt.MemRefKind]:
+    def row_idxs(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("row_idxs")
 
     @_b.property
-    def values(self) -> _ir.Value[_rt.MemRefKind]:
+    def values(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("values")
 
 
 def create_csc(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    rows: _rt.IndexLike,
-    cols: _rt.IndexLike,
-    nnz: _rt.IndexLike,
-    col_pos: _rt.Operand[_rt.MemRefKind],
-    row_idxs: _rt.Operand[_rt.MemRefKind],
-    values: _rt.Operand[_rt.MemRefKind],
-    spmat: _rt.TypeOf[_t.Literal["gpu.sparse.spmat_handle"]],
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    rows: _ty.IndexLike,
+    cols: _ty.IndexLike,
+    nnz: _ty.IndexLike,
+    col_pos: _ty.Operand[_ty.MemRefKind],
+    row_idxs: _ty.Operand[_ty.MemRefKind],
+    values: _ty.Operand[_ty.MemRefKind],
+    spmat: _ty.TypeOf[_t.Literal["gpu.sparse.spmat_handle"]],
     *,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value | None]:
@@ -5169,69 +4979,63 @@ class CreateCooAoSOperationBuilder(_rt.Builder, _t.Generic[_Spmat, _AsyncDepende
 
     __slots__ = ()
     _op: _t.Literal["gpu.create_coo_aos"]
+    build: _ty.Once[_ty.Build[CreateCooAoSOperation], _ty.Needs[_Spmat, _t.Literal["spmat"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Rows, _t.Literal["rows"], _ty.Needs[_Cols, _t.Literal["cols"], _ty.Needs[_Nnz, _t.Literal["nnz"], _ty.Needs[_Idxs, _t.Literal["idxs"], _ty.Needs[_Values, _t.Literal["values"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateCooAoSOperationBuilder) -> None: ...
 
     def spmat(
         self: CreateCooAoSOperationBuilder[_rt.Unset, _AsyncDependencies, _Rows, _Cols, _Nnz, _Idxs, _Values],
-        spmat: _rt.TypeOf[_t.Literal["gpu.sparse.spmat_handle"]],
+        spmat: _ty.TypeOf[_t.Literal["gpu.sparse.spmat_handle"]],
     ) -> CreateCooAoSOperationBuilder[_rt.Set, _AsyncDependencies, _Rows, _Cols, _Nnz, _Idxs, _Values]:
         """Required result: sparse matrix handle type."""
         return self._set("spmat", spmat)
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: CreateCooAoSOperationBuilder[_Spmat, _rt.Unset, _Rows, _Cols, _Nnz, _Idxs, _Values],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> CreateCooAoSOperationBuilder[_Spmat, _rt.Set, _Rows, _Cols, _Nnz, _Idxs, _Values]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def rows(
         self: CreateCooAoSOperationBuilder[_Spmat, _AsyncDependencies, _rt.Unset, _Cols, _Nnz, _Idxs, _Values],
-        rows: _rt.IndexLike,
+        rows: _ty.IndexLike,
     ) -> CreateCooAoSOperationBuilder[_Spmat, _AsyncDependencies, _rt.Set, _Cols, _Nnz, _Idxs, _Values]:
         """Required operand: index."""
         return self._set("rows", rows)
 
     def cols(
         self: CreateCooAoSOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _rt.Unset, _Nnz, _Idxs, _Values],
-        cols: _rt.IndexLike,
+        cols: _ty.IndexLike,
     ) -> CreateCooAoSOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _rt.Set, _Nnz, _Idxs, _Values]:
         """Required operand: index."""
         return self._set("cols", cols)
 
     def nnz(
         self: CreateCooAoSOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _rt.Unset, _Idxs, _Values],
-        nnz: _rt.IndexLike,
+        nnz: _ty.IndexLike,
     ) -> CreateCooAoSOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _rt.Set, _Idxs, _Values]:
         """Required operand: index."""
         return self._set("nnz", nnz)
 
     def idxs(
         self: CreateCooAoSOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _Nnz, _rt.Unset, _Values],
-        idxs: _rt.Operand[_rt.MemRefKind],
+        idxs: _ty.Operand[_ty.MemRefKind],
     ) -> CreateCooAoSOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _Nnz, _rt.Set, _Values]:
         """Required operand: memref of any type values."""
         return self._set("idxs", idxs)
 
     def values(
         self: CreateCooAoSOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _Nnz, _Idxs, _rt.Unset],
-        values: _rt.Operand[_rt.MemRefKind],
+        values: _ty.Operand[_ty.MemRefKind],
     ) -> CreateCooAoSOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _Nnz, _Idxs, _rt.Set]:
         """Required operand: memref of any type values."""
         return self._set("values", values)
-
-    def build(
-        self: CreateCooAoSOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CreateCooAoSOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CreateCooAoSOperation(_rt.View, spec=_op_create_coo_aos):
@@ -5266,42 +5070,42 @@ class CreateCooAoSOperation(_rt.View, spec=_op_create_coo_aos):
         return self._get("async_dependencies")
 
     @_b.property
-    def rows(self) -> _ir.Value[_rt.IndexKind]:
+    def rows(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rows")
 
     @_b.property
-    def cols(self) -> _ir.Value[_rt.IndexKind]:
+    def cols(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("cols")
 
     @_b.property
-    def nnz(self) -> _ir.Value[_rt.IndexKind]:
+    def nnz(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("nnz")
 
     @_b.property
-    def idxs(self) -> _ir.Value[_rt.MemRefKind]:
+    def idxs(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("idxs")
 
     @_b.property
-    def values(self) -> _ir.Value[_rt.MemRefKind]:
+    def values(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("values")
 
 
 def create_coo_aos(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    rows: _rt.IndexLike,
-    cols: _rt.IndexLike,
-    nnz: _rt.IndexLike,
-    idxs: _rt.Operand[_rt.MemRefKind],
-    values: _rt.Operand[_rt.MemRefKind],
-    spmat: _rt.TypeOf[_t.Literal["gpu.sparse.spmat_handle"]],
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    rows: _ty.IndexLike,
+    cols: _ty.IndexLike,
+    nnz: _ty.IndexLike,
+    idxs: _ty.Operand[_ty.MemRefKind],
+    values: _ty.Operand[_ty.MemRefKind],
+    spmat: _ty.TypeOf[_t.Literal["gpu.sparse.spmat_handle"]],
     *,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value | None]:
@@ -5349,76 +5153,70 @@ class CreateCooOperationBuilder(_rt.Builder, _t.Generic[_Spmat, _AsyncDependenci
 
     __slots__ = ()
     _op: _t.Literal["gpu.create_coo"]
+    build: _ty.Once[_ty.Build[CreateCooOperation], _ty.Needs[_Spmat, _t.Literal["spmat"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Rows, _t.Literal["rows"], _ty.Needs[_Cols, _t.Literal["cols"], _ty.Needs[_Nnz, _t.Literal["nnz"], _ty.Needs[_RowIdxs, _t.Literal["row_idxs"], _ty.Needs[_ColIdxs, _t.Literal["col_idxs"], _ty.Needs[_Values, _t.Literal["values"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateCooOperationBuilder) -> None: ...
 
     def spmat(
         self: CreateCooOperationBuilder[_rt.Unset, _AsyncDependencies, _Rows, _Cols, _Nnz, _RowIdxs, _ColIdxs, _Values],
-        spmat: _rt.TypeOf[_t.Literal["gpu.sparse.spmat_handle"]],
+        spmat: _ty.TypeOf[_t.Literal["gpu.sparse.spmat_handle"]],
     ) -> CreateCooOperationBuilder[_rt.Set, _AsyncDependencies, _Rows, _Cols, _Nnz, _RowIdxs, _ColIdxs, _Values]:
         """Required result: sparse matrix handle type."""
         return self._set("spmat", spmat)
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: CreateCooOperationBuilder[_Spmat, _rt.Unset, _Rows, _Cols, _Nnz, _RowIdxs, _ColIdxs, _Values],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> CreateCooOperationBuilder[_Spmat, _rt.Set, _Rows, _Cols, _Nnz, _RowIdxs, _ColIdxs, _Values]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def rows(
         self: CreateCooOperationBuilder[_Spmat, _AsyncDependencies, _rt.Unset, _Cols, _Nnz, _RowIdxs, _ColIdxs, _Values],
-        rows: _rt.IndexLike,
+        rows: _ty.IndexLike,
     ) -> CreateCooOperationBuilder[_Spmat, _AsyncDependencies, _rt.Set, _Cols, _Nnz, _RowIdxs, _ColIdxs, _Values]:
         """Required operand: index."""
         return self._set("rows", rows)
 
     def cols(
         self: CreateCooOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _rt.Unset, _Nnz, _RowIdxs, _ColIdxs, _Values],
-        cols: _rt.IndexLike,
+        cols: _ty.IndexLike,
     ) -> CreateCooOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _rt.Set, _Nnz, _RowIdxs, _ColIdxs, _Values]:
         """Required operand: index."""
         return self._set("cols", cols)
 
     def nnz(
         self: CreateCooOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _rt.Unset, _RowIdxs, _ColIdxs, _Values],
-        nnz: _rt.IndexLike,
+        nnz: _ty.IndexLike,
     ) -> CreateCooOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _rt.Set, _RowIdxs, _ColIdxs, _Values]:
         """Required operand: index."""
         return self._set("nnz", nnz)
 
     def row_idxs(
         self: CreateCooOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _Nnz, _rt.Unset, _ColIdxs, _Values],
-        row_idxs: _rt.Operand[_rt.MemRefKind],
+        row_idxs: _ty.Operand[_ty.MemRefKind],
     ) -> CreateCooOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _Nnz, _rt.Set, _ColIdxs, _Values]:
         """Required operand: memref of any type values."""
         return self._set("row_idxs", row_idxs)
 
     def col_idxs(
         self: CreateCooOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _Nnz, _RowIdxs, _rt.Unset, _Values],
-        col_idxs: _rt.Operand[_rt.MemRefKind],
+        col_idxs: _ty.Operand[_ty.MemRefKind],
     ) -> CreateCooOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _Nnz, _RowIdxs, _rt.Set, _Values]:
         """Required operand: memref of any type values."""
         return self._set("col_idxs", col_idxs)
 
     def values(
         self: CreateCooOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _Nnz, _RowIdxs, _ColIdxs, _rt.Unset],
-        values: _rt.Operand[_rt.MemRefKind],
+        values: _ty.Operand[_ty.MemRefKind],
     ) -> CreateCooOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _Nnz, _RowIdxs, _ColIdxs, _rt.Set]:
         """Required operand: memref of any type values."""
         return self._set("values", values)
-
-    def build(
-        self: CreateCooOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CreateCooOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CreateCooOperation(_rt.View, spec=_op_create_coo):
@@ -5453,48 +5251,48 @@ class CreateCooOperation(_rt.View, spec=_op_create_coo):
         return self._get("async_dependencies")
 
     @_b.property
-    def rows(self) -> _ir.Value[_rt.IndexKind]:
+    def rows(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rows")
 
     @_b.property
-    def cols(self) -> _ir.Value[_rt.IndexKind]:
+    def cols(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("cols")
 
     @_b.property
-    def nnz(self) -> _ir.Value[_rt.IndexKind]:
+    def nnz(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("nnz")
 
     @_b.property
-    def row_idxs(self) -> _ir.Value[_rt.MemRefKind]:
+    def row_idxs(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("row_idxs")
 
     @_b.property
-    def col_idxs(self) -> _ir.Value[_rt.MemRefKind]:
+    def col_idxs(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("col_idxs")
 
     @_b.property
-    def values(self) -> _ir.Value[_rt.MemRefKind]:
+    def values(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("values")
 
 
 def create_coo(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    rows: _rt.IndexLike,
-    cols: _rt.IndexLike,
-    nnz: _rt.IndexLike,
-    row_idxs: _rt.Operand[_rt.MemRefKind],
-    col_idxs: _rt.Operand[_rt.MemRefKind],
-    values: _rt.Operand[_rt.MemRefKind],
-    spmat: _rt.TypeOf[_t.Literal["gpu.sparse.spmat_handle"]],
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    rows: _ty.IndexLike,
+    cols: _ty.IndexLike,
+    nnz: _ty.IndexLike,
+    row_idxs: _ty.Operand[_ty.MemRefKind],
+    col_idxs: _ty.Operand[_ty.MemRefKind],
+    values: _ty.Operand[_ty.MemRefKind],
+    spmat: _ty.TypeOf[_t.Literal["gpu.sparse.spmat_handle"]],
     *,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value | None]:
@@ -5543,76 +5341,70 @@ class CreateCsrOperationBuilder(_rt.Builder, _t.Generic[_Spmat, _AsyncDependenci
 
     __slots__ = ()
     _op: _t.Literal["gpu.create_csr"]
+    build: _ty.Once[_ty.Build[CreateCsrOperation], _ty.Needs[_Spmat, _t.Literal["spmat"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Rows, _t.Literal["rows"], _ty.Needs[_Cols, _t.Literal["cols"], _ty.Needs[_Nnz, _t.Literal["nnz"], _ty.Needs[_RowPos, _t.Literal["row_pos"], _ty.Needs[_ColIdxs, _t.Literal["col_idxs"], _ty.Needs[_Values, _t.Literal["values"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateCsrOperationBuilder) -> None: ...
 
     def spmat(
         self: CreateCsrOperationBuilder[_rt.Unset, _AsyncDependencies, _Rows, _Cols, _Nnz, _RowPos, _ColIdxs, _Values],
-        spmat: _rt.TypeOf[_t.Literal["gpu.sparse.spmat_handle"]],
+        spmat: _ty.TypeOf[_t.Literal["gpu.sparse.spmat_handle"]],
     ) -> CreateCsrOperationBuilder[_rt.Set, _AsyncDependencies, _Rows, _Cols, _Nnz, _RowPos, _ColIdxs, _Values]:
         """Required result: sparse matrix handle type."""
         return self._set("spmat", spmat)
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: CreateCsrOperationBuilder[_Spmat, _rt.Unset, _Rows, _Cols, _Nnz, _RowPos, _ColIdxs, _Values],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> CreateCsrOperationBuilder[_Spmat, _rt.Set, _Rows, _Cols, _Nnz, _RowPos, _ColIdxs, _Values]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def rows(
         self: CreateCsrOperationBuilder[_Spmat, _AsyncDependencies, _rt.Unset, _Cols, _Nnz, _RowPos, _ColIdxs, _Values],
-        rows: _rt.IndexLike,
+        rows: _ty.IndexLike,
     ) -> CreateCsrOperationBuilder[_Spmat, _AsyncDependencies, _rt.Set, _Cols, _Nnz, _RowPos, _ColIdxs, _Values]:
         """Required operand: index."""
         return self._set("rows", rows)
 
     def cols(
         self: CreateCsrOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _rt.Unset, _Nnz, _RowPos, _ColIdxs, _Values],
-        cols: _rt.IndexLike,
+        cols: _ty.IndexLike,
     ) -> CreateCsrOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _rt.Set, _Nnz, _RowPos, _ColIdxs, _Values]:
         """Required operand: index."""
         return self._set("cols", cols)
 
     def nnz(
         self: CreateCsrOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _rt.Unset, _RowPos, _ColIdxs, _Values],
-        nnz: _rt.IndexLike,
+        nnz: _ty.IndexLike,
     ) -> CreateCsrOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _rt.Set, _RowPos, _ColIdxs, _Values]:
         """Required operand: index."""
         return self._set("nnz", nnz)
 
     def row_pos(
         self: CreateCsrOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _Nnz, _rt.Unset, _ColIdxs, _Values],
-        row_pos: _rt.Operand[_rt.MemRefKind],
+        row_pos: _ty.Operand[_ty.MemRefKind],
     ) -> CreateCsrOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _Nnz, _rt.Set, _ColIdxs, _Values]:
         """Required operand: memref of any type values."""
         return self._set("row_pos", row_pos)
 
     def col_idxs(
         self: CreateCsrOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _Nnz, _RowPos, _rt.Unset, _Values],
-        col_idxs: _rt.Operand[_rt.MemRefKind],
+        col_idxs: _ty.Operand[_ty.MemRefKind],
     ) -> CreateCsrOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _Nnz, _RowPos, _rt.Set, _Values]:
         """Required operand: memref of any type values."""
         return self._set("col_idxs", col_idxs)
 
     def values(
         self: CreateCsrOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _Nnz, _RowPos, _ColIdxs, _rt.Unset],
-        values: _rt.Operand[_rt.MemRefKind],
+        values: _ty.Operand[_ty.MemRefKind],
     ) -> CreateCsrOperationBuilder[_Spmat, _AsyncDependencies, _Rows, _Cols, _Nnz, _RowPos, _ColIdxs, _rt.Set]:
         """Required operand: memref of any type values."""
         return self._set("values", values)
-
-    def build(
-        self: CreateCsrOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CreateCsrOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CreateCsrOperation(_rt.View, spec=_op_create_csr):
@@ -5647,48 +5439,48 @@ class CreateCsrOperation(_rt.View, spec=_op_create_csr):
         return self._get("async_dependencies")
 
     @_b.property
-    def rows(self) -> _ir.Value[_rt.IndexKind]:
+    def rows(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rows")
 
     @_b.property
-    def cols(self) -> _ir.Value[_rt.IndexKind]:
+    def cols(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("cols")
 
     @_b.property
-    def nnz(self) -> _ir.Value[_rt.IndexKind]:
+    def nnz(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("nnz")
 
     @_b.property
-    def row_pos(self) -> _ir.Value[_rt.MemRefKind]:
+    def row_pos(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("row_pos")
 
     @_b.property
-    def col_idxs(self) -> _ir.Value[_rt.MemRefKind]:
+    def col_idxs(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("col_idxs")
 
     @_b.property
-    def values(self) -> _ir.Value[_rt.MemRefKind]:
+    def values(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("values")
 
 
 def create_csr(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    rows: _rt.IndexLike,
-    cols: _rt.IndexLike,
-    nnz: _rt.IndexLike,
-    row_pos: _rt.Operand[_rt.MemRefKind],
-    col_idxs: _rt.Operand[_rt.MemRefKind],
-    values: _rt.Operand[_rt.MemRefKind],
-    spmat: _rt.TypeOf[_t.Literal["gpu.sparse.spmat_handle"]],
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    rows: _ty.IndexLike,
+    cols: _ty.IndexLike,
+    nnz: _ty.IndexLike,
+    row_pos: _ty.Operand[_ty.MemRefKind],
+    col_idxs: _ty.Operand[_ty.MemRefKind],
+    values: _ty.Operand[_ty.MemRefKind],
+    spmat: _ty.TypeOf[_t.Literal["gpu.sparse.spmat_handle"]],
     *,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value | None]:
@@ -5731,34 +5523,28 @@ class DestroySpMatOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies, _
 
     __slots__ = ()
     _op: _t.Literal["gpu.destroy_sp_mat"]
+    build: _ty.Once[_ty.Build[DestroySpMatOperation], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Spmat, _t.Literal["spmat"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DestroySpMatOperationBuilder) -> None: ...
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: DestroySpMatOperationBuilder[_rt.Unset, _Spmat],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> DestroySpMatOperationBuilder[_rt.Set, _Spmat]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def spmat(
         self: DestroySpMatOperationBuilder[_AsyncDependencies, _rt.Unset],
-        spmat: _rt.Operand[_rt.OtherKind],
+        spmat: _ty.Operand[_ty.OtherKind],
     ) -> DestroySpMatOperationBuilder[_AsyncDependencies, _rt.Set]:
         """Required operand: sparse matrix handle type."""
         return self._set("spmat", spmat)
-
-    def build(
-        self: DestroySpMatOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DestroySpMatOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DestroySpMatOperation(_rt.View, spec=_op_destroy_sp_mat):
@@ -5799,11 +5585,11 @@ class DestroySpMatOperation(_rt.View, spec=_op_destroy_sp_mat):
 
 
 def destroy_sp_mat(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    spmat: _rt.Operand[_rt.OtherKind],
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    spmat: _ty.Operand[_ty.OtherKind],
     *,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value | None:
@@ -5842,55 +5628,49 @@ class SpMatGetSizeOperationBuilder(_rt.Builder, _t.Generic[_Rows, _Cols, _Nnz, _
 
     __slots__ = ()
     _op: _t.Literal["gpu.spmat_get_size"]
+    build: _ty.Once[_ty.Build[SpMatGetSizeOperation], _ty.Needs[_Rows, _t.Literal["rows"], _ty.Needs[_Cols, _t.Literal["cols"], _ty.Needs[_Nnz, _t.Literal["nnz"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Spmat, _t.Literal["spmat"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpMatGetSizeOperationBuilder) -> None: ...
 
     def rows(
         self: SpMatGetSizeOperationBuilder[_rt.Unset, _Cols, _Nnz, _AsyncDependencies, _Spmat],
-        rows: _rt.TypeLike,
+        rows: _ty.TypeLike,
     ) -> SpMatGetSizeOperationBuilder[_rt.Set, _Cols, _Nnz, _AsyncDependencies, _Spmat]:
         """Required result: index."""
         return self._set("rows", rows)
 
     def cols(
         self: SpMatGetSizeOperationBuilder[_Rows, _rt.Unset, _Nnz, _AsyncDependencies, _Spmat],
-        cols: _rt.TypeLike,
+        cols: _ty.TypeLike,
     ) -> SpMatGetSizeOperationBuilder[_Rows, _rt.Set, _Nnz, _AsyncDependencies, _Spmat]:
         """Required result: index."""
         return self._set("cols", cols)
 
     def nnz(
         self: SpMatGetSizeOperationBuilder[_Rows, _Cols, _rt.Unset, _AsyncDependencies, _Spmat],
-        nnz: _rt.TypeLike,
+        nnz: _ty.TypeLike,
     ) -> SpMatGetSizeOperationBuilder[_Rows, _Cols, _rt.Set, _AsyncDependencies, _Spmat]:
         """Required result: index."""
         return self._set("nnz", nnz)
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: SpMatGetSizeOperationBuilder[_Rows, _Cols, _Nnz, _rt.Unset, _Spmat],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> SpMatGetSizeOperationBuilder[_Rows, _Cols, _Nnz, _rt.Set, _Spmat]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def spmat(
         self: SpMatGetSizeOperationBuilder[_Rows, _Cols, _Nnz, _AsyncDependencies, _rt.Unset],
-        spmat: _rt.Operand[_rt.OtherKind],
+        spmat: _ty.Operand[_ty.OtherKind],
     ) -> SpMatGetSizeOperationBuilder[_Rows, _Cols, _Nnz, _AsyncDependencies, _rt.Set]:
         """Required operand: sparse matrix handle type."""
         return self._set("spmat", spmat)
-
-    def build(
-        self: SpMatGetSizeOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SpMatGetSizeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SpMatGetSizeOperation(_rt.View, spec=_op_spmat_get_size):
@@ -5910,17 +5690,17 @@ class SpMatGetSizeOperation(_rt.View, spec=_op_spmat_get_size):
         return self._to_builder()
 
     @_b.property
-    def rows(self) -> _ir.Value[_rt.IndexKind]:
+    def rows(self) -> _ir.Value[_ty.IndexKind]:
         """The result: index."""
         return self._get("rows")
 
     @_b.property
-    def cols(self) -> _ir.Value[_rt.IndexKind]:
+    def cols(self) -> _ir.Value[_ty.IndexKind]:
         """The result: index."""
         return self._get("cols")
 
     @_b.property
-    def nnz(self) -> _ir.Value[_rt.IndexKind]:
+    def nnz(self) -> _ir.Value[_ty.IndexKind]:
         """The result: index."""
         return self._get("nnz")
 
@@ -5941,17 +5721,17 @@ class SpMatGetSizeOperation(_rt.View, spec=_op_spmat_get_size):
 
 
 def spmat_get_size(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    spmat: _rt.Operand[_rt.OtherKind],
-    rows: _rt.TypeLike,
-    cols: _rt.TypeLike,
-    nnz: _rt.TypeLike,
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    spmat: _ty.Operand[_ty.OtherKind],
+    rows: _ty.TypeLike,
+    cols: _ty.TypeLike,
+    nnz: _ty.TypeLike,
     *,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.IndexKind], _ir.Value[_rt.IndexKind], _ir.Value[_rt.IndexKind], _ir.Value | None]:
+) -> _b.tuple[_ir.Value[_ty.IndexKind], _ir.Value[_ty.IndexKind], _ir.Value[_ty.IndexKind], _ir.Value | None]:
     """Build `gpu.spmat_get_size`.
 
     Args:
@@ -5993,55 +5773,49 @@ class SetCsrPointersOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies,
 
     __slots__ = ()
     _op: _t.Literal["gpu.set_csr_pointers"]
+    build: _ty.Once[_ty.Build[SetCsrPointersOperation], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Spmat, _t.Literal["spmat"], _ty.Needs[_Positions, _t.Literal["positions"], _ty.Needs[_Coordinates, _t.Literal["coordinates"], _ty.Needs[_Values, _t.Literal["values"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SetCsrPointersOperationBuilder) -> None: ...
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: SetCsrPointersOperationBuilder[_rt.Unset, _Spmat, _Positions, _Coordinates, _Values],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> SetCsrPointersOperationBuilder[_rt.Set, _Spmat, _Positions, _Coordinates, _Values]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def spmat(
         self: SetCsrPointersOperationBuilder[_AsyncDependencies, _rt.Unset, _Positions, _Coordinates, _Values],
-        spmat: _rt.Operand[_rt.OtherKind],
+        spmat: _ty.Operand[_ty.OtherKind],
     ) -> SetCsrPointersOperationBuilder[_AsyncDependencies, _rt.Set, _Positions, _Coordinates, _Values]:
         """Required operand: sparse matrix handle type."""
         return self._set("spmat", spmat)
 
     def positions(
         self: SetCsrPointersOperationBuilder[_AsyncDependencies, _Spmat, _rt.Unset, _Coordinates, _Values],
-        positions: _rt.Operand[_rt.MemRefKind],
+        positions: _ty.Operand[_ty.MemRefKind],
     ) -> SetCsrPointersOperationBuilder[_AsyncDependencies, _Spmat, _rt.Set, _Coordinates, _Values]:
         """Required operand: memref of any type values."""
         return self._set("positions", positions)
 
     def coordinates(
         self: SetCsrPointersOperationBuilder[_AsyncDependencies, _Spmat, _Positions, _rt.Unset, _Values],
-        coordinates: _rt.Operand[_rt.MemRefKind],
+        coordinates: _ty.Operand[_ty.MemRefKind],
     ) -> SetCsrPointersOperationBuilder[_AsyncDependencies, _Spmat, _Positions, _rt.Set, _Values]:
         """Required operand: memref of any type values."""
         return self._set("coordinates", coordinates)
 
     def values(
         self: SetCsrPointersOperationBuilder[_AsyncDependencies, _Spmat, _Positions, _Coordinates, _rt.Unset],
-        values: _rt.Operand[_rt.MemRefKind],
+        values: _ty.Operand[_ty.MemRefKind],
     ) -> SetCsrPointersOperationBuilder[_AsyncDependencies, _Spmat, _Positions, _Coordinates, _rt.Set]:
         """Required operand: memref of any type values."""
         return self._set("values", values)
-
-    def build(
-        self: SetCsrPointersOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SetCsrPointersOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SetCsrPointersOperation(_rt.View, spec=_op_set_csr_pointers):
@@ -6076,17 +5850,17 @@ class SetCsrPointersOperation(_rt.View, spec=_op_set_csr_pointers):
         return self._get("spmat")
 
     @_b.property
-    def positions(self) -> _ir.Value[_rt.MemRefKind]:
+    def positions(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("positions")
 
     @_b.property
-    def coordinates(self) -> _ir.Value[_rt.MemRefKind]:
+    def coordinates(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("coordinates")
 
     @_b.property
-    def values(self) -> _ir.Value[_rt.MemRefKind]:
+    def values(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("values")
 
@@ -6097,14 +5871,14 @@ class SetCsrPointersOperation(_rt.View, spec=_op_set_csr_pointers):
 
 
 def set_csr_pointers(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    spmat: _rt.Operand[_rt.OtherKind],
-    positions: _rt.Operand[_rt.MemRefKind],
-    coordinates: _rt.Operand[_rt.MemRefKind],
-    values: _rt.Operand[_rt.MemRefKind],
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    spmat: _ty.Operand[_ty.OtherKind],
+    positions: _ty.Operand[_ty.MemRefKind],
+    coordinates: _ty.Operand[_ty.MemRefKind],
+    values: _ty.Operand[_ty.MemRefKind],
     *,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value | None:
@@ -6148,66 +5922,60 @@ class SpMVBufferSizeOperationBuilder(_rt.Builder, _t.Generic[_BufferSz, _AsyncDe
 
     __slots__ = ()
     _op: _t.Literal["gpu.spmv_buffer_size"]
+    build: _ty.Once[_ty.Build[SpMVBufferSizeOperation], _ty.Needs[_BufferSz, _t.Literal["buffer_sz"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_SpmatA, _t.Literal["spmat_a"], _ty.Needs[_DnX, _t.Literal["dn_x"], _ty.Needs[_DnY, _t.Literal["dn_y"], _ty.Needs[_ComputeType, _t.Literal["compute_type"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpMVBufferSizeOperationBuilder) -> None: ...
 
     def buffer_sz(
         self: SpMVBufferSizeOperationBuilder[_rt.Unset, _AsyncDependencies, _SpmatA, _DnX, _DnY, _ComputeType],
-        buffer_sz: _rt.TypeLike,
+        buffer_sz: _ty.TypeLike,
     ) -> SpMVBufferSizeOperationBuilder[_rt.Set, _AsyncDependencies, _SpmatA, _DnX, _DnY, _ComputeType]:
         """Required result: index."""
         return self._set("buffer_sz", buffer_sz)
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: SpMVBufferSizeOperationBuilder[_BufferSz, _rt.Unset, _SpmatA, _DnX, _DnY, _ComputeType],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> SpMVBufferSizeOperationBuilder[_BufferSz, _rt.Set, _SpmatA, _DnX, _DnY, _ComputeType]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def spmat_a(
         self: SpMVBufferSizeOperationBuilder[_BufferSz, _AsyncDependencies, _rt.Unset, _DnX, _DnY, _ComputeType],
-        spmat_a: _rt.Operand[_rt.OtherKind],
+        spmat_a: _ty.Operand[_ty.OtherKind],
     ) -> SpMVBufferSizeOperationBuilder[_BufferSz, _AsyncDependencies, _rt.Set, _DnX, _DnY, _ComputeType]:
         """Required operand: sparse matrix handle type."""
         return self._set("spmat_a", spmat_a)
 
     def dn_x(
         self: SpMVBufferSizeOperationBuilder[_BufferSz, _AsyncDependencies, _SpmatA, _rt.Unset, _DnY, _ComputeType],
-        dn_x: _rt.Operand[_rt.OtherKind],
+        dn_x: _ty.Operand[_ty.OtherKind],
     ) -> SpMVBufferSizeOperationBuilder[_BufferSz, _AsyncDependencies, _SpmatA, _rt.Set, _DnY, _ComputeType]:
         """Required operand: dense tensor handle type."""
         return self._set("dn_x", dn_x)
 
     def dn_y(
         self: SpMVBufferSizeOperationBuilder[_BufferSz, _AsyncDependencies, _SpmatA, _DnX, _rt.Unset, _ComputeType],
-        dn_y: _rt.Operand[_rt.OtherKind],
+        dn_y: _ty.Operand[_ty.OtherKind],
     ) -> SpMVBufferSizeOperationBuilder[_BufferSz, _AsyncDependencies, _SpmatA, _DnX, _rt.Set, _ComputeType]:
         """Required operand: dense tensor handle type."""
         return self._set("dn_y", dn_y)
 
-    def mode_a(self, mode_a: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
+    def mode_a(self, mode_a: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
         """Defaulted attribute: transpose mode of sparse matrix supported by sparse tensor ops."""
         return self._set("mode_a", mode_a)
 
     def compute_type(
         self: SpMVBufferSizeOperationBuilder[_BufferSz, _AsyncDependencies, _SpmatA, _DnX, _DnY, _rt.Unset],
-        compute_type: _rt.TypeLike | _ir.Attribute,
+        compute_type: _ty.TypeLike | _ir.Attribute,
     ) -> SpMVBufferSizeOperationBuilder[_BufferSz, _AsyncDependencies, _SpmatA, _DnX, _DnY, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("compute_type", compute_type)
-
-    def build(
-        self: SpMVBufferSizeOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SpMVBufferSizeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SpMVBufferSizeOperation(_rt.View, spec=_op_spmv_buffer_size):
@@ -6227,7 +5995,7 @@ class SpMVBufferSizeOperation(_rt.View, spec=_op_spmv_buffer_size):
         return self._to_builder()
 
     @_b.property
-    def buffer_sz(self) -> _ir.Value[_rt.IndexKind]:
+    def buffer_sz(self) -> _ir.Value[_ty.IndexKind]:
         """The result: index."""
         return self._get("buffer_sz")
 
@@ -6262,25 +6030,25 @@ class SpMVBufferSizeOperation(_rt.View, spec=_op_spmv_buffer_size):
         return self._get("mode_a")
 
     @_b.property
-    def compute_type(self) -> _ir.Type:
+    def compute_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("compute_type")
 
 
 def spmv_buffer_size(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    spmat_a: _rt.Operand[_rt.OtherKind],
-    dn_x: _rt.Operand[_rt.OtherKind],
-    dn_y: _rt.Operand[_rt.OtherKind],
-    compute_type: _rt.TypeLike | _ir.Attribute,
-    buffer_sz: _rt.TypeLike,
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    spmat_a: _ty.Operand[_ty.OtherKind],
+    dn_x: _ty.Operand[_ty.OtherKind],
+    dn_y: _ty.Operand[_ty.OtherKind],
+    compute_type: _ty.TypeLike | _ir.Attribute,
+    buffer_sz: _ty.TypeLike,
     *,
-    mode_a: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    mode_a: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.IndexKind], _ir.Value | None]:
+) -> _b.tuple[_ir.Value[_ty.IndexKind], _ir.Value | None]:
     """Build `gpu.spmv_buffer_size`.
 
     Args:
@@ -6324,66 +6092,60 @@ class SpMVOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies, _SpmatA, 
 
     __slots__ = ()
     _op: _t.Literal["gpu.spmv"]
+    build: _ty.Once[_ty.Build[SpMVOperation], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_SpmatA, _t.Literal["spmat_a"], _ty.Needs[_DnX, _t.Literal["dn_x"], _ty.Needs[_DnY, _t.Literal["dn_y"], _ty.Needs[_Buffer, _t.Literal["buffer"], _ty.Needs[_ComputeType, _t.Literal["compute_type"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpMVOperationBuilder) -> None: ...
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: SpMVOperationBuilder[_rt.Unset, _SpmatA, _DnX, _DnY, _Buffer, _ComputeType],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> SpMVOperationBuilder[_rt.Set, _SpmatA, _DnX, _DnY, _Buffer, _ComputeType]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def spmat_a(
         self: SpMVOperationBuilder[_AsyncDependencies, _rt.Unset, _DnX, _DnY, _Buffer, _ComputeType],
-        spmat_a: _rt.Operand[_rt.OtherKind],
+        spmat_a: _ty.Operand[_ty.OtherKind],
     ) -> SpMVOperationBuilder[_AsyncDependencies, _rt.Set, _DnX, _DnY, _Buffer, _ComputeType]:
         """Required operand: sparse matrix handle type."""
         return self._set("spmat_a", spmat_a)
 
     def dn_x(
         self: SpMVOperationBuilder[_AsyncDependencies, _SpmatA, _rt.Unset, _DnY, _Buffer, _ComputeType],
-        dn_x: _rt.Operand[_rt.OtherKind],
+        dn_x: _ty.Operand[_ty.OtherKind],
     ) -> SpMVOperationBuilder[_AsyncDependencies, _SpmatA, _rt.Set, _DnY, _Buffer, _ComputeType]:
         """Required operand: dense tensor handle type."""
         return self._set("dn_x", dn_x)
 
     def dn_y(
         self: SpMVOperationBuilder[_AsyncDependencies, _SpmatA, _DnX, _rt.Unset, _Buffer, _ComputeType],
-        dn_y: _rt.Operand[_rt.OtherKind],
+        dn_y: _ty.Operand[_ty.OtherKind],
     ) -> SpMVOperationBuilder[_AsyncDependencies, _SpmatA, _DnX, _rt.Set, _Buffer, _ComputeType]:
         """Required operand: dense tensor handle type."""
         return self._set("dn_y", dn_y)
 
     def buffer(
         self: SpMVOperationBuilder[_AsyncDependencies, _SpmatA, _DnX, _DnY, _rt.Unset, _ComputeType],
-        buffer: _rt.Operand[_rt.MemRefKind],
+        buffer: _ty.Operand[_ty.MemRefKind],
     ) -> SpMVOperationBuilder[_AsyncDependencies, _SpmatA, _DnX, _DnY, _rt.Set, _ComputeType]:
         """Required operand: memref of any type values."""
         return self._set("buffer", buffer)
 
-    def mode_a(self, mode_a: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
+    def mode_a(self, mode_a: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
         """Defaulted attribute: transpose mode of sparse matrix supported by sparse tensor ops."""
         return self._set("mode_a", mode_a)
 
     def compute_type(
         self: SpMVOperationBuilder[_AsyncDependencies, _SpmatA, _DnX, _DnY, _Buffer, _rt.Unset],
-        compute_type: _rt.TypeLike | _ir.Attribute,
+        compute_type: _ty.TypeLike | _ir.Attribute,
     ) -> SpMVOperationBuilder[_AsyncDependencies, _SpmatA, _DnX, _DnY, _Buffer, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("compute_type", compute_type)
-
-    def build(
-        self: SpMVOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SpMVOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SpMVOperation(_rt.View, spec=_op_spmv):
@@ -6428,7 +6190,7 @@ class SpMVOperation(_rt.View, spec=_op_spmv):
         return self._get("dn_y")
 
     @_b.property
-    def buffer(self) -> _ir.Value[_rt.MemRefKind]:
+    def buffer(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("buffer")
 
@@ -6438,7 +6200,7 @@ class SpMVOperation(_rt.View, spec=_op_spmv):
         return self._get("mode_a")
 
     @_b.property
-    def compute_type(self) -> _ir.Type:
+    def compute_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("compute_type")
 
@@ -6449,16 +6211,16 @@ class SpMVOperation(_rt.View, spec=_op_spmv):
 
 
 def spmv(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    spmat_a: _rt.Operand[_rt.OtherKind],
-    dn_x: _rt.Operand[_rt.OtherKind],
-    dn_y: _rt.Operand[_rt.OtherKind],
-    buffer: _rt.Operand[_rt.MemRefKind],
-    compute_type: _rt.TypeLike | _ir.Attribute,
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    spmat_a: _ty.Operand[_ty.OtherKind],
+    dn_x: _ty.Operand[_ty.OtherKind],
+    dn_y: _ty.Operand[_ty.OtherKind],
+    buffer: _ty.Operand[_ty.MemRefKind],
+    compute_type: _ty.TypeLike | _ir.Attribute,
     *,
-    mode_a: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    mode_a: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value | None:
@@ -6506,70 +6268,64 @@ class SpMMBufferSizeOperationBuilder(_rt.Builder, _t.Generic[_BufferSzs, _AsyncD
 
     __slots__ = ()
     _op: _t.Literal["gpu.spmm_buffer_size"]
+    build: _ty.Once[_ty.Build[SpMMBufferSizeOperation], _ty.Needs[_BufferSzs, _t.Literal["buffer_szs"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_SpmatA, _t.Literal["spmat_a"], _ty.Needs[_DnmatB, _t.Literal["dnmat_b"], _ty.Needs[_DnmatC, _t.Literal["dnmat_c"], _ty.Needs[_ComputeType, _t.Literal["compute_type"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpMMBufferSizeOperationBuilder) -> None: ...
 
     def buffer_szs(
         self: SpMMBufferSizeOperationBuilder[_rt.Unset, _AsyncDependencies, _SpmatA, _DnmatB, _DnmatC, _ComputeType],
-        buffer_szs: _t.Sequence[_rt.TypeLike],
+        buffer_szs: _t.Sequence[_ty.TypeLike],
     ) -> SpMMBufferSizeOperationBuilder[_rt.Set, _AsyncDependencies, _SpmatA, _DnmatB, _DnmatC, _ComputeType]:
         """Required result: a list, each index."""
         return self._set("buffer_szs", buffer_szs)
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: SpMMBufferSizeOperationBuilder[_BufferSzs, _rt.Unset, _SpmatA, _DnmatB, _DnmatC, _ComputeType],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> SpMMBufferSizeOperationBuilder[_BufferSzs, _rt.Set, _SpmatA, _DnmatB, _DnmatC, _ComputeType]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def spmat_a(
         self: SpMMBufferSizeOperationBuilder[_BufferSzs, _AsyncDependencies, _rt.Unset, _DnmatB, _DnmatC, _ComputeType],
-        spmat_a: _rt.Operand[_rt.OtherKind],
+        spmat_a: _ty.Operand[_ty.OtherKind],
     ) -> SpMMBufferSizeOperationBuilder[_BufferSzs, _AsyncDependencies, _rt.Set, _DnmatB, _DnmatC, _ComputeType]:
         """Required operand: sparse matrix handle type."""
         return self._set("spmat_a", spmat_a)
 
     def dnmat_b(
         self: SpMMBufferSizeOperationBuilder[_BufferSzs, _AsyncDependencies, _SpmatA, _rt.Unset, _DnmatC, _ComputeType],
-        dnmat_b: _rt.Operand[_rt.OtherKind],
+        dnmat_b: _ty.Operand[_ty.OtherKind],
     ) -> SpMMBufferSizeOperationBuilder[_BufferSzs, _AsyncDependencies, _SpmatA, _rt.Set, _DnmatC, _ComputeType]:
         """Required operand: dense tensor handle type."""
         return self._set("dnmat_b", dnmat_b)
 
     def dnmat_c(
         self: SpMMBufferSizeOperationBuilder[_BufferSzs, _AsyncDependencies, _SpmatA, _DnmatB, _rt.Unset, _ComputeType],
-        dnmat_c: _rt.Operand[_rt.OtherKind],
+        dnmat_c: _ty.Operand[_ty.OtherKind],
     ) -> SpMMBufferSizeOperationBuilder[_BufferSzs, _AsyncDependencies, _SpmatA, _DnmatB, _rt.Set, _ComputeType]:
         """Required operand: dense tensor handle type."""
         return self._set("dnmat_c", dnmat_c)
 
-    def mode_a(self, mode_a: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
+    def mode_a(self, mode_a: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
         """Defaulted attribute: transpose mode of sparse matrix supported by sparse tensor ops."""
         return self._set("mode_a", mode_a)
 
-    def mode_b(self, mode_b: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
+    def mode_b(self, mode_b: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
         """Defaulted attribute: transpose mode of sparse matrix supported by sparse tensor ops."""
         return self._set("mode_b", mode_b)
 
     def compute_type(
         self: SpMMBufferSizeOperationBuilder[_BufferSzs, _AsyncDependencies, _SpmatA, _DnmatB, _DnmatC, _rt.Unset],
-        compute_type: _rt.TypeLike | _ir.Attribute,
+        compute_type: _ty.TypeLike | _ir.Attribute,
     ) -> SpMMBufferSizeOperationBuilder[_BufferSzs, _AsyncDependencies, _SpmatA, _DnmatB, _DnmatC, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("compute_type", compute_type)
-
-    def build(
-        self: SpMMBufferSizeOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SpMMBufferSizeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SpMMBufferSizeOperation(_rt.View, spec=_op_spmm_buffer_size):
@@ -6589,7 +6345,7 @@ class SpMMBufferSizeOperation(_rt.View, spec=_op_spmm_buffer_size):
         return self._to_builder()
 
     @_b.property
-    def buffer_szs(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def buffer_szs(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The result: a list, each index."""
         return self._get("buffer_szs")
 
@@ -6629,23 +6385,23 @@ class SpMMBufferSizeOperation(_rt.View, spec=_op_spmm_buffer_size):
         return self._get("mode_b")
 
     @_b.property
-    def compute_type(self) -> _ir.Type:
+    def compute_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("compute_type")
 
 
 def spmm_buffer_size(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    spmat_a: _rt.Operand[_rt.OtherKind],
-    dnmat_b: _rt.Operand[_rt.OtherKind],
-    dnmat_c: _rt.Operand[_rt.OtherKind],
-    compute_type: _rt.TypeLike | _ir.Attribute,
-    buffer_szs: _t.Sequence[_rt.TypeLike],
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    spmat_a: _ty.Operand[_ty.OtherKind],
+    dnmat_b: _ty.Operand[_ty.OtherKind],
+    dnmat_c: _ty.Operand[_ty.OtherKind],
+    compute_type: _ty.TypeLike | _ir.Attribute,
+    buffer_szs: _t.Sequence[_ty.TypeLike],
     *,
-    mode_a: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
-    mode_b: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    mode_a: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
+    mode_b: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -6695,70 +6451,64 @@ class SpMMOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies, _SpmatA, 
 
     __slots__ = ()
     _op: _t.Literal["gpu.spmm"]
+    build: _ty.Once[_ty.Build[SpMMOperation], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_SpmatA, _t.Literal["spmat_a"], _ty.Needs[_DnmatB, _t.Literal["dnmat_b"], _ty.Needs[_DnmatC, _t.Literal["dnmat_c"], _ty.Needs[_Buffers, _t.Literal["buffers"], _ty.Needs[_ComputeType, _t.Literal["compute_type"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpMMOperationBuilder) -> None: ...
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None) -> _t.Self:
         """Optional result: async token type."""
         return self._set("async_token", async_token)
 
     def async_dependencies(
         self: SpMMOperationBuilder[_rt.Unset, _SpmatA, _DnmatB, _DnmatC, _Buffers, _ComputeType],
-        async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> SpMMOperationBuilder[_rt.Set, _SpmatA, _DnmatB, _DnmatC, _Buffers, _ComputeType]:
         """Required operand: a list, each async token type."""
         return self._set("async_dependencies", async_dependencies)
 
     def spmat_a(
         self: SpMMOperationBuilder[_AsyncDependencies, _rt.Unset, _DnmatB, _DnmatC, _Buffers, _ComputeType],
-        spmat_a: _rt.Operand[_rt.OtherKind],
+        spmat_a: _ty.Operand[_ty.OtherKind],
     ) -> SpMMOperationBuilder[_AsyncDependencies, _rt.Set, _DnmatB, _DnmatC, _Buffers, _ComputeType]:
         """Required operand: sparse matrix handle type."""
         return self._set("spmat_a", spmat_a)
 
     def dnmat_b(
         self: SpMMOperationBuilder[_AsyncDependencies, _SpmatA, _rt.Unset, _DnmatC, _Buffers, _ComputeType],
-        dnmat_b: _rt.Operand[_rt.OtherKind],
+        dnmat_b: _ty.Operand[_ty.OtherKind],
     ) -> SpMMOperationBuilder[_AsyncDependencies, _SpmatA, _rt.Set, _DnmatC, _Buffers, _ComputeType]:
         """Required operand: dense tensor handle type."""
         return self._set("dnmat_b", dnmat_b)
 
     def dnmat_c(
         self: SpMMOperationBuilder[_AsyncDependencies, _SpmatA, _DnmatB, _rt.Unset, _Buffers, _ComputeType],
-        dnmat_c: _rt.Operand[_rt.OtherKind],
+        dnmat_c: _ty.Operand[_ty.OtherKind],
     ) -> SpMMOperationBuilder[_AsyncDependencies, _SpmatA, _DnmatB, _rt.Set, _Buffers, _ComputeType]:
         """Required operand: dense tensor handle type."""
         return self._set("dnmat_c", dnmat_c)
 
     def buffers(
         self: SpMMOperationBuilder[_AsyncDependencies, _SpmatA, _DnmatB, _DnmatC, _rt.Unset, _ComputeType],
-        buffers: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+        buffers: _t.Sequence[_ty.Operand[_ty.MemRefKind]],
     ) -> SpMMOperationBuilder[_AsyncDependencies, _SpmatA, _DnmatB, _DnmatC, _rt.Set, _ComputeType]:
         """Required operand: a list, each memref of any type values."""
         return self._set("buffers", buffers)
 
-    def mode_a(self, mode_a: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
+    def mode_a(self, mode_a: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
         """Defaulted attribute: transpose mode of sparse matrix supported by sparse tensor ops."""
         return self._set("mode_a", mode_a)
 
-    def mode_b(self, mode_b: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
+    def mode_b(self, mode_b: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None) -> _t.Self:
         """Defaulted attribute: transpose mode of sparse matrix supported by sparse tensor ops."""
         return self._set("mode_b", mode_b)
 
     def compute_type(
         self: SpMMOperationBuilder[_AsyncDependencies, _SpmatA, _DnmatB, _DnmatC, _Buffers, _rt.Unset],
-        compute_type: _rt.TypeLike | _ir.Attribute,
+        compute_type: _ty.TypeLike | _ir.Attribute,
     ) -> SpMMOperationBuilder[_AsyncDependencies, _SpmatA, _DnmatB, _DnmatC, _Buffers, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("compute_type", compute_type)
-
-    def build(
-        self: SpMMOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SpMMOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SpMMOperation(_rt.View, spec=_op_spmm):
@@ -6803,7 +6553,7 @@ class SpMMOperation(_rt.View, spec=_op_spmm):
         return self._get("dnmat_c")
 
     @_b.property
-    def buffers(self) -> _b.list[_ir.Value[_rt.MemRefKind]]:
+    def buffers(self) -> _b.list[_ir.Value[_ty.MemRefKind]]:
         """The operand: a list, each memref of any type values."""
         return self._get("buffers")
 
@@ -6818,7 +6568,7 @@ class SpMMOperation(_rt.View, spec=_op_spmm):
         return self._get("mode_b")
 
     @_b.property
-    def compute_type(self) -> _ir.Type:
+    def compute_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("compute_type")
 
@@ -6829,17 +6579,17 @@ class SpMMOperation(_rt.View, spec=_op_spmm):
 
 
 def spmm(
-    async_dependencies: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    spmat_a: _rt.Operand[_rt.OtherKind],
-    dnmat_b: _rt.Operand[_rt.OtherKind],
-    dnmat_c: _rt.Operand[_rt.OtherKind],
-    buffers: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
-    compute_type: _rt.TypeLike | _ir.Attribute,
+    async_dependencies: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    spmat_a: _ty.Operand[_ty.OtherKind],
+    dnmat_b: _ty.Operand[_ty.OtherKind],
+    dnmat_c: _ty.Operand[_ty.OtherKind],
+    buffers: _t.Sequence[_ty.Operand[_ty.MemRefKind]],
+    compute_type: _ty.TypeLike | _ir.Attribute,
     *,
-    mode_a: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
-    mode_b: TransposeMode | _rt.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
-    async_token: _rt.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    mode_a: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
+    mode_b: TransposeMode | _ty.AttributeOf[_t.Literal["gpu.mat_transpose_mode"]] | None = None,
+    async_token: _ty.TypeOf[_t.Literal["gpu.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value | None:
@@ -6868,6 +6618,7 @@ def spmm(
 _op_set_default_device = _rt.Spec(
     "gpu.set_default_device",
     _rt.OperandField("dev_index", _is_type_32_bit_signless_integer),
+    traits="writes",
 )
 
 
@@ -6879,23 +6630,17 @@ class SetDefaultDeviceOperationBuilder(_rt.Builder, _t.Generic[_DevIndex], spec=
 
     __slots__ = ()
     _op: _t.Literal["gpu.set_default_device"]
+    build: _ty.Once[_ty.Build[SetDefaultDeviceOperation], _ty.Needs[_DevIndex, _t.Literal["dev_index"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SetDefaultDeviceOperationBuilder) -> None: ...
 
     def dev_index(
         self: SetDefaultDeviceOperationBuilder[_rt.Unset],
-        dev_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        dev_index: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> SetDefaultDeviceOperationBuilder[_rt.Set]:
         """Required operand: 32-bit signless integer."""
         return self._set("dev_index", dev_index)
-
-    def build(
-        self: SetDefaultDeviceOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SetDefaultDeviceOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SetDefaultDeviceOperation(_rt.View, spec=_op_set_default_device):
@@ -6915,15 +6660,15 @@ class SetDefaultDeviceOperation(_rt.View, spec=_op_set_default_device):
         return self._to_builder()
 
     @_b.property
-    def dev_index(self) -> _ir.Value[_rt.IntegerKind]:
+    def dev_index(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("dev_index")
 
 
 def set_default_device(
-    dev_index: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    dev_index: _ty.Source[IntegerOfI32] | _ty.Integer,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SetDefaultDeviceOperation:
@@ -6948,7 +6693,7 @@ _op_warp_execute_on_lane_0 = _rt.Spec(
     _rt.OperandField("args", _is_any_type, "variadic"),
     _rt.RegionField("warp_region", terminator="gpu.yield"),
     _rt.AttributeField("warp_size", ("int", "i64")),
-    traits="custom_verifier recursively_pure single_block",
+    traits="custom_verifier recursively_pure region_branch single_block",
     differs_on=(19,),
 )
 
@@ -6961,34 +6706,35 @@ class WarpExecuteOnLane0OperationBuilder(_rt.Builder, _t.Generic[_Results, _Lane
 
     __slots__ = ()
     _op: _t.Literal["gpu.warp_execute_on_lane_0"]
+    build: _ty.Once[_ty.Build[WarpExecuteOnLane0Operation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Laneid, _t.Literal["laneid"], _ty.Needs[_Args, _t.Literal["args"], _ty.Needs[_WarpRegion, _t.Literal["warp_region"], _ty.Needs[_WarpSize, _t.Literal["warp_size"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WarpExecuteOnLane0OperationBuilder) -> None: ...
 
     def results(
         self: WarpExecuteOnLane0OperationBuilder[_rt.Unset, _Laneid, _Args, _WarpRegion, _WarpSize],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> WarpExecuteOnLane0OperationBuilder[_rt.Set, _Laneid, _Args, _WarpRegion, _WarpSize]:
         """Required result: a list, each any type."""
         return self._set("results", results)
 
     def laneid(
         self: WarpExecuteOnLane0OperationBuilder[_Results, _rt.Unset, _Args, _WarpRegion, _WarpSize],
-        laneid: _rt.IndexLike,
+        laneid: _ty.IndexLike,
     ) -> WarpExecuteOnLane0OperationBuilder[_Results, _rt.Set, _Args, _WarpRegion, _WarpSize]:
         """Required operand: index."""
         return self._set("laneid", laneid)
 
     def args(
         self: WarpExecuteOnLane0OperationBuilder[_Results, _Laneid, _rt.Unset, _WarpRegion, _WarpSize],
-        args: _t.Sequence[_rt.Operand],
+        args: _t.Sequence[_ty.Operand],
     ) -> WarpExecuteOnLane0OperationBuilder[_Results, _Laneid, _rt.Set, _WarpRegion, _WarpSize]:
         """Required operand: a list, each any type."""
         return self._set("args", args)
 
     def warp_region(
         self: WarpExecuteOnLane0OperationBuilder[_Results, _Laneid, _Args, _rt.Unset, _WarpSize],
-        warp_region: _rt.Body,
+        warp_region: _ty.Body,
     ) -> WarpExecuteOnLane0OperationBuilder[_Results, _Laneid, _Args, _rt.Set, _WarpSize]:
         """Required region: a function of the block arguments that returns the operands of `gpu.yield`, or an `opbuild.Region`."""
         return self._set("warp_region", warp_region)
@@ -6999,13 +6745,6 @@ class WarpExecuteOnLane0OperationBuilder(_rt.Builder, _t.Generic[_Results, _Lane
     ) -> WarpExecuteOnLane0OperationBuilder[_Results, _Laneid, _Args, _WarpRegion, _rt.Set]:
         """Required attribute: 64-bit signless integer attribute."""
         return self._set("warp_size", warp_size)
-
-    def build(
-        self: WarpExecuteOnLane0OperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WarpExecuteOnLane0Operation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WarpExecuteOnLane0Operation(_rt.View, spec=_op_warp_execute_on_lane_0):
@@ -7030,7 +6769,7 @@ class WarpExecuteOnLane0Operation(_rt.View, spec=_op_warp_execute_on_lane_0):
         return self._get("results")
 
     @_b.property
-    def laneid(self) -> _ir.Value[_rt.IndexKind]:
+    def laneid(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("laneid")
 
@@ -7056,13 +6795,13 @@ class WarpExecuteOnLane0Operation(_rt.View, spec=_op_warp_execute_on_lane_0):
 
 
 def warp_execute_on_lane_0(
-    laneid: _rt.IndexLike,
-    args: _t.Sequence[_rt.Operand],
+    laneid: _ty.IndexLike,
+    args: _t.Sequence[_ty.Operand],
     warp_size: _b.int | _ir.Attribute,
-    results: _t.Sequence[_rt.TypeLike],
+    results: _t.Sequence[_ty.TypeLike],
     *,
-    warp_region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    warp_region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -7090,7 +6829,7 @@ _op_subgroup_mma_extract_thread_local = _rt.Spec(
     _rt.ResultField("res", _is_integer_or_float, required=False),
     _rt.OperandField("matrix", _is_mmamatrix_type),
     _rt.OperandField("indices", _is_index, "variadic"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -7103,34 +6842,28 @@ class SubgroupMmaExtractThreadLocalOperationBuilder(_rt.Builder, _t.Generic[_Mat
 
     __slots__ = ()
     _op: _t.Literal["gpu.subgroup_mma_extract_thread_local"]
+    build: _ty.Once[_ty.Build[SubgroupMmaExtractThreadLocalOperation], _ty.Needs[_Matrix, _t.Literal["matrix"], _ty.Needs[_Indices, _t.Literal["indices"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubgroupMmaExtractThreadLocalOperationBuilder) -> None: ...
 
-    def res(self, res: _rt.TypeLike | None) -> _t.Self:
+    def res(self, res: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: Integer or Float."""
         return self._set("res", res)
 
     def matrix(
         self: SubgroupMmaExtractThreadLocalOperationBuilder[_rt.Unset, _Indices],
-        matrix: _rt.Operand[_rt.OtherKind],
+        matrix: _ty.Operand[_ty.OtherKind],
     ) -> SubgroupMmaExtractThreadLocalOperationBuilder[_rt.Set, _Indices]:
         """Required operand: MMAMatrix type."""
         return self._set("matrix", matrix)
 
     def indices(
         self: SubgroupMmaExtractThreadLocalOperationBuilder[_Matrix, _rt.Unset],
-        indices: _t.Sequence[_rt.IndexLike],
+        indices: _t.Sequence[_ty.IndexLike],
     ) -> SubgroupMmaExtractThreadLocalOperationBuilder[_Matrix, _rt.Set]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
-
-    def build(
-        self: SubgroupMmaExtractThreadLocalOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SubgroupMmaExtractThreadLocalOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SubgroupMmaExtractThreadLocalOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_subgroup_mma_extract_thread_local):
@@ -7160,17 +6893,17 @@ class SubgroupMmaExtractThreadLocalOperation(_rt.ValueView[_AnyKind_co, _ElemOut
         return self._get("matrix")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
 
 def subgroup_mma_extract_thread_local(
-    matrix: _rt.Operand[_rt.OtherKind],
-    indices: _t.Sequence[_rt.IndexLike] = (),
+    matrix: _ty.Operand[_ty.OtherKind],
+    indices: _t.Sequence[_ty.IndexLike],
     *,
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -7198,12 +6931,12 @@ _op_subgroup_mma_compute = _rt.Spec(
     _rt.OperandField("op_c", _is_gpu_mma_matrix_of_32_bit),
     _rt.AttributeField("a_transpose", ("unit",), "optional"),
     _rt.AttributeField("b_transpose", ("unit",), "optional"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("op_c", "res"),),
 )
 
 
-class SubgroupMmaComputeOperationBuilder(_rt.Builder, _t.Generic[_OpA, _OpB, _OpC], spec=_op_subgroup_mma_compute):
+class SubgroupMmaComputeOperationBuilder(_rt.Builder, _t.Generic[_OpA, _OpB, _OpC, _BuiltElement, _BuiltShape], spec=_op_subgroup_mma_compute):
     """Builds `gpu.subgroup_mma_compute`. Requires op_a, op_b, op_c.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpusubgroup_mma_compute-gpusubgroupmmacomputeop
@@ -7211,32 +6944,33 @@ class SubgroupMmaComputeOperationBuilder(_rt.Builder, _t.Generic[_OpA, _OpB, _Op
 
     __slots__ = ()
     _op: _t.Literal["gpu.subgroup_mma_compute"]
+    build: _ty.Once[_ty.Build[SubgroupMmaComputeOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_OpA, _t.Literal["op_a"], _ty.Needs[_OpB, _t.Literal["op_b"], _ty.Needs[_OpC, _t.Literal["op_c"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubgroupMmaComputeOperationBuilder) -> None: ...
 
-    def res(self, res: _rt.TypeOf[_t.Literal["gpu.mma_matrix"]] | None) -> _t.Self:
+    def res(self, res: _ty.TypeOf[_t.Literal["gpu.mma_matrix"]] | None) -> _t.Self:
         """Inferred result: MMAMatrix type."""
         return self._set("res", res)
 
     def op_a(
-        self: SubgroupMmaComputeOperationBuilder[_rt.Unset, _OpB, _OpC],
-        op_a: _rt.Operand[_rt.OtherKind],
-    ) -> SubgroupMmaComputeOperationBuilder[_rt.Set, _OpB, _OpC]:
+        self: SubgroupMmaComputeOperationBuilder[_rt.Unset, _OpB, _OpC, _BuiltElement, _BuiltShape],
+        op_a: _ty.Operand[_ty.OtherKind],
+    ) -> SubgroupMmaComputeOperationBuilder[_rt.Set, _OpB, _OpC, _BuiltElement, _BuiltShape]:
         """Required operand: gpu.mma_matrix of 8-bit signed integer or 8-bit unsigned integer or 16-bit float or 32-bit float or 64-bit float values."""
         return self._set("op_a", op_a)
 
     def op_b(
-        self: SubgroupMmaComputeOperationBuilder[_OpA, _rt.Unset, _OpC],
-        op_b: _rt.Operand[_rt.OtherKind],
-    ) -> SubgroupMmaComputeOperationBuilder[_OpA, _rt.Set, _OpC]:
+        self: SubgroupMmaComputeOperationBuilder[_OpA, _rt.Unset, _OpC, _BuiltElement, _BuiltShape],
+        op_b: _ty.Operand[_ty.OtherKind],
+    ) -> SubgroupMmaComputeOperationBuilder[_OpA, _rt.Set, _OpC, _BuiltElement, _BuiltShape]:
         """Required operand: gpu.mma_matrix of 8-bit signed integer or 8-bit unsigned integer or 16-bit float or 32-bit float or 64-bit float values."""
         return self._set("op_b", op_b)
 
     def op_c(
         self: SubgroupMmaComputeOperationBuilder[_OpA, _OpB, _rt.Unset],
-        op_c: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> SubgroupMmaComputeOperationBuilder[_OpA, _OpB, _rt.Set[_t.Any, _Elem, _Dims]]:
+        op_c: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> SubgroupMmaComputeOperationBuilder[_OpA, _OpB, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: gpu.mma_matrix of 32-bit signless integer or 16-bit float or 32-bit float or 64-bit float values."""
         return self._set("op_c", op_c)
 
@@ -7247,13 +6981,6 @@ class SubgroupMmaComputeOperationBuilder(_rt.Builder, _t.Generic[_OpA, _OpB, _Op
     def b_transpose(self, b_transpose: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("b_transpose", b_transpose)
-
-    def build(
-        self: SubgroupMmaComputeOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SubgroupMmaComputeOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SubgroupMmaComputeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_subgroup_mma_compute):
@@ -7304,14 +7031,14 @@ class SubgroupMmaComputeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut]
 
 
 def subgroup_mma_compute(
-    op_a: _rt.Operand[_rt.OtherKind],
-    op_b: _rt.Operand[_rt.OtherKind],
-    op_c: _rt.Operand[_rt.OtherKind],
+    op_a: _ty.Operand[_ty.OtherKind],
+    op_b: _ty.Operand[_ty.OtherKind],
+    op_c: _ty.Operand[_ty.OtherKind],
     *,
     a_transpose: _b.bool | _ir.Attribute | None = None,
     b_transpose: _b.bool | _ir.Attribute | None = None,
-    res: _rt.TypeOf[_t.Literal["gpu.mma_matrix"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    res: _ty.TypeOf[_t.Literal["gpu.mma_matrix"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -7339,7 +7066,7 @@ def subgroup_mma_compute(
 _op_return_ = _rt.Spec(
     "gpu.return",
     _rt.OperandField("operands", _is_any_type, "variadic"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure speculatable terminator",
 )
 
 
@@ -7351,23 +7078,17 @@ class ReturnOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_return
 
     __slots__ = ()
     _op: _t.Literal["gpu.return"]
+    build: _ty.Once[_ty.Build[ReturnOperation], _ty.Needs[_Operands, _t.Literal["operands"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReturnOperationBuilder) -> None: ...
 
     def operands(
         self: ReturnOperationBuilder[_rt.Unset],
-        operands: _t.Sequence[_rt.Operand],
+        operands: _t.Sequence[_ty.Operand],
     ) -> ReturnOperationBuilder[_rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("operands", operands)
-
-    def build(
-        self: ReturnOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReturnOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ReturnOperation(_rt.View, spec=_op_return_):
@@ -7393,9 +7114,9 @@ class ReturnOperation(_rt.View, spec=_op_return_):
 
 
 def return_(
-    operands: _t.Sequence[_rt.Operand] = (),
+    operands: _t.Sequence[_ty.Operand] = (),
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ReturnOperation:
@@ -7420,7 +7141,7 @@ _op_subgroup_mma_store_matrix = _rt.Spec(
     _rt.OperandField("indices", _is_index, "variadic"),
     _rt.AttributeField("lead_dimension", ("int", "index"), key="leadDimension"),
     _rt.AttributeField("transpose", ("unit",), "optional"),
-    traits="custom_verifier",
+    traits="custom_verifier writes writes:dst_memref",
 )
 
 
@@ -7432,27 +7153,28 @@ class SubgroupMmaStoreMatrixOperationBuilder(_rt.Builder, _t.Generic[_Src, _DstM
 
     __slots__ = ()
     _op: _t.Literal["gpu.subgroup_mma_store_matrix"]
+    build: _ty.Once[_ty.Build[SubgroupMmaStoreMatrixOperation], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_DstMemref, _t.Literal["dst_memref"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_LeadDimension, _t.Literal["lead_dimension"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubgroupMmaStoreMatrixOperationBuilder) -> None: ...
 
     def src(
         self: SubgroupMmaStoreMatrixOperationBuilder[_rt.Unset, _DstMemref, _Indices, _LeadDimension],
-        src: _rt.Operand[_rt.OtherKind],
+        src: _ty.Operand[_ty.OtherKind],
     ) -> SubgroupMmaStoreMatrixOperationBuilder[_rt.Set, _DstMemref, _Indices, _LeadDimension]:
         """Required operand: gpu.mma_matrix of 8-bit signed integer or 8-bit unsigned integer or 32-bit signless integer or 16-bit float or 32-bit float or 64-bit float values."""
         return self._set("src", src)
 
     def dst_memref(
         self: SubgroupMmaStoreMatrixOperationBuilder[_Src, _rt.Unset, _Indices, _LeadDimension],
-        dst_memref: _rt.Operand[_rt.MemRefKind],
+        dst_memref: _ty.Operand[_ty.MemRefKind],
     ) -> SubgroupMmaStoreMatrixOperationBuilder[_Src, _rt.Set, _Indices, _LeadDimension]:
         """Required operand: memref of 8-bit signless integer or 32-bit signless integer or 16-bit float or 32-bit float or 64-bit float or vector of 8-bit signless integer or 32-bit ..."""
         return self._set("dst_memref", dst_memref)
 
     def indices(
         self: SubgroupMmaStoreMatrixOperationBuilder[_Src, _DstMemref, _rt.Unset, _LeadDimension],
-        indices: _t.Sequence[_rt.IndexLike],
+        indices: _t.Sequence[_ty.IndexLike],
     ) -> SubgroupMmaStoreMatrixOperationBuilder[_Src, _DstMemref, _rt.Set, _LeadDimension]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
@@ -7467,13 +7189,6 @@ class SubgroupMmaStoreMatrixOperationBuilder(_rt.Builder, _t.Generic[_Src, _DstM
     def transpose(self, transpose: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("transpose", transpose)
-
-    def build(
-        self: SubgroupMmaStoreMatrixOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SubgroupMmaStoreMatrixOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SubgroupMmaStoreMatrixOperation(_rt.View, spec=_op_subgroup_mma_store_matrix):
@@ -7498,12 +7213,12 @@ class SubgroupMmaStoreMatrixOperation(_rt.View, spec=_op_subgroup_mma_store_matr
         return self._get("src")
 
     @_b.property
-    def dst_memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def dst_memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of 8-bit signless integer or 32-bit signless integer or 16-bit float or 32-bit float or 64-bit float or vector of 8-bit signless integer or 32-bit ..."""
         return self._get("dst_memref")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
@@ -7519,13 +7234,13 @@ class SubgroupMmaStoreMatrixOperation(_rt.View, spec=_op_subgroup_mma_store_matr
 
 
 def subgroup_mma_store_matrix(
-    src: _rt.Operand[_rt.OtherKind],
-    dst_memref: _rt.Operand[_rt.MemRefKind],
-    indices: _t.Sequence[_rt.IndexLike],
+    src: _ty.Operand[_ty.OtherKind],
+    dst_memref: _ty.Operand[_ty.MemRefKind],
+    indices: _t.Sequence[_ty.IndexLike],
     lead_dimension: _b.int | _ir.Attribute,
     *,
     transpose: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SubgroupMmaStoreMatrixOperation:
@@ -7561,7 +7276,7 @@ _op_subgroup_broadcast = _rt.Spec(
 )
 
 
-class SubgroupBroadcastOperationBuilder(_rt.Builder, _t.Generic[_Src, _BroadcastType], spec=_op_subgroup_broadcast):
+class SubgroupBroadcastOperationBuilder(_rt.Builder, _t.Generic[_Src, _BroadcastType, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_subgroup_broadcast):
     """Builds `gpu.subgroup_broadcast`. Requires src, broadcast_type.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpusubgroup_broadcast-gpusubgroupbroadcastop
@@ -7569,38 +7284,32 @@ class SubgroupBroadcastOperationBuilder(_rt.Builder, _t.Generic[_Src, _Broadcast
 
     __slots__ = ()
     _op: _t.Literal["gpu.subgroup_broadcast"]
+    build: _ty.Once[_ty.Build[SubgroupBroadcastOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_BroadcastType, _t.Literal["broadcast_type"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubgroupBroadcastOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: any type."""
         return self._set("result", result)
 
     def src(
         self: SubgroupBroadcastOperationBuilder[_rt.Unset, _BroadcastType],
-        src: _rt.Operand[_AnyKind, _Elem, _Dims] | _rt.Number,
-    ) -> SubgroupBroadcastOperationBuilder[_rt.Set[_AnyKind, _Elem, _Dims], _BroadcastType]:
+        src: _ty.Source[AnyType, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> SubgroupBroadcastOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _BroadcastType, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: any type."""
         return self._set("src", src)
 
-    def lane(self, lane: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def lane(self, lane: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("lane", lane)
 
     def broadcast_type(
-        self: SubgroupBroadcastOperationBuilder[_Src, _rt.Unset],
-        broadcast_type: BroadcastType | _rt.AttributeOf[_t.Literal["gpu.broadcast"]],
-    ) -> SubgroupBroadcastOperationBuilder[_Src, _rt.Set]:
+        self: SubgroupBroadcastOperationBuilder[_Src, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        broadcast_type: BroadcastType | _ty.AttributeOf[_t.Literal["gpu.broadcast"]],
+    ) -> SubgroupBroadcastOperationBuilder[_Src, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: a lane to broadcast from."""
         return self._set("broadcast_type", broadcast_type)
-
-    def build(
-        self: SubgroupBroadcastOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SubgroupBroadcastOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SubgroupBroadcastOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_subgroup_broadcast):
@@ -7625,7 +7334,7 @@ class SubgroupBroadcastOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut],
         return self._get("src")
 
     @_b.property
-    def lane(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def lane(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("lane")
 
@@ -7636,15 +7345,15 @@ class SubgroupBroadcastOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut],
 
 
 def subgroup_broadcast(
-    src: _rt.Source[_AnyKind, _Elem, _Dims, _AnyKind, _ElemOut, _DimsOut] | _rt.Number,
-    broadcast_type: BroadcastType | _rt.AttributeOf[_t.Literal["gpu.broadcast"]],
+    src: _ty.Source[AnyType2, _Given] | _ty.Number,
+    broadcast_type: BroadcastType | _ty.AttributeOf[_t.Literal["gpu.broadcast"]],
     *,
-    lane: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    lane: _ty.Source[IntegerOfI32] | _ty.Integer | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `gpu.subgroup_broadcast`.
 
     Args:
@@ -7669,7 +7378,7 @@ _op_subgroup_mma_load_matrix = _rt.Spec(
     _rt.OperandField("indices", _is_index, "variadic"),
     _rt.AttributeField("lead_dimension", ("int", "index"), key="leadDimension"),
     _rt.AttributeField("transpose", ("unit",), "optional"),
-    traits="custom_verifier",
+    traits="custom_verifier reads reads:src_memref",
 )
 
 
@@ -7681,27 +7390,28 @@ class SubgroupMmaLoadMatrixOperationBuilder(_rt.Builder, _t.Generic[_Res, _SrcMe
 
     __slots__ = ()
     _op: _t.Literal["gpu.subgroup_mma_load_matrix"]
+    build: _ty.Once[_ty.Build[SubgroupMmaLoadMatrixOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_SrcMemref, _t.Literal["src_memref"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_LeadDimension, _t.Literal["lead_dimension"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubgroupMmaLoadMatrixOperationBuilder) -> None: ...
 
     def res(
         self: SubgroupMmaLoadMatrixOperationBuilder[_rt.Unset, _SrcMemref, _Indices, _LeadDimension],
-        res: _rt.TypeOf[_t.Literal["gpu.mma_matrix"]],
+        res: _ty.TypeOf[_t.Literal["gpu.mma_matrix"]],
     ) -> SubgroupMmaLoadMatrixOperationBuilder[_rt.Set, _SrcMemref, _Indices, _LeadDimension]:
         """Required result: MMAMatrix type."""
         return self._set("res", res)
 
     def src_memref(
         self: SubgroupMmaLoadMatrixOperationBuilder[_Res, _rt.Unset, _Indices, _LeadDimension],
-        src_memref: _rt.Operand[_rt.MemRefKind],
+        src_memref: _ty.Operand[_ty.MemRefKind],
     ) -> SubgroupMmaLoadMatrixOperationBuilder[_Res, _rt.Set, _Indices, _LeadDimension]:
         """Required operand: memref of 8-bit signless integer or 32-bit signless integer or 16-bit float or 32-bit float or 64-bit float or vector of 8-bit signless integer or 32-bit ..."""
         return self._set("src_memref", src_memref)
 
     def indices(
         self: SubgroupMmaLoadMatrixOperationBuilder[_Res, _SrcMemref, _rt.Unset, _LeadDimension],
-        indices: _t.Sequence[_rt.IndexLike],
+        indices: _t.Sequence[_ty.IndexLike],
     ) -> SubgroupMmaLoadMatrixOperationBuilder[_Res, _SrcMemref, _rt.Set, _LeadDimension]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
@@ -7716,13 +7426,6 @@ class SubgroupMmaLoadMatrixOperationBuilder(_rt.Builder, _t.Generic[_Res, _SrcMe
     def transpose(self, transpose: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("transpose", transpose)
-
-    def build(
-        self: SubgroupMmaLoadMatrixOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SubgroupMmaLoadMatrixOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SubgroupMmaLoadMatrixOperation(_rt.ValueView, spec=_op_subgroup_mma_load_matrix):
@@ -7747,12 +7450,12 @@ class SubgroupMmaLoadMatrixOperation(_rt.ValueView, spec=_op_subgroup_mma_load_m
         return self._get("res")
 
     @_b.property
-    def src_memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def src_memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of 8-bit signless integer or 32-bit signless integer or 16-bit float or 32-bit float or 64-bit float or vector of 8-bit signless integer or 32-bit ..."""
         return self._get("src_memref")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
@@ -7768,13 +7471,13 @@ class SubgroupMmaLoadMatrixOperation(_rt.ValueView, spec=_op_subgroup_mma_load_m
 
 
 def subgroup_mma_load_matrix(
-    src_memref: _rt.Operand[_rt.MemRefKind],
-    indices: _t.Sequence[_rt.IndexLike],
+    src_memref: _ty.Operand[_ty.MemRefKind],
+    indices: _t.Sequence[_ty.IndexLike],
     lead_dimension: _b.int | _ir.Attribute,
-    res: _rt.TypeOf[_t.Literal["gpu.mma_matrix"]],
+    res: _ty.TypeOf[_t.Literal["gpu.mma_matrix"]],
     *,
     transpose: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -7801,7 +7504,7 @@ _op_subgroup_mma_constant_matrix = _rt.Spec(
     "gpu.subgroup_mma_constant_matrix",
     _rt.ResultField("res", _is_mmamatrix_type),
     _rt.OperandField("value", _is_type_8_bit_signed_integer_or),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
@@ -7813,30 +7516,24 @@ class SubgroupMmaConstantMatrixOperationBuilder(_rt.Builder, _t.Generic[_Res, _V
 
     __slots__ = ()
     _op: _t.Literal["gpu.subgroup_mma_constant_matrix"]
+    build: _ty.Once[_ty.Build[SubgroupMmaConstantMatrixOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Value, _t.Literal["value"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubgroupMmaConstantMatrixOperationBuilder) -> None: ...
 
     def res(
         self: SubgroupMmaConstantMatrixOperationBuilder[_rt.Unset, _Value],
-        res: _rt.TypeOf[_t.Literal["gpu.mma_matrix"]],
+        res: _ty.TypeOf[_t.Literal["gpu.mma_matrix"]],
     ) -> SubgroupMmaConstantMatrixOperationBuilder[_rt.Set, _Value]:
         """Required result: MMAMatrix type."""
         return self._set("res", res)
 
     def value(
         self: SubgroupMmaConstantMatrixOperationBuilder[_Res, _rt.Unset],
-        value: _rt.Operand[_rt.IntegerKind | _rt.FloatKind],
+        value: _ty.Source[IntegerOrFloatOfF16OrF32OrI32],
     ) -> SubgroupMmaConstantMatrixOperationBuilder[_Res, _rt.Set]:
         """Required operand: 8-bit signed integer or 8-bit unsigned integer or 32-bit signless integer or 16-bit float or 32-bit float."""
         return self._set("value", value)
-
-    def build(
-        self: SubgroupMmaConstantMatrixOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SubgroupMmaConstantMatrixOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SubgroupMmaConstantMatrixOperation(_rt.ValueView, spec=_op_subgroup_mma_constant_matrix):
@@ -7867,10 +7564,10 @@ class SubgroupMmaConstantMatrixOperation(_rt.ValueView, spec=_op_subgroup_mma_co
 
 
 def subgroup_mma_constant_matrix(
-    value: _rt.Operand[_rt.IntegerKind | _rt.FloatKind],
-    res: _rt.TypeOf[_t.Literal["gpu.mma_matrix"]],
+    value: _ty.Source[IntegerOrFloatOfF16OrF32OrI32],
+    res: _ty.TypeOf[_t.Literal["gpu.mma_matrix"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -7904,23 +7601,17 @@ class HostRegisterOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_hos
 
     __slots__ = ()
     _op: _t.Literal["gpu.host_register"]
+    build: _ty.Once[_ty.Build[HostRegisterOperation], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: HostRegisterOperationBuilder) -> None: ...
 
     def value(
         self: HostRegisterOperationBuilder[_rt.Unset],
-        value: _rt.Operand[_rt.MemRefKind],
+        value: _ty.Operand[_ty.MemRefKind],
     ) -> HostRegisterOperationBuilder[_rt.Set]:
         """Required operand: unranked.memref of any type values."""
         return self._set("value", value)
-
-    def build(
-        self: HostRegisterOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> HostRegisterOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class HostRegisterOperation(_rt.View, spec=_op_host_register):
@@ -7940,15 +7631,15 @@ class HostRegisterOperation(_rt.View, spec=_op_host_register):
         return self._to_builder()
 
     @_b.property
-    def value(self) -> _ir.Value[_rt.MemRefKind]:
+    def value(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: unranked.memref of any type values."""
         return self._get("value")
 
 
 def host_register(
-    value: _rt.Operand[_rt.MemRefKind],
+    value: _ty.Operand[_ty.MemRefKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> HostRegisterOperation:
@@ -7980,23 +7671,17 @@ class HostUnregisterOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_h
 
     __slots__ = ()
     _op: _t.Literal["gpu.host_unregister"]
+    build: _ty.Once[_ty.Build[HostUnregisterOperation], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: HostUnregisterOperationBuilder) -> None: ...
 
     def value(
         self: HostUnregisterOperationBuilder[_rt.Unset],
-        value: _rt.Operand[_rt.MemRefKind],
+        value: _ty.Operand[_ty.MemRefKind],
     ) -> HostUnregisterOperationBuilder[_rt.Set]:
         """Required operand: unranked.memref of any type values."""
         return self._set("value", value)
-
-    def build(
-        self: HostUnregisterOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> HostUnregisterOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class HostUnregisterOperation(_rt.View, spec=_op_host_unregister):
@@ -8016,15 +7701,15 @@ class HostUnregisterOperation(_rt.View, spec=_op_host_unregister):
         return self._to_builder()
 
     @_b.property
-    def value(self) -> _ir.Value[_rt.MemRefKind]:
+    def value(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: unranked.memref of any type values."""
         return self._get("value")
 
 
 def host_unregister(
-    value: _rt.Operand[_rt.MemRefKind],
+    value: _ty.Operand[_ty.MemRefKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> HostUnregisterOperation:
@@ -8049,7 +7734,7 @@ _op_rotate = _rt.Spec(
     _rt.OperandField("value", _is_integer_or_float_or_fixed_length),
     _rt.AttributeField("offset", ("int", "i32")),
     _rt.AttributeField("width", ("int", "i32")),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("value", "rotate_result"),),
     differs_on=(19,),
 )
@@ -8063,22 +7748,23 @@ class RotateOperationBuilder(_rt.Builder, _t.Generic[_Value, _Offset, _Width], s
 
     __slots__ = ()
     _op: _t.Literal["gpu.rotate"]
+    build: _ty.Once[_ty.Build[RotateOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Offset, _t.Literal["offset"], _ty.Needs[_Width, _t.Literal["width"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RotateOperationBuilder) -> None: ...
 
-    def rotate_result(self, rotate_result: _rt.TypeLike | None) -> _t.Self:
+    def rotate_result(self, rotate_result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: Integer or Float or fixed-length vector of Integer or Float values of ranks 1."""
         return self._set("rotate_result", rotate_result)
 
-    def valid(self, valid: _rt.TypeLike | None) -> _t.Self:
+    def valid(self, valid: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 1-bit signless integer."""
         return self._set("valid", valid)
 
     def value(
         self: RotateOperationBuilder[_rt.Unset, _Offset, _Width],
-        value: _rt.Operand[_VectorOrIntegerOrFloatKind, _FloatOrInteger, _Dims],
-    ) -> RotateOperationBuilder[_rt.Set[_t.Any, _FloatOrInteger, _Dims], _Offset, _Width]:
+        value: _ty.Source[VectorOrIntegerOrFloat, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> RotateOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Offset, _Width]:
         """Required operand: Integer or Float or fixed-length vector of Integer or Float values of ranks 1."""
         return self._set("value", value)
 
@@ -8095,13 +7781,6 @@ class RotateOperationBuilder(_rt.Builder, _t.Generic[_Value, _Offset, _Width], s
     ) -> RotateOperationBuilder[_Value, _Offset, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute whose value is a power of two > 0."""
         return self._set("width", width)
-
-    def build(
-        self: RotateOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RotateOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RotateOperation(_rt.View, spec=_op_rotate):
@@ -8126,7 +7805,7 @@ class RotateOperation(_rt.View, spec=_op_rotate):
         return self._get("rotate_result")
 
     @_b.property
-    def valid(self) -> _ir.Value[_rt.IntegerKind]:
+    def valid(self) -> _ir.Value[_ty.IntegerKind]:
         """The result: 1-bit signless integer."""
         return self._get("valid")
 
@@ -8147,20 +7826,20 @@ class RotateOperation(_rt.View, spec=_op_rotate):
 
 
 def rotate(
-    value: _rt.Source[_VectorOrIntegerOrFloatKind, _FloatOrInteger, _Dims, _VectorOrIntegerOrFloatKind, _ElemOut, _DimsOut],
+    value: _ty.Source[VectorOrIntegerOrFloat, _Given] | _ty.Number,
     offset: _b.int | _ir.Attribute,
     width: _b.int | _ir.Attribute,
     *,
-    rotate_result: _rt.TypeLike | None = None,
-    valid: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    rotate_result: _ty.TypeLike | None = None,
+    valid: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_t.Any, _ElemOut, _DimsOut], _ir.Value[_rt.IntegerKind]]:
+) -> _b.tuple[_Given, _ir.Value[_ty.IntegerKind]]:
     """Build `gpu.rotate`.
 
     Args:
-        value: Integer or Float or fixed-length vector of Integer or Float values of ranks 1.
+        value: Integer or Float or fixed-length vector of Integer or Float values of ranks 1, or a number.
         offset: 32-bit signless integer attribute whose minimum value is 0.
         width: 32-bit signless integer attribute whose value is a power of two > 0.
         rotate_result: the result type, inferred if left out.
@@ -8190,7 +7869,7 @@ _op_subgroup_reduce = _rt.Spec(
 )
 
 
-class SubgroupReduceOperationBuilder(_rt.Builder, _t.Generic[_Value, _Op], spec=_op_subgroup_reduce):
+class SubgroupReduceOperationBuilder(_rt.Builder, _t.Generic[_Value, _Op, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_subgroup_reduce):
     """Builds `gpu.subgroup_reduce`. Requires value, op.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpusubgroup_reduce-gpusubgroupreduceop
@@ -8198,25 +7877,26 @@ class SubgroupReduceOperationBuilder(_rt.Builder, _t.Generic[_Value, _Op], spec=
 
     __slots__ = ()
     _op: _t.Literal["gpu.subgroup_reduce"]
+    build: _ty.Once[_ty.Build[SubgroupReduceOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Op, _t.Literal["op"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubgroupReduceOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: Integer or Float or fixed-length vector of Integer or Float values of ranks 1."""
         return self._set("result", result)
 
     def value(
         self: SubgroupReduceOperationBuilder[_rt.Unset, _Op],
-        value: _rt.Operand[_VectorOrIntegerOrFloat, _FloatOrInteger, _Dims],
-    ) -> SubgroupReduceOperationBuilder[_rt.Set[_VectorOrIntegerOrFloat, _FloatOrInteger, _Dims], _Op]:
+        value: _ty.Source[VectorOrIntegerOrFloat, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> SubgroupReduceOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Op, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: Integer or Float or fixed-length vector of Integer or Float values of ranks 1."""
         return self._set("value", value)
 
     def op(
-        self: SubgroupReduceOperationBuilder[_Value, _rt.Unset],
-        op: AllReduceOperation_ | _rt.AttributeOf[_t.Literal["gpu.all_reduce_op"]],
-    ) -> SubgroupReduceOperationBuilder[_Value, _rt.Set]:
+        self: SubgroupReduceOperationBuilder[_Value, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        op: AllReduceOperation_ | _ty.AttributeOf[_t.Literal["gpu.all_reduce_op"]],
+    ) -> SubgroupReduceOperationBuilder[_Value, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: built-in reduction operations supported by gpu.allreduce."""
         return self._set("op", op)
 
@@ -8231,13 +7911,6 @@ class SubgroupReduceOperationBuilder(_rt.Builder, _t.Generic[_Value, _Op], spec=
     def cluster_stride(self, cluster_stride: _b.int | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: 32-bit signless integer attribute."""
         return self._set("cluster_stride", cluster_stride)
-
-    def build(
-        self: SubgroupReduceOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SubgroupReduceOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SubgroupReduceOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_subgroup_reduce):
@@ -8283,21 +7956,21 @@ class SubgroupReduceOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], sp
 
 
 def subgroup_reduce(
-    value: _rt.Source[_VectorOrIntegerOrFloat, _FloatOrInteger, _Dims, _VectorOrIntegerOrFloat, _ElemOut, _DimsOut],
-    op: AllReduceOperation_ | _rt.AttributeOf[_t.Literal["gpu.all_reduce_op"]],
+    value: _ty.Source[VectorOrIntegerOrFloat, _Given] | _ty.Number,
+    op: AllReduceOperation_ | _ty.AttributeOf[_t.Literal["gpu.all_reduce_op"]],
     *,
     uniform: _b.bool | _ir.Attribute | None = None,
     cluster_size: _b.int | _ir.Attribute | None = None,
     cluster_stride: _b.int | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrFloat, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `gpu.subgroup_reduce`.
 
     Args:
-        value: Integer or Float or fixed-length vector of Integer or Float values of ranks 1.
+        value: Integer or Float or fixed-length vector of Integer or Float values of ranks 1, or a number.
         op: built-in reduction operations supported by gpu.allreduce.
         uniform: a flag, which True sets.
         cluster_size: 32-bit signless integer attribute.
@@ -8320,7 +7993,7 @@ _op_subgroup_mma_insert_thread_local = _rt.Spec(
     _rt.OperandField("value", _is_integer_or_float),
     _rt.OperandField("matrix", _is_mmamatrix_type),
     _rt.OperandField("indices", _is_index, "variadic"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -8333,44 +8006,38 @@ class SubgroupMmaInsertThreadLocalOperationBuilder(_rt.Builder, _t.Generic[_Res,
 
     __slots__ = ()
     _op: _t.Literal["gpu.subgroup_mma_insert_thread_local"]
+    build: _ty.Once[_ty.Build[SubgroupMmaInsertThreadLocalOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Matrix, _t.Literal["matrix"], _ty.Needs[_Indices, _t.Literal["indices"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubgroupMmaInsertThreadLocalOperationBuilder) -> None: ...
 
     def res(
         self: SubgroupMmaInsertThreadLocalOperationBuilder[_rt.Unset, _Value, _Matrix, _Indices],
-        res: _rt.TypeOf[_t.Literal["gpu.mma_matrix"]],
+        res: _ty.TypeOf[_t.Literal["gpu.mma_matrix"]],
     ) -> SubgroupMmaInsertThreadLocalOperationBuilder[_rt.Set, _Value, _Matrix, _Indices]:
         """Required result: MMAMatrix type."""
         return self._set("res", res)
 
     def value(
         self: SubgroupMmaInsertThreadLocalOperationBuilder[_Res, _rt.Unset, _Matrix, _Indices],
-        value: _rt.Operand[_rt.IntegerKind | _rt.FloatKind],
+        value: _ty.Operand[_ty.IntegerKind | _ty.FloatKind],
     ) -> SubgroupMmaInsertThreadLocalOperationBuilder[_Res, _rt.Set, _Matrix, _Indices]:
         """Required operand: Integer or Float."""
         return self._set("value", value)
 
     def matrix(
         self: SubgroupMmaInsertThreadLocalOperationBuilder[_Res, _Value, _rt.Unset, _Indices],
-        matrix: _rt.Operand[_rt.OtherKind],
+        matrix: _ty.Operand[_ty.OtherKind],
     ) -> SubgroupMmaInsertThreadLocalOperationBuilder[_Res, _Value, _rt.Set, _Indices]:
         """Required operand: MMAMatrix type."""
         return self._set("matrix", matrix)
 
     def indices(
         self: SubgroupMmaInsertThreadLocalOperationBuilder[_Res, _Value, _Matrix, _rt.Unset],
-        indices: _t.Sequence[_rt.IndexLike],
+        indices: _t.Sequence[_ty.IndexLike],
     ) -> SubgroupMmaInsertThreadLocalOperationBuilder[_Res, _Value, _Matrix, _rt.Set]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
-
-    def build(
-        self: SubgroupMmaInsertThreadLocalOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SubgroupMmaInsertThreadLocalOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SubgroupMmaInsertThreadLocalOperation(_rt.ValueView, spec=_op_subgroup_mma_insert_thread_local):
@@ -8405,18 +8072,18 @@ class SubgroupMmaInsertThreadLocalOperation(_rt.ValueView, spec=_op_subgroup_mma
         return self._get("matrix")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
 
 def subgroup_mma_insert_thread_local(
-    value: _rt.Operand[_rt.IntegerKind | _rt.FloatKind],
-    matrix: _rt.Operand[_rt.OtherKind],
-    indices: _t.Sequence[_rt.IndexLike],
-    res: _rt.TypeOf[_t.Literal["gpu.mma_matrix"]],
+    value: _ty.Operand[_ty.IntegerKind | _ty.FloatKind],
+    matrix: _ty.Operand[_ty.OtherKind],
+    indices: _t.Sequence[_ty.IndexLike],
+    res: _ty.TypeOf[_t.Literal["gpu.mma_matrix"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -8445,7 +8112,7 @@ _op_shuffle = _rt.Spec(
     _rt.OperandField("offset", _is_type_32_bit_signless_integer),
     _rt.OperandField("width", _is_type_32_bit_signless_integer),
     _rt.AttributeField("mode", ("enum", ShuffleMode, "#gpu<shuffle_mode {keyword}>")),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("value", "shuffle_result"),),
 )
 
@@ -8458,52 +8125,46 @@ class ShuffleOperationBuilder(_rt.Builder, _t.Generic[_Value, _Offset, _Width, _
 
     __slots__ = ()
     _op: _t.Literal["gpu.shuffle"]
+    build: _ty.Once[_ty.Build[ShuffleOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Offset, _t.Literal["offset"], _ty.Needs[_Width, _t.Literal["width"], _ty.Needs[_Mode, _t.Literal["mode"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShuffleOperationBuilder) -> None: ...
 
-    def shuffle_result(self, shuffle_result: _rt.TypeLike | None) -> _t.Self:
+    def shuffle_result(self, shuffle_result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: Integer or Float or fixed-length vector of Integer or Float values of ranks 1."""
         return self._set("shuffle_result", shuffle_result)
 
-    def valid(self, valid: _rt.TypeLike | None) -> _t.Self:
+    def valid(self, valid: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 1-bit signless integer."""
         return self._set("valid", valid)
 
     def value(
         self: ShuffleOperationBuilder[_rt.Unset, _Offset, _Width, _Mode],
-        value: _rt.Operand[_VectorOrIntegerOrFloatKind, _FloatOrInteger, _Dims] | _rt.Number,
-    ) -> ShuffleOperationBuilder[_rt.Set[_t.Any, _FloatOrInteger, _Dims], _Offset, _Width, _Mode]:
+        value: _ty.Source[VectorOrIntegerOrFloat, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ShuffleOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Offset, _Width, _Mode]:
         """Required operand: Integer or Float or fixed-length vector of Integer or Float values of ranks 1."""
         return self._set("value", value)
 
     def offset(
         self: ShuffleOperationBuilder[_Value, _rt.Unset, _Width, _Mode],
-        offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        offset: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> ShuffleOperationBuilder[_Value, _rt.Set, _Width, _Mode]:
         """Required operand: 32-bit signless integer."""
         return self._set("offset", offset)
 
     def width(
         self: ShuffleOperationBuilder[_Value, _Offset, _rt.Unset, _Mode],
-        width: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        width: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> ShuffleOperationBuilder[_Value, _Offset, _rt.Set, _Mode]:
         """Required operand: 32-bit signless integer."""
         return self._set("width", width)
 
     def mode(
         self: ShuffleOperationBuilder[_Value, _Offset, _Width, _rt.Unset],
-        mode: ShuffleMode | _rt.AttributeOf[_t.Literal["gpu.shuffle_mode"]],
+        mode: ShuffleMode | _ty.AttributeOf[_t.Literal["gpu.shuffle_mode"]],
     ) -> ShuffleOperationBuilder[_Value, _Offset, _Width, _rt.Set]:
         """Required attribute: Indexing modes supported by gpu.shuffle."""
         return self._set("mode", mode)
-
-    def build(
-        self: ShuffleOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ShuffleOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ShuffleOperation(_rt.View, spec=_op_shuffle):
@@ -8528,7 +8189,7 @@ class ShuffleOperation(_rt.View, spec=_op_shuffle):
         return self._get("shuffle_result")
 
     @_b.property
-    def valid(self) -> _ir.Value[_rt.IntegerKind]:
+    def valid(self) -> _ir.Value[_ty.IntegerKind]:
         """The result: 1-bit signless integer."""
         return self._get("valid")
 
@@ -8538,12 +8199,12 @@ class ShuffleOperation(_rt.View, spec=_op_shuffle):
         return self._get("value")
 
     @_b.property
-    def offset(self) -> _ir.Value[_rt.IntegerKind]:
+    def offset(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("offset")
 
     @_b.property
-    def width(self) -> _ir.Value[_rt.IntegerKind]:
+    def width(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("width")
 
@@ -8554,17 +8215,17 @@ class ShuffleOperation(_rt.View, spec=_op_shuffle):
 
 
 def shuffle(
-    value: _rt.Source[_VectorOrIntegerOrFloatKind, _FloatOrInteger, _Dims, _VectorOrIntegerOrFloatKind, _ElemOut, _DimsOut] | _rt.Number,
-    offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    width: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    mode: ShuffleMode | _rt.AttributeOf[_t.Literal["gpu.shuffle_mode"]],
+    value: _ty.Source[VectorOrIntegerOrFloat, _Given] | _ty.Number,
+    offset: _ty.Source[IntegerOfI322] | _ty.Integer,
+    width: _ty.Source[IntegerOfI323] | _ty.Integer,
+    mode: ShuffleMode | _ty.AttributeOf[_t.Literal["gpu.shuffle_mode"]],
     *,
-    shuffle_result: _rt.TypeLike | None = None,
-    valid: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    shuffle_result: _ty.TypeLike | None = None,
+    valid: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_t.Any, _ElemOut, _DimsOut], _ir.Value[_rt.IntegerKind]]:
+) -> _b.tuple[_Given, _ir.Value[_ty.IntegerKind]]:
     """Build `gpu.shuffle`.
 
     Args:
@@ -8598,7 +8259,7 @@ _op_all_reduce = _rt.Spec(
 )
 
 
-class AllReduceOperationBuilder(_rt.Builder, _t.Generic[_Value, _Body], spec=_op_all_reduce):
+class AllReduceOperationBuilder(_rt.Builder, _t.Generic[_Value, _Body, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_all_reduce):
     """Builds `gpu.all_reduce`. Requires value, body.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuall_reduce-gpuallreduceop
@@ -8606,42 +8267,36 @@ class AllReduceOperationBuilder(_rt.Builder, _t.Generic[_Value, _Body], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["gpu.all_reduce"]
+    build: _ty.Once[_ty.Build[AllReduceOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Body, _t.Literal["body"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllReduceOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: Integer or Float."""
         return self._set("result", result)
 
     def value(
         self: AllReduceOperationBuilder[_rt.Unset, _Body],
-        value: _rt.Operand[_IntegerOrFloat, _Elem, _Dims],
-    ) -> AllReduceOperationBuilder[_rt.Set[_IntegerOrFloat, _Elem, _Dims], _Body]:
+        value: _ty.Source[IntegerOrFloat, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> AllReduceOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Body, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: Integer or Float."""
         return self._set("value", value)
 
     def body(
-        self: AllReduceOperationBuilder[_Value, _rt.Unset],
-        body: _rt.Body,
-    ) -> AllReduceOperationBuilder[_Value, _rt.Set]:
+        self: AllReduceOperationBuilder[_Value, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        body: _ty.Body,
+    ) -> AllReduceOperationBuilder[_Value, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required region: a function of the block arguments that returns the operands of `gpu.yield`, or an `opbuild.Region`."""
         return self._set("body", body)
 
-    def op(self, op: AllReduceOperation_ | _rt.AttributeOf[_t.Literal["gpu.all_reduce_op"]] | None) -> _t.Self:
+    def op(self, op: AllReduceOperation_ | _ty.AttributeOf[_t.Literal["gpu.all_reduce_op"]] | None) -> _t.Self:
         """Optional attribute: built-in reduction operations supported by gpu.allreduce."""
         return self._set("op", op)
 
     def uniform(self, uniform: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("uniform", uniform)
-
-    def build(
-        self: AllReduceOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AllReduceOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AllReduceOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_all_reduce):
@@ -8682,20 +8337,20 @@ class AllReduceOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def all_reduce(
-    value: _rt.Source[_IntegerOrFloat, _Elem, _Dims, _IntegerOrFloat, _ElemOut, _DimsOut],
+    value: _ty.Source[IntegerOrFloat, _Given] | _ty.Number,
     *,
-    body: _rt.Body = _rt.EMPTY_REGION,
-    op: AllReduceOperation_ | _rt.AttributeOf[_t.Literal["gpu.all_reduce_op"]] | None = None,
+    body: _ty.Body = _rt.EMPTY_REGION,
+    op: AllReduceOperation_ | _ty.AttributeOf[_t.Literal["gpu.all_reduce_op"]] | None = None,
     uniform: _b.bool | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntegerOrFloat, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `gpu.all_reduce`.
 
     Args:
-        value: Integer or Float.
+        value: Integer or Float, or a number.
         body: a function of the block arguments that returns the operands of `gpu.yield`, or an `opbuild.Region`.
         op: built-in reduction operations supported by gpu.allreduce.
         uniform: a flag, which True sets.
@@ -8713,7 +8368,7 @@ def all_reduce(
 _op_yield_ = _rt.Spec(
     "gpu.yield",
     _rt.OperandField("values", _is_any_type, "variadic"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure return_like speculatable terminator",
 )
 
 
@@ -8725,23 +8380,17 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Values], spec=_op_yield_):
 
     __slots__ = ()
     _op: _t.Literal["gpu.yield"]
+    build: _ty.Once[_ty.Build[YieldOperation], _ty.Needs[_Values, _t.Literal["values"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...
 
     def values(
         self: YieldOperationBuilder[_rt.Unset],
-        values: _t.Sequence[_rt.Operand],
+        values: _t.Sequence[_ty.Operand],
     ) -> YieldOperationBuilder[_rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("values", values)
-
-    def build(
-        self: YieldOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> YieldOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class YieldOperation(_rt.View, spec=_op_yield_):
@@ -8767,9 +8416,9 @@ class YieldOperation(_rt.View, spec=_op_yield_):
 
 
 def yield_(
-    values: _t.Sequence[_rt.Operand],
+    values: _t.Sequence[_ty.Operand],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> YieldOperation:
@@ -8798,75 +8447,79 @@ _op_func = _rt.Spec(
     _rt.AttributeField("known_block_size", ("dense_array", "i32"), "optional"),
     _rt.AttributeField("known_grid_size", ("dense_array", "i32"), "optional"),
     _rt.AttributeField("known_cluster_size", ("dense_array", "i32"), "optional", differs_on=(19,)),
-    _rt.AttributeField("sym_name", ("symbol_name",), "optional", discardable=True),
+    _rt.AttributeField("sym_name", ("symbol_name",), discardable=True),
     _rt.AttributeField("kernel", ("unit",), "optional", key="gpu.kernel", discardable=True),
     _rt.AttributeField("workgroup_attributions", ("int", "i64"), "optional", discardable=True),
-    traits="custom_verifier function isolated symbol",
+    traits="allocation_scope callee custom_verifier function isolated symbol",
 )
 
 
-class GPUFuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _FunctionType], spec=_op_func):
-    """Builds `gpu.func`. Requires body, function_type.
+class GPUFuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _FunctionType, _SymName], spec=_op_func):
+    """Builds `gpu.func`. Requires body, function_type, sym_name.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpufunc-gpugpufuncop
     """
 
     __slots__ = ()
     _op: _t.Literal["gpu.func"]
+    build: _ty.Once[_ty.Build[GPUFuncOperation], _ty.Needs[_Body, _t.Literal["body"], _ty.Needs[_FunctionType, _t.Literal["function_type"], _ty.Needs[_SymName, _t.Literal["sym_name"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GPUFuncOperationBuilder) -> None: ...
 
     def body(
-        self: GPUFuncOperationBuilder[_rt.Unset, _FunctionType],
-        body: _rt.Body,
-    ) -> GPUFuncOperationBuilder[_rt.Set, _FunctionType]:
+        self: GPUFuncOperationBuilder[_rt.Unset, _FunctionType, _SymName],
+        body: _ty.Body,
+    ) -> GPUFuncOperationBuilder[_rt.Set, _FunctionType, _SymName]:
         """Required region: a function of the block arguments that returns the operands of `gpu.return`, or an `opbuild.Region`."""
         return self._set("body", body)
 
     def function_type(
-        self: GPUFuncOperationBuilder[_Body, _rt.Unset],
-        function_type: _rt.TypeLike | _ir.Attribute,
-    ) -> GPUFuncOperationBuilder[_Body, _rt.Set]:
+        self: GPUFuncOperationBuilder[_Body, _rt.Unset, _SymName],
+        function_type: _ty.TypeLike | _ir.Attribute,
+    ) -> GPUFuncOperationBuilder[_Body, _rt.Set, _SymName]:
         """Required attribute: type attribute of function type."""
         return self._set("function_type", function_type)
 
-    def arg_attrs(self, arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def arg_attrs(self, arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("arg_attrs", arg_attrs)
 
-    def res_attrs(self, res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def res_attrs(self, res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("res_attrs", res_attrs)
 
     def workgroup_attrib_attrs(
         self,
-        workgroup_attrib_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None,
+        workgroup_attrib_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("workgroup_attrib_attrs", workgroup_attrib_attrs)
 
     def private_attrib_attrs(
         self,
-        private_attrib_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None,
+        private_attrib_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("private_attrib_attrs", private_attrib_attrs)
 
-    def known_block_size(self, known_block_size: _rt.IntList | None) -> _t.Self:
+    def known_block_size(self, known_block_size: _ty.IntList | None) -> _t.Self:
         """Optional attribute: i32 dense array attribute with 3 elements (if present)."""
         return self._set("known_block_size", known_block_size)
 
-    def known_grid_size(self, known_grid_size: _rt.IntList | None) -> _t.Self:
+    def known_grid_size(self, known_grid_size: _ty.IntList | None) -> _t.Self:
         """Optional attribute: i32 dense array attribute with 3 elements (if present)."""
         return self._set("known_grid_size", known_grid_size)
 
-    def known_cluster_size(self, known_cluster_size: _rt.IntList | None) -> _t.Self:
+    def known_cluster_size(self, known_cluster_size: _ty.IntList | None) -> _t.Self:
         """Optional attribute: i32 dense array attribute with 3 elements (if present)."""
         return self._set("known_cluster_size", known_cluster_size)
 
-    def sym_name(self, sym_name: _b.str | _ir.Attribute | None) -> _t.Self:
-        """Optional attribute: the symbol's name."""
+    def sym_name(
+        self: GPUFuncOperationBuilder[_Body, _FunctionType, _rt.Unset],
+        sym_name: _b.str | _ir.Attribute,
+    ) -> GPUFuncOperationBuilder[_Body, _FunctionType, _rt.Set]:
+        """Required attribute: the symbol's name."""
         return self._set("sym_name", sym_name)
 
     def kernel(self, kernel: _b.bool | _ir.Attribute | None) -> _t.Self:
@@ -8876,13 +8529,6 @@ class GPUFuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _FunctionType], spe
     def workgroup_attributions(self, workgroup_attributions: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: how many of the further block arguments are workgroup buffers."""
         return self._set("workgroup_attributions", workgroup_attributions)
-
-    def build(
-        self: GPUFuncOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GPUFuncOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GPUFuncOperation(_rt.View, spec=_op_func):
@@ -8897,7 +8543,7 @@ class GPUFuncOperation(_rt.View, spec=_op_func):
     def builder() -> GPUFuncOperationBuilder:
         return GPUFuncOperationBuilder()
 
-    def to_builder(self) -> GPUFuncOperationBuilder[_rt.Preset, _rt.Preset]:
+    def to_builder(self) -> GPUFuncOperationBuilder[_rt.Preset, _rt.Preset, _rt.Preset]:
         """A complete builder with this op's fields, any of which can be set anew."""
         return self._to_builder()
 
@@ -8947,8 +8593,8 @@ class GPUFuncOperation(_rt.View, spec=_op_func):
         return self._get("known_cluster_size")
 
     @_b.property
-    def sym_name(self) -> _b.str | None:
-        """The attribute, or None: the symbol's name."""
+    def sym_name(self) -> _b.str:
+        """The attribute: the symbol's name."""
         return self._get("sym_name")
 
     @_b.property
@@ -8963,20 +8609,20 @@ class GPUFuncOperation(_rt.View, spec=_op_func):
 
 
 def func(
-    function_type: _rt.TypeLike | _ir.Attribute,
+    function_type: _ty.TypeLike | _ir.Attribute,
+    sym_name: _b.str | _ir.Attribute,
     *,
-    body: _rt.Body,
-    arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    workgroup_attrib_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    private_attrib_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    known_block_size: _rt.IntList | None = None,
-    known_grid_size: _rt.IntList | None = None,
-    known_cluster_size: _rt.IntList | None = None,
-    sym_name: _b.str | _ir.Attribute | None = None,
+    body: _ty.Body,
+    arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    workgroup_attrib_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    private_attrib_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    known_block_size: _ty.IntList | None = None,
+    known_grid_size: _ty.IntList | None = None,
+    known_cluster_size: _ty.IntList | None = None,
     kernel: _b.bool | _ir.Attribute | None = None,
     workgroup_attributions: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> GPUFuncOperation:
@@ -8984,6 +8630,7 @@ def func(
 
     Args:
         function_type: type attribute of function type.
+        sym_name: the symbol's name.
         body: a function of the block arguments that returns the operands of `gpu.return`, or an `opbuild.Region`.
         arg_attrs: Array of dictionary attributes.
         res_attrs: Array of dictionary attributes.
@@ -8992,7 +8639,6 @@ def func(
         known_block_size: i32 dense array attribute with 3 elements (if present).
         known_grid_size: i32 dense array attribute with 3 elements (if present).
         known_cluster_size: i32 dense array attribute with 3 elements (if present).
-        sym_name: the symbol's name.
         kernel: a flag, which True sets.
         workgroup_attributions: how many of the further block arguments are workgroup buffers.
         attributes: attributes that the op doesn't declare, by name.
@@ -9023,13 +8669,14 @@ class GPUModuleOperationBuilder(_rt.Builder, _t.Generic[_BodyRegion, _SymName], 
 
     __slots__ = ()
     _op: _t.Literal["gpu.module"]
+    build: _ty.Once[_ty.Build[GPUModuleOperation], _ty.Needs[_BodyRegion, _t.Literal["body_region"], _ty.Needs[_SymName, _t.Literal["sym_name"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GPUModuleOperationBuilder) -> None: ...
 
     def body_region(
         self: GPUModuleOperationBuilder[_rt.Unset, _SymName],
-        body_region: _rt.Body,
+        body_region: _ty.Body,
     ) -> GPUModuleOperationBuilder[_rt.Set, _SymName]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("body_region", body_region)
@@ -9041,20 +8688,13 @@ class GPUModuleOperationBuilder(_rt.Builder, _t.Generic[_BodyRegion, _SymName], 
         """Required attribute: string attribute."""
         return self._set("sym_name", sym_name)
 
-    def targets(self, targets: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
+    def targets(self, targets: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: array of GPU target attributes with at least 1 elements."""
         return self._set("targets", targets)
 
-    def offloading_handler(self, offloading_handler: _rt.AnyAttribute | None) -> _t.Self:
+    def offloading_handler(self, offloading_handler: _ty.AnyAttribute | None) -> _t.Self:
         """Optional attribute: any attribute with the `OffloadingTranslationAttrTrait` trait."""
         return self._set("offloading_handler", offloading_handler)
-
-    def build(
-        self: GPUModuleOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GPUModuleOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GPUModuleOperation(_rt.View, spec=_op_module):
@@ -9097,10 +8737,10 @@ class GPUModuleOperation(_rt.View, spec=_op_module):
 def module(
     sym_name: _b.str | _ir.Attribute,
     *,
-    body_region: _rt.Body,
-    targets: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None = None,
-    offloading_handler: _rt.AnyAttribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    body_region: _ty.Body,
+    targets: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None = None,
+    offloading_handler: _ty.AnyAttribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> GPUModuleOperation:
@@ -9130,7 +8770,7 @@ class AsyncTokenType(_rt.TypeView, definition=_def_async_token_type):
     __slots__ = ()
 
 
-def async_token_type() -> _rt.DialectType[_t.Literal["gpu", "gpu.async.token"]]:
+def async_token_type() -> _ty.DialectType[_t.Literal["gpu", "gpu.async.token"]]:
     """The type `!gpu.async.token`."""
     return _def_async_token_type.make()
 
@@ -9143,6 +8783,7 @@ class MMAMatrixTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Shape, _ElementTyp
 
     __slots__ = ()
     _op: _t.Literal["!gpu.mma_matrix"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["gpu", "gpu.mma_matrix"]]], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_ElementType, _t.Literal["element_type"], _ty.Needs[_Operand, _t.Literal["operand"]]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: MMAMatrixTypeBuilder) -> None: ...
@@ -9151,16 +8792,13 @@ class MMAMatrixTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Shape, _ElementTyp
         """Required: a list, each a size."""
         return self._set("shape", shape)
 
-    def element_type(self: MMAMatrixTypeBuilder[_Shape, _rt.Unset, _Operand], element_type: _rt.TypeLike) -> MMAMatrixTypeBuilder[_Shape, _rt.Set, _Operand]:
+    def element_type(self: MMAMatrixTypeBuilder[_Shape, _rt.Unset, _Operand], element_type: _ty.TypeLike) -> MMAMatrixTypeBuilder[_Shape, _rt.Set, _Operand]:
         """Required: a type."""
         return self._set("element_type", element_type)
 
     def operand(self: MMAMatrixTypeBuilder[_Shape, _ElementType, _rt.Unset], operand: _b.str | _b.bytes) -> MMAMatrixTypeBuilder[_Shape, _ElementType, _rt.Set]:
         """Required: a string."""
         return self._set("operand", operand)
-
-    def build(self: MMAMatrixTypeBuilder[_rt.Set, _rt.Set, _rt.Set]) -> _rt.DialectType[_t.Literal["gpu", "gpu.mma_matrix"]]:
-        return self._build()
 
 
 class MMAMatrixType(_rt.TypeView, definition=_def_mma_matrix_type):
@@ -9181,7 +8819,7 @@ class MMAMatrixType(_rt.TypeView, definition=_def_mma_matrix_type):
         return self._get("shape")
 
     @_b.property
-    def element_type(self) -> _ir.Type:
+    def element_type(self) -> _ty.SomeType:
         return self._get("element_type")
 
     @_b.property
@@ -9189,7 +8827,7 @@ class MMAMatrixType(_rt.TypeView, definition=_def_mma_matrix_type):
         return self._get("operand")
 
 
-def mma_matrix_type(shape: _t.Sequence[_b.int], element_type: _rt.TypeLike, operand: _b.str | _b.bytes) -> _rt.DialectType[_t.Literal["gpu", "gpu.mma_matrix"]]:
+def mma_matrix_type(shape: _t.Sequence[_b.int], element_type: _ty.TypeLike, operand: _b.str | _b.bytes) -> _ty.DialectType[_t.Literal["gpu", "gpu.mma_matrix"]]:
     """The type `!gpu.mma_matrix`.
 
     shape: a list, each a size.
@@ -9210,7 +8848,7 @@ class SparseDnTensorHandleType(_rt.TypeView, definition=_def_sparse_dntensor_han
     __slots__ = ()
 
 
-def sparse_dntensor_handle_type() -> _rt.DialectType[_t.Literal["gpu", "gpu.sparse.dntensor_handle"]]:
+def sparse_dntensor_handle_type() -> _ty.DialectType[_t.Literal["gpu", "gpu.sparse.dntensor_handle"]]:
     """The type `!gpu.sparse.dntensor_handle`."""
     return _def_sparse_dntensor_handle_type.make()
 
@@ -9224,7 +8862,7 @@ class SparseSpGEMMOpHandleType(_rt.TypeView, definition=_def_sparse_spgemmop_han
     __slots__ = ()
 
 
-def sparse_spgemmop_handle_type() -> _rt.DialectType[_t.Literal["gpu", "gpu.sparse.spgemmop_handle"]]:
+def sparse_spgemmop_handle_type() -> _ty.DialectType[_t.Literal["gpu", "gpu.sparse.spgemmop_handle"]]:
     """The type `!gpu.sparse.spgemmop_handle`."""
     return _def_sparse_spgemmop_handle_type.make()
 
@@ -9238,7 +8876,7 @@ class SparseSpMatHandleType(_rt.TypeView, definition=_def_sparse_spmat_handle_ty
     __slots__ = ()
 
 
-def sparse_spmat_handle_type() -> _rt.DialectType[_t.Literal["gpu", "gpu.sparse.spmat_handle"]]:
+def sparse_spmat_handle_type() -> _ty.DialectType[_t.Literal["gpu", "gpu.sparse.spmat_handle"]]:
     """The type `!gpu.sparse.spmat_handle`."""
     return _def_sparse_spmat_handle_type.make()
 
@@ -9251,6 +8889,7 @@ class AddressSpaceAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
 
     __slots__ = ()
     _op: _t.Literal["#gpu.address_space"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["gpu", "gpu.address_space"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddressSpaceAttrBuilder) -> None: ...
@@ -9258,9 +8897,6 @@ class AddressSpaceAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
     def value(self: AddressSpaceAttrBuilder[_rt.Unset], value: AddressSpace) -> AddressSpaceAttrBuilder[_rt.Set]:
         """Required: a `AddressSpace`."""
         return self._set("value", value)
-
-    def build(self: AddressSpaceAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.address_space"]]:
-        return self._build()
 
 
 class AddressSpaceAttr(_rt.AttributeView, definition=_def_address_space_attr):
@@ -9281,7 +8917,7 @@ class AddressSpaceAttr(_rt.AttributeView, definition=_def_address_space_attr):
         return self._get("value")
 
 
-def address_space_attr(value: AddressSpace) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.address_space"]]:
+def address_space_attr(value: AddressSpace) -> _ty.DialectAttribute[_t.Literal["gpu", "gpu.address_space"]]:
     """The attribute `#gpu.address_space`.
 
     value: a `AddressSpace`.
@@ -9297,6 +8933,7 @@ class AllReduceOperationAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], d
 
     __slots__ = ()
     _op: _t.Literal["#gpu.all_reduce_op"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["gpu", "gpu.all_reduce_op"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllReduceOperationAttrBuilder) -> None: ...
@@ -9304,9 +8941,6 @@ class AllReduceOperationAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], d
     def value(self: AllReduceOperationAttrBuilder[_rt.Unset], value: AllReduceOperation_) -> AllReduceOperationAttrBuilder[_rt.Set]:
         """Required: a `AllReduceOperation_`."""
         return self._set("value", value)
-
-    def build(self: AllReduceOperationAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.all_reduce_op"]]:
-        return self._build()
 
 
 class AllReduceOperationAttr(_rt.AttributeView, definition=_def_all_reduce_op_attr):
@@ -9327,7 +8961,7 @@ class AllReduceOperationAttr(_rt.AttributeView, definition=_def_all_reduce_op_at
         return self._get("value")
 
 
-def all_reduce_op_attr(value: AllReduceOperation_) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.all_reduce_op"]]:
+def all_reduce_op_attr(value: AllReduceOperation_) -> _ty.DialectAttribute[_t.Literal["gpu", "gpu.all_reduce_op"]]:
     """The attribute `#gpu.all_reduce_op`.
 
     value: a `AllReduceOperation_`.
@@ -9343,6 +8977,7 @@ class GPUBlockMappingAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Block], defi
 
     __slots__ = ()
     _op: _t.Literal["#gpu.block"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["gpu", "gpu.block"]]], _ty.Needs[_Block, _t.Literal["block"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: GPUBlockMappingAttrBuilder) -> None: ...
@@ -9350,9 +8985,6 @@ class GPUBlockMappingAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Block], defi
     def block(self: GPUBlockMappingAttrBuilder[_rt.Unset], block: MappingId) -> GPUBlockMappingAttrBuilder[_rt.Set]:
         """Required: a `MappingId`."""
         return self._set("block", block)
-
-    def build(self: GPUBlockMappingAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.block"]]:
-        return self._build()
 
 
 class GPUBlockMappingAttr(_rt.AttributeView, definition=_def_block_attr):
@@ -9373,7 +9005,7 @@ class GPUBlockMappingAttr(_rt.AttributeView, definition=_def_block_attr):
         return self._get("block")
 
 
-def block_attr(block: MappingId) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.block"]]:
+def block_attr(block: MappingId) -> _ty.DialectAttribute[_t.Literal["gpu", "gpu.block"]]:
     """The attribute `#gpu.block`.
 
     block: a `MappingId`.
@@ -9389,6 +9021,7 @@ class BroadcastTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defini
 
     __slots__ = ()
     _op: _t.Literal["#gpu.broadcast"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["gpu", "gpu.broadcast"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: BroadcastTypeAttrBuilder) -> None: ...
@@ -9396,9 +9029,6 @@ class BroadcastTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defini
     def value(self: BroadcastTypeAttrBuilder[_rt.Unset], value: BroadcastType) -> BroadcastTypeAttrBuilder[_rt.Set]:
         """Required: a `BroadcastType`."""
         return self._set("value", value)
-
-    def build(self: BroadcastTypeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.broadcast"]]:
-        return self._build()
 
 
 class BroadcastTypeAttr(_rt.AttributeView, definition=_def_broadcast_attr):
@@ -9419,7 +9049,7 @@ class BroadcastTypeAttr(_rt.AttributeView, definition=_def_broadcast_attr):
         return self._get("value")
 
 
-def broadcast_attr(value: BroadcastType) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.broadcast"]]:
+def broadcast_attr(value: BroadcastType) -> _ty.DialectAttribute[_t.Literal["gpu", "gpu.broadcast"]]:
     """The attribute `#gpu.broadcast`.
 
     value: a `BroadcastType`.
@@ -9435,6 +9065,7 @@ class DimensionAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition
 
     __slots__ = ()
     _op: _t.Literal["#gpu.dim"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["gpu", "gpu.dim"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: DimensionAttrBuilder) -> None: ...
@@ -9442,9 +9073,6 @@ class DimensionAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition
     def value(self: DimensionAttrBuilder[_rt.Unset], value: Dimension) -> DimensionAttrBuilder[_rt.Set]:
         """Required: a `Dimension`."""
         return self._set("value", value)
-
-    def build(self: DimensionAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.dim"]]:
-        return self._build()
 
 
 class DimensionAttr(_rt.AttributeView, definition=_def_dim_attr):
@@ -9465,7 +9093,7 @@ class DimensionAttr(_rt.AttributeView, definition=_def_dim_attr):
         return self._get("value")
 
 
-def dim_attr(value: Dimension) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.dim"]]:
+def dim_attr(value: Dimension) -> _ty.DialectAttribute[_t.Literal["gpu", "gpu.dim"]]:
     """The attribute `#gpu.dim`.
 
     value: a `Dimension`.
@@ -9481,6 +9109,7 @@ class KernelMetadataAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Name, _Functi
 
     __slots__ = ()
     _op: _t.Literal["#gpu.kernel_metadata"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["gpu", "gpu.kernel_metadata"]]], _ty.Needs[_Name, _t.Literal["name"], _ty.Needs[_FunctionType, _t.Literal["function_type"]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: KernelMetadataAttrBuilder) -> None: ...
@@ -9489,20 +9118,17 @@ class KernelMetadataAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Name, _Functi
         """Required: a string."""
         return self._set("name", name)
 
-    def function_type(self: KernelMetadataAttrBuilder[_Name, _rt.Unset], function_type: _rt.TypeLike) -> KernelMetadataAttrBuilder[_Name, _rt.Set]:
+    def function_type(self: KernelMetadataAttrBuilder[_Name, _rt.Unset], function_type: _ty.TypeLike) -> KernelMetadataAttrBuilder[_Name, _rt.Set]:
         """Required: a type."""
         return self._set("function_type", function_type)
 
-    def arg_attrs(self, arg_attrs: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
+    def arg_attrs(self, arg_attrs: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
         """Optional: an attribute (array)."""
         return self._set("arg_attrs", arg_attrs)
 
-    def metadata(self, metadata: _rt.Attributes | _ir.Attribute | None) -> _t.Self:
+    def metadata(self, metadata: _ty.Attributes | _ir.Attribute | None) -> _t.Self:
         """Optional: an attribute (dictionary)."""
         return self._set("metadata", metadata)
-
-    def build(self: KernelMetadataAttrBuilder[_rt.Set, _rt.Set]) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.kernel_metadata"]]:
-        return self._build()
 
 
 class KernelMetadataAttr(_rt.AttributeView, definition=_def_kernel_metadata_attr):
@@ -9523,7 +9149,7 @@ class KernelMetadataAttr(_rt.AttributeView, definition=_def_kernel_metadata_attr
         return self._get("name")
 
     @_b.property
-    def function_type(self) -> _ir.Type:
+    def function_type(self) -> _ty.SomeType:
         return self._get("function_type")
 
     @_b.property
@@ -9535,7 +9161,7 @@ class KernelMetadataAttr(_rt.AttributeView, definition=_def_kernel_metadata_attr
         return self._get("metadata")
 
 
-def kernel_metadata_attr(name: _b.str | _b.bytes, function_type: _rt.TypeLike, *, arg_attrs: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None = None, metadata: _rt.Attributes | _ir.Attribute | None = None) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.kernel_metadata"]]:
+def kernel_metadata_attr(name: _b.str | _b.bytes, function_type: _ty.TypeLike, *, arg_attrs: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None = None, metadata: _ty.Attributes | _ir.Attribute | None = None) -> _ty.DialectAttribute[_t.Literal["gpu", "gpu.kernel_metadata"]]:
     """The attribute `#gpu.kernel_metadata`.
 
     name: a string.
@@ -9557,13 +9183,11 @@ class KernelTableAttrBuilder(_rt.DefinitionBuilder, definition=_def_kernel_table
 
     __slots__ = ()
     _op: _t.Literal["#gpu.kernel_table"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["gpu", "gpu.kernel_table"]]]] = _rt.BUILD_DEFINITION
 
-    def kernel_table(self, kernel_table: _t.Sequence[_rt.AttributeOf[_t.Literal["gpu.kernel_metadata"]]] | None) -> _t.Self:
+    def kernel_table(self, kernel_table: _t.Sequence[_ty.AttributeOf[_t.Literal["gpu.kernel_metadata"]]] | None) -> _t.Self:
         """Optional: a list, each a `#gpu.kernel_metadata`."""
         return self._set("kernel_table", kernel_table)
-
-    def build(self) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.kernel_table"]]:
-        return self._build()
 
 
 class KernelTableAttr(_rt.AttributeView, definition=_def_kernel_table_attr):
@@ -9583,7 +9207,7 @@ class KernelTableAttr(_rt.AttributeView, definition=_def_kernel_table_attr):
         return self._get("kernel_table")
 
 
-def kernel_table_attr(*, kernel_table: _t.Sequence[_rt.AttributeOf[_t.Literal["gpu.kernel_metadata"]]] | None = None) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.kernel_table"]]:
+def kernel_table_attr(*, kernel_table: _t.Sequence[_ty.AttributeOf[_t.Literal["gpu.kernel_metadata"]]] | None = None) -> _ty.DialectAttribute[_t.Literal["gpu", "gpu.kernel_table"]]:
     """The attribute `#gpu.kernel_table`.
 
     kernel_table: a list, each a `#gpu.kernel_metadata`.
@@ -9599,6 +9223,7 @@ class GPULaneMappingAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Lane], defini
 
     __slots__ = ()
     _op: _t.Literal["#gpu.lane"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["gpu", "gpu.lane"]]], _ty.Needs[_Lane, _t.Literal["lane"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: GPULaneMappingAttrBuilder) -> None: ...
@@ -9606,9 +9231,6 @@ class GPULaneMappingAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Lane], defini
     def lane(self: GPULaneMappingAttrBuilder[_rt.Unset], lane: MappingId) -> GPULaneMappingAttrBuilder[_rt.Set]:
         """Required: a `MappingId`."""
         return self._set("lane", lane)
-
-    def build(self: GPULaneMappingAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.lane"]]:
-        return self._build()
 
 
 class GPULaneMappingAttr(_rt.AttributeView, definition=_def_lane_attr):
@@ -9629,7 +9251,7 @@ class GPULaneMappingAttr(_rt.AttributeView, definition=_def_lane_attr):
         return self._get("lane")
 
 
-def lane_attr(lane: MappingId) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.lane"]]:
+def lane_attr(lane: MappingId) -> _ty.DialectAttribute[_t.Literal["gpu", "gpu.lane"]]:
     """The attribute `#gpu.lane`.
 
     lane: a `MappingId`.
@@ -9645,6 +9267,7 @@ class ParallelLoopDimMappingAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Proce
 
     __slots__ = ()
     _op: _t.Literal["#gpu.loop_dim_map"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["gpu", "gpu.loop_dim_map"]]], _ty.Needs[_Processor, _t.Literal["processor"], _ty.Needs[_Map, _t.Literal["map"], _ty.Needs[_Bound, _t.Literal["bound"]]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ParallelLoopDimMappingAttrBuilder) -> None: ...
@@ -9653,16 +9276,13 @@ class ParallelLoopDimMappingAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Proce
         """Required: a `Processor`."""
         return self._set("processor", processor)
 
-    def map(self: ParallelLoopDimMappingAttrBuilder[_Processor, _rt.Unset, _Bound], map: _rt.AffineMapLike) -> ParallelLoopDimMappingAttrBuilder[_Processor, _rt.Set, _Bound]:
+    def map(self: ParallelLoopDimMappingAttrBuilder[_Processor, _rt.Unset, _Bound], map: _ty.AffineMapLike) -> ParallelLoopDimMappingAttrBuilder[_Processor, _rt.Set, _Bound]:
         """Required: an affine map."""
         return self._set("map", map)
 
-    def bound(self: ParallelLoopDimMappingAttrBuilder[_Processor, _Map, _rt.Unset], bound: _rt.AffineMapLike) -> ParallelLoopDimMappingAttrBuilder[_Processor, _Map, _rt.Set]:
+    def bound(self: ParallelLoopDimMappingAttrBuilder[_Processor, _Map, _rt.Unset], bound: _ty.AffineMapLike) -> ParallelLoopDimMappingAttrBuilder[_Processor, _Map, _rt.Set]:
         """Required: an affine map."""
         return self._set("bound", bound)
-
-    def build(self: ParallelLoopDimMappingAttrBuilder[_rt.Set, _rt.Set, _rt.Set]) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.loop_dim_map"]]:
-        return self._build()
 
 
 class ParallelLoopDimMappingAttr(_rt.AttributeView, definition=_def_loop_dim_map_attr):
@@ -9691,7 +9311,7 @@ class ParallelLoopDimMappingAttr(_rt.AttributeView, definition=_def_loop_dim_map
         return self._get("bound")
 
 
-def loop_dim_map_attr(processor: Processor, map: _rt.AffineMapLike, bound: _rt.AffineMapLike) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.loop_dim_map"]]:
+def loop_dim_map_attr(processor: Processor, map: _ty.AffineMapLike, bound: _ty.AffineMapLike) -> _ty.DialectAttribute[_t.Literal["gpu", "gpu.loop_dim_map"]]:
     """The attribute `#gpu.loop_dim_map`.
 
     processor: a `Processor`.
@@ -9711,6 +9331,7 @@ class GPUMappingMaskAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Mask], defini
 
     __slots__ = ()
     _op: _t.Literal["#gpu.mask"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["gpu", "gpu.mask"]]], _ty.Needs[_Mask, _t.Literal["mask"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: GPUMappingMaskAttrBuilder) -> None: ...
@@ -9718,9 +9339,6 @@ class GPUMappingMaskAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Mask], defini
     def mask(self: GPUMappingMaskAttrBuilder[_rt.Unset], mask: _b.int) -> GPUMappingMaskAttrBuilder[_rt.Set]:
         """Required: an integer."""
         return self._set("mask", mask)
-
-    def build(self: GPUMappingMaskAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.mask"]]:
-        return self._build()
 
 
 class GPUMappingMaskAttr(_rt.AttributeView, definition=_def_mask_attr):
@@ -9741,7 +9359,7 @@ class GPUMappingMaskAttr(_rt.AttributeView, definition=_def_mask_attr):
         return self._get("mask")
 
 
-def mask_attr(mask: _b.int) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.mask"]]:
+def mask_attr(mask: _b.int) -> _ty.DialectAttribute[_t.Literal["gpu", "gpu.mask"]]:
     """The attribute `#gpu.mask`.
 
     mask: an integer.
@@ -9757,6 +9375,7 @@ class TransposeModeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defini
 
     __slots__ = ()
     _op: _t.Literal["#gpu.mat_transpose_mode"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["gpu", "gpu.mat_transpose_mode"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: TransposeModeAttrBuilder) -> None: ...
@@ -9764,9 +9383,6 @@ class TransposeModeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defini
     def value(self: TransposeModeAttrBuilder[_rt.Unset], value: TransposeMode) -> TransposeModeAttrBuilder[_rt.Set]:
         """Required: a `TransposeMode`."""
         return self._set("value", value)
-
-    def build(self: TransposeModeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.mat_transpose_mode"]]:
-        return self._build()
 
 
 class TransposeModeAttr(_rt.AttributeView, definition=_def_mat_transpose_mode_attr):
@@ -9787,7 +9403,7 @@ class TransposeModeAttr(_rt.AttributeView, definition=_def_mat_transpose_mode_at
         return self._get("value")
 
 
-def mat_transpose_mode_attr(value: TransposeMode) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.mat_transpose_mode"]]:
+def mat_transpose_mode_attr(value: TransposeMode) -> _ty.DialectAttribute[_t.Literal["gpu", "gpu.mat_transpose_mode"]]:
     """The attribute `#gpu.mat_transpose_mode`.
 
     value: a `TransposeMode`.
@@ -9803,6 +9419,7 @@ class GPUMemorySpaceMappingAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Addres
 
     __slots__ = ()
     _op: _t.Literal["#gpu.memory_space"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["gpu", "gpu.memory_space"]]], _ty.Needs[_AddressSpace, _t.Literal["address_space"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: GPUMemorySpaceMappingAttrBuilder) -> None: ...
@@ -9810,9 +9427,6 @@ class GPUMemorySpaceMappingAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Addres
     def address_space(self: GPUMemorySpaceMappingAttrBuilder[_rt.Unset], address_space: AddressSpace) -> GPUMemorySpaceMappingAttrBuilder[_rt.Set]:
         """Required: a `AddressSpace`."""
         return self._set("address_space", address_space)
-
-    def build(self: GPUMemorySpaceMappingAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.memory_space"]]:
-        return self._build()
 
 
 class GPUMemorySpaceMappingAttr(_rt.AttributeView, definition=_def_memory_space_attr):
@@ -9833,7 +9447,7 @@ class GPUMemorySpaceMappingAttr(_rt.AttributeView, definition=_def_memory_space_
         return self._get("address_space")
 
 
-def memory_space_attr(address_space: AddressSpace) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.memory_space"]]:
+def memory_space_attr(address_space: AddressSpace) -> _ty.DialectAttribute[_t.Literal["gpu", "gpu.memory_space"]]:
     """The attribute `#gpu.memory_space`.
 
     address_space: a `AddressSpace`.
@@ -9849,6 +9463,7 @@ class MMAElementwiseOpAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], def
 
     __slots__ = ()
     _op: _t.Literal["#gpu.mma_element_wise"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["gpu", "gpu.mma_element_wise"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: MMAElementwiseOpAttrBuilder) -> None: ...
@@ -9856,9 +9471,6 @@ class MMAElementwiseOpAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], def
     def value(self: MMAElementwiseOpAttrBuilder[_rt.Unset], value: MMAElementwiseOp) -> MMAElementwiseOpAttrBuilder[_rt.Set]:
         """Required: a `MMAElementwiseOp`."""
         return self._set("value", value)
-
-    def build(self: MMAElementwiseOpAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.mma_element_wise"]]:
-        return self._build()
 
 
 class MMAElementwiseOpAttr(_rt.AttributeView, definition=_def_mma_element_wise_attr):
@@ -9879,7 +9491,7 @@ class MMAElementwiseOpAttr(_rt.AttributeView, definition=_def_mma_element_wise_a
         return self._get("value")
 
 
-def mma_element_wise_attr(value: MMAElementwiseOp) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.mma_element_wise"]]:
+def mma_element_wise_attr(value: MMAElementwiseOp) -> _ty.DialectAttribute[_t.Literal["gpu", "gpu.mma_element_wise"]]:
     """The attribute `#gpu.mma_element_wise`.
 
     value: a `MMAElementwiseOp`.
@@ -9895,11 +9507,12 @@ class ObjectAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Target, _Object], def
 
     __slots__ = ()
     _op: _t.Literal["#gpu.object"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["gpu", "gpu.object"]]], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_Object, _t.Literal["object"]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ObjectAttrBuilder) -> None: ...
 
-    def target(self: ObjectAttrBuilder[_rt.Unset, _Object], target: _rt.AnyAttribute) -> ObjectAttrBuilder[_rt.Set, _Object]:
+    def target(self: ObjectAttrBuilder[_rt.Unset, _Object], target: _ty.AnyAttribute) -> ObjectAttrBuilder[_rt.Set, _Object]:
         """Required: an attribute (any)."""
         return self._set("target", target)
 
@@ -9911,16 +9524,13 @@ class ObjectAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Target, _Object], def
         """Required: a string."""
         return self._set("object", object)
 
-    def properties(self, properties: _rt.Attributes | _ir.Attribute | None) -> _t.Self:
+    def properties(self, properties: _ty.Attributes | _ir.Attribute | None) -> _t.Self:
         """Optional: an attribute (dictionary)."""
         return self._set("properties", properties)
 
-    def kernels(self, kernels: _rt.AttributeOf[_t.Literal["gpu.kernel_table"]] | None) -> _t.Self:
+    def kernels(self, kernels: _ty.AttributeOf[_t.Literal["gpu.kernel_table"]] | None) -> _t.Self:
         """Optional: a `#gpu.kernel_table`."""
         return self._set("kernels", kernels)
-
-    def build(self: ObjectAttrBuilder[_rt.Set, _rt.Set]) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.object"]]:
-        return self._build()
 
 
 class ObjectAttr(_rt.AttributeView, definition=_def_object_attr):
@@ -9957,7 +9567,7 @@ class ObjectAttr(_rt.AttributeView, definition=_def_object_attr):
         return self._get("kernels")
 
 
-def object_attr(target: _rt.AnyAttribute, object: _b.str | _b.bytes, *, format: CompilationTarget | None = None, properties: _rt.Attributes | _ir.Attribute | None = None, kernels: _rt.AttributeOf[_t.Literal["gpu.kernel_table"]] | None = None) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.object"]]:
+def object_attr(target: _ty.AnyAttribute, object: _b.str | _b.bytes, *, format: CompilationTarget | None = None, properties: _ty.Attributes | _ir.Attribute | None = None, kernels: _ty.AttributeOf[_t.Literal["gpu.kernel_table"]] | None = None) -> _ty.DialectAttribute[_t.Literal["gpu", "gpu.object"]]:
     """The attribute `#gpu.object`.
 
     target: an attribute (any).
@@ -9981,6 +9591,7 @@ class Prune2To4SpMatFlagAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], d
 
     __slots__ = ()
     _op: _t.Literal["#gpu.prune_2to4_spmat_flag"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["gpu", "gpu.prune_2to4_spmat_flag"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: Prune2To4SpMatFlagAttrBuilder) -> None: ...
@@ -9988,9 +9599,6 @@ class Prune2To4SpMatFlagAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], d
     def value(self: Prune2To4SpMatFlagAttrBuilder[_rt.Unset], value: Prune2To4SpMatFlag) -> Prune2To4SpMatFlagAttrBuilder[_rt.Set]:
         """Required: a `Prune2To4SpMatFlag`."""
         return self._set("value", value)
-
-    def build(self: Prune2To4SpMatFlagAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.prune_2to4_spmat_flag"]]:
-        return self._build()
 
 
 class Prune2To4SpMatFlagAttr(_rt.AttributeView, definition=_def_prune_2to4_spmat_flag_attr):
@@ -10011,7 +9619,7 @@ class Prune2To4SpMatFlagAttr(_rt.AttributeView, definition=_def_prune_2to4_spmat
         return self._get("value")
 
 
-def prune_2to4_spmat_flag_attr(value: Prune2To4SpMatFlag) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.prune_2to4_spmat_flag"]]:
+def prune_2to4_spmat_flag_attr(value: Prune2To4SpMatFlag) -> _ty.DialectAttribute[_t.Literal["gpu", "gpu.prune_2to4_spmat_flag"]]:
     """The attribute `#gpu.prune_2to4_spmat_flag`.
 
     value: a `Prune2To4SpMatFlag`.
@@ -10027,13 +9635,11 @@ class SelectObjectAttrBuilder(_rt.DefinitionBuilder, definition=_def_select_obje
 
     __slots__ = ()
     _op: _t.Literal["#gpu.select_object"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["gpu", "gpu.select_object"]]]] = _rt.BUILD_DEFINITION
 
-    def target(self, target: _rt.AnyAttribute | None) -> _t.Self:
+    def target(self, target: _ty.AnyAttribute | None) -> _t.Self:
         """Optional: an attribute (any)."""
         return self._set("target", target)
-
-    def build(self) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.select_object"]]:
-        return self._build()
 
 
 class SelectObjectAttr(_rt.AttributeView, definition=_def_select_object_attr):
@@ -10053,7 +9659,7 @@ class SelectObjectAttr(_rt.AttributeView, definition=_def_select_object_attr):
         return self._get("target")
 
 
-def select_object_attr(*, target: _rt.AnyAttribute | None = None) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.select_object"]]:
+def select_object_attr(*, target: _ty.AnyAttribute | None = None) -> _ty.DialectAttribute[_t.Literal["gpu", "gpu.select_object"]]:
     """The attribute `#gpu.select_object`.
 
     target: an attribute (any).
@@ -10069,6 +9675,7 @@ class ShuffleModeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definiti
 
     __slots__ = ()
     _op: _t.Literal["#gpu.shuffle_mode"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["gpu", "gpu.shuffle_mode"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShuffleModeAttrBuilder) -> None: ...
@@ -10076,9 +9683,6 @@ class ShuffleModeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definiti
     def value(self: ShuffleModeAttrBuilder[_rt.Unset], value: ShuffleMode) -> ShuffleModeAttrBuilder[_rt.Set]:
         """Required: a `ShuffleMode`."""
         return self._set("value", value)
-
-    def build(self: ShuffleModeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.shuffle_mode"]]:
-        return self._build()
 
 
 class ShuffleModeAttr(_rt.AttributeView, definition=_def_shuffle_mode_attr):
@@ -10099,7 +9703,7 @@ class ShuffleModeAttr(_rt.AttributeView, definition=_def_shuffle_mode_attr):
         return self._get("value")
 
 
-def shuffle_mode_attr(value: ShuffleMode) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.shuffle_mode"]]:
+def shuffle_mode_attr(value: ShuffleMode) -> _ty.DialectAttribute[_t.Literal["gpu", "gpu.shuffle_mode"]]:
     """The attribute `#gpu.shuffle_mode`.
 
     value: a `ShuffleMode`.
@@ -10115,6 +9719,7 @@ class SpGEMMWorkEstimationOrComputeKindAttrBuilder(_rt.DefinitionBuilder, _t.Gen
 
     __slots__ = ()
     _op: _t.Literal["#gpu.spgemm_work_estimation_or_compute_kind"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["gpu", "gpu.spgemm_work_estimation_or_compute_kind"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpGEMMWorkEstimationOrComputeKindAttrBuilder) -> None: ...
@@ -10122,9 +9727,6 @@ class SpGEMMWorkEstimationOrComputeKindAttrBuilder(_rt.DefinitionBuilder, _t.Gen
     def value(self: SpGEMMWorkEstimationOrComputeKindAttrBuilder[_rt.Unset], value: SpGEMMWorkEstimationOrComputeKind) -> SpGEMMWorkEstimationOrComputeKindAttrBuilder[_rt.Set]:
         """Required: a `SpGEMMWorkEstimationOrComputeKind`."""
         return self._set("value", value)
-
-    def build(self: SpGEMMWorkEstimationOrComputeKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.spgemm_work_estimation_or_compute_kind"]]:
-        return self._build()
 
 
 class SpGEMMWorkEstimationOrComputeKindAttr(_rt.AttributeView, definition=_def_spgemm_work_estimation_or_compute_kind_attr):
@@ -10145,7 +9747,7 @@ class SpGEMMWorkEstimationOrComputeKindAttr(_rt.AttributeView, definition=_def_s
         return self._get("value")
 
 
-def spgemm_work_estimation_or_compute_kind_attr(value: SpGEMMWorkEstimationOrComputeKind) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.spgemm_work_estimation_or_compute_kind"]]:
+def spgemm_work_estimation_or_compute_kind_attr(value: SpGEMMWorkEstimationOrComputeKind) -> _ty.DialectAttribute[_t.Literal["gpu", "gpu.spgemm_work_estimation_or_compute_kind"]]:
     """The attribute `#gpu.spgemm_work_estimation_or_compute_kind`.
 
     value: a `SpGEMMWorkEstimationOrComputeKind`.
@@ -10161,6 +9763,7 @@ class GPUThreadMappingAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Thread], de
 
     __slots__ = ()
     _op: _t.Literal["#gpu.thread"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["gpu", "gpu.thread"]]], _ty.Needs[_Thread, _t.Literal["thread"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: GPUThreadMappingAttrBuilder) -> None: ...
@@ -10168,9 +9771,6 @@ class GPUThreadMappingAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Thread], de
     def thread(self: GPUThreadMappingAttrBuilder[_rt.Unset], thread: MappingId) -> GPUThreadMappingAttrBuilder[_rt.Set]:
         """Required: a `MappingId`."""
         return self._set("thread", thread)
-
-    def build(self: GPUThreadMappingAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.thread"]]:
-        return self._build()
 
 
 class GPUThreadMappingAttr(_rt.AttributeView, definition=_def_thread_attr):
@@ -10191,7 +9791,7 @@ class GPUThreadMappingAttr(_rt.AttributeView, definition=_def_thread_attr):
         return self._get("thread")
 
 
-def thread_attr(thread: MappingId) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.thread"]]:
+def thread_attr(thread: MappingId) -> _ty.DialectAttribute[_t.Literal["gpu", "gpu.thread"]]:
     """The attribute `#gpu.thread`.
 
     thread: a `MappingId`.
@@ -10207,6 +9807,7 @@ class GPUWarpMappingAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Warp], defini
 
     __slots__ = ()
     _op: _t.Literal["#gpu.warp"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["gpu", "gpu.warp"]]], _ty.Needs[_Warp, _t.Literal["warp"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: GPUWarpMappingAttrBuilder) -> None: ...
@@ -10214,9 +9815,6 @@ class GPUWarpMappingAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Warp], defini
     def warp(self: GPUWarpMappingAttrBuilder[_rt.Unset], warp: MappingId) -> GPUWarpMappingAttrBuilder[_rt.Set]:
         """Required: a `MappingId`."""
         return self._set("warp", warp)
-
-    def build(self: GPUWarpMappingAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.warp"]]:
-        return self._build()
 
 
 class GPUWarpMappingAttr(_rt.AttributeView, definition=_def_warp_attr):
@@ -10237,7 +9835,7 @@ class GPUWarpMappingAttr(_rt.AttributeView, definition=_def_warp_attr):
         return self._get("warp")
 
 
-def warp_attr(warp: MappingId) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.warp"]]:
+def warp_attr(warp: MappingId) -> _ty.DialectAttribute[_t.Literal["gpu", "gpu.warp"]]:
     """The attribute `#gpu.warp`.
 
     warp: a `MappingId`.
@@ -10253,6 +9851,7 @@ class GPUWarpgroupMappingAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Warpgrou
 
     __slots__ = ()
     _op: _t.Literal["#gpu.warpgroup"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["gpu", "gpu.warpgroup"]]], _ty.Needs[_Warpgroup, _t.Literal["warpgroup"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: GPUWarpgroupMappingAttrBuilder) -> None: ...
@@ -10260,9 +9859,6 @@ class GPUWarpgroupMappingAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Warpgrou
     def warpgroup(self: GPUWarpgroupMappingAttrBuilder[_rt.Unset], warpgroup: MappingId) -> GPUWarpgroupMappingAttrBuilder[_rt.Set]:
         """Required: a `MappingId`."""
         return self._set("warpgroup", warpgroup)
-
-    def build(self: GPUWarpgroupMappingAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.warpgroup"]]:
-        return self._build()
 
 
 class GPUWarpgroupMappingAttr(_rt.AttributeView, definition=_def_warpgroup_attr):
@@ -10283,7 +9879,7 @@ class GPUWarpgroupMappingAttr(_rt.AttributeView, definition=_def_warpgroup_attr)
         return self._get("warpgroup")
 
 
-def warpgroup_attr(warpgroup: MappingId) -> _rt.DialectAttribute[_t.Literal["gpu", "gpu.warpgroup"]]:
+def warpgroup_attr(warpgroup: MappingId) -> _ty.DialectAttribute[_t.Literal["gpu", "gpu.warpgroup"]]:
     """The attribute `#gpu.warpgroup`.
 
     warpgroup: a `MappingId`.

@@ -8,11 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
-import opbuild.rules.index as _rules  # noqa: F401
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AddOperation",
@@ -100,8 +102,11 @@ __all__ = [
 ]
 
 
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _Input = _te.TypeVar("_Input", covariant=True, default=_rt.Unset[_t.Literal["input"]])
@@ -133,7 +138,7 @@ class IndexCmpPredicate(_rt.Enum):
 _op_sizeof = _rt.Spec(
     "index.sizeof",
     _rt.ResultField("result", _is_index, required=False),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -145,17 +150,14 @@ class SizeOfOperationBuilder(_rt.Builder, spec=_op_sizeof):
 
     __slots__ = ()
     _op: _t.Literal["index.sizeof"]
+    build: _ty.Once[_ty.Build[SizeOfOperation]] = _rt.BUILD_OP
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SizeOfOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SizeOfOperation(_rt.ValueView[_rt.IndexKind], spec=_op_sizeof):
+class SizeOfOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_sizeof):
     """The view of one `index.sizeof` op.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexsizeof-indexsizeofop
@@ -174,11 +176,11 @@ class SizeOfOperation(_rt.ValueView[_rt.IndexKind], spec=_op_sizeof):
 
 def sizeof(
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `index.sizeof`.
 
     Args:
@@ -197,7 +199,7 @@ _op_bool_constant = _rt.Spec(
     "index.bool.constant",
     _rt.ResultField("result", _is_type_1_bit_signless_integer, required=False),
     _rt.AttributeField("value", ("bool",)),
-    traits="constant infers pure",
+    traits="constant infers pure speculatable",
 )
 
 
@@ -209,11 +211,12 @@ class BoolConstantOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_boo
 
     __slots__ = ()
     _op: _t.Literal["index.bool.constant"]
+    build: _ty.Once[_ty.Build[BoolConstantOperation], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BoolConstantOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 1-bit signless integer."""
         return self._set("result", result)
 
@@ -224,15 +227,8 @@ class BoolConstantOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_boo
         """Required attribute: bool attribute."""
         return self._set("value", value)
 
-    def build(
-        self: BoolConstantOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BoolConstantOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class BoolConstantOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_bool_constant):
+class BoolConstantOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_bool_constant):
     """The view of one `index.bool.constant` op.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexboolconstant-indexboolconstantop
@@ -257,11 +253,11 @@ class BoolConstantOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_bool_consta
 def bool_constant(
     value: _b.bool | _ir.Attribute,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `index.bool.constant`.
 
     Args:
@@ -281,7 +277,7 @@ _op_constant = _rt.Spec(
     "index.constant",
     _rt.ResultField("result", _is_index, required=False),
     _rt.AttributeField("value", ("int", "index")),
-    traits="constant infers pure",
+    traits="constant infers pure speculatable",
 )
 
 
@@ -293,11 +289,12 @@ class ConstantOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_constan
 
     __slots__ = ()
     _op: _t.Literal["index.constant"]
+    build: _ty.Once[_ty.Build[ConstantOperation], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstantOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
@@ -308,15 +305,8 @@ class ConstantOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_constan
         """Required attribute: index attribute."""
         return self._set("value", value)
 
-    def build(
-        self: ConstantOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConstantOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ConstantOperation(_rt.ValueView[_rt.IndexKind], spec=_op_constant):
+class ConstantOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_constant):
     """The view of one `index.constant` op.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexconstant-indexconstantop
@@ -341,11 +331,11 @@ class ConstantOperation(_rt.ValueView[_rt.IndexKind], spec=_op_constant):
 def constant(
     value: _b.int | _ir.Attribute,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `index.constant`.
 
     Args:
@@ -365,11 +355,11 @@ _op_casts = _rt.Spec(
     "index.casts",
     _rt.ResultField("output", _is_integer_or_index),
     _rt.OperandField("input", _is_integer_or_index),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class CastSOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op_casts):
+class CastSOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_casts):
     """Builds `index.casts`. Requires output, input.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexcasts-indexcastsop
@@ -377,30 +367,24 @@ class CastSOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op_c
 
     __slots__ = ()
     _op: _t.Literal["index.casts"]
+    build: _ty.Once[_ty.Build[CastSOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CastSOperationBuilder) -> None: ...
 
     def output(
         self: CastSOperationBuilder[_rt.Unset, _Input],
-        output: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> CastSOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Input]:
+        output: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> CastSOperationBuilder[_rt.Set, _Input, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: integer or index."""
         return self._set("output", output)
 
     def input(
-        self: CastSOperationBuilder[_Output, _rt.Unset],
-        input: _rt.Operand[_rt.IndexKind | _rt.IntegerKind],
-    ) -> CastSOperationBuilder[_Output, _rt.Set]:
+        self: CastSOperationBuilder[_Output, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        input: _ty.Operand[_ty.IndexKind | _ty.IntegerKind],
+    ) -> CastSOperationBuilder[_Output, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: integer or index."""
         return self._set("input", input)
-
-    def build(
-        self: CastSOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CastSOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CastSOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_casts):
@@ -431,10 +415,10 @@ class CastSOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ca
 
 
 def casts(
-    input: _rt.Operand[_rt.IndexKind | _rt.IntegerKind],
-    output: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    input: _ty.Operand[_ty.IndexKind | _ty.IntegerKind],
+    output: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -457,11 +441,11 @@ _op_castu = _rt.Spec(
     "index.castu",
     _rt.ResultField("output", _is_integer_or_index),
     _rt.OperandField("input", _is_integer_or_index),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class CastUOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op_castu):
+class CastUOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_castu):
     """Builds `index.castu`. Requires output, input.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexcastu-indexcastuop
@@ -469,30 +453,24 @@ class CastUOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op_c
 
     __slots__ = ()
     _op: _t.Literal["index.castu"]
+    build: _ty.Once[_ty.Build[CastUOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CastUOperationBuilder) -> None: ...
 
     def output(
         self: CastUOperationBuilder[_rt.Unset, _Input],
-        output: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> CastUOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Input]:
+        output: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> CastUOperationBuilder[_rt.Set, _Input, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: integer or index."""
         return self._set("output", output)
 
     def input(
-        self: CastUOperationBuilder[_Output, _rt.Unset],
-        input: _rt.Operand[_rt.IndexKind | _rt.IntegerKind],
-    ) -> CastUOperationBuilder[_Output, _rt.Set]:
+        self: CastUOperationBuilder[_Output, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        input: _ty.Operand[_ty.IndexKind | _ty.IntegerKind],
+    ) -> CastUOperationBuilder[_Output, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: integer or index."""
         return self._set("input", input)
-
-    def build(
-        self: CastUOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CastUOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CastUOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_castu):
@@ -523,10 +501,10 @@ class CastUOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ca
 
 
 def castu(
-    input: _rt.Operand[_rt.IndexKind | _rt.IntegerKind],
-    output: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    input: _ty.Operand[_ty.IndexKind | _ty.IntegerKind],
+    output: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -550,7 +528,7 @@ _op_add = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.OperandField("lhs", _is_index),
     _rt.OperandField("rhs", _is_index),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
 )
 
 
@@ -562,31 +540,25 @@ class AddOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_add):
 
     __slots__ = ()
     _op: _t.Literal["index.add"]
+    build: _ty.Once[_ty.Build[AddOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
-    def lhs(self: AddOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.IndexLike) -> AddOperationBuilder[_rt.Set, _Rhs]:
+    def lhs(self: AddOperationBuilder[_rt.Unset, _Rhs], lhs: _ty.IndexLike) -> AddOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: index."""
         return self._set("lhs", lhs)
 
-    def rhs(self: AddOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.IndexLike) -> AddOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: AddOperationBuilder[_Lhs, _rt.Unset], rhs: _ty.IndexLike) -> AddOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: index."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: AddOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AddOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AddOperation(_rt.ValueView[_rt.IndexKind], spec=_op_add):
+class AddOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_add):
     """The view of one `index.add` op.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexadd-indexaddop
@@ -603,25 +575,25 @@ class AddOperation(_rt.ValueView[_rt.IndexKind], spec=_op_add):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IndexKind]:
+    def lhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IndexKind]:
+    def rhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rhs")
 
 
 def add(
-    lhs: _rt.IndexLike,
-    rhs: _rt.IndexLike,
+    lhs: _ty.IndexLike,
+    rhs: _ty.IndexLike,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `index.add`.
 
     Args:
@@ -643,7 +615,7 @@ _op_and_ = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.OperandField("lhs", _is_index),
     _rt.OperandField("rhs", _is_index),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
 )
 
 
@@ -655,31 +627,25 @@ class AndOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_and_):
 
     __slots__ = ()
     _op: _t.Literal["index.and"]
+    build: _ty.Once[_ty.Build[AndOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AndOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
-    def lhs(self: AndOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.IndexLike) -> AndOperationBuilder[_rt.Set, _Rhs]:
+    def lhs(self: AndOperationBuilder[_rt.Unset, _Rhs], lhs: _ty.IndexLike) -> AndOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: index."""
         return self._set("lhs", lhs)
 
-    def rhs(self: AndOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.IndexLike) -> AndOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: AndOperationBuilder[_Lhs, _rt.Unset], rhs: _ty.IndexLike) -> AndOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: index."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: AndOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AndOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AndOperation(_rt.ValueView[_rt.IndexKind], spec=_op_and_):
+class AndOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_and_):
     """The view of one `index.and` op.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexand-indexandop
@@ -696,25 +662,25 @@ class AndOperation(_rt.ValueView[_rt.IndexKind], spec=_op_and_):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IndexKind]:
+    def lhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IndexKind]:
+    def rhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rhs")
 
 
 def and_(
-    lhs: _rt.IndexLike,
-    rhs: _rt.IndexLike,
+    lhs: _ty.IndexLike,
+    rhs: _ty.IndexLike,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `index.and`.
 
     Args:
@@ -748,37 +714,31 @@ class CeilDivSOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_cei
 
     __slots__ = ()
     _op: _t.Literal["index.ceildivs"]
+    build: _ty.Once[_ty.Build[CeilDivSOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CeilDivSOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
     def lhs(
         self: CeilDivSOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.IndexLike,
+        lhs: _ty.IndexLike,
     ) -> CeilDivSOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: index."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: CeilDivSOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.IndexLike,
+        rhs: _ty.IndexLike,
     ) -> CeilDivSOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: index."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: CeilDivSOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CeilDivSOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class CeilDivSOperation(_rt.ValueView[_rt.IndexKind], spec=_op_ceildivs):
+class CeilDivSOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_ceildivs):
     """The view of one `index.ceildivs` op.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexceildivs-indexceildivsop
@@ -795,25 +755,25 @@ class CeilDivSOperation(_rt.ValueView[_rt.IndexKind], spec=_op_ceildivs):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IndexKind]:
+    def lhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IndexKind]:
+    def rhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rhs")
 
 
 def ceildivs(
-    lhs: _rt.IndexLike,
-    rhs: _rt.IndexLike,
+    lhs: _ty.IndexLike,
+    rhs: _ty.IndexLike,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `index.ceildivs`.
 
     Args:
@@ -847,37 +807,31 @@ class CeilDivUOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_cei
 
     __slots__ = ()
     _op: _t.Literal["index.ceildivu"]
+    build: _ty.Once[_ty.Build[CeilDivUOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CeilDivUOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
     def lhs(
         self: CeilDivUOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.IndexLike,
+        lhs: _ty.IndexLike,
     ) -> CeilDivUOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: index."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: CeilDivUOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.IndexLike,
+        rhs: _ty.IndexLike,
     ) -> CeilDivUOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: index."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: CeilDivUOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CeilDivUOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class CeilDivUOperation(_rt.ValueView[_rt.IndexKind], spec=_op_ceildivu):
+class CeilDivUOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_ceildivu):
     """The view of one `index.ceildivu` op.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexceildivu-indexceildivuop
@@ -894,25 +848,25 @@ class CeilDivUOperation(_rt.ValueView[_rt.IndexKind], spec=_op_ceildivu):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IndexKind]:
+    def lhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IndexKind]:
+    def rhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rhs")
 
 
 def ceildivu(
-    lhs: _rt.IndexLike,
-    rhs: _rt.IndexLike,
+    lhs: _ty.IndexLike,
+    rhs: _ty.IndexLike,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `index.ceildivu`.
 
     Args:
@@ -946,31 +900,25 @@ class DivSOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_divs):
 
     __slots__ = ()
     _op: _t.Literal["index.divs"]
+    build: _ty.Once[_ty.Build[DivSOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivSOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
-    def lhs(self: DivSOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.IndexLike) -> DivSOperationBuilder[_rt.Set, _Rhs]:
+    def lhs(self: DivSOperationBuilder[_rt.Unset, _Rhs], lhs: _ty.IndexLike) -> DivSOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: index."""
         return self._set("lhs", lhs)
 
-    def rhs(self: DivSOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.IndexLike) -> DivSOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: DivSOperationBuilder[_Lhs, _rt.Unset], rhs: _ty.IndexLike) -> DivSOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: index."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: DivSOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DivSOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DivSOperation(_rt.ValueView[_rt.IndexKind], spec=_op_divs):
+class DivSOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_divs):
     """The view of one `index.divs` op.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexdivs-indexdivsop
@@ -987,25 +935,25 @@ class DivSOperation(_rt.ValueView[_rt.IndexKind], spec=_op_divs):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IndexKind]:
+    def lhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IndexKind]:
+    def rhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rhs")
 
 
 def divs(
-    lhs: _rt.IndexLike,
-    rhs: _rt.IndexLike,
+    lhs: _ty.IndexLike,
+    rhs: _ty.IndexLike,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `index.divs`.
 
     Args:
@@ -1039,31 +987,25 @@ class DivUOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_divu):
 
     __slots__ = ()
     _op: _t.Literal["index.divu"]
+    build: _ty.Once[_ty.Build[DivUOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivUOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
-    def lhs(self: DivUOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.IndexLike) -> DivUOperationBuilder[_rt.Set, _Rhs]:
+    def lhs(self: DivUOperationBuilder[_rt.Unset, _Rhs], lhs: _ty.IndexLike) -> DivUOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: index."""
         return self._set("lhs", lhs)
 
-    def rhs(self: DivUOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.IndexLike) -> DivUOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: DivUOperationBuilder[_Lhs, _rt.Unset], rhs: _ty.IndexLike) -> DivUOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: index."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: DivUOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DivUOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DivUOperation(_rt.ValueView[_rt.IndexKind], spec=_op_divu):
+class DivUOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_divu):
     """The view of one `index.divu` op.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexdivu-indexdivuop
@@ -1080,25 +1022,25 @@ class DivUOperation(_rt.ValueView[_rt.IndexKind], spec=_op_divu):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IndexKind]:
+    def lhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IndexKind]:
+    def rhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rhs")
 
 
 def divu(
-    lhs: _rt.IndexLike,
-    rhs: _rt.IndexLike,
+    lhs: _ty.IndexLike,
+    rhs: _ty.IndexLike,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `index.divu`.
 
     Args:
@@ -1132,37 +1074,31 @@ class FloorDivSOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_fl
 
     __slots__ = ()
     _op: _t.Literal["index.floordivs"]
+    build: _ty.Once[_ty.Build[FloorDivSOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FloorDivSOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
     def lhs(
         self: FloorDivSOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.IndexLike,
+        lhs: _ty.IndexLike,
     ) -> FloorDivSOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: index."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: FloorDivSOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.IndexLike,
+        rhs: _ty.IndexLike,
     ) -> FloorDivSOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: index."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: FloorDivSOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FloorDivSOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class FloorDivSOperation(_rt.ValueView[_rt.IndexKind], spec=_op_floordivs):
+class FloorDivSOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_floordivs):
     """The view of one `index.floordivs` op.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexfloordivs-indexfloordivsop
@@ -1179,25 +1115,25 @@ class FloorDivSOperation(_rt.ValueView[_rt.IndexKind], spec=_op_floordivs):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IndexKind]:
+    def lhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IndexKind]:
+    def rhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rhs")
 
 
 def floordivs(
-    lhs: _rt.IndexLike,
-    rhs: _rt.IndexLike,
+    lhs: _ty.IndexLike,
+    rhs: _ty.IndexLike,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `index.floordivs`.
 
     Args:
@@ -1219,7 +1155,7 @@ _op_maxs = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.OperandField("lhs", _is_index),
     _rt.OperandField("rhs", _is_index),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
 )
 
 
@@ -1231,31 +1167,25 @@ class MaxSOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_maxs):
 
     __slots__ = ()
     _op: _t.Literal["index.maxs"]
+    build: _ty.Once[_ty.Build[MaxSOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaxSOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
-    def lhs(self: MaxSOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.IndexLike) -> MaxSOperationBuilder[_rt.Set, _Rhs]:
+    def lhs(self: MaxSOperationBuilder[_rt.Unset, _Rhs], lhs: _ty.IndexLike) -> MaxSOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: index."""
         return self._set("lhs", lhs)
 
-    def rhs(self: MaxSOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.IndexLike) -> MaxSOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: MaxSOperationBuilder[_Lhs, _rt.Unset], rhs: _ty.IndexLike) -> MaxSOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: index."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: MaxSOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MaxSOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MaxSOperation(_rt.ValueView[_rt.IndexKind], spec=_op_maxs):
+class MaxSOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_maxs):
     """The view of one `index.maxs` op.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexmaxs-indexmaxsop
@@ -1272,25 +1202,25 @@ class MaxSOperation(_rt.ValueView[_rt.IndexKind], spec=_op_maxs):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IndexKind]:
+    def lhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IndexKind]:
+    def rhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rhs")
 
 
 def maxs(
-    lhs: _rt.IndexLike,
-    rhs: _rt.IndexLike,
+    lhs: _ty.IndexLike,
+    rhs: _ty.IndexLike,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `index.maxs`.
 
     Args:
@@ -1312,7 +1242,7 @@ _op_maxu = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.OperandField("lhs", _is_index),
     _rt.OperandField("rhs", _is_index),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
 )
 
 
@@ -1324,31 +1254,25 @@ class MaxUOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_maxu):
 
     __slots__ = ()
     _op: _t.Literal["index.maxu"]
+    build: _ty.Once[_ty.Build[MaxUOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaxUOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
-    def lhs(self: MaxUOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.IndexLike) -> MaxUOperationBuilder[_rt.Set, _Rhs]:
+    def lhs(self: MaxUOperationBuilder[_rt.Unset, _Rhs], lhs: _ty.IndexLike) -> MaxUOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: index."""
         return self._set("lhs", lhs)
 
-    def rhs(self: MaxUOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.IndexLike) -> MaxUOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: MaxUOperationBuilder[_Lhs, _rt.Unset], rhs: _ty.IndexLike) -> MaxUOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: index."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: MaxUOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MaxUOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MaxUOperation(_rt.ValueView[_rt.IndexKind], spec=_op_maxu):
+class MaxUOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_maxu):
     """The view of one `index.maxu` op.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexmaxu-indexmaxuop
@@ -1365,25 +1289,25 @@ class MaxUOperation(_rt.ValueView[_rt.IndexKind], spec=_op_maxu):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IndexKind]:
+    def lhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IndexKind]:
+    def rhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rhs")
 
 
 def maxu(
-    lhs: _rt.IndexLike,
-    rhs: _rt.IndexLike,
+    lhs: _ty.IndexLike,
+    rhs: _ty.IndexLike,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `index.maxu`.
 
     Args:
@@ -1405,7 +1329,7 @@ _op_mins = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.OperandField("lhs", _is_index),
     _rt.OperandField("rhs", _is_index),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
 )
 
 
@@ -1417,31 +1341,25 @@ class MinSOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_mins):
 
     __slots__ = ()
     _op: _t.Literal["index.mins"]
+    build: _ty.Once[_ty.Build[MinSOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinSOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
-    def lhs(self: MinSOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.IndexLike) -> MinSOperationBuilder[_rt.Set, _Rhs]:
+    def lhs(self: MinSOperationBuilder[_rt.Unset, _Rhs], lhs: _ty.IndexLike) -> MinSOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: index."""
         return self._set("lhs", lhs)
 
-    def rhs(self: MinSOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.IndexLike) -> MinSOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: MinSOperationBuilder[_Lhs, _rt.Unset], rhs: _ty.IndexLike) -> MinSOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: index."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: MinSOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MinSOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MinSOperation(_rt.ValueView[_rt.IndexKind], spec=_op_mins):
+class MinSOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_mins):
     """The view of one `index.mins` op.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexmins-indexminsop
@@ -1458,25 +1376,25 @@ class MinSOperation(_rt.ValueView[_rt.IndexKind], spec=_op_mins):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IndexKind]:
+    def lhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IndexKind]:
+    def rhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rhs")
 
 
 def mins(
-    lhs: _rt.IndexLike,
-    rhs: _rt.IndexLike,
+    lhs: _ty.IndexLike,
+    rhs: _ty.IndexLike,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `index.mins`.
 
     Args:
@@ -1498,7 +1416,7 @@ _op_minu = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.OperandField("lhs", _is_index),
     _rt.OperandField("rhs", _is_index),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
 )
 
 
@@ -1510,31 +1428,25 @@ class MinUOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_minu):
 
     __slots__ = ()
     _op: _t.Literal["index.minu"]
+    build: _ty.Once[_ty.Build[MinUOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinUOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
-    def lhs(self: MinUOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.IndexLike) -> MinUOperationBuilder[_rt.Set, _Rhs]:
+    def lhs(self: MinUOperationBuilder[_rt.Unset, _Rhs], lhs: _ty.IndexLike) -> MinUOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: index."""
         return self._set("lhs", lhs)
 
-    def rhs(self: MinUOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.IndexLike) -> MinUOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: MinUOperationBuilder[_Lhs, _rt.Unset], rhs: _ty.IndexLike) -> MinUOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: index."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: MinUOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MinUOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MinUOperation(_rt.ValueView[_rt.IndexKind], spec=_op_minu):
+class MinUOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_minu):
     """The view of one `index.minu` op.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexminu-indexminuop
@@ -1551,25 +1463,25 @@ class MinUOperation(_rt.ValueView[_rt.IndexKind], spec=_op_minu):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IndexKind]:
+    def lhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IndexKind]:
+    def rhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rhs")
 
 
 def minu(
-    lhs: _rt.IndexLike,
-    rhs: _rt.IndexLike,
+    lhs: _ty.IndexLike,
+    rhs: _ty.IndexLike,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `index.minu`.
 
     Args:
@@ -1591,7 +1503,7 @@ _op_mul = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.OperandField("lhs", _is_index),
     _rt.OperandField("rhs", _is_index),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
 )
 
 
@@ -1603,31 +1515,25 @@ class MulOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_mul):
 
     __slots__ = ()
     _op: _t.Literal["index.mul"]
+    build: _ty.Once[_ty.Build[MulOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
-    def lhs(self: MulOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.IndexLike) -> MulOperationBuilder[_rt.Set, _Rhs]:
+    def lhs(self: MulOperationBuilder[_rt.Unset, _Rhs], lhs: _ty.IndexLike) -> MulOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: index."""
         return self._set("lhs", lhs)
 
-    def rhs(self: MulOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.IndexLike) -> MulOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: MulOperationBuilder[_Lhs, _rt.Unset], rhs: _ty.IndexLike) -> MulOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: index."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: MulOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MulOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MulOperation(_rt.ValueView[_rt.IndexKind], spec=_op_mul):
+class MulOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_mul):
     """The view of one `index.mul` op.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexmul-indexmulop
@@ -1644,25 +1550,25 @@ class MulOperation(_rt.ValueView[_rt.IndexKind], spec=_op_mul):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IndexKind]:
+    def lhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IndexKind]:
+    def rhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rhs")
 
 
 def mul(
-    lhs: _rt.IndexLike,
-    rhs: _rt.IndexLike,
+    lhs: _ty.IndexLike,
+    rhs: _ty.IndexLike,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `index.mul`.
 
     Args:
@@ -1684,7 +1590,7 @@ _op_or_ = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.OperandField("lhs", _is_index),
     _rt.OperandField("rhs", _is_index),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
 )
 
 
@@ -1696,31 +1602,25 @@ class OrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_or_):
 
     __slots__ = ()
     _op: _t.Literal["index.or"]
+    build: _ty.Once[_ty.Build[OrOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: OrOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
-    def lhs(self: OrOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.IndexLike) -> OrOperationBuilder[_rt.Set, _Rhs]:
+    def lhs(self: OrOperationBuilder[_rt.Unset, _Rhs], lhs: _ty.IndexLike) -> OrOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: index."""
         return self._set("lhs", lhs)
 
-    def rhs(self: OrOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.IndexLike) -> OrOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: OrOperationBuilder[_Lhs, _rt.Unset], rhs: _ty.IndexLike) -> OrOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: index."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: OrOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> OrOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class OrOperation(_rt.ValueView[_rt.IndexKind], spec=_op_or_):
+class OrOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_or_):
     """The view of one `index.or` op.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexor-indexorop
@@ -1737,25 +1637,25 @@ class OrOperation(_rt.ValueView[_rt.IndexKind], spec=_op_or_):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IndexKind]:
+    def lhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IndexKind]:
+    def rhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rhs")
 
 
 def or_(
-    lhs: _rt.IndexLike,
-    rhs: _rt.IndexLike,
+    lhs: _ty.IndexLike,
+    rhs: _ty.IndexLike,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `index.or`.
 
     Args:
@@ -1789,31 +1689,25 @@ class RemSOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_rems):
 
     __slots__ = ()
     _op: _t.Literal["index.rems"]
+    build: _ty.Once[_ty.Build[RemSOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RemSOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
-    def lhs(self: RemSOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.IndexLike) -> RemSOperationBuilder[_rt.Set, _Rhs]:
+    def lhs(self: RemSOperationBuilder[_rt.Unset, _Rhs], lhs: _ty.IndexLike) -> RemSOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: index."""
         return self._set("lhs", lhs)
 
-    def rhs(self: RemSOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.IndexLike) -> RemSOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: RemSOperationBuilder[_Lhs, _rt.Unset], rhs: _ty.IndexLike) -> RemSOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: index."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: RemSOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RemSOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class RemSOperation(_rt.ValueView[_rt.IndexKind], spec=_op_rems):
+class RemSOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_rems):
     """The view of one `index.rems` op.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexrems-indexremsop
@@ -1830,25 +1724,25 @@ class RemSOperation(_rt.ValueView[_rt.IndexKind], spec=_op_rems):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IndexKind]:
+    def lhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IndexKind]:
+    def rhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rhs")
 
 
 def rems(
-    lhs: _rt.IndexLike,
-    rhs: _rt.IndexLike,
+    lhs: _ty.IndexLike,
+    rhs: _ty.IndexLike,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `index.rems`.
 
     Args:
@@ -1882,31 +1776,25 @@ class RemUOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_remu):
 
     __slots__ = ()
     _op: _t.Literal["index.remu"]
+    build: _ty.Once[_ty.Build[RemUOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RemUOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
-    def lhs(self: RemUOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.IndexLike) -> RemUOperationBuilder[_rt.Set, _Rhs]:
+    def lhs(self: RemUOperationBuilder[_rt.Unset, _Rhs], lhs: _ty.IndexLike) -> RemUOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: index."""
         return self._set("lhs", lhs)
 
-    def rhs(self: RemUOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.IndexLike) -> RemUOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: RemUOperationBuilder[_Lhs, _rt.Unset], rhs: _ty.IndexLike) -> RemUOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: index."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: RemUOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RemUOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class RemUOperation(_rt.ValueView[_rt.IndexKind], spec=_op_remu):
+class RemUOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_remu):
     """The view of one `index.remu` op.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexremu-indexremuop
@@ -1923,25 +1811,25 @@ class RemUOperation(_rt.ValueView[_rt.IndexKind], spec=_op_remu):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IndexKind]:
+    def lhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IndexKind]:
+    def rhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rhs")
 
 
 def remu(
-    lhs: _rt.IndexLike,
-    rhs: _rt.IndexLike,
+    lhs: _ty.IndexLike,
+    rhs: _ty.IndexLike,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `index.remu`.
 
     Args:
@@ -1963,7 +1851,7 @@ _op_shl = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.OperandField("lhs", _is_index),
     _rt.OperandField("rhs", _is_index),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -1975,31 +1863,25 @@ class ShlOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_shl):
 
     __slots__ = ()
     _op: _t.Literal["index.shl"]
+    build: _ty.Once[_ty.Build[ShlOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShlOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
-    def lhs(self: ShlOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.IndexLike) -> ShlOperationBuilder[_rt.Set, _Rhs]:
+    def lhs(self: ShlOperationBuilder[_rt.Unset, _Rhs], lhs: _ty.IndexLike) -> ShlOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: index."""
         return self._set("lhs", lhs)
 
-    def rhs(self: ShlOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.IndexLike) -> ShlOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: ShlOperationBuilder[_Lhs, _rt.Unset], rhs: _ty.IndexLike) -> ShlOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: index."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: ShlOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ShlOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ShlOperation(_rt.ValueView[_rt.IndexKind], spec=_op_shl):
+class ShlOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_shl):
     """The view of one `index.shl` op.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexshl-indexshlop
@@ -2016,25 +1898,25 @@ class ShlOperation(_rt.ValueView[_rt.IndexKind], spec=_op_shl):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IndexKind]:
+    def lhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IndexKind]:
+    def rhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rhs")
 
 
 def shl(
-    lhs: _rt.IndexLike,
-    rhs: _rt.IndexLike,
+    lhs: _ty.IndexLike,
+    rhs: _ty.IndexLike,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `index.shl`.
 
     Args:
@@ -2056,7 +1938,7 @@ _op_shrs = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.OperandField("lhs", _is_index),
     _rt.OperandField("rhs", _is_index),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -2068,31 +1950,25 @@ class ShrSOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_shrs):
 
     __slots__ = ()
     _op: _t.Literal["index.shrs"]
+    build: _ty.Once[_ty.Build[ShrSOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShrSOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
-    def lhs(self: ShrSOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.IndexLike) -> ShrSOperationBuilder[_rt.Set, _Rhs]:
+    def lhs(self: ShrSOperationBuilder[_rt.Unset, _Rhs], lhs: _ty.IndexLike) -> ShrSOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: index."""
         return self._set("lhs", lhs)
 
-    def rhs(self: ShrSOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.IndexLike) -> ShrSOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: ShrSOperationBuilder[_Lhs, _rt.Unset], rhs: _ty.IndexLike) -> ShrSOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: index."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: ShrSOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ShrSOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ShrSOperation(_rt.ValueView[_rt.IndexKind], spec=_op_shrs):
+class ShrSOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_shrs):
     """The view of one `index.shrs` op.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexshrs-indexshrsop
@@ -2109,25 +1985,25 @@ class ShrSOperation(_rt.ValueView[_rt.IndexKind], spec=_op_shrs):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IndexKind]:
+    def lhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IndexKind]:
+    def rhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rhs")
 
 
 def shrs(
-    lhs: _rt.IndexLike,
-    rhs: _rt.IndexLike,
+    lhs: _ty.IndexLike,
+    rhs: _ty.IndexLike,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `index.shrs`.
 
     Args:
@@ -2149,7 +2025,7 @@ _op_shru = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.OperandField("lhs", _is_index),
     _rt.OperandField("rhs", _is_index),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -2161,31 +2037,25 @@ class ShrUOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_shru):
 
     __slots__ = ()
     _op: _t.Literal["index.shru"]
+    build: _ty.Once[_ty.Build[ShrUOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShrUOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
-    def lhs(self: ShrUOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.IndexLike) -> ShrUOperationBuilder[_rt.Set, _Rhs]:
+    def lhs(self: ShrUOperationBuilder[_rt.Unset, _Rhs], lhs: _ty.IndexLike) -> ShrUOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: index."""
         return self._set("lhs", lhs)
 
-    def rhs(self: ShrUOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.IndexLike) -> ShrUOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: ShrUOperationBuilder[_Lhs, _rt.Unset], rhs: _ty.IndexLike) -> ShrUOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: index."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: ShrUOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ShrUOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ShrUOperation(_rt.ValueView[_rt.IndexKind], spec=_op_shru):
+class ShrUOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_shru):
     """The view of one `index.shru` op.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexshru-indexshruop
@@ -2202,25 +2072,25 @@ class ShrUOperation(_rt.ValueView[_rt.IndexKind], spec=_op_shru):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IndexKind]:
+    def lhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IndexKind]:
+    def rhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rhs")
 
 
 def shru(
-    lhs: _rt.IndexLike,
-    rhs: _rt.IndexLike,
+    lhs: _ty.IndexLike,
+    rhs: _ty.IndexLike,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `index.shru`.
 
     Args:
@@ -2242,7 +2112,7 @@ _op_sub = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.OperandField("lhs", _is_index),
     _rt.OperandField("rhs", _is_index),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -2254,31 +2124,25 @@ class SubOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_sub):
 
     __slots__ = ()
     _op: _t.Literal["index.sub"]
+    build: _ty.Once[_ty.Build[SubOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
-    def lhs(self: SubOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.IndexLike) -> SubOperationBuilder[_rt.Set, _Rhs]:
+    def lhs(self: SubOperationBuilder[_rt.Unset, _Rhs], lhs: _ty.IndexLike) -> SubOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: index."""
         return self._set("lhs", lhs)
 
-    def rhs(self: SubOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.IndexLike) -> SubOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: SubOperationBuilder[_Lhs, _rt.Unset], rhs: _ty.IndexLike) -> SubOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: index."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: SubOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SubOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SubOperation(_rt.ValueView[_rt.IndexKind], spec=_op_sub):
+class SubOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_sub):
     """The view of one `index.sub` op.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexsub-indexsubop
@@ -2295,25 +2159,25 @@ class SubOperation(_rt.ValueView[_rt.IndexKind], spec=_op_sub):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IndexKind]:
+    def lhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IndexKind]:
+    def rhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rhs")
 
 
 def sub(
-    lhs: _rt.IndexLike,
-    rhs: _rt.IndexLike,
+    lhs: _ty.IndexLike,
+    rhs: _ty.IndexLike,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `index.sub`.
 
     Args:
@@ -2335,7 +2199,7 @@ _op_xor = _rt.Spec(
     _rt.ResultField("result", _is_index, required=False),
     _rt.OperandField("lhs", _is_index),
     _rt.OperandField("rhs", _is_index),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
 )
 
 
@@ -2347,31 +2211,25 @@ class XOrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_xor):
 
     __slots__ = ()
     _op: _t.Literal["index.xor"]
+    build: _ty.Once[_ty.Build[XOrOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: XOrOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
-    def lhs(self: XOrOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.IndexLike) -> XOrOperationBuilder[_rt.Set, _Rhs]:
+    def lhs(self: XOrOperationBuilder[_rt.Unset, _Rhs], lhs: _ty.IndexLike) -> XOrOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: index."""
         return self._set("lhs", lhs)
 
-    def rhs(self: XOrOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.IndexLike) -> XOrOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: XOrOperationBuilder[_Lhs, _rt.Unset], rhs: _ty.IndexLike) -> XOrOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: index."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: XOrOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> XOrOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class XOrOperation(_rt.ValueView[_rt.IndexKind], spec=_op_xor):
+class XOrOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_xor):
     """The view of one `index.xor` op.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexxor-indexxorop
@@ -2388,25 +2246,25 @@ class XOrOperation(_rt.ValueView[_rt.IndexKind], spec=_op_xor):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IndexKind]:
+    def lhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IndexKind]:
+    def rhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rhs")
 
 
 def xor(
-    lhs: _rt.IndexLike,
-    rhs: _rt.IndexLike,
+    lhs: _ty.IndexLike,
+    rhs: _ty.IndexLike,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `index.xor`.
 
     Args:
@@ -2429,7 +2287,7 @@ _op_cmp = _rt.Spec(
     _rt.OperandField("lhs", _is_index),
     _rt.OperandField("rhs", _is_index),
     _rt.AttributeField("pred", ("enum", IndexCmpPredicate, "#index<cmp_predicate {keyword}>")),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -2441,44 +2299,38 @@ class CmpOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Pred], spec=_op_c
 
     __slots__ = ()
     _op: _t.Literal["index.cmp"]
+    build: _ty.Once[_ty.Build[CmpOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"], _ty.Needs[_Pred, _t.Literal["pred"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CmpOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 1-bit signless integer."""
         return self._set("result", result)
 
     def lhs(
         self: CmpOperationBuilder[_rt.Unset, _Rhs, _Pred],
-        lhs: _rt.IndexLike,
+        lhs: _ty.IndexLike,
     ) -> CmpOperationBuilder[_rt.Set, _Rhs, _Pred]:
         """Required operand: index."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: CmpOperationBuilder[_Lhs, _rt.Unset, _Pred],
-        rhs: _rt.IndexLike,
+        rhs: _ty.IndexLike,
     ) -> CmpOperationBuilder[_Lhs, _rt.Set, _Pred]:
         """Required operand: index."""
         return self._set("rhs", rhs)
 
     def pred(
         self: CmpOperationBuilder[_Lhs, _Rhs, _rt.Unset],
-        pred: IndexCmpPredicate | _rt.AttributeOf[_t.Literal["index.cmp_predicate"]],
+        pred: IndexCmpPredicate | _ty.AttributeOf[_t.Literal["index.cmp_predicate"]],
     ) -> CmpOperationBuilder[_Lhs, _Rhs, _rt.Set]:
         """Required attribute: index comparison predicate kind."""
         return self._set("pred", pred)
 
-    def build(
-        self: CmpOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CmpOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class CmpOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_cmp):
+class CmpOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_cmp):
     """The view of one `index.cmp` op.
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexcmp-indexcmpop
@@ -2495,12 +2347,12 @@ class CmpOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_cmp):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IndexKind]:
+    def lhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IndexKind]:
+    def rhs(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("rhs")
 
@@ -2511,15 +2363,15 @@ class CmpOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_cmp):
 
 
 def cmp(
-    lhs: _rt.IndexLike,
-    rhs: _rt.IndexLike,
-    pred: IndexCmpPredicate | _rt.AttributeOf[_t.Literal["index.cmp_predicate"]],
+    lhs: _ty.IndexLike,
+    rhs: _ty.IndexLike,
+    pred: IndexCmpPredicate | _ty.AttributeOf[_t.Literal["index.cmp_predicate"]],
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `index.cmp`.
 
     Args:
@@ -2545,6 +2397,7 @@ class IndexCmpPredicateAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], de
 
     __slots__ = ()
     _op: _t.Literal["#index.cmp_predicate"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["index", "index.cmp_predicate"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: IndexCmpPredicateAttrBuilder) -> None: ...
@@ -2552,9 +2405,6 @@ class IndexCmpPredicateAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], de
     def value(self: IndexCmpPredicateAttrBuilder[_rt.Unset], value: IndexCmpPredicate) -> IndexCmpPredicateAttrBuilder[_rt.Set]:
         """Required: a `IndexCmpPredicate`."""
         return self._set("value", value)
-
-    def build(self: IndexCmpPredicateAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["index", "index.cmp_predicate"]]:
-        return self._build()
 
 
 class IndexCmpPredicateAttr(_rt.AttributeView, definition=_def_cmp_predicate_attr):
@@ -2575,7 +2425,7 @@ class IndexCmpPredicateAttr(_rt.AttributeView, definition=_def_cmp_predicate_att
         return self._get("value")
 
 
-def cmp_predicate_attr(value: IndexCmpPredicate) -> _rt.DialectAttribute[_t.Literal["index", "index.cmp_predicate"]]:
+def cmp_predicate_attr(value: IndexCmpPredicate) -> _ty.DialectAttribute[_t.Literal["index", "index.cmp_predicate"]]:
     """The attribute `#index.cmp_predicate`.
 
     value: a `IndexCmpPredicate`.

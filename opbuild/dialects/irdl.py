@@ -8,10 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AllOfOperation",
@@ -119,14 +122,11 @@ class AnyOperationBuilder(_rt.Builder, spec=_op_any):
 
     __slots__ = ()
     _op: _t.Literal["irdl.any"]
+    build: _ty.Once[_ty.Build[AnyOperation]] = _rt.BUILD_OP
 
-    def output(self, output: _rt.TypeOf[_t.Literal["irdl.attribute"]] | None) -> _t.Self:
+    def output(self, output: _ty.TypeOf[_t.Literal["irdl.attribute"]] | None) -> _t.Self:
         """Inferred result: IRDL handle to an `mlir::Attribute`."""
         return self._set("output", output)
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> AnyOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AnyOperation(_rt.ValueView, spec=_op_any):
@@ -153,8 +153,8 @@ class AnyOperation(_rt.ValueView, spec=_op_any):
 
 def any(
     *,
-    output: _rt.TypeOf[_t.Literal["irdl.attribute"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    output: _ty.TypeOf[_t.Literal["irdl.attribute"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -189,22 +189,19 @@ class BaseOperationBuilder(_rt.Builder, spec=_op_base):
 
     __slots__ = ()
     _op: _t.Literal["irdl.base"]
+    build: _ty.Once[_ty.Build[BaseOperation]] = _rt.BUILD_OP
 
-    def output(self, output: _rt.TypeOf[_t.Literal["irdl.attribute"]] | None) -> _t.Self:
+    def output(self, output: _ty.TypeOf[_t.Literal["irdl.attribute"]] | None) -> _t.Self:
         """Inferred result: IRDL handle to an `mlir::Attribute`."""
         return self._set("output", output)
 
-    def base_ref(self, base_ref: _rt.SymbolLike | None) -> _t.Self:
+    def base_ref(self, base_ref: _ty.SymbolLike | None) -> _t.Self:
         """Optional attribute: symbol reference attribute."""
         return self._set("base_ref", base_ref)
 
-    def base_name(self, base_name: _rt.StringLike | None) -> _t.Self:
+    def base_name(self, base_name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("base_name", base_name)
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BaseOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BaseOperation(_rt.ValueView, spec=_op_base):
@@ -241,10 +238,10 @@ class BaseOperation(_rt.ValueView, spec=_op_base):
 
 def base(
     *,
-    base_ref: _rt.SymbolLike | None = None,
-    base_name: _rt.StringLike | None = None,
-    output: _rt.TypeOf[_t.Literal["irdl.attribute"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    base_ref: _ty.SymbolLike | None = None,
+    base_name: _ty.StringLike | None = None,
+    output: _ty.TypeOf[_t.Literal["irdl.attribute"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -268,7 +265,7 @@ _op_is_ = _rt.Spec(
     "irdl.is",
     _rt.ResultField("output", _is_irdl_handle_to_an_mlir, required=False),
     _rt.AttributeField("expected", ("any",)),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -280,24 +277,18 @@ class IsOperationBuilder(_rt.Builder, _t.Generic[_Expected], spec=_op_is_):
 
     __slots__ = ()
     _op: _t.Literal["irdl.is"]
+    build: _ty.Once[_ty.Build[IsOperation], _ty.Needs[_Expected, _t.Literal["expected"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IsOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeOf[_t.Literal["irdl.attribute"]] | None) -> _t.Self:
+    def output(self, output: _ty.TypeOf[_t.Literal["irdl.attribute"]] | None) -> _t.Self:
         """Inferred result: IRDL handle to an `mlir::Attribute`."""
         return self._set("output", output)
 
-    def expected(self: IsOperationBuilder[_rt.Unset], expected: _rt.AnyAttribute) -> IsOperationBuilder[_rt.Set]:
+    def expected(self: IsOperationBuilder[_rt.Unset], expected: _ty.AnyAttribute) -> IsOperationBuilder[_rt.Set]:
         """Required attribute: any attribute."""
         return self._set("expected", expected)
-
-    def build(
-        self: IsOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IsOperation(_rt.ValueView, spec=_op_is_):
@@ -328,10 +319,10 @@ class IsOperation(_rt.ValueView, spec=_op_is_):
 
 
 def is_(
-    expected: _rt.AnyAttribute,
+    expected: _ty.AnyAttribute,
     *,
-    output: _rt.TypeOf[_t.Literal["irdl.attribute"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    output: _ty.TypeOf[_t.Literal["irdl.attribute"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -366,24 +357,18 @@ class CPredOperationBuilder(_rt.Builder, _t.Generic[_Pred], spec=_op_c_pred):
 
     __slots__ = ()
     _op: _t.Literal["irdl.c_pred"]
+    build: _ty.Once[_ty.Build[CPredOperation], _ty.Needs[_Pred, _t.Literal["pred"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CPredOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeOf[_t.Literal["irdl.attribute"]] | None) -> _t.Self:
+    def output(self, output: _ty.TypeOf[_t.Literal["irdl.attribute"]] | None) -> _t.Self:
         """Inferred result: IRDL handle to an `mlir::Attribute`."""
         return self._set("output", output)
 
-    def pred(self: CPredOperationBuilder[_rt.Unset], pred: _rt.StringLike) -> CPredOperationBuilder[_rt.Set]:
+    def pred(self: CPredOperationBuilder[_rt.Unset], pred: _ty.StringLike) -> CPredOperationBuilder[_rt.Set]:
         """Required attribute: string attribute."""
         return self._set("pred", pred)
-
-    def build(
-        self: CPredOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CPredOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CPredOperation(_rt.ValueView, spec=_op_c_pred):
@@ -414,10 +399,10 @@ class CPredOperation(_rt.ValueView, spec=_op_c_pred):
 
 
 def c_pred(
-    pred: _rt.StringLike,
+    pred: _ty.StringLike,
     *,
-    output: _rt.TypeOf[_t.Literal["irdl.attribute"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    output: _ty.TypeOf[_t.Literal["irdl.attribute"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -452,30 +437,24 @@ class AllOfOperationBuilder(_rt.Builder, _t.Generic[_Output, _Args], spec=_op_al
 
     __slots__ = ()
     _op: _t.Literal["irdl.all_of"]
+    build: _ty.Once[_ty.Build[AllOfOperation], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Args, _t.Literal["args"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllOfOperationBuilder) -> None: ...
 
     def output(
         self: AllOfOperationBuilder[_rt.Unset, _Args],
-        output: _rt.TypeOf[_t.Literal["irdl.attribute"]],
+        output: _ty.TypeOf[_t.Literal["irdl.attribute"]],
     ) -> AllOfOperationBuilder[_rt.Set, _Args]:
         """Required result: IRDL handle to an `mlir::Attribute`."""
         return self._set("output", output)
 
     def args(
         self: AllOfOperationBuilder[_Output, _rt.Unset],
-        args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> AllOfOperationBuilder[_Output, _rt.Set]:
         """Required operand: a list, each IRDL handle to an `mlir::Attribute`."""
         return self._set("args", args)
-
-    def build(
-        self: AllOfOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AllOfOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AllOfOperation(_rt.ValueView, spec=_op_all_of):
@@ -506,10 +485,10 @@ class AllOfOperation(_rt.ValueView, spec=_op_all_of):
 
 
 def all_of(
-    args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    output: _rt.TypeOf[_t.Literal["irdl.attribute"]],
+    args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    output: _ty.TypeOf[_t.Literal["irdl.attribute"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -544,30 +523,24 @@ class AnyOfOperationBuilder(_rt.Builder, _t.Generic[_Output, _Args], spec=_op_an
 
     __slots__ = ()
     _op: _t.Literal["irdl.any_of"]
+    build: _ty.Once[_ty.Build[AnyOfOperation], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Args, _t.Literal["args"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AnyOfOperationBuilder) -> None: ...
 
     def output(
         self: AnyOfOperationBuilder[_rt.Unset, _Args],
-        output: _rt.TypeOf[_t.Literal["irdl.attribute"]],
+        output: _ty.TypeOf[_t.Literal["irdl.attribute"]],
     ) -> AnyOfOperationBuilder[_rt.Set, _Args]:
         """Required result: IRDL handle to an `mlir::Attribute`."""
         return self._set("output", output)
 
     def args(
         self: AnyOfOperationBuilder[_Output, _rt.Unset],
-        args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> AnyOfOperationBuilder[_Output, _rt.Set]:
         """Required operand: a list, each IRDL handle to an `mlir::Attribute`."""
         return self._set("args", args)
-
-    def build(
-        self: AnyOfOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AnyOfOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AnyOfOperation(_rt.ValueView, spec=_op_any_of):
@@ -598,10 +571,10 @@ class AnyOfOperation(_rt.ValueView, spec=_op_any_of):
 
 
 def any_of(
-    args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    output: _rt.TypeOf[_t.Literal["irdl.attribute"]],
+    args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    output: _ty.TypeOf[_t.Literal["irdl.attribute"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -625,7 +598,7 @@ _op_parametric = _rt.Spec(
     _rt.ResultField("output", _is_irdl_handle_to_an_mlir, required=False),
     _rt.OperandField("args", _is_irdl_handle_to_an_mlir, "variadic"),
     _rt.AttributeField("base_type", ("symbol",)),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -637,34 +610,28 @@ class ParametricOperationBuilder(_rt.Builder, _t.Generic[_Args, _BaseType], spec
 
     __slots__ = ()
     _op: _t.Literal["irdl.parametric"]
+    build: _ty.Once[_ty.Build[ParametricOperation], _ty.Needs[_Args, _t.Literal["args"], _ty.Needs[_BaseType, _t.Literal["base_type"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ParametricOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeOf[_t.Literal["irdl.attribute"]] | None) -> _t.Self:
+    def output(self, output: _ty.TypeOf[_t.Literal["irdl.attribute"]] | None) -> _t.Self:
         """Inferred result: IRDL handle to an `mlir::Attribute`."""
         return self._set("output", output)
 
     def args(
         self: ParametricOperationBuilder[_rt.Unset, _BaseType],
-        args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> ParametricOperationBuilder[_rt.Set, _BaseType]:
         """Required operand: a list, each IRDL handle to an `mlir::Attribute`."""
         return self._set("args", args)
 
     def base_type(
         self: ParametricOperationBuilder[_Args, _rt.Unset],
-        base_type: _rt.SymbolLike,
+        base_type: _ty.SymbolLike,
     ) -> ParametricOperationBuilder[_Args, _rt.Set]:
         """Required attribute: symbol reference attribute."""
         return self._set("base_type", base_type)
-
-    def build(
-        self: ParametricOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ParametricOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ParametricOperation(_rt.ValueView, spec=_op_parametric):
@@ -700,11 +667,11 @@ class ParametricOperation(_rt.ValueView, spec=_op_parametric):
 
 
 def parametric(
-    args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    base_type: _rt.SymbolLike,
+    args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    base_type: _ty.SymbolLike,
     *,
-    output: _rt.TypeOf[_t.Literal["irdl.attribute"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    output: _ty.TypeOf[_t.Literal["irdl.attribute"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -741,30 +708,24 @@ class RegionsOperationBuilder(_rt.Builder, _t.Generic[_Args, _Names], spec=_op_r
 
     __slots__ = ()
     _op: _t.Literal["irdl.regions"]
+    build: _ty.Once[_ty.Build[RegionsOperation], _ty.Needs[_Args, _t.Literal["args"], _ty.Needs[_Names, _t.Literal["names"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RegionsOperationBuilder) -> None: ...
 
     def args(
         self: RegionsOperationBuilder[_rt.Unset, _Names],
-        args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> RegionsOperationBuilder[_rt.Set, _Names]:
         """Required operand: a list, each IRDL handle to a region definition."""
         return self._set("args", args)
 
     def names(
         self: RegionsOperationBuilder[_Args, _rt.Unset],
-        names: _rt.ListOf[_rt.StringLike] | _ir.Attribute,
+        names: _ty.ListOf[_ty.StringLike] | _ir.Attribute,
     ) -> RegionsOperationBuilder[_Args, _rt.Set]:
         """Required attribute: string array attribute."""
         return self._set("names", names)
-
-    def build(
-        self: RegionsOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RegionsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RegionsOperation(_rt.View, spec=_op_regions):
@@ -795,10 +756,10 @@ class RegionsOperation(_rt.View, spec=_op_regions):
 
 
 def regions(
-    args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    names: _rt.ListOf[_rt.StringLike] | _ir.Attribute,
+    args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    names: _ty.ListOf[_ty.StringLike] | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> RegionsOperation:
@@ -834,30 +795,24 @@ class ParametersOperationBuilder(_rt.Builder, _t.Generic[_Args, _Names], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["irdl.parameters"]
+    build: _ty.Once[_ty.Build[ParametersOperation], _ty.Needs[_Args, _t.Literal["args"], _ty.Needs[_Names, _t.Literal["names"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ParametersOperationBuilder) -> None: ...
 
     def args(
         self: ParametersOperationBuilder[_rt.Unset, _Names],
-        args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> ParametersOperationBuilder[_rt.Set, _Names]:
         """Required operand: a list, each IRDL handle to an `mlir::Attribute`."""
         return self._set("args", args)
 
     def names(
         self: ParametersOperationBuilder[_Args, _rt.Unset],
-        names: _rt.ListOf[_rt.StringLike] | _ir.Attribute,
+        names: _ty.ListOf[_ty.StringLike] | _ir.Attribute,
     ) -> ParametersOperationBuilder[_Args, _rt.Set]:
         """Required attribute: string array attribute."""
         return self._set("names", names)
-
-    def build(
-        self: ParametersOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ParametersOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ParametersOperation(_rt.View, spec=_op_parameters):
@@ -888,10 +843,10 @@ class ParametersOperation(_rt.View, spec=_op_parameters):
 
 
 def parameters(
-    args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    names: _rt.ListOf[_rt.StringLike] | _ir.Attribute,
+    args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    names: _ty.ListOf[_ty.StringLike] | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ParametersOperation:
@@ -928,37 +883,31 @@ class OperandsOperationBuilder(_rt.Builder, _t.Generic[_Args, _Names, _Variadici
 
     __slots__ = ()
     _op: _t.Literal["irdl.operands"]
+    build: _ty.Once[_ty.Build[OperandsOperation], _ty.Needs[_Args, _t.Literal["args"], _ty.Needs[_Names, _t.Literal["names"], _ty.Needs[_Variadicity, _t.Literal["variadicity"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: OperandsOperationBuilder) -> None: ...
 
     def args(
         self: OperandsOperationBuilder[_rt.Unset, _Names, _Variadicity],
-        args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> OperandsOperationBuilder[_rt.Set, _Names, _Variadicity]:
         """Required operand: a list, each IRDL handle to an `mlir::Attribute`."""
         return self._set("args", args)
 
     def names(
         self: OperandsOperationBuilder[_Args, _rt.Unset, _Variadicity],
-        names: _rt.ListOf[_rt.StringLike] | _ir.Attribute,
+        names: _ty.ListOf[_ty.StringLike] | _ir.Attribute,
     ) -> OperandsOperationBuilder[_Args, _rt.Set, _Variadicity]:
         """Required attribute: string array attribute."""
         return self._set("names", names)
 
     def variadicity(
         self: OperandsOperationBuilder[_Args, _Names, _rt.Unset],
-        variadicity: _rt.AttributeOf[_t.Literal["irdl.variadicity_array"]],
+        variadicity: _ty.AttributeOf[_t.Literal["irdl.variadicity_array"]],
     ) -> OperandsOperationBuilder[_Args, _Names, _rt.Set]:
         """Required attribute: any attribute."""
         return self._set("variadicity", variadicity)
-
-    def build(
-        self: OperandsOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> OperandsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class OperandsOperation(_rt.View, spec=_op_operands):
@@ -994,11 +943,11 @@ class OperandsOperation(_rt.View, spec=_op_operands):
 
 
 def operands(
-    args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    names: _rt.ListOf[_rt.StringLike] | _ir.Attribute,
-    variadicity: _rt.AttributeOf[_t.Literal["irdl.variadicity_array"]],
+    args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    names: _ty.ListOf[_ty.StringLike] | _ir.Attribute,
+    variadicity: _ty.AttributeOf[_t.Literal["irdl.variadicity_array"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> OperandsOperation:
@@ -1036,37 +985,31 @@ class ResultsOperationBuilder(_rt.Builder, _t.Generic[_Args, _Names, _Variadicit
 
     __slots__ = ()
     _op: _t.Literal["irdl.results"]
+    build: _ty.Once[_ty.Build[ResultsOperation], _ty.Needs[_Args, _t.Literal["args"], _ty.Needs[_Names, _t.Literal["names"], _ty.Needs[_Variadicity, _t.Literal["variadicity"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ResultsOperationBuilder) -> None: ...
 
     def args(
         self: ResultsOperationBuilder[_rt.Unset, _Names, _Variadicity],
-        args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> ResultsOperationBuilder[_rt.Set, _Names, _Variadicity]:
         """Required operand: a list, each IRDL handle to an `mlir::Attribute`."""
         return self._set("args", args)
 
     def names(
         self: ResultsOperationBuilder[_Args, _rt.Unset, _Variadicity],
-        names: _rt.ListOf[_rt.StringLike] | _ir.Attribute,
+        names: _ty.ListOf[_ty.StringLike] | _ir.Attribute,
     ) -> ResultsOperationBuilder[_Args, _rt.Set, _Variadicity]:
         """Required attribute: string array attribute."""
         return self._set("names", names)
 
     def variadicity(
         self: ResultsOperationBuilder[_Args, _Names, _rt.Unset],
-        variadicity: _rt.AttributeOf[_t.Literal["irdl.variadicity_array"]],
+        variadicity: _ty.AttributeOf[_t.Literal["irdl.variadicity_array"]],
     ) -> ResultsOperationBuilder[_Args, _Names, _rt.Set]:
         """Required attribute: any attribute."""
         return self._set("variadicity", variadicity)
-
-    def build(
-        self: ResultsOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ResultsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ResultsOperation(_rt.View, spec=_op_results):
@@ -1102,11 +1045,11 @@ class ResultsOperation(_rt.View, spec=_op_results):
 
 
 def results(
-    args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    names: _rt.ListOf[_rt.StringLike] | _ir.Attribute,
-    variadicity: _rt.AttributeOf[_t.Literal["irdl.variadicity_array"]],
+    args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    names: _ty.ListOf[_ty.StringLike] | _ir.Attribute,
+    variadicity: _ty.AttributeOf[_t.Literal["irdl.variadicity_array"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ResultsOperation:
@@ -1142,30 +1085,24 @@ class AttributesOperationBuilder(_rt.Builder, _t.Generic[_AttributeValues, _Attr
 
     __slots__ = ()
     _op: _t.Literal["irdl.attributes"]
+    build: _ty.Once[_ty.Build[AttributesOperation], _ty.Needs[_AttributeValues, _t.Literal["attribute_values"], _ty.Needs[_AttributeValueNames, _t.Literal["attribute_value_names"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AttributesOperationBuilder) -> None: ...
 
     def attribute_values(
         self: AttributesOperationBuilder[_rt.Unset, _AttributeValueNames],
-        attribute_values: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        attribute_values: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> AttributesOperationBuilder[_rt.Set, _AttributeValueNames]:
         """Required operand: a list, each IRDL handle to an `mlir::Attribute`."""
         return self._set("attribute_values", attribute_values)
 
     def attribute_value_names(
         self: AttributesOperationBuilder[_AttributeValues, _rt.Unset],
-        attribute_value_names: _rt.ListOf[_rt.StringLike] | _ir.Attribute,
+        attribute_value_names: _ty.ListOf[_ty.StringLike] | _ir.Attribute,
     ) -> AttributesOperationBuilder[_AttributeValues, _rt.Set]:
         """Required attribute: string array attribute."""
         return self._set("attribute_value_names", attribute_value_names)
-
-    def build(
-        self: AttributesOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AttributesOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AttributesOperation(_rt.View, spec=_op_attributes):
@@ -1196,10 +1133,10 @@ class AttributesOperation(_rt.View, spec=_op_attributes):
 
 
 def attributes(
-    attribute_values: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    attribute_value_names: _rt.ListOf[_rt.StringLike] | _ir.Attribute,
+    attribute_values: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    attribute_value_names: _ty.ListOf[_ty.StringLike] | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AttributesOperation:
@@ -1236,17 +1173,18 @@ class RegionOperationBuilder(_rt.Builder, _t.Generic[_EntryBlockArgs], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["irdl.region"]
+    build: _ty.Once[_ty.Build[RegionOperation], _ty.Needs[_EntryBlockArgs, _t.Literal["entry_block_args"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RegionOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeOf[_t.Literal["irdl.region"]] | None) -> _t.Self:
+    def output(self, output: _ty.TypeOf[_t.Literal["irdl.region"]] | None) -> _t.Self:
         """Inferred result: IRDL handle to a region definition."""
         return self._set("output", output)
 
     def entry_block_args(
         self: RegionOperationBuilder[_rt.Unset],
-        entry_block_args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        entry_block_args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> RegionOperationBuilder[_rt.Set]:
         """Required operand: a list, each IRDL handle to an `mlir::Attribute`."""
         return self._set("entry_block_args", entry_block_args)
@@ -1258,13 +1196,6 @@ class RegionOperationBuilder(_rt.Builder, _t.Generic[_EntryBlockArgs], spec=_op_
     def constrained_arguments(self, constrained_arguments: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("constrained_arguments", constrained_arguments)
-
-    def build(
-        self: RegionOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RegionOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RegionOperation(_rt.ValueView, spec=_op_region):
@@ -1305,12 +1236,12 @@ class RegionOperation(_rt.ValueView, spec=_op_region):
 
 
 def region(
-    entry_block_args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+    entry_block_args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     *,
     number_of_blocks: _b.int | _ir.Attribute | None = None,
     constrained_arguments: _b.bool | _ir.Attribute | None = None,
-    output: _rt.TypeOf[_t.Literal["irdl.region"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    output: _ty.TypeOf[_t.Literal["irdl.region"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1347,13 +1278,14 @@ class AttributeOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName], spec=_
 
     __slots__ = ()
     _op: _t.Literal["irdl.attribute"]
+    build: _ty.Once[_ty.Build[AttributeOperation], _ty.Needs[_Body, _t.Literal["body"], _ty.Needs[_SymName, _t.Literal["sym_name"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AttributeOperationBuilder) -> None: ...
 
     def body(
         self: AttributeOperationBuilder[_rt.Unset, _SymName],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> AttributeOperationBuilder[_rt.Set, _SymName]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("body", body)
@@ -1364,13 +1296,6 @@ class AttributeOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName], spec=_
     ) -> AttributeOperationBuilder[_Body, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("sym_name", sym_name)
-
-    def build(
-        self: AttributeOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AttributeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AttributeOperation(_rt.View, spec=_op_attribute):
@@ -1403,8 +1328,8 @@ class AttributeOperation(_rt.View, spec=_op_attribute):
 def attribute(
     sym_name: _b.str | _ir.Attribute,
     *,
-    body: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    body: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AttributeOperation:
@@ -1439,13 +1364,14 @@ class DialectOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["irdl.dialect"]
+    build: _ty.Once[_ty.Build[DialectOperation], _ty.Needs[_Body, _t.Literal["body"], _ty.Needs[_SymName, _t.Literal["sym_name"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DialectOperationBuilder) -> None: ...
 
     def body(
         self: DialectOperationBuilder[_rt.Unset, _SymName],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> DialectOperationBuilder[_rt.Set, _SymName]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("body", body)
@@ -1456,13 +1382,6 @@ class DialectOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName], spec=_op
     ) -> DialectOperationBuilder[_Body, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("sym_name", sym_name)
-
-    def build(
-        self: DialectOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DialectOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DialectOperation(_rt.View, spec=_op_dialect):
@@ -1495,8 +1414,8 @@ class DialectOperation(_rt.View, spec=_op_dialect):
 def dialect(
     sym_name: _b.str | _ir.Attribute,
     *,
-    body: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    body: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DialectOperation:
@@ -1531,13 +1450,14 @@ class OperationOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName], spec=_
 
     __slots__ = ()
     _op: _t.Literal["irdl.operation"]
+    build: _ty.Once[_ty.Build[OperationOperation], _ty.Needs[_Body, _t.Literal["body"], _ty.Needs[_SymName, _t.Literal["sym_name"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: OperationOperationBuilder) -> None: ...
 
     def body(
         self: OperationOperationBuilder[_rt.Unset, _SymName],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> OperationOperationBuilder[_rt.Set, _SymName]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("body", body)
@@ -1548,13 +1468,6 @@ class OperationOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName], spec=_
     ) -> OperationOperationBuilder[_Body, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("sym_name", sym_name)
-
-    def build(
-        self: OperationOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> OperationOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class OperationOperation(_rt.View, spec=_op_operation):
@@ -1587,8 +1500,8 @@ class OperationOperation(_rt.View, spec=_op_operation):
 def operation(
     sym_name: _b.str | _ir.Attribute,
     *,
-    body: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    body: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> OperationOperation:
@@ -1623,13 +1536,14 @@ class TypeOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName], spec=_op_ty
 
     __slots__ = ()
     _op: _t.Literal["irdl.type"]
+    build: _ty.Once[_ty.Build[TypeOperation], _ty.Needs[_Body, _t.Literal["body"], _ty.Needs[_SymName, _t.Literal["sym_name"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TypeOperationBuilder) -> None: ...
 
     def body(
         self: TypeOperationBuilder[_rt.Unset, _SymName],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> TypeOperationBuilder[_rt.Set, _SymName]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("body", body)
@@ -1640,13 +1554,6 @@ class TypeOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName], spec=_op_ty
     ) -> TypeOperationBuilder[_Body, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("sym_name", sym_name)
-
-    def build(
-        self: TypeOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TypeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TypeOperation(_rt.View, spec=_op_type):
@@ -1679,8 +1586,8 @@ class TypeOperation(_rt.View, spec=_op_type):
 def type(
     sym_name: _b.str | _ir.Attribute,
     *,
-    body: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    body: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TypeOperation:
@@ -1708,7 +1615,7 @@ class AttributeType(_rt.TypeView, definition=_def_attribute_type):
     __slots__ = ()
 
 
-def attribute_type() -> _rt.DialectType[_t.Literal["irdl", "irdl.attribute"]]:
+def attribute_type() -> _ty.DialectType[_t.Literal["irdl", "irdl.attribute"]]:
     """The type `!irdl.attribute`."""
     return _def_attribute_type.make()
 
@@ -1722,7 +1629,7 @@ class RegionType(_rt.TypeView, definition=_def_region_type):
     __slots__ = ()
 
 
-def region_type() -> _rt.DialectType[_t.Literal["irdl", "irdl.region"]]:
+def region_type() -> _ty.DialectType[_t.Literal["irdl", "irdl.region"]]:
     """The type `!irdl.region`."""
     return _def_region_type.make()
 
@@ -1735,6 +1642,7 @@ class VariadicityAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definiti
 
     __slots__ = ()
     _op: _t.Literal["#irdl.variadicity"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["irdl", "irdl.variadicity"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: VariadicityAttrBuilder) -> None: ...
@@ -1742,9 +1650,6 @@ class VariadicityAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definiti
     def value(self: VariadicityAttrBuilder[_rt.Unset], value: Variadicity) -> VariadicityAttrBuilder[_rt.Set]:
         """Required: a `Variadicity`."""
         return self._set("value", value)
-
-    def build(self: VariadicityAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["irdl", "irdl.variadicity"]]:
-        return self._build()
 
 
 class VariadicityAttr(_rt.AttributeView, definition=_def_variadicity_attr):
@@ -1765,7 +1670,7 @@ class VariadicityAttr(_rt.AttributeView, definition=_def_variadicity_attr):
         return self._get("value")
 
 
-def variadicity_attr(value: Variadicity) -> _rt.DialectAttribute[_t.Literal["irdl", "irdl.variadicity"]]:
+def variadicity_attr(value: Variadicity) -> _ty.DialectAttribute[_t.Literal["irdl", "irdl.variadicity"]]:
     """The attribute `#irdl.variadicity`.
 
     value: a `Variadicity`.
@@ -1781,13 +1686,11 @@ class VariadicityArrayAttrBuilder(_rt.DefinitionBuilder, definition=_def_variadi
 
     __slots__ = ()
     _op: _t.Literal["#irdl.variadicity_array"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["irdl", "irdl.variadicity_array"]]]] = _rt.BUILD_DEFINITION
 
-    def value(self, value: _t.Sequence[Variadicity | _rt.AttributeOf[_t.Literal["irdl.variadicity"]]] | None) -> _t.Self:
+    def value(self, value: _t.Sequence[Variadicity | _ty.AttributeOf[_t.Literal["irdl.variadicity"]]] | None) -> _t.Self:
         """Optional: a list, each a `Variadicity`."""
         return self._set("value", value)
-
-    def build(self) -> _rt.DialectAttribute[_t.Literal["irdl", "irdl.variadicity_array"]]:
-        return self._build()
 
 
 class VariadicityArrayAttr(_rt.AttributeView, definition=_def_variadicity_array_attr):
@@ -1807,7 +1710,7 @@ class VariadicityArrayAttr(_rt.AttributeView, definition=_def_variadicity_array_
         return self._get("value")
 
 
-def variadicity_array_attr(*, value: _t.Sequence[Variadicity | _rt.AttributeOf[_t.Literal["irdl.variadicity"]]] | None = None) -> _rt.DialectAttribute[_t.Literal["irdl", "irdl.variadicity_array"]]:
+def variadicity_array_attr(*, value: _t.Sequence[Variadicity | _ty.AttributeOf[_t.Literal["irdl.variadicity"]]] | None = None) -> _ty.DialectAttribute[_t.Literal["irdl", "irdl.variadicity_array"]]:
     """The attribute `#irdl.variadicity_array`.
 
     value: a list, each a `Variadicity`.

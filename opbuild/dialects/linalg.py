@@ -8,12 +8,14 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 from ._enums import WinogradConv2DFmr as WinogradConv2DFmr
-import opbuild.rules.linalg as _rules  # noqa: F401
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AbsOperation",
@@ -359,16 +361,17 @@ __all__ = [
 ]
 
 
-_ShapedKind: _t.TypeAlias = _rt.TensorKind | _rt.MemRefKind | _rt.VectorKind
+_ShapedKind: _t.TypeAlias = "_ty.TensorKind | _ty.MemRefKind | _ty.VectorKind"
+SameElement = _te.TypeVar("SameElement", default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _Combiner = _te.TypeVar("_Combiner", covariant=True, default=_rt.Unset[_t.Literal["combiner"]])
 _Dest = _te.TypeVar("_Dest", covariant=True, default=_rt.Unset[_t.Literal["dest"]])
 _Dim = _te.TypeVar("_Dim", covariant=True, default=_rt.Unset[_t.Literal["dim"]])
 _Dimension = _te.TypeVar("_Dimension", covariant=True, default=_rt.Unset[_t.Literal["dimension"]])
 _Dimensions = _te.TypeVar("_Dimensions", covariant=True, default=_rt.Unset[_t.Literal["dimensions"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
-_Dims2 = _te.TypeVar("_Dims2", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _Filter = _te.TypeVar("_Filter", covariant=True, default=_rt.Unset[_t.Literal["filter"]])
 _Fmr = _te.TypeVar("_Fmr", covariant=True, default=_rt.Unset[_t.Literal["fmr"]])
@@ -382,7 +385,7 @@ _Inputs = _te.TypeVar("_Inputs", covariant=True, default=_rt.Unset[_t.Literal["i
 _IteratorTypes = _te.TypeVar("_IteratorTypes", covariant=True, default=_rt.Unset[_t.Literal["iterator_types"]])
 _Kind = _te.TypeVar("_Kind", covariant=True, default=_rt.Unset[_t.Literal["kind"]])
 _Mapper = _te.TypeVar("_Mapper", covariant=True, default=_rt.Unset[_t.Literal["mapper"]])
-_MemRefType = _te.TypeVar("_MemRefType", bound=_rt.MemRefKind, default=_t.Any)
+_MemRef = _te.TypeVar("_MemRef", bound="_ty.MemRefKind", default=_t.Any)
 _Output = _te.TypeVar("_Output", covariant=True, default=_rt.Unset[_t.Literal["output"]])
 _Outputs = _te.TypeVar("_Outputs", covariant=True, default=_rt.Unset[_t.Literal["outputs"]])
 _Permutation = _te.TypeVar("_Permutation", covariant=True, default=_rt.Unset[_t.Literal["permutation"]])
@@ -393,7 +396,7 @@ _ResultTensors = _te.TypeVar("_ResultTensors", covariant=True, default=_rt.Unset
 _Results = _te.TypeVar("_Results", covariant=True, default=_rt.Unset[_t.Literal["results"]])
 _Source = _te.TypeVar("_Source", covariant=True, default=_rt.Unset[_t.Literal["source"]])
 _StaticInnerTiles = _te.TypeVar("_StaticInnerTiles", covariant=True, default=_rt.Unset[_t.Literal["static_inner_tiles"]])
-_TensorType = _te.TypeVar("_TensorType", bound=_rt.TensorKind, default=_t.Any)
+_Tensor = _te.TypeVar("_Tensor", bound="_ty.TensorKind", default=_t.Any)
 _Value = _te.TypeVar("_Value", covariant=True, default=_rt.Unset[_t.Literal["value"]])
 _Values = _te.TypeVar("_Values", covariant=True, default=_rt.Unset[_t.Literal["values"]])
 _is_any_type = _rt.Constraint("any type", ("any",))
@@ -492,7 +495,7 @@ _op_index = _rt.Spec(
     "linalg.index",
     _rt.ResultField("result", _is_index, required=False),
     _rt.AttributeField("dim", ("int", "i64")),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
 )
 
 
@@ -504,11 +507,12 @@ class IndexOperationBuilder(_rt.Builder, _t.Generic[_Dim], spec=_op_index):
 
     __slots__ = ()
     _op: _t.Literal["linalg.index"]
+    build: _ty.Once[_ty.Build[IndexOperation], _ty.Needs[_Dim, _t.Literal["dim"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IndexOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
@@ -516,15 +520,8 @@ class IndexOperationBuilder(_rt.Builder, _t.Generic[_Dim], spec=_op_index):
         """Required attribute: 64-bit signless integer attribute whose minimum value is 0."""
         return self._set("dim", dim)
 
-    def build(
-        self: IndexOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IndexOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class IndexOperation(_rt.ValueView[_rt.IndexKind], spec=_op_index):
+class IndexOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_index):
     """The view of one `linalg.index` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgindex-linalgindexop
@@ -549,11 +546,11 @@ class IndexOperation(_rt.ValueView[_rt.IndexKind], spec=_op_index):
 def index(
     dim: _b.int | _ir.Attribute,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `linalg.index`.
 
     Args:
@@ -580,7 +577,7 @@ _op_winograd_filter_transform = _rt.Spec(
 )
 
 
-class WinogradFilterTransformOperationBuilder(_rt.Builder, _t.Generic[_Result, _Filter, _Output, _Fmr], spec=_op_winograd_filter_transform):
+class WinogradFilterTransformOperationBuilder(_rt.Builder, _t.Generic[_Result, _Filter, _Output, _Fmr, _BuiltElement, _BuiltShape], spec=_op_winograd_filter_transform):
     """Builds `linalg.winograd_filter_transform`. Requires result, filter, output, fmr.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgwinograd_filter_transform-linalgwinogradfiltertransformop
@@ -588,53 +585,47 @@ class WinogradFilterTransformOperationBuilder(_rt.Builder, _t.Generic[_Result, _
 
     __slots__ = ()
     _op: _t.Literal["linalg.winograd_filter_transform"]
+    build: _ty.Once[_ty.Build[WinogradFilterTransformOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Filter, _t.Literal["filter"], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Fmr, _t.Literal["fmr"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WinogradFilterTransformOperationBuilder) -> None: ...
 
     def result(
         self: WinogradFilterTransformOperationBuilder[_rt.Unset, _Filter, _Output, _Fmr],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> WinogradFilterTransformOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Filter, _Output, _Fmr]:
+        result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> WinogradFilterTransformOperationBuilder[_rt.Set, _Filter, _Output, _Fmr, _ElemOut, _DimsOut]:
         """Required result: 4D tensor of any type values."""
         return self._set("result", result)
 
     def filter(
-        self: WinogradFilterTransformOperationBuilder[_Result, _rt.Unset, _Output, _Fmr],
-        filter: _rt.Operand[_rt.TensorKind],
-    ) -> WinogradFilterTransformOperationBuilder[_Result, _rt.Set, _Output, _Fmr]:
+        self: WinogradFilterTransformOperationBuilder[_Result, _rt.Unset, _Output, _Fmr, _BuiltElement, _BuiltShape],
+        filter: _ty.Operand[_ty.TensorKind],
+    ) -> WinogradFilterTransformOperationBuilder[_Result, _rt.Set, _Output, _Fmr, _BuiltElement, _BuiltShape]:
         """Required operand: 4D tensor of any type values."""
         return self._set("filter", filter)
 
     def output(
-        self: WinogradFilterTransformOperationBuilder[_Result, _Filter, _rt.Unset, _Fmr],
-        output: _rt.Operand[_rt.TensorKind],
-    ) -> WinogradFilterTransformOperationBuilder[_Result, _Filter, _rt.Set, _Fmr]:
+        self: WinogradFilterTransformOperationBuilder[_Result, _Filter, _rt.Unset, _Fmr, _BuiltElement, _BuiltShape],
+        output: _ty.Operand[_ty.TensorKind],
+    ) -> WinogradFilterTransformOperationBuilder[_Result, _Filter, _rt.Set, _Fmr, _BuiltElement, _BuiltShape]:
         """Required operand: 4D tensor of any type values."""
         return self._set("output", output)
 
     def fmr(
-        self: WinogradFilterTransformOperationBuilder[_Result, _Filter, _Output, _rt.Unset],
+        self: WinogradFilterTransformOperationBuilder[_Result, _Filter, _Output, _rt.Unset, _BuiltElement, _BuiltShape],
         fmr: WinogradConv2DFmr | _ir.Attribute,
-    ) -> WinogradFilterTransformOperationBuilder[_Result, _Filter, _Output, _rt.Set]:
+    ) -> WinogradFilterTransformOperationBuilder[_Result, _Filter, _Output, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: allowed 32-bit signless integer cases: 0, 1, 2."""
         return self._set("fmr", fmr)
 
     def infer_result(
-        self: WinogradFilterTransformOperationBuilder[_rt.Unset, _Filter, _Output, _Fmr],
-    ) -> WinogradFilterTransformOperationBuilder[_rt.Set, _Filter, _Output, _Fmr]:
+        self: WinogradFilterTransformOperationBuilder[_rt.Unset, _Filter, _Output, _Fmr, _BuiltElement, _BuiltShape],
+    ) -> WinogradFilterTransformOperationBuilder[_rt.Set, _Filter, _Output, _Fmr, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: WinogradFilterTransformOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WinogradFilterTransformOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class WinogradFilterTransformOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_winograd_filter_transform):
+class WinogradFilterTransformOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_winograd_filter_transform):
     """The view of one `linalg.winograd_filter_transform` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgwinograd_filter_transform-linalgwinogradfiltertransformop
@@ -651,12 +642,12 @@ class WinogradFilterTransformOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _
         return self._to_builder()
 
     @_b.property
-    def filter(self) -> _ir.Value[_rt.TensorKind]:
+    def filter(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 4D tensor of any type values."""
         return self._get("filter")
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 4D tensor of any type values."""
         return self._get("output")
 
@@ -667,15 +658,15 @@ class WinogradFilterTransformOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _
 
 
 def winograd_filter_transform(
-    filter: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    output: _rt.Operand[_rt.TensorKind, _Elem, _Dims2],
+    filter: _ty.Operand[_ty.TensorKind, SameElement],
+    output: _ty.Operand[_ty.TensorKind, SameElement],
     fmr: WinogradConv2DFmr | _ir.Attribute,
-    result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut] | None = None,
+    result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `linalg.winograd_filter_transform`.
 
     Args:
@@ -700,11 +691,11 @@ _op_broadcast = _rt.Spec(
     _rt.OperandField("init", _is_memref_of_any_type_values_or),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("dimensions", ("dense_array", "i64")),
-    traits="custom_verifier one_output single_block",
+    traits="custom_verifier one_output single_block structured",
 )
 
 
-class BroadcastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Init, _Dimensions], spec=_op_broadcast):
+class BroadcastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Init, _Dimensions, _BuiltElement, _BuiltShape], spec=_op_broadcast):
     """Builds `linalg.broadcast`. Requires result, input, init, dimensions.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgbroadcast-linalgbroadcastop
@@ -712,57 +703,51 @@ class BroadcastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Init, 
 
     __slots__ = ()
     _op: _t.Literal["linalg.broadcast"]
+    build: _ty.Once[_ty.Build[BroadcastOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Init, _t.Literal["init"], _ty.Needs[_Dimensions, _t.Literal["dimensions"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BroadcastOperationBuilder) -> None: ...
 
     def result(
-        self: BroadcastOperationBuilder[_rt.Unset, _Input, _Init, _Dimensions],
-        result: _t.Sequence[_rt.TypeLike],
-    ) -> BroadcastOperationBuilder[_rt.Set, _Input, _Init, _Dimensions]:
+        self: BroadcastOperationBuilder[_rt.Unset, _Input, _Init, _Dimensions, _BuiltElement, _BuiltShape],
+        result: _t.Sequence[_ty.TypeLike],
+    ) -> BroadcastOperationBuilder[_rt.Set, _Input, _Init, _Dimensions, _BuiltElement, _BuiltShape]:
         """Required result: a list, each tensor of any type values."""
         return self._set("result", result)
 
     def input(
-        self: BroadcastOperationBuilder[_Result, _rt.Unset, _Init, _Dimensions],
-        input: _rt.Operand[_rt.TensorKind | _rt.MemRefKind],
-    ) -> BroadcastOperationBuilder[_Result, _rt.Set, _Init, _Dimensions]:
+        self: BroadcastOperationBuilder[_Result, _rt.Unset, _Init, _Dimensions, _BuiltElement, _BuiltShape],
+        input: _ty.Operand[_ty.TensorKind | _ty.MemRefKind],
+    ) -> BroadcastOperationBuilder[_Result, _rt.Set, _Init, _Dimensions, _BuiltElement, _BuiltShape]:
         """Required operand: memref of any type values or ranked tensor of any type values."""
         return self._set("input", input)
 
     def init(
         self: BroadcastOperationBuilder[_Result, _Input, _rt.Unset, _Dimensions],
-        init: _rt.Operand[_rt.TensorKind | _rt.MemRefKind, _Elem, _Dims],
-    ) -> BroadcastOperationBuilder[_Result, _Input, _rt.Set[_t.Any, _Elem, _Dims], _Dimensions]:
+        init: _ty.Operand[_ty.TensorKind | _ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> BroadcastOperationBuilder[_Result, _Input, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Dimensions, _ElemOut, _DimsOut]:
         """Required operand: memref of any type values or ranked tensor of any type values."""
         return self._set("init", init)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def dimensions(
-        self: BroadcastOperationBuilder[_Result, _Input, _Init, _rt.Unset],
-        dimensions: _rt.IntList,
-    ) -> BroadcastOperationBuilder[_Result, _Input, _Init, _rt.Set]:
+        self: BroadcastOperationBuilder[_Result, _Input, _Init, _rt.Unset, _BuiltElement, _BuiltShape],
+        dimensions: _ty.IntList,
+    ) -> BroadcastOperationBuilder[_Result, _Input, _Init, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("dimensions", dimensions)
 
     def infer_result(
-        self: BroadcastOperationBuilder[_rt.Unset, _Input, _Init, _Dimensions],
-    ) -> BroadcastOperationBuilder[_rt.Set, _Input, _Init, _Dimensions]:
+        self: BroadcastOperationBuilder[_rt.Unset, _Input, _Init, _Dimensions, _BuiltElement, _BuiltShape],
+    ) -> BroadcastOperationBuilder[_rt.Set, _Input, _Init, _Dimensions, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: BroadcastOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BroadcastOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class BroadcastOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_broadcast):
+class BroadcastOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_broadcast):
     """The view of one `linalg.broadcast` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgbroadcast-linalgbroadcastop
@@ -779,7 +764,7 @@ class BroadcastOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def results(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def results(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each tensor of any type values."""
         return self._get("result")
 
@@ -806,39 +791,39 @@ class BroadcastOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
 
 @_t.overload
 def broadcast(
-    input: _rt.Operand[_rt.TensorKind | _rt.MemRefKind],
-    init: _rt.Operand[_TensorType, _ElemOut, _DimsOut],
-    dimensions: _rt.IntList,
+    input: _ty.Operand[_ty.TensorKind | _ty.MemRefKind],
+    init: _ty.Operand[_Tensor, _ElemOut, _DimsOut],
+    dimensions: _ty.IntList,
     *,
-    result: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def broadcast(
-    input: _rt.Operand[_rt.TensorKind | _rt.MemRefKind],
-    init: _rt.Operand[_MemRefType, _ElemOut, _DimsOut],
-    dimensions: _rt.IntList,
+    input: _ty.Operand[_ty.TensorKind | _ty.MemRefKind],
+    init: _ty.Operand[_MemRef, _ElemOut, _DimsOut],
+    dimensions: _ty.IntList,
     *,
-    result: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> BroadcastOperation: ...
 def broadcast(
-    input: _rt.Operand[_rt.TensorKind | _rt.MemRefKind],
-    init: _rt.Operand[_rt.TensorKind | _rt.MemRefKind],
-    dimensions: _rt.IntList,
+    input: _b.object,
+    init: _b.object,
+    dimensions: _ty.IntList,
     *,
-    result: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | BroadcastOperation:
+) -> _ir.Value[_ty.TensorKind] | BroadcastOperation:
     """Build `linalg.broadcast`.
 
     Args:
@@ -865,11 +850,11 @@ _op_transpose = _rt.Spec(
     _rt.OperandField("init", _is_memref_of_any_type_values_or),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("permutation", ("dense_array", "i64")),
-    traits="custom_verifier one_output single_block",
+    traits="custom_verifier one_output single_block structured",
 )
 
 
-class TransposeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Init, _Permutation], spec=_op_transpose):
+class TransposeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Init, _Permutation, _BuiltElement, _BuiltShape], spec=_op_transpose):
     """Builds `linalg.transpose`. Requires result, input, init, permutation.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgtranspose-linalgtransposeop
@@ -877,57 +862,51 @@ class TransposeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Init, 
 
     __slots__ = ()
     _op: _t.Literal["linalg.transpose"]
+    build: _ty.Once[_ty.Build[TransposeOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Init, _t.Literal["init"], _ty.Needs[_Permutation, _t.Literal["permutation"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TransposeOperationBuilder) -> None: ...
 
     def result(
-        self: TransposeOperationBuilder[_rt.Unset, _Input, _Init, _Permutation],
-        result: _t.Sequence[_rt.TypeLike],
-    ) -> TransposeOperationBuilder[_rt.Set, _Input, _Init, _Permutation]:
+        self: TransposeOperationBuilder[_rt.Unset, _Input, _Init, _Permutation, _BuiltElement, _BuiltShape],
+        result: _t.Sequence[_ty.TypeLike],
+    ) -> TransposeOperationBuilder[_rt.Set, _Input, _Init, _Permutation, _BuiltElement, _BuiltShape]:
         """Required result: a list, each tensor of any type values."""
         return self._set("result", result)
 
     def input(
-        self: TransposeOperationBuilder[_Result, _rt.Unset, _Init, _Permutation],
-        input: _rt.Operand[_rt.TensorKind | _rt.MemRefKind],
-    ) -> TransposeOperationBuilder[_Result, _rt.Set, _Init, _Permutation]:
+        self: TransposeOperationBuilder[_Result, _rt.Unset, _Init, _Permutation, _BuiltElement, _BuiltShape],
+        input: _ty.Operand[_ty.TensorKind | _ty.MemRefKind],
+    ) -> TransposeOperationBuilder[_Result, _rt.Set, _Init, _Permutation, _BuiltElement, _BuiltShape]:
         """Required operand: memref of any type values or ranked tensor of any type values."""
         return self._set("input", input)
 
     def init(
         self: TransposeOperationBuilder[_Result, _Input, _rt.Unset, _Permutation],
-        init: _rt.Operand[_rt.TensorKind | _rt.MemRefKind, _Elem, _Dims],
-    ) -> TransposeOperationBuilder[_Result, _Input, _rt.Set[_t.Any, _Elem, _Dims], _Permutation]:
+        init: _ty.Operand[_ty.TensorKind | _ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> TransposeOperationBuilder[_Result, _Input, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Permutation, _ElemOut, _DimsOut]:
         """Required operand: memref of any type values or ranked tensor of any type values."""
         return self._set("init", init)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def permutation(
-        self: TransposeOperationBuilder[_Result, _Input, _Init, _rt.Unset],
-        permutation: _rt.IntList,
-    ) -> TransposeOperationBuilder[_Result, _Input, _Init, _rt.Set]:
+        self: TransposeOperationBuilder[_Result, _Input, _Init, _rt.Unset, _BuiltElement, _BuiltShape],
+        permutation: _ty.IntList,
+    ) -> TransposeOperationBuilder[_Result, _Input, _Init, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("permutation", permutation)
 
     def infer_result(
-        self: TransposeOperationBuilder[_rt.Unset, _Input, _Init, _Permutation],
-    ) -> TransposeOperationBuilder[_rt.Set, _Input, _Init, _Permutation]:
+        self: TransposeOperationBuilder[_rt.Unset, _Input, _Init, _Permutation, _BuiltElement, _BuiltShape],
+    ) -> TransposeOperationBuilder[_rt.Set, _Input, _Init, _Permutation, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: TransposeOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TransposeOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class TransposeOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_transpose):
+class TransposeOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_transpose):
     """The view of one `linalg.transpose` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgtranspose-linalgtransposeop
@@ -944,7 +923,7 @@ class TransposeOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def results(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def results(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each tensor of any type values."""
         return self._get("result")
 
@@ -971,39 +950,39 @@ class TransposeOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
 
 @_t.overload
 def transpose(
-    input: _rt.Operand[_rt.TensorKind | _rt.MemRefKind],
-    init: _rt.Operand[_TensorType, _ElemOut, _DimsOut],
-    permutation: _rt.IntList,
+    input: _ty.Operand[_ty.TensorKind | _ty.MemRefKind],
+    init: _ty.Operand[_Tensor, _ElemOut, _DimsOut],
+    permutation: _ty.IntList,
     *,
-    result: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def transpose(
-    input: _rt.Operand[_rt.TensorKind | _rt.MemRefKind],
-    init: _rt.Operand[_MemRefType, _ElemOut, _DimsOut],
-    permutation: _rt.IntList,
+    input: _ty.Operand[_ty.TensorKind | _ty.MemRefKind],
+    init: _ty.Operand[_MemRef, _ElemOut, _DimsOut],
+    permutation: _ty.IntList,
     *,
-    result: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TransposeOperation: ...
 def transpose(
-    input: _rt.Operand[_rt.TensorKind | _rt.MemRefKind],
-    init: _rt.Operand[_rt.TensorKind | _rt.MemRefKind],
-    permutation: _rt.IntList,
+    input: _b.object,
+    init: _b.object,
+    permutation: _ty.IntList,
     *,
-    result: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | TransposeOperation:
+) -> _ir.Value[_ty.TensorKind] | TransposeOperation:
     """Build `linalg.transpose`.
 
     Args:
@@ -1033,7 +1012,7 @@ _op_softmax = _rt.Spec(
 )
 
 
-class SoftmaxOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Output, _Dimension], spec=_op_softmax):
+class SoftmaxOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Output, _Dimension, _BuiltElement, _BuiltShape], spec=_op_softmax):
     """Builds `linalg.softmax`. Requires result, input, output, dimension.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgsoftmax-linalgsoftmaxop
@@ -1041,53 +1020,47 @@ class SoftmaxOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Output, 
 
     __slots__ = ()
     _op: _t.Literal["linalg.softmax"]
+    build: _ty.Once[_ty.Build[SoftmaxOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Dimension, _t.Literal["dimension"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SoftmaxOperationBuilder) -> None: ...
 
     def result(
-        self: SoftmaxOperationBuilder[_rt.Unset, _Input, _Output, _Dimension],
-        result: _t.Sequence[_rt.TypeLike],
-    ) -> SoftmaxOperationBuilder[_rt.Set, _Input, _Output, _Dimension]:
+        self: SoftmaxOperationBuilder[_rt.Unset, _Input, _Output, _Dimension, _BuiltElement, _BuiltShape],
+        result: _t.Sequence[_ty.TypeLike],
+    ) -> SoftmaxOperationBuilder[_rt.Set, _Input, _Output, _Dimension, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result", result)
 
     def input(
-        self: SoftmaxOperationBuilder[_Result, _rt.Unset, _Output, _Dimension],
-        input: _rt.Operand[_ShapedKind],
-    ) -> SoftmaxOperationBuilder[_Result, _rt.Set, _Output, _Dimension]:
+        self: SoftmaxOperationBuilder[_Result, _rt.Unset, _Output, _Dimension, _BuiltElement, _BuiltShape],
+        input: _ty.Operand[_ShapedKind],
+    ) -> SoftmaxOperationBuilder[_Result, _rt.Set, _Output, _Dimension, _BuiltElement, _BuiltShape]:
         """Required operand: shaped of any type values."""
         return self._set("input", input)
 
     def output(
         self: SoftmaxOperationBuilder[_Result, _Input, _rt.Unset, _Dimension],
-        output: _rt.Operand[_ShapedKind, _Elem, _Dims],
-    ) -> SoftmaxOperationBuilder[_Result, _Input, _rt.Set[_t.Any, _Elem, _Dims], _Dimension]:
+        output: _ty.Operand[_ShapedKind, _ElemOut, _DimsOut],
+    ) -> SoftmaxOperationBuilder[_Result, _Input, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Dimension, _ElemOut, _DimsOut]:
         """Required operand: shaped of any type values."""
         return self._set("output", output)
 
     def dimension(
-        self: SoftmaxOperationBuilder[_Result, _Input, _Output, _rt.Unset],
+        self: SoftmaxOperationBuilder[_Result, _Input, _Output, _rt.Unset, _BuiltElement, _BuiltShape],
         dimension: _b.int | _ir.Attribute,
-    ) -> SoftmaxOperationBuilder[_Result, _Input, _Output, _rt.Set]:
+    ) -> SoftmaxOperationBuilder[_Result, _Input, _Output, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit signless integer attribute."""
         return self._set("dimension", dimension)
 
     def infer_result(
-        self: SoftmaxOperationBuilder[_rt.Unset, _Input, _Output, _Dimension],
-    ) -> SoftmaxOperationBuilder[_rt.Set, _Input, _Output, _Dimension]:
+        self: SoftmaxOperationBuilder[_rt.Unset, _Input, _Output, _Dimension, _BuiltElement, _BuiltShape],
+    ) -> SoftmaxOperationBuilder[_rt.Set, _Input, _Output, _Dimension, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: SoftmaxOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SoftmaxOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SoftmaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_softmax):
+class SoftmaxOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_softmax):
     """The view of one `linalg.softmax` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgsoftmax-linalgsoftmaxop
@@ -1104,7 +1077,7 @@ class SoftmaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def results(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def results(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result")
 
@@ -1126,36 +1099,36 @@ class SoftmaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_
 
 @_t.overload
 def softmax(
-    input: _rt.Operand[_ShapedKind, _Elem, _Dims],
-    output: _rt.Operand[_TensorType, _ElemOut, _DimsOut],
+    input: _ty.Operand[_ShapedKind, SameElement],
+    output: _ty.Operand[_Tensor, _ElemOut, _DimsOut],
     dimension: _b.int | _ir.Attribute,
     *,
-    result: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _t.Sequence[_ty.TypeLike] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def softmax(
-    input: _rt.Operand[_ShapedKind, _Elem, _Dims],
-    output: _rt.Operand[_MemRefType, _ElemOut, _DimsOut],
+    input: _ty.Operand[_ShapedKind, SameElement],
+    output: _ty.Operand[_MemRef, _ElemOut, _DimsOut],
     dimension: _b.int | _ir.Attribute,
     *,
-    result: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _t.Sequence[_ty.TypeLike] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SoftmaxOperation: ...
 def softmax(
-    input: _rt.Operand[_ShapedKind],
-    output: _rt.Operand[_ShapedKind],
+    input: _b.object,
+    output: _b.object,
     dimension: _b.int | _ir.Attribute,
     *,
-    result: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _t.Sequence[_ty.TypeLike] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | SoftmaxOperation:
+) -> _ir.Value[_ty.TensorKind] | SoftmaxOperation:
     """Build `linalg.softmax`.
 
     Args:
@@ -1184,7 +1157,7 @@ _op_winograd_input_transform = _rt.Spec(
 )
 
 
-class WinogradInputTransformOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Output, _Fmr], spec=_op_winograd_input_transform):
+class WinogradInputTransformOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Output, _Fmr, _BuiltElement, _BuiltShape], spec=_op_winograd_input_transform):
     """Builds `linalg.winograd_input_transform`. Requires result, input, output, fmr.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgwinograd_input_transform-linalgwinogradinputtransformop
@@ -1192,53 +1165,47 @@ class WinogradInputTransformOperationBuilder(_rt.Builder, _t.Generic[_Result, _I
 
     __slots__ = ()
     _op: _t.Literal["linalg.winograd_input_transform"]
+    build: _ty.Once[_ty.Build[WinogradInputTransformOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Fmr, _t.Literal["fmr"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WinogradInputTransformOperationBuilder) -> None: ...
 
     def result(
         self: WinogradInputTransformOperationBuilder[_rt.Unset, _Input, _Output, _Fmr],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> WinogradInputTransformOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input, _Output, _Fmr]:
+        result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> WinogradInputTransformOperationBuilder[_rt.Set, _Input, _Output, _Fmr, _ElemOut, _DimsOut]:
         """Required result: 6D tensor of any type values."""
         return self._set("result", result)
 
     def input(
-        self: WinogradInputTransformOperationBuilder[_Result, _rt.Unset, _Output, _Fmr],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> WinogradInputTransformOperationBuilder[_Result, _rt.Set, _Output, _Fmr]:
+        self: WinogradInputTransformOperationBuilder[_Result, _rt.Unset, _Output, _Fmr, _BuiltElement, _BuiltShape],
+        input: _ty.Operand[_ty.TensorKind],
+    ) -> WinogradInputTransformOperationBuilder[_Result, _rt.Set, _Output, _Fmr, _BuiltElement, _BuiltShape]:
         """Required operand: 4D tensor of any type values."""
         return self._set("input", input)
 
     def output(
-        self: WinogradInputTransformOperationBuilder[_Result, _Input, _rt.Unset, _Fmr],
-        output: _rt.Operand[_rt.TensorKind],
-    ) -> WinogradInputTransformOperationBuilder[_Result, _Input, _rt.Set, _Fmr]:
+        self: WinogradInputTransformOperationBuilder[_Result, _Input, _rt.Unset, _Fmr, _BuiltElement, _BuiltShape],
+        output: _ty.Operand[_ty.TensorKind],
+    ) -> WinogradInputTransformOperationBuilder[_Result, _Input, _rt.Set, _Fmr, _BuiltElement, _BuiltShape]:
         """Required operand: 6D tensor of any type values."""
         return self._set("output", output)
 
     def fmr(
-        self: WinogradInputTransformOperationBuilder[_Result, _Input, _Output, _rt.Unset],
+        self: WinogradInputTransformOperationBuilder[_Result, _Input, _Output, _rt.Unset, _BuiltElement, _BuiltShape],
         fmr: WinogradConv2DFmr | _ir.Attribute,
-    ) -> WinogradInputTransformOperationBuilder[_Result, _Input, _Output, _rt.Set]:
+    ) -> WinogradInputTransformOperationBuilder[_Result, _Input, _Output, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: allowed 32-bit signless integer cases: 0, 1, 2."""
         return self._set("fmr", fmr)
 
     def infer_result(
-        self: WinogradInputTransformOperationBuilder[_rt.Unset, _Input, _Output, _Fmr],
-    ) -> WinogradInputTransformOperationBuilder[_rt.Set, _Input, _Output, _Fmr]:
+        self: WinogradInputTransformOperationBuilder[_rt.Unset, _Input, _Output, _Fmr, _BuiltElement, _BuiltShape],
+    ) -> WinogradInputTransformOperationBuilder[_rt.Set, _Input, _Output, _Fmr, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: WinogradInputTransformOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WinogradInputTransformOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class WinogradInputTransformOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_winograd_input_transform):
+class WinogradInputTransformOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_winograd_input_transform):
     """The view of one `linalg.winograd_input_transform` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgwinograd_input_transform-linalgwinogradinputtransformop
@@ -1255,12 +1222,12 @@ class WinogradInputTransformOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _D
         return self._to_builder()
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 4D tensor of any type values."""
         return self._get("input")
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 6D tensor of any type values."""
         return self._get("output")
 
@@ -1271,15 +1238,15 @@ class WinogradInputTransformOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _D
 
 
 def winograd_input_transform(
-    input: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    output: _rt.Operand[_rt.TensorKind, _Elem, _Dims2],
+    input: _ty.Operand[_ty.TensorKind, SameElement],
+    output: _ty.Operand[_ty.TensorKind, SameElement],
     fmr: WinogradConv2DFmr | _ir.Attribute,
-    result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut] | None = None,
+    result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `linalg.winograd_input_transform`.
 
     Args:
@@ -1303,11 +1270,11 @@ _op_map = _rt.Spec(
     _rt.OperandField("inputs", _is_memref_of_any_type_values_or, "variadic"),
     _rt.OperandField("init", _is_memref_of_any_type_values_or),
     _rt.RegionField("mapper", terminator="linalg.yield"),
-    traits="custom_verifier one_output single_block",
+    traits="custom_verifier one_output single_block structured",
 )
 
 
-class MapOperationBuilder(_rt.Builder, _t.Generic[_Result, _Inputs, _Init, _Mapper], spec=_op_map):
+class MapOperationBuilder(_rt.Builder, _t.Generic[_Result, _Inputs, _Init, _Mapper, _BuiltElement, _BuiltShape], spec=_op_map):
     """Builds `linalg.map`. Requires result, inputs, init, mapper.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmap-linalgmapop
@@ -1315,53 +1282,47 @@ class MapOperationBuilder(_rt.Builder, _t.Generic[_Result, _Inputs, _Init, _Mapp
 
     __slots__ = ()
     _op: _t.Literal["linalg.map"]
+    build: _ty.Once[_ty.Build[MapOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Init, _t.Literal["init"], _ty.Needs[_Mapper, _t.Literal["mapper"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MapOperationBuilder) -> None: ...
 
     def result(
-        self: MapOperationBuilder[_rt.Unset, _Inputs, _Init, _Mapper],
-        result: _t.Sequence[_rt.TypeLike],
-    ) -> MapOperationBuilder[_rt.Set, _Inputs, _Init, _Mapper]:
+        self: MapOperationBuilder[_rt.Unset, _Inputs, _Init, _Mapper, _BuiltElement, _BuiltShape],
+        result: _t.Sequence[_ty.TypeLike],
+    ) -> MapOperationBuilder[_rt.Set, _Inputs, _Init, _Mapper, _BuiltElement, _BuiltShape]:
         """Required result: a list, each tensor of any type values."""
         return self._set("result", result)
 
     def inputs(
-        self: MapOperationBuilder[_Result, _rt.Unset, _Init, _Mapper],
-        inputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
-    ) -> MapOperationBuilder[_Result, _rt.Set, _Init, _Mapper]:
+        self: MapOperationBuilder[_Result, _rt.Unset, _Init, _Mapper, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand[_ty.TensorKind | _ty.MemRefKind]],
+    ) -> MapOperationBuilder[_Result, _rt.Set, _Init, _Mapper, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each memref of any type values or ranked tensor of any type values."""
         return self._set("inputs", inputs)
 
     def init(
         self: MapOperationBuilder[_Result, _Inputs, _rt.Unset, _Mapper],
-        init: _rt.Operand[_rt.TensorKind | _rt.MemRefKind, _Elem, _Dims],
-    ) -> MapOperationBuilder[_Result, _Inputs, _rt.Set[_t.Any, _Elem, _Dims], _Mapper]:
+        init: _ty.Operand[_ty.TensorKind | _ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> MapOperationBuilder[_Result, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Mapper, _ElemOut, _DimsOut]:
         """Required operand: memref of any type values or ranked tensor of any type values."""
         return self._set("init", init)
 
     def mapper(
-        self: MapOperationBuilder[_Result, _Inputs, _Init, _rt.Unset],
-        mapper: _rt.Body,
-    ) -> MapOperationBuilder[_Result, _Inputs, _Init, _rt.Set]:
+        self: MapOperationBuilder[_Result, _Inputs, _Init, _rt.Unset, _BuiltElement, _BuiltShape],
+        mapper: _ty.Body,
+    ) -> MapOperationBuilder[_Result, _Inputs, _Init, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`. A function of an element of each input, which returns the result's element."""
         return self._set("mapper", mapper)
 
     def infer_result(
-        self: MapOperationBuilder[_rt.Unset, _Inputs, _Init, _Mapper],
-    ) -> MapOperationBuilder[_rt.Set, _Inputs, _Init, _Mapper]:
+        self: MapOperationBuilder[_rt.Unset, _Inputs, _Init, _Mapper, _BuiltElement, _BuiltShape],
+    ) -> MapOperationBuilder[_rt.Set, _Inputs, _Init, _Mapper, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: MapOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MapOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MapOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_map):
+class MapOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_map):
     """The view of one `linalg.map` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmap-linalgmapop
@@ -1378,7 +1339,7 @@ class MapOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_m
         return self._to_builder()
 
     @_b.property
-    def results(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def results(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each tensor of any type values."""
         return self._get("result")
 
@@ -1400,59 +1361,36 @@ class MapOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_m
 
 @_t.overload
 def map(
-    inputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
-    init: _rt.Operand[_TensorType, _ElemOut, _DimsOut],
-    body: _rt.Body,
+    inputs: _t.Sequence[_ty.Operand[_ty.TensorKind | _ty.MemRefKind]],
+    init: _ty.Operand[_Tensor, _ElemOut, _DimsOut],
+    body: _ty.Body,
     *,
-    result: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _t.Sequence[_ty.TypeLike] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def map(
-    inputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
-    init: _rt.Operand[_TensorType, _ElemOut, _DimsOut],
+    inputs: _t.Sequence[_ty.Operand[_ty.TensorKind | _ty.MemRefKind]],
+    init: _ty.Operand[_MemRef, _ElemOut, _DimsOut],
+    body: _ty.Body,
     *,
-    mapper: _rt.Body,
-    result: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
-@_t.overload
-def map(
-    inputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
-    init: _rt.Operand[_MemRefType, _ElemOut, _DimsOut],
-    body: _rt.Body,
-    *,
-    result: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> MapOperation: ...
-@_t.overload
-def map(
-    inputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
-    init: _rt.Operand[_MemRefType, _ElemOut, _DimsOut],
-    *,
-    mapper: _rt.Body,
-    result: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _t.Sequence[_ty.TypeLike] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MapOperation: ...
 def map(
-    inputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
-    init: _rt.Operand[_rt.TensorKind | _rt.MemRefKind],
-    body: _rt.Body | None = None,
+    inputs: _b.object,
+    init: _b.object,
+    body: _ty.Body,
     *,
-    mapper: _rt.Body | None = None,
-    result: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _t.Sequence[_ty.TypeLike] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | MapOperation:
+) -> _ir.Value[_ty.TensorKind] | MapOperation:
     """Build `linalg.map`.
 
     Args:
@@ -1472,7 +1410,7 @@ def map(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmap-linalgmapop
     """
-    return _rt.build(_op_map, (result, inputs, init, attributes), loc, ip, (_rt.either(_op_map, "mapper", body, mapper),))
+    return _rt.build(_op_map, (result, inputs, init, attributes), loc, ip, (body,))
 
 
 _op_reduce = _rt.Spec(
@@ -1482,7 +1420,7 @@ _op_reduce = _rt.Spec(
     _rt.OperandField("inits", _is_memref_of_any_type_values_or, "variadic"),
     _rt.RegionField("combiner", terminator="linalg.yield"),
     _rt.AttributeField("dimensions", ("dense_array", "i64")),
-    traits="custom_verifier same_variadic_operands single_block",
+    traits="custom_verifier same_variadic_operands single_block structured",
 )
 
 
@@ -1494,41 +1432,42 @@ class ReduceOperationBuilder(_rt.Builder, _t.Generic[_Results, _Inputs, _Inits, 
 
     __slots__ = ()
     _op: _t.Literal["linalg.reduce"]
+    build: _ty.Once[_ty.Build[ReduceOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Inits, _t.Literal["inits"], _ty.Needs[_Combiner, _t.Literal["combiner"], _ty.Needs[_Dimensions, _t.Literal["dimensions"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceOperationBuilder) -> None: ...
 
     def results(
         self: ReduceOperationBuilder[_rt.Unset, _Inputs, _Inits, _Combiner, _Dimensions],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> ReduceOperationBuilder[_rt.Set, _Inputs, _Inits, _Combiner, _Dimensions]:
         """Required result: a list, each tensor of any type values."""
         return self._set("results", results)
 
     def inputs(
         self: ReduceOperationBuilder[_Results, _rt.Unset, _Inits, _Combiner, _Dimensions],
-        inputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
+        inputs: _t.Sequence[_ty.Operand[_ty.TensorKind | _ty.MemRefKind]],
     ) -> ReduceOperationBuilder[_Results, _rt.Set, _Inits, _Combiner, _Dimensions]:
         """Required operand: a list, each memref of any type values or ranked tensor of any type values."""
         return self._set("inputs", inputs)
 
     def inits(
         self: ReduceOperationBuilder[_Results, _Inputs, _rt.Unset, _Combiner, _Dimensions],
-        inits: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
+        inits: _t.Sequence[_ty.Operand[_ty.TensorKind | _ty.MemRefKind]],
     ) -> ReduceOperationBuilder[_Results, _Inputs, _rt.Set, _Combiner, _Dimensions]:
         """Required operand: a list, each memref of any type values or ranked tensor of any type values."""
         return self._set("inits", inits)
 
     def combiner(
         self: ReduceOperationBuilder[_Results, _Inputs, _Inits, _rt.Unset, _Dimensions],
-        combiner: _rt.Body,
+        combiner: _ty.Body,
     ) -> ReduceOperationBuilder[_Results, _Inputs, _Inits, _rt.Set, _Dimensions]:
         """Required region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`. A function of an element of each input and each running total, which returns the new totals."""
         return self._set("combiner", combiner)
 
     def dimensions(
         self: ReduceOperationBuilder[_Results, _Inputs, _Inits, _Combiner, _rt.Unset],
-        dimensions: _rt.IntList,
+        dimensions: _ty.IntList,
     ) -> ReduceOperationBuilder[_Results, _Inputs, _Inits, _Combiner, _rt.Set]:
         """Required attribute: i64 dense array attribute should be in increasing order."""
         return self._set("dimensions", dimensions)
@@ -1538,13 +1477,6 @@ class ReduceOperationBuilder(_rt.Builder, _t.Generic[_Results, _Inputs, _Inits, 
     ) -> ReduceOperationBuilder[_rt.Set, _Inputs, _Inits, _Combiner, _Dimensions]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: ReduceOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReduceOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ReduceOperation(_rt.View, spec=_op_reduce):
@@ -1564,7 +1496,7 @@ class ReduceOperation(_rt.View, spec=_op_reduce):
         return self._to_builder()
 
     @_b.property
-    def results(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def results(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each tensor of any type values."""
         return self._get("results")
 
@@ -1589,71 +1521,46 @@ class ReduceOperation(_rt.View, spec=_op_reduce):
         return self._get("dimensions")
 
     @_b.property
-    def result(self) -> _ir.Value[_rt.TensorKind]:
+    def result(self) -> _ir.Value[_ty.TensorKind]:
         """The result, if there is exactly one."""
         return self._sole_result()
 
 
 @_t.overload
 def reduce(
-    inputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
-    inits: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind, _ElemOut, _DimsOut]],
-    dimensions: _rt.IntList,
-    body: _rt.Body2[_t.Any, _Rest],
+    inputs: _t.Sequence[_ty.Operand[_ty.TensorKind | _ty.MemRefKind]],
+    inits: _t.Sequence[_ty.Operand[_ty.TensorKind | _ty.MemRefKind, _ElemOut, _DimsOut]],
+    dimensions: _ty.IntList,
+    body: _ty.Body2[_t.Any, _Rest],
     *,
-    results: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
+    results: _t.Sequence[_ty.TypeLike] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind, _ElemOut, _DimsOut], ...]: ...
+) -> _b.tuple[_ir.Value[_ty.TensorKind, _ElemOut, _DimsOut], ...]: ...
 @_t.overload
 def reduce(
-    inputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
-    inits: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind, _ElemOut, _DimsOut]],
-    dimensions: _rt.IntList,
+    inputs: _t.Sequence[_ty.Operand[_ty.TensorKind | _ty.MemRefKind]],
+    inits: _t.Sequence[_ty.Operand[_ty.TensorKind | _ty.MemRefKind]],
+    dimensions: _ty.IntList,
+    body: _ty.Body2[_t.Any, _Rest],
     *,
-    combiner: _rt.Body2[_t.Any, _Rest],
-    results: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
+    results: _t.Sequence[_ty.TypeLike] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind, _ElemOut, _DimsOut], ...]: ...
-@_t.overload
+) -> _b.tuple[_ir.Value[_ty.TensorKind], ...]: ...
 def reduce(
-    inputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
-    inits: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
-    dimensions: _rt.IntList,
-    body: _rt.Body2[_t.Any, _Rest],
+    inputs: _b.object,
+    inits: _b.object,
+    dimensions: _ty.IntList,
+    body: _ty.Body,
     *,
-    results: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
+    results: _t.Sequence[_ty.TypeLike] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], ...]: ...
-@_t.overload
-def reduce(
-    inputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
-    inits: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
-    dimensions: _rt.IntList,
-    *,
-    combiner: _rt.Body2[_t.Any, _Rest],
-    results: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], ...]: ...
-def reduce(
-    inputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
-    inits: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
-    dimensions: _rt.IntList,
-    body: _rt.Body | None = None,
-    *,
-    combiner: _rt.Body | None = None,
-    results: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], ...]:
+) -> _b.tuple[_ir.Value[_ty.TensorKind], ...]:
     """Build `linalg.reduce`.
 
     Args:
@@ -1674,7 +1581,7 @@ def reduce(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgreduce-linalgreduceop
     """
-    return _rt.build(_op_reduce, (results, inputs, inits, dimensions, attributes), loc, ip, (_rt.either(_op_reduce, "combiner", body, combiner),))
+    return _rt.build(_op_reduce, (results, inputs, inits, dimensions, attributes), loc, ip, (body,))
 
 
 _op_contract = _rt.Spec(
@@ -1685,12 +1592,12 @@ _op_contract = _rt.Spec(
     _rt.RegionField("combiner", terminator="linalg.yield", required=False),
     _rt.AttributeField("indexing_maps", ("array", ("affine_map",))),
     _rt.AttributeField("cast", ("enum", TypeFn, "#linalg.type_fn<{keyword}>"), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
     differs_on=(19,),
 )
 
 
-class ContractOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _IndexingMaps], spec=_op_contract):
+class ContractOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _IndexingMaps, _BuiltElement, _BuiltShape], spec=_op_contract):
     """Builds `linalg.contract`. Requires result_tensors, inputs, outputs, indexing_maps.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgcontract-linalgcontractop
@@ -1698,61 +1605,55 @@ class ContractOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, 
 
     __slots__ = ()
     _op: _t.Literal["linalg.contract"]
+    build: _ty.Once[_ty.Build[ContractOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"], _ty.Needs[_IndexingMaps, _t.Literal["indexing_maps"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ContractOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: ContractOperationBuilder[_rt.Unset, _Inputs, _Outputs, _IndexingMaps],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> ContractOperationBuilder[_rt.Set, _Inputs, _Outputs, _IndexingMaps]:
+        self: ContractOperationBuilder[_rt.Unset, _Inputs, _Outputs, _IndexingMaps, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> ContractOperationBuilder[_rt.Set, _Inputs, _Outputs, _IndexingMaps, _BuiltElement, _BuiltShape]:
         """Required result: a list, each shaped of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: ContractOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _IndexingMaps],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> ContractOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _IndexingMaps]:
+        self: ContractOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _IndexingMaps, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> ContractOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _IndexingMaps, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: ContractOperationBuilder[_ResultTensors, _Inputs, _rt.Unset, _IndexingMaps],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> ContractOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims], _IndexingMaps]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> ContractOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _IndexingMaps, _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def combiner(self, combiner: _rt.Body | None) -> _t.Self:
+    def combiner(self, combiner: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("combiner", combiner)
 
     def indexing_maps(
-        self: ContractOperationBuilder[_ResultTensors, _Inputs, _Outputs, _rt.Unset],
-        indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute,
-    ) -> ContractOperationBuilder[_ResultTensors, _Inputs, _Outputs, _rt.Set]:
+        self: ContractOperationBuilder[_ResultTensors, _Inputs, _Outputs, _rt.Unset, _BuiltElement, _BuiltShape],
+        indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute,
+    ) -> ContractOperationBuilder[_ResultTensors, _Inputs, _Outputs, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: AffineMap array attribute."""
         return self._set("indexing_maps", indexing_maps)
 
-    def cast(self, cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None) -> _t.Self:
+    def cast(self, cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None) -> _t.Self:
         """Defaulted attribute: allowed 32-bit signless integer cases: 0, 1."""
         return self._set("cast", cast)
 
     def infer_result(
-        self: ContractOperationBuilder[_rt.Unset, _Inputs, _Outputs, _IndexingMaps],
-    ) -> ContractOperationBuilder[_rt.Set, _Inputs, _Outputs, _IndexingMaps]:
+        self: ContractOperationBuilder[_rt.Unset, _Inputs, _Outputs, _IndexingMaps, _BuiltElement, _BuiltShape],
+    ) -> ContractOperationBuilder[_rt.Set, _Inputs, _Outputs, _IndexingMaps, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: ContractOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ContractOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ContractOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_contract):
+class ContractOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_contract):
     """The view of one `linalg.contract` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgcontract-linalgcontractop
@@ -1801,42 +1702,42 @@ class ContractOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=
 
 @_t.overload
 def contract(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute,
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
+    indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    combiner: _rt.Body | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    combiner: _ty.Body | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def contract(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute,
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
+    indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    combiner: _rt.Body | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    combiner: _ty.Body | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ContractOperation: ...
 def contract(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute,
+    inputs: _b.object,
+    outputs: _b.object,
+    indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    combiner: _rt.Body | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    combiner: _ty.Body | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | ContractOperation:
+) -> _ir.Value[_ty.TensorKind] | ContractOperation:
     """Build `linalg.contract`.
 
     Args:
@@ -1863,11 +1764,11 @@ _op_abs = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class AbsOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_abs):
+class AbsOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_abs):
     """Builds `linalg.abs`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgabs-linalgabsop
@@ -1875,50 +1776,44 @@ class AbsOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
 
     __slots__ = ()
     _op: _t.Literal["linalg.abs"]
+    build: _ty.Once[_ty.Build[AbsOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AbsOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: AbsOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> AbsOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: AbsOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> AbsOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: AbsOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> AbsOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: AbsOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> AbsOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: AbsOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> AbsOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> AbsOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: AbsOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> AbsOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: AbsOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> AbsOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: AbsOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AbsOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AbsOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_abs):
+class AbsOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_abs):
     """The view of one `linalg.abs` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgabs-linalgabsop
@@ -1935,7 +1830,7 @@ class AbsOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_a
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -1957,36 +1852,36 @@ class AbsOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_a
 
 @_t.overload
 def abs(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def abs(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AbsOperation: ...
 def abs(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | AbsOperation:
+) -> _ir.Value[_ty.TensorKind] | AbsOperation:
     """Build `linalg.abs`.
 
     Args:
@@ -2011,11 +1906,11 @@ _op_add = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class AddOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_add):
+class AddOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_add):
     """Builds `linalg.add`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgadd-linalgaddop
@@ -2023,50 +1918,44 @@ class AddOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
 
     __slots__ = ()
     _op: _t.Literal["linalg.add"]
+    build: _ty.Once[_ty.Build[AddOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: AddOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> AddOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: AddOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> AddOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: AddOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> AddOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: AddOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> AddOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: AddOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> AddOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> AddOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: AddOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> AddOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: AddOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> AddOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: AddOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AddOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AddOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_add):
+class AddOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_add):
     """The view of one `linalg.add` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgadd-linalgaddop
@@ -2083,7 +1972,7 @@ class AddOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_a
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -2105,36 +1994,36 @@ class AddOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_a
 
 @_t.overload
 def add(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def add(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AddOperation: ...
 def add(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | AddOperation:
+) -> _ir.Value[_ty.TensorKind] | AddOperation:
     """Build `linalg.add`.
 
     Args:
@@ -2164,7 +2053,7 @@ _op_batch_matmul_transpose_a = _rt.Spec(
 )
 
 
-class BatchMatmulTransposeAOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_batch_matmul_transpose_a):
+class BatchMatmulTransposeAOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_batch_matmul_transpose_a):
     """Builds `linalg.batch_matmul_transpose_a`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgbatch_matmul_transpose_a-linalgbatchmatmultransposeaop
@@ -2172,50 +2061,44 @@ class BatchMatmulTransposeAOperationBuilder(_rt.Builder, _t.Generic[_ResultTenso
 
     __slots__ = ()
     _op: _t.Literal["linalg.batch_matmul_transpose_a"]
+    build: _ty.Once[_ty.Build[BatchMatmulTransposeAOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BatchMatmulTransposeAOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: BatchMatmulTransposeAOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> BatchMatmulTransposeAOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: BatchMatmulTransposeAOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> BatchMatmulTransposeAOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: BatchMatmulTransposeAOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> BatchMatmulTransposeAOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: BatchMatmulTransposeAOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> BatchMatmulTransposeAOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: BatchMatmulTransposeAOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> BatchMatmulTransposeAOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> BatchMatmulTransposeAOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: BatchMatmulTransposeAOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> BatchMatmulTransposeAOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: BatchMatmulTransposeAOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> BatchMatmulTransposeAOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: BatchMatmulTransposeAOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BatchMatmulTransposeAOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class BatchMatmulTransposeAOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_batch_matmul_transpose_a):
+class BatchMatmulTransposeAOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_batch_matmul_transpose_a):
     """The view of one `linalg.batch_matmul_transpose_a` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgbatch_matmul_transpose_a-linalgbatchmatmultransposeaop
@@ -2232,7 +2115,7 @@ class BatchMatmulTransposeAOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _Di
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -2254,36 +2137,36 @@ class BatchMatmulTransposeAOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _Di
 
 @_t.overload
 def batch_matmul_transpose_a(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def batch_matmul_transpose_a(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> BatchMatmulTransposeAOperation: ...
 def batch_matmul_transpose_a(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | BatchMatmulTransposeAOperation:
+) -> _ir.Value[_ty.TensorKind] | BatchMatmulTransposeAOperation:
     """Build `linalg.batch_matmul_transpose_a`.
 
     Args:
@@ -2313,7 +2196,7 @@ _op_batch_matmul_transpose_b = _rt.Spec(
 )
 
 
-class BatchMatmulTransposeBOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_batch_matmul_transpose_b):
+class BatchMatmulTransposeBOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_batch_matmul_transpose_b):
     """Builds `linalg.batch_matmul_transpose_b`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgbatch_matmul_transpose_b-linalgbatchmatmultransposebop
@@ -2321,50 +2204,44 @@ class BatchMatmulTransposeBOperationBuilder(_rt.Builder, _t.Generic[_ResultTenso
 
     __slots__ = ()
     _op: _t.Literal["linalg.batch_matmul_transpose_b"]
+    build: _ty.Once[_ty.Build[BatchMatmulTransposeBOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BatchMatmulTransposeBOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: BatchMatmulTransposeBOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> BatchMatmulTransposeBOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: BatchMatmulTransposeBOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> BatchMatmulTransposeBOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: BatchMatmulTransposeBOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> BatchMatmulTransposeBOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: BatchMatmulTransposeBOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> BatchMatmulTransposeBOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: BatchMatmulTransposeBOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> BatchMatmulTransposeBOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> BatchMatmulTransposeBOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: BatchMatmulTransposeBOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> BatchMatmulTransposeBOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: BatchMatmulTransposeBOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> BatchMatmulTransposeBOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: BatchMatmulTransposeBOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BatchMatmulTransposeBOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class BatchMatmulTransposeBOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_batch_matmul_transpose_b):
+class BatchMatmulTransposeBOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_batch_matmul_transpose_b):
     """The view of one `linalg.batch_matmul_transpose_b` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgbatch_matmul_transpose_b-linalgbatchmatmultransposebop
@@ -2381,7 +2258,7 @@ class BatchMatmulTransposeBOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _Di
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -2403,36 +2280,36 @@ class BatchMatmulTransposeBOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _Di
 
 @_t.overload
 def batch_matmul_transpose_b(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def batch_matmul_transpose_b(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> BatchMatmulTransposeBOperation: ...
 def batch_matmul_transpose_b(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | BatchMatmulTransposeBOperation:
+) -> _ir.Value[_ty.TensorKind] | BatchMatmulTransposeBOperation:
     """Build `linalg.batch_matmul_transpose_b`.
 
     Args:
@@ -2457,11 +2334,11 @@ _op_batch_matvec = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class BatchMatvecOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_batch_matvec):
+class BatchMatvecOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_batch_matvec):
     """Builds `linalg.batch_matvec`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgbatch_matvec-linalgbatchmatvecop
@@ -2469,50 +2346,44 @@ class BatchMatvecOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Input
 
     __slots__ = ()
     _op: _t.Literal["linalg.batch_matvec"]
+    build: _ty.Once[_ty.Build[BatchMatvecOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BatchMatvecOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: BatchMatvecOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> BatchMatvecOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: BatchMatvecOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> BatchMatvecOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: BatchMatvecOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> BatchMatvecOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: BatchMatvecOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> BatchMatvecOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: BatchMatvecOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> BatchMatvecOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> BatchMatvecOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: BatchMatvecOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> BatchMatvecOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: BatchMatvecOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> BatchMatvecOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: BatchMatvecOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BatchMatvecOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class BatchMatvecOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_batch_matvec):
+class BatchMatvecOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_batch_matvec):
     """The view of one `linalg.batch_matvec` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgbatch_matvec-linalgbatchmatvecop
@@ -2529,7 +2400,7 @@ class BatchMatvecOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], sp
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -2551,36 +2422,36 @@ class BatchMatvecOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], sp
 
 @_t.overload
 def batch_matvec(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def batch_matvec(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> BatchMatvecOperation: ...
 def batch_matvec(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | BatchMatvecOperation:
+) -> _ir.Value[_ty.TensorKind] | BatchMatvecOperation:
     """Build `linalg.batch_matvec`.
 
     Args:
@@ -2605,11 +2476,11 @@ _op_batch_mmt4d = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class BatchMmt4DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_batch_mmt4d):
+class BatchMmt4DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_batch_mmt4d):
     """Builds `linalg.batch_mmt4d`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgbatch_mmt4d-linalgbatchmmt4dop
@@ -2617,50 +2488,44 @@ class BatchMmt4DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs
 
     __slots__ = ()
     _op: _t.Literal["linalg.batch_mmt4d"]
+    build: _ty.Once[_ty.Build[BatchMmt4DOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BatchMmt4DOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: BatchMmt4DOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> BatchMmt4DOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: BatchMmt4DOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> BatchMmt4DOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: BatchMmt4DOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> BatchMmt4DOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: BatchMmt4DOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> BatchMmt4DOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: BatchMmt4DOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> BatchMmt4DOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> BatchMmt4DOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: BatchMmt4DOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> BatchMmt4DOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: BatchMmt4DOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> BatchMmt4DOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: BatchMmt4DOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BatchMmt4DOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class BatchMmt4DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_batch_mmt4d):
+class BatchMmt4DOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_batch_mmt4d):
     """The view of one `linalg.batch_mmt4d` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgbatch_mmt4d-linalgbatchmmt4dop
@@ -2677,7 +2542,7 @@ class BatchMmt4DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spe
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -2699,36 +2564,36 @@ class BatchMmt4DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spe
 
 @_t.overload
 def batch_mmt4d(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def batch_mmt4d(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> BatchMmt4DOperation: ...
 def batch_mmt4d(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | BatchMmt4DOperation:
+) -> _ir.Value[_ty.TensorKind] | BatchMmt4DOperation:
     """Build `linalg.batch_mmt4d`.
 
     Args:
@@ -2753,11 +2618,11 @@ _op_batch_vecmat = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class BatchVecmatOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_batch_vecmat):
+class BatchVecmatOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_batch_vecmat):
     """Builds `linalg.batch_vecmat`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgbatch_vecmat-linalgbatchvecmatop
@@ -2765,50 +2630,44 @@ class BatchVecmatOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Input
 
     __slots__ = ()
     _op: _t.Literal["linalg.batch_vecmat"]
+    build: _ty.Once[_ty.Build[BatchVecmatOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BatchVecmatOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: BatchVecmatOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> BatchVecmatOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: BatchVecmatOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> BatchVecmatOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: BatchVecmatOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> BatchVecmatOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: BatchVecmatOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> BatchVecmatOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: BatchVecmatOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> BatchVecmatOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> BatchVecmatOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: BatchVecmatOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> BatchVecmatOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: BatchVecmatOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> BatchVecmatOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: BatchVecmatOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BatchVecmatOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class BatchVecmatOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_batch_vecmat):
+class BatchVecmatOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_batch_vecmat):
     """The view of one `linalg.batch_vecmat` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgbatch_vecmat-linalgbatchvecmatop
@@ -2825,7 +2684,7 @@ class BatchVecmatOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], sp
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -2847,36 +2706,36 @@ class BatchVecmatOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], sp
 
 @_t.overload
 def batch_vecmat(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def batch_vecmat(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> BatchVecmatOperation: ...
 def batch_vecmat(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | BatchVecmatOperation:
+) -> _ir.Value[_ty.TensorKind] | BatchVecmatOperation:
     """Build `linalg.batch_vecmat`.
 
     Args:
@@ -2901,11 +2760,11 @@ _op_ceil = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class CeilOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_ceil):
+class CeilOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_ceil):
     """Builds `linalg.ceil`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgceil-linalgceilop
@@ -2913,50 +2772,44 @@ class CeilOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Out
 
     __slots__ = ()
     _op: _t.Literal["linalg.ceil"]
+    build: _ty.Once[_ty.Build[CeilOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CeilOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: CeilOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> CeilOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: CeilOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> CeilOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: CeilOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> CeilOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: CeilOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> CeilOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: CeilOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> CeilOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> CeilOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: CeilOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> CeilOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: CeilOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> CeilOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: CeilOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CeilOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class CeilOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_ceil):
+class CeilOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_ceil):
     """The view of one `linalg.ceil` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgceil-linalgceilop
@@ -2973,7 +2826,7 @@ class CeilOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -2995,36 +2848,36 @@ class CeilOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
 
 @_t.overload
 def ceil(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def ceil(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CeilOperation: ...
 def ceil(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | CeilOperation:
+) -> _ir.Value[_ty.TensorKind] | CeilOperation:
     """Build `linalg.ceil`.
 
     Args:
@@ -3049,11 +2902,11 @@ _op_conv_1d = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class Conv1DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_conv_1d):
+class Conv1DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_conv_1d):
     """Builds `linalg.conv_1d`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_1d-linalgconv1dop
@@ -3061,50 +2914,44 @@ class Conv1DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _O
 
     __slots__ = ()
     _op: _t.Literal["linalg.conv_1d"]
+    build: _ty.Once[_ty.Build[Conv1DOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv1DOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: Conv1DOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> Conv1DOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv1DOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> Conv1DOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: Conv1DOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> Conv1DOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: Conv1DOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> Conv1DOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: Conv1DOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> Conv1DOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> Conv1DOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: Conv1DOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> Conv1DOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv1DOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> Conv1DOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: Conv1DOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Conv1DOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class Conv1DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_conv_1d):
+class Conv1DOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_conv_1d):
     """The view of one `linalg.conv_1d` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_1d-linalgconv1dop
@@ -3121,7 +2968,7 @@ class Conv1DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -3143,36 +2990,36 @@ class Conv1DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
 
 @_t.overload
 def conv_1d(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def conv_1d(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Conv1DOperation: ...
 def conv_1d(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | Conv1DOperation:
+) -> _ir.Value[_ty.TensorKind] | Conv1DOperation:
     """Build `linalg.conv_1d`.
 
     Args:
@@ -3197,11 +3044,11 @@ _op_conv_2d = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class Conv2DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_conv_2d):
+class Conv2DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_conv_2d):
     """Builds `linalg.conv_2d`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d-linalgconv2dop
@@ -3209,50 +3056,44 @@ class Conv2DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _O
 
     __slots__ = ()
     _op: _t.Literal["linalg.conv_2d"]
+    build: _ty.Once[_ty.Build[Conv2DOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: Conv2DOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> Conv2DOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv2DOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> Conv2DOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: Conv2DOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> Conv2DOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: Conv2DOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> Conv2DOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: Conv2DOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> Conv2DOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> Conv2DOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: Conv2DOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> Conv2DOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv2DOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> Conv2DOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: Conv2DOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Conv2DOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class Conv2DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_conv_2d):
+class Conv2DOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_conv_2d):
     """The view of one `linalg.conv_2d` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d-linalgconv2dop
@@ -3269,7 +3110,7 @@ class Conv2DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -3291,36 +3132,36 @@ class Conv2DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
 
 @_t.overload
 def conv_2d(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def conv_2d(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Conv2DOperation: ...
 def conv_2d(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | Conv2DOperation:
+) -> _ir.Value[_ty.TensorKind] | Conv2DOperation:
     """Build `linalg.conv_2d`.
 
     Args:
@@ -3345,11 +3186,11 @@ _op_conv_3d = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class Conv3DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_conv_3d):
+class Conv3DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_conv_3d):
     """Builds `linalg.conv_3d`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_3d-linalgconv3dop
@@ -3357,50 +3198,44 @@ class Conv3DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _O
 
     __slots__ = ()
     _op: _t.Literal["linalg.conv_3d"]
+    build: _ty.Once[_ty.Build[Conv3DOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv3DOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: Conv3DOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> Conv3DOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv3DOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> Conv3DOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: Conv3DOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> Conv3DOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: Conv3DOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> Conv3DOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: Conv3DOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> Conv3DOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> Conv3DOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: Conv3DOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> Conv3DOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv3DOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> Conv3DOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: Conv3DOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Conv3DOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class Conv3DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_conv_3d):
+class Conv3DOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_conv_3d):
     """The view of one `linalg.conv_3d` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_3d-linalgconv3dop
@@ -3417,7 +3252,7 @@ class Conv3DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -3439,36 +3274,36 @@ class Conv3DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
 
 @_t.overload
 def conv_3d(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def conv_3d(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Conv3DOperation: ...
 def conv_3d(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | Conv3DOperation:
+) -> _ir.Value[_ty.TensorKind] | Conv3DOperation:
     """Build `linalg.conv_3d`.
 
     Args:
@@ -3493,11 +3328,11 @@ _op_div = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class DivOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_div):
+class DivOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_div):
     """Builds `linalg.div`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdiv-linalgdivop
@@ -3505,50 +3340,44 @@ class DivOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
 
     __slots__ = ()
     _op: _t.Literal["linalg.div"]
+    build: _ty.Once[_ty.Build[DivOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: DivOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> DivOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DivOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> DivOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: DivOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> DivOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: DivOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> DivOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: DivOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> DivOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> DivOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: DivOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> DivOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DivOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> DivOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: DivOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DivOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DivOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_div):
+class DivOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_div):
     """The view of one `linalg.div` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdiv-linalgdivop
@@ -3565,7 +3394,7 @@ class DivOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_d
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -3587,36 +3416,36 @@ class DivOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_d
 
 @_t.overload
 def div(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def div(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DivOperation: ...
 def div(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | DivOperation:
+) -> _ir.Value[_ty.TensorKind] | DivOperation:
     """Build `linalg.div`.
 
     Args:
@@ -3641,11 +3470,11 @@ _op_div_unsigned = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class DivUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_div_unsigned):
+class DivUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_div_unsigned):
     """Builds `linalg.div_unsigned`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdiv_unsigned-linalgdivunsignedop
@@ -3653,50 +3482,44 @@ class DivUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Input
 
     __slots__ = ()
     _op: _t.Literal["linalg.div_unsigned"]
+    build: _ty.Once[_ty.Build[DivUnsignedOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivUnsignedOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: DivUnsignedOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> DivUnsignedOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DivUnsignedOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> DivUnsignedOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: DivUnsignedOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> DivUnsignedOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: DivUnsignedOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> DivUnsignedOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: DivUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> DivUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> DivUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: DivUnsignedOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> DivUnsignedOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DivUnsignedOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> DivUnsignedOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: DivUnsignedOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DivUnsignedOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DivUnsignedOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_div_unsigned):
+class DivUnsignedOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_div_unsigned):
     """The view of one `linalg.div_unsigned` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdiv_unsigned-linalgdivunsignedop
@@ -3713,7 +3536,7 @@ class DivUnsignedOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], sp
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -3735,36 +3558,36 @@ class DivUnsignedOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], sp
 
 @_t.overload
 def div_unsigned(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def div_unsigned(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DivUnsignedOperation: ...
 def div_unsigned(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | DivUnsignedOperation:
+) -> _ir.Value[_ty.TensorKind] | DivUnsignedOperation:
     """Build `linalg.div_unsigned`.
 
     Args:
@@ -3789,11 +3612,11 @@ _op_dot = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class DotOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_dot):
+class DotOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_dot):
     """Builds `linalg.dot`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdot-linalgdotop
@@ -3801,50 +3624,44 @@ class DotOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
 
     __slots__ = ()
     _op: _t.Literal["linalg.dot"]
+    build: _ty.Once[_ty.Build[DotOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DotOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: DotOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> DotOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DotOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> DotOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: DotOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> DotOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: DotOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> DotOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: DotOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> DotOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> DotOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: DotOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> DotOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DotOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> DotOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: DotOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DotOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DotOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_dot):
+class DotOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_dot):
     """The view of one `linalg.dot` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdot-linalgdotop
@@ -3861,7 +3678,7 @@ class DotOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_d
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -3883,36 +3700,36 @@ class DotOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_d
 
 @_t.overload
 def dot(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def dot(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DotOperation: ...
 def dot(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | DotOperation:
+) -> _ir.Value[_ty.TensorKind] | DotOperation:
     """Build `linalg.dot`.
 
     Args:
@@ -3937,11 +3754,11 @@ _op_erf = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class ErfOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_erf):
+class ErfOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_erf):
     """Builds `linalg.erf`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgerf-linalgerfop
@@ -3949,50 +3766,44 @@ class ErfOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
 
     __slots__ = ()
     _op: _t.Literal["linalg.erf"]
+    build: _ty.Once[_ty.Build[ErfOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ErfOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: ErfOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> ErfOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: ErfOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> ErfOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: ErfOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> ErfOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: ErfOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> ErfOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: ErfOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> ErfOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> ErfOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: ErfOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> ErfOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: ErfOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> ErfOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: ErfOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ErfOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ErfOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_erf):
+class ErfOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_erf):
     """The view of one `linalg.erf` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgerf-linalgerfop
@@ -4009,7 +3820,7 @@ class ErfOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_e
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -4031,36 +3842,36 @@ class ErfOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_e
 
 @_t.overload
 def erf(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def erf(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ErfOperation: ...
 def erf(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | ErfOperation:
+) -> _ir.Value[_ty.TensorKind] | ErfOperation:
     """Build `linalg.erf`.
 
     Args:
@@ -4085,11 +3896,11 @@ _op_exp = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class ExpOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_exp):
+class ExpOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_exp):
     """Builds `linalg.exp`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgexp-linalgexpop
@@ -4097,50 +3908,44 @@ class ExpOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
 
     __slots__ = ()
     _op: _t.Literal["linalg.exp"]
+    build: _ty.Once[_ty.Build[ExpOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: ExpOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> ExpOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: ExpOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> ExpOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: ExpOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> ExpOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: ExpOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> ExpOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: ExpOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> ExpOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> ExpOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: ExpOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> ExpOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: ExpOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> ExpOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: ExpOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExpOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ExpOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_exp):
+class ExpOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_exp):
     """The view of one `linalg.exp` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgexp-linalgexpop
@@ -4157,7 +3962,7 @@ class ExpOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_e
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -4179,36 +3984,36 @@ class ExpOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_e
 
 @_t.overload
 def exp(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def exp(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ExpOperation: ...
 def exp(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | ExpOperation:
+) -> _ir.Value[_ty.TensorKind] | ExpOperation:
     """Build `linalg.exp`.
 
     Args:
@@ -4233,11 +4038,11 @@ _op_fill = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class FillOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_fill):
+class FillOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_fill):
     """Builds `linalg.fill`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgfill-linalgfillop
@@ -4245,50 +4050,44 @@ class FillOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Out
 
     __slots__ = ()
     _op: _t.Literal["linalg.fill"]
+    build: _ty.Once[_ty.Build[FillOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FillOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: FillOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> FillOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: FillOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> FillOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: FillOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> FillOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: FillOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> FillOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: FillOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> FillOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> FillOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: FillOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> FillOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: FillOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> FillOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: FillOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FillOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class FillOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_fill):
+class FillOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_fill):
     """The view of one `linalg.fill` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgfill-linalgfillop
@@ -4305,7 +4104,7 @@ class FillOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -4327,36 +4126,36 @@ class FillOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
 
 @_t.overload
 def fill(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def fill(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FillOperation: ...
 def fill(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | FillOperation:
+) -> _ir.Value[_ty.TensorKind] | FillOperation:
     """Build `linalg.fill`.
 
     Args:
@@ -4386,11 +4185,11 @@ _op_fill_rng_2d = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class FillRng2DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_fill_rng_2d):
+class FillRng2DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_fill_rng_2d):
     """Builds `linalg.fill_rng_2d`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgfill_rng_2d-linalgfillrng2dop
@@ -4398,50 +4197,44 @@ class FillRng2DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs,
 
     __slots__ = ()
     _op: _t.Literal["linalg.fill_rng_2d"]
+    build: _ty.Once[_ty.Build[FillRng2DOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FillRng2DOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: FillRng2DOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> FillRng2DOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: FillRng2DOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> FillRng2DOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: FillRng2DOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> FillRng2DOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: FillRng2DOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> FillRng2DOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: FillRng2DOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> FillRng2DOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> FillRng2DOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: FillRng2DOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> FillRng2DOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: FillRng2DOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> FillRng2DOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: FillRng2DOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FillRng2DOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class FillRng2DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_fill_rng_2d):
+class FillRng2DOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_fill_rng_2d):
     """The view of one `linalg.fill_rng_2d` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgfill_rng_2d-linalgfillrng2dop
@@ -4458,7 +4251,7 @@ class FillRng2DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -4480,36 +4273,36 @@ class FillRng2DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
 
 @_t.overload
 def fill_rng_2d(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def fill_rng_2d(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FillRng2DOperation: ...
 def fill_rng_2d(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | FillRng2DOperation:
+) -> _ir.Value[_ty.TensorKind] | FillRng2DOperation:
     """Build `linalg.fill_rng_2d`.
 
     Args:
@@ -4534,11 +4327,11 @@ _op_floor = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class FloorOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_floor):
+class FloorOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_floor):
     """Builds `linalg.floor`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgfloor-linalgfloorop
@@ -4546,50 +4339,44 @@ class FloorOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Ou
 
     __slots__ = ()
     _op: _t.Literal["linalg.floor"]
+    build: _ty.Once[_ty.Build[FloorOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FloorOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: FloorOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> FloorOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: FloorOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> FloorOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: FloorOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> FloorOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: FloorOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> FloorOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: FloorOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> FloorOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> FloorOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: FloorOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> FloorOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: FloorOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> FloorOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: FloorOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FloorOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class FloorOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_floor):
+class FloorOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_floor):
     """The view of one `linalg.floor` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgfloor-linalgfloorop
@@ -4606,7 +4393,7 @@ class FloorOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -4628,36 +4415,36 @@ class FloorOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op
 
 @_t.overload
 def floor(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def floor(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FloorOperation: ...
 def floor(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | FloorOperation:
+) -> _ir.Value[_ty.TensorKind] | FloorOperation:
     """Build `linalg.floor`.
 
     Args:
@@ -4682,11 +4469,11 @@ _op_log = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class LogOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_log):
+class LogOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_log):
     """Builds `linalg.log`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalglog-linalglogop
@@ -4694,50 +4481,44 @@ class LogOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
 
     __slots__ = ()
     _op: _t.Literal["linalg.log"]
+    build: _ty.Once[_ty.Build[LogOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: LogOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> LogOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: LogOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> LogOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: LogOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> LogOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: LogOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> LogOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: LogOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> LogOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> LogOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: LogOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> LogOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: LogOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> LogOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: LogOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LogOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LogOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_log):
+class LogOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_log):
     """The view of one `linalg.log` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalglog-linalglogop
@@ -4754,7 +4535,7 @@ class LogOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_l
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -4776,36 +4557,36 @@ class LogOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_l
 
 @_t.overload
 def log(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def log(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> LogOperation: ...
 def log(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | LogOperation:
+) -> _ir.Value[_ty.TensorKind] | LogOperation:
     """Build `linalg.log`.
 
     Args:
@@ -4830,11 +4611,11 @@ _op_matvec = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class MatvecOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_matvec):
+class MatvecOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_matvec):
     """Builds `linalg.matvec`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmatvec-linalgmatvecop
@@ -4842,50 +4623,44 @@ class MatvecOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _O
 
     __slots__ = ()
     _op: _t.Literal["linalg.matvec"]
+    build: _ty.Once[_ty.Build[MatvecOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatvecOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: MatvecOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> MatvecOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: MatvecOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> MatvecOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: MatvecOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> MatvecOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: MatvecOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> MatvecOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: MatvecOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> MatvecOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> MatvecOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: MatvecOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> MatvecOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: MatvecOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> MatvecOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: MatvecOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatvecOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MatvecOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_matvec):
+class MatvecOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_matvec):
     """The view of one `linalg.matvec` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmatvec-linalgmatvecop
@@ -4902,7 +4677,7 @@ class MatvecOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -4924,36 +4699,36 @@ class MatvecOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
 
 @_t.overload
 def matvec(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def matvec(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MatvecOperation: ...
 def matvec(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | MatvecOperation:
+) -> _ir.Value[_ty.TensorKind] | MatvecOperation:
     """Build `linalg.matvec`.
 
     Args:
@@ -4978,11 +4753,11 @@ _op_max = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class MaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_max):
+class MaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_max):
     """Builds `linalg.max`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmax-linalgmaxop
@@ -4990,50 +4765,44 @@ class MaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
 
     __slots__ = ()
     _op: _t.Literal["linalg.max"]
+    build: _ty.Once[_ty.Build[MaxOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaxOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: MaxOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> MaxOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: MaxOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> MaxOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: MaxOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> MaxOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: MaxOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> MaxOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: MaxOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> MaxOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> MaxOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: MaxOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> MaxOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: MaxOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> MaxOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: MaxOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MaxOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_max):
+class MaxOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_max):
     """The view of one `linalg.max` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmax-linalgmaxop
@@ -5050,7 +4819,7 @@ class MaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_m
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -5072,36 +4841,36 @@ class MaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_m
 
 @_t.overload
 def max(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def max(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MaxOperation: ...
 def max(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | MaxOperation:
+) -> _ir.Value[_ty.TensorKind] | MaxOperation:
     """Build `linalg.max`.
 
     Args:
@@ -5126,11 +4895,11 @@ _op_min = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class MinOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_min):
+class MinOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_min):
     """Builds `linalg.min`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmin-linalgminop
@@ -5138,50 +4907,44 @@ class MinOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
 
     __slots__ = ()
     _op: _t.Literal["linalg.min"]
+    build: _ty.Once[_ty.Build[MinOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: MinOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> MinOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: MinOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> MinOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: MinOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> MinOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: MinOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> MinOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: MinOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> MinOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> MinOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: MinOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> MinOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: MinOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> MinOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: MinOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MinOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MinOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_min):
+class MinOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_min):
     """The view of one `linalg.min` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmin-linalgminop
@@ -5198,7 +4961,7 @@ class MinOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_m
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -5220,36 +4983,36 @@ class MinOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_m
 
 @_t.overload
 def min(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def min(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MinOperation: ...
 def min(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | MinOperation:
+) -> _ir.Value[_ty.TensorKind] | MinOperation:
     """Build `linalg.min`.
 
     Args:
@@ -5274,11 +5037,11 @@ _op_mmt4d = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class Mmt4DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_mmt4d):
+class Mmt4DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_mmt4d):
     """Builds `linalg.mmt4d`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmmt4d-linalgmmt4dop
@@ -5286,50 +5049,44 @@ class Mmt4DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Ou
 
     __slots__ = ()
     _op: _t.Literal["linalg.mmt4d"]
+    build: _ty.Once[_ty.Build[Mmt4DOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Mmt4DOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: Mmt4DOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> Mmt4DOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Mmt4DOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> Mmt4DOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: Mmt4DOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> Mmt4DOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: Mmt4DOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> Mmt4DOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: Mmt4DOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> Mmt4DOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> Mmt4DOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: Mmt4DOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> Mmt4DOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Mmt4DOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> Mmt4DOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: Mmt4DOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Mmt4DOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class Mmt4DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_mmt4d):
+class Mmt4DOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_mmt4d):
     """The view of one `linalg.mmt4d` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmmt4d-linalgmmt4dop
@@ -5346,7 +5103,7 @@ class Mmt4DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -5368,36 +5125,36 @@ class Mmt4DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op
 
 @_t.overload
 def mmt4d(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def mmt4d(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Mmt4DOperation: ...
 def mmt4d(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | Mmt4DOperation:
+) -> _ir.Value[_ty.TensorKind] | Mmt4DOperation:
     """Build `linalg.mmt4d`.
 
     Args:
@@ -5422,11 +5179,11 @@ _op_mul = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class MulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_mul):
+class MulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_mul):
     """Builds `linalg.mul`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmul-linalgmulop
@@ -5434,50 +5191,44 @@ class MulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
 
     __slots__ = ()
     _op: _t.Literal["linalg.mul"]
+    build: _ty.Once[_ty.Build[MulOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: MulOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> MulOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: MulOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> MulOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: MulOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> MulOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: MulOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> MulOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: MulOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> MulOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> MulOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: MulOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> MulOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: MulOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> MulOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: MulOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MulOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MulOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_mul):
+class MulOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_mul):
     """The view of one `linalg.mul` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmul-linalgmulop
@@ -5494,7 +5245,7 @@ class MulOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_m
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -5516,36 +5267,36 @@ class MulOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_m
 
 @_t.overload
 def mul(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def mul(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MulOperation: ...
 def mul(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | MulOperation:
+) -> _ir.Value[_ty.TensorKind] | MulOperation:
     """Build `linalg.mul`.
 
     Args:
@@ -5570,11 +5321,11 @@ _op_negf = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class NegFOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_negf):
+class NegFOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_negf):
     """Builds `linalg.negf`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgnegf-linalgnegfop
@@ -5582,50 +5333,44 @@ class NegFOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Out
 
     __slots__ = ()
     _op: _t.Literal["linalg.negf"]
+    build: _ty.Once[_ty.Build[NegFOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: NegFOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: NegFOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> NegFOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: NegFOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> NegFOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: NegFOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> NegFOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: NegFOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> NegFOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: NegFOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> NegFOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> NegFOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: NegFOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> NegFOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: NegFOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> NegFOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: NegFOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> NegFOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class NegFOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_negf):
+class NegFOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_negf):
     """The view of one `linalg.negf` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgnegf-linalgnegfop
@@ -5642,7 +5387,7 @@ class NegFOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -5664,36 +5409,36 @@ class NegFOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
 
 @_t.overload
 def negf(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def negf(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> NegFOperation: ...
 def negf(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | NegFOperation:
+) -> _ir.Value[_ty.TensorKind] | NegFOperation:
     """Build `linalg.negf`.
 
     Args:
@@ -5718,11 +5463,11 @@ _op_powf = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class PowFOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_powf):
+class PowFOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_powf):
     """Builds `linalg.powf`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpowf-linalgpowfop
@@ -5730,50 +5475,44 @@ class PowFOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Out
 
     __slots__ = ()
     _op: _t.Literal["linalg.powf"]
+    build: _ty.Once[_ty.Build[PowFOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PowFOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: PowFOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> PowFOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PowFOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> PowFOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: PowFOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> PowFOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: PowFOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> PowFOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: PowFOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> PowFOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> PowFOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: PowFOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> PowFOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PowFOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> PowFOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: PowFOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PowFOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PowFOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_powf):
+class PowFOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_powf):
     """The view of one `linalg.powf` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpowf-linalgpowfop
@@ -5790,7 +5529,7 @@ class PowFOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -5812,36 +5551,36 @@ class PowFOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
 
 @_t.overload
 def powf(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def powf(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PowFOperation: ...
 def powf(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | PowFOperation:
+) -> _ir.Value[_ty.TensorKind] | PowFOperation:
     """Build `linalg.powf`.
 
     Args:
@@ -5866,11 +5605,11 @@ _op_quantized_batch_matmul = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class QuantizedBatchMatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_quantized_batch_matmul):
+class QuantizedBatchMatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_quantized_batch_matmul):
     """Builds `linalg.quantized_batch_matmul`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgquantized_batch_matmul-linalgquantizedbatchmatmulop
@@ -5878,50 +5617,44 @@ class QuantizedBatchMatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensor
 
     __slots__ = ()
     _op: _t.Literal["linalg.quantized_batch_matmul"]
+    build: _ty.Once[_ty.Build[QuantizedBatchMatmulOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: QuantizedBatchMatmulOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: QuantizedBatchMatmulOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> QuantizedBatchMatmulOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: QuantizedBatchMatmulOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> QuantizedBatchMatmulOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: QuantizedBatchMatmulOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> QuantizedBatchMatmulOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: QuantizedBatchMatmulOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> QuantizedBatchMatmulOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: QuantizedBatchMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> QuantizedBatchMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> QuantizedBatchMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: QuantizedBatchMatmulOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> QuantizedBatchMatmulOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: QuantizedBatchMatmulOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> QuantizedBatchMatmulOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: QuantizedBatchMatmulOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> QuantizedBatchMatmulOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class QuantizedBatchMatmulOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_quantized_batch_matmul):
+class QuantizedBatchMatmulOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_quantized_batch_matmul):
     """The view of one `linalg.quantized_batch_matmul` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgquantized_batch_matmul-linalgquantizedbatchmatmulop
@@ -5938,7 +5671,7 @@ class QuantizedBatchMatmulOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _Dim
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -5960,36 +5693,36 @@ class QuantizedBatchMatmulOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _Dim
 
 @_t.overload
 def quantized_batch_matmul(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def quantized_batch_matmul(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> QuantizedBatchMatmulOperation: ...
 def quantized_batch_matmul(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | QuantizedBatchMatmulOperation:
+) -> _ir.Value[_ty.TensorKind] | QuantizedBatchMatmulOperation:
     """Build `linalg.quantized_batch_matmul`.
 
     Args:
@@ -6014,11 +5747,11 @@ _op_quantized_matmul = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class QuantizedMatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_quantized_matmul):
+class QuantizedMatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_quantized_matmul):
     """Builds `linalg.quantized_matmul`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgquantized_matmul-linalgquantizedmatmulop
@@ -6026,50 +5759,44 @@ class QuantizedMatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _I
 
     __slots__ = ()
     _op: _t.Literal["linalg.quantized_matmul"]
+    build: _ty.Once[_ty.Build[QuantizedMatmulOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: QuantizedMatmulOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: QuantizedMatmulOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> QuantizedMatmulOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: QuantizedMatmulOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> QuantizedMatmulOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: QuantizedMatmulOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> QuantizedMatmulOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: QuantizedMatmulOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> QuantizedMatmulOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: QuantizedMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> QuantizedMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> QuantizedMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: QuantizedMatmulOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> QuantizedMatmulOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: QuantizedMatmulOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> QuantizedMatmulOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: QuantizedMatmulOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> QuantizedMatmulOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class QuantizedMatmulOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_quantized_matmul):
+class QuantizedMatmulOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_quantized_matmul):
     """The view of one `linalg.quantized_matmul` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgquantized_matmul-linalgquantizedmatmulop
@@ -6086,7 +5813,7 @@ class QuantizedMatmulOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut]
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -6108,36 +5835,36 @@ class QuantizedMatmulOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut]
 
 @_t.overload
 def quantized_matmul(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def quantized_matmul(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> QuantizedMatmulOperation: ...
 def quantized_matmul(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | QuantizedMatmulOperation:
+) -> _ir.Value[_ty.TensorKind] | QuantizedMatmulOperation:
     """Build `linalg.quantized_matmul`.
 
     Args:
@@ -6162,11 +5889,11 @@ _op_reciprocal = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class ReciprocalOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_reciprocal):
+class ReciprocalOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_reciprocal):
     """Builds `linalg.reciprocal`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgreciprocal-linalgreciprocalop
@@ -6174,50 +5901,44 @@ class ReciprocalOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs
 
     __slots__ = ()
     _op: _t.Literal["linalg.reciprocal"]
+    build: _ty.Once[_ty.Build[ReciprocalOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReciprocalOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: ReciprocalOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> ReciprocalOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: ReciprocalOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> ReciprocalOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: ReciprocalOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> ReciprocalOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: ReciprocalOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> ReciprocalOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: ReciprocalOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> ReciprocalOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> ReciprocalOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: ReciprocalOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> ReciprocalOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: ReciprocalOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> ReciprocalOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: ReciprocalOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReciprocalOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ReciprocalOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_reciprocal):
+class ReciprocalOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_reciprocal):
     """The view of one `linalg.reciprocal` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgreciprocal-linalgreciprocalop
@@ -6234,7 +5955,7 @@ class ReciprocalOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spe
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -6256,36 +5977,36 @@ class ReciprocalOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spe
 
 @_t.overload
 def reciprocal(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def reciprocal(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ReciprocalOperation: ...
 def reciprocal(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | ReciprocalOperation:
+) -> _ir.Value[_ty.TensorKind] | ReciprocalOperation:
     """Build `linalg.reciprocal`.
 
     Args:
@@ -6310,11 +6031,11 @@ _op_round = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class RoundOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_round):
+class RoundOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_round):
     """Builds `linalg.round`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalground-linalgroundop
@@ -6322,50 +6043,44 @@ class RoundOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Ou
 
     __slots__ = ()
     _op: _t.Literal["linalg.round"]
+    build: _ty.Once[_ty.Build[RoundOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RoundOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: RoundOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> RoundOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: RoundOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> RoundOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: RoundOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> RoundOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: RoundOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> RoundOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: RoundOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> RoundOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> RoundOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: RoundOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> RoundOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: RoundOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> RoundOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: RoundOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RoundOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class RoundOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_round):
+class RoundOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_round):
     """The view of one `linalg.round` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalground-linalgroundop
@@ -6382,7 +6097,7 @@ class RoundOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -6404,36 +6119,36 @@ class RoundOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op
 
 @_t.overload
 def round(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def round(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> RoundOperation: ...
 def round(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | RoundOperation:
+) -> _ir.Value[_ty.TensorKind] | RoundOperation:
     """Build `linalg.round`.
 
     Args:
@@ -6458,11 +6173,11 @@ _op_rsqrt = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class RsqrtOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_rsqrt):
+class RsqrtOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_rsqrt):
     """Builds `linalg.rsqrt`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgrsqrt-linalgrsqrtop
@@ -6470,50 +6185,44 @@ class RsqrtOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Ou
 
     __slots__ = ()
     _op: _t.Literal["linalg.rsqrt"]
+    build: _ty.Once[_ty.Build[RsqrtOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RsqrtOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: RsqrtOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> RsqrtOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: RsqrtOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> RsqrtOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: RsqrtOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> RsqrtOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: RsqrtOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> RsqrtOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: RsqrtOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> RsqrtOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> RsqrtOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: RsqrtOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> RsqrtOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: RsqrtOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> RsqrtOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: RsqrtOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RsqrtOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class RsqrtOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_rsqrt):
+class RsqrtOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_rsqrt):
     """The view of one `linalg.rsqrt` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgrsqrt-linalgrsqrtop
@@ -6530,7 +6239,7 @@ class RsqrtOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -6552,36 +6261,36 @@ class RsqrtOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op
 
 @_t.overload
 def rsqrt(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def rsqrt(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> RsqrtOperation: ...
 def rsqrt(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | RsqrtOperation:
+) -> _ir.Value[_ty.TensorKind] | RsqrtOperation:
     """Build `linalg.rsqrt`.
 
     Args:
@@ -6606,11 +6315,11 @@ _op_select = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class SelectOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_select):
+class SelectOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_select):
     """Builds `linalg.select`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgselect-linalgselectop
@@ -6618,50 +6327,44 @@ class SelectOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _O
 
     __slots__ = ()
     _op: _t.Literal["linalg.select"]
+    build: _ty.Once[_ty.Build[SelectOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SelectOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: SelectOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> SelectOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: SelectOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> SelectOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: SelectOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> SelectOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: SelectOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> SelectOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: SelectOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> SelectOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> SelectOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: SelectOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> SelectOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: SelectOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> SelectOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: SelectOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SelectOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SelectOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_select):
+class SelectOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_select):
     """The view of one `linalg.select` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgselect-linalgselectop
@@ -6678,7 +6381,7 @@ class SelectOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -6700,36 +6403,36 @@ class SelectOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
 
 @_t.overload
 def select(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def select(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SelectOperation: ...
 def select(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | SelectOperation:
+) -> _ir.Value[_ty.TensorKind] | SelectOperation:
     """Build `linalg.select`.
 
     Args:
@@ -6754,11 +6457,11 @@ _op_sqrt = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class SqrtOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_sqrt):
+class SqrtOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_sqrt):
     """Builds `linalg.sqrt`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgsqrt-linalgsqrtop
@@ -6766,50 +6469,44 @@ class SqrtOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Out
 
     __slots__ = ()
     _op: _t.Literal["linalg.sqrt"]
+    build: _ty.Once[_ty.Build[SqrtOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SqrtOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: SqrtOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> SqrtOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: SqrtOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> SqrtOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: SqrtOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> SqrtOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: SqrtOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> SqrtOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: SqrtOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> SqrtOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> SqrtOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: SqrtOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> SqrtOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: SqrtOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> SqrtOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: SqrtOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SqrtOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SqrtOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_sqrt):
+class SqrtOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_sqrt):
     """The view of one `linalg.sqrt` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgsqrt-linalgsqrtop
@@ -6826,7 +6523,7 @@ class SqrtOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -6848,36 +6545,36 @@ class SqrtOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
 
 @_t.overload
 def sqrt(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def sqrt(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SqrtOperation: ...
 def sqrt(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | SqrtOperation:
+) -> _ir.Value[_ty.TensorKind] | SqrtOperation:
     """Build `linalg.sqrt`.
 
     Args:
@@ -6902,11 +6599,11 @@ _op_square = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class SquareOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_square):
+class SquareOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_square):
     """Builds `linalg.square`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgsquare-linalgsquareop
@@ -6914,50 +6611,44 @@ class SquareOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _O
 
     __slots__ = ()
     _op: _t.Literal["linalg.square"]
+    build: _ty.Once[_ty.Build[SquareOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SquareOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: SquareOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> SquareOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: SquareOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> SquareOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: SquareOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> SquareOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: SquareOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> SquareOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: SquareOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> SquareOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> SquareOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: SquareOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> SquareOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: SquareOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> SquareOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: SquareOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SquareOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SquareOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_square):
+class SquareOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_square):
     """The view of one `linalg.square` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgsquare-linalgsquareop
@@ -6974,7 +6665,7 @@ class SquareOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -6996,36 +6687,36 @@ class SquareOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
 
 @_t.overload
 def square(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def square(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SquareOperation: ...
 def square(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | SquareOperation:
+) -> _ir.Value[_ty.TensorKind] | SquareOperation:
     """Build `linalg.square`.
 
     Args:
@@ -7050,11 +6741,11 @@ _op_sub = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class SubOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_sub):
+class SubOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_sub):
     """Builds `linalg.sub`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgsub-linalgsubop
@@ -7062,50 +6753,44 @@ class SubOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
 
     __slots__ = ()
     _op: _t.Literal["linalg.sub"]
+    build: _ty.Once[_ty.Build[SubOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: SubOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> SubOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: SubOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> SubOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: SubOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> SubOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: SubOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> SubOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: SubOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> SubOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> SubOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: SubOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> SubOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: SubOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> SubOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: SubOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SubOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SubOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_sub):
+class SubOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_sub):
     """The view of one `linalg.sub` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgsub-linalgsubop
@@ -7122,7 +6807,7 @@ class SubOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_s
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -7144,36 +6829,36 @@ class SubOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_s
 
 @_t.overload
 def sub(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def sub(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SubOperation: ...
 def sub(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | SubOperation:
+) -> _ir.Value[_ty.TensorKind] | SubOperation:
     """Build `linalg.sub`.
 
     Args:
@@ -7198,11 +6883,11 @@ _op_tanh = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class TanhOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_tanh):
+class TanhOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_tanh):
     """Builds `linalg.tanh`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgtanh-linalgtanhop
@@ -7210,50 +6895,44 @@ class TanhOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Out
 
     __slots__ = ()
     _op: _t.Literal["linalg.tanh"]
+    build: _ty.Once[_ty.Build[TanhOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TanhOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: TanhOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> TanhOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: TanhOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> TanhOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: TanhOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> TanhOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: TanhOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> TanhOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: TanhOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> TanhOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> TanhOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: TanhOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> TanhOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: TanhOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> TanhOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: TanhOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TanhOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class TanhOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_tanh):
+class TanhOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_tanh):
     """The view of one `linalg.tanh` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgtanh-linalgtanhop
@@ -7270,7 +6949,7 @@ class TanhOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -7292,36 +6971,36 @@ class TanhOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
 
 @_t.overload
 def tanh(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def tanh(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TanhOperation: ...
 def tanh(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | TanhOperation:
+) -> _ir.Value[_ty.TensorKind] | TanhOperation:
     """Build `linalg.tanh`.
 
     Args:
@@ -7346,11 +7025,11 @@ _op_vecmat = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class VecmatOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_vecmat):
+class VecmatOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_vecmat):
     """Builds `linalg.vecmat`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgvecmat-linalgvecmatop
@@ -7358,50 +7037,44 @@ class VecmatOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _O
 
     __slots__ = ()
     _op: _t.Literal["linalg.vecmat"]
+    build: _ty.Once[_ty.Build[VecmatOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: VecmatOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: VecmatOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> VecmatOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: VecmatOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> VecmatOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: VecmatOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> VecmatOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: VecmatOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> VecmatOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: VecmatOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> VecmatOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> VecmatOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def infer_result(
-        self: VecmatOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> VecmatOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: VecmatOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> VecmatOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: VecmatOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> VecmatOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class VecmatOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_vecmat):
+class VecmatOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_vecmat):
     """The view of one `linalg.vecmat` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgvecmat-linalgvecmatop
@@ -7418,7 +7091,7 @@ class VecmatOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -7440,36 +7113,36 @@ class VecmatOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
 
 @_t.overload
 def vecmat(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def vecmat(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> VecmatOperation: ...
 def vecmat(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | VecmatOperation:
+) -> _ir.Value[_ty.TensorKind] | VecmatOperation:
     """Build `linalg.vecmat`.
 
     Args:
@@ -7495,11 +7168,11 @@ _op_copy = _rt.Spec(
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("cast", ("enum", TypeFn, "#linalg.type_fn<{keyword}>"), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class CopyOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_copy):
+class CopyOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_copy):
     """Builds `linalg.copy`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgcopy-linalgcopyop
@@ -7507,54 +7180,48 @@ class CopyOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Out
 
     __slots__ = ()
     _op: _t.Literal["linalg.copy"]
+    build: _ty.Once[_ty.Build[CopyOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CopyOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: CopyOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> CopyOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: CopyOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> CopyOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: CopyOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> CopyOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: CopyOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> CopyOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: CopyOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> CopyOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> CopyOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def cast(self, cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None) -> _t.Self:
+    def cast(self, cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None) -> _t.Self:
         """Defaulted attribute: allowed 32-bit signless integer cases: 0, 1."""
         return self._set("cast", cast)
 
     def infer_result(
-        self: CopyOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> CopyOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: CopyOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> CopyOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: CopyOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CopyOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class CopyOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_copy):
+class CopyOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_copy):
     """The view of one `linalg.copy` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgcopy-linalgcopyop
@@ -7571,7 +7238,7 @@ class CopyOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -7598,39 +7265,39 @@ class CopyOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
 
 @_t.overload
 def copy(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def copy(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CopyOperation: ...
 def copy(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | CopyOperation:
+) -> _ir.Value[_ty.TensorKind] | CopyOperation:
     """Build `linalg.copy`.
 
     Args:
@@ -7662,7 +7329,7 @@ _op_matmul_transpose_a = _rt.Spec(
 )
 
 
-class MatmulTransposeAOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_matmul_transpose_a):
+class MatmulTransposeAOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_matmul_transpose_a):
     """Builds `linalg.matmul_transpose_a`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmatmul_transpose_a-linalgmatmultransposeaop
@@ -7670,54 +7337,48 @@ class MatmulTransposeAOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _
 
     __slots__ = ()
     _op: _t.Literal["linalg.matmul_transpose_a"]
+    build: _ty.Once[_ty.Build[MatmulTransposeAOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatmulTransposeAOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: MatmulTransposeAOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> MatmulTransposeAOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: MatmulTransposeAOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> MatmulTransposeAOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: MatmulTransposeAOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> MatmulTransposeAOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: MatmulTransposeAOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> MatmulTransposeAOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: MatmulTransposeAOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> MatmulTransposeAOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> MatmulTransposeAOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def cast(self, cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None) -> _t.Self:
+    def cast(self, cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None) -> _t.Self:
         """Defaulted attribute: allowed 32-bit signless integer cases: 0, 1."""
         return self._set("cast", cast)
 
     def infer_result(
-        self: MatmulTransposeAOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> MatmulTransposeAOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: MatmulTransposeAOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> MatmulTransposeAOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: MatmulTransposeAOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatmulTransposeAOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MatmulTransposeAOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_matmul_transpose_a):
+class MatmulTransposeAOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_matmul_transpose_a):
     """The view of one `linalg.matmul_transpose_a` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmatmul_transpose_a-linalgmatmultransposeaop
@@ -7734,7 +7395,7 @@ class MatmulTransposeAOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -7761,39 +7422,39 @@ class MatmulTransposeAOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut
 
 @_t.overload
 def matmul_transpose_a(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def matmul_transpose_a(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MatmulTransposeAOperation: ...
 def matmul_transpose_a(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | MatmulTransposeAOperation:
+) -> _ir.Value[_ty.TensorKind] | MatmulTransposeAOperation:
     """Build `linalg.matmul_transpose_a`.
 
     Args:
@@ -7825,7 +7486,7 @@ _op_matmul_transpose_b = _rt.Spec(
 )
 
 
-class MatmulTransposeBOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_matmul_transpose_b):
+class MatmulTransposeBOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_matmul_transpose_b):
     """Builds `linalg.matmul_transpose_b`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmatmul_transpose_b-linalgmatmultransposebop
@@ -7833,54 +7494,48 @@ class MatmulTransposeBOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _
 
     __slots__ = ()
     _op: _t.Literal["linalg.matmul_transpose_b"]
+    build: _ty.Once[_ty.Build[MatmulTransposeBOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatmulTransposeBOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: MatmulTransposeBOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> MatmulTransposeBOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: MatmulTransposeBOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> MatmulTransposeBOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: MatmulTransposeBOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> MatmulTransposeBOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: MatmulTransposeBOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> MatmulTransposeBOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: MatmulTransposeBOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> MatmulTransposeBOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> MatmulTransposeBOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def cast(self, cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None) -> _t.Self:
+    def cast(self, cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None) -> _t.Self:
         """Defaulted attribute: allowed 32-bit signless integer cases: 0, 1."""
         return self._set("cast", cast)
 
     def infer_result(
-        self: MatmulTransposeBOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> MatmulTransposeBOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: MatmulTransposeBOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> MatmulTransposeBOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: MatmulTransposeBOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatmulTransposeBOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MatmulTransposeBOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_matmul_transpose_b):
+class MatmulTransposeBOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_matmul_transpose_b):
     """The view of one `linalg.matmul_transpose_b` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmatmul_transpose_b-linalgmatmultransposebop
@@ -7897,7 +7552,7 @@ class MatmulTransposeBOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -7924,39 +7579,39 @@ class MatmulTransposeBOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut
 
 @_t.overload
 def matmul_transpose_b(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def matmul_transpose_b(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MatmulTransposeBOperation: ...
 def matmul_transpose_b(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | MatmulTransposeBOperation:
+) -> _ir.Value[_ty.TensorKind] | MatmulTransposeBOperation:
     """Build `linalg.matmul_transpose_b`.
 
     Args:
@@ -7989,7 +7644,7 @@ _op_elemwise_binary = _rt.Spec(
 )
 
 
-class ElemwiseBinaryOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_elemwise_binary):
+class ElemwiseBinaryOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_elemwise_binary):
     """Builds `linalg.elemwise_binary`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgelemwise_binary-linalgelemwisebinaryop
@@ -7997,58 +7652,52 @@ class ElemwiseBinaryOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
 
     __slots__ = ()
     _op: _t.Literal["linalg.elemwise_binary"]
+    build: _ty.Once[_ty.Build[ElemwiseBinaryOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ElemwiseBinaryOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: ElemwiseBinaryOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> ElemwiseBinaryOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: ElemwiseBinaryOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> ElemwiseBinaryOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: ElemwiseBinaryOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> ElemwiseBinaryOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: ElemwiseBinaryOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> ElemwiseBinaryOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: ElemwiseBinaryOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> ElemwiseBinaryOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> ElemwiseBinaryOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def fun(self, fun: BinaryFn | _rt.AttributeOf[_t.Literal["linalg.binary_fn"]] | None) -> _t.Self:
+    def fun(self, fun: BinaryFn | _ty.AttributeOf[_t.Literal["linalg.binary_fn"]] | None) -> _t.Self:
         """Defaulted attribute: allowed 32-bit signless integer cases: 0, 1, 2, 3, 4, 5, 6, 7, 8, 9."""
         return self._set("fun", fun)
 
-    def cast(self, cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None) -> _t.Self:
+    def cast(self, cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None) -> _t.Self:
         """Defaulted attribute: allowed 32-bit signless integer cases: 0, 1."""
         return self._set("cast", cast)
 
     def infer_result(
-        self: ElemwiseBinaryOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> ElemwiseBinaryOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: ElemwiseBinaryOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> ElemwiseBinaryOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: ElemwiseBinaryOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ElemwiseBinaryOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ElemwiseBinaryOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_elemwise_binary):
+class ElemwiseBinaryOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_elemwise_binary):
     """The view of one `linalg.elemwise_binary` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgelemwise_binary-linalgelemwisebinaryop
@@ -8065,7 +7714,7 @@ class ElemwiseBinaryOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut],
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -8097,42 +7746,42 @@ class ElemwiseBinaryOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut],
 
 @_t.overload
 def elemwise_binary(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    fun: BinaryFn | _rt.AttributeOf[_t.Literal["linalg.binary_fn"]] | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    fun: BinaryFn | _ty.AttributeOf[_t.Literal["linalg.binary_fn"]] | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def elemwise_binary(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    fun: BinaryFn | _rt.AttributeOf[_t.Literal["linalg.binary_fn"]] | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    fun: BinaryFn | _ty.AttributeOf[_t.Literal["linalg.binary_fn"]] | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ElemwiseBinaryOperation: ...
 def elemwise_binary(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    fun: BinaryFn | _rt.AttributeOf[_t.Literal["linalg.binary_fn"]] | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    fun: BinaryFn | _ty.AttributeOf[_t.Literal["linalg.binary_fn"]] | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | ElemwiseBinaryOperation:
+) -> _ir.Value[_ty.TensorKind] | ElemwiseBinaryOperation:
     """Build `linalg.elemwise_binary`.
 
     Args:
@@ -8166,7 +7815,7 @@ _op_elemwise_unary = _rt.Spec(
 )
 
 
-class ElemwiseUnaryOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_elemwise_unary):
+class ElemwiseUnaryOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_elemwise_unary):
     """Builds `linalg.elemwise_unary`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgelemwise_unary-linalgelemwiseunaryop
@@ -8174,58 +7823,52 @@ class ElemwiseUnaryOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inp
 
     __slots__ = ()
     _op: _t.Literal["linalg.elemwise_unary"]
+    build: _ty.Once[_ty.Build[ElemwiseUnaryOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ElemwiseUnaryOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: ElemwiseUnaryOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> ElemwiseUnaryOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: ElemwiseUnaryOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> ElemwiseUnaryOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: ElemwiseUnaryOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> ElemwiseUnaryOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: ElemwiseUnaryOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> ElemwiseUnaryOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: ElemwiseUnaryOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> ElemwiseUnaryOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> ElemwiseUnaryOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def fun(self, fun: UnaryFn | _rt.AttributeOf[_t.Literal["linalg.unary_fn"]] | None) -> _t.Self:
+    def fun(self, fun: UnaryFn | _ty.AttributeOf[_t.Literal["linalg.unary_fn"]] | None) -> _t.Self:
         """Defaulted attribute: allowed 32-bit signless integer cases: 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12."""
         return self._set("fun", fun)
 
-    def cast(self, cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None) -> _t.Self:
+    def cast(self, cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None) -> _t.Self:
         """Defaulted attribute: allowed 32-bit signless integer cases: 0, 1."""
         return self._set("cast", cast)
 
     def infer_result(
-        self: ElemwiseUnaryOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> ElemwiseUnaryOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: ElemwiseUnaryOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> ElemwiseUnaryOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: ElemwiseUnaryOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ElemwiseUnaryOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ElemwiseUnaryOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_elemwise_unary):
+class ElemwiseUnaryOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_elemwise_unary):
     """The view of one `linalg.elemwise_unary` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgelemwise_unary-linalgelemwiseunaryop
@@ -8242,7 +7885,7 @@ class ElemwiseUnaryOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], 
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -8274,42 +7917,42 @@ class ElemwiseUnaryOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], 
 
 @_t.overload
 def elemwise_unary(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    fun: UnaryFn | _rt.AttributeOf[_t.Literal["linalg.unary_fn"]] | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    fun: UnaryFn | _ty.AttributeOf[_t.Literal["linalg.unary_fn"]] | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def elemwise_unary(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    fun: UnaryFn | _rt.AttributeOf[_t.Literal["linalg.unary_fn"]] | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    fun: UnaryFn | _ty.AttributeOf[_t.Literal["linalg.unary_fn"]] | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ElemwiseUnaryOperation: ...
 def elemwise_unary(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    fun: UnaryFn | _rt.AttributeOf[_t.Literal["linalg.unary_fn"]] | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    fun: UnaryFn | _ty.AttributeOf[_t.Literal["linalg.unary_fn"]] | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | ElemwiseUnaryOperation:
+) -> _ir.Value[_ty.TensorKind] | ElemwiseUnaryOperation:
     """Build `linalg.elemwise_unary`.
 
     Args:
@@ -8338,11 +7981,11 @@ _op_batch_matmul = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("indexing_maps", ("array", ("affine_map",)), "defaulted", differs_on=(19,)),
     _rt.AttributeField("cast", ("enum", TypeFn, "#linalg.type_fn<{keyword}>"), "defaulted", differs_on=(19,)),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class BatchMatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_batch_matmul):
+class BatchMatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_batch_matmul):
     """Builds `linalg.batch_matmul`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgbatch_matmul-linalgbatchmatmulop
@@ -8350,58 +7993,52 @@ class BatchMatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Input
 
     __slots__ = ()
     _op: _t.Literal["linalg.batch_matmul"]
+    build: _ty.Once[_ty.Build[BatchMatmulOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BatchMatmulOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: BatchMatmulOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> BatchMatmulOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: BatchMatmulOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> BatchMatmulOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: BatchMatmulOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> BatchMatmulOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: BatchMatmulOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> BatchMatmulOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: BatchMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> BatchMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> BatchMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def indexing_maps(self, indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute | None) -> _t.Self:
+    def indexing_maps(self, indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: AffineMap array attribute."""
         return self._set("indexing_maps", indexing_maps)
 
-    def cast(self, cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None) -> _t.Self:
+    def cast(self, cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None) -> _t.Self:
         """Defaulted attribute: allowed 32-bit signless integer cases: 0, 1."""
         return self._set("cast", cast)
 
     def infer_result(
-        self: BatchMatmulOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> BatchMatmulOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: BatchMatmulOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> BatchMatmulOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: BatchMatmulOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BatchMatmulOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class BatchMatmulOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_batch_matmul):
+class BatchMatmulOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_batch_matmul):
     """The view of one `linalg.batch_matmul` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgbatch_matmul-linalgbatchmatmulop
@@ -8418,7 +8055,7 @@ class BatchMatmulOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], sp
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -8450,42 +8087,42 @@ class BatchMatmulOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], sp
 
 @_t.overload
 def batch_matmul(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def batch_matmul(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> BatchMatmulOperation: ...
 def batch_matmul(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | BatchMatmulOperation:
+) -> _ir.Value[_ty.TensorKind] | BatchMatmulOperation:
     """Build `linalg.batch_matmul`.
 
     Args:
@@ -8514,11 +8151,11 @@ _op_batch_reduce_matmul = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("indexing_maps", ("array", ("affine_map",)), "defaulted", differs_on=(19,)),
     _rt.AttributeField("cast", ("enum", TypeFn, "#linalg.type_fn<{keyword}>"), "defaulted", differs_on=(19,)),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class BatchReduceMatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_batch_reduce_matmul):
+class BatchReduceMatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_batch_reduce_matmul):
     """Builds `linalg.batch_reduce_matmul`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgbatch_reduce_matmul-linalgbatchreducematmulop
@@ -8526,58 +8163,52 @@ class BatchReduceMatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, 
 
     __slots__ = ()
     _op: _t.Literal["linalg.batch_reduce_matmul"]
+    build: _ty.Once[_ty.Build[BatchReduceMatmulOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BatchReduceMatmulOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: BatchReduceMatmulOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> BatchReduceMatmulOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: BatchReduceMatmulOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> BatchReduceMatmulOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: BatchReduceMatmulOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> BatchReduceMatmulOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: BatchReduceMatmulOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> BatchReduceMatmulOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: BatchReduceMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> BatchReduceMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> BatchReduceMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def indexing_maps(self, indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute | None) -> _t.Self:
+    def indexing_maps(self, indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: AffineMap array attribute."""
         return self._set("indexing_maps", indexing_maps)
 
-    def cast(self, cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None) -> _t.Self:
+    def cast(self, cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None) -> _t.Self:
         """Defaulted attribute: allowed 32-bit signless integer cases: 0, 1."""
         return self._set("cast", cast)
 
     def infer_result(
-        self: BatchReduceMatmulOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> BatchReduceMatmulOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: BatchReduceMatmulOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> BatchReduceMatmulOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: BatchReduceMatmulOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BatchReduceMatmulOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class BatchReduceMatmulOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_batch_reduce_matmul):
+class BatchReduceMatmulOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_batch_reduce_matmul):
     """The view of one `linalg.batch_reduce_matmul` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgbatch_reduce_matmul-linalgbatchreducematmulop
@@ -8594,7 +8225,7 @@ class BatchReduceMatmulOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOu
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -8626,42 +8257,42 @@ class BatchReduceMatmulOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOu
 
 @_t.overload
 def batch_reduce_matmul(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def batch_reduce_matmul(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> BatchReduceMatmulOperation: ...
 def batch_reduce_matmul(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | BatchReduceMatmulOperation:
+) -> _ir.Value[_ty.TensorKind] | BatchReduceMatmulOperation:
     """Build `linalg.batch_reduce_matmul`.
 
     Args:
@@ -8690,11 +8321,11 @@ _op_matmul = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("indexing_maps", ("array", ("affine_map",)), "defaulted", differs_on=(19,)),
     _rt.AttributeField("cast", ("enum", TypeFn, "#linalg.type_fn<{keyword}>"), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class MatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_matmul):
+class MatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_matmul):
     """Builds `linalg.matmul`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmatmul-linalgmatmulop
@@ -8702,58 +8333,52 @@ class MatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _O
 
     __slots__ = ()
     _op: _t.Literal["linalg.matmul"]
+    build: _ty.Once[_ty.Build[MatmulOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatmulOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: MatmulOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> MatmulOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: MatmulOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> MatmulOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: MatmulOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> MatmulOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: MatmulOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> MatmulOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: MatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> MatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> MatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def indexing_maps(self, indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute | None) -> _t.Self:
+    def indexing_maps(self, indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: AffineMap array attribute."""
         return self._set("indexing_maps", indexing_maps)
 
-    def cast(self, cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None) -> _t.Self:
+    def cast(self, cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None) -> _t.Self:
         """Defaulted attribute: allowed 32-bit signless integer cases: 0, 1."""
         return self._set("cast", cast)
 
     def infer_result(
-        self: MatmulOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> MatmulOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: MatmulOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> MatmulOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: MatmulOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatmulOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MatmulOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_matmul):
+class MatmulOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_matmul):
     """The view of one `linalg.matmul` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmatmul-linalgmatmulop
@@ -8770,7 +8395,7 @@ class MatmulOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -8802,42 +8427,42 @@ class MatmulOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
 
 @_t.overload
 def matmul(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def matmul(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MatmulOperation: ...
 def matmul(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute | None = None,
-    cast: TypeFn | _rt.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute | None = None,
+    cast: TypeFn | _ty.AttributeOf[_t.Literal["linalg.type_fn"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | MatmulOperation:
+) -> _ir.Value[_ty.TensorKind] | MatmulOperation:
     """Build `linalg.matmul`.
 
     Args:
@@ -8873,7 +8498,7 @@ _op_generic = _rt.Spec(
     _rt.AttributeField("iterator_types", ("array", ("enum", IteratorType, "#linalg.iterator_type<{keyword}>", "keywords"))),
     _rt.AttributeField("doc", ("string",), "optional"),
     _rt.AttributeField("library_call", ("string",), "optional"),
-    traits="custom_verifier operand_segments single_block",
+    traits="custom_verifier operand_segments single_block structured",
 )
 
 
@@ -8885,57 +8510,58 @@ class GenericOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _
 
     __slots__ = ()
     _op: _t.Literal["linalg.generic"]
+    build: _ty.Once[_ty.Build[GenericOperation], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"], _ty.Needs[_Region, _t.Literal["region"], _ty.Needs[_IndexingMaps, _t.Literal["indexing_maps"], _ty.Needs[_IteratorTypes, _t.Literal["iterator_types"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GenericOperationBuilder) -> None: ...
 
     def result_tensors(
         self: GenericOperationBuilder[_rt.Unset, _Inputs, _Outputs, _Region, _IndexingMaps, _IteratorTypes],
-        result_tensors: _t.Sequence[_rt.TypeLike],
+        result_tensors: _t.Sequence[_ty.TypeLike],
     ) -> GenericOperationBuilder[_rt.Set, _Inputs, _Outputs, _Region, _IndexingMaps, _IteratorTypes]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
         self: GenericOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _Region, _IndexingMaps, _IteratorTypes],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
     ) -> GenericOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _Region, _IndexingMaps, _IteratorTypes]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: GenericOperationBuilder[_ResultTensors, _Inputs, _rt.Unset, _Region, _IndexingMaps, _IteratorTypes],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind]],
     ) -> GenericOperationBuilder[_ResultTensors, _Inputs, _rt.Set, _Region, _IndexingMaps, _IteratorTypes]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
     def region(
         self: GenericOperationBuilder[_ResultTensors, _Inputs, _Outputs, _rt.Unset, _IndexingMaps, _IteratorTypes],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> GenericOperationBuilder[_ResultTensors, _Inputs, _Outputs, _rt.Set, _IndexingMaps, _IteratorTypes]:
         """Required region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`. A function of an element of each input and output, which returns the outputs' new elements."""
         return self._set("region", region)
 
     def indexing_maps(
         self: GenericOperationBuilder[_ResultTensors, _Inputs, _Outputs, _Region, _rt.Unset, _IteratorTypes],
-        indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute,
+        indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute,
     ) -> GenericOperationBuilder[_ResultTensors, _Inputs, _Outputs, _Region, _rt.Set, _IteratorTypes]:
         """Required attribute: AffineMap array attribute. For each input and output, a map from the loops' indices to its own, such as `lambda i, j: (j, i)`."""
         return self._set("indexing_maps", indexing_maps)
 
     def iterator_types(
         self: GenericOperationBuilder[_ResultTensors, _Inputs, _Outputs, _Region, _IndexingMaps, _rt.Unset],
-        iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _rt.AttributeOf[_t.Literal["linalg.iterator_type"]]] | _ir.Attribute,
+        iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _ty.AttributeOf[_t.Literal["linalg.iterator_type"]]] | _ir.Attribute,
     ) -> GenericOperationBuilder[_ResultTensors, _Inputs, _Outputs, _Region, _IndexingMaps, _rt.Set]:
         """Required attribute: Iterator type should be an enum. For each loop, whether it is parallel or a reduction."""
         return self._set("iterator_types", iterator_types)
 
-    def doc(self, doc: _rt.StringLike | None) -> _t.Self:
+    def doc(self, doc: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("doc", doc)
 
-    def library_call(self, library_call: _rt.StringLike | None) -> _t.Self:
+    def library_call(self, library_call: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("library_call", library_call)
 
@@ -8944,13 +8570,6 @@ class GenericOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _
     ) -> GenericOperationBuilder[_rt.Set, _Inputs, _Outputs, _Region, _IndexingMaps, _IteratorTypes]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: GenericOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GenericOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GenericOperation(_rt.View, spec=_op_generic):
@@ -8970,7 +8589,7 @@ class GenericOperation(_rt.View, spec=_op_generic):
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -9010,146 +8629,85 @@ class GenericOperation(_rt.View, spec=_op_generic):
         return self._get("library_call")
 
     @_b.property
-    def result(self) -> _ir.Value[_rt.TensorKind]:
+    def result(self) -> _ir.Value[_ty.TensorKind]:
         """The result, if there is exactly one."""
         return self._sole_result()
 
 
 @_t.overload
 def generic(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind, _ElemOut, _DimsOut]],
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute,
-    iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _rt.AttributeOf[_t.Literal["linalg.iterator_type"]]] | _ir.Attribute,
-    body: _rt.Body1[_t.Any, _Rest],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute,
+    iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _ty.AttributeOf[_t.Literal["linalg.iterator_type"]]] | _ir.Attribute,
+    body: _ty.Body1[_t.Any, _Rest],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    doc: _rt.StringLike | None = None,
-    library_call: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    doc: _ty.StringLike | None = None,
+    library_call: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind, _ElemOut, _DimsOut], ...]: ...
+) -> _b.tuple[_ir.Value[_ty.TensorKind, _ElemOut, _DimsOut], ...]: ...
 @_t.overload
 def generic(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind, _ElemOut, _DimsOut]],
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute,
-    iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _rt.AttributeOf[_t.Literal["linalg.iterator_type"]]] | _ir.Attribute,
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute,
+    iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _ty.AttributeOf[_t.Literal["linalg.iterator_type"]]] | _ir.Attribute,
+    body: _ty.NoParameters,
     *,
-    region: _rt.Body1[_t.Any, _Rest],
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    doc: _rt.StringLike | None = None,
-    library_call: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    doc: _ty.StringLike | None = None,
+    library_call: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind, _ElemOut, _DimsOut], ...]: ...
+) -> _b.tuple[_ir.Value[_ty.TensorKind, _ElemOut, _DimsOut], ...]: ...
 @_t.overload
 def generic(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind, _ElemOut, _DimsOut]],
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute,
-    iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _rt.AttributeOf[_t.Literal["linalg.iterator_type"]]] | _ir.Attribute,
-    body: _rt.NoParameters,
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_ShapedKind]],
+    indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute,
+    iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _ty.AttributeOf[_t.Literal["linalg.iterator_type"]]] | _ir.Attribute,
+    body: _ty.Body1[_t.Any, _Rest],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    doc: _rt.StringLike | None = None,
-    library_call: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    doc: _ty.StringLike | None = None,
+    library_call: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind, _ElemOut, _DimsOut], ...]: ...
+) -> _b.tuple[_ir.Value[_ty.TensorKind], ...]: ...
 @_t.overload
 def generic(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind, _ElemOut, _DimsOut]],
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute,
-    iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _rt.AttributeOf[_t.Literal["linalg.iterator_type"]]] | _ir.Attribute,
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_ShapedKind]],
+    indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute,
+    iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _ty.AttributeOf[_t.Literal["linalg.iterator_type"]]] | _ir.Attribute,
+    body: _ty.NoParameters,
     *,
-    region: _rt.NoParameters,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    doc: _rt.StringLike | None = None,
-    library_call: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    doc: _ty.StringLike | None = None,
+    library_call: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind, _ElemOut, _DimsOut], ...]: ...
-@_t.overload
+) -> _b.tuple[_ir.Value[_ty.TensorKind], ...]: ...
 def generic(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute,
-    iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _rt.AttributeOf[_t.Literal["linalg.iterator_type"]]] | _ir.Attribute,
-    body: _rt.Body1[_t.Any, _Rest],
+    inputs: _b.object,
+    outputs: _b.object,
+    indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute,
+    iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _ty.AttributeOf[_t.Literal["linalg.iterator_type"]]] | _ir.Attribute,
+    body: _ty.Body,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    doc: _rt.StringLike | None = None,
-    library_call: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    doc: _ty.StringLike | None = None,
+    library_call: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], ...]: ...
-@_t.overload
-def generic(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute,
-    iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _rt.AttributeOf[_t.Literal["linalg.iterator_type"]]] | _ir.Attribute,
-    *,
-    region: _rt.Body1[_t.Any, _Rest],
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    doc: _rt.StringLike | None = None,
-    library_call: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], ...]: ...
-@_t.overload
-def generic(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute,
-    iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _rt.AttributeOf[_t.Literal["linalg.iterator_type"]]] | _ir.Attribute,
-    body: _rt.NoParameters,
-    *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    doc: _rt.StringLike | None = None,
-    library_call: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], ...]: ...
-@_t.overload
-def generic(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute,
-    iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _rt.AttributeOf[_t.Literal["linalg.iterator_type"]]] | _ir.Attribute,
-    *,
-    region: _rt.NoParameters,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    doc: _rt.StringLike | None = None,
-    library_call: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], ...]: ...
-def generic(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute,
-    iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _rt.AttributeOf[_t.Literal["linalg.iterator_type"]]] | _ir.Attribute,
-    body: _rt.Body | None = None,
-    *,
-    region: _rt.Body | None = None,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    doc: _rt.StringLike | None = None,
-    library_call: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], ...]:
+) -> _b.tuple[_ir.Value[_ty.TensorKind], ...]:
     """Build `linalg.generic`.
 
     Args:
@@ -9175,7 +8733,7 @@ def generic(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalggeneric-linalggenericop
     """
-    return _rt.build(_op_generic, (result_tensors, inputs, outputs, indexing_maps, iterator_types, doc, library_call, attributes), loc, ip, (_rt.either(_op_generic, "region", body, region),))
+    return _rt.build(_op_generic, (result_tensors, inputs, outputs, indexing_maps, iterator_types, doc, library_call, attributes), loc, ip, (body,))
 
 
 _op_elementwise = _rt.Spec(
@@ -9186,12 +8744,12 @@ _op_elementwise = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("kind", ("enum", ElementwiseKind, "#linalg.elementwise_kind<{keyword}>")),
     _rt.AttributeField("indexing_maps", ("array", ("affine_map",)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
     differs_on=(19,),
 )
 
 
-class ElementwiseOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _Kind], spec=_op_elementwise):
+class ElementwiseOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _Kind, _BuiltElement, _BuiltShape], spec=_op_elementwise):
     """Builds `linalg.elementwise`. Requires result_tensors, inputs, outputs, kind.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgelementwise-linalgelementwiseop
@@ -9199,61 +8757,55 @@ class ElementwiseOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Input
 
     __slots__ = ()
     _op: _t.Literal["linalg.elementwise"]
+    build: _ty.Once[_ty.Build[ElementwiseOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"], _ty.Needs[_Kind, _t.Literal["kind"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ElementwiseOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: ElementwiseOperationBuilder[_rt.Unset, _Inputs, _Outputs, _Kind],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> ElementwiseOperationBuilder[_rt.Set, _Inputs, _Outputs, _Kind]:
+        self: ElementwiseOperationBuilder[_rt.Unset, _Inputs, _Outputs, _Kind, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> ElementwiseOperationBuilder[_rt.Set, _Inputs, _Outputs, _Kind, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: ElementwiseOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _Kind],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> ElementwiseOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _Kind]:
+        self: ElementwiseOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _Kind, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> ElementwiseOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _Kind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: ElementwiseOperationBuilder[_ResultTensors, _Inputs, _rt.Unset, _Kind],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> ElementwiseOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims], _Kind]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> ElementwiseOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Kind, _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def kind(
-        self: ElementwiseOperationBuilder[_ResultTensors, _Inputs, _Outputs, _rt.Unset],
-        kind: ElementwiseKind | _rt.AttributeOf[_t.Literal["linalg.elementwise_kind"]],
-    ) -> ElementwiseOperationBuilder[_ResultTensors, _Inputs, _Outputs, _rt.Set]:
+        self: ElementwiseOperationBuilder[_ResultTensors, _Inputs, _Outputs, _rt.Unset, _BuiltElement, _BuiltShape],
+        kind: ElementwiseKind | _ty.AttributeOf[_t.Literal["linalg.elementwise_kind"]],
+    ) -> ElementwiseOperationBuilder[_ResultTensors, _Inputs, _Outputs, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: allowed 32-bit signless integer cases: 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23."""
         return self._set("kind", kind)
 
-    def indexing_maps(self, indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute | None) -> _t.Self:
+    def indexing_maps(self, indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: AffineMap array attribute."""
         return self._set("indexing_maps", indexing_maps)
 
     def infer_result(
-        self: ElementwiseOperationBuilder[_rt.Unset, _Inputs, _Outputs, _Kind],
-    ) -> ElementwiseOperationBuilder[_rt.Set, _Inputs, _Outputs, _Kind]:
+        self: ElementwiseOperationBuilder[_rt.Unset, _Inputs, _Outputs, _Kind, _BuiltElement, _BuiltShape],
+    ) -> ElementwiseOperationBuilder[_rt.Set, _Inputs, _Outputs, _Kind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: ElementwiseOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ElementwiseOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ElementwiseOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_elementwise):
+class ElementwiseOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_elementwise):
     """The view of one `linalg.elementwise` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgelementwise-linalgelementwiseop
@@ -9270,7 +8822,7 @@ class ElementwiseOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], sp
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -9302,42 +8854,42 @@ class ElementwiseOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], sp
 
 @_t.overload
 def elementwise(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
-    kind: ElementwiseKind | _rt.AttributeOf[_t.Literal["linalg.elementwise_kind"]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
+    kind: ElementwiseKind | _ty.AttributeOf[_t.Literal["linalg.elementwise_kind"]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def elementwise(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
-    kind: ElementwiseKind | _rt.AttributeOf[_t.Literal["linalg.elementwise_kind"]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
+    kind: ElementwiseKind | _ty.AttributeOf[_t.Literal["linalg.elementwise_kind"]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ElementwiseOperation: ...
 def elementwise(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
-    kind: ElementwiseKind | _rt.AttributeOf[_t.Literal["linalg.elementwise_kind"]],
+    inputs: _b.object,
+    outputs: _b.object,
+    kind: ElementwiseKind | _ty.AttributeOf[_t.Literal["linalg.elementwise_kind"]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | ElementwiseOperation:
+) -> _ir.Value[_ty.TensorKind] | ElementwiseOperation:
     """Build `linalg.elementwise`.
 
     Args:
@@ -9367,11 +8919,11 @@ _op_conv_1d_ncw_fcw = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 1)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 1)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class Conv1DNcwFcwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_conv_1d_ncw_fcw):
+class Conv1DNcwFcwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_conv_1d_ncw_fcw):
     """Builds `linalg.conv_1d_ncw_fcw`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_1d_ncw_fcw-linalgconv1dncwfcwop
@@ -9379,58 +8931,52 @@ class Conv1DNcwFcwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inpu
 
     __slots__ = ()
     _op: _t.Literal["linalg.conv_1d_ncw_fcw"]
+    build: _ty.Once[_ty.Build[Conv1DNcwFcwOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv1DNcwFcwOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: Conv1DNcwFcwOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> Conv1DNcwFcwOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv1DNcwFcwOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> Conv1DNcwFcwOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: Conv1DNcwFcwOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> Conv1DNcwFcwOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: Conv1DNcwFcwOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> Conv1DNcwFcwOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: Conv1DNcwFcwOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> Conv1DNcwFcwOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> Conv1DNcwFcwOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [1]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [1]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: Conv1DNcwFcwOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> Conv1DNcwFcwOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv1DNcwFcwOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> Conv1DNcwFcwOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: Conv1DNcwFcwOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Conv1DNcwFcwOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class Conv1DNcwFcwOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_conv_1d_ncw_fcw):
+class Conv1DNcwFcwOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_conv_1d_ncw_fcw):
     """The view of one `linalg.conv_1d_ncw_fcw` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_1d_ncw_fcw-linalgconv1dncwfcwop
@@ -9447,7 +8993,7 @@ class Conv1DNcwFcwOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], s
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -9467,54 +9013,54 @@ class Conv1DNcwFcwOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], s
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [1]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [1]."""
         return self._get("dilations")
 
 
 @_t.overload
 def conv_1d_ncw_fcw(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def conv_1d_ncw_fcw(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Conv1DNcwFcwOperation: ...
 def conv_1d_ncw_fcw(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | Conv1DNcwFcwOperation:
+) -> _ir.Value[_ty.TensorKind] | Conv1DNcwFcwOperation:
     """Build `linalg.conv_1d_ncw_fcw`.
 
     Args:
@@ -9543,11 +9089,11 @@ _op_conv_1d_nwc_wcf = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 1)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 1)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class Conv1DNwcWcfOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_conv_1d_nwc_wcf):
+class Conv1DNwcWcfOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_conv_1d_nwc_wcf):
     """Builds `linalg.conv_1d_nwc_wcf`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_1d_nwc_wcf-linalgconv1dnwcwcfop
@@ -9555,58 +9101,52 @@ class Conv1DNwcWcfOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inpu
 
     __slots__ = ()
     _op: _t.Literal["linalg.conv_1d_nwc_wcf"]
+    build: _ty.Once[_ty.Build[Conv1DNwcWcfOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv1DNwcWcfOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: Conv1DNwcWcfOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> Conv1DNwcWcfOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv1DNwcWcfOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> Conv1DNwcWcfOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: Conv1DNwcWcfOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> Conv1DNwcWcfOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: Conv1DNwcWcfOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> Conv1DNwcWcfOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: Conv1DNwcWcfOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> Conv1DNwcWcfOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> Conv1DNwcWcfOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [1]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [1]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: Conv1DNwcWcfOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> Conv1DNwcWcfOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv1DNwcWcfOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> Conv1DNwcWcfOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: Conv1DNwcWcfOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Conv1DNwcWcfOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class Conv1DNwcWcfOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_conv_1d_nwc_wcf):
+class Conv1DNwcWcfOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_conv_1d_nwc_wcf):
     """The view of one `linalg.conv_1d_nwc_wcf` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_1d_nwc_wcf-linalgconv1dnwcwcfop
@@ -9623,7 +9163,7 @@ class Conv1DNwcWcfOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], s
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -9643,54 +9183,54 @@ class Conv1DNwcWcfOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], s
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [1]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [1]."""
         return self._get("dilations")
 
 
 @_t.overload
 def conv_1d_nwc_wcf(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def conv_1d_nwc_wcf(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Conv1DNwcWcfOperation: ...
 def conv_1d_nwc_wcf(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | Conv1DNwcWcfOperation:
+) -> _ir.Value[_ty.TensorKind] | Conv1DNwcWcfOperation:
     """Build `linalg.conv_1d_nwc_wcf`.
 
     Args:
@@ -9719,11 +9259,11 @@ _op_depthwise_conv_1d_ncw_cw = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 1)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 1)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class DepthwiseConv1DNcwCwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_depthwise_conv_1d_ncw_cw):
+class DepthwiseConv1DNcwCwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_depthwise_conv_1d_ncw_cw):
     """Builds `linalg.depthwise_conv_1d_ncw_cw`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_1d_ncw_cw-linalgdepthwiseconv1dncwcwop
@@ -9731,58 +9271,52 @@ class DepthwiseConv1DNcwCwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensor
 
     __slots__ = ()
     _op: _t.Literal["linalg.depthwise_conv_1d_ncw_cw"]
+    build: _ty.Once[_ty.Build[DepthwiseConv1DNcwCwOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv1DNcwCwOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: DepthwiseConv1DNcwCwOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> DepthwiseConv1DNcwCwOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DepthwiseConv1DNcwCwOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> DepthwiseConv1DNcwCwOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: DepthwiseConv1DNcwCwOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> DepthwiseConv1DNcwCwOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: DepthwiseConv1DNcwCwOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> DepthwiseConv1DNcwCwOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: DepthwiseConv1DNcwCwOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> DepthwiseConv1DNcwCwOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> DepthwiseConv1DNcwCwOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [1]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [1]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: DepthwiseConv1DNcwCwOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> DepthwiseConv1DNcwCwOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DepthwiseConv1DNcwCwOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> DepthwiseConv1DNcwCwOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: DepthwiseConv1DNcwCwOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DepthwiseConv1DNcwCwOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DepthwiseConv1DNcwCwOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_depthwise_conv_1d_ncw_cw):
+class DepthwiseConv1DNcwCwOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_depthwise_conv_1d_ncw_cw):
     """The view of one `linalg.depthwise_conv_1d_ncw_cw` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_1d_ncw_cw-linalgdepthwiseconv1dncwcwop
@@ -9799,7 +9333,7 @@ class DepthwiseConv1DNcwCwOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _Dim
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -9819,54 +9353,54 @@ class DepthwiseConv1DNcwCwOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _Dim
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [1]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [1]."""
         return self._get("dilations")
 
 
 @_t.overload
 def depthwise_conv_1d_ncw_cw(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def depthwise_conv_1d_ncw_cw(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DepthwiseConv1DNcwCwOperation: ...
 def depthwise_conv_1d_ncw_cw(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | DepthwiseConv1DNcwCwOperation:
+) -> _ir.Value[_ty.TensorKind] | DepthwiseConv1DNcwCwOperation:
     """Build `linalg.depthwise_conv_1d_ncw_cw`.
 
     Args:
@@ -9895,11 +9429,11 @@ _op_depthwise_conv_1d_nwc_wc = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 1)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 1)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class DepthwiseConv1DNwcWcOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_depthwise_conv_1d_nwc_wc):
+class DepthwiseConv1DNwcWcOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_depthwise_conv_1d_nwc_wc):
     """Builds `linalg.depthwise_conv_1d_nwc_wc`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_1d_nwc_wc-linalgdepthwiseconv1dnwcwcop
@@ -9907,58 +9441,52 @@ class DepthwiseConv1DNwcWcOperationBuilder(_rt.Builder, _t.Generic[_ResultTensor
 
     __slots__ = ()
     _op: _t.Literal["linalg.depthwise_conv_1d_nwc_wc"]
+    build: _ty.Once[_ty.Build[DepthwiseConv1DNwcWcOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv1DNwcWcOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: DepthwiseConv1DNwcWcOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> DepthwiseConv1DNwcWcOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DepthwiseConv1DNwcWcOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> DepthwiseConv1DNwcWcOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: DepthwiseConv1DNwcWcOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> DepthwiseConv1DNwcWcOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: DepthwiseConv1DNwcWcOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> DepthwiseConv1DNwcWcOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: DepthwiseConv1DNwcWcOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> DepthwiseConv1DNwcWcOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> DepthwiseConv1DNwcWcOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [1]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [1]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: DepthwiseConv1DNwcWcOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> DepthwiseConv1DNwcWcOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DepthwiseConv1DNwcWcOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> DepthwiseConv1DNwcWcOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: DepthwiseConv1DNwcWcOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DepthwiseConv1DNwcWcOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DepthwiseConv1DNwcWcOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_depthwise_conv_1d_nwc_wc):
+class DepthwiseConv1DNwcWcOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_depthwise_conv_1d_nwc_wc):
     """The view of one `linalg.depthwise_conv_1d_nwc_wc` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_1d_nwc_wc-linalgdepthwiseconv1dnwcwcop
@@ -9975,7 +9503,7 @@ class DepthwiseConv1DNwcWcOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _Dim
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -9995,54 +9523,54 @@ class DepthwiseConv1DNwcWcOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _Dim
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [1]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [1]."""
         return self._get("dilations")
 
 
 @_t.overload
 def depthwise_conv_1d_nwc_wc(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def depthwise_conv_1d_nwc_wc(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DepthwiseConv1DNwcWcOperation: ...
 def depthwise_conv_1d_nwc_wc(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | DepthwiseConv1DNwcWcOperation:
+) -> _ir.Value[_ty.TensorKind] | DepthwiseConv1DNwcWcOperation:
     """Build `linalg.depthwise_conv_1d_nwc_wc`.
 
     Args:
@@ -10071,11 +9599,11 @@ _op_depthwise_conv_1d_nwc_wcm = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 1)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 1)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class DepthwiseConv1DNwcWcmOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_depthwise_conv_1d_nwc_wcm):
+class DepthwiseConv1DNwcWcmOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_depthwise_conv_1d_nwc_wcm):
     """Builds `linalg.depthwise_conv_1d_nwc_wcm`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_1d_nwc_wcm-linalgdepthwiseconv1dnwcwcmop
@@ -10083,58 +9611,52 @@ class DepthwiseConv1DNwcWcmOperationBuilder(_rt.Builder, _t.Generic[_ResultTenso
 
     __slots__ = ()
     _op: _t.Literal["linalg.depthwise_conv_1d_nwc_wcm"]
+    build: _ty.Once[_ty.Build[DepthwiseConv1DNwcWcmOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv1DNwcWcmOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: DepthwiseConv1DNwcWcmOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> DepthwiseConv1DNwcWcmOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DepthwiseConv1DNwcWcmOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> DepthwiseConv1DNwcWcmOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: DepthwiseConv1DNwcWcmOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> DepthwiseConv1DNwcWcmOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: DepthwiseConv1DNwcWcmOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> DepthwiseConv1DNwcWcmOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: DepthwiseConv1DNwcWcmOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> DepthwiseConv1DNwcWcmOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> DepthwiseConv1DNwcWcmOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [1]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [1]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: DepthwiseConv1DNwcWcmOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> DepthwiseConv1DNwcWcmOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DepthwiseConv1DNwcWcmOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> DepthwiseConv1DNwcWcmOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: DepthwiseConv1DNwcWcmOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DepthwiseConv1DNwcWcmOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DepthwiseConv1DNwcWcmOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_depthwise_conv_1d_nwc_wcm):
+class DepthwiseConv1DNwcWcmOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_depthwise_conv_1d_nwc_wcm):
     """The view of one `linalg.depthwise_conv_1d_nwc_wcm` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_1d_nwc_wcm-linalgdepthwiseconv1dnwcwcmop
@@ -10151,7 +9673,7 @@ class DepthwiseConv1DNwcWcmOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _Di
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -10171,54 +9693,54 @@ class DepthwiseConv1DNwcWcmOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _Di
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [1]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [1]."""
         return self._get("dilations")
 
 
 @_t.overload
 def depthwise_conv_1d_nwc_wcm(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def depthwise_conv_1d_nwc_wcm(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DepthwiseConv1DNwcWcmOperation: ...
 def depthwise_conv_1d_nwc_wcm(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | DepthwiseConv1DNwcWcmOperation:
+) -> _ir.Value[_ty.TensorKind] | DepthwiseConv1DNwcWcmOperation:
     """Build `linalg.depthwise_conv_1d_nwc_wcm`.
 
     Args:
@@ -10247,11 +9769,11 @@ _op_pooling_ncw_max = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 1)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 1)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class PoolingNcwMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_pooling_ncw_max):
+class PoolingNcwMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_pooling_ncw_max):
     """Builds `linalg.pooling_ncw_max`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_ncw_max-linalgpoolingncwmaxop
@@ -10259,58 +9781,52 @@ class PoolingNcwMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inp
 
     __slots__ = ()
     _op: _t.Literal["linalg.pooling_ncw_max"]
+    build: _ty.Once[_ty.Build[PoolingNcwMaxOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNcwMaxOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: PoolingNcwMaxOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> PoolingNcwMaxOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNcwMaxOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> PoolingNcwMaxOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: PoolingNcwMaxOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> PoolingNcwMaxOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: PoolingNcwMaxOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> PoolingNcwMaxOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: PoolingNcwMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> PoolingNcwMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> PoolingNcwMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [1]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [1]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: PoolingNcwMaxOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> PoolingNcwMaxOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNcwMaxOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> PoolingNcwMaxOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: PoolingNcwMaxOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PoolingNcwMaxOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PoolingNcwMaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_pooling_ncw_max):
+class PoolingNcwMaxOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_pooling_ncw_max):
     """The view of one `linalg.pooling_ncw_max` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_ncw_max-linalgpoolingncwmaxop
@@ -10327,7 +9843,7 @@ class PoolingNcwMaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], 
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -10347,54 +9863,54 @@ class PoolingNcwMaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], 
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [1]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [1]."""
         return self._get("dilations")
 
 
 @_t.overload
 def pooling_ncw_max(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def pooling_ncw_max(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PoolingNcwMaxOperation: ...
 def pooling_ncw_max(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | PoolingNcwMaxOperation:
+) -> _ir.Value[_ty.TensorKind] | PoolingNcwMaxOperation:
     """Build `linalg.pooling_ncw_max`.
 
     Args:
@@ -10423,11 +9939,11 @@ _op_pooling_ncw_sum = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 1)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 1)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class PoolingNcwSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_pooling_ncw_sum):
+class PoolingNcwSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_pooling_ncw_sum):
     """Builds `linalg.pooling_ncw_sum`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_ncw_sum-linalgpoolingncwsumop
@@ -10435,58 +9951,52 @@ class PoolingNcwSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inp
 
     __slots__ = ()
     _op: _t.Literal["linalg.pooling_ncw_sum"]
+    build: _ty.Once[_ty.Build[PoolingNcwSumOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNcwSumOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: PoolingNcwSumOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> PoolingNcwSumOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNcwSumOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> PoolingNcwSumOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: PoolingNcwSumOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> PoolingNcwSumOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: PoolingNcwSumOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> PoolingNcwSumOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: PoolingNcwSumOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> PoolingNcwSumOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> PoolingNcwSumOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [1]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [1]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: PoolingNcwSumOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> PoolingNcwSumOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNcwSumOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> PoolingNcwSumOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: PoolingNcwSumOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PoolingNcwSumOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PoolingNcwSumOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_pooling_ncw_sum):
+class PoolingNcwSumOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_pooling_ncw_sum):
     """The view of one `linalg.pooling_ncw_sum` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_ncw_sum-linalgpoolingncwsumop
@@ -10503,7 +10013,7 @@ class PoolingNcwSumOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], 
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -10523,54 +10033,54 @@ class PoolingNcwSumOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], 
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [1]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [1]."""
         return self._get("dilations")
 
 
 @_t.overload
 def pooling_ncw_sum(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def pooling_ncw_sum(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PoolingNcwSumOperation: ...
 def pooling_ncw_sum(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | PoolingNcwSumOperation:
+) -> _ir.Value[_ty.TensorKind] | PoolingNcwSumOperation:
     """Build `linalg.pooling_ncw_sum`.
 
     Args:
@@ -10599,11 +10109,11 @@ _op_pooling_nwc_max = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 1)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 1)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class PoolingNwcMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_pooling_nwc_max):
+class PoolingNwcMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_pooling_nwc_max):
     """Builds `linalg.pooling_nwc_max`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nwc_max-linalgpoolingnwcmaxop
@@ -10611,58 +10121,52 @@ class PoolingNwcMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inp
 
     __slots__ = ()
     _op: _t.Literal["linalg.pooling_nwc_max"]
+    build: _ty.Once[_ty.Build[PoolingNwcMaxOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNwcMaxOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: PoolingNwcMaxOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> PoolingNwcMaxOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNwcMaxOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> PoolingNwcMaxOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: PoolingNwcMaxOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> PoolingNwcMaxOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: PoolingNwcMaxOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> PoolingNwcMaxOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: PoolingNwcMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> PoolingNwcMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> PoolingNwcMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [1]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [1]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: PoolingNwcMaxOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> PoolingNwcMaxOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNwcMaxOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> PoolingNwcMaxOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: PoolingNwcMaxOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PoolingNwcMaxOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PoolingNwcMaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_pooling_nwc_max):
+class PoolingNwcMaxOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_pooling_nwc_max):
     """The view of one `linalg.pooling_nwc_max` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nwc_max-linalgpoolingnwcmaxop
@@ -10679,7 +10183,7 @@ class PoolingNwcMaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], 
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -10699,54 +10203,54 @@ class PoolingNwcMaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], 
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [1]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [1]."""
         return self._get("dilations")
 
 
 @_t.overload
 def pooling_nwc_max(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def pooling_nwc_max(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PoolingNwcMaxOperation: ...
 def pooling_nwc_max(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | PoolingNwcMaxOperation:
+) -> _ir.Value[_ty.TensorKind] | PoolingNwcMaxOperation:
     """Build `linalg.pooling_nwc_max`.
 
     Args:
@@ -10775,11 +10279,11 @@ _op_pooling_nwc_max_unsigned = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 1)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 1)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class PoolingNwcMaxUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_pooling_nwc_max_unsigned):
+class PoolingNwcMaxUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_pooling_nwc_max_unsigned):
     """Builds `linalg.pooling_nwc_max_unsigned`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nwc_max_unsigned-linalgpoolingnwcmaxunsignedop
@@ -10787,58 +10291,52 @@ class PoolingNwcMaxUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTenso
 
     __slots__ = ()
     _op: _t.Literal["linalg.pooling_nwc_max_unsigned"]
+    build: _ty.Once[_ty.Build[PoolingNwcMaxUnsignedOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNwcMaxUnsignedOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: PoolingNwcMaxUnsignedOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> PoolingNwcMaxUnsignedOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNwcMaxUnsignedOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> PoolingNwcMaxUnsignedOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: PoolingNwcMaxUnsignedOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> PoolingNwcMaxUnsignedOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: PoolingNwcMaxUnsignedOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> PoolingNwcMaxUnsignedOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: PoolingNwcMaxUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> PoolingNwcMaxUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> PoolingNwcMaxUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [1]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [1]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: PoolingNwcMaxUnsignedOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> PoolingNwcMaxUnsignedOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNwcMaxUnsignedOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> PoolingNwcMaxUnsignedOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: PoolingNwcMaxUnsignedOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PoolingNwcMaxUnsignedOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PoolingNwcMaxUnsignedOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_pooling_nwc_max_unsigned):
+class PoolingNwcMaxUnsignedOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_pooling_nwc_max_unsigned):
     """The view of one `linalg.pooling_nwc_max_unsigned` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nwc_max_unsigned-linalgpoolingnwcmaxunsignedop
@@ -10855,7 +10353,7 @@ class PoolingNwcMaxUnsignedOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _Di
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -10875,54 +10373,54 @@ class PoolingNwcMaxUnsignedOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _Di
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [1]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [1]."""
         return self._get("dilations")
 
 
 @_t.overload
 def pooling_nwc_max_unsigned(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def pooling_nwc_max_unsigned(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PoolingNwcMaxUnsignedOperation: ...
 def pooling_nwc_max_unsigned(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | PoolingNwcMaxUnsignedOperation:
+) -> _ir.Value[_ty.TensorKind] | PoolingNwcMaxUnsignedOperation:
     """Build `linalg.pooling_nwc_max_unsigned`.
 
     Args:
@@ -10951,11 +10449,11 @@ _op_pooling_nwc_min = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 1)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 1)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class PoolingNwcMinOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_pooling_nwc_min):
+class PoolingNwcMinOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_pooling_nwc_min):
     """Builds `linalg.pooling_nwc_min`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nwc_min-linalgpoolingnwcminop
@@ -10963,58 +10461,52 @@ class PoolingNwcMinOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inp
 
     __slots__ = ()
     _op: _t.Literal["linalg.pooling_nwc_min"]
+    build: _ty.Once[_ty.Build[PoolingNwcMinOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNwcMinOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: PoolingNwcMinOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> PoolingNwcMinOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNwcMinOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> PoolingNwcMinOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: PoolingNwcMinOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> PoolingNwcMinOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: PoolingNwcMinOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> PoolingNwcMinOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: PoolingNwcMinOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> PoolingNwcMinOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> PoolingNwcMinOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [1]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [1]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: PoolingNwcMinOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> PoolingNwcMinOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNwcMinOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> PoolingNwcMinOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: PoolingNwcMinOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PoolingNwcMinOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PoolingNwcMinOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_pooling_nwc_min):
+class PoolingNwcMinOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_pooling_nwc_min):
     """The view of one `linalg.pooling_nwc_min` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nwc_min-linalgpoolingnwcminop
@@ -11031,7 +10523,7 @@ class PoolingNwcMinOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], 
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -11051,54 +10543,54 @@ class PoolingNwcMinOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], 
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [1]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [1]."""
         return self._get("dilations")
 
 
 @_t.overload
 def pooling_nwc_min(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def pooling_nwc_min(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PoolingNwcMinOperation: ...
 def pooling_nwc_min(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | PoolingNwcMinOperation:
+) -> _ir.Value[_ty.TensorKind] | PoolingNwcMinOperation:
     """Build `linalg.pooling_nwc_min`.
 
     Args:
@@ -11127,11 +10619,11 @@ _op_pooling_nwc_min_unsigned = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 1)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 1)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class PoolingNwcMinUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_pooling_nwc_min_unsigned):
+class PoolingNwcMinUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_pooling_nwc_min_unsigned):
     """Builds `linalg.pooling_nwc_min_unsigned`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nwc_min_unsigned-linalgpoolingnwcminunsignedop
@@ -11139,58 +10631,52 @@ class PoolingNwcMinUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTenso
 
     __slots__ = ()
     _op: _t.Literal["linalg.pooling_nwc_min_unsigned"]
+    build: _ty.Once[_ty.Build[PoolingNwcMinUnsignedOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNwcMinUnsignedOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: PoolingNwcMinUnsignedOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> PoolingNwcMinUnsignedOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNwcMinUnsignedOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> PoolingNwcMinUnsignedOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: PoolingNwcMinUnsignedOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> PoolingNwcMinUnsignedOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: PoolingNwcMinUnsignedOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> PoolingNwcMinUnsignedOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: PoolingNwcMinUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> PoolingNwcMinUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> PoolingNwcMinUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [1]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [1]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: PoolingNwcMinUnsignedOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> PoolingNwcMinUnsignedOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNwcMinUnsignedOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> PoolingNwcMinUnsignedOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: PoolingNwcMinUnsignedOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PoolingNwcMinUnsignedOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PoolingNwcMinUnsignedOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_pooling_nwc_min_unsigned):
+class PoolingNwcMinUnsignedOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_pooling_nwc_min_unsigned):
     """The view of one `linalg.pooling_nwc_min_unsigned` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nwc_min_unsigned-linalgpoolingnwcminunsignedop
@@ -11207,7 +10693,7 @@ class PoolingNwcMinUnsignedOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _Di
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -11227,54 +10713,54 @@ class PoolingNwcMinUnsignedOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _Di
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [1]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [1]."""
         return self._get("dilations")
 
 
 @_t.overload
 def pooling_nwc_min_unsigned(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def pooling_nwc_min_unsigned(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PoolingNwcMinUnsignedOperation: ...
 def pooling_nwc_min_unsigned(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | PoolingNwcMinUnsignedOperation:
+) -> _ir.Value[_ty.TensorKind] | PoolingNwcMinUnsignedOperation:
     """Build `linalg.pooling_nwc_min_unsigned`.
 
     Args:
@@ -11303,11 +10789,11 @@ _op_pooling_nwc_sum = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 1)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 1)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class PoolingNwcSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_pooling_nwc_sum):
+class PoolingNwcSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_pooling_nwc_sum):
     """Builds `linalg.pooling_nwc_sum`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nwc_sum-linalgpoolingnwcsumop
@@ -11315,58 +10801,52 @@ class PoolingNwcSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inp
 
     __slots__ = ()
     _op: _t.Literal["linalg.pooling_nwc_sum"]
+    build: _ty.Once[_ty.Build[PoolingNwcSumOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNwcSumOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: PoolingNwcSumOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> PoolingNwcSumOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNwcSumOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> PoolingNwcSumOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: PoolingNwcSumOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> PoolingNwcSumOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: PoolingNwcSumOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> PoolingNwcSumOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: PoolingNwcSumOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> PoolingNwcSumOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> PoolingNwcSumOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [1]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [1]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: PoolingNwcSumOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> PoolingNwcSumOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNwcSumOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> PoolingNwcSumOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: PoolingNwcSumOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PoolingNwcSumOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PoolingNwcSumOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_pooling_nwc_sum):
+class PoolingNwcSumOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_pooling_nwc_sum):
     """The view of one `linalg.pooling_nwc_sum` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nwc_sum-linalgpoolingnwcsumop
@@ -11383,7 +10863,7 @@ class PoolingNwcSumOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], 
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -11403,54 +10883,54 @@ class PoolingNwcSumOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], 
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [1]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [1]."""
         return self._get("dilations")
 
 
 @_t.overload
 def pooling_nwc_sum(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def pooling_nwc_sum(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PoolingNwcSumOperation: ...
 def pooling_nwc_sum(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | PoolingNwcSumOperation:
+) -> _ir.Value[_ty.TensorKind] | PoolingNwcSumOperation:
     """Build `linalg.pooling_nwc_sum`.
 
     Args:
@@ -11479,11 +10959,11 @@ _op_conv_2d_nchw_fchw = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 2)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 2)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class Conv2DNchwFchwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_conv_2d_nchw_fchw):
+class Conv2DNchwFchwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_conv_2d_nchw_fchw):
     """Builds `linalg.conv_2d_nchw_fchw`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_nchw_fchw-linalgconv2dnchwfchwop
@@ -11491,58 +10971,52 @@ class Conv2DNchwFchwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
 
     __slots__ = ()
     _op: _t.Literal["linalg.conv_2d_nchw_fchw"]
+    build: _ty.Once[_ty.Build[Conv2DNchwFchwOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DNchwFchwOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: Conv2DNchwFchwOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> Conv2DNchwFchwOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv2DNchwFchwOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> Conv2DNchwFchwOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: Conv2DNchwFchwOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> Conv2DNchwFchwOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: Conv2DNchwFchwOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> Conv2DNchwFchwOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: Conv2DNchwFchwOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> Conv2DNchwFchwOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> Conv2DNchwFchwOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: Conv2DNchwFchwOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> Conv2DNchwFchwOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv2DNchwFchwOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> Conv2DNchwFchwOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: Conv2DNchwFchwOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Conv2DNchwFchwOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class Conv2DNchwFchwOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_conv_2d_nchw_fchw):
+class Conv2DNchwFchwOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_conv_2d_nchw_fchw):
     """The view of one `linalg.conv_2d_nchw_fchw` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_nchw_fchw-linalgconv2dnchwfchwop
@@ -11559,7 +11033,7 @@ class Conv2DNchwFchwOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut],
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -11579,54 +11053,54 @@ class Conv2DNchwFchwOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut],
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("dilations")
 
 
 @_t.overload
 def conv_2d_nchw_fchw(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def conv_2d_nchw_fchw(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Conv2DNchwFchwOperation: ...
 def conv_2d_nchw_fchw(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | Conv2DNchwFchwOperation:
+) -> _ir.Value[_ty.TensorKind] | Conv2DNchwFchwOperation:
     """Build `linalg.conv_2d_nchw_fchw`.
 
     Args:
@@ -11655,12 +11129,12 @@ _op_conv_2d_nchw_fchw_q = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 2)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 2)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
     differs_on=(19,),
 )
 
 
-class Conv2DNchwFchwQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_conv_2d_nchw_fchw_q):
+class Conv2DNchwFchwQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_conv_2d_nchw_fchw_q):
     """Builds `linalg.conv_2d_nchw_fchw_q`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_nchw_fchw_q-linalgconv2dnchwfchwqop
@@ -11668,58 +11142,52 @@ class Conv2DNchwFchwQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _I
 
     __slots__ = ()
     _op: _t.Literal["linalg.conv_2d_nchw_fchw_q"]
+    build: _ty.Once[_ty.Build[Conv2DNchwFchwQOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DNchwFchwQOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: Conv2DNchwFchwQOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> Conv2DNchwFchwQOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv2DNchwFchwQOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> Conv2DNchwFchwQOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: Conv2DNchwFchwQOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> Conv2DNchwFchwQOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: Conv2DNchwFchwQOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> Conv2DNchwFchwQOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: Conv2DNchwFchwQOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> Conv2DNchwFchwQOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> Conv2DNchwFchwQOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: Conv2DNchwFchwQOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> Conv2DNchwFchwQOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv2DNchwFchwQOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> Conv2DNchwFchwQOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: Conv2DNchwFchwQOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Conv2DNchwFchwQOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class Conv2DNchwFchwQOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_conv_2d_nchw_fchw_q):
+class Conv2DNchwFchwQOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_conv_2d_nchw_fchw_q):
     """The view of one `linalg.conv_2d_nchw_fchw_q` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_nchw_fchw_q-linalgconv2dnchwfchwqop
@@ -11736,7 +11204,7 @@ class Conv2DNchwFchwQOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut]
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -11756,54 +11224,54 @@ class Conv2DNchwFchwQOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut]
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("dilations")
 
 
 @_t.overload
 def conv_2d_nchw_fchw_q(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def conv_2d_nchw_fchw_q(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Conv2DNchwFchwQOperation: ...
 def conv_2d_nchw_fchw_q(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | Conv2DNchwFchwQOperation:
+) -> _ir.Value[_ty.TensorKind] | Conv2DNchwFchwQOperation:
     """Build `linalg.conv_2d_nchw_fchw_q`.
 
     Args:
@@ -11832,11 +11300,11 @@ _op_conv_2d_ngchw_fgchw = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 2)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 2)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class Conv2DNgchwFgchwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_conv_2d_ngchw_fgchw):
+class Conv2DNgchwFgchwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_conv_2d_ngchw_fgchw):
     """Builds `linalg.conv_2d_ngchw_fgchw`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_ngchw_fgchw-linalgconv2dngchwfgchwop
@@ -11844,58 +11312,52 @@ class Conv2DNgchwFgchwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _
 
     __slots__ = ()
     _op: _t.Literal["linalg.conv_2d_ngchw_fgchw"]
+    build: _ty.Once[_ty.Build[Conv2DNgchwFgchwOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DNgchwFgchwOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: Conv2DNgchwFgchwOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> Conv2DNgchwFgchwOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv2DNgchwFgchwOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> Conv2DNgchwFgchwOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: Conv2DNgchwFgchwOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> Conv2DNgchwFgchwOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: Conv2DNgchwFgchwOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> Conv2DNgchwFgchwOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: Conv2DNgchwFgchwOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> Conv2DNgchwFgchwOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> Conv2DNgchwFgchwOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: Conv2DNgchwFgchwOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> Conv2DNgchwFgchwOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv2DNgchwFgchwOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> Conv2DNgchwFgchwOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: Conv2DNgchwFgchwOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Conv2DNgchwFgchwOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class Conv2DNgchwFgchwOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_conv_2d_ngchw_fgchw):
+class Conv2DNgchwFgchwOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_conv_2d_ngchw_fgchw):
     """The view of one `linalg.conv_2d_ngchw_fgchw` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_ngchw_fgchw-linalgconv2dngchwfgchwop
@@ -11912,7 +11374,7 @@ class Conv2DNgchwFgchwOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -11932,54 +11394,54 @@ class Conv2DNgchwFgchwOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("dilations")
 
 
 @_t.overload
 def conv_2d_ngchw_fgchw(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def conv_2d_ngchw_fgchw(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Conv2DNgchwFgchwOperation: ...
 def conv_2d_ngchw_fgchw(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | Conv2DNgchwFgchwOperation:
+) -> _ir.Value[_ty.TensorKind] | Conv2DNgchwFgchwOperation:
     """Build `linalg.conv_2d_ngchw_fgchw`.
 
     Args:
@@ -12008,11 +11470,11 @@ _op_conv_2d_ngchw_gfchw = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 2)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 2)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class Conv2DNgchwGfchwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_conv_2d_ngchw_gfchw):
+class Conv2DNgchwGfchwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_conv_2d_ngchw_gfchw):
     """Builds `linalg.conv_2d_ngchw_gfchw`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_ngchw_gfchw-linalgconv2dngchwgfchwop
@@ -12020,58 +11482,52 @@ class Conv2DNgchwGfchwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _
 
     __slots__ = ()
     _op: _t.Literal["linalg.conv_2d_ngchw_gfchw"]
+    build: _ty.Once[_ty.Build[Conv2DNgchwGfchwOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DNgchwGfchwOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: Conv2DNgchwGfchwOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> Conv2DNgchwGfchwOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv2DNgchwGfchwOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> Conv2DNgchwGfchwOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: Conv2DNgchwGfchwOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> Conv2DNgchwGfchwOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: Conv2DNgchwGfchwOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> Conv2DNgchwGfchwOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: Conv2DNgchwGfchwOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> Conv2DNgchwGfchwOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> Conv2DNgchwGfchwOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: Conv2DNgchwGfchwOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> Conv2DNgchwGfchwOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv2DNgchwGfchwOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> Conv2DNgchwGfchwOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: Conv2DNgchwGfchwOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Conv2DNgchwGfchwOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class Conv2DNgchwGfchwOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_conv_2d_ngchw_gfchw):
+class Conv2DNgchwGfchwOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_conv_2d_ngchw_gfchw):
     """The view of one `linalg.conv_2d_ngchw_gfchw` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_ngchw_gfchw-linalgconv2dngchwgfchwop
@@ -12088,7 +11544,7 @@ class Conv2DNgchwGfchwOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -12108,54 +11564,54 @@ class Conv2DNgchwGfchwOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("dilations")
 
 
 @_t.overload
 def conv_2d_ngchw_gfchw(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def conv_2d_ngchw_gfchw(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Conv2DNgchwGfchwOperation: ...
 def conv_2d_ngchw_gfchw(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | Conv2DNgchwGfchwOperation:
+) -> _ir.Value[_ty.TensorKind] | Conv2DNgchwGfchwOperation:
     """Build `linalg.conv_2d_ngchw_gfchw`.
 
     Args:
@@ -12184,11 +11640,11 @@ _op_conv_2d_ngchw_gfchw_q = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 2)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 2)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class Conv2DNgchwGfchwQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_conv_2d_ngchw_gfchw_q):
+class Conv2DNgchwGfchwQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_conv_2d_ngchw_gfchw_q):
     """Builds `linalg.conv_2d_ngchw_gfchw_q`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_ngchw_gfchw_q-linalgconv2dngchwgfchwqop
@@ -12196,58 +11652,52 @@ class Conv2DNgchwGfchwQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, 
 
     __slots__ = ()
     _op: _t.Literal["linalg.conv_2d_ngchw_gfchw_q"]
+    build: _ty.Once[_ty.Build[Conv2DNgchwGfchwQOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DNgchwGfchwQOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: Conv2DNgchwGfchwQOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> Conv2DNgchwGfchwQOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv2DNgchwGfchwQOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> Conv2DNgchwGfchwQOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: Conv2DNgchwGfchwQOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> Conv2DNgchwGfchwQOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: Conv2DNgchwGfchwQOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> Conv2DNgchwGfchwQOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: Conv2DNgchwGfchwQOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> Conv2DNgchwGfchwQOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> Conv2DNgchwGfchwQOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: Conv2DNgchwGfchwQOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> Conv2DNgchwGfchwQOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv2DNgchwGfchwQOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> Conv2DNgchwGfchwQOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: Conv2DNgchwGfchwQOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Conv2DNgchwGfchwQOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class Conv2DNgchwGfchwQOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_conv_2d_ngchw_gfchw_q):
+class Conv2DNgchwGfchwQOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_conv_2d_ngchw_gfchw_q):
     """The view of one `linalg.conv_2d_ngchw_gfchw_q` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_ngchw_gfchw_q-linalgconv2dngchwgfchwqop
@@ -12264,7 +11714,7 @@ class Conv2DNgchwGfchwQOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOu
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -12284,54 +11734,54 @@ class Conv2DNgchwGfchwQOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOu
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("dilations")
 
 
 @_t.overload
 def conv_2d_ngchw_gfchw_q(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def conv_2d_ngchw_gfchw_q(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Conv2DNgchwGfchwQOperation: ...
 def conv_2d_ngchw_gfchw_q(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | Conv2DNgchwGfchwQOperation:
+) -> _ir.Value[_ty.TensorKind] | Conv2DNgchwGfchwQOperation:
     """Build `linalg.conv_2d_ngchw_gfchw_q`.
 
     Args:
@@ -12360,11 +11810,11 @@ _op_conv_2d_nhwc_fhwc = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 2)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 2)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class Conv2DNhwcFhwcOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_conv_2d_nhwc_fhwc):
+class Conv2DNhwcFhwcOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_conv_2d_nhwc_fhwc):
     """Builds `linalg.conv_2d_nhwc_fhwc`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_nhwc_fhwc-linalgconv2dnhwcfhwcop
@@ -12372,58 +11822,52 @@ class Conv2DNhwcFhwcOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
 
     __slots__ = ()
     _op: _t.Literal["linalg.conv_2d_nhwc_fhwc"]
+    build: _ty.Once[_ty.Build[Conv2DNhwcFhwcOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DNhwcFhwcOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: Conv2DNhwcFhwcOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> Conv2DNhwcFhwcOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv2DNhwcFhwcOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> Conv2DNhwcFhwcOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: Conv2DNhwcFhwcOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> Conv2DNhwcFhwcOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: Conv2DNhwcFhwcOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> Conv2DNhwcFhwcOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: Conv2DNhwcFhwcOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> Conv2DNhwcFhwcOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> Conv2DNhwcFhwcOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: Conv2DNhwcFhwcOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> Conv2DNhwcFhwcOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv2DNhwcFhwcOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> Conv2DNhwcFhwcOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: Conv2DNhwcFhwcOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Conv2DNhwcFhwcOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class Conv2DNhwcFhwcOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_conv_2d_nhwc_fhwc):
+class Conv2DNhwcFhwcOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_conv_2d_nhwc_fhwc):
     """The view of one `linalg.conv_2d_nhwc_fhwc` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_nhwc_fhwc-linalgconv2dnhwcfhwcop
@@ -12440,7 +11884,7 @@ class Conv2DNhwcFhwcOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut],
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -12460,54 +11904,54 @@ class Conv2DNhwcFhwcOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut],
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("dilations")
 
 
 @_t.overload
 def conv_2d_nhwc_fhwc(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def conv_2d_nhwc_fhwc(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Conv2DNhwcFhwcOperation: ...
 def conv_2d_nhwc_fhwc(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | Conv2DNhwcFhwcOperation:
+) -> _ir.Value[_ty.TensorKind] | Conv2DNhwcFhwcOperation:
     """Build `linalg.conv_2d_nhwc_fhwc`.
 
     Args:
@@ -12536,11 +11980,11 @@ _op_conv_2d_nhwc_fhwc_q = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 2)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 2)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class Conv2DNhwcFhwcQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_conv_2d_nhwc_fhwc_q):
+class Conv2DNhwcFhwcQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_conv_2d_nhwc_fhwc_q):
     """Builds `linalg.conv_2d_nhwc_fhwc_q`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_nhwc_fhwc_q-linalgconv2dnhwcfhwcqop
@@ -12548,58 +11992,52 @@ class Conv2DNhwcFhwcQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _I
 
     __slots__ = ()
     _op: _t.Literal["linalg.conv_2d_nhwc_fhwc_q"]
+    build: _ty.Once[_ty.Build[Conv2DNhwcFhwcQOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DNhwcFhwcQOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: Conv2DNhwcFhwcQOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> Conv2DNhwcFhwcQOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv2DNhwcFhwcQOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> Conv2DNhwcFhwcQOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: Conv2DNhwcFhwcQOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> Conv2DNhwcFhwcQOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: Conv2DNhwcFhwcQOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> Conv2DNhwcFhwcQOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: Conv2DNhwcFhwcQOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> Conv2DNhwcFhwcQOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> Conv2DNhwcFhwcQOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: Conv2DNhwcFhwcQOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> Conv2DNhwcFhwcQOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv2DNhwcFhwcQOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> Conv2DNhwcFhwcQOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: Conv2DNhwcFhwcQOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Conv2DNhwcFhwcQOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class Conv2DNhwcFhwcQOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_conv_2d_nhwc_fhwc_q):
+class Conv2DNhwcFhwcQOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_conv_2d_nhwc_fhwc_q):
     """The view of one `linalg.conv_2d_nhwc_fhwc_q` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_nhwc_fhwc_q-linalgconv2dnhwcfhwcqop
@@ -12616,7 +12054,7 @@ class Conv2DNhwcFhwcQOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut]
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -12636,54 +12074,54 @@ class Conv2DNhwcFhwcQOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut]
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("dilations")
 
 
 @_t.overload
 def conv_2d_nhwc_fhwc_q(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def conv_2d_nhwc_fhwc_q(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Conv2DNhwcFhwcQOperation: ...
 def conv_2d_nhwc_fhwc_q(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | Conv2DNhwcFhwcQOperation:
+) -> _ir.Value[_ty.TensorKind] | Conv2DNhwcFhwcQOperation:
     """Build `linalg.conv_2d_nhwc_fhwc_q`.
 
     Args:
@@ -12712,11 +12150,11 @@ _op_conv_2d_nhwc_hwcf = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 2)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 2)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class Conv2DNhwcHwcfOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_conv_2d_nhwc_hwcf):
+class Conv2DNhwcHwcfOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_conv_2d_nhwc_hwcf):
     """Builds `linalg.conv_2d_nhwc_hwcf`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_nhwc_hwcf-linalgconv2dnhwchwcfop
@@ -12724,58 +12162,52 @@ class Conv2DNhwcHwcfOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
 
     __slots__ = ()
     _op: _t.Literal["linalg.conv_2d_nhwc_hwcf"]
+    build: _ty.Once[_ty.Build[Conv2DNhwcHwcfOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DNhwcHwcfOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: Conv2DNhwcHwcfOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> Conv2DNhwcHwcfOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv2DNhwcHwcfOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> Conv2DNhwcHwcfOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: Conv2DNhwcHwcfOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> Conv2DNhwcHwcfOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: Conv2DNhwcHwcfOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> Conv2DNhwcHwcfOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: Conv2DNhwcHwcfOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> Conv2DNhwcHwcfOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> Conv2DNhwcHwcfOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: Conv2DNhwcHwcfOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> Conv2DNhwcHwcfOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv2DNhwcHwcfOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> Conv2DNhwcHwcfOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: Conv2DNhwcHwcfOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Conv2DNhwcHwcfOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class Conv2DNhwcHwcfOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_conv_2d_nhwc_hwcf):
+class Conv2DNhwcHwcfOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_conv_2d_nhwc_hwcf):
     """The view of one `linalg.conv_2d_nhwc_hwcf` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_nhwc_hwcf-linalgconv2dnhwchwcfop
@@ -12792,7 +12224,7 @@ class Conv2DNhwcHwcfOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut],
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -12812,54 +12244,54 @@ class Conv2DNhwcHwcfOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut],
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("dilations")
 
 
 @_t.overload
 def conv_2d_nhwc_hwcf(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def conv_2d_nhwc_hwcf(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Conv2DNhwcHwcfOperation: ...
 def conv_2d_nhwc_hwcf(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | Conv2DNhwcHwcfOperation:
+) -> _ir.Value[_ty.TensorKind] | Conv2DNhwcHwcfOperation:
     """Build `linalg.conv_2d_nhwc_hwcf`.
 
     Args:
@@ -12888,11 +12320,11 @@ _op_conv_2d_nhwc_hwcf_q = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 2)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 2)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class Conv2DNhwcHwcfQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_conv_2d_nhwc_hwcf_q):
+class Conv2DNhwcHwcfQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_conv_2d_nhwc_hwcf_q):
     """Builds `linalg.conv_2d_nhwc_hwcf_q`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_nhwc_hwcf_q-linalgconv2dnhwchwcfqop
@@ -12900,58 +12332,52 @@ class Conv2DNhwcHwcfQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _I
 
     __slots__ = ()
     _op: _t.Literal["linalg.conv_2d_nhwc_hwcf_q"]
+    build: _ty.Once[_ty.Build[Conv2DNhwcHwcfQOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DNhwcHwcfQOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: Conv2DNhwcHwcfQOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> Conv2DNhwcHwcfQOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv2DNhwcHwcfQOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> Conv2DNhwcHwcfQOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: Conv2DNhwcHwcfQOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> Conv2DNhwcHwcfQOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: Conv2DNhwcHwcfQOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> Conv2DNhwcHwcfQOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: Conv2DNhwcHwcfQOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> Conv2DNhwcHwcfQOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> Conv2DNhwcHwcfQOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: Conv2DNhwcHwcfQOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> Conv2DNhwcHwcfQOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv2DNhwcHwcfQOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> Conv2DNhwcHwcfQOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: Conv2DNhwcHwcfQOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Conv2DNhwcHwcfQOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class Conv2DNhwcHwcfQOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_conv_2d_nhwc_hwcf_q):
+class Conv2DNhwcHwcfQOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_conv_2d_nhwc_hwcf_q):
     """The view of one `linalg.conv_2d_nhwc_hwcf_q` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_nhwc_hwcf_q-linalgconv2dnhwchwcfqop
@@ -12968,7 +12394,7 @@ class Conv2DNhwcHwcfQOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut]
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -12988,54 +12414,54 @@ class Conv2DNhwcHwcfQOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut]
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("dilations")
 
 
 @_t.overload
 def conv_2d_nhwc_hwcf_q(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def conv_2d_nhwc_hwcf_q(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Conv2DNhwcHwcfQOperation: ...
 def conv_2d_nhwc_hwcf_q(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | Conv2DNhwcHwcfQOperation:
+) -> _ir.Value[_ty.TensorKind] | Conv2DNhwcHwcfQOperation:
     """Build `linalg.conv_2d_nhwc_hwcf_q`.
 
     Args:
@@ -13064,12 +12490,12 @@ _op_conv_2d_nhwgc_gfhwc = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 2)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 2)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
     differs_on=(19,),
 )
 
 
-class Conv2DNhwgcGfhwcOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_conv_2d_nhwgc_gfhwc):
+class Conv2DNhwgcGfhwcOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_conv_2d_nhwgc_gfhwc):
     """Builds `linalg.conv_2d_nhwgc_gfhwc`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_nhwgc_gfhwc-linalgconv2dnhwgcgfhwcop
@@ -13077,58 +12503,52 @@ class Conv2DNhwgcGfhwcOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _
 
     __slots__ = ()
     _op: _t.Literal["linalg.conv_2d_nhwgc_gfhwc"]
+    build: _ty.Once[_ty.Build[Conv2DNhwgcGfhwcOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DNhwgcGfhwcOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: Conv2DNhwgcGfhwcOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> Conv2DNhwgcGfhwcOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv2DNhwgcGfhwcOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> Conv2DNhwgcGfhwcOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: Conv2DNhwgcGfhwcOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> Conv2DNhwgcGfhwcOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: Conv2DNhwgcGfhwcOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> Conv2DNhwgcGfhwcOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: Conv2DNhwgcGfhwcOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> Conv2DNhwgcGfhwcOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> Conv2DNhwgcGfhwcOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: Conv2DNhwgcGfhwcOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> Conv2DNhwgcGfhwcOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv2DNhwgcGfhwcOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> Conv2DNhwgcGfhwcOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: Conv2DNhwgcGfhwcOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Conv2DNhwgcGfhwcOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class Conv2DNhwgcGfhwcOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_conv_2d_nhwgc_gfhwc):
+class Conv2DNhwgcGfhwcOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_conv_2d_nhwgc_gfhwc):
     """The view of one `linalg.conv_2d_nhwgc_gfhwc` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_nhwgc_gfhwc-linalgconv2dnhwgcgfhwcop
@@ -13145,7 +12565,7 @@ class Conv2DNhwgcGfhwcOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -13165,54 +12585,54 @@ class Conv2DNhwgcGfhwcOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("dilations")
 
 
 @_t.overload
 def conv_2d_nhwgc_gfhwc(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def conv_2d_nhwgc_gfhwc(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Conv2DNhwgcGfhwcOperation: ...
 def conv_2d_nhwgc_gfhwc(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | Conv2DNhwgcGfhwcOperation:
+) -> _ir.Value[_ty.TensorKind] | Conv2DNhwgcGfhwcOperation:
     """Build `linalg.conv_2d_nhwgc_gfhwc`.
 
     Args:
@@ -13241,12 +12661,12 @@ _op_conv_2d_nhwgc_gfhwc_q = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 2)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 2)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
     differs_on=(19,),
 )
 
 
-class Conv2DNhwgcGfhwcQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_conv_2d_nhwgc_gfhwc_q):
+class Conv2DNhwgcGfhwcQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_conv_2d_nhwgc_gfhwc_q):
     """Builds `linalg.conv_2d_nhwgc_gfhwc_q`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_nhwgc_gfhwc_q-linalgconv2dnhwgcgfhwcqop
@@ -13254,58 +12674,52 @@ class Conv2DNhwgcGfhwcQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, 
 
     __slots__ = ()
     _op: _t.Literal["linalg.conv_2d_nhwgc_gfhwc_q"]
+    build: _ty.Once[_ty.Build[Conv2DNhwgcGfhwcQOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DNhwgcGfhwcQOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: Conv2DNhwgcGfhwcQOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> Conv2DNhwgcGfhwcQOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv2DNhwgcGfhwcQOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> Conv2DNhwgcGfhwcQOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: Conv2DNhwgcGfhwcQOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> Conv2DNhwgcGfhwcQOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: Conv2DNhwgcGfhwcQOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> Conv2DNhwgcGfhwcQOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: Conv2DNhwgcGfhwcQOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> Conv2DNhwgcGfhwcQOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> Conv2DNhwgcGfhwcQOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: Conv2DNhwgcGfhwcQOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> Conv2DNhwgcGfhwcQOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv2DNhwgcGfhwcQOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> Conv2DNhwgcGfhwcQOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: Conv2DNhwgcGfhwcQOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Conv2DNhwgcGfhwcQOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class Conv2DNhwgcGfhwcQOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_conv_2d_nhwgc_gfhwc_q):
+class Conv2DNhwgcGfhwcQOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_conv_2d_nhwgc_gfhwc_q):
     """The view of one `linalg.conv_2d_nhwgc_gfhwc_q` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_nhwgc_gfhwc_q-linalgconv2dnhwgcgfhwcqop
@@ -13322,7 +12736,7 @@ class Conv2DNhwgcGfhwcQOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOu
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -13342,54 +12756,54 @@ class Conv2DNhwgcGfhwcQOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOu
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("dilations")
 
 
 @_t.overload
 def conv_2d_nhwgc_gfhwc_q(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def conv_2d_nhwgc_gfhwc_q(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Conv2DNhwgcGfhwcQOperation: ...
 def conv_2d_nhwgc_gfhwc_q(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | Conv2DNhwgcGfhwcQOperation:
+) -> _ir.Value[_ty.TensorKind] | Conv2DNhwgcGfhwcQOperation:
     """Build `linalg.conv_2d_nhwgc_gfhwc_q`.
 
     Args:
@@ -13418,11 +12832,11 @@ _op_depthwise_conv_2d_nchw_chw = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 2)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 2)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class DepthwiseConv2DNchwChwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_depthwise_conv_2d_nchw_chw):
+class DepthwiseConv2DNchwChwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_depthwise_conv_2d_nchw_chw):
     """Builds `linalg.depthwise_conv_2d_nchw_chw`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_2d_nchw_chw-linalgdepthwiseconv2dnchwchwop
@@ -13430,58 +12844,52 @@ class DepthwiseConv2DNchwChwOperationBuilder(_rt.Builder, _t.Generic[_ResultTens
 
     __slots__ = ()
     _op: _t.Literal["linalg.depthwise_conv_2d_nchw_chw"]
+    build: _ty.Once[_ty.Build[DepthwiseConv2DNchwChwOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv2DNchwChwOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: DepthwiseConv2DNchwChwOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> DepthwiseConv2DNchwChwOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DepthwiseConv2DNchwChwOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> DepthwiseConv2DNchwChwOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: DepthwiseConv2DNchwChwOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> DepthwiseConv2DNchwChwOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: DepthwiseConv2DNchwChwOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> DepthwiseConv2DNchwChwOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: DepthwiseConv2DNchwChwOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> DepthwiseConv2DNchwChwOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> DepthwiseConv2DNchwChwOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: DepthwiseConv2DNchwChwOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> DepthwiseConv2DNchwChwOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DepthwiseConv2DNchwChwOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> DepthwiseConv2DNchwChwOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: DepthwiseConv2DNchwChwOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DepthwiseConv2DNchwChwOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DepthwiseConv2DNchwChwOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_depthwise_conv_2d_nchw_chw):
+class DepthwiseConv2DNchwChwOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_depthwise_conv_2d_nchw_chw):
     """The view of one `linalg.depthwise_conv_2d_nchw_chw` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_2d_nchw_chw-linalgdepthwiseconv2dnchwchwop
@@ -13498,7 +12906,7 @@ class DepthwiseConv2DNchwChwOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _D
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -13518,54 +12926,54 @@ class DepthwiseConv2DNchwChwOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _D
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("dilations")
 
 
 @_t.overload
 def depthwise_conv_2d_nchw_chw(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def depthwise_conv_2d_nchw_chw(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DepthwiseConv2DNchwChwOperation: ...
 def depthwise_conv_2d_nchw_chw(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | DepthwiseConv2DNchwChwOperation:
+) -> _ir.Value[_ty.TensorKind] | DepthwiseConv2DNchwChwOperation:
     """Build `linalg.depthwise_conv_2d_nchw_chw`.
 
     Args:
@@ -13594,11 +13002,11 @@ _op_depthwise_conv_2d_nhwc_hwc = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 2)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 2)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class DepthwiseConv2DNhwcHwcOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_depthwise_conv_2d_nhwc_hwc):
+class DepthwiseConv2DNhwcHwcOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_depthwise_conv_2d_nhwc_hwc):
     """Builds `linalg.depthwise_conv_2d_nhwc_hwc`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_2d_nhwc_hwc-linalgdepthwiseconv2dnhwchwcop
@@ -13606,58 +13014,52 @@ class DepthwiseConv2DNhwcHwcOperationBuilder(_rt.Builder, _t.Generic[_ResultTens
 
     __slots__ = ()
     _op: _t.Literal["linalg.depthwise_conv_2d_nhwc_hwc"]
+    build: _ty.Once[_ty.Build[DepthwiseConv2DNhwcHwcOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv2DNhwcHwcOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: DepthwiseConv2DNhwcHwcOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> DepthwiseConv2DNhwcHwcOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DepthwiseConv2DNhwcHwcOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> DepthwiseConv2DNhwcHwcOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: DepthwiseConv2DNhwcHwcOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> DepthwiseConv2DNhwcHwcOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: DepthwiseConv2DNhwcHwcOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> DepthwiseConv2DNhwcHwcOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: DepthwiseConv2DNhwcHwcOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> DepthwiseConv2DNhwcHwcOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> DepthwiseConv2DNhwcHwcOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: DepthwiseConv2DNhwcHwcOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> DepthwiseConv2DNhwcHwcOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DepthwiseConv2DNhwcHwcOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> DepthwiseConv2DNhwcHwcOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: DepthwiseConv2DNhwcHwcOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DepthwiseConv2DNhwcHwcOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DepthwiseConv2DNhwcHwcOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_depthwise_conv_2d_nhwc_hwc):
+class DepthwiseConv2DNhwcHwcOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_depthwise_conv_2d_nhwc_hwc):
     """The view of one `linalg.depthwise_conv_2d_nhwc_hwc` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_2d_nhwc_hwc-linalgdepthwiseconv2dnhwchwcop
@@ -13674,7 +13076,7 @@ class DepthwiseConv2DNhwcHwcOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _D
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -13694,54 +13096,54 @@ class DepthwiseConv2DNhwcHwcOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _D
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("dilations")
 
 
 @_t.overload
 def depthwise_conv_2d_nhwc_hwc(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def depthwise_conv_2d_nhwc_hwc(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DepthwiseConv2DNhwcHwcOperation: ...
 def depthwise_conv_2d_nhwc_hwc(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | DepthwiseConv2DNhwcHwcOperation:
+) -> _ir.Value[_ty.TensorKind] | DepthwiseConv2DNhwcHwcOperation:
     """Build `linalg.depthwise_conv_2d_nhwc_hwc`.
 
     Args:
@@ -13770,11 +13172,11 @@ _op_depthwise_conv_2d_nhwc_hwc_q = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 2)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 2)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class DepthwiseConv2DNhwcHwcQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_depthwise_conv_2d_nhwc_hwc_q):
+class DepthwiseConv2DNhwcHwcQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_depthwise_conv_2d_nhwc_hwc_q):
     """Builds `linalg.depthwise_conv_2d_nhwc_hwc_q`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_2d_nhwc_hwc_q-linalgdepthwiseconv2dnhwchwcqop
@@ -13782,58 +13184,52 @@ class DepthwiseConv2DNhwcHwcQOperationBuilder(_rt.Builder, _t.Generic[_ResultTen
 
     __slots__ = ()
     _op: _t.Literal["linalg.depthwise_conv_2d_nhwc_hwc_q"]
+    build: _ty.Once[_ty.Build[DepthwiseConv2DNhwcHwcQOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv2DNhwcHwcQOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: DepthwiseConv2DNhwcHwcQOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> DepthwiseConv2DNhwcHwcQOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DepthwiseConv2DNhwcHwcQOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> DepthwiseConv2DNhwcHwcQOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: DepthwiseConv2DNhwcHwcQOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> DepthwiseConv2DNhwcHwcQOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: DepthwiseConv2DNhwcHwcQOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> DepthwiseConv2DNhwcHwcQOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: DepthwiseConv2DNhwcHwcQOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> DepthwiseConv2DNhwcHwcQOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> DepthwiseConv2DNhwcHwcQOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: DepthwiseConv2DNhwcHwcQOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> DepthwiseConv2DNhwcHwcQOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DepthwiseConv2DNhwcHwcQOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> DepthwiseConv2DNhwcHwcQOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: DepthwiseConv2DNhwcHwcQOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DepthwiseConv2DNhwcHwcQOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DepthwiseConv2DNhwcHwcQOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_depthwise_conv_2d_nhwc_hwc_q):
+class DepthwiseConv2DNhwcHwcQOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_depthwise_conv_2d_nhwc_hwc_q):
     """The view of one `linalg.depthwise_conv_2d_nhwc_hwc_q` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_2d_nhwc_hwc_q-linalgdepthwiseconv2dnhwchwcqop
@@ -13850,7 +13246,7 @@ class DepthwiseConv2DNhwcHwcQOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -13870,54 +13266,54 @@ class DepthwiseConv2DNhwcHwcQOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("dilations")
 
 
 @_t.overload
 def depthwise_conv_2d_nhwc_hwc_q(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def depthwise_conv_2d_nhwc_hwc_q(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DepthwiseConv2DNhwcHwcQOperation: ...
 def depthwise_conv_2d_nhwc_hwc_q(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | DepthwiseConv2DNhwcHwcQOperation:
+) -> _ir.Value[_ty.TensorKind] | DepthwiseConv2DNhwcHwcQOperation:
     """Build `linalg.depthwise_conv_2d_nhwc_hwc_q`.
 
     Args:
@@ -13946,11 +13342,11 @@ _op_depthwise_conv_2d_nhwc_hwcm = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 2)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 2)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class DepthwiseConv2DNhwcHwcmOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_depthwise_conv_2d_nhwc_hwcm):
+class DepthwiseConv2DNhwcHwcmOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_depthwise_conv_2d_nhwc_hwcm):
     """Builds `linalg.depthwise_conv_2d_nhwc_hwcm`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_2d_nhwc_hwcm-linalgdepthwiseconv2dnhwchwcmop
@@ -13958,58 +13354,52 @@ class DepthwiseConv2DNhwcHwcmOperationBuilder(_rt.Builder, _t.Generic[_ResultTen
 
     __slots__ = ()
     _op: _t.Literal["linalg.depthwise_conv_2d_nhwc_hwcm"]
+    build: _ty.Once[_ty.Build[DepthwiseConv2DNhwcHwcmOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv2DNhwcHwcmOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: DepthwiseConv2DNhwcHwcmOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> DepthwiseConv2DNhwcHwcmOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DepthwiseConv2DNhwcHwcmOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> DepthwiseConv2DNhwcHwcmOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: DepthwiseConv2DNhwcHwcmOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> DepthwiseConv2DNhwcHwcmOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: DepthwiseConv2DNhwcHwcmOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> DepthwiseConv2DNhwcHwcmOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: DepthwiseConv2DNhwcHwcmOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> DepthwiseConv2DNhwcHwcmOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> DepthwiseConv2DNhwcHwcmOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: DepthwiseConv2DNhwcHwcmOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> DepthwiseConv2DNhwcHwcmOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DepthwiseConv2DNhwcHwcmOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> DepthwiseConv2DNhwcHwcmOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: DepthwiseConv2DNhwcHwcmOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DepthwiseConv2DNhwcHwcmOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DepthwiseConv2DNhwcHwcmOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_depthwise_conv_2d_nhwc_hwcm):
+class DepthwiseConv2DNhwcHwcmOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_depthwise_conv_2d_nhwc_hwcm):
     """The view of one `linalg.depthwise_conv_2d_nhwc_hwcm` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_2d_nhwc_hwcm-linalgdepthwiseconv2dnhwchwcmop
@@ -14026,7 +13416,7 @@ class DepthwiseConv2DNhwcHwcmOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -14046,54 +13436,54 @@ class DepthwiseConv2DNhwcHwcmOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("dilations")
 
 
 @_t.overload
 def depthwise_conv_2d_nhwc_hwcm(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def depthwise_conv_2d_nhwc_hwcm(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DepthwiseConv2DNhwcHwcmOperation: ...
 def depthwise_conv_2d_nhwc_hwcm(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | DepthwiseConv2DNhwcHwcmOperation:
+) -> _ir.Value[_ty.TensorKind] | DepthwiseConv2DNhwcHwcmOperation:
     """Build `linalg.depthwise_conv_2d_nhwc_hwcm`.
 
     Args:
@@ -14122,11 +13512,11 @@ _op_depthwise_conv_2d_nhwc_hwcm_q = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 2)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 2)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class DepthwiseConv2DNhwcHwcmQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_depthwise_conv_2d_nhwc_hwcm_q):
+class DepthwiseConv2DNhwcHwcmQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_depthwise_conv_2d_nhwc_hwcm_q):
     """Builds `linalg.depthwise_conv_2d_nhwc_hwcm_q`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_2d_nhwc_hwcm_q-linalgdepthwiseconv2dnhwchwcmqop
@@ -14134,58 +13524,52 @@ class DepthwiseConv2DNhwcHwcmQOperationBuilder(_rt.Builder, _t.Generic[_ResultTe
 
     __slots__ = ()
     _op: _t.Literal["linalg.depthwise_conv_2d_nhwc_hwcm_q"]
+    build: _ty.Once[_ty.Build[DepthwiseConv2DNhwcHwcmQOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv2DNhwcHwcmQOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: DepthwiseConv2DNhwcHwcmQOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> DepthwiseConv2DNhwcHwcmQOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DepthwiseConv2DNhwcHwcmQOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> DepthwiseConv2DNhwcHwcmQOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: DepthwiseConv2DNhwcHwcmQOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> DepthwiseConv2DNhwcHwcmQOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: DepthwiseConv2DNhwcHwcmQOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> DepthwiseConv2DNhwcHwcmQOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: DepthwiseConv2DNhwcHwcmQOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> DepthwiseConv2DNhwcHwcmQOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> DepthwiseConv2DNhwcHwcmQOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: DepthwiseConv2DNhwcHwcmQOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> DepthwiseConv2DNhwcHwcmQOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DepthwiseConv2DNhwcHwcmQOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> DepthwiseConv2DNhwcHwcmQOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: DepthwiseConv2DNhwcHwcmQOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DepthwiseConv2DNhwcHwcmQOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DepthwiseConv2DNhwcHwcmQOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_depthwise_conv_2d_nhwc_hwcm_q):
+class DepthwiseConv2DNhwcHwcmQOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_depthwise_conv_2d_nhwc_hwcm_q):
     """The view of one `linalg.depthwise_conv_2d_nhwc_hwcm_q` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_2d_nhwc_hwcm_q-linalgdepthwiseconv2dnhwchwcmqop
@@ -14202,7 +13586,7 @@ class DepthwiseConv2DNhwcHwcmQOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, 
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -14222,54 +13606,54 @@ class DepthwiseConv2DNhwcHwcmQOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, 
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("dilations")
 
 
 @_t.overload
 def depthwise_conv_2d_nhwc_hwcm_q(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def depthwise_conv_2d_nhwc_hwcm_q(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DepthwiseConv2DNhwcHwcmQOperation: ...
 def depthwise_conv_2d_nhwc_hwcm_q(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | DepthwiseConv2DNhwcHwcmQOperation:
+) -> _ir.Value[_ty.TensorKind] | DepthwiseConv2DNhwcHwcmQOperation:
     """Build `linalg.depthwise_conv_2d_nhwc_hwcm_q`.
 
     Args:
@@ -14298,11 +13682,11 @@ _op_pooling_nchw_max = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 2)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 2)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class PoolingNchwMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_pooling_nchw_max):
+class PoolingNchwMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_pooling_nchw_max):
     """Builds `linalg.pooling_nchw_max`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nchw_max-linalgpoolingnchwmaxop
@@ -14310,58 +13694,52 @@ class PoolingNchwMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
 
     __slots__ = ()
     _op: _t.Literal["linalg.pooling_nchw_max"]
+    build: _ty.Once[_ty.Build[PoolingNchwMaxOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNchwMaxOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: PoolingNchwMaxOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> PoolingNchwMaxOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNchwMaxOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> PoolingNchwMaxOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: PoolingNchwMaxOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> PoolingNchwMaxOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: PoolingNchwMaxOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> PoolingNchwMaxOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: PoolingNchwMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> PoolingNchwMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> PoolingNchwMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: PoolingNchwMaxOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> PoolingNchwMaxOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNchwMaxOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> PoolingNchwMaxOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: PoolingNchwMaxOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PoolingNchwMaxOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PoolingNchwMaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_pooling_nchw_max):
+class PoolingNchwMaxOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_pooling_nchw_max):
     """The view of one `linalg.pooling_nchw_max` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nchw_max-linalgpoolingnchwmaxop
@@ -14378,7 +13756,7 @@ class PoolingNchwMaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut],
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -14398,54 +13776,54 @@ class PoolingNchwMaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut],
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("dilations")
 
 
 @_t.overload
 def pooling_nchw_max(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def pooling_nchw_max(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PoolingNchwMaxOperation: ...
 def pooling_nchw_max(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | PoolingNchwMaxOperation:
+) -> _ir.Value[_ty.TensorKind] | PoolingNchwMaxOperation:
     """Build `linalg.pooling_nchw_max`.
 
     Args:
@@ -14474,11 +13852,11 @@ _op_pooling_nchw_sum = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 2)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 2)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class PoolingNchwSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_pooling_nchw_sum):
+class PoolingNchwSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_pooling_nchw_sum):
     """Builds `linalg.pooling_nchw_sum`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nchw_sum-linalgpoolingnchwsumop
@@ -14486,58 +13864,52 @@ class PoolingNchwSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
 
     __slots__ = ()
     _op: _t.Literal["linalg.pooling_nchw_sum"]
+    build: _ty.Once[_ty.Build[PoolingNchwSumOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNchwSumOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: PoolingNchwSumOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> PoolingNchwSumOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNchwSumOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> PoolingNchwSumOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: PoolingNchwSumOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> PoolingNchwSumOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: PoolingNchwSumOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> PoolingNchwSumOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: PoolingNchwSumOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> PoolingNchwSumOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> PoolingNchwSumOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: PoolingNchwSumOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> PoolingNchwSumOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNchwSumOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> PoolingNchwSumOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: PoolingNchwSumOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PoolingNchwSumOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PoolingNchwSumOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_pooling_nchw_sum):
+class PoolingNchwSumOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_pooling_nchw_sum):
     """The view of one `linalg.pooling_nchw_sum` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nchw_sum-linalgpoolingnchwsumop
@@ -14554,7 +13926,7 @@ class PoolingNchwSumOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut],
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -14574,54 +13946,54 @@ class PoolingNchwSumOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut],
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("dilations")
 
 
 @_t.overload
 def pooling_nchw_sum(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def pooling_nchw_sum(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PoolingNchwSumOperation: ...
 def pooling_nchw_sum(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | PoolingNchwSumOperation:
+) -> _ir.Value[_ty.TensorKind] | PoolingNchwSumOperation:
     """Build `linalg.pooling_nchw_sum`.
 
     Args:
@@ -14650,11 +14022,11 @@ _op_pooling_nhwc_max = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 2)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 2)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class PoolingNhwcMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_pooling_nhwc_max):
+class PoolingNhwcMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_pooling_nhwc_max):
     """Builds `linalg.pooling_nhwc_max`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nhwc_max-linalgpoolingnhwcmaxop
@@ -14662,58 +14034,52 @@ class PoolingNhwcMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
 
     __slots__ = ()
     _op: _t.Literal["linalg.pooling_nhwc_max"]
+    build: _ty.Once[_ty.Build[PoolingNhwcMaxOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNhwcMaxOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: PoolingNhwcMaxOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> PoolingNhwcMaxOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNhwcMaxOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> PoolingNhwcMaxOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: PoolingNhwcMaxOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> PoolingNhwcMaxOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: PoolingNhwcMaxOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> PoolingNhwcMaxOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: PoolingNhwcMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> PoolingNhwcMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> PoolingNhwcMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: PoolingNhwcMaxOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> PoolingNhwcMaxOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNhwcMaxOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> PoolingNhwcMaxOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: PoolingNhwcMaxOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PoolingNhwcMaxOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PoolingNhwcMaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_pooling_nhwc_max):
+class PoolingNhwcMaxOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_pooling_nhwc_max):
     """The view of one `linalg.pooling_nhwc_max` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nhwc_max-linalgpoolingnhwcmaxop
@@ -14730,7 +14096,7 @@ class PoolingNhwcMaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut],
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -14750,54 +14116,54 @@ class PoolingNhwcMaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut],
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("dilations")
 
 
 @_t.overload
 def pooling_nhwc_max(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def pooling_nhwc_max(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PoolingNhwcMaxOperation: ...
 def pooling_nhwc_max(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | PoolingNhwcMaxOperation:
+) -> _ir.Value[_ty.TensorKind] | PoolingNhwcMaxOperation:
     """Build `linalg.pooling_nhwc_max`.
 
     Args:
@@ -14826,11 +14192,11 @@ _op_pooling_nhwc_max_unsigned = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 2)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 2)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class PoolingNhwcMaxUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_pooling_nhwc_max_unsigned):
+class PoolingNhwcMaxUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_pooling_nhwc_max_unsigned):
     """Builds `linalg.pooling_nhwc_max_unsigned`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nhwc_max_unsigned-linalgpoolingnhwcmaxunsignedop
@@ -14838,58 +14204,52 @@ class PoolingNhwcMaxUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTens
 
     __slots__ = ()
     _op: _t.Literal["linalg.pooling_nhwc_max_unsigned"]
+    build: _ty.Once[_ty.Build[PoolingNhwcMaxUnsignedOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNhwcMaxUnsignedOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: PoolingNhwcMaxUnsignedOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> PoolingNhwcMaxUnsignedOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNhwcMaxUnsignedOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> PoolingNhwcMaxUnsignedOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: PoolingNhwcMaxUnsignedOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> PoolingNhwcMaxUnsignedOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: PoolingNhwcMaxUnsignedOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> PoolingNhwcMaxUnsignedOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: PoolingNhwcMaxUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> PoolingNhwcMaxUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> PoolingNhwcMaxUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: PoolingNhwcMaxUnsignedOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> PoolingNhwcMaxUnsignedOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNhwcMaxUnsignedOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> PoolingNhwcMaxUnsignedOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: PoolingNhwcMaxUnsignedOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PoolingNhwcMaxUnsignedOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PoolingNhwcMaxUnsignedOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_pooling_nhwc_max_unsigned):
+class PoolingNhwcMaxUnsignedOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_pooling_nhwc_max_unsigned):
     """The view of one `linalg.pooling_nhwc_max_unsigned` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nhwc_max_unsigned-linalgpoolingnhwcmaxunsignedop
@@ -14906,7 +14266,7 @@ class PoolingNhwcMaxUnsignedOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _D
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -14926,54 +14286,54 @@ class PoolingNhwcMaxUnsignedOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _D
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("dilations")
 
 
 @_t.overload
 def pooling_nhwc_max_unsigned(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def pooling_nhwc_max_unsigned(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PoolingNhwcMaxUnsignedOperation: ...
 def pooling_nhwc_max_unsigned(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | PoolingNhwcMaxUnsignedOperation:
+) -> _ir.Value[_ty.TensorKind] | PoolingNhwcMaxUnsignedOperation:
     """Build `linalg.pooling_nhwc_max_unsigned`.
 
     Args:
@@ -15002,11 +14362,11 @@ _op_pooling_nhwc_min = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 2)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 2)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class PoolingNhwcMinOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_pooling_nhwc_min):
+class PoolingNhwcMinOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_pooling_nhwc_min):
     """Builds `linalg.pooling_nhwc_min`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nhwc_min-linalgpoolingnhwcminop
@@ -15014,58 +14374,52 @@ class PoolingNhwcMinOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
 
     __slots__ = ()
     _op: _t.Literal["linalg.pooling_nhwc_min"]
+    build: _ty.Once[_ty.Build[PoolingNhwcMinOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNhwcMinOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: PoolingNhwcMinOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> PoolingNhwcMinOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNhwcMinOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> PoolingNhwcMinOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: PoolingNhwcMinOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> PoolingNhwcMinOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: PoolingNhwcMinOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> PoolingNhwcMinOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: PoolingNhwcMinOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> PoolingNhwcMinOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> PoolingNhwcMinOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: PoolingNhwcMinOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> PoolingNhwcMinOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNhwcMinOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> PoolingNhwcMinOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: PoolingNhwcMinOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PoolingNhwcMinOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PoolingNhwcMinOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_pooling_nhwc_min):
+class PoolingNhwcMinOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_pooling_nhwc_min):
     """The view of one `linalg.pooling_nhwc_min` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nhwc_min-linalgpoolingnhwcminop
@@ -15082,7 +14436,7 @@ class PoolingNhwcMinOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut],
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -15102,54 +14456,54 @@ class PoolingNhwcMinOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut],
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("dilations")
 
 
 @_t.overload
 def pooling_nhwc_min(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def pooling_nhwc_min(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PoolingNhwcMinOperation: ...
 def pooling_nhwc_min(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | PoolingNhwcMinOperation:
+) -> _ir.Value[_ty.TensorKind] | PoolingNhwcMinOperation:
     """Build `linalg.pooling_nhwc_min`.
 
     Args:
@@ -15178,11 +14532,11 @@ _op_pooling_nhwc_min_unsigned = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 2)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 2)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class PoolingNhwcMinUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_pooling_nhwc_min_unsigned):
+class PoolingNhwcMinUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_pooling_nhwc_min_unsigned):
     """Builds `linalg.pooling_nhwc_min_unsigned`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nhwc_min_unsigned-linalgpoolingnhwcminunsignedop
@@ -15190,58 +14544,52 @@ class PoolingNhwcMinUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTens
 
     __slots__ = ()
     _op: _t.Literal["linalg.pooling_nhwc_min_unsigned"]
+    build: _ty.Once[_ty.Build[PoolingNhwcMinUnsignedOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNhwcMinUnsignedOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: PoolingNhwcMinUnsignedOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> PoolingNhwcMinUnsignedOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNhwcMinUnsignedOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> PoolingNhwcMinUnsignedOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: PoolingNhwcMinUnsignedOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> PoolingNhwcMinUnsignedOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: PoolingNhwcMinUnsignedOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> PoolingNhwcMinUnsignedOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: PoolingNhwcMinUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> PoolingNhwcMinUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> PoolingNhwcMinUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: PoolingNhwcMinUnsignedOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> PoolingNhwcMinUnsignedOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNhwcMinUnsignedOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> PoolingNhwcMinUnsignedOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: PoolingNhwcMinUnsignedOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PoolingNhwcMinUnsignedOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PoolingNhwcMinUnsignedOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_pooling_nhwc_min_unsigned):
+class PoolingNhwcMinUnsignedOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_pooling_nhwc_min_unsigned):
     """The view of one `linalg.pooling_nhwc_min_unsigned` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nhwc_min_unsigned-linalgpoolingnhwcminunsignedop
@@ -15258,7 +14606,7 @@ class PoolingNhwcMinUnsignedOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _D
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -15278,54 +14626,54 @@ class PoolingNhwcMinUnsignedOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _D
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("dilations")
 
 
 @_t.overload
 def pooling_nhwc_min_unsigned(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def pooling_nhwc_min_unsigned(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PoolingNhwcMinUnsignedOperation: ...
 def pooling_nhwc_min_unsigned(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | PoolingNhwcMinUnsignedOperation:
+) -> _ir.Value[_ty.TensorKind] | PoolingNhwcMinUnsignedOperation:
     """Build `linalg.pooling_nhwc_min_unsigned`.
 
     Args:
@@ -15354,11 +14702,11 @@ _op_pooling_nhwc_sum = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 2)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 2)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class PoolingNhwcSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_pooling_nhwc_sum):
+class PoolingNhwcSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_pooling_nhwc_sum):
     """Builds `linalg.pooling_nhwc_sum`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nhwc_sum-linalgpoolingnhwcsumop
@@ -15366,58 +14714,52 @@ class PoolingNhwcSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
 
     __slots__ = ()
     _op: _t.Literal["linalg.pooling_nhwc_sum"]
+    build: _ty.Once[_ty.Build[PoolingNhwcSumOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNhwcSumOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: PoolingNhwcSumOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> PoolingNhwcSumOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNhwcSumOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> PoolingNhwcSumOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: PoolingNhwcSumOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> PoolingNhwcSumOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: PoolingNhwcSumOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> PoolingNhwcSumOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: PoolingNhwcSumOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> PoolingNhwcSumOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> PoolingNhwcSumOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [2]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: PoolingNhwcSumOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> PoolingNhwcSumOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNhwcSumOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> PoolingNhwcSumOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: PoolingNhwcSumOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PoolingNhwcSumOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PoolingNhwcSumOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_pooling_nhwc_sum):
+class PoolingNhwcSumOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_pooling_nhwc_sum):
     """The view of one `linalg.pooling_nhwc_sum` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nhwc_sum-linalgpoolingnhwcsumop
@@ -15434,7 +14776,7 @@ class PoolingNhwcSumOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut],
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -15454,54 +14796,54 @@ class PoolingNhwcSumOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut],
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [2]."""
         return self._get("dilations")
 
 
 @_t.overload
 def pooling_nhwc_sum(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def pooling_nhwc_sum(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PoolingNhwcSumOperation: ...
 def pooling_nhwc_sum(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | PoolingNhwcSumOperation:
+) -> _ir.Value[_ty.TensorKind] | PoolingNhwcSumOperation:
     """Build `linalg.pooling_nhwc_sum`.
 
     Args:
@@ -15530,11 +14872,11 @@ _op_conv_3d_ncdhw_fcdhw = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 3)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 3)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class Conv3DNcdhwFcdhwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_conv_3d_ncdhw_fcdhw):
+class Conv3DNcdhwFcdhwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_conv_3d_ncdhw_fcdhw):
     """Builds `linalg.conv_3d_ncdhw_fcdhw`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_3d_ncdhw_fcdhw-linalgconv3dncdhwfcdhwop
@@ -15542,58 +14884,52 @@ class Conv3DNcdhwFcdhwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _
 
     __slots__ = ()
     _op: _t.Literal["linalg.conv_3d_ncdhw_fcdhw"]
+    build: _ty.Once[_ty.Build[Conv3DNcdhwFcdhwOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv3DNcdhwFcdhwOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: Conv3DNcdhwFcdhwOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> Conv3DNcdhwFcdhwOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv3DNcdhwFcdhwOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> Conv3DNcdhwFcdhwOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: Conv3DNcdhwFcdhwOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> Conv3DNcdhwFcdhwOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: Conv3DNcdhwFcdhwOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> Conv3DNcdhwFcdhwOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: Conv3DNcdhwFcdhwOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> Conv3DNcdhwFcdhwOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> Conv3DNcdhwFcdhwOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [3]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [3]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: Conv3DNcdhwFcdhwOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> Conv3DNcdhwFcdhwOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv3DNcdhwFcdhwOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> Conv3DNcdhwFcdhwOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: Conv3DNcdhwFcdhwOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Conv3DNcdhwFcdhwOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class Conv3DNcdhwFcdhwOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_conv_3d_ncdhw_fcdhw):
+class Conv3DNcdhwFcdhwOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_conv_3d_ncdhw_fcdhw):
     """The view of one `linalg.conv_3d_ncdhw_fcdhw` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_3d_ncdhw_fcdhw-linalgconv3dncdhwfcdhwop
@@ -15610,7 +14946,7 @@ class Conv3DNcdhwFcdhwOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -15630,54 +14966,54 @@ class Conv3DNcdhwFcdhwOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [3]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [3]."""
         return self._get("dilations")
 
 
 @_t.overload
 def conv_3d_ncdhw_fcdhw(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def conv_3d_ncdhw_fcdhw(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Conv3DNcdhwFcdhwOperation: ...
 def conv_3d_ncdhw_fcdhw(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | Conv3DNcdhwFcdhwOperation:
+) -> _ir.Value[_ty.TensorKind] | Conv3DNcdhwFcdhwOperation:
     """Build `linalg.conv_3d_ncdhw_fcdhw`.
 
     Args:
@@ -15706,11 +15042,11 @@ _op_conv_3d_ndhwc_dhwcf = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 3)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 3)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class Conv3DNdhwcDhwcfOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_conv_3d_ndhwc_dhwcf):
+class Conv3DNdhwcDhwcfOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_conv_3d_ndhwc_dhwcf):
     """Builds `linalg.conv_3d_ndhwc_dhwcf`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_3d_ndhwc_dhwcf-linalgconv3dndhwcdhwcfop
@@ -15718,58 +15054,52 @@ class Conv3DNdhwcDhwcfOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _
 
     __slots__ = ()
     _op: _t.Literal["linalg.conv_3d_ndhwc_dhwcf"]
+    build: _ty.Once[_ty.Build[Conv3DNdhwcDhwcfOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv3DNdhwcDhwcfOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: Conv3DNdhwcDhwcfOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> Conv3DNdhwcDhwcfOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv3DNdhwcDhwcfOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> Conv3DNdhwcDhwcfOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: Conv3DNdhwcDhwcfOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> Conv3DNdhwcDhwcfOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: Conv3DNdhwcDhwcfOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> Conv3DNdhwcDhwcfOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: Conv3DNdhwcDhwcfOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> Conv3DNdhwcDhwcfOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> Conv3DNdhwcDhwcfOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [3]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [3]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: Conv3DNdhwcDhwcfOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> Conv3DNdhwcDhwcfOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv3DNdhwcDhwcfOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> Conv3DNdhwcDhwcfOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: Conv3DNdhwcDhwcfOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Conv3DNdhwcDhwcfOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class Conv3DNdhwcDhwcfOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_conv_3d_ndhwc_dhwcf):
+class Conv3DNdhwcDhwcfOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_conv_3d_ndhwc_dhwcf):
     """The view of one `linalg.conv_3d_ndhwc_dhwcf` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_3d_ndhwc_dhwcf-linalgconv3dndhwcdhwcfop
@@ -15786,7 +15116,7 @@ class Conv3DNdhwcDhwcfOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -15806,54 +15136,54 @@ class Conv3DNdhwcDhwcfOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [3]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [3]."""
         return self._get("dilations")
 
 
 @_t.overload
 def conv_3d_ndhwc_dhwcf(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def conv_3d_ndhwc_dhwcf(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Conv3DNdhwcDhwcfOperation: ...
 def conv_3d_ndhwc_dhwcf(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | Conv3DNdhwcDhwcfOperation:
+) -> _ir.Value[_ty.TensorKind] | Conv3DNdhwcDhwcfOperation:
     """Build `linalg.conv_3d_ndhwc_dhwcf`.
 
     Args:
@@ -15882,11 +15212,11 @@ _op_conv_3d_ndhwc_dhwcf_q = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 3)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 3)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class Conv3DNdhwcDhwcfQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_conv_3d_ndhwc_dhwcf_q):
+class Conv3DNdhwcDhwcfQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_conv_3d_ndhwc_dhwcf_q):
     """Builds `linalg.conv_3d_ndhwc_dhwcf_q`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_3d_ndhwc_dhwcf_q-linalgconv3dndhwcdhwcfqop
@@ -15894,58 +15224,52 @@ class Conv3DNdhwcDhwcfQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, 
 
     __slots__ = ()
     _op: _t.Literal["linalg.conv_3d_ndhwc_dhwcf_q"]
+    build: _ty.Once[_ty.Build[Conv3DNdhwcDhwcfQOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv3DNdhwcDhwcfQOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: Conv3DNdhwcDhwcfQOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> Conv3DNdhwcDhwcfQOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv3DNdhwcDhwcfQOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> Conv3DNdhwcDhwcfQOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: Conv3DNdhwcDhwcfQOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> Conv3DNdhwcDhwcfQOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: Conv3DNdhwcDhwcfQOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> Conv3DNdhwcDhwcfQOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: Conv3DNdhwcDhwcfQOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> Conv3DNdhwcDhwcfQOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> Conv3DNdhwcDhwcfQOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [3]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [3]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: Conv3DNdhwcDhwcfQOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> Conv3DNdhwcDhwcfQOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: Conv3DNdhwcDhwcfQOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> Conv3DNdhwcDhwcfQOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: Conv3DNdhwcDhwcfQOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Conv3DNdhwcDhwcfQOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class Conv3DNdhwcDhwcfQOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_conv_3d_ndhwc_dhwcf_q):
+class Conv3DNdhwcDhwcfQOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_conv_3d_ndhwc_dhwcf_q):
     """The view of one `linalg.conv_3d_ndhwc_dhwcf_q` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_3d_ndhwc_dhwcf_q-linalgconv3dndhwcdhwcfqop
@@ -15962,7 +15286,7 @@ class Conv3DNdhwcDhwcfQOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOu
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -15982,54 +15306,54 @@ class Conv3DNdhwcDhwcfQOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOu
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [3]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [3]."""
         return self._get("dilations")
 
 
 @_t.overload
 def conv_3d_ndhwc_dhwcf_q(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def conv_3d_ndhwc_dhwcf_q(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Conv3DNdhwcDhwcfQOperation: ...
 def conv_3d_ndhwc_dhwcf_q(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | Conv3DNdhwcDhwcfQOperation:
+) -> _ir.Value[_ty.TensorKind] | Conv3DNdhwcDhwcfQOperation:
     """Build `linalg.conv_3d_ndhwc_dhwcf_q`.
 
     Args:
@@ -16058,11 +15382,11 @@ _op_depthwise_conv_3d_ncdhw_cdhw = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 3)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 3)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class DepthwiseConv3DNcdhwCdhwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_depthwise_conv_3d_ncdhw_cdhw):
+class DepthwiseConv3DNcdhwCdhwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_depthwise_conv_3d_ncdhw_cdhw):
     """Builds `linalg.depthwise_conv_3d_ncdhw_cdhw`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_3d_ncdhw_cdhw-linalgdepthwiseconv3dncdhwcdhwop
@@ -16070,58 +15394,52 @@ class DepthwiseConv3DNcdhwCdhwOperationBuilder(_rt.Builder, _t.Generic[_ResultTe
 
     __slots__ = ()
     _op: _t.Literal["linalg.depthwise_conv_3d_ncdhw_cdhw"]
+    build: _ty.Once[_ty.Build[DepthwiseConv3DNcdhwCdhwOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv3DNcdhwCdhwOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: DepthwiseConv3DNcdhwCdhwOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> DepthwiseConv3DNcdhwCdhwOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DepthwiseConv3DNcdhwCdhwOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> DepthwiseConv3DNcdhwCdhwOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: DepthwiseConv3DNcdhwCdhwOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> DepthwiseConv3DNcdhwCdhwOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: DepthwiseConv3DNcdhwCdhwOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> DepthwiseConv3DNcdhwCdhwOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: DepthwiseConv3DNcdhwCdhwOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> DepthwiseConv3DNcdhwCdhwOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> DepthwiseConv3DNcdhwCdhwOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [3]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [3]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: DepthwiseConv3DNcdhwCdhwOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> DepthwiseConv3DNcdhwCdhwOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DepthwiseConv3DNcdhwCdhwOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> DepthwiseConv3DNcdhwCdhwOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: DepthwiseConv3DNcdhwCdhwOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DepthwiseConv3DNcdhwCdhwOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DepthwiseConv3DNcdhwCdhwOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_depthwise_conv_3d_ncdhw_cdhw):
+class DepthwiseConv3DNcdhwCdhwOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_depthwise_conv_3d_ncdhw_cdhw):
     """The view of one `linalg.depthwise_conv_3d_ncdhw_cdhw` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_3d_ncdhw_cdhw-linalgdepthwiseconv3dncdhwcdhwop
@@ -16138,7 +15456,7 @@ class DepthwiseConv3DNcdhwCdhwOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, 
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -16158,54 +15476,54 @@ class DepthwiseConv3DNcdhwCdhwOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, 
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [3]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [3]."""
         return self._get("dilations")
 
 
 @_t.overload
 def depthwise_conv_3d_ncdhw_cdhw(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def depthwise_conv_3d_ncdhw_cdhw(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DepthwiseConv3DNcdhwCdhwOperation: ...
 def depthwise_conv_3d_ncdhw_cdhw(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | DepthwiseConv3DNcdhwCdhwOperation:
+) -> _ir.Value[_ty.TensorKind] | DepthwiseConv3DNcdhwCdhwOperation:
     """Build `linalg.depthwise_conv_3d_ncdhw_cdhw`.
 
     Args:
@@ -16234,11 +15552,11 @@ _op_depthwise_conv_3d_ndhwc_dhwc = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 3)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 3)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class DepthwiseConv3DNdhwcDhwcOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_depthwise_conv_3d_ndhwc_dhwc):
+class DepthwiseConv3DNdhwcDhwcOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_depthwise_conv_3d_ndhwc_dhwc):
     """Builds `linalg.depthwise_conv_3d_ndhwc_dhwc`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_3d_ndhwc_dhwc-linalgdepthwiseconv3dndhwcdhwcop
@@ -16246,58 +15564,52 @@ class DepthwiseConv3DNdhwcDhwcOperationBuilder(_rt.Builder, _t.Generic[_ResultTe
 
     __slots__ = ()
     _op: _t.Literal["linalg.depthwise_conv_3d_ndhwc_dhwc"]
+    build: _ty.Once[_ty.Build[DepthwiseConv3DNdhwcDhwcOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv3DNdhwcDhwcOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: DepthwiseConv3DNdhwcDhwcOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> DepthwiseConv3DNdhwcDhwcOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DepthwiseConv3DNdhwcDhwcOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> DepthwiseConv3DNdhwcDhwcOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: DepthwiseConv3DNdhwcDhwcOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> DepthwiseConv3DNdhwcDhwcOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: DepthwiseConv3DNdhwcDhwcOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> DepthwiseConv3DNdhwcDhwcOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: DepthwiseConv3DNdhwcDhwcOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> DepthwiseConv3DNdhwcDhwcOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> DepthwiseConv3DNdhwcDhwcOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [3]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [3]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: DepthwiseConv3DNdhwcDhwcOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> DepthwiseConv3DNdhwcDhwcOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DepthwiseConv3DNdhwcDhwcOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> DepthwiseConv3DNdhwcDhwcOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: DepthwiseConv3DNdhwcDhwcOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DepthwiseConv3DNdhwcDhwcOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DepthwiseConv3DNdhwcDhwcOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_depthwise_conv_3d_ndhwc_dhwc):
+class DepthwiseConv3DNdhwcDhwcOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_depthwise_conv_3d_ndhwc_dhwc):
     """The view of one `linalg.depthwise_conv_3d_ndhwc_dhwc` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_3d_ndhwc_dhwc-linalgdepthwiseconv3dndhwcdhwcop
@@ -16314,7 +15626,7 @@ class DepthwiseConv3DNdhwcDhwcOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, 
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -16334,54 +15646,54 @@ class DepthwiseConv3DNdhwcDhwcOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, 
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [3]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [3]."""
         return self._get("dilations")
 
 
 @_t.overload
 def depthwise_conv_3d_ndhwc_dhwc(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def depthwise_conv_3d_ndhwc_dhwc(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DepthwiseConv3DNdhwcDhwcOperation: ...
 def depthwise_conv_3d_ndhwc_dhwc(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | DepthwiseConv3DNdhwcDhwcOperation:
+) -> _ir.Value[_ty.TensorKind] | DepthwiseConv3DNdhwcDhwcOperation:
     """Build `linalg.depthwise_conv_3d_ndhwc_dhwc`.
 
     Args:
@@ -16410,11 +15722,11 @@ _op_depthwise_conv_3d_ndhwc_dhwcm = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 3)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 3)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class DepthwiseConv3DNdhwcDhwcmOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_depthwise_conv_3d_ndhwc_dhwcm):
+class DepthwiseConv3DNdhwcDhwcmOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_depthwise_conv_3d_ndhwc_dhwcm):
     """Builds `linalg.depthwise_conv_3d_ndhwc_dhwcm`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_3d_ndhwc_dhwcm-linalgdepthwiseconv3dndhwcdhwcmop
@@ -16422,58 +15734,52 @@ class DepthwiseConv3DNdhwcDhwcmOperationBuilder(_rt.Builder, _t.Generic[_ResultT
 
     __slots__ = ()
     _op: _t.Literal["linalg.depthwise_conv_3d_ndhwc_dhwcm"]
+    build: _ty.Once[_ty.Build[DepthwiseConv3DNdhwcDhwcmOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv3DNdhwcDhwcmOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: DepthwiseConv3DNdhwcDhwcmOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> DepthwiseConv3DNdhwcDhwcmOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DepthwiseConv3DNdhwcDhwcmOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> DepthwiseConv3DNdhwcDhwcmOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: DepthwiseConv3DNdhwcDhwcmOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> DepthwiseConv3DNdhwcDhwcmOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: DepthwiseConv3DNdhwcDhwcmOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> DepthwiseConv3DNdhwcDhwcmOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: DepthwiseConv3DNdhwcDhwcmOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> DepthwiseConv3DNdhwcDhwcmOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> DepthwiseConv3DNdhwcDhwcmOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [3]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [3]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: DepthwiseConv3DNdhwcDhwcmOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> DepthwiseConv3DNdhwcDhwcmOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: DepthwiseConv3DNdhwcDhwcmOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> DepthwiseConv3DNdhwcDhwcmOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: DepthwiseConv3DNdhwcDhwcmOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DepthwiseConv3DNdhwcDhwcmOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DepthwiseConv3DNdhwcDhwcmOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_depthwise_conv_3d_ndhwc_dhwcm):
+class DepthwiseConv3DNdhwcDhwcmOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_depthwise_conv_3d_ndhwc_dhwcm):
     """The view of one `linalg.depthwise_conv_3d_ndhwc_dhwcm` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_3d_ndhwc_dhwcm-linalgdepthwiseconv3dndhwcdhwcmop
@@ -16490,7 +15796,7 @@ class DepthwiseConv3DNdhwcDhwcmOperation(_rt.ValueView[_rt.TensorKind, _ElemOut,
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -16510,54 +15816,54 @@ class DepthwiseConv3DNdhwcDhwcmOperation(_rt.ValueView[_rt.TensorKind, _ElemOut,
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [3]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [3]."""
         return self._get("dilations")
 
 
 @_t.overload
 def depthwise_conv_3d_ndhwc_dhwcm(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def depthwise_conv_3d_ndhwc_dhwcm(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DepthwiseConv3DNdhwcDhwcmOperation: ...
 def depthwise_conv_3d_ndhwc_dhwcm(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | DepthwiseConv3DNdhwcDhwcmOperation:
+) -> _ir.Value[_ty.TensorKind] | DepthwiseConv3DNdhwcDhwcmOperation:
     """Build `linalg.depthwise_conv_3d_ndhwc_dhwcm`.
 
     Args:
@@ -16586,11 +15892,11 @@ _op_pooling_ndhwc_max = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 3)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 3)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class PoolingNdhwcMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_pooling_ndhwc_max):
+class PoolingNdhwcMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_pooling_ndhwc_max):
     """Builds `linalg.pooling_ndhwc_max`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_ndhwc_max-linalgpoolingndhwcmaxop
@@ -16598,58 +15904,52 @@ class PoolingNdhwcMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _I
 
     __slots__ = ()
     _op: _t.Literal["linalg.pooling_ndhwc_max"]
+    build: _ty.Once[_ty.Build[PoolingNdhwcMaxOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNdhwcMaxOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: PoolingNdhwcMaxOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> PoolingNdhwcMaxOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNdhwcMaxOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> PoolingNdhwcMaxOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: PoolingNdhwcMaxOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> PoolingNdhwcMaxOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: PoolingNdhwcMaxOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> PoolingNdhwcMaxOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: PoolingNdhwcMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> PoolingNdhwcMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> PoolingNdhwcMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [3]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [3]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: PoolingNdhwcMaxOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> PoolingNdhwcMaxOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNdhwcMaxOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> PoolingNdhwcMaxOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: PoolingNdhwcMaxOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PoolingNdhwcMaxOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PoolingNdhwcMaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_pooling_ndhwc_max):
+class PoolingNdhwcMaxOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_pooling_ndhwc_max):
     """The view of one `linalg.pooling_ndhwc_max` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_ndhwc_max-linalgpoolingndhwcmaxop
@@ -16666,7 +15966,7 @@ class PoolingNdhwcMaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut]
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -16686,54 +15986,54 @@ class PoolingNdhwcMaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut]
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [3]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [3]."""
         return self._get("dilations")
 
 
 @_t.overload
 def pooling_ndhwc_max(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def pooling_ndhwc_max(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PoolingNdhwcMaxOperation: ...
 def pooling_ndhwc_max(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | PoolingNdhwcMaxOperation:
+) -> _ir.Value[_ty.TensorKind] | PoolingNdhwcMaxOperation:
     """Build `linalg.pooling_ndhwc_max`.
 
     Args:
@@ -16762,11 +16062,11 @@ _op_pooling_ndhwc_min = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 3)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 3)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class PoolingNdhwcMinOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_pooling_ndhwc_min):
+class PoolingNdhwcMinOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_pooling_ndhwc_min):
     """Builds `linalg.pooling_ndhwc_min`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_ndhwc_min-linalgpoolingndhwcminop
@@ -16774,58 +16074,52 @@ class PoolingNdhwcMinOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _I
 
     __slots__ = ()
     _op: _t.Literal["linalg.pooling_ndhwc_min"]
+    build: _ty.Once[_ty.Build[PoolingNdhwcMinOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNdhwcMinOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: PoolingNdhwcMinOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> PoolingNdhwcMinOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNdhwcMinOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> PoolingNdhwcMinOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: PoolingNdhwcMinOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> PoolingNdhwcMinOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: PoolingNdhwcMinOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> PoolingNdhwcMinOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: PoolingNdhwcMinOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> PoolingNdhwcMinOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> PoolingNdhwcMinOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [3]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [3]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: PoolingNdhwcMinOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> PoolingNdhwcMinOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNdhwcMinOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> PoolingNdhwcMinOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: PoolingNdhwcMinOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PoolingNdhwcMinOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PoolingNdhwcMinOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_pooling_ndhwc_min):
+class PoolingNdhwcMinOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_pooling_ndhwc_min):
     """The view of one `linalg.pooling_ndhwc_min` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_ndhwc_min-linalgpoolingndhwcminop
@@ -16842,7 +16136,7 @@ class PoolingNdhwcMinOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut]
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -16862,54 +16156,54 @@ class PoolingNdhwcMinOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut]
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [3]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [3]."""
         return self._get("dilations")
 
 
 @_t.overload
 def pooling_ndhwc_min(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def pooling_ndhwc_min(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PoolingNdhwcMinOperation: ...
 def pooling_ndhwc_min(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | PoolingNdhwcMinOperation:
+) -> _ir.Value[_ty.TensorKind] | PoolingNdhwcMinOperation:
     """Build `linalg.pooling_ndhwc_min`.
 
     Args:
@@ -16938,11 +16232,11 @@ _op_pooling_ndhwc_sum = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("strides", ("int_elements", "i64", ("shape", 3)), "defaulted"),
     _rt.AttributeField("dilations", ("int_elements", "i64", ("shape", 3)), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
 )
 
 
-class PoolingNdhwcSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs], spec=_op_pooling_ndhwc_sum):
+class PoolingNdhwcSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outputs, _BuiltElement, _BuiltShape], spec=_op_pooling_ndhwc_sum):
     """Builds `linalg.pooling_ndhwc_sum`. Requires result_tensors, inputs, outputs.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_ndhwc_sum-linalgpoolingndhwcsumop
@@ -16950,58 +16244,52 @@ class PoolingNdhwcSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _I
 
     __slots__ = ()
     _op: _t.Literal["linalg.pooling_ndhwc_sum"]
+    build: _ty.Once[_ty.Build[PoolingNdhwcSumOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultTensors, _t.Literal["result_tensors"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Outputs, _t.Literal["outputs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNdhwcSumOperationBuilder) -> None: ...
 
     def result_tensors(
-        self: PoolingNdhwcSumOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-        result_tensors: _t.Sequence[_rt.TypeLike],
-    ) -> PoolingNdhwcSumOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNdhwcSumOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+        result_tensors: _t.Sequence[_ty.TypeLike],
+    ) -> PoolingNdhwcSumOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result_tensors", result_tensors)
 
     def inputs(
-        self: PoolingNdhwcSumOperationBuilder[_ResultTensors, _rt.Unset, _Outputs],
-        inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    ) -> PoolingNdhwcSumOperationBuilder[_ResultTensors, _rt.Set, _Outputs]:
+        self: PoolingNdhwcSumOperationBuilder[_ResultTensors, _rt.Unset, _Outputs, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    ) -> PoolingNdhwcSumOperationBuilder[_ResultTensors, _rt.Set, _Outputs, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
     def outputs(
         self: PoolingNdhwcSumOperationBuilder[_ResultTensors, _Inputs, _rt.Unset],
-        outputs: _t.Sequence[_rt.Operand[_ShapedKind, _Elem, _Dims]],
-    ) -> PoolingNdhwcSumOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        outputs: _t.Sequence[_ty.Operand[_ShapedKind, _ElemOut, _DimsOut]],
+    ) -> PoolingNdhwcSumOperationBuilder[_ResultTensors, _Inputs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
-    def region(self, region: _rt.Body | None) -> _t.Self:
+    def region(self, region: _ty.Body | None) -> _t.Self:
         """Optional region: a function of the block arguments that returns the operands of `linalg.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def strides(self, strides: _rt.IntElementsValue | None) -> _t.Self:
+    def strides(self, strides: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [3]."""
         return self._set("strides", strides)
 
-    def dilations(self, dilations: _rt.IntElementsValue | None) -> _t.Self:
+    def dilations(self, dilations: _ty.IntElementsValue | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless int elements attribute of shape [3]."""
         return self._set("dilations", dilations)
 
     def infer_result(
-        self: PoolingNdhwcSumOperationBuilder[_rt.Unset, _Inputs, _Outputs],
-    ) -> PoolingNdhwcSumOperationBuilder[_rt.Set, _Inputs, _Outputs]:
+        self: PoolingNdhwcSumOperationBuilder[_rt.Unset, _Inputs, _Outputs, _BuiltElement, _BuiltShape],
+    ) -> PoolingNdhwcSumOperationBuilder[_rt.Set, _Inputs, _Outputs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: PoolingNdhwcSumOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PoolingNdhwcSumOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PoolingNdhwcSumOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_pooling_ndhwc_sum):
+class PoolingNdhwcSumOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_pooling_ndhwc_sum):
     """The view of one `linalg.pooling_ndhwc_sum` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_ndhwc_sum-linalgpoolingndhwcsumop
@@ -17018,7 +16306,7 @@ class PoolingNdhwcSumOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut]
         return self._to_builder()
 
     @_b.property
-    def result_tensors(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def result_tensors(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of any type values."""
         return self._get("result_tensors")
 
@@ -17038,54 +16326,54 @@ class PoolingNdhwcSumOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut]
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _rt.Integers | _ir.Attribute | None:
+    def strides(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [3]."""
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _rt.Integers | _ir.Attribute | None:
+    def dilations(self) -> _ty.Integers | _ir.Attribute | None:
         """The attribute, or None: 64-bit signless int elements attribute of shape [3]."""
         return self._get("dilations")
 
 
 @_t.overload
 def pooling_ndhwc_sum(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_TensorType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_Tensor, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]: ...
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
 @_t.overload
 def pooling_ndhwc_sum(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_MemRefType, _ElemOut, _DimsOut]],
+    inputs: _t.Sequence[_ty.Operand | _ty.Number],
+    outputs: _t.Sequence[_ty.Operand[_MemRef, _ElemOut, _DimsOut]],
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PoolingNdhwcSumOperation: ...
 def pooling_ndhwc_sum(
-    inputs: _t.Sequence[_rt.Operand | _rt.Number],
-    outputs: _t.Sequence[_rt.Operand[_ShapedKind]],
+    inputs: _b.object,
+    outputs: _b.object,
     *,
-    result_tensors: _t.Sequence[_rt.TypeLike] | None = None,
-    region: _rt.Body | None = None,
-    strides: _rt.IntElementsValue | None = None,
-    dilations: _rt.IntElementsValue | None = None,
-    attributes: _rt.Attributes | None = None,
+    result_tensors: _t.Sequence[_ty.TypeLike] | None = None,
+    region: _ty.Body | None = None,
+    strides: _ty.IntElementsValue | None = None,
+    dilations: _ty.IntElementsValue | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | PoolingNdhwcSumOperation:
+) -> _ir.Value[_ty.TensorKind] | PoolingNdhwcSumOperation:
     """Build `linalg.pooling_ndhwc_sum`.
 
     Args:
@@ -17122,7 +16410,7 @@ _op_unpack = _rt.Spec(
 )
 
 
-class UnPackOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _InnerTiles, _InnerDimsPos, _StaticInnerTiles], spec=_op_unpack):
+class UnPackOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _InnerTiles, _InnerDimsPos, _StaticInnerTiles, _BuiltElement, _BuiltShape], spec=_op_unpack):
     """Builds `linalg.unpack`. Requires source, dest, inner_tiles, inner_dims_pos, static_inner_tiles.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgunpack-linalgunpackop
@@ -17130,69 +16418,63 @@ class UnPackOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _InnerTiles
 
     __slots__ = ()
     _op: _t.Literal["linalg.unpack"]
+    build: _ty.Once[_ty.Build[UnPackOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_InnerTiles, _t.Literal["inner_tiles"], _ty.Needs[_InnerDimsPos, _t.Literal["inner_dims_pos"], _ty.Needs[_StaticInnerTiles, _t.Literal["static_inner_tiles"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UnPackOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: ranked tensor of any type values."""
         return self._set("result", result)
 
     def source(
-        self: UnPackOperationBuilder[_rt.Unset, _Dest, _InnerTiles, _InnerDimsPos, _StaticInnerTiles],
-        source: _rt.Operand[_rt.TensorKind],
-    ) -> UnPackOperationBuilder[_rt.Set, _Dest, _InnerTiles, _InnerDimsPos, _StaticInnerTiles]:
+        self: UnPackOperationBuilder[_rt.Unset, _Dest, _InnerTiles, _InnerDimsPos, _StaticInnerTiles, _BuiltElement, _BuiltShape],
+        source: _ty.Operand[_ty.TensorKind],
+    ) -> UnPackOperationBuilder[_rt.Set, _Dest, _InnerTiles, _InnerDimsPos, _StaticInnerTiles, _BuiltElement, _BuiltShape]:
         """Required operand: ranked tensor of any type values."""
         return self._set("source", source)
 
     def dest(
         self: UnPackOperationBuilder[_Source, _rt.Unset, _InnerTiles, _InnerDimsPos, _StaticInnerTiles],
-        dest: _rt.Operand[_rt.TensorKind, _Elem, _Dims] | _rt.Number,
-    ) -> UnPackOperationBuilder[_Source, _rt.Set[_t.Any, _Elem, _Dims], _InnerTiles, _InnerDimsPos, _StaticInnerTiles]:
+        dest: _ty.Operand[_ty.TensorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> UnPackOperationBuilder[_Source, _rt.Set[_t.Any, _ElemOut, _DimsOut], _InnerTiles, _InnerDimsPos, _StaticInnerTiles, _ElemOut, _DimsOut]:
         """Required operand: ranked tensor of any type values."""
         return self._set("dest", dest)
 
     def inner_tiles(
-        self: UnPackOperationBuilder[_Source, _Dest, _rt.Unset, _InnerDimsPos, _StaticInnerTiles],
-        inner_tiles: _t.Sequence[_rt.IndexLike],
-    ) -> UnPackOperationBuilder[_Source, _Dest, _rt.Set, _InnerDimsPos, _StaticInnerTiles]:
+        self: UnPackOperationBuilder[_Source, _Dest, _rt.Unset, _InnerDimsPos, _StaticInnerTiles, _BuiltElement, _BuiltShape],
+        inner_tiles: _t.Sequence[_ty.IndexLike],
+    ) -> UnPackOperationBuilder[_Source, _Dest, _rt.Set, _InnerDimsPos, _StaticInnerTiles, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("inner_tiles", inner_tiles)
 
-    def outer_dims_perm(self, outer_dims_perm: _rt.IntList | None) -> _t.Self:
+    def outer_dims_perm(self, outer_dims_perm: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("outer_dims_perm", outer_dims_perm)
 
     def inner_dims_pos(
-        self: UnPackOperationBuilder[_Source, _Dest, _InnerTiles, _rt.Unset, _StaticInnerTiles],
-        inner_dims_pos: _rt.IntList,
-    ) -> UnPackOperationBuilder[_Source, _Dest, _InnerTiles, _rt.Set, _StaticInnerTiles]:
+        self: UnPackOperationBuilder[_Source, _Dest, _InnerTiles, _rt.Unset, _StaticInnerTiles, _BuiltElement, _BuiltShape],
+        inner_dims_pos: _ty.IntList,
+    ) -> UnPackOperationBuilder[_Source, _Dest, _InnerTiles, _rt.Set, _StaticInnerTiles, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("inner_dims_pos", inner_dims_pos)
 
     def static_inner_tiles(
-        self: UnPackOperationBuilder[_Source, _Dest, _InnerTiles, _InnerDimsPos, _rt.Unset],
-        static_inner_tiles: _rt.IntList,
-    ) -> UnPackOperationBuilder[_Source, _Dest, _InnerTiles, _InnerDimsPos, _rt.Set]:
+        self: UnPackOperationBuilder[_Source, _Dest, _InnerTiles, _InnerDimsPos, _rt.Unset, _BuiltElement, _BuiltShape],
+        static_inner_tiles: _ty.IntList,
+    ) -> UnPackOperationBuilder[_Source, _Dest, _InnerTiles, _InnerDimsPos, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_inner_tiles", static_inner_tiles)
 
     def mixed_inner_tiles(
-        self: UnPackOperationBuilder[_Source, _Dest, _rt.Unset, _InnerDimsPos, _rt.Unset],
-        mixed_inner_tiles: _t.Sequence[_rt.IndexLike],
-    ) -> UnPackOperationBuilder[_Source, _Dest, _rt.Set, _InnerDimsPos, _rt.Set]:
+        self: UnPackOperationBuilder[_Source, _Dest, _rt.Unset, _InnerDimsPos, _rt.Unset, _BuiltElement, _BuiltShape],
+        mixed_inner_tiles: _t.Sequence[_ty.IndexLike],
+    ) -> UnPackOperationBuilder[_Source, _Dest, _rt.Set, _InnerDimsPos, _rt.Set, _BuiltElement, _BuiltShape]:
         """Sets inner_tiles and static_inner_tiles, which are required, from one list of integers and values."""
         return self._set("mixed_inner_tiles", mixed_inner_tiles)
 
-    def build(
-        self: UnPackOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UnPackOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class UnPackOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_unpack):
+class UnPackOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_unpack):
     """The view of one `linalg.unpack` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgunpack-linalgunpackop
@@ -17209,17 +16491,17 @@ class UnPackOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.TensorKind]:
+    def source(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("source")
 
     @_b.property
-    def dest(self) -> _ir.Value[_rt.TensorKind]:
+    def dest(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("dest")
 
     @_b.property
-    def inner_tiles(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def inner_tiles(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("inner_tiles")
 
@@ -17239,23 +16521,23 @@ class UnPackOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._get("static_inner_tiles")
 
     @_b.property
-    def mixed_inner_tiles(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_inner_tiles(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """inner_tiles and static_inner_tiles, as one list of integers and values."""
         return self._get("mixed_inner_tiles")
 
 
 def unpack(
-    source: _rt.Operand[_rt.TensorKind],
-    dest: _rt.Source[_rt.TensorKind, _Elem, _Dims, _rt.TensorKind, _ElemOut, _DimsOut] | _rt.Number,
-    inner_tiles: _t.Sequence[_rt.IndexLike],
-    inner_dims_pos: _rt.IntList,
+    source: _ty.Operand[_ty.TensorKind],
+    dest: _ty.Operand[_ty.TensorKind, _ElemOut, _DimsOut] | _ty.Number,
+    inner_tiles: _t.Sequence[_ty.IndexLike],
+    inner_dims_pos: _ty.IntList,
     *,
-    outer_dims_perm: _rt.IntList | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    outer_dims_perm: _ty.IntList | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `linalg.unpack`.
 
     Args:
@@ -17292,7 +16574,7 @@ _op_pack = _rt.Spec(
 )
 
 
-class PackOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _InnerTiles, _InnerDimsPos, _StaticInnerTiles], spec=_op_pack):
+class PackOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _InnerTiles, _InnerDimsPos, _StaticInnerTiles, _BuiltElement, _BuiltShape], spec=_op_pack):
     """Builds `linalg.pack`. Requires source, dest, inner_tiles, inner_dims_pos, static_inner_tiles.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpack-linalgpackop
@@ -17300,73 +16582,67 @@ class PackOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _InnerTiles, 
 
     __slots__ = ()
     _op: _t.Literal["linalg.pack"]
+    build: _ty.Once[_ty.Build[PackOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_InnerTiles, _t.Literal["inner_tiles"], _ty.Needs[_InnerDimsPos, _t.Literal["inner_dims_pos"], _ty.Needs[_StaticInnerTiles, _t.Literal["static_inner_tiles"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PackOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: ranked tensor of any type values."""
         return self._set("result", result)
 
     def source(
-        self: PackOperationBuilder[_rt.Unset, _Dest, _InnerTiles, _InnerDimsPos, _StaticInnerTiles],
-        source: _rt.Operand[_rt.TensorKind],
-    ) -> PackOperationBuilder[_rt.Set, _Dest, _InnerTiles, _InnerDimsPos, _StaticInnerTiles]:
+        self: PackOperationBuilder[_rt.Unset, _Dest, _InnerTiles, _InnerDimsPos, _StaticInnerTiles, _BuiltElement, _BuiltShape],
+        source: _ty.Operand[_ty.TensorKind],
+    ) -> PackOperationBuilder[_rt.Set, _Dest, _InnerTiles, _InnerDimsPos, _StaticInnerTiles, _BuiltElement, _BuiltShape]:
         """Required operand: ranked tensor of any type values."""
         return self._set("source", source)
 
     def dest(
         self: PackOperationBuilder[_Source, _rt.Unset, _InnerTiles, _InnerDimsPos, _StaticInnerTiles],
-        dest: _rt.Operand[_rt.TensorKind, _Elem, _Dims] | _rt.Number,
-    ) -> PackOperationBuilder[_Source, _rt.Set[_t.Any, _Elem, _Dims], _InnerTiles, _InnerDimsPos, _StaticInnerTiles]:
+        dest: _ty.Operand[_ty.TensorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> PackOperationBuilder[_Source, _rt.Set[_t.Any, _ElemOut, _DimsOut], _InnerTiles, _InnerDimsPos, _StaticInnerTiles, _ElemOut, _DimsOut]:
         """Required operand: ranked tensor of any type values."""
         return self._set("dest", dest)
 
-    def padding_value(self, padding_value: _rt.Operand | _rt.Number | None) -> _t.Self:
+    def padding_value(self, padding_value: _ty.Operand | _ty.Number | None) -> _t.Self:
         """Optional operand: any type."""
         return self._set("padding_value", padding_value)
 
     def inner_tiles(
-        self: PackOperationBuilder[_Source, _Dest, _rt.Unset, _InnerDimsPos, _StaticInnerTiles],
-        inner_tiles: _t.Sequence[_rt.IndexLike],
-    ) -> PackOperationBuilder[_Source, _Dest, _rt.Set, _InnerDimsPos, _StaticInnerTiles]:
+        self: PackOperationBuilder[_Source, _Dest, _rt.Unset, _InnerDimsPos, _StaticInnerTiles, _BuiltElement, _BuiltShape],
+        inner_tiles: _t.Sequence[_ty.IndexLike],
+    ) -> PackOperationBuilder[_Source, _Dest, _rt.Set, _InnerDimsPos, _StaticInnerTiles, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("inner_tiles", inner_tiles)
 
-    def outer_dims_perm(self, outer_dims_perm: _rt.IntList | None) -> _t.Self:
+    def outer_dims_perm(self, outer_dims_perm: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("outer_dims_perm", outer_dims_perm)
 
     def inner_dims_pos(
-        self: PackOperationBuilder[_Source, _Dest, _InnerTiles, _rt.Unset, _StaticInnerTiles],
-        inner_dims_pos: _rt.IntList,
-    ) -> PackOperationBuilder[_Source, _Dest, _InnerTiles, _rt.Set, _StaticInnerTiles]:
+        self: PackOperationBuilder[_Source, _Dest, _InnerTiles, _rt.Unset, _StaticInnerTiles, _BuiltElement, _BuiltShape],
+        inner_dims_pos: _ty.IntList,
+    ) -> PackOperationBuilder[_Source, _Dest, _InnerTiles, _rt.Set, _StaticInnerTiles, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("inner_dims_pos", inner_dims_pos)
 
     def static_inner_tiles(
-        self: PackOperationBuilder[_Source, _Dest, _InnerTiles, _InnerDimsPos, _rt.Unset],
-        static_inner_tiles: _rt.IntList,
-    ) -> PackOperationBuilder[_Source, _Dest, _InnerTiles, _InnerDimsPos, _rt.Set]:
+        self: PackOperationBuilder[_Source, _Dest, _InnerTiles, _InnerDimsPos, _rt.Unset, _BuiltElement, _BuiltShape],
+        static_inner_tiles: _ty.IntList,
+    ) -> PackOperationBuilder[_Source, _Dest, _InnerTiles, _InnerDimsPos, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_inner_tiles", static_inner_tiles)
 
     def mixed_inner_tiles(
-        self: PackOperationBuilder[_Source, _Dest, _rt.Unset, _InnerDimsPos, _rt.Unset],
-        mixed_inner_tiles: _t.Sequence[_rt.IndexLike],
-    ) -> PackOperationBuilder[_Source, _Dest, _rt.Set, _InnerDimsPos, _rt.Set]:
+        self: PackOperationBuilder[_Source, _Dest, _rt.Unset, _InnerDimsPos, _rt.Unset, _BuiltElement, _BuiltShape],
+        mixed_inner_tiles: _t.Sequence[_ty.IndexLike],
+    ) -> PackOperationBuilder[_Source, _Dest, _rt.Set, _InnerDimsPos, _rt.Set, _BuiltElement, _BuiltShape]:
         """Sets inner_tiles and static_inner_tiles, which are required, from one list of integers and values."""
         return self._set("mixed_inner_tiles", mixed_inner_tiles)
 
-    def build(
-        self: PackOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PackOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PackOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_pack):
+class PackOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_pack):
     """The view of one `linalg.pack` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpack-linalgpackop
@@ -17383,12 +16659,12 @@ class PackOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.TensorKind]:
+    def source(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("source")
 
     @_b.property
-    def dest(self) -> _ir.Value[_rt.TensorKind]:
+    def dest(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("dest")
 
@@ -17398,7 +16674,7 @@ class PackOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
         return self._get("padding_value")
 
     @_b.property
-    def inner_tiles(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def inner_tiles(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("inner_tiles")
 
@@ -17418,24 +16694,24 @@ class PackOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
         return self._get("static_inner_tiles")
 
     @_b.property
-    def mixed_inner_tiles(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_inner_tiles(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """inner_tiles and static_inner_tiles, as one list of integers and values."""
         return self._get("mixed_inner_tiles")
 
 
 def pack(
-    source: _rt.Operand[_rt.TensorKind],
-    dest: _rt.Source[_rt.TensorKind, _Elem, _Dims, _rt.TensorKind, _ElemOut, _DimsOut] | _rt.Number,
-    inner_tiles: _t.Sequence[_rt.IndexLike],
-    inner_dims_pos: _rt.IntList,
+    source: _ty.Operand[_ty.TensorKind],
+    dest: _ty.Operand[_ty.TensorKind, _ElemOut, _DimsOut] | _ty.Number,
+    inner_tiles: _t.Sequence[_ty.IndexLike],
+    inner_dims_pos: _ty.IntList,
     *,
-    padding_value: _rt.Operand | _rt.Number | None = None,
-    outer_dims_perm: _rt.IntList | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    padding_value: _ty.Operand | _ty.Number | None = None,
+    outer_dims_perm: _ty.IntList | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `linalg.pack`.
 
     Args:
@@ -17467,7 +16743,7 @@ _op_winograd_output_transform = _rt.Spec(
 )
 
 
-class WinogradOutputTransformOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value, _Output, _Fmr], spec=_op_winograd_output_transform):
+class WinogradOutputTransformOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value, _Output, _Fmr, _BuiltElement, _BuiltShape], spec=_op_winograd_output_transform):
     """Builds `linalg.winograd_output_transform`. Requires result, value, output, fmr.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgwinograd_output_transform-linalgwinogradoutputtransformop
@@ -17475,53 +16751,47 @@ class WinogradOutputTransformOperationBuilder(_rt.Builder, _t.Generic[_Result, _
 
     __slots__ = ()
     _op: _t.Literal["linalg.winograd_output_transform"]
+    build: _ty.Once[_ty.Build[WinogradOutputTransformOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Fmr, _t.Literal["fmr"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WinogradOutputTransformOperationBuilder) -> None: ...
 
     def result(
         self: WinogradOutputTransformOperationBuilder[_rt.Unset, _Value, _Output, _Fmr],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> WinogradOutputTransformOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Value, _Output, _Fmr]:
+        result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> WinogradOutputTransformOperationBuilder[_rt.Set, _Value, _Output, _Fmr, _ElemOut, _DimsOut]:
         """Required result: 4D tensor of any type values."""
         return self._set("result", result)
 
     def value(
-        self: WinogradOutputTransformOperationBuilder[_Result, _rt.Unset, _Output, _Fmr],
-        value: _rt.Operand[_rt.TensorKind],
-    ) -> WinogradOutputTransformOperationBuilder[_Result, _rt.Set, _Output, _Fmr]:
+        self: WinogradOutputTransformOperationBuilder[_Result, _rt.Unset, _Output, _Fmr, _BuiltElement, _BuiltShape],
+        value: _ty.Operand[_ty.TensorKind],
+    ) -> WinogradOutputTransformOperationBuilder[_Result, _rt.Set, _Output, _Fmr, _BuiltElement, _BuiltShape]:
         """Required operand: 6D tensor of any type values."""
         return self._set("value", value)
 
     def output(
-        self: WinogradOutputTransformOperationBuilder[_Result, _Value, _rt.Unset, _Fmr],
-        output: _rt.Operand[_rt.TensorKind],
-    ) -> WinogradOutputTransformOperationBuilder[_Result, _Value, _rt.Set, _Fmr]:
+        self: WinogradOutputTransformOperationBuilder[_Result, _Value, _rt.Unset, _Fmr, _BuiltElement, _BuiltShape],
+        output: _ty.Operand[_ty.TensorKind],
+    ) -> WinogradOutputTransformOperationBuilder[_Result, _Value, _rt.Set, _Fmr, _BuiltElement, _BuiltShape]:
         """Required operand: 4D tensor of any type values."""
         return self._set("output", output)
 
     def fmr(
-        self: WinogradOutputTransformOperationBuilder[_Result, _Value, _Output, _rt.Unset],
+        self: WinogradOutputTransformOperationBuilder[_Result, _Value, _Output, _rt.Unset, _BuiltElement, _BuiltShape],
         fmr: WinogradConv2DFmr | _ir.Attribute,
-    ) -> WinogradOutputTransformOperationBuilder[_Result, _Value, _Output, _rt.Set]:
+    ) -> WinogradOutputTransformOperationBuilder[_Result, _Value, _Output, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: allowed 32-bit signless integer cases: 0, 1, 2."""
         return self._set("fmr", fmr)
 
     def infer_result(
-        self: WinogradOutputTransformOperationBuilder[_rt.Unset, _Value, _Output, _Fmr],
-    ) -> WinogradOutputTransformOperationBuilder[_rt.Set, _Value, _Output, _Fmr]:
+        self: WinogradOutputTransformOperationBuilder[_rt.Unset, _Value, _Output, _Fmr, _BuiltElement, _BuiltShape],
+    ) -> WinogradOutputTransformOperationBuilder[_rt.Set, _Value, _Output, _Fmr, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: WinogradOutputTransformOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WinogradOutputTransformOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class WinogradOutputTransformOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_winograd_output_transform):
+class WinogradOutputTransformOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_winograd_output_transform):
     """The view of one `linalg.winograd_output_transform` op.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgwinograd_output_transform-linalgwinogradoutputtransformop
@@ -17538,12 +16808,12 @@ class WinogradOutputTransformOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _
         return self._to_builder()
 
     @_b.property
-    def value(self) -> _ir.Value[_rt.TensorKind]:
+    def value(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 6D tensor of any type values."""
         return self._get("value")
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 4D tensor of any type values."""
         return self._get("output")
 
@@ -17554,15 +16824,15 @@ class WinogradOutputTransformOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _
 
 
 def winograd_output_transform(
-    value: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    output: _rt.Operand[_rt.TensorKind, _Elem, _Dims2],
+    value: _ty.Operand[_ty.TensorKind, SameElement],
+    output: _ty.Operand[_ty.TensorKind, SameElement],
     fmr: WinogradConv2DFmr | _ir.Attribute,
-    result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut] | None = None,
+    result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `linalg.winograd_output_transform`.
 
     Args:
@@ -17583,7 +16853,7 @@ def winograd_output_transform(
 _op_yield_ = _rt.Spec(
     "linalg.yield",
     _rt.OperandField("values", _is_any_type, "variadic"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure return_like speculatable terminator",
 )
 
 
@@ -17595,23 +16865,17 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Values], spec=_op_yield_):
 
     __slots__ = ()
     _op: _t.Literal["linalg.yield"]
+    build: _ty.Once[_ty.Build[YieldOperation], _ty.Needs[_Values, _t.Literal["values"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...
 
     def values(
         self: YieldOperationBuilder[_rt.Unset],
-        values: _t.Sequence[_rt.Operand],
+        values: _t.Sequence[_ty.Operand],
     ) -> YieldOperationBuilder[_rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("values", values)
-
-    def build(
-        self: YieldOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> YieldOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class YieldOperation(_rt.View, spec=_op_yield_):
@@ -17637,9 +16901,9 @@ class YieldOperation(_rt.View, spec=_op_yield_):
 
 
 def yield_(
-    values: _t.Sequence[_rt.Operand] = (),
+    values: _t.Sequence[_ty.Operand] = (),
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> YieldOperation:
@@ -17665,6 +16929,7 @@ class BinaryFnAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=
 
     __slots__ = ()
     _op: _t.Literal["#linalg.binary_fn"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["linalg", "linalg.binary_fn"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: BinaryFnAttrBuilder) -> None: ...
@@ -17672,9 +16937,6 @@ class BinaryFnAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=
     def value(self: BinaryFnAttrBuilder[_rt.Unset], value: BinaryFn) -> BinaryFnAttrBuilder[_rt.Set]:
         """Required: a `BinaryFn`."""
         return self._set("value", value)
-
-    def build(self: BinaryFnAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["linalg", "linalg.binary_fn"]]:
-        return self._build()
 
 
 class BinaryFnAttr(_rt.AttributeView, definition=_def_binary_fn_attr):
@@ -17695,7 +16957,7 @@ class BinaryFnAttr(_rt.AttributeView, definition=_def_binary_fn_attr):
         return self._get("value")
 
 
-def binary_fn_attr(value: BinaryFn) -> _rt.DialectAttribute[_t.Literal["linalg", "linalg.binary_fn"]]:
+def binary_fn_attr(value: BinaryFn) -> _ty.DialectAttribute[_t.Literal["linalg", "linalg.binary_fn"]]:
     """The attribute `#linalg.binary_fn`.
 
     value: a `BinaryFn`.
@@ -17711,6 +16973,7 @@ class ElementwiseKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defi
 
     __slots__ = ()
     _op: _t.Literal["#linalg.elementwise_kind"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["linalg", "linalg.elementwise_kind"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ElementwiseKindAttrBuilder) -> None: ...
@@ -17718,9 +16981,6 @@ class ElementwiseKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defi
     def value(self: ElementwiseKindAttrBuilder[_rt.Unset], value: ElementwiseKind) -> ElementwiseKindAttrBuilder[_rt.Set]:
         """Required: a `ElementwiseKind`."""
         return self._set("value", value)
-
-    def build(self: ElementwiseKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["linalg", "linalg.elementwise_kind"]]:
-        return self._build()
 
 
 class ElementwiseKindAttr(_rt.AttributeView, definition=_def_elementwise_kind_attr):
@@ -17741,7 +17001,7 @@ class ElementwiseKindAttr(_rt.AttributeView, definition=_def_elementwise_kind_at
         return self._get("value")
 
 
-def elementwise_kind_attr(value: ElementwiseKind) -> _rt.DialectAttribute[_t.Literal["linalg", "linalg.elementwise_kind"]]:
+def elementwise_kind_attr(value: ElementwiseKind) -> _ty.DialectAttribute[_t.Literal["linalg", "linalg.elementwise_kind"]]:
     """The attribute `#linalg.elementwise_kind`.
 
     value: a `ElementwiseKind`.
@@ -17757,6 +17017,7 @@ class IteratorTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
 
     __slots__ = ()
     _op: _t.Literal["#linalg.iterator_type"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["linalg", "linalg.iterator_type"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: IteratorTypeAttrBuilder) -> None: ...
@@ -17764,9 +17025,6 @@ class IteratorTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
     def value(self: IteratorTypeAttrBuilder[_rt.Unset], value: IteratorType) -> IteratorTypeAttrBuilder[_rt.Set]:
         """Required: a `IteratorType`."""
         return self._set("value", value)
-
-    def build(self: IteratorTypeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["linalg", "linalg.iterator_type"]]:
-        return self._build()
 
 
 class IteratorTypeAttr(_rt.AttributeView, definition=_def_iterator_type_attr):
@@ -17787,7 +17045,7 @@ class IteratorTypeAttr(_rt.AttributeView, definition=_def_iterator_type_attr):
         return self._get("value")
 
 
-def iterator_type_attr(value: IteratorType) -> _rt.DialectAttribute[_t.Literal["linalg", "linalg.iterator_type"]]:
+def iterator_type_attr(value: IteratorType) -> _ty.DialectAttribute[_t.Literal["linalg", "linalg.iterator_type"]]:
     """The attribute `#linalg.iterator_type`.
 
     value: a `IteratorType`.
@@ -17803,6 +17061,7 @@ class TernaryFnAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition
 
     __slots__ = ()
     _op: _t.Literal["#linalg.ternary_fn"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["linalg", "linalg.ternary_fn"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: TernaryFnAttrBuilder) -> None: ...
@@ -17810,9 +17069,6 @@ class TernaryFnAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition
     def value(self: TernaryFnAttrBuilder[_rt.Unset], value: TernaryFn) -> TernaryFnAttrBuilder[_rt.Set]:
         """Required: a `TernaryFn`."""
         return self._set("value", value)
-
-    def build(self: TernaryFnAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["linalg", "linalg.ternary_fn"]]:
-        return self._build()
 
 
 class TernaryFnAttr(_rt.AttributeView, definition=_def_ternary_fn_attr):
@@ -17833,7 +17089,7 @@ class TernaryFnAttr(_rt.AttributeView, definition=_def_ternary_fn_attr):
         return self._get("value")
 
 
-def ternary_fn_attr(value: TernaryFn) -> _rt.DialectAttribute[_t.Literal["linalg", "linalg.ternary_fn"]]:
+def ternary_fn_attr(value: TernaryFn) -> _ty.DialectAttribute[_t.Literal["linalg", "linalg.ternary_fn"]]:
     """The attribute `#linalg.ternary_fn`.
 
     value: a `TernaryFn`.
@@ -17849,6 +17105,7 @@ class TypeFnAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=_d
 
     __slots__ = ()
     _op: _t.Literal["#linalg.type_fn"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["linalg", "linalg.type_fn"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: TypeFnAttrBuilder) -> None: ...
@@ -17856,9 +17113,6 @@ class TypeFnAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=_d
     def value(self: TypeFnAttrBuilder[_rt.Unset], value: TypeFn) -> TypeFnAttrBuilder[_rt.Set]:
         """Required: a `TypeFn`."""
         return self._set("value", value)
-
-    def build(self: TypeFnAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["linalg", "linalg.type_fn"]]:
-        return self._build()
 
 
 class TypeFnAttr(_rt.AttributeView, definition=_def_type_fn_attr):
@@ -17879,7 +17133,7 @@ class TypeFnAttr(_rt.AttributeView, definition=_def_type_fn_attr):
         return self._get("value")
 
 
-def type_fn_attr(value: TypeFn) -> _rt.DialectAttribute[_t.Literal["linalg", "linalg.type_fn"]]:
+def type_fn_attr(value: TypeFn) -> _ty.DialectAttribute[_t.Literal["linalg", "linalg.type_fn"]]:
     """The attribute `#linalg.type_fn`.
 
     value: a `TypeFn`.
@@ -17895,6 +17149,7 @@ class UnaryFnAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=_
 
     __slots__ = ()
     _op: _t.Literal["#linalg.unary_fn"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["linalg", "linalg.unary_fn"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: UnaryFnAttrBuilder) -> None: ...
@@ -17902,9 +17157,6 @@ class UnaryFnAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=_
     def value(self: UnaryFnAttrBuilder[_rt.Unset], value: UnaryFn) -> UnaryFnAttrBuilder[_rt.Set]:
         """Required: a `UnaryFn`."""
         return self._set("value", value)
-
-    def build(self: UnaryFnAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["linalg", "linalg.unary_fn"]]:
-        return self._build()
 
 
 class UnaryFnAttr(_rt.AttributeView, definition=_def_unary_fn_attr):
@@ -17925,7 +17177,7 @@ class UnaryFnAttr(_rt.AttributeView, definition=_def_unary_fn_attr):
         return self._get("value")
 
 
-def unary_fn_attr(value: UnaryFn) -> _rt.DialectAttribute[_t.Literal["linalg", "linalg.unary_fn"]]:
+def unary_fn_attr(value: UnaryFn) -> _ty.DialectAttribute[_t.Literal["linalg", "linalg.unary_fn"]]:
     """The attribute `#linalg.unary_fn`.
 
     value: a `UnaryFn`.

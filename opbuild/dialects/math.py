@@ -8,12 +8,14 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 from ._enums import FastMathFlags as FastMathFlags
-import opbuild.rules.math as _rules  # noqa: F401
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AbsFOperation",
@@ -158,34 +160,35 @@ __all__ = [
 ]
 
 
-_FloatLikeKind: _t.TypeAlias = _rt.TensorKind | _rt.VectorKind | _rt.FloatKind
-_IntLikeKind: _t.TypeAlias = _rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind
+_FloatLikeKind: _t.TypeAlias = "_ty.TensorKind | _ty.VectorKind | _ty.FloatKind"
+_IntLikeKind: _t.TypeAlias = "_ty.TensorKind | _ty.VectorKind | _ty.IndexKind | _ty.IntegerKind"
+FloatLike = _te.TypeVar("FloatLike", bound="_ty.Container[_FloatLikeKind, _ty.FloatElement]", default=_t.Any)
+IntLike = _te.TypeVar("IntLike", bound="_ty.Container[_IntLikeKind, _ty.IntegerElement | _ty.IndexElement]", default=_t.Any)
+IntLike2 = _te.TypeVar("IntLike2", bound="_ty.Container[_IntLikeKind, _ty.IntegerElement | _ty.IndexElement]", default=_t.Any)
+SameFloatLike = _te.TypeVar("SameFloatLike", bound="_ty.Container[_FloatLikeKind, _ty.FloatElement]", default=_t.Any)
+SameIntLike = _te.TypeVar("SameIntLike", bound="_ty.Container[_IntLikeKind, _ty.IntegerElement | _ty.IndexElement]", default=_t.Any)
 _A = _te.TypeVar("_A", covariant=True, default=_rt.Unset[_t.Literal["a"]])
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _B = _te.TypeVar("_B", covariant=True, default=_rt.Unset[_t.Literal["b"]])
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _C = _te.TypeVar("_C", covariant=True, default=_rt.Unset[_t.Literal["c"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
-_Float = _te.TypeVar("_Float", bound=_rt.FloatElement, default=_t.Any)
-_FloatLike = _te.TypeVar("_FloatLike", bound=_FloatLikeKind, default=_t.Any)
-_IntLike = _te.TypeVar("_IntLike", bound=_IntLikeKind, default=_t.Any)
-_IntegerOrIndex = _te.TypeVar("_IntegerOrIndex", bound=_rt.IntegerElement | _rt.IndexElement, default=_t.Any)
+_Given = _te.TypeVar("_Given", bound="_ir.Value | _t.Any", default="_ir.Value")
 _Lhs = _te.TypeVar("_Lhs", covariant=True, default=_rt.Unset[_t.Literal["lhs"]])
 _Max = _te.TypeVar("_Max", covariant=True, default=_rt.Unset[_t.Literal["max"]])
 _Min = _te.TypeVar("_Min", covariant=True, default=_rt.Unset[_t.Literal["min"]])
 _Operand = _te.TypeVar("_Operand", covariant=True, default=_rt.Unset[_t.Literal["operand"]])
+_OwnKind = _te.TypeVar("_OwnKind", bound="_ir.Type", default=_t.Any)
 _Rhs = _te.TypeVar("_Rhs", covariant=True, default=_rt.Unset[_t.Literal["rhs"]])
 _Value = _te.TypeVar("_Value", covariant=True, default=_rt.Unset[_t.Literal["value"]])
 _is_bool_like = _rt.Constraint("bool-like", ("or", ("type", "i1"), ("and", ("is", "value_semantics"), ("element", ("type", "i1")))))
 _is_floating_point_like = _rt.Constraint("floating-point-like", ("or", ("is", "float"), ("and", ("is", "value_semantics"), ("element", ("is", "float")))))
 _is_signless_integer_like = _rt.Constraint("signless-integer-like", ("or", ("is", "signless", "index"), ("and", ("is", "value_semantics"), ("element", ("is", "signless", "index")))))
-_DimsResult = _te.TypeVar("_DimsResult", default=_Dims)
-_FloatLikeResult = _te.TypeVar("_FloatLikeResult", bound=_FloatLikeKind, default=_FloatLike)
-_FloatResult = _te.TypeVar("_FloatResult", bound=_rt.FloatElement, default=_Float)
-_IntLikeResult = _te.TypeVar("_IntLikeResult", bound=_IntLikeKind, default=_IntLike)
-_IntegerOrIndexResult = _te.TypeVar("_IntegerOrIndexResult", bound=_rt.IntegerElement | _rt.IndexElement, default=_IntegerOrIndex)
+_FirstGiven = _te.TypeVar("_FirstGiven", bound="_ir.Value | _t.Any", default=_Given)
 
 
 _op_fma = _rt.Spec(
@@ -195,12 +198,12 @@ _op_fma = _rt.Spec(
     _rt.OperandField("b", _is_floating_point_like),
     _rt.OperandField("c", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("a", "b", "c", "result"),),
 )
 
 
-class FmaOperationBuilder(_rt.Builder, _t.Generic[_A, _B, _C], spec=_op_fma):
+class FmaOperationBuilder(_rt.Builder, _t.Generic[_A, _B, _C, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_fma):
     """Builds `math.fma`. Requires a, b, c.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathfma-mathfmaop
@@ -209,45 +212,39 @@ class FmaOperationBuilder(_rt.Builder, _t.Generic[_A, _B, _C], spec=_op_fma):
     __slots__ = ()
     _op: _t.Literal["math.fma"]
     _same: _t.Literal["a b c"]
+    build: _ty.Once[_ty.Build[FmaOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_A, _t.Literal["a"], _ty.Needs[_B, _t.Literal["b"], _ty.Needs[_C, _t.Literal["c"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FmaOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def a(
         self: FmaOperationBuilder[_rt.Unset, _B, _C],
-        a: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
-    ) -> FmaOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims], _B, _C]:
+        a: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> FmaOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _B, _C, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("a", a)
 
     def b(
-        self: FmaOperationBuilder[_A, _rt.Unset, _C],
-        b: _rt.Operand[_FloatLikeKind, _Float, _Dims] | _rt.Number,
-    ) -> FmaOperationBuilder[_A, _rt.Set[_t.Any, _Float, _Dims], _C]:
+        self: FmaOperationBuilder[_A, _rt.Unset, _C, _BuiltKind, _BuiltElement, _BuiltShape],
+        b: _ty.Source[FloatLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> FmaOperationBuilder[_A, _rt.Set[_t.Any, _ElemOut, _DimsOut], _C, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("b", b)
 
     def c(
-        self: FmaOperationBuilder[_A, _B, _rt.Unset],
-        c: _rt.Operand[_FloatLikeKind, _Float, _Dims] | _rt.Number,
-    ) -> FmaOperationBuilder[_A, _B, _rt.Set[_t.Any, _Float, _Dims]]:
+        self: FmaOperationBuilder[_A, _B, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        c: _ty.Source[FloatLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> FmaOperationBuilder[_A, _B, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("c", c)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: FmaOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FmaOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FmaOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_fma):
@@ -288,16 +285,16 @@ class FmaOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_fma)
 
 
 def fma(
-    a: _rt.Source[_FloatLike, _Float, _Dims, _FloatLikeResult, _FloatResult, _DimsResult] | _rt.Number,
-    b: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
-    c: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
+    a: _ty.FirstSource[_Given, SameFloatLike, _FirstGiven] | _ty.Number,
+    b: _ty.Source[SameFloatLike, _Given] | _ty.Number,
+    c: _ty.Source[SameFloatLike] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLikeResult, _FloatResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `math.fma`.
 
     Args:
@@ -321,12 +318,12 @@ _op_ipowi = _rt.Spec(
     _rt.ResultField("result", _is_signless_integer_like, required=False),
     _rt.OperandField("lhs", _is_signless_integer_like),
     _rt.OperandField("rhs", _is_signless_integer_like),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class IPowIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ipowi):
+class IPowIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_ipowi):
     """Builds `math.ipowi`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathipowi-mathipowiop
@@ -335,34 +332,28 @@ class IPowIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ipowi)
     __slots__ = ()
     _op: _t.Literal["math.ipowi"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[IPowIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IPowIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def lhs(
         self: IPowIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> IPowIOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims], _Rhs]:
+        lhs: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> IPowIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: IPowIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex, _Dims] | _rt.Integer,
-    ) -> IPowIOperationBuilder[_Lhs, _rt.Set[_t.Any, _IntegerOrIndex, _Dims]]:
+        self: IPowIOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> IPowIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: IPowIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IPowIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IPowIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ipowi):
@@ -393,14 +384,14 @@ class IPowIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ip
 
 
 def ipowi(
-    lhs: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLikeResult, _IntegerOrIndexResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims] | _rt.Integer,
+    lhs: _ty.FirstSource[_Given, SameIntLike, _FirstGiven] | _ty.Integer,
+    rhs: _ty.Source[SameIntLike, _Given] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLikeResult, _IntegerOrIndexResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `math.ipowi`.
 
     Args:
@@ -423,12 +414,12 @@ _op_atan2 = _rt.Spec(
     _rt.OperandField("lhs", _is_floating_point_like),
     _rt.OperandField("rhs", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class Atan2OperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_atan2):
+class Atan2OperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_atan2):
     """Builds `math.atan2`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathatan2-mathatan2op
@@ -437,38 +428,32 @@ class Atan2OperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_atan2)
     __slots__ = ()
     _op: _t.Literal["math.atan2"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[Atan2Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Atan2OperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def lhs(
         self: Atan2OperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
-    ) -> Atan2OperationBuilder[_rt.Set[_FloatLike, _Float, _Dims], _Rhs]:
+        lhs: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> Atan2OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: Atan2OperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_FloatLikeKind, _Float, _Dims] | _rt.Number,
-    ) -> Atan2OperationBuilder[_Lhs, _rt.Set[_t.Any, _Float, _Dims]]:
+        self: Atan2OperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[FloatLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> Atan2OperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: Atan2OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Atan2Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Atan2Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_atan2):
@@ -504,15 +489,15 @@ class Atan2Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_at
 
 
 def atan2(
-    lhs: _rt.Source[_FloatLike, _Float, _Dims, _FloatLikeResult, _FloatResult, _DimsResult] | _rt.Number,
-    rhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
+    lhs: _ty.FirstSource[_Given, SameFloatLike, _FirstGiven] | _ty.Number,
+    rhs: _ty.Source[SameFloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLikeResult, _FloatResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `math.atan2`.
 
     Args:
@@ -536,12 +521,12 @@ _op_copysign = _rt.Spec(
     _rt.OperandField("lhs", _is_floating_point_like),
     _rt.OperandField("rhs", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class CopySignOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_copysign):
+class CopySignOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_copysign):
     """Builds `math.copysign`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathcopysign-mathcopysignop
@@ -550,38 +535,32 @@ class CopySignOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_cop
     __slots__ = ()
     _op: _t.Literal["math.copysign"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[CopySignOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CopySignOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def lhs(
         self: CopySignOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
-    ) -> CopySignOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims], _Rhs]:
+        lhs: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> CopySignOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: CopySignOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_FloatLikeKind, _Float, _Dims] | _rt.Number,
-    ) -> CopySignOperationBuilder[_Lhs, _rt.Set[_t.Any, _Float, _Dims]]:
+        self: CopySignOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[FloatLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> CopySignOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: CopySignOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CopySignOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CopySignOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_copysign):
@@ -617,15 +596,15 @@ class CopySignOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def copysign(
-    lhs: _rt.Source[_FloatLike, _Float, _Dims, _FloatLikeResult, _FloatResult, _DimsResult] | _rt.Number,
-    rhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
+    lhs: _ty.FirstSource[_Given, SameFloatLike, _FirstGiven] | _ty.Number,
+    rhs: _ty.Source[SameFloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLikeResult, _FloatResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `math.copysign`.
 
     Args:
@@ -649,12 +628,12 @@ _op_powf = _rt.Spec(
     _rt.OperandField("lhs", _is_floating_point_like),
     _rt.OperandField("rhs", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
 )
 
 
-class PowFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_powf):
+class PowFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_powf):
     """Builds `math.powf`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathpowf-mathpowfop
@@ -663,38 +642,32 @@ class PowFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_powf):
     __slots__ = ()
     _op: _t.Literal["math.powf"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[PowFOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PowFOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def lhs(
         self: PowFOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
-    ) -> PowFOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims], _Rhs]:
+        lhs: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> PowFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: PowFOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_FloatLikeKind, _Float, _Dims] | _rt.Number,
-    ) -> PowFOperationBuilder[_Lhs, _rt.Set[_t.Any, _Float, _Dims]]:
+        self: PowFOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[FloatLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> PowFOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: PowFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PowFOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PowFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_powf):
@@ -730,15 +703,15 @@ class PowFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_pow
 
 
 def powf(
-    lhs: _rt.Source[_FloatLike, _Float, _Dims, _FloatLikeResult, _FloatResult, _DimsResult] | _rt.Number,
-    rhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
+    lhs: _ty.FirstSource[_Given, SameFloatLike, _FirstGiven] | _ty.Number,
+    rhs: _ty.Source[SameFloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLikeResult, _FloatResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `math.powf`.
 
     Args:
@@ -762,12 +735,12 @@ _op_fpowi = _rt.Spec(
     _rt.OperandField("lhs", _is_floating_point_like),
     _rt.OperandField("rhs", _is_signless_integer_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "result"),),
 )
 
 
-class FPowIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_fpowi):
+class FPowIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_fpowi):
     """Builds `math.fpowi`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathfpowi-mathfpowiop
@@ -775,38 +748,32 @@ class FPowIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_fpowi)
 
     __slots__ = ()
     _op: _t.Literal["math.fpowi"]
+    build: _ty.Once[_ty.Build[FPowIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FPowIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def lhs(
         self: FPowIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
-    ) -> FPowIOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims], _Rhs]:
+        lhs: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> FPowIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: FPowIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex],
-    ) -> FPowIOperationBuilder[_Lhs, _rt.Set]:
+        self: FPowIOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntLike],
+    ) -> FPowIOperationBuilder[_Lhs, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: FPowIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FPowIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FPowIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_fpowi):
@@ -842,15 +809,15 @@ class FPowIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_fp
 
 
 def fpowi(
-    lhs: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut] | _rt.Number,
-    rhs: _rt.Operand[_IntLikeKind, _IntegerOrIndex],
+    lhs: _ty.Source[FloatLike, _Given] | _ty.Number,
+    rhs: _ty.Source[IntLike2],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.fpowi`.
 
     Args:
@@ -872,12 +839,12 @@ _op_absi = _rt.Spec(
     "math.absi",
     _rt.ResultField("result", _is_signless_integer_like, required=False),
     _rt.OperandField("operand", _is_signless_integer_like),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class AbsIOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_absi):
+class AbsIOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_absi):
     """Builds `math.absi`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathabsi-mathabsiop
@@ -885,27 +852,21 @@ class AbsIOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_absi):
 
     __slots__ = ()
     _op: _t.Literal["math.absi"]
+    build: _ty.Once[_ty.Build[AbsIOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AbsIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def operand(
         self: AbsIOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims],
-    ) -> AbsIOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims]]:
+        operand: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> AbsIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("operand", operand)
-
-    def build(
-        self: AbsIOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AbsIOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AbsIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_absi):
@@ -931,17 +892,17 @@ class AbsIOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_abs
 
 
 def absi(
-    operand: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[IntLike, _Given] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.absi`.
 
     Args:
-        operand: signless-integer-like.
+        operand: signless-integer-like, or a number.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
 
@@ -957,12 +918,12 @@ _op_ctlz = _rt.Spec(
     "math.ctlz",
     _rt.ResultField("result", _is_signless_integer_like, required=False),
     _rt.OperandField("operand", _is_signless_integer_like),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class CountLeadingZerosOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_ctlz):
+class CountLeadingZerosOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_ctlz):
     """Builds `math.ctlz`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathctlz-mathcountleadingzerosop
@@ -970,27 +931,21 @@ class CountLeadingZerosOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=
 
     __slots__ = ()
     _op: _t.Literal["math.ctlz"]
+    build: _ty.Once[_ty.Build[CountLeadingZerosOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CountLeadingZerosOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def operand(
         self: CountLeadingZerosOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims],
-    ) -> CountLeadingZerosOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims]]:
+        operand: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> CountLeadingZerosOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("operand", operand)
-
-    def build(
-        self: CountLeadingZerosOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CountLeadingZerosOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CountLeadingZerosOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ctlz):
@@ -1016,17 +971,17 @@ class CountLeadingZerosOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut],
 
 
 def ctlz(
-    operand: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[IntLike, _Given] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.ctlz`.
 
     Args:
-        operand: signless-integer-like.
+        operand: signless-integer-like, or a number.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
 
@@ -1042,12 +997,12 @@ _op_ctpop = _rt.Spec(
     "math.ctpop",
     _rt.ResultField("result", _is_signless_integer_like, required=False),
     _rt.OperandField("operand", _is_signless_integer_like),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class CtPopOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_ctpop):
+class CtPopOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_ctpop):
     """Builds `math.ctpop`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathctpop-mathctpopop
@@ -1055,27 +1010,21 @@ class CtPopOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_ctpop):
 
     __slots__ = ()
     _op: _t.Literal["math.ctpop"]
+    build: _ty.Once[_ty.Build[CtPopOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CtPopOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def operand(
         self: CtPopOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims],
-    ) -> CtPopOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims]]:
+        operand: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> CtPopOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("operand", operand)
-
-    def build(
-        self: CtPopOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CtPopOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CtPopOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ctpop):
@@ -1101,17 +1050,17 @@ class CtPopOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ct
 
 
 def ctpop(
-    operand: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[IntLike, _Given] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.ctpop`.
 
     Args:
-        operand: signless-integer-like.
+        operand: signless-integer-like, or a number.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
 
@@ -1127,12 +1076,12 @@ _op_cttz = _rt.Spec(
     "math.cttz",
     _rt.ResultField("result", _is_signless_integer_like, required=False),
     _rt.OperandField("operand", _is_signless_integer_like),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class CountTrailingZerosOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_cttz):
+class CountTrailingZerosOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_cttz):
     """Builds `math.cttz`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathcttz-mathcounttrailingzerosop
@@ -1140,27 +1089,21 @@ class CountTrailingZerosOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec
 
     __slots__ = ()
     _op: _t.Literal["math.cttz"]
+    build: _ty.Once[_ty.Build[CountTrailingZerosOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CountTrailingZerosOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
     def operand(
         self: CountTrailingZerosOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_IntLike, _IntegerOrIndex, _Dims],
-    ) -> CountTrailingZerosOperationBuilder[_rt.Set[_IntLike, _IntegerOrIndex, _Dims]]:
+        operand: _ty.Source[IntLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> CountTrailingZerosOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless-integer-like."""
         return self._set("operand", operand)
-
-    def build(
-        self: CountTrailingZerosOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CountTrailingZerosOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CountTrailingZerosOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_cttz):
@@ -1186,17 +1129,17 @@ class CountTrailingZerosOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut]
 
 
 def cttz(
-    operand: _rt.Source[_IntLike, _IntegerOrIndex, _Dims, _IntLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[IntLike, _Given] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.cttz`.
 
     Args:
-        operand: signless-integer-like.
+        operand: signless-integer-like, or a number.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
 
@@ -1213,12 +1156,12 @@ _op_isfinite = _rt.Spec(
     _rt.ResultField("result", _is_bool_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     differs_on=(19,),
 )
 
 
-class IsFiniteOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_isfinite):
+class IsFiniteOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_isfinite):
     """Builds `math.isfinite`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathisfinite-mathisfiniteop
@@ -1226,31 +1169,25 @@ class IsFiniteOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_isfin
 
     __slots__ = ()
     _op: _t.Literal["math.isfinite"]
+    build: _ty.Once[_ty.Build[IsFiniteOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IsFiniteOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: bool-like."""
         return self._set("result", result)
 
     def operand(
         self: IsFiniteOperationBuilder[_rt.Unset],
-        operand: _rt.Comparand[_FloatLikeKind, _AnyKind, _ElemOut, _Float, _Dims],
-    ) -> IsFiniteOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _Dims]]:
+        operand: _ty.Source[FloatLike, _ty.Compared[_AnyKind, _ElemOut, _DimsOut]],
+    ) -> IsFiniteOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: IsFiniteOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IsFiniteOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IsFiniteOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_isfinite):
@@ -1281,14 +1218,14 @@ class IsFiniteOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def isfinite(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _ty.Compared[_AnyKind, _ElemOut, _DimsOut]],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_t.Any, _t.Any, _DimsOut]:
+) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
     """Build `math.isfinite`.
 
     Args:
@@ -1310,12 +1247,12 @@ _op_isinf = _rt.Spec(
     _rt.ResultField("result", _is_bool_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     differs_on=(19,),
 )
 
 
-class IsInfOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_isinf):
+class IsInfOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_isinf):
     """Builds `math.isinf`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathisinf-mathisinfop
@@ -1323,31 +1260,25 @@ class IsInfOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_isinf):
 
     __slots__ = ()
     _op: _t.Literal["math.isinf"]
+    build: _ty.Once[_ty.Build[IsInfOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IsInfOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: bool-like."""
         return self._set("result", result)
 
     def operand(
         self: IsInfOperationBuilder[_rt.Unset],
-        operand: _rt.Comparand[_FloatLikeKind, _AnyKind, _ElemOut, _Float, _Dims],
-    ) -> IsInfOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _Dims]]:
+        operand: _ty.Source[FloatLike, _ty.Compared[_AnyKind, _ElemOut, _DimsOut]],
+    ) -> IsInfOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: IsInfOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IsInfOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IsInfOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_isinf):
@@ -1378,14 +1309,14 @@ class IsInfOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_is
 
 
 def isinf(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _ty.Compared[_AnyKind, _ElemOut, _DimsOut]],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_t.Any, _t.Any, _DimsOut]:
+) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
     """Build `math.isinf`.
 
     Args:
@@ -1407,12 +1338,12 @@ _op_isnan = _rt.Spec(
     _rt.ResultField("result", _is_bool_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     differs_on=(19,),
 )
 
 
-class IsNaNOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_isnan):
+class IsNaNOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_isnan):
     """Builds `math.isnan`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathisnan-mathisnanop
@@ -1420,31 +1351,25 @@ class IsNaNOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_isnan):
 
     __slots__ = ()
     _op: _t.Literal["math.isnan"]
+    build: _ty.Once[_ty.Build[IsNaNOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IsNaNOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: bool-like."""
         return self._set("result", result)
 
     def operand(
         self: IsNaNOperationBuilder[_rt.Unset],
-        operand: _rt.Comparand[_FloatLikeKind, _AnyKind, _ElemOut, _Float, _Dims],
-    ) -> IsNaNOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _Dims]]:
+        operand: _ty.Source[FloatLike, _ty.Compared[_AnyKind, _ElemOut, _DimsOut]],
+    ) -> IsNaNOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: IsNaNOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IsNaNOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IsNaNOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_isnan):
@@ -1475,14 +1400,14 @@ class IsNaNOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_is
 
 
 def isnan(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _ty.Compared[_AnyKind, _ElemOut, _DimsOut]],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_t.Any, _t.Any, _DimsOut]:
+) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
     """Build `math.isnan`.
 
     Args:
@@ -1504,12 +1429,12 @@ _op_isnormal = _rt.Spec(
     _rt.ResultField("result", _is_bool_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     differs_on=(19,),
 )
 
 
-class IsNormalOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_isnormal):
+class IsNormalOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_isnormal):
     """Builds `math.isnormal`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathisnormal-mathisnormalop
@@ -1517,31 +1442,25 @@ class IsNormalOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_isnor
 
     __slots__ = ()
     _op: _t.Literal["math.isnormal"]
+    build: _ty.Once[_ty.Build[IsNormalOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IsNormalOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: bool-like."""
         return self._set("result", result)
 
     def operand(
         self: IsNormalOperationBuilder[_rt.Unset],
-        operand: _rt.Comparand[_FloatLikeKind, _AnyKind, _ElemOut, _Float, _Dims],
-    ) -> IsNormalOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _Dims]]:
+        operand: _ty.Source[FloatLike, _ty.Compared[_AnyKind, _ElemOut, _DimsOut]],
+    ) -> IsNormalOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: IsNormalOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IsNormalOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IsNormalOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_isnormal):
@@ -1572,14 +1491,14 @@ class IsNormalOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def isnormal(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _ty.Compared[_AnyKind, _ElemOut, _DimsOut]],
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_t.Any, _t.Any, _DimsOut]:
+) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
     """Build `math.isnormal`.
 
     Args:
@@ -1601,12 +1520,12 @@ _op_absf = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class AbsFOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_absf):
+class AbsFOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_absf):
     """Builds `math.absf`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathabsf-mathabsfop
@@ -1614,31 +1533,25 @@ class AbsFOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_absf):
 
     __slots__ = ()
     _op: _t.Literal["math.absf"]
+    build: _ty.Once[_ty.Build[AbsFOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AbsFOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: AbsFOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> AbsFOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> AbsFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: AbsFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AbsFOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AbsFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_absf):
@@ -1669,18 +1582,18 @@ class AbsFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_abs
 
 
 def absf(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.absf`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -1698,12 +1611,12 @@ _op_acos = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class AcosOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_acos):
+class AcosOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_acos):
     """Builds `math.acos`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathacos-mathacosop
@@ -1711,31 +1624,25 @@ class AcosOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_acos):
 
     __slots__ = ()
     _op: _t.Literal["math.acos"]
+    build: _ty.Once[_ty.Build[AcosOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AcosOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: AcosOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> AcosOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> AcosOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: AcosOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AcosOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AcosOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_acos):
@@ -1766,18 +1673,18 @@ class AcosOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_aco
 
 
 def acos(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.acos`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -1795,12 +1702,12 @@ _op_acosh = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class AcoshOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_acosh):
+class AcoshOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_acosh):
     """Builds `math.acosh`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathacosh-mathacoshop
@@ -1808,31 +1715,25 @@ class AcoshOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_acosh):
 
     __slots__ = ()
     _op: _t.Literal["math.acosh"]
+    build: _ty.Once[_ty.Build[AcoshOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AcoshOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: AcoshOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> AcoshOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> AcoshOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: AcoshOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AcoshOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AcoshOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_acosh):
@@ -1863,18 +1764,18 @@ class AcoshOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ac
 
 
 def acosh(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.acosh`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -1892,12 +1793,12 @@ _op_asin = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class AsinOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_asin):
+class AsinOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_asin):
     """Builds `math.asin`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathasin-mathasinop
@@ -1905,31 +1806,25 @@ class AsinOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_asin):
 
     __slots__ = ()
     _op: _t.Literal["math.asin"]
+    build: _ty.Once[_ty.Build[AsinOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AsinOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: AsinOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> AsinOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> AsinOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: AsinOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AsinOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AsinOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_asin):
@@ -1960,18 +1855,18 @@ class AsinOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_asi
 
 
 def asin(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.asin`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -1989,12 +1884,12 @@ _op_asinh = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class AsinhOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_asinh):
+class AsinhOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_asinh):
     """Builds `math.asinh`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathasinh-mathasinhop
@@ -2002,31 +1897,25 @@ class AsinhOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_asinh):
 
     __slots__ = ()
     _op: _t.Literal["math.asinh"]
+    build: _ty.Once[_ty.Build[AsinhOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AsinhOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: AsinhOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> AsinhOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> AsinhOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: AsinhOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AsinhOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AsinhOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_asinh):
@@ -2057,18 +1946,18 @@ class AsinhOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_as
 
 
 def asinh(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.asinh`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -2086,12 +1975,12 @@ _op_atan = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class AtanOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_atan):
+class AtanOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_atan):
     """Builds `math.atan`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathatan-mathatanop
@@ -2099,31 +1988,25 @@ class AtanOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_atan):
 
     __slots__ = ()
     _op: _t.Literal["math.atan"]
+    build: _ty.Once[_ty.Build[AtanOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtanOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: AtanOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> AtanOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> AtanOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: AtanOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AtanOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AtanOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_atan):
@@ -2154,18 +2037,18 @@ class AtanOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ata
 
 
 def atan(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.atan`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -2183,12 +2066,12 @@ _op_atanh = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class AtanhOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_atanh):
+class AtanhOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_atanh):
     """Builds `math.atanh`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathatanh-mathatanhop
@@ -2196,31 +2079,25 @@ class AtanhOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_atanh):
 
     __slots__ = ()
     _op: _t.Literal["math.atanh"]
+    build: _ty.Once[_ty.Build[AtanhOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtanhOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: AtanhOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> AtanhOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> AtanhOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: AtanhOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AtanhOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AtanhOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_atanh):
@@ -2251,18 +2128,18 @@ class AtanhOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_at
 
 
 def atanh(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.atanh`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -2280,12 +2157,12 @@ _op_cbrt = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class CbrtOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_cbrt):
+class CbrtOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_cbrt):
     """Builds `math.cbrt`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathcbrt-mathcbrtop
@@ -2293,31 +2170,25 @@ class CbrtOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_cbrt):
 
     __slots__ = ()
     _op: _t.Literal["math.cbrt"]
+    build: _ty.Once[_ty.Build[CbrtOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CbrtOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: CbrtOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> CbrtOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> CbrtOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: CbrtOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CbrtOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CbrtOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_cbrt):
@@ -2348,18 +2219,18 @@ class CbrtOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_cbr
 
 
 def cbrt(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.cbrt`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -2377,12 +2248,12 @@ _op_ceil = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class CeilOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_ceil):
+class CeilOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_ceil):
     """Builds `math.ceil`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathceil-mathceilop
@@ -2390,31 +2261,25 @@ class CeilOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_ceil):
 
     __slots__ = ()
     _op: _t.Literal["math.ceil"]
+    build: _ty.Once[_ty.Build[CeilOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CeilOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: CeilOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> CeilOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> CeilOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: CeilOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CeilOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CeilOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ceil):
@@ -2445,18 +2310,18 @@ class CeilOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_cei
 
 
 def ceil(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.ceil`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -2474,12 +2339,12 @@ _op_cos = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class CosOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_cos):
+class CosOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_cos):
     """Builds `math.cos`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathcos-mathcosop
@@ -2487,31 +2352,25 @@ class CosOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_cos):
 
     __slots__ = ()
     _op: _t.Literal["math.cos"]
+    build: _ty.Once[_ty.Build[CosOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CosOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: CosOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> CosOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> CosOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: CosOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CosOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CosOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_cos):
@@ -2542,18 +2401,18 @@ class CosOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_cos)
 
 
 def cos(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.cos`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -2571,12 +2430,12 @@ _op_cosh = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class CoshOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_cosh):
+class CoshOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_cosh):
     """Builds `math.cosh`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathcosh-mathcoshop
@@ -2584,31 +2443,25 @@ class CoshOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_cosh):
 
     __slots__ = ()
     _op: _t.Literal["math.cosh"]
+    build: _ty.Once[_ty.Build[CoshOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoshOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: CoshOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> CoshOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> CoshOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: CoshOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CoshOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CoshOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_cosh):
@@ -2639,18 +2492,18 @@ class CoshOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_cos
 
 
 def cosh(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.cosh`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -2668,12 +2521,12 @@ _op_erf = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class ErfOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_erf):
+class ErfOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_erf):
     """Builds `math.erf`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#matherf-matherfop
@@ -2681,31 +2534,25 @@ class ErfOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_erf):
 
     __slots__ = ()
     _op: _t.Literal["math.erf"]
+    build: _ty.Once[_ty.Build[ErfOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ErfOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: ErfOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> ErfOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ErfOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: ErfOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ErfOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ErfOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_erf):
@@ -2736,18 +2583,18 @@ class ErfOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_erf)
 
 
 def erf(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.erf`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -2765,13 +2612,13 @@ _op_erfc = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
     differs_on=(19,),
 )
 
 
-class ErfcOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_erfc):
+class ErfcOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_erfc):
     """Builds `math.erfc`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#matherfc-matherfcop
@@ -2779,31 +2626,25 @@ class ErfcOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_erfc):
 
     __slots__ = ()
     _op: _t.Literal["math.erfc"]
+    build: _ty.Once[_ty.Build[ErfcOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ErfcOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: ErfcOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> ErfcOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ErfcOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: ErfcOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ErfcOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ErfcOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_erfc):
@@ -2834,18 +2675,18 @@ class ErfcOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_erf
 
 
 def erfc(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.erfc`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -2863,12 +2704,12 @@ _op_exp = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class ExpOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_exp):
+class ExpOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_exp):
     """Builds `math.exp`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathexp-mathexpop
@@ -2876,31 +2717,25 @@ class ExpOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_exp):
 
     __slots__ = ()
     _op: _t.Literal["math.exp"]
+    build: _ty.Once[_ty.Build[ExpOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: ExpOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> ExpOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ExpOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: ExpOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExpOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ExpOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_exp):
@@ -2931,18 +2766,18 @@ class ExpOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_exp)
 
 
 def exp(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.exp`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -2960,12 +2795,12 @@ _op_exp2 = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class Exp2OperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_exp2):
+class Exp2OperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_exp2):
     """Builds `math.exp2`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathexp2-mathexp2op
@@ -2973,31 +2808,25 @@ class Exp2OperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_exp2):
 
     __slots__ = ()
     _op: _t.Literal["math.exp2"]
+    build: _ty.Once[_ty.Build[Exp2Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Exp2OperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: Exp2OperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> Exp2OperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> Exp2OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: Exp2OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Exp2Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Exp2Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_exp2):
@@ -3028,18 +2857,18 @@ class Exp2Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_exp
 
 
 def exp2(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.exp2`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -3057,12 +2886,12 @@ _op_expm1 = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class ExpM1OperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_expm1):
+class ExpM1OperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_expm1):
     """Builds `math.expm1`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathexpm1-mathexpm1op
@@ -3070,31 +2899,25 @@ class ExpM1OperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_expm1):
 
     __slots__ = ()
     _op: _t.Literal["math.expm1"]
+    build: _ty.Once[_ty.Build[ExpM1Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpM1OperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: ExpM1OperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> ExpM1OperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ExpM1OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: ExpM1OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExpM1Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ExpM1Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_expm1):
@@ -3125,18 +2948,18 @@ class ExpM1Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ex
 
 
 def expm1(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.expm1`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -3154,12 +2977,12 @@ _op_floor = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class FloorOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_floor):
+class FloorOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_floor):
     """Builds `math.floor`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathfloor-mathfloorop
@@ -3167,31 +2990,25 @@ class FloorOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_floor):
 
     __slots__ = ()
     _op: _t.Literal["math.floor"]
+    build: _ty.Once[_ty.Build[FloorOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FloorOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: FloorOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> FloorOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> FloorOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: FloorOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FloorOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FloorOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_floor):
@@ -3222,18 +3039,18 @@ class FloorOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_fl
 
 
 def floor(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.floor`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -3251,12 +3068,12 @@ _op_log = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class LogOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_log):
+class LogOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_log):
     """Builds `math.log`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathlog-mathlogop
@@ -3264,31 +3081,25 @@ class LogOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_log):
 
     __slots__ = ()
     _op: _t.Literal["math.log"]
+    build: _ty.Once[_ty.Build[LogOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: LogOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> LogOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> LogOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: LogOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LogOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LogOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_log):
@@ -3319,18 +3130,18 @@ class LogOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_log)
 
 
 def log(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.log`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -3348,12 +3159,12 @@ _op_log10 = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class Log10OperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_log10):
+class Log10OperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_log10):
     """Builds `math.log10`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathlog10-mathlog10op
@@ -3361,31 +3172,25 @@ class Log10OperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_log10):
 
     __slots__ = ()
     _op: _t.Literal["math.log10"]
+    build: _ty.Once[_ty.Build[Log10Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Log10OperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: Log10OperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> Log10OperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> Log10OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: Log10OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Log10Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Log10Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_log10):
@@ -3416,18 +3221,18 @@ class Log10Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_lo
 
 
 def log10(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.log10`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -3445,12 +3250,12 @@ _op_log1p = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class Log1pOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_log1p):
+class Log1pOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_log1p):
     """Builds `math.log1p`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathlog1p-mathlog1pop
@@ -3458,31 +3263,25 @@ class Log1pOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_log1p):
 
     __slots__ = ()
     _op: _t.Literal["math.log1p"]
+    build: _ty.Once[_ty.Build[Log1pOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Log1pOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: Log1pOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> Log1pOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> Log1pOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: Log1pOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Log1pOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Log1pOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_log1p):
@@ -3513,18 +3312,18 @@ class Log1pOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_lo
 
 
 def log1p(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.log1p`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -3542,12 +3341,12 @@ _op_log2 = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class Log2OperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_log2):
+class Log2OperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_log2):
     """Builds `math.log2`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathlog2-mathlog2op
@@ -3555,31 +3354,25 @@ class Log2OperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_log2):
 
     __slots__ = ()
     _op: _t.Literal["math.log2"]
+    build: _ty.Once[_ty.Build[Log2Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Log2OperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: Log2OperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> Log2OperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> Log2OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: Log2OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Log2Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Log2Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_log2):
@@ -3610,18 +3403,18 @@ class Log2Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_log
 
 
 def log2(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.log2`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -3639,12 +3432,12 @@ _op_round = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class RoundOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_round):
+class RoundOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_round):
     """Builds `math.round`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathround-mathroundop
@@ -3652,31 +3445,25 @@ class RoundOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_round):
 
     __slots__ = ()
     _op: _t.Literal["math.round"]
+    build: _ty.Once[_ty.Build[RoundOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RoundOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: RoundOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> RoundOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> RoundOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: RoundOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RoundOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RoundOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_round):
@@ -3707,18 +3494,18 @@ class RoundOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ro
 
 
 def round(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.round`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -3736,12 +3523,12 @@ _op_roundeven = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class RoundEvenOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_roundeven):
+class RoundEvenOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_roundeven):
     """Builds `math.roundeven`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathroundeven-mathroundevenop
@@ -3749,31 +3536,25 @@ class RoundEvenOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_roun
 
     __slots__ = ()
     _op: _t.Literal["math.roundeven"]
+    build: _ty.Once[_ty.Build[RoundEvenOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RoundEvenOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: RoundEvenOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> RoundEvenOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> RoundEvenOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: RoundEvenOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RoundEvenOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RoundEvenOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_roundeven):
@@ -3804,18 +3585,18 @@ class RoundEvenOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def roundeven(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.roundeven`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -3833,12 +3614,12 @@ _op_rsqrt = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class RsqrtOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_rsqrt):
+class RsqrtOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_rsqrt):
     """Builds `math.rsqrt`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathrsqrt-mathrsqrtop
@@ -3846,31 +3627,25 @@ class RsqrtOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_rsqrt):
 
     __slots__ = ()
     _op: _t.Literal["math.rsqrt"]
+    build: _ty.Once[_ty.Build[RsqrtOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RsqrtOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: RsqrtOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> RsqrtOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> RsqrtOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: RsqrtOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RsqrtOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RsqrtOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_rsqrt):
@@ -3901,18 +3676,18 @@ class RsqrtOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_rs
 
 
 def rsqrt(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.rsqrt`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -3930,12 +3705,12 @@ _op_sin = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class SinOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_sin):
+class SinOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_sin):
     """Builds `math.sin`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathsin-mathsinop
@@ -3943,31 +3718,25 @@ class SinOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_sin):
 
     __slots__ = ()
     _op: _t.Literal["math.sin"]
+    build: _ty.Once[_ty.Build[SinOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SinOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: SinOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> SinOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> SinOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: SinOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SinOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SinOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_sin):
@@ -3998,18 +3767,18 @@ class SinOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_sin)
 
 
 def sin(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.sin`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -4027,12 +3796,12 @@ _op_sinh = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class SinhOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_sinh):
+class SinhOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_sinh):
     """Builds `math.sinh`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathsinh-mathsinhop
@@ -4040,31 +3809,25 @@ class SinhOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_sinh):
 
     __slots__ = ()
     _op: _t.Literal["math.sinh"]
+    build: _ty.Once[_ty.Build[SinhOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SinhOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: SinhOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> SinhOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> SinhOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: SinhOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SinhOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SinhOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_sinh):
@@ -4095,18 +3858,18 @@ class SinhOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_sin
 
 
 def sinh(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.sinh`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -4124,12 +3887,12 @@ _op_sqrt = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class SqrtOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_sqrt):
+class SqrtOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_sqrt):
     """Builds `math.sqrt`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathsqrt-mathsqrtop
@@ -4137,31 +3900,25 @@ class SqrtOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_sqrt):
 
     __slots__ = ()
     _op: _t.Literal["math.sqrt"]
+    build: _ty.Once[_ty.Build[SqrtOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SqrtOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: SqrtOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> SqrtOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> SqrtOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: SqrtOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SqrtOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SqrtOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_sqrt):
@@ -4192,18 +3949,18 @@ class SqrtOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_sqr
 
 
 def sqrt(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.sqrt`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -4221,12 +3978,12 @@ _op_tan = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class TanOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_tan):
+class TanOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_tan):
     """Builds `math.tan`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathtan-mathtanop
@@ -4234,31 +3991,25 @@ class TanOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_tan):
 
     __slots__ = ()
     _op: _t.Literal["math.tan"]
+    build: _ty.Once[_ty.Build[TanOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TanOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: TanOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> TanOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> TanOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: TanOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TanOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TanOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_tan):
@@ -4289,18 +4040,18 @@ class TanOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_tan)
 
 
 def tan(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.tan`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -4318,12 +4069,12 @@ _op_tanh = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class TanhOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_tanh):
+class TanhOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_tanh):
     """Builds `math.tanh`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathtanh-mathtanhop
@@ -4331,31 +4082,25 @@ class TanhOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_tanh):
 
     __slots__ = ()
     _op: _t.Literal["math.tanh"]
+    build: _ty.Once[_ty.Build[TanhOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TanhOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: TanhOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> TanhOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> TanhOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: TanhOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TanhOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TanhOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_tanh):
@@ -4386,18 +4131,18 @@ class TanhOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_tan
 
 
 def tanh(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.tanh`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -4415,12 +4160,12 @@ _op_trunc = _rt.Spec(
     _rt.ResultField("result", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "result"),),
 )
 
 
-class TruncOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_trunc):
+class TruncOperationBuilder(_rt.Builder, _t.Generic[_Operand, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_trunc):
     """Builds `math.trunc`. Requires operand.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathtrunc-mathtruncop
@@ -4428,31 +4173,25 @@ class TruncOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_trunc):
 
     __slots__ = ()
     _op: _t.Literal["math.trunc"]
+    build: _ty.Once[_ty.Build[TruncOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TruncOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def operand(
         self: TruncOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLike, _Float, _Dims],
-    ) -> TruncOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> TruncOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: TruncOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TruncOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TruncOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_trunc):
@@ -4483,18 +4222,18 @@ class TruncOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_tr
 
 
 def trunc(
-    operand: _rt.Source[_FloatLike, _Float, _Dims, _FloatLike, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLike, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `math.trunc`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -4513,7 +4252,7 @@ _op_sincos = _rt.Spec(
     _rt.ResultField("cos", _is_floating_point_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("operand", "sin", "cos"),),
     differs_on=(19,),
 )
@@ -4527,35 +4266,29 @@ class SincosOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_sincos)
 
     __slots__ = ()
     _op: _t.Literal["math.sincos"]
+    build: _ty.Once[_ty.Build[SincosOperation], _ty.Needs[_Operand, _t.Literal["operand"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SincosOperationBuilder) -> None: ...
 
-    def sin(self, sin: _rt.TypeLike | None) -> _t.Self:
+    def sin(self, sin: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("sin", sin)
 
-    def cos(self, cos: _rt.TypeLike | None) -> _t.Self:
+    def cos(self, cos: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("cos", cos)
 
     def operand(
         self: SincosOperationBuilder[_rt.Unset],
-        operand: _rt.Operand[_FloatLikeKind, _Float, _Dims],
-    ) -> SincosOperationBuilder[_rt.Set[_t.Any, _Float, _Dims]]:
+        operand: _ty.Source[FloatLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> SincosOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: SincosOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SincosOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SincosOperation(_rt.View, spec=_op_sincos):
@@ -4596,19 +4329,19 @@ class SincosOperation(_rt.View, spec=_op_sincos):
 
 
 def sincos(
-    operand: _rt.Source[_FloatLikeKind, _Float, _Dims, _FloatLikeKind, _ElemOut, _DimsOut],
+    operand: _ty.Source[FloatLike, _Given] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    sin: _rt.TypeLike | None = None,
-    cos: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    sin: _ty.TypeLike | None = None,
+    cos: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_t.Any, _ElemOut, _DimsOut], _ir.Value[_t.Any, _ElemOut, _DimsOut]]:
+) -> _b.tuple[_Given, _Given]:
     """Build `math.sincos`.
 
     Args:
-        operand: floating-point-like.
+        operand: floating-point-like, or a number.
         fastmath: Floating point fast math flags.
         sin: the result type, inferred if left out.
         cos: the result type, inferred if left out.
@@ -4630,13 +4363,13 @@ _op_clampf = _rt.Spec(
     _rt.OperandField("min", _is_floating_point_like),
     _rt.OperandField("max", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("value", "min", "max", "result"),),
     differs_on=(19,),
 )
 
 
-class ClampFOperationBuilder(_rt.Builder, _t.Generic[_Value, _Min, _Max], spec=_op_clampf):
+class ClampFOperationBuilder(_rt.Builder, _t.Generic[_Value, _Min, _Max, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_clampf):
     """Builds `math.clampf`. Requires value, min, max.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathclampf-mathclampfop
@@ -4645,45 +4378,39 @@ class ClampFOperationBuilder(_rt.Builder, _t.Generic[_Value, _Min, _Max], spec=_
     __slots__ = ()
     _op: _t.Literal["math.clampf"]
     _same: _t.Literal["value min max"]
+    build: _ty.Once[_ty.Build[ClampFOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Min, _t.Literal["min"], _ty.Needs[_Max, _t.Literal["max"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClampFOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
     def value(
         self: ClampFOperationBuilder[_rt.Unset, _Min, _Max],
-        value: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
-    ) -> ClampFOperationBuilder[_rt.Set[_FloatLike, _Float, _Dims], _Min, _Max]:
+        value: _ty.Source[FloatLike, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ClampFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Min, _Max, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: floating-point-like."""
         return self._set("value", value)
 
     def min(
-        self: ClampFOperationBuilder[_Value, _rt.Unset, _Max],
-        min: _rt.Operand[_FloatLikeKind, _Float, _Dims] | _rt.Number,
-    ) -> ClampFOperationBuilder[_Value, _rt.Set[_t.Any, _Float, _Dims], _Max]:
+        self: ClampFOperationBuilder[_Value, _rt.Unset, _Max, _BuiltKind, _BuiltElement, _BuiltShape],
+        min: _ty.Source[FloatLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ClampFOperationBuilder[_Value, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Max, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("min", min)
 
     def max(
-        self: ClampFOperationBuilder[_Value, _Min, _rt.Unset],
-        max: _rt.Operand[_FloatLikeKind, _Float, _Dims] | _rt.Number,
-    ) -> ClampFOperationBuilder[_Value, _Min, _rt.Set[_t.Any, _Float, _Dims]]:
+        self: ClampFOperationBuilder[_Value, _Min, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        max: _ty.Source[FloatLike, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ClampFOperationBuilder[_Value, _Min, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: floating-point-like."""
         return self._set("max", max)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
-
-    def build(
-        self: ClampFOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ClampFOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ClampFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_clampf):
@@ -4724,16 +4451,16 @@ class ClampFOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_c
 
 
 def clampf(
-    value: _rt.Source[_FloatLike, _Float, _Dims, _FloatLikeResult, _FloatResult, _DimsResult] | _rt.Number,
-    min: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
-    max: _rt.Operand[_FloatLike, _Float, _Dims] | _rt.Number,
+    value: _ty.FirstSource[_Given, SameFloatLike, _FirstGiven] | _ty.Number,
+    min: _ty.Source[SameFloatLike, _Given] | _ty.Number,
+    max: _ty.Source[SameFloatLike] | _ty.Number,
     *,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_FloatLikeResult, _FloatResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `math.clampf`.
 
     Args:

@@ -8,15 +8,17 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 from ._enums import AtomicRMWKind as AtomicRMWKind
-import opbuild.rules.memref as _rules  # noqa: F401
-from opbuild.rules.memref import alloc as alloc
-from opbuild.rules.memref import alloca as alloca
-from opbuild.rules.memref import dim as dim
+from opbuild._format3.memref import alloc as alloc
+from opbuild._format3.memref import alloca as alloca
+from opbuild._format3.memref import dim as dim
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AllocOperation",
@@ -119,23 +121,28 @@ __all__ = [
 ]
 
 
+IntegerOrFloat = _te.TypeVar("IntegerOrFloat", bound="_ty.Container[_ty.IntegerKind | _ty.FloatKind]", default=_t.Any)
+MemRefOfFloatOrInteger = _te.TypeVar("MemRefOfFloatOrInteger", bound="_ty.Container[_ty.MemRefKind, _ty.FloatElement | _ty.IntegerElement]", default=_t.Any)
+MemRefOfI8 = _te.TypeVar("MemRefOfI8", bound="_ty.Container[_ty.MemRefKind, _ty.I8Element]", default=_t.Any)
+MemRefOfIntegerOrIndex = _te.TypeVar("MemRefOfIntegerOrIndex", bound="_ty.Container[_ty.MemRefKind, _ty.IntegerElement | _ty.IndexElement]", default=_t.Any)
+SameElement = _te.TypeVar("SameElement", default=_t.Any)
+SameShape = _te.TypeVar("SameShape", default=_t.Any)
 _Alignment = _te.TypeVar("_Alignment", covariant=True, default=_rt.Unset[_t.Literal["alignment"]])
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _AtomicBody = _te.TypeVar("_AtomicBody", covariant=True, default=_rt.Unset[_t.Literal["atomic_body"]])
 _BodyRegion = _te.TypeVar("_BodyRegion", covariant=True, default=_rt.Unset[_t.Literal["body_region"]])
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _ByteShift = _te.TypeVar("_ByteShift", covariant=True, default=_rt.Unset[_t.Literal["byte_shift"]])
 _Dest = _te.TypeVar("_Dest", covariant=True, default=_rt.Unset[_t.Literal["dest"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
-_Dims2 = _te.TypeVar("_Dims2", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
 _DynamicSizes = _te.TypeVar("_DynamicSizes", covariant=True, default=_rt.Unset[_t.Literal["dynamic_sizes"]])
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _In = _te.TypeVar("_In", covariant=True, default=_rt.Unset[_t.Literal["in_"]])
 _Index = _te.TypeVar("_Index", covariant=True, default=_rt.Unset[_t.Literal["index"]])
 _Indices = _te.TypeVar("_Indices", covariant=True, default=_rt.Unset[_t.Literal["indices"]])
-_IntegerOrFloat = _te.TypeVar("_IntegerOrFloat", bound=_rt.IntegerKind | _rt.FloatKind, default=_t.Any)
 _IsDataCache = _te.TypeVar("_IsDataCache", covariant=True, default=_rt.Unset[_t.Literal["is_data_cache"]])
 _IsWrite = _te.TypeVar("_IsWrite", covariant=True, default=_rt.Unset[_t.Literal["is_write"]])
 _Kind = _te.TypeVar("_Kind", covariant=True, default=_rt.Unset[_t.Literal["kind"]])
@@ -146,6 +153,7 @@ _NumElements = _te.TypeVar("_NumElements", covariant=True, default=_rt.Unset[_t.
 _Offsets = _te.TypeVar("_Offsets", covariant=True, default=_rt.Unset[_t.Literal["offsets"]])
 _Operands = _te.TypeVar("_Operands", covariant=True, default=_rt.Unset[_t.Literal["operands"]])
 _OutputShape = _te.TypeVar("_OutputShape", covariant=True, default=_rt.Unset[_t.Literal["output_shape"]])
+_OwnElement = _te.TypeVar("_OwnElement", default=_t.Any)
 _Permutation = _te.TypeVar("_Permutation", covariant=True, default=_rt.Unset[_t.Literal["permutation"]])
 _Reassociation = _te.TypeVar("_Reassociation", covariant=True, default=_rt.Unset[_t.Literal["reassociation"]])
 _Rest = _te.ParamSpec("_Rest", default=...)
@@ -186,11 +194,11 @@ _op_get_global = _rt.Spec(
     "memref.get_global",
     _rt.ResultField("result", _is_statically_shaped_memref_of_any_type),
     _rt.AttributeField("name", ("flat_symbol",)),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
-class GetGlobalOperationBuilder(_rt.Builder, _t.Generic[_Result, _Name], spec=_op_get_global):
+class GetGlobalOperationBuilder(_rt.Builder, _t.Generic[_Result, _Name, _BuiltElement, _BuiltShape], spec=_op_get_global):
     """Builds `memref.get_global`. Requires result, name.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefget_global-memrefgetglobalop
@@ -198,33 +206,27 @@ class GetGlobalOperationBuilder(_rt.Builder, _t.Generic[_Result, _Name], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["memref.get_global"]
+    build: _ty.Once[_ty.Build[GetGlobalOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Name, _t.Literal["name"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetGlobalOperationBuilder) -> None: ...
 
     def result(
         self: GetGlobalOperationBuilder[_rt.Unset, _Name],
-        result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
-    ) -> GetGlobalOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Name]:
+        result: _ty.Stated[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> GetGlobalOperationBuilder[_rt.Set, _Name, _ElemOut, _DimsOut]:
         """Required result: statically shaped memref of any type values."""
         return self._set("result", result)
 
     def name(
-        self: GetGlobalOperationBuilder[_Result, _rt.Unset],
+        self: GetGlobalOperationBuilder[_Result, _rt.Unset, _BuiltElement, _BuiltShape],
         name: _b.str | _ir.Attribute,
-    ) -> GetGlobalOperationBuilder[_Result, _rt.Set]:
+    ) -> GetGlobalOperationBuilder[_Result, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: flat symbol reference attribute."""
         return self._set("name", name)
 
-    def build(
-        self: GetGlobalOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetGlobalOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GetGlobalOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_get_global):
+class GetGlobalOperation(_rt.ValueView["_ty.MemRefKind", _ElemOut, _DimsOut], spec=_op_get_global):
     """The view of one `memref.get_global` op.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefget_global-memrefgetglobalop
@@ -248,12 +250,12 @@ class GetGlobalOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec
 
 def get_global(
     name: _b.str | _ir.Attribute,
-    result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
+    result: _ty.Stated[_ty.MemRefKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
     """Build `memref.get_global`.
 
     Args:
@@ -289,6 +291,7 @@ class GlobalOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Type], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["memref.global"]
+    build: _ty.Once[_ty.Build[GlobalOperation], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_Type, _t.Literal["type"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalOperationBuilder) -> None: ...
@@ -300,18 +303,18 @@ class GlobalOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Type], spec=_op_
         """Required attribute: string attribute."""
         return self._set("sym_name", sym_name)
 
-    def sym_visibility(self, sym_visibility: _rt.StringLike | None) -> _t.Self:
+    def sym_visibility(self, sym_visibility: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("sym_visibility", sym_visibility)
 
     def type(
         self: GlobalOperationBuilder[_SymName, _rt.Unset],
-        type: _rt.TypeLike | _ir.Attribute,
+        type: _ty.TypeLike | _ir.Attribute,
     ) -> GlobalOperationBuilder[_SymName, _rt.Set]:
         """Required attribute: memref type attribute."""
         return self._set("type", type)
 
-    def initial_value(self, initial_value: _rt.AnyAttribute | None) -> _t.Self:
+    def initial_value(self, initial_value: _ty.AnyAttribute | None) -> _t.Self:
         """Optional attribute: any attribute."""
         return self._set("initial_value", initial_value)
 
@@ -322,13 +325,6 @@ class GlobalOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Type], spec=_op_
     def alignment(self, alignment: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 64-bit signless integer attribute whose value is positive and whose value is a power of two > 0."""
         return self._set("alignment", alignment)
-
-    def build(
-        self: GlobalOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GlobalOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GlobalOperation(_rt.View, spec=_op_global_):
@@ -358,7 +354,7 @@ class GlobalOperation(_rt.View, spec=_op_global_):
         return self._get("sym_visibility")
 
     @_b.property
-    def type(self) -> _ir.Type:
+    def type(self) -> _ty.SomeType:
         """The attribute: memref type attribute."""
         return self._get("type")
 
@@ -380,13 +376,13 @@ class GlobalOperation(_rt.View, spec=_op_global_):
 
 def global_(
     sym_name: _b.str | _ir.Attribute,
-    type: _rt.TypeLike | _ir.Attribute,
+    type: _ty.TypeLike | _ir.Attribute,
     *,
-    sym_visibility: _rt.StringLike | None = None,
-    initial_value: _rt.AnyAttribute | None = None,
+    sym_visibility: _ty.StringLike | None = None,
+    initial_value: _ty.AnyAttribute | None = None,
     constant: _b.bool | _ir.Attribute | None = None,
     alignment: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> GlobalOperation:
@@ -415,11 +411,11 @@ _op_alloc = _rt.Spec(
     _rt.OperandField("dynamic_sizes", _is_index, "variadic"),
     _rt.OperandField("symbol_operands", _is_index, "variadic"),
     _rt.AttributeField("alignment", ("int", "i64"), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="allocates:memref custom_verifier operand_segments",
 )
 
 
-class AllocOperationBuilder(_rt.Builder, _t.Generic[_Memref, _DynamicSizes, _SymbolOperands], spec=_op_alloc):
+class AllocOperationBuilder(_rt.Builder, _t.Generic[_Memref, _DynamicSizes, _SymbolOperands, _BuiltElement, _BuiltShape], spec=_op_alloc):
     """Builds `memref.alloc`. Requires memref, dynamic_sizes, symbol_operands.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefalloc-memrefallocop
@@ -427,28 +423,29 @@ class AllocOperationBuilder(_rt.Builder, _t.Generic[_Memref, _DynamicSizes, _Sym
 
     __slots__ = ()
     _op: _t.Literal["memref.alloc"]
+    build: _ty.Once[_ty.Build[AllocOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Memref, _t.Literal["memref"], _ty.Needs[_DynamicSizes, _t.Literal["dynamic_sizes"], _ty.Needs[_SymbolOperands, _t.Literal["symbol_operands"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllocOperationBuilder) -> None: ...
 
     def memref(
         self: AllocOperationBuilder[_rt.Unset, _DynamicSizes, _SymbolOperands],
-        memref: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
-    ) -> AllocOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _DynamicSizes, _SymbolOperands]:
+        memref: _ty.Stated[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> AllocOperationBuilder[_rt.Set, _DynamicSizes, _SymbolOperands, _ElemOut, _DimsOut]:
         """Required result: memref of any type values."""
         return self._set("memref", memref)
 
     def dynamic_sizes(
-        self: AllocOperationBuilder[_Memref, _rt.Unset, _SymbolOperands],
-        dynamic_sizes: _t.Sequence[_rt.IndexLike],
-    ) -> AllocOperationBuilder[_Memref, _rt.Set, _SymbolOperands]:
+        self: AllocOperationBuilder[_Memref, _rt.Unset, _SymbolOperands, _BuiltElement, _BuiltShape],
+        dynamic_sizes: _t.Sequence[_ty.IndexLike],
+    ) -> AllocOperationBuilder[_Memref, _rt.Set, _SymbolOperands, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("dynamic_sizes", dynamic_sizes)
 
     def symbol_operands(
-        self: AllocOperationBuilder[_Memref, _DynamicSizes, _rt.Unset],
-        symbol_operands: _t.Sequence[_rt.IndexLike],
-    ) -> AllocOperationBuilder[_Memref, _DynamicSizes, _rt.Set]:
+        self: AllocOperationBuilder[_Memref, _DynamicSizes, _rt.Unset, _BuiltElement, _BuiltShape],
+        symbol_operands: _t.Sequence[_ty.IndexLike],
+    ) -> AllocOperationBuilder[_Memref, _DynamicSizes, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("symbol_operands", symbol_operands)
 
@@ -456,15 +453,8 @@ class AllocOperationBuilder(_rt.Builder, _t.Generic[_Memref, _DynamicSizes, _Sym
         """Optional attribute: 64-bit signless integer attribute whose value is positive and whose value is a power of two > 0."""
         return self._set("alignment", alignment)
 
-    def build(
-        self: AllocOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AllocOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AllocOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_alloc):
+class AllocOperation(_rt.ValueView["_ty.MemRefKind", _ElemOut, _DimsOut], spec=_op_alloc):
     """The view of one `memref.alloc` op.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefalloc-memrefallocop
@@ -481,17 +471,17 @@ class AllocOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
         """The result: memref of any type values."""
         return self._get("memref")
 
     @_b.property
-    def dynamic_sizes(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def dynamic_sizes(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("dynamic_sizes")
 
     @_b.property
-    def symbol_operands(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def symbol_operands(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("symbol_operands")
 
@@ -507,11 +497,11 @@ _op_alloca = _rt.Spec(
     _rt.OperandField("dynamic_sizes", _is_index, "variadic"),
     _rt.OperandField("symbol_operands", _is_index, "variadic"),
     _rt.AttributeField("alignment", ("int", "i64"), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="allocates:memref custom_verifier operand_segments",
 )
 
 
-class AllocaOperationBuilder(_rt.Builder, _t.Generic[_Memref, _DynamicSizes, _SymbolOperands], spec=_op_alloca):
+class AllocaOperationBuilder(_rt.Builder, _t.Generic[_Memref, _DynamicSizes, _SymbolOperands, _BuiltElement, _BuiltShape], spec=_op_alloca):
     """Builds `memref.alloca`. Requires memref, dynamic_sizes, symbol_operands.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefalloca-memrefallocaop
@@ -519,28 +509,29 @@ class AllocaOperationBuilder(_rt.Builder, _t.Generic[_Memref, _DynamicSizes, _Sy
 
     __slots__ = ()
     _op: _t.Literal["memref.alloca"]
+    build: _ty.Once[_ty.Build[AllocaOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Memref, _t.Literal["memref"], _ty.Needs[_DynamicSizes, _t.Literal["dynamic_sizes"], _ty.Needs[_SymbolOperands, _t.Literal["symbol_operands"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllocaOperationBuilder) -> None: ...
 
     def memref(
         self: AllocaOperationBuilder[_rt.Unset, _DynamicSizes, _SymbolOperands],
-        memref: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
-    ) -> AllocaOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _DynamicSizes, _SymbolOperands]:
+        memref: _ty.Stated[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> AllocaOperationBuilder[_rt.Set, _DynamicSizes, _SymbolOperands, _ElemOut, _DimsOut]:
         """Required result: memref of any type values."""
         return self._set("memref", memref)
 
     def dynamic_sizes(
-        self: AllocaOperationBuilder[_Memref, _rt.Unset, _SymbolOperands],
-        dynamic_sizes: _t.Sequence[_rt.IndexLike],
-    ) -> AllocaOperationBuilder[_Memref, _rt.Set, _SymbolOperands]:
+        self: AllocaOperationBuilder[_Memref, _rt.Unset, _SymbolOperands, _BuiltElement, _BuiltShape],
+        dynamic_sizes: _t.Sequence[_ty.IndexLike],
+    ) -> AllocaOperationBuilder[_Memref, _rt.Set, _SymbolOperands, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("dynamic_sizes", dynamic_sizes)
 
     def symbol_operands(
-        self: AllocaOperationBuilder[_Memref, _DynamicSizes, _rt.Unset],
-        symbol_operands: _t.Sequence[_rt.IndexLike],
-    ) -> AllocaOperationBuilder[_Memref, _DynamicSizes, _rt.Set]:
+        self: AllocaOperationBuilder[_Memref, _DynamicSizes, _rt.Unset, _BuiltElement, _BuiltShape],
+        symbol_operands: _t.Sequence[_ty.IndexLike],
+    ) -> AllocaOperationBuilder[_Memref, _DynamicSizes, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("symbol_operands", symbol_operands)
 
@@ -548,15 +539,8 @@ class AllocaOperationBuilder(_rt.Builder, _t.Generic[_Memref, _DynamicSizes, _Sy
         """Optional attribute: 64-bit signless integer attribute whose value is positive and whose value is a power of two > 0."""
         return self._set("alignment", alignment)
 
-    def build(
-        self: AllocaOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AllocaOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AllocaOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_alloca):
+class AllocaOperation(_rt.ValueView["_ty.MemRefKind", _ElemOut, _DimsOut], spec=_op_alloca):
     """The view of one `memref.alloca` op.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefalloca-memrefallocaop
@@ -573,17 +557,17 @@ class AllocaOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
         """The result: memref of any type values."""
         return self._get("memref")
 
     @_b.property
-    def dynamic_sizes(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def dynamic_sizes(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("dynamic_sizes")
 
     @_b.property
-    def symbol_operands(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def symbol_operands(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("symbol_operands")
 
@@ -598,11 +582,11 @@ _op_transpose = _rt.Spec(
     _rt.ResultField("result", _is_strided_memref_of_any_type_values),
     _rt.OperandField("in_", _is_strided_memref_of_any_type_values),
     _rt.AttributeField("permutation", ("affine_map",)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class TransposeOperationBuilder(_rt.Builder, _t.Generic[_Result, _In, _Permutation], spec=_op_transpose):
+class TransposeOperationBuilder(_rt.Builder, _t.Generic[_Result, _In, _Permutation, _BuiltElement, _BuiltShape], spec=_op_transpose):
     """Builds `memref.transpose`. Requires result, in_, permutation.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memreftranspose-memreftransposeop
@@ -610,46 +594,40 @@ class TransposeOperationBuilder(_rt.Builder, _t.Generic[_Result, _In, _Permutati
 
     __slots__ = ()
     _op: _t.Literal["memref.transpose"]
+    build: _ty.Once[_ty.Build[TransposeOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_In, _t.Literal["in_"], _ty.Needs[_Permutation, _t.Literal["permutation"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TransposeOperationBuilder) -> None: ...
 
     def result(
-        self: TransposeOperationBuilder[_rt.Unset, _In, _Permutation],
-        result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
-    ) -> TransposeOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _In, _Permutation]:
+        self: TransposeOperationBuilder[_rt.Unset, _In, _Permutation, _BuiltElement],
+        result: _ty.Annotation[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> TransposeOperationBuilder[_rt.Set, _In, _Permutation, _BuiltElement, _DimsOut]:
         """Required result: strided memref of any type values."""
         return self._set("result", result)
 
     def in_(
-        self: TransposeOperationBuilder[_Result, _rt.Unset, _Permutation],
-        in_: _rt.Operand[_rt.MemRefKind, _Elem, _Dims],
-    ) -> TransposeOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Permutation]:
+        self: TransposeOperationBuilder[_Result, _rt.Unset, _Permutation, _t.Any, _BuiltShape],
+        in_: _ty.Operand[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> TransposeOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Permutation, _ElemOut, _BuiltShape]:
         """Required operand: strided memref of any type values."""
         return self._set("in_", in_)
 
     def permutation(
-        self: TransposeOperationBuilder[_Result, _In, _rt.Unset],
-        permutation: _rt.AffineMapLike,
-    ) -> TransposeOperationBuilder[_Result, _In, _rt.Set]:
+        self: TransposeOperationBuilder[_Result, _In, _rt.Unset, _BuiltElement, _BuiltShape],
+        permutation: _ty.AffineMapLike,
+    ) -> TransposeOperationBuilder[_Result, _In, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: AffineMap attribute."""
         return self._set("permutation", permutation)
 
     def infer_result(
-        self: TransposeOperationBuilder[_rt.Unset, _In, _Permutation],
-    ) -> TransposeOperationBuilder[_rt.Set, _In, _Permutation]:
+        self: TransposeOperationBuilder[_rt.Unset, _In, _Permutation, _BuiltElement, _BuiltShape],
+    ) -> TransposeOperationBuilder[_rt.Set, _In, _Permutation, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: TransposeOperationBuilder[_rt.Set[_t.Any, _t.Any, _DimsOut], _rt.Set[_t.Any, _ElemOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TransposeOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class TransposeOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_transpose):
+class TransposeOperation(_rt.ValueView["_ty.MemRefKind", _ElemOut, _DimsOut], spec=_op_transpose):
     """The view of one `memref.transpose` op.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memreftranspose-memreftransposeop
@@ -666,7 +644,7 @@ class TransposeOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def in_(self) -> _ir.Value[_rt.MemRefKind]:
+    def in_(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: strided memref of any type values."""
         return self._get("in_")
 
@@ -677,14 +655,14 @@ class TransposeOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec
 
 
 def transpose(
-    in_: _rt.Operand[_rt.MemRefKind, _ElemOut],
-    permutation: _rt.AffineMapLike,
-    result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut] | None = None,
+    in_: _ty.Operand[_ty.MemRefKind, _ElemOut],
+    permutation: _ty.AffineMapLike,
+    result: _ty.Annotation[_ty.MemRefKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
     """Build `memref.transpose`.
 
     Args:
@@ -705,7 +683,7 @@ _op_rank = _rt.Spec(
     "memref.rank",
     _rt.ResultField("result", _is_index, required=False),
     _rt.OperandField("memref", _is_ranked_or_unranked_memref_of_any),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -717,30 +695,24 @@ class RankOperationBuilder(_rt.Builder, _t.Generic[_Memref], spec=_op_rank):
 
     __slots__ = ()
     _op: _t.Literal["memref.rank"]
+    build: _ty.Once[_ty.Build[RankOperation], _ty.Needs[_Memref, _t.Literal["memref"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RankOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
     def memref(
         self: RankOperationBuilder[_rt.Unset],
-        memref: _rt.Operand[_rt.MemRefKind],
+        memref: _ty.Operand[_ty.MemRefKind],
     ) -> RankOperationBuilder[_rt.Set]:
         """Required operand: ranked or unranked memref of any type values."""
         return self._set("memref", memref)
 
-    def build(
-        self: RankOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RankOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class RankOperation(_rt.ValueView[_rt.IndexKind], spec=_op_rank):
+class RankOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_rank):
     """The view of one `memref.rank` op.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefrank-memrefrankop
@@ -757,19 +729,19 @@ class RankOperation(_rt.ValueView[_rt.IndexKind], spec=_op_rank):
         return self._to_builder()
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: ranked or unranked memref of any type values."""
         return self._get("memref")
 
 
 def rank(
-    memref: _rt.Operand[_rt.MemRefKind],
+    memref: _ty.Operand[_ty.MemRefKind],
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `memref.rank`.
 
     Args:
@@ -788,6 +760,7 @@ def rank(
 _op_dealloc = _rt.Spec(
     "memref.dealloc",
     _rt.OperandField("memref", _is_ranked_or_unranked_memref_of_any),
+    traits="frees:memref",
 )
 
 
@@ -799,23 +772,17 @@ class DeallocOperationBuilder(_rt.Builder, _t.Generic[_Memref], spec=_op_dealloc
 
     __slots__ = ()
     _op: _t.Literal["memref.dealloc"]
+    build: _ty.Once[_ty.Build[DeallocOperation], _ty.Needs[_Memref, _t.Literal["memref"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeallocOperationBuilder) -> None: ...
 
     def memref(
         self: DeallocOperationBuilder[_rt.Unset],
-        memref: _rt.Operand[_rt.MemRefKind],
+        memref: _ty.Operand[_ty.MemRefKind],
     ) -> DeallocOperationBuilder[_rt.Set]:
         """Required operand: ranked or unranked memref of any type values."""
         return self._set("memref", memref)
-
-    def build(
-        self: DeallocOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DeallocOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DeallocOperation(_rt.View, spec=_op_dealloc):
@@ -835,15 +802,15 @@ class DeallocOperation(_rt.View, spec=_op_dealloc):
         return self._to_builder()
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: ranked or unranked memref of any type values."""
         return self._get("memref")
 
 
 def dealloc(
-    memref: _rt.Operand[_rt.MemRefKind],
+    memref: _ty.Operand[_ty.MemRefKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DeallocOperation:
@@ -866,13 +833,13 @@ _op_assume_alignment = _rt.Spec(
     _rt.ResultField("result", _is_memref_of_any_type_values, required=False),
     _rt.OperandField("memref", _is_memref_of_any_type_values),
     _rt.AttributeField("alignment", ("int", "i32")),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("memref", "result"),),
     differs_on=(19,),
 )
 
 
-class AssumeAlignmentOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Alignment], spec=_op_assume_alignment):
+class AssumeAlignmentOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Alignment, _BuiltElement, _BuiltShape], spec=_op_assume_alignment):
     """Builds `memref.assume_alignment`. Requires memref, alignment.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefassume_alignment-memrefassumealignmentop
@@ -880,37 +847,31 @@ class AssumeAlignmentOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Alignmen
 
     __slots__ = ()
     _op: _t.Literal["memref.assume_alignment"]
+    build: _ty.Once[_ty.Build[AssumeAlignmentOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Memref, _t.Literal["memref"], _ty.Needs[_Alignment, _t.Literal["alignment"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AssumeAlignmentOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: memref of any type values."""
         return self._set("result", result)
 
     def memref(
         self: AssumeAlignmentOperationBuilder[_rt.Unset, _Alignment],
-        memref: _rt.Operand[_rt.MemRefKind, _Elem, _Dims],
-    ) -> AssumeAlignmentOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Alignment]:
+        memref: _ty.Operand[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> AssumeAlignmentOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Alignment, _ElemOut, _DimsOut]:
         """Required operand: memref of any type values."""
         return self._set("memref", memref)
 
     def alignment(
-        self: AssumeAlignmentOperationBuilder[_Memref, _rt.Unset],
+        self: AssumeAlignmentOperationBuilder[_Memref, _rt.Unset, _BuiltElement, _BuiltShape],
         alignment: _b.int | _ir.Attribute,
-    ) -> AssumeAlignmentOperationBuilder[_Memref, _rt.Set]:
+    ) -> AssumeAlignmentOperationBuilder[_Memref, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute whose value is positive."""
         return self._set("alignment", alignment)
 
-    def build(
-        self: AssumeAlignmentOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AssumeAlignmentOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AssumeAlignmentOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_assume_alignment):
+class AssumeAlignmentOperation(_rt.ValueView["_ty.MemRefKind", _ElemOut, _DimsOut], spec=_op_assume_alignment):
     """The view of one `memref.assume_alignment` op.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefassume_alignment-memrefassumealignmentop
@@ -927,7 +888,7 @@ class AssumeAlignmentOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut]
         return self._to_builder()
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("memref")
 
@@ -938,14 +899,14 @@ class AssumeAlignmentOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut]
 
 
 def assume_alignment(
-    memref: _rt.Source[_rt.MemRefKind, _Elem, _Dims, _rt.MemRefKind, _ElemOut, _DimsOut],
+    memref: _ty.Operand[_ty.MemRefKind, _ElemOut, _DimsOut],
     alignment: _b.int | _ir.Attribute,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
     """Build `memref.assume_alignment`.
 
     Args:
@@ -969,7 +930,7 @@ _op_prefetch = _rt.Spec(
     _rt.AttributeField("is_write", ("bool",), key="isWrite"),
     _rt.AttributeField("locality_hint", ("int", "i32"), key="localityHint"),
     _rt.AttributeField("is_data_cache", ("bool",), key="isDataCache"),
-    traits="custom_verifier",
+    traits="custom_verifier writes:memref",
 )
 
 
@@ -981,20 +942,21 @@ class PrefetchOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Indices, _IsWri
 
     __slots__ = ()
     _op: _t.Literal["memref.prefetch"]
+    build: _ty.Once[_ty.Build[PrefetchOperation], _ty.Needs[_Memref, _t.Literal["memref"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_IsWrite, _t.Literal["is_write"], _ty.Needs[_LocalityHint, _t.Literal["locality_hint"], _ty.Needs[_IsDataCache, _t.Literal["is_data_cache"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PrefetchOperationBuilder) -> None: ...
 
     def memref(
         self: PrefetchOperationBuilder[_rt.Unset, _Indices, _IsWrite, _LocalityHint, _IsDataCache],
-        memref: _rt.Operand[_rt.MemRefKind],
+        memref: _ty.Operand[_ty.MemRefKind],
     ) -> PrefetchOperationBuilder[_rt.Set, _Indices, _IsWrite, _LocalityHint, _IsDataCache]:
         """Required operand: memref of any type values."""
         return self._set("memref", memref)
 
     def indices(
         self: PrefetchOperationBuilder[_Memref, _rt.Unset, _IsWrite, _LocalityHint, _IsDataCache],
-        indices: _t.Sequence[_rt.IndexLike],
+        indices: _t.Sequence[_ty.IndexLike],
     ) -> PrefetchOperationBuilder[_Memref, _rt.Set, _IsWrite, _LocalityHint, _IsDataCache]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
@@ -1020,13 +982,6 @@ class PrefetchOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Indices, _IsWri
         """Required attribute: bool attribute."""
         return self._set("is_data_cache", is_data_cache)
 
-    def build(
-        self: PrefetchOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PrefetchOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
-
 
 class PrefetchOperation(_rt.View, spec=_op_prefetch):
     """The view of one `memref.prefetch` op.
@@ -1045,12 +1000,12 @@ class PrefetchOperation(_rt.View, spec=_op_prefetch):
         return self._to_builder()
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("memref")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
@@ -1071,13 +1026,13 @@ class PrefetchOperation(_rt.View, spec=_op_prefetch):
 
 
 def prefetch(
-    memref: _rt.Operand[_rt.MemRefKind],
-    indices: _t.Sequence[_rt.IndexLike],
+    memref: _ty.Operand[_ty.MemRefKind],
+    indices: _t.Sequence[_ty.IndexLike],
     is_write: _b.bool | _ir.Attribute,
     locality_hint: _b.int | _ir.Attribute,
     is_data_cache: _b.bool | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PrefetchOperation:
@@ -1106,11 +1061,11 @@ _op_load = _rt.Spec(
     _rt.OperandField("indices", _is_index, "variadic"),
     _rt.AttributeField("nontemporal", ("bool",), "defaulted"),
     _rt.AttributeField("alignment", ("int", "i64"), "optional", differs_on=(19,)),
-    traits="custom_verifier infers",
+    traits="custom_verifier infers reads:memref",
 )
 
 
-class LoadOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Indices], spec=_op_load):
+class LoadOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Indices, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_load):
     """Builds `memref.load`. Requires memref, indices.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefload-memrefloadop
@@ -1118,25 +1073,26 @@ class LoadOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Indices], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["memref.load"]
+    build: _ty.Once[_ty.Build[LoadOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Memref, _t.Literal["memref"], _ty.Needs[_Indices, _t.Literal["indices"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoadOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: any type."""
         return self._set("result", result)
 
     def memref(
         self: LoadOperationBuilder[_rt.Unset, _Indices],
-        memref: _rt.Container[_rt.MemRefKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _Elem, _Dims],
-    ) -> LoadOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Indices]:
+        memref: _ty.Container[_ty.MemRefKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _OwnElement],
+    ) -> LoadOperationBuilder[_rt.Set, _Indices, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: memref of any type values."""
         return self._set("memref", memref)
 
     def indices(
-        self: LoadOperationBuilder[_Memref, _rt.Unset],
-        indices: _t.Sequence[_rt.IndexLike],
-    ) -> LoadOperationBuilder[_Memref, _rt.Set]:
+        self: LoadOperationBuilder[_Memref, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        indices: _t.Sequence[_ty.IndexLike],
+    ) -> LoadOperationBuilder[_Memref, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
 
@@ -1147,13 +1103,6 @@ class LoadOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Indices], spec=_op_
     def alignment(self, alignment: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 64-bit signless integer attribute whose value is positive and whose value is a power of two > 0."""
         return self._set("alignment", alignment)
-
-    def build(
-        self: LoadOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LoadOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LoadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_load):
@@ -1173,12 +1122,12 @@ class LoadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_loa
         return self._to_builder()
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("memref")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
@@ -1194,13 +1143,13 @@ class LoadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_loa
 
 
 def load(
-    memref: _rt.Container[_rt.MemRefKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _Elem, _Dims],
-    indices: _t.Sequence[_rt.IndexLike],
+    memref: _ty.Container[_ty.MemRefKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _OwnElement],
+    indices: _t.Sequence[_ty.IndexLike],
     *,
     nontemporal: _b.bool | _ir.Attribute | None = None,
     alignment: _b.int | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1233,11 +1182,11 @@ _op_generic_atomic_rmw = _rt.Spec(
     _rt.OperandField("memref", _is_memref_of_signless_integer_or_floating),
     _rt.OperandField("indices", _is_index, "variadic"),
     _rt.RegionField("atomic_body", terminator="memref.atomic_yield"),
-    traits="custom_verifier infers single_block",
+    traits="custom_verifier infers reads:memref single_block writes:memref",
 )
 
 
-class GenericAtomicRMWOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Indices, _AtomicBody], spec=_op_generic_atomic_rmw):
+class GenericAtomicRMWOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Indices, _AtomicBody, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_generic_atomic_rmw):
     """Builds `memref.generic_atomic_rmw`. Requires memref, indices, atomic_body.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefgeneric_atomic_rmw-memrefgenericatomicrmwop
@@ -1245,41 +1194,35 @@ class GenericAtomicRMWOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Indices
 
     __slots__ = ()
     _op: _t.Literal["memref.generic_atomic_rmw"]
+    build: _ty.Once[_ty.Build[GenericAtomicRMWOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Memref, _t.Literal["memref"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_AtomicBody, _t.Literal["atomic_body"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GenericAtomicRMWOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless integer or floating-point."""
         return self._set("result", result)
 
     def memref(
         self: GenericAtomicRMWOperationBuilder[_rt.Unset, _Indices, _AtomicBody],
-        memref: _rt.Container[_rt.MemRefKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _Elem, _Dims],
-    ) -> GenericAtomicRMWOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Indices, _AtomicBody]:
+        memref: _ty.Container[_ty.MemRefKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _OwnElement],
+    ) -> GenericAtomicRMWOperationBuilder[_rt.Set, _Indices, _AtomicBody, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: memref of signless integer or floating-point values."""
         return self._set("memref", memref)
 
     def indices(
-        self: GenericAtomicRMWOperationBuilder[_Memref, _rt.Unset, _AtomicBody],
-        indices: _t.Sequence[_rt.IndexLike],
-    ) -> GenericAtomicRMWOperationBuilder[_Memref, _rt.Set, _AtomicBody]:
+        self: GenericAtomicRMWOperationBuilder[_Memref, _rt.Unset, _AtomicBody, _BuiltKind, _BuiltElement, _BuiltShape],
+        indices: _t.Sequence[_ty.IndexLike],
+    ) -> GenericAtomicRMWOperationBuilder[_Memref, _rt.Set, _AtomicBody, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
 
     def atomic_body(
-        self: GenericAtomicRMWOperationBuilder[_Memref, _Indices, _rt.Unset],
-        atomic_body: _rt.Body,
-    ) -> GenericAtomicRMWOperationBuilder[_Memref, _Indices, _rt.Set]:
+        self: GenericAtomicRMWOperationBuilder[_Memref, _Indices, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        atomic_body: _ty.Body,
+    ) -> GenericAtomicRMWOperationBuilder[_Memref, _Indices, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required region: a function of the block arguments that returns the operands of `memref.atomic_yield`, or an `opbuild.Region`."""
         return self._set("atomic_body", atomic_body)
-
-    def build(
-        self: GenericAtomicRMWOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GenericAtomicRMWOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GenericAtomicRMWOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_generic_atomic_rmw):
@@ -1299,12 +1242,12 @@ class GenericAtomicRMWOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], 
         return self._to_builder()
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of signless integer or floating-point values."""
         return self._get("memref")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
@@ -1314,39 +1257,16 @@ class GenericAtomicRMWOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], 
         return self._get("atomic_body")
 
 
-@_t.overload
 def generic_atomic_rmw(
-    memref: _rt.Container[_rt.MemRefKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _Elem, _Dims],
-    indices: _t.Sequence[_rt.IndexLike],
-    body: _rt.Body1[_t.Any, _Rest],
+    memref: _ty.Container[_ty.MemRefKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _OwnElement],
+    indices: _t.Sequence[_ty.IndexLike],
+    body: _ty.Body1[_t.Any, _Rest],
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]: ...
-@_t.overload
-def generic_atomic_rmw(
-    memref: _rt.Container[_rt.MemRefKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _Elem, _Dims],
-    indices: _t.Sequence[_rt.IndexLike],
-    *,
-    atomic_body: _rt.Body1[_t.Any, _Rest],
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]: ...
-def generic_atomic_rmw(
-    memref: _b.object,
-    indices: _t.Sequence[_rt.IndexLike],
-    body: _rt.Body | None = None,
-    *,
-    atomic_body: _rt.Body | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value:
+) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
     """Build `memref.generic_atomic_rmw`.
 
     Args:
@@ -1362,7 +1282,7 @@ def generic_atomic_rmw(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefgeneric_atomic_rmw-memrefgenericatomicrmwop
     """
-    return _rt.build(_op_generic_atomic_rmw, (result, memref, indices, attributes), loc, ip, (_rt.either(_op_generic_atomic_rmw, "atomic_body", body, atomic_body),))
+    return _rt.build(_op_generic_atomic_rmw, (result, memref, indices, attributes), loc, ip, (body,))
 
 
 _op_dma_start = _rt.Spec(
@@ -1380,23 +1300,17 @@ class DmaStartOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_dma_
 
     __slots__ = ()
     _op: _t.Literal["memref.dma_start"]
+    build: _ty.Once[_ty.Build[DmaStartOperation], _ty.Needs[_Operands, _t.Literal["operands"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DmaStartOperationBuilder) -> None: ...
 
     def operands(
         self: DmaStartOperationBuilder[_rt.Unset],
-        operands: _t.Sequence[_rt.Operand],
+        operands: _t.Sequence[_ty.Operand],
     ) -> DmaStartOperationBuilder[_rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("operands", operands)
-
-    def build(
-        self: DmaStartOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DmaStartOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DmaStartOperation(_rt.View, spec=_op_dma_start):
@@ -1422,9 +1336,9 @@ class DmaStartOperation(_rt.View, spec=_op_dma_start):
 
 
 def dma_start(
-    operands: _t.Sequence[_rt.Operand],
+    operands: _t.Sequence[_ty.Operand],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DmaStartOperation:
@@ -1446,7 +1360,7 @@ _op_distinct_objects = _rt.Spec(
     "memref.distinct_objects",
     _rt.ResultField("results", _is_memref_of_any_type_values, "variadic", required=False),
     _rt.OperandField("operands", _is_memref_of_any_type_values, "variadic"),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -1459,27 +1373,21 @@ class DistinctObjectsOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_
 
     __slots__ = ()
     _op: _t.Literal["memref.distinct_objects"]
+    build: _ty.Once[_ty.Build[DistinctObjectsOperation], _ty.Needs[_Operands, _t.Literal["operands"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DistinctObjectsOperationBuilder) -> None: ...
 
-    def results(self, results: _t.Sequence[_rt.TypeLike] | None) -> _t.Self:
+    def results(self, results: _t.Sequence[_ty.TypeLike] | None) -> _t.Self:
         """Inferred result: a list, each memref of any type values."""
         return self._set("results", results)
 
     def operands(
         self: DistinctObjectsOperationBuilder[_rt.Unset],
-        operands: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+        operands: _t.Sequence[_ty.Operand[_ty.MemRefKind]],
     ) -> DistinctObjectsOperationBuilder[_rt.Set]:
         """Required operand: a list, each memref of any type values."""
         return self._set("operands", operands)
-
-    def build(
-        self: DistinctObjectsOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DistinctObjectsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DistinctObjectsOperation(_rt.View, spec=_op_distinct_objects):
@@ -1499,29 +1407,29 @@ class DistinctObjectsOperation(_rt.View, spec=_op_distinct_objects):
         return self._to_builder()
 
     @_b.property
-    def results(self) -> _b.list[_ir.Value[_rt.MemRefKind]]:
+    def results(self) -> _b.list[_ir.Value[_ty.MemRefKind]]:
         """The result: a list, each memref of any type values."""
         return self._get("results")
 
     @_b.property
-    def operands(self) -> _b.list[_ir.Value[_rt.MemRefKind]]:
+    def operands(self) -> _b.list[_ir.Value[_ty.MemRefKind]]:
         """The operand: a list, each memref of any type values."""
         return self._get("operands")
 
     @_b.property
-    def result(self) -> _ir.Value[_rt.MemRefKind]:
+    def result(self) -> _ir.Value[_ty.MemRefKind]:
         """The result, if there is exactly one."""
         return self._sole_result()
 
 
 def distinct_objects(
-    operands: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    operands: _t.Sequence[_ty.Operand[_ty.MemRefKind]],
     *,
-    results: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
+    results: _t.Sequence[_ty.TypeLike] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.MemRefKind], ...]:
+) -> _b.tuple[_ir.Value[_ty.MemRefKind], ...]:
     """Build `memref.distinct_objects`.
 
     Args:
@@ -1540,7 +1448,7 @@ def distinct_objects(
 _op_atomic_yield = _rt.Spec(
     "memref.atomic_yield",
     _rt.OperandField("result", _is_any_type),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure return_like speculatable terminator",
 )
 
 
@@ -1552,23 +1460,17 @@ class AtomicYieldOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_ato
 
     __slots__ = ()
     _op: _t.Literal["memref.atomic_yield"]
+    build: _ty.Once[_ty.Build[AtomicYieldOperation], _ty.Needs[_Result, _t.Literal["result"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicYieldOperationBuilder) -> None: ...
 
     def result(
         self: AtomicYieldOperationBuilder[_rt.Unset],
-        result: _rt.Operand,
+        result: _ty.Operand,
     ) -> AtomicYieldOperationBuilder[_rt.Set]:
         """Required operand: any type."""
         return self._set("result", result)
-
-    def build(
-        self: AtomicYieldOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AtomicYieldOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AtomicYieldOperation(_rt.View, spec=_op_atomic_yield):
@@ -1594,9 +1496,9 @@ class AtomicYieldOperation(_rt.View, spec=_op_atomic_yield):
 
 
 def atomic_yield(
-    result: _rt.Operand,
+    result: _ty.Operand,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AtomicYieldOperation:
@@ -1617,7 +1519,7 @@ def atomic_yield(
 _op_alloca_scope_return = _rt.Spec(
     "memref.alloca_scope.return",
     _rt.OperandField("results", _is_any_type, "variadic"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure return_like speculatable terminator",
 )
 
 
@@ -1629,23 +1531,17 @@ class AllocaScopeReturnOperationBuilder(_rt.Builder, _t.Generic[_Results], spec=
 
     __slots__ = ()
     _op: _t.Literal["memref.alloca_scope.return"]
+    build: _ty.Once[_ty.Build[AllocaScopeReturnOperation], _ty.Needs[_Results, _t.Literal["results"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllocaScopeReturnOperationBuilder) -> None: ...
 
     def results(
         self: AllocaScopeReturnOperationBuilder[_rt.Unset],
-        results: _t.Sequence[_rt.Operand],
+        results: _t.Sequence[_ty.Operand],
     ) -> AllocaScopeReturnOperationBuilder[_rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("results", results)
-
-    def build(
-        self: AllocaScopeReturnOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AllocaScopeReturnOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AllocaScopeReturnOperation(_rt.View, spec=_op_alloca_scope_return):
@@ -1671,9 +1567,9 @@ class AllocaScopeReturnOperation(_rt.View, spec=_op_alloca_scope_return):
 
 
 def alloca_scope_return(
-    results: _t.Sequence[_rt.Operand],
+    results: _t.Sequence[_ty.Operand],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AllocaScopeReturnOperation:
@@ -1695,7 +1591,7 @@ _op_extract_aligned_pointer_as_index = _rt.Spec(
     "memref.extract_aligned_pointer_as_index",
     _rt.ResultField("aligned_pointer", _is_index, required=False),
     _rt.OperandField("source", _is_ranked_or_unranked_memref_of_any),
-    traits="infers pure same_variadic_results",
+    traits="infers pure same_variadic_results speculatable",
 )
 
 
@@ -1707,30 +1603,24 @@ class ExtractAlignedPointerAsIndexOperationBuilder(_rt.Builder, _t.Generic[_Sour
 
     __slots__ = ()
     _op: _t.Literal["memref.extract_aligned_pointer_as_index"]
+    build: _ty.Once[_ty.Build[ExtractAlignedPointerAsIndexOperation], _ty.Needs[_Source, _t.Literal["source"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractAlignedPointerAsIndexOperationBuilder) -> None: ...
 
-    def aligned_pointer(self, aligned_pointer: _rt.TypeLike | None) -> _t.Self:
+    def aligned_pointer(self, aligned_pointer: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("aligned_pointer", aligned_pointer)
 
     def source(
         self: ExtractAlignedPointerAsIndexOperationBuilder[_rt.Unset],
-        source: _rt.Operand[_rt.MemRefKind],
+        source: _ty.Operand[_ty.MemRefKind],
     ) -> ExtractAlignedPointerAsIndexOperationBuilder[_rt.Set]:
         """Required operand: ranked or unranked memref of any type values."""
         return self._set("source", source)
 
-    def build(
-        self: ExtractAlignedPointerAsIndexOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExtractAlignedPointerAsIndexOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ExtractAlignedPointerAsIndexOperation(_rt.ValueView[_rt.IndexKind], spec=_op_extract_aligned_pointer_as_index):
+class ExtractAlignedPointerAsIndexOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_extract_aligned_pointer_as_index):
     """The view of one `memref.extract_aligned_pointer_as_index` op.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefextract_aligned_pointer_as_index-memrefextractalignedpointerasindexop
@@ -1747,24 +1637,24 @@ class ExtractAlignedPointerAsIndexOperation(_rt.ValueView[_rt.IndexKind], spec=_
         return self._to_builder()
 
     @_b.property
-    def aligned_pointer(self) -> _ir.Value[_rt.IndexKind]:
+    def aligned_pointer(self) -> _ir.Value[_ty.IndexKind]:
         """The result: index."""
         return self._get("aligned_pointer")
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.MemRefKind]:
+    def source(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: ranked or unranked memref of any type values."""
         return self._get("source")
 
 
 def extract_aligned_pointer_as_index(
-    source: _rt.Operand[_rt.MemRefKind],
+    source: _ty.Operand[_ty.MemRefKind],
     *,
-    aligned_pointer: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    aligned_pointer: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `memref.extract_aligned_pointer_as_index`.
 
     Args:
@@ -1784,11 +1674,11 @@ _op_cast = _rt.Spec(
     "memref.cast",
     _rt.ResultField("dest", _is_ranked_or_unranked_memref_of_any),
     _rt.OperandField("source", _is_ranked_or_unranked_memref_of_any),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class CastOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source], spec=_op_cast):
+class CastOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source, _BuiltElement, _BuiltShape], spec=_op_cast):
     """Builds `memref.cast`. Requires dest, source.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefcast-memrefcastop
@@ -1796,33 +1686,27 @@ class CastOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source], spec=_op_cas
 
     __slots__ = ()
     _op: _t.Literal["memref.cast"]
+    build: _ty.Once[_ty.Build[CastOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_Source, _t.Literal["source"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CastOperationBuilder) -> None: ...
 
     def dest(
         self: CastOperationBuilder[_rt.Unset, _Source],
-        dest: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
-    ) -> CastOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source]:
+        dest: _ty.Stated[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> CastOperationBuilder[_rt.Set, _Source, _ElemOut, _DimsOut]:
         """Required result: ranked or unranked memref of any type values."""
         return self._set("dest", dest)
 
     def source(
-        self: CastOperationBuilder[_Dest, _rt.Unset],
-        source: _rt.Operand[_rt.MemRefKind],
-    ) -> CastOperationBuilder[_Dest, _rt.Set]:
+        self: CastOperationBuilder[_Dest, _rt.Unset, _BuiltElement, _BuiltShape],
+        source: _ty.Operand[_ty.MemRefKind],
+    ) -> CastOperationBuilder[_Dest, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: ranked or unranked memref of any type values."""
         return self._set("source", source)
 
-    def build(
-        self: CastOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CastOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class CastOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_cast):
+class CastOperation(_rt.ValueView["_ty.MemRefKind", _ElemOut, _DimsOut], spec=_op_cast):
     """The view of one `memref.cast` op.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefcast-memrefcastop
@@ -1839,24 +1723,24 @@ class CastOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def dest(self) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+    def dest(self) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
         """The result: ranked or unranked memref of any type values."""
         return self._get("dest")
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.MemRefKind]:
+    def source(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: ranked or unranked memref of any type values."""
         return self._get("source")
 
 
 def cast(
-    source: _rt.Operand[_rt.MemRefKind],
-    dest: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
+    source: _ty.Operand[_ty.MemRefKind],
+    dest: _ty.Stated[_ty.MemRefKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
     """Build `memref.cast`.
 
     Args:
@@ -1876,11 +1760,11 @@ _op_memory_space_cast = _rt.Spec(
     "memref.memory_space_cast",
     _rt.ResultField("dest", _is_ranked_or_unranked_memref_of_any),
     _rt.OperandField("source", _is_ranked_or_unranked_memref_of_any),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class MemorySpaceCastOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source], spec=_op_memory_space_cast):
+class MemorySpaceCastOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source, _BuiltElement, _BuiltShape], spec=_op_memory_space_cast):
     """Builds `memref.memory_space_cast`. Requires dest, source.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefmemory_space_cast-memrefmemoryspacecastop
@@ -1888,33 +1772,27 @@ class MemorySpaceCastOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source], s
 
     __slots__ = ()
     _op: _t.Literal["memref.memory_space_cast"]
+    build: _ty.Once[_ty.Build[MemorySpaceCastOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_Source, _t.Literal["source"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemorySpaceCastOperationBuilder) -> None: ...
 
     def dest(
         self: MemorySpaceCastOperationBuilder[_rt.Unset, _Source],
-        dest: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
-    ) -> MemorySpaceCastOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source]:
+        dest: _ty.Stated[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> MemorySpaceCastOperationBuilder[_rt.Set, _Source, _ElemOut, _DimsOut]:
         """Required result: ranked or unranked memref of any type values."""
         return self._set("dest", dest)
 
     def source(
-        self: MemorySpaceCastOperationBuilder[_Dest, _rt.Unset],
-        source: _rt.Operand[_rt.MemRefKind],
-    ) -> MemorySpaceCastOperationBuilder[_Dest, _rt.Set]:
+        self: MemorySpaceCastOperationBuilder[_Dest, _rt.Unset, _BuiltElement, _BuiltShape],
+        source: _ty.Operand[_ty.MemRefKind],
+    ) -> MemorySpaceCastOperationBuilder[_Dest, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: ranked or unranked memref of any type values."""
         return self._set("source", source)
 
-    def build(
-        self: MemorySpaceCastOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MemorySpaceCastOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MemorySpaceCastOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_memory_space_cast):
+class MemorySpaceCastOperation(_rt.ValueView["_ty.MemRefKind", _ElemOut, _DimsOut], spec=_op_memory_space_cast):
     """The view of one `memref.memory_space_cast` op.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefmemory_space_cast-memrefmemoryspacecastop
@@ -1931,24 +1809,24 @@ class MemorySpaceCastOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut]
         return self._to_builder()
 
     @_b.property
-    def dest(self) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+    def dest(self) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
         """The result: ranked or unranked memref of any type values."""
         return self._get("dest")
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.MemRefKind]:
+    def source(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: ranked or unranked memref of any type values."""
         return self._get("source")
 
 
 def memory_space_cast(
-    source: _rt.Operand[_rt.MemRefKind],
-    dest: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
+    source: _ty.Operand[_ty.MemRefKind],
+    dest: _ty.Stated[_ty.MemRefKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
     """Build `memref.memory_space_cast`.
 
     Args:
@@ -1971,7 +1849,7 @@ _op_extract_strided_metadata = _rt.Spec(
     _rt.ResultField("sizes", _is_index, "variadic", required=False),
     _rt.ResultField("strides", _is_index, "variadic", required=False),
     _rt.OperandField("source", _is_strided_memref_of_any_type_values),
-    traits="custom_inference custom_verifier infers pure same_variadic_results",
+    traits="custom_inference custom_verifier infers pure same_variadic_results speculatable",
 )
 
 
@@ -1983,39 +1861,33 @@ class ExtractStridedMetadataOperationBuilder(_rt.Builder, _t.Generic[_Source], s
 
     __slots__ = ()
     _op: _t.Literal["memref.extract_strided_metadata"]
+    build: _ty.Once[_ty.Build[ExtractStridedMetadataOperation], _ty.Needs[_Source, _t.Literal["source"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractStridedMetadataOperationBuilder) -> None: ...
 
-    def base_buffer(self, base_buffer: _rt.TypeLike | None) -> _t.Self:
+    def base_buffer(self, base_buffer: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: strided memref of any type values of rank 0."""
         return self._set("base_buffer", base_buffer)
 
-    def offset(self, offset: _rt.TypeLike | None) -> _t.Self:
+    def offset(self, offset: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("offset", offset)
 
-    def sizes(self, sizes: _t.Sequence[_rt.TypeLike] | None) -> _t.Self:
+    def sizes(self, sizes: _t.Sequence[_ty.TypeLike] | None) -> _t.Self:
         """Inferred result: a list, each index."""
         return self._set("sizes", sizes)
 
-    def strides(self, strides: _t.Sequence[_rt.TypeLike] | None) -> _t.Self:
+    def strides(self, strides: _t.Sequence[_ty.TypeLike] | None) -> _t.Self:
         """Inferred result: a list, each index."""
         return self._set("strides", strides)
 
     def source(
         self: ExtractStridedMetadataOperationBuilder[_rt.Unset],
-        source: _rt.Operand[_rt.MemRefKind],
+        source: _ty.Operand[_ty.MemRefKind],
     ) -> ExtractStridedMetadataOperationBuilder[_rt.Set]:
         """Required operand: strided memref of any type values."""
         return self._set("source", source)
-
-    def build(
-        self: ExtractStridedMetadataOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExtractStridedMetadataOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ExtractStridedMetadataOperation(_rt.View, spec=_op_extract_strided_metadata):
@@ -2035,39 +1907,39 @@ class ExtractStridedMetadataOperation(_rt.View, spec=_op_extract_strided_metadat
         return self._to_builder()
 
     @_b.property
-    def base_buffer(self) -> _ir.Value[_rt.MemRefKind]:
+    def base_buffer(self) -> _ir.Value[_ty.MemRefKind]:
         """The result: strided memref of any type values of rank 0."""
         return self._get("base_buffer")
 
     @_b.property
-    def offset(self) -> _ir.Value[_rt.IndexKind]:
+    def offset(self) -> _ir.Value[_ty.IndexKind]:
         """The result: index."""
         return self._get("offset")
 
     @_b.property
-    def sizes(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def sizes(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The result: a list, each index."""
         return self._get("sizes")
 
     @_b.property
-    def strides(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def strides(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The result: a list, each index."""
         return self._get("strides")
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.MemRefKind]:
+    def source(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: strided memref of any type values."""
         return self._get("source")
 
 
 def extract_strided_metadata(
-    source: _rt.Operand[_rt.MemRefKind],
+    source: _ty.Operand[_ty.MemRefKind],
     *,
-    base_buffer: _rt.TypeLike | None = None,
-    offset: _rt.TypeLike | None = None,
-    sizes: _t.Sequence[_rt.TypeLike] | None = None,
-    strides: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
+    base_buffer: _ty.TypeLike | None = None,
+    offset: _ty.TypeLike | None = None,
+    sizes: _t.Sequence[_ty.TypeLike] | None = None,
+    strides: _t.Sequence[_ty.TypeLike] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -2098,11 +1970,11 @@ _op_view = _rt.Spec(
     _rt.OperandField("source", _is_type_1d_memref_of_8_bit),
     _rt.OperandField("byte_shift", _is_index),
     _rt.OperandField("sizes", _is_index, "variadic"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ViewOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _ByteShift, _Sizes], spec=_op_view):
+class ViewOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _ByteShift, _Sizes, _BuiltElement, _BuiltShape], spec=_op_view):
     """Builds `memref.view`. Requires result, source, byte_shift, sizes.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefview-memrefviewop
@@ -2110,47 +1982,41 @@ class ViewOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _ByteShift,
 
     __slots__ = ()
     _op: _t.Literal["memref.view"]
+    build: _ty.Once[_ty.Build[ViewOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_ByteShift, _t.Literal["byte_shift"], _ty.Needs[_Sizes, _t.Literal["sizes"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ViewOperationBuilder) -> None: ...
 
     def result(
         self: ViewOperationBuilder[_rt.Unset, _Source, _ByteShift, _Sizes],
-        result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
-    ) -> ViewOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source, _ByteShift, _Sizes]:
+        result: _ty.Stated[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> ViewOperationBuilder[_rt.Set, _Source, _ByteShift, _Sizes, _ElemOut, _DimsOut]:
         """Required result: memref of any type values."""
         return self._set("result", result)
 
     def source(
-        self: ViewOperationBuilder[_Result, _rt.Unset, _ByteShift, _Sizes],
-        source: _rt.Operand[_rt.MemRefKind],
-    ) -> ViewOperationBuilder[_Result, _rt.Set, _ByteShift, _Sizes]:
+        self: ViewOperationBuilder[_Result, _rt.Unset, _ByteShift, _Sizes, _BuiltElement, _BuiltShape],
+        source: _ty.Source[MemRefOfI8],
+    ) -> ViewOperationBuilder[_Result, _rt.Set, _ByteShift, _Sizes, _BuiltElement, _BuiltShape]:
         """Required operand: 1D memref of 8-bit signless integer values."""
         return self._set("source", source)
 
     def byte_shift(
-        self: ViewOperationBuilder[_Result, _Source, _rt.Unset, _Sizes],
-        byte_shift: _rt.IndexLike,
-    ) -> ViewOperationBuilder[_Result, _Source, _rt.Set, _Sizes]:
+        self: ViewOperationBuilder[_Result, _Source, _rt.Unset, _Sizes, _BuiltElement, _BuiltShape],
+        byte_shift: _ty.IndexLike,
+    ) -> ViewOperationBuilder[_Result, _Source, _rt.Set, _Sizes, _BuiltElement, _BuiltShape]:
         """Required operand: index."""
         return self._set("byte_shift", byte_shift)
 
     def sizes(
-        self: ViewOperationBuilder[_Result, _Source, _ByteShift, _rt.Unset],
-        sizes: _t.Sequence[_rt.IndexLike],
-    ) -> ViewOperationBuilder[_Result, _Source, _ByteShift, _rt.Set]:
+        self: ViewOperationBuilder[_Result, _Source, _ByteShift, _rt.Unset, _BuiltElement, _BuiltShape],
+        sizes: _t.Sequence[_ty.IndexLike],
+    ) -> ViewOperationBuilder[_Result, _Source, _ByteShift, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("sizes", sizes)
 
-    def build(
-        self: ViewOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ViewOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ViewOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_view):
+class ViewOperation(_rt.ValueView["_ty.MemRefKind", _ElemOut, _DimsOut], spec=_op_view):
     """The view of one `memref.view` op.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefview-memrefviewop
@@ -2167,31 +2033,31 @@ class ViewOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.MemRefKind]:
+    def source(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: 1D memref of 8-bit signless integer values."""
         return self._get("source")
 
     @_b.property
-    def byte_shift(self) -> _ir.Value[_rt.IndexKind]:
+    def byte_shift(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("byte_shift")
 
     @_b.property
-    def sizes(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def sizes(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("sizes")
 
 
 def view(
-    source: _rt.Operand[_rt.MemRefKind],
-    byte_shift: _rt.IndexLike,
-    sizes: _t.Sequence[_rt.IndexLike],
-    result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
+    source: _ty.Source[MemRefOfI8],
+    byte_shift: _ty.IndexLike,
+    sizes: _t.Sequence[_ty.IndexLike],
+    result: _ty.Stated[_ty.MemRefKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
     """Build `memref.view`.
 
     Args:
@@ -2215,11 +2081,11 @@ _op_realloc = _rt.Spec(
     _rt.OperandField("source", _is_type_1d_memref_of_any_type),
     _rt.OperandField("dynamic_result_size", _is_index, "optional"),
     _rt.AttributeField("alignment", ("int", "i64"), "optional"),
-    traits="custom_verifier",
+    traits="allocates:result custom_verifier frees:source",
 )
 
 
-class ReallocOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source], spec=_op_realloc):
+class ReallocOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _BuiltElement, _BuiltShape], spec=_op_realloc):
     """Builds `memref.realloc`. Requires result, source.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefrealloc-memrefreallocop
@@ -2227,25 +2093,26 @@ class ReallocOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["memref.realloc"]
+    build: _ty.Once[_ty.Build[ReallocOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReallocOperationBuilder) -> None: ...
 
     def result(
         self: ReallocOperationBuilder[_rt.Unset, _Source],
-        result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
-    ) -> ReallocOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source]:
+        result: _ty.Stated[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> ReallocOperationBuilder[_rt.Set, _Source, _ElemOut, _DimsOut]:
         """Required result: 1D memref of any type values."""
         return self._set("result", result)
 
     def source(
-        self: ReallocOperationBuilder[_Result, _rt.Unset],
-        source: _rt.Operand[_rt.MemRefKind],
-    ) -> ReallocOperationBuilder[_Result, _rt.Set]:
+        self: ReallocOperationBuilder[_Result, _rt.Unset, _BuiltElement, _BuiltShape],
+        source: _ty.Operand[_ty.MemRefKind],
+    ) -> ReallocOperationBuilder[_Result, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: 1D memref of any type values."""
         return self._set("source", source)
 
-    def dynamic_result_size(self, dynamic_result_size: _rt.IndexLike | None) -> _t.Self:
+    def dynamic_result_size(self, dynamic_result_size: _ty.IndexLike | None) -> _t.Self:
         """Optional operand: index."""
         return self._set("dynamic_result_size", dynamic_result_size)
 
@@ -2253,15 +2120,8 @@ class ReallocOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source], spec=_o
         """Optional attribute: 64-bit signless integer attribute whose value is positive and whose value is a power of two > 0."""
         return self._set("alignment", alignment)
 
-    def build(
-        self: ReallocOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReallocOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ReallocOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_realloc):
+class ReallocOperation(_rt.ValueView["_ty.MemRefKind", _ElemOut, _DimsOut], spec=_op_realloc):
     """The view of one `memref.realloc` op.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefrealloc-memrefreallocop
@@ -2278,12 +2138,12 @@ class ReallocOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.MemRefKind]:
+    def source(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: 1D memref of any type values."""
         return self._get("source")
 
     @_b.property
-    def dynamic_result_size(self) -> _ir.Value[_rt.IndexKind] | None:
+    def dynamic_result_size(self) -> _ir.Value[_ty.IndexKind] | None:
         """The operand, or None: index."""
         return self._get("dynamic_result_size")
 
@@ -2294,15 +2154,15 @@ class ReallocOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_
 
 
 def realloc(
-    source: _rt.Operand[_rt.MemRefKind],
-    result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
+    source: _ty.Operand[_ty.MemRefKind],
+    result: _ty.Stated[_ty.MemRefKind, _ElemOut, _DimsOut],
     *,
-    dynamic_result_size: _rt.IndexLike | None = None,
+    dynamic_result_size: _ty.IndexLike | None = None,
     alignment: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
     """Build `memref.realloc`.
 
     Args:
@@ -2337,37 +2197,31 @@ class DimOperationBuilder(_rt.Builder, _t.Generic[_Source, _Index], spec=_op_dim
 
     __slots__ = ()
     _op: _t.Literal["memref.dim"]
+    build: _ty.Once[_ty.Build[DimOperation], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Index, _t.Literal["index"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DimOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
     def source(
         self: DimOperationBuilder[_rt.Unset, _Index],
-        source: _rt.Operand[_rt.MemRefKind],
+        source: _ty.Operand[_ty.MemRefKind],
     ) -> DimOperationBuilder[_rt.Set, _Index]:
         """Required operand: unranked.memref of any type values or non-0-ranked.memref of any type values."""
         return self._set("source", source)
 
     def index(
         self: DimOperationBuilder[_Source, _rt.Unset],
-        index: _rt.IndexLike,
+        index: _ty.IndexLike,
     ) -> DimOperationBuilder[_Source, _rt.Set]:
         """Required operand: index."""
         return self._set("index", index)
 
-    def build(
-        self: DimOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DimOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DimOperation(_rt.ValueView[_rt.IndexKind], spec=_op_dim):
+class DimOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_dim):
     """The view of one `memref.dim` op.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefdim-memrefdimop
@@ -2384,12 +2238,12 @@ class DimOperation(_rt.ValueView[_rt.IndexKind], spec=_op_dim):
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.MemRefKind]:
+    def source(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: unranked.memref of any type values or non-0-ranked.memref of any type values."""
         return self._get("source")
 
     @_b.property
-    def index(self) -> _ir.Value[_rt.IndexKind]:
+    def index(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("index")
 
@@ -2404,12 +2258,12 @@ _op_subview = _rt.Spec(
     _rt.AttributeField("static_offsets", ("dense_array", "i64")),
     _rt.AttributeField("static_sizes", ("dense_array", "i64")),
     _rt.AttributeField("static_strides", ("dense_array", "i64")),
-    traits="custom_verifier operand_segments pure",
+    traits="custom_verifier operand_segments pure speculatable",
     mixed=(("mixed_offsets", "offsets", "static_offsets", False), ("mixed_sizes", "sizes", "static_sizes", True), ("mixed_strides", "strides", "static_strides", False)),
 )
 
 
-class SubViewOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides], spec=_op_subview):
+class SubViewOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape], spec=_op_subview):
     """Builds `memref.subview`. Requires result, source, offsets, sizes, strides, static_offsets, static_sizes, static_strides.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefsubview-memrefsubviewop
@@ -2417,102 +2271,96 @@ class SubViewOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Offsets
 
     __slots__ = ()
     _op: _t.Literal["memref.subview"]
+    build: _ty.Once[_ty.Build[SubViewOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Offsets, _t.Literal["offsets"], _ty.Needs[_Sizes, _t.Literal["sizes"], _ty.Needs[_Strides, _t.Literal["strides"], _ty.Needs[_StaticOffsets, _t.Literal["static_offsets"], _ty.Needs[_StaticSizes, _t.Literal["static_sizes"], _ty.Needs[_StaticStrides, _t.Literal["static_strides"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubViewOperationBuilder) -> None: ...
 
     def result(
-        self: SubViewOperationBuilder[_rt.Unset, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides],
-        result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
-    ) -> SubViewOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        self: SubViewOperationBuilder[_rt.Unset, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement],
+        result: _ty.Annotation[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> SubViewOperationBuilder[_rt.Set, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _DimsOut]:
         """Required result: memref of any type values."""
         return self._set("result", result)
 
     def source(
-        self: SubViewOperationBuilder[_Result, _rt.Unset, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides],
-        source: _rt.Operand[_rt.MemRefKind, _Elem, _Dims],
-    ) -> SubViewOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        self: SubViewOperationBuilder[_Result, _rt.Unset, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _t.Any, _BuiltShape],
+        source: _ty.Operand[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> SubViewOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _ElemOut, _BuiltShape]:
         """Required operand: memref of any type values."""
         return self._set("source", source)
 
     def offsets(
-        self: SubViewOperationBuilder[_Result, _Source, _rt.Unset, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides],
-        offsets: _t.Sequence[_rt.IndexLike],
-    ) -> SubViewOperationBuilder[_Result, _Source, _rt.Set, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        self: SubViewOperationBuilder[_Result, _Source, _rt.Unset, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape],
+        offsets: _t.Sequence[_ty.IndexLike],
+    ) -> SubViewOperationBuilder[_Result, _Source, _rt.Set, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("offsets", offsets)
 
     def sizes(
-        self: SubViewOperationBuilder[_Result, _Source, _Offsets, _rt.Unset, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides],
-        sizes: _t.Sequence[_rt.IndexLike],
-    ) -> SubViewOperationBuilder[_Result, _Source, _Offsets, _rt.Set, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        self: SubViewOperationBuilder[_Result, _Source, _Offsets, _rt.Unset, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape],
+        sizes: _t.Sequence[_ty.IndexLike],
+    ) -> SubViewOperationBuilder[_Result, _Source, _Offsets, _rt.Set, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("sizes", sizes)
 
     def strides(
-        self: SubViewOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Unset, _StaticOffsets, _StaticSizes, _StaticStrides],
-        strides: _t.Sequence[_rt.IndexLike],
-    ) -> SubViewOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Set, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        self: SubViewOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Unset, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape],
+        strides: _t.Sequence[_ty.IndexLike],
+    ) -> SubViewOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Set, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("strides", strides)
 
     def static_offsets(
-        self: SubViewOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _rt.Unset, _StaticSizes, _StaticStrides],
-        static_offsets: _rt.IntList,
-    ) -> SubViewOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _rt.Set, _StaticSizes, _StaticStrides]:
+        self: SubViewOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _rt.Unset, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape],
+        static_offsets: _ty.IntList,
+    ) -> SubViewOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _rt.Set, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_offsets", static_offsets)
 
     def static_sizes(
-        self: SubViewOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _rt.Unset, _StaticStrides],
-        static_sizes: _rt.IntList,
-    ) -> SubViewOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _rt.Set, _StaticStrides]:
+        self: SubViewOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _rt.Unset, _StaticStrides, _BuiltElement, _BuiltShape],
+        static_sizes: _ty.IntList,
+    ) -> SubViewOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _rt.Set, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_sizes", static_sizes)
 
     def static_strides(
-        self: SubViewOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _rt.Unset],
-        static_strides: _rt.IntList,
-    ) -> SubViewOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _rt.Set]:
+        self: SubViewOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _rt.Unset, _BuiltElement, _BuiltShape],
+        static_strides: _ty.IntList,
+    ) -> SubViewOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_strides", static_strides)
 
     def mixed_offsets(
-        self: SubViewOperationBuilder[_Result, _Source, _rt.Unset, _Sizes, _Strides, _rt.Unset, _StaticSizes, _StaticStrides],
-        mixed_offsets: _t.Sequence[_rt.IndexLike],
-    ) -> SubViewOperationBuilder[_Result, _Source, _rt.Set, _Sizes, _Strides, _rt.Set, _StaticSizes, _StaticStrides]:
+        self: SubViewOperationBuilder[_Result, _Source, _rt.Unset, _Sizes, _Strides, _rt.Unset, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape],
+        mixed_offsets: _t.Sequence[_ty.IndexLike],
+    ) -> SubViewOperationBuilder[_Result, _Source, _rt.Set, _Sizes, _Strides, _rt.Set, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Sets offsets and static_offsets, which are required, from one list of integers and values. For each dimension, where the slice starts: an integer or an index value."""
         return self._set("mixed_offsets", mixed_offsets)
 
     def mixed_sizes(
-        self: SubViewOperationBuilder[_Result, _Source, _Offsets, _rt.Unset, _Strides, _StaticOffsets, _rt.Unset, _StaticStrides],
-        mixed_sizes: _t.Sequence[_rt.IndexLike],
-    ) -> SubViewOperationBuilder[_Result, _Source, _Offsets, _rt.Set, _Strides, _StaticOffsets, _rt.Set, _StaticStrides]:
+        self: SubViewOperationBuilder[_Result, _Source, _Offsets, _rt.Unset, _Strides, _StaticOffsets, _rt.Unset, _StaticStrides, _BuiltElement, _BuiltShape],
+        mixed_sizes: _t.Sequence[_ty.IndexLike],
+    ) -> SubViewOperationBuilder[_Result, _Source, _Offsets, _rt.Set, _Strides, _StaticOffsets, _rt.Set, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Sets sizes and static_sizes, which are required, from one list of integers and values. For each dimension, how many elements the slice has: an integer or an index value."""
         return self._set("mixed_sizes", mixed_sizes)
 
     def mixed_strides(
-        self: SubViewOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Unset, _StaticOffsets, _StaticSizes, _rt.Unset],
-        mixed_strides: _t.Sequence[_rt.IndexLike],
-    ) -> SubViewOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Set, _StaticOffsets, _StaticSizes, _rt.Set]:
+        self: SubViewOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Unset, _StaticOffsets, _StaticSizes, _rt.Unset, _BuiltElement, _BuiltShape],
+        mixed_strides: _t.Sequence[_ty.IndexLike],
+    ) -> SubViewOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Set, _StaticOffsets, _StaticSizes, _rt.Set, _BuiltElement, _BuiltShape]:
         """Sets strides and static_strides, which are required, from one list of integers and values. For each dimension, the step between elements, which is 1 if this is left out."""
         return self._set("mixed_strides", mixed_strides)
 
     def infer_result(
-        self: SubViewOperationBuilder[_rt.Unset, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides],
-    ) -> SubViewOperationBuilder[_rt.Set, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        self: SubViewOperationBuilder[_rt.Unset, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape],
+    ) -> SubViewOperationBuilder[_rt.Set, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: SubViewOperationBuilder[_rt.Set[_t.Any, _t.Any, _DimsOut], _rt.Set[_t.Any, _ElemOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SubViewOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SubViewOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_subview):
+class SubViewOperation(_rt.ValueView["_ty.MemRefKind", _ElemOut, _DimsOut], spec=_op_subview):
     """The view of one `memref.subview` op.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefsubview-memrefsubviewop
@@ -2529,22 +2377,22 @@ class SubViewOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.MemRefKind]:
+    def source(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("source")
 
     @_b.property
-    def offsets(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def offsets(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("offsets")
 
     @_b.property
-    def sizes(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def sizes(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("sizes")
 
     @_b.property
-    def strides(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def strides(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("strides")
 
@@ -2564,32 +2412,32 @@ class SubViewOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_
         return self._get("static_strides")
 
     @_b.property
-    def mixed_offsets(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_offsets(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """offsets and static_offsets, as one list of integers and values."""
         return self._get("mixed_offsets")
 
     @_b.property
-    def mixed_sizes(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_sizes(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """sizes and static_sizes, as one list of integers and values."""
         return self._get("mixed_sizes")
 
     @_b.property
-    def mixed_strides(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_strides(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """strides and static_strides, as one list of integers and values."""
         return self._get("mixed_strides")
 
 
 def subview(
-    source: _rt.Operand[_rt.MemRefKind, _ElemOut, _Dims],
-    offsets: _t.Sequence[_rt.IndexLike],
-    sizes: _t.Sequence[_rt.IndexLike],
-    strides: _t.Sequence[_rt.IndexLike] | None = None,
-    result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut] | None = None,
+    source: _ty.Operand[_ty.MemRefKind, _ElemOut],
+    offsets: _t.Sequence[_ty.IndexLike],
+    sizes: _t.Sequence[_ty.IndexLike],
+    strides: _t.Sequence[_ty.IndexLike] | None = None,
+    result: _ty.Annotation[_ty.MemRefKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
     """Build `memref.subview`.
 
     Args:
@@ -2623,12 +2471,12 @@ _op_reinterpret_cast = _rt.Spec(
     _rt.AttributeField("static_offsets", ("dense_array", "i64")),
     _rt.AttributeField("static_sizes", ("dense_array", "i64")),
     _rt.AttributeField("static_strides", ("dense_array", "i64")),
-    traits="custom_verifier operand_segments pure",
+    traits="custom_verifier operand_segments pure speculatable",
     mixed=(("mixed_offsets", "offsets", "static_offsets", False), ("mixed_sizes", "sizes", "static_sizes", True), ("mixed_strides", "strides", "static_strides", False)),
 )
 
 
-class ReinterpretCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides], spec=_op_reinterpret_cast):
+class ReinterpretCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape], spec=_op_reinterpret_cast):
     """Builds `memref.reinterpret_cast`. Requires result, source, offsets, sizes, strides, static_offsets, static_sizes, static_strides.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefreinterpret_cast-memrefreinterpretcastop
@@ -2636,102 +2484,96 @@ class ReinterpretCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, 
 
     __slots__ = ()
     _op: _t.Literal["memref.reinterpret_cast"]
+    build: _ty.Once[_ty.Build[ReinterpretCastOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Offsets, _t.Literal["offsets"], _ty.Needs[_Sizes, _t.Literal["sizes"], _ty.Needs[_Strides, _t.Literal["strides"], _ty.Needs[_StaticOffsets, _t.Literal["static_offsets"], _ty.Needs[_StaticSizes, _t.Literal["static_sizes"], _ty.Needs[_StaticStrides, _t.Literal["static_strides"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReinterpretCastOperationBuilder) -> None: ...
 
     def result(
-        self: ReinterpretCastOperationBuilder[_rt.Unset, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides],
-        result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
-    ) -> ReinterpretCastOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        self: ReinterpretCastOperationBuilder[_rt.Unset, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement],
+        result: _ty.Annotation[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> ReinterpretCastOperationBuilder[_rt.Set, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _DimsOut]:
         """Required result: strided memref of any type values."""
         return self._set("result", result)
 
     def source(
-        self: ReinterpretCastOperationBuilder[_Result, _rt.Unset, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides],
-        source: _rt.Operand[_rt.MemRefKind, _Elem, _Dims],
-    ) -> ReinterpretCastOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        self: ReinterpretCastOperationBuilder[_Result, _rt.Unset, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _t.Any, _BuiltShape],
+        source: _ty.Operand[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> ReinterpretCastOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _ElemOut, _BuiltShape]:
         """Required operand: ranked or unranked memref of any type values."""
         return self._set("source", source)
 
     def offsets(
-        self: ReinterpretCastOperationBuilder[_Result, _Source, _rt.Unset, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides],
-        offsets: _t.Sequence[_rt.IndexLike],
-    ) -> ReinterpretCastOperationBuilder[_Result, _Source, _rt.Set, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        self: ReinterpretCastOperationBuilder[_Result, _Source, _rt.Unset, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape],
+        offsets: _t.Sequence[_ty.IndexLike],
+    ) -> ReinterpretCastOperationBuilder[_Result, _Source, _rt.Set, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("offsets", offsets)
 
     def sizes(
-        self: ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _rt.Unset, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides],
-        sizes: _t.Sequence[_rt.IndexLike],
-    ) -> ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _rt.Set, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        self: ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _rt.Unset, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape],
+        sizes: _t.Sequence[_ty.IndexLike],
+    ) -> ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _rt.Set, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("sizes", sizes)
 
     def strides(
-        self: ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Unset, _StaticOffsets, _StaticSizes, _StaticStrides],
-        strides: _t.Sequence[_rt.IndexLike],
-    ) -> ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Set, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        self: ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Unset, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape],
+        strides: _t.Sequence[_ty.IndexLike],
+    ) -> ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Set, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("strides", strides)
 
     def static_offsets(
-        self: ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _rt.Unset, _StaticSizes, _StaticStrides],
-        static_offsets: _rt.IntList,
-    ) -> ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _rt.Set, _StaticSizes, _StaticStrides]:
+        self: ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _rt.Unset, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape],
+        static_offsets: _ty.IntList,
+    ) -> ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _rt.Set, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_offsets", static_offsets)
 
     def static_sizes(
-        self: ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _rt.Unset, _StaticStrides],
-        static_sizes: _rt.IntList,
-    ) -> ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _rt.Set, _StaticStrides]:
+        self: ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _rt.Unset, _StaticStrides, _BuiltElement, _BuiltShape],
+        static_sizes: _ty.IntList,
+    ) -> ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _rt.Set, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_sizes", static_sizes)
 
     def static_strides(
-        self: ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _rt.Unset],
-        static_strides: _rt.IntList,
-    ) -> ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _rt.Set]:
+        self: ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _rt.Unset, _BuiltElement, _BuiltShape],
+        static_strides: _ty.IntList,
+    ) -> ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_strides", static_strides)
 
     def mixed_offsets(
-        self: ReinterpretCastOperationBuilder[_Result, _Source, _rt.Unset, _Sizes, _Strides, _rt.Unset, _StaticSizes, _StaticStrides],
-        mixed_offsets: _t.Sequence[_rt.IndexLike],
-    ) -> ReinterpretCastOperationBuilder[_Result, _Source, _rt.Set, _Sizes, _Strides, _rt.Set, _StaticSizes, _StaticStrides]:
+        self: ReinterpretCastOperationBuilder[_Result, _Source, _rt.Unset, _Sizes, _Strides, _rt.Unset, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape],
+        mixed_offsets: _t.Sequence[_ty.IndexLike],
+    ) -> ReinterpretCastOperationBuilder[_Result, _Source, _rt.Set, _Sizes, _Strides, _rt.Set, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Sets offsets and static_offsets, which are required, from one list of integers and values."""
         return self._set("mixed_offsets", mixed_offsets)
 
     def mixed_sizes(
-        self: ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _rt.Unset, _Strides, _StaticOffsets, _rt.Unset, _StaticStrides],
-        mixed_sizes: _t.Sequence[_rt.IndexLike],
-    ) -> ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _rt.Set, _Strides, _StaticOffsets, _rt.Set, _StaticStrides]:
+        self: ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _rt.Unset, _Strides, _StaticOffsets, _rt.Unset, _StaticStrides, _BuiltElement, _BuiltShape],
+        mixed_sizes: _t.Sequence[_ty.IndexLike],
+    ) -> ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _rt.Set, _Strides, _StaticOffsets, _rt.Set, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Sets sizes and static_sizes, which are required, from one list of integers and values."""
         return self._set("mixed_sizes", mixed_sizes)
 
     def mixed_strides(
-        self: ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Unset, _StaticOffsets, _StaticSizes, _rt.Unset],
-        mixed_strides: _t.Sequence[_rt.IndexLike],
-    ) -> ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Set, _StaticOffsets, _StaticSizes, _rt.Set]:
+        self: ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Unset, _StaticOffsets, _StaticSizes, _rt.Unset, _BuiltElement, _BuiltShape],
+        mixed_strides: _t.Sequence[_ty.IndexLike],
+    ) -> ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Set, _StaticOffsets, _StaticSizes, _rt.Set, _BuiltElement, _BuiltShape]:
         """Sets strides and static_strides, which are required, from one list of integers and values."""
         return self._set("mixed_strides", mixed_strides)
 
     def infer_result(
-        self: ReinterpretCastOperationBuilder[_rt.Unset, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides],
-    ) -> ReinterpretCastOperationBuilder[_rt.Set, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        self: ReinterpretCastOperationBuilder[_rt.Unset, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape],
+    ) -> ReinterpretCastOperationBuilder[_rt.Set, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: ReinterpretCastOperationBuilder[_rt.Set[_t.Any, _t.Any, _DimsOut], _rt.Set[_t.Any, _ElemOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReinterpretCastOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ReinterpretCastOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_reinterpret_cast):
+class ReinterpretCastOperation(_rt.ValueView["_ty.MemRefKind", _ElemOut, _DimsOut], spec=_op_reinterpret_cast):
     """The view of one `memref.reinterpret_cast` op.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefreinterpret_cast-memrefreinterpretcastop
@@ -2748,22 +2590,22 @@ class ReinterpretCastOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut]
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.MemRefKind]:
+    def source(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: ranked or unranked memref of any type values."""
         return self._get("source")
 
     @_b.property
-    def offsets(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def offsets(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("offsets")
 
     @_b.property
-    def sizes(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def sizes(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("sizes")
 
     @_b.property
-    def strides(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def strides(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("strides")
 
@@ -2783,32 +2625,32 @@ class ReinterpretCastOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut]
         return self._get("static_strides")
 
     @_b.property
-    def mixed_offsets(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_offsets(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """offsets and static_offsets, as one list of integers and values."""
         return self._get("mixed_offsets")
 
     @_b.property
-    def mixed_sizes(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_sizes(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """sizes and static_sizes, as one list of integers and values."""
         return self._get("mixed_sizes")
 
     @_b.property
-    def mixed_strides(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_strides(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """strides and static_strides, as one list of integers and values."""
         return self._get("mixed_strides")
 
 
 def reinterpret_cast(
-    source: _rt.Operand[_rt.MemRefKind, _ElemOut, _Dims],
-    offsets: _t.Sequence[_rt.IndexLike],
-    sizes: _t.Sequence[_rt.IndexLike],
-    strides: _t.Sequence[_rt.IndexLike],
-    result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut] | None = None,
+    source: _ty.Operand[_ty.MemRefKind, _ElemOut],
+    offsets: _t.Sequence[_ty.IndexLike],
+    sizes: _t.Sequence[_ty.IndexLike],
+    strides: _t.Sequence[_ty.IndexLike],
+    result: _ty.Annotation[_ty.MemRefKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
     """Build `memref.reinterpret_cast`.
 
     Args:
@@ -2832,11 +2674,11 @@ _op_reshape = _rt.Spec(
     _rt.ResultField("result", _is_ranked_or_unranked_memref_of_any),
     _rt.OperandField("source", _is_ranked_or_unranked_memref_of_any),
     _rt.OperandField("shape", _is_type_1d_memref_of_signless_integer),
-    traits="custom_verifier",
+    traits="custom_verifier reads:shape speculatable",
 )
 
 
-class ReshapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Shape], spec=_op_reshape):
+class ReshapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Shape, _BuiltElement, _BuiltShape], spec=_op_reshape):
     """Builds `memref.reshape`. Requires result, source, shape.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefreshape-memrefreshapeop
@@ -2844,40 +2686,34 @@ class ReshapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Shape],
 
     __slots__ = ()
     _op: _t.Literal["memref.reshape"]
+    build: _ty.Once[_ty.Build[ReshapeOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Shape, _t.Literal["shape"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReshapeOperationBuilder) -> None: ...
 
     def result(
         self: ReshapeOperationBuilder[_rt.Unset, _Source, _Shape],
-        result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
-    ) -> ReshapeOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source, _Shape]:
+        result: _ty.Stated[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> ReshapeOperationBuilder[_rt.Set, _Source, _Shape, _ElemOut, _DimsOut]:
         """Required result: ranked or unranked memref of any type values."""
         return self._set("result", result)
 
     def source(
-        self: ReshapeOperationBuilder[_Result, _rt.Unset, _Shape],
-        source: _rt.Operand[_rt.MemRefKind],
-    ) -> ReshapeOperationBuilder[_Result, _rt.Set, _Shape]:
+        self: ReshapeOperationBuilder[_Result, _rt.Unset, _Shape, _BuiltElement, _BuiltShape],
+        source: _ty.Operand[_ty.MemRefKind],
+    ) -> ReshapeOperationBuilder[_Result, _rt.Set, _Shape, _BuiltElement, _BuiltShape]:
         """Required operand: ranked or unranked memref of any type values."""
         return self._set("source", source)
 
     def shape(
-        self: ReshapeOperationBuilder[_Result, _Source, _rt.Unset],
-        shape: _rt.Operand[_rt.MemRefKind],
-    ) -> ReshapeOperationBuilder[_Result, _Source, _rt.Set]:
+        self: ReshapeOperationBuilder[_Result, _Source, _rt.Unset, _BuiltElement, _BuiltShape],
+        shape: _ty.Source[MemRefOfIntegerOrIndex],
+    ) -> ReshapeOperationBuilder[_Result, _Source, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: 1D memref of signless integer or index values."""
         return self._set("shape", shape)
 
-    def build(
-        self: ReshapeOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReshapeOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ReshapeOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_reshape):
+class ReshapeOperation(_rt.ValueView["_ty.MemRefKind", _ElemOut, _DimsOut], spec=_op_reshape):
     """The view of one `memref.reshape` op.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefreshape-memrefreshapeop
@@ -2894,25 +2730,25 @@ class ReshapeOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.MemRefKind]:
+    def source(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: ranked or unranked memref of any type values."""
         return self._get("source")
 
     @_b.property
-    def shape(self) -> _ir.Value[_rt.MemRefKind]:
+    def shape(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: 1D memref of signless integer or index values."""
         return self._get("shape")
 
 
 def reshape(
-    source: _rt.Operand[_rt.MemRefKind],
-    shape: _rt.Operand[_rt.MemRefKind],
-    result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
+    source: _ty.Operand[_ty.MemRefKind],
+    shape: _ty.Source[MemRefOfIntegerOrIndex],
+    result: _ty.Stated[_ty.MemRefKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
     """Build `memref.reshape`.
 
     Args:
@@ -2933,6 +2769,7 @@ _op_copy = _rt.Spec(
     "memref.copy",
     _rt.OperandField("source", _is_ranked_or_unranked_memref_of_any),
     _rt.OperandField("target", _is_ranked_or_unranked_memref_of_any),
+    traits="reads:source writes:target",
 )
 
 
@@ -2944,30 +2781,24 @@ class CopyOperationBuilder(_rt.Builder, _t.Generic[_Source, _Target], spec=_op_c
 
     __slots__ = ()
     _op: _t.Literal["memref.copy"]
+    build: _ty.Once[_ty.Build[CopyOperation], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CopyOperationBuilder) -> None: ...
 
     def source(
         self: CopyOperationBuilder[_rt.Unset, _Target],
-        source: _rt.Operand[_rt.MemRefKind],
+        source: _ty.Operand[_ty.MemRefKind],
     ) -> CopyOperationBuilder[_rt.Set, _Target]:
         """Required operand: ranked or unranked memref of any type values."""
         return self._set("source", source)
 
     def target(
         self: CopyOperationBuilder[_Source, _rt.Unset],
-        target: _rt.Operand[_rt.MemRefKind],
+        target: _ty.Operand[_ty.MemRefKind],
     ) -> CopyOperationBuilder[_Source, _rt.Set]:
         """Required operand: ranked or unranked memref of any type values."""
         return self._set("target", target)
-
-    def build(
-        self: CopyOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CopyOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CopyOperation(_rt.View, spec=_op_copy):
@@ -2987,21 +2818,21 @@ class CopyOperation(_rt.View, spec=_op_copy):
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.MemRefKind]:
+    def source(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: ranked or unranked memref of any type values."""
         return self._get("source")
 
     @_b.property
-    def target(self) -> _ir.Value[_rt.MemRefKind]:
+    def target(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: ranked or unranked memref of any type values."""
         return self._get("target")
 
 
 def copy(
-    source: _rt.Operand[_rt.MemRefKind, _Elem, _Dims],
-    target: _rt.Operand[_rt.MemRefKind, _Elem, _Dims2],
+    source: _ty.Operand[_ty.MemRefKind, SameElement],
+    target: _ty.Operand[_ty.MemRefKind, SameElement],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CopyOperation:
@@ -3025,11 +2856,11 @@ _op_collapse_shape = _rt.Spec(
     _rt.ResultField("result", _is_strided_memref_of_any_type_values),
     _rt.OperandField("src", _is_strided_memref_of_any_type_values),
     _rt.AttributeField("reassociation", ("array", ("array", ("int", "i64")))),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class CollapseShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _Reassociation], spec=_op_collapse_shape):
+class CollapseShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _Reassociation, _BuiltElement, _BuiltShape], spec=_op_collapse_shape):
     """Builds `memref.collapse_shape`. Requires result, src, reassociation.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefcollapse_shape-memrefcollapseshapeop
@@ -3037,46 +2868,40 @@ class CollapseShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _Reas
 
     __slots__ = ()
     _op: _t.Literal["memref.collapse_shape"]
+    build: _ty.Once[_ty.Build[CollapseShapeOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_Reassociation, _t.Literal["reassociation"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CollapseShapeOperationBuilder) -> None: ...
 
     def result(
-        self: CollapseShapeOperationBuilder[_rt.Unset, _Src, _Reassociation],
-        result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
-    ) -> CollapseShapeOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Src, _Reassociation]:
+        self: CollapseShapeOperationBuilder[_rt.Unset, _Src, _Reassociation, _BuiltElement],
+        result: _ty.Annotation[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> CollapseShapeOperationBuilder[_rt.Set, _Src, _Reassociation, _BuiltElement, _DimsOut]:
         """Required result: strided memref of any type values."""
         return self._set("result", result)
 
     def src(
-        self: CollapseShapeOperationBuilder[_Result, _rt.Unset, _Reassociation],
-        src: _rt.Operand[_rt.MemRefKind, _Elem, _Dims],
-    ) -> CollapseShapeOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Reassociation]:
+        self: CollapseShapeOperationBuilder[_Result, _rt.Unset, _Reassociation, _t.Any, _BuiltShape],
+        src: _ty.Operand[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> CollapseShapeOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Reassociation, _ElemOut, _BuiltShape]:
         """Required operand: strided memref of any type values."""
         return self._set("src", src)
 
     def reassociation(
-        self: CollapseShapeOperationBuilder[_Result, _Src, _rt.Unset],
-        reassociation: _rt.IntLists,
-    ) -> CollapseShapeOperationBuilder[_Result, _Src, _rt.Set]:
+        self: CollapseShapeOperationBuilder[_Result, _Src, _rt.Unset, _BuiltElement, _BuiltShape],
+        reassociation: _ty.IntLists,
+    ) -> CollapseShapeOperationBuilder[_Result, _Src, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: Array of 64-bit integer array attributes. For each dimension of the result, the list of the source's dimensions that merge into it."""
         return self._set("reassociation", reassociation)
 
     def infer_result(
-        self: CollapseShapeOperationBuilder[_rt.Unset, _Src, _Reassociation],
-    ) -> CollapseShapeOperationBuilder[_rt.Set, _Src, _Reassociation]:
+        self: CollapseShapeOperationBuilder[_rt.Unset, _Src, _Reassociation, _BuiltElement, _BuiltShape],
+    ) -> CollapseShapeOperationBuilder[_rt.Set, _Src, _Reassociation, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: CollapseShapeOperationBuilder[_rt.Set[_t.Any, _t.Any, _DimsOut], _rt.Set[_t.Any, _ElemOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CollapseShapeOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class CollapseShapeOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_collapse_shape):
+class CollapseShapeOperation(_rt.ValueView["_ty.MemRefKind", _ElemOut, _DimsOut], spec=_op_collapse_shape):
     """The view of one `memref.collapse_shape` op.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefcollapse_shape-memrefcollapseshapeop
@@ -3093,7 +2918,7 @@ class CollapseShapeOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], 
         return self._to_builder()
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.MemRefKind]:
+    def src(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: strided memref of any type values."""
         return self._get("src")
 
@@ -3104,14 +2929,14 @@ class CollapseShapeOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], 
 
 
 def collapse_shape(
-    src: _rt.Operand[_rt.MemRefKind, _ElemOut],
-    groups: _rt.IntLists,
-    result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut] | None = None,
+    src: _ty.Operand[_ty.MemRefKind, _ElemOut],
+    groups: _ty.IntLists,
+    result: _ty.Annotation[_ty.MemRefKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
     """Build `memref.collapse_shape`.
 
     Args:
@@ -3135,12 +2960,12 @@ _op_expand_shape = _rt.Spec(
     _rt.OperandField("output_shape", _is_index, "variadic"),
     _rt.AttributeField("reassociation", ("array", ("array", ("int", "i64")))),
     _rt.AttributeField("static_output_shape", ("dense_array", "i64")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     mixed=(("mixed_output_shape", "output_shape", "static_output_shape", True),),
 )
 
 
-class ExpandShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _OutputShape, _Reassociation, _StaticOutputShape], spec=_op_expand_shape):
+class ExpandShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _OutputShape, _Reassociation, _StaticOutputShape, _BuiltElement, _BuiltShape], spec=_op_expand_shape):
     """Builds `memref.expand_shape`. Requires result, src, output_shape, reassociation, static_output_shape.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefexpand_shape-memrefexpandshapeop
@@ -3148,67 +2973,61 @@ class ExpandShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _Output
 
     __slots__ = ()
     _op: _t.Literal["memref.expand_shape"]
+    build: _ty.Once[_ty.Build[ExpandShapeOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_OutputShape, _t.Literal["output_shape"], _ty.Needs[_Reassociation, _t.Literal["reassociation"], _ty.Needs[_StaticOutputShape, _t.Literal["static_output_shape"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpandShapeOperationBuilder) -> None: ...
 
     def result(
-        self: ExpandShapeOperationBuilder[_rt.Unset, _Src, _OutputShape, _Reassociation, _StaticOutputShape],
-        result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
-    ) -> ExpandShapeOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Src, _OutputShape, _Reassociation, _StaticOutputShape]:
+        self: ExpandShapeOperationBuilder[_rt.Unset, _Src, _OutputShape, _Reassociation, _StaticOutputShape, _BuiltElement],
+        result: _ty.Annotation[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> ExpandShapeOperationBuilder[_rt.Set, _Src, _OutputShape, _Reassociation, _StaticOutputShape, _BuiltElement, _DimsOut]:
         """Required result: strided memref of any type values."""
         return self._set("result", result)
 
     def src(
-        self: ExpandShapeOperationBuilder[_Result, _rt.Unset, _OutputShape, _Reassociation, _StaticOutputShape],
-        src: _rt.Operand[_rt.MemRefKind, _Elem, _Dims],
-    ) -> ExpandShapeOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _OutputShape, _Reassociation, _StaticOutputShape]:
+        self: ExpandShapeOperationBuilder[_Result, _rt.Unset, _OutputShape, _Reassociation, _StaticOutputShape, _t.Any, _BuiltShape],
+        src: _ty.Operand[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> ExpandShapeOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _OutputShape, _Reassociation, _StaticOutputShape, _ElemOut, _BuiltShape]:
         """Required operand: strided memref of any type values."""
         return self._set("src", src)
 
     def output_shape(
-        self: ExpandShapeOperationBuilder[_Result, _Src, _rt.Unset, _Reassociation, _StaticOutputShape],
-        output_shape: _t.Sequence[_rt.IndexLike],
-    ) -> ExpandShapeOperationBuilder[_Result, _Src, _rt.Set, _Reassociation, _StaticOutputShape]:
+        self: ExpandShapeOperationBuilder[_Result, _Src, _rt.Unset, _Reassociation, _StaticOutputShape, _BuiltElement, _BuiltShape],
+        output_shape: _t.Sequence[_ty.IndexLike],
+    ) -> ExpandShapeOperationBuilder[_Result, _Src, _rt.Set, _Reassociation, _StaticOutputShape, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("output_shape", output_shape)
 
     def reassociation(
-        self: ExpandShapeOperationBuilder[_Result, _Src, _OutputShape, _rt.Unset, _StaticOutputShape],
-        reassociation: _rt.IntLists,
-    ) -> ExpandShapeOperationBuilder[_Result, _Src, _OutputShape, _rt.Set, _StaticOutputShape]:
+        self: ExpandShapeOperationBuilder[_Result, _Src, _OutputShape, _rt.Unset, _StaticOutputShape, _BuiltElement, _BuiltShape],
+        reassociation: _ty.IntLists,
+    ) -> ExpandShapeOperationBuilder[_Result, _Src, _OutputShape, _rt.Set, _StaticOutputShape, _BuiltElement, _BuiltShape]:
         """Required attribute: Array of 64-bit integer array attributes. For each dimension of the source, the list of the result's dimensions that it splits into."""
         return self._set("reassociation", reassociation)
 
     def static_output_shape(
-        self: ExpandShapeOperationBuilder[_Result, _Src, _OutputShape, _Reassociation, _rt.Unset],
-        static_output_shape: _rt.IntList,
-    ) -> ExpandShapeOperationBuilder[_Result, _Src, _OutputShape, _Reassociation, _rt.Set]:
+        self: ExpandShapeOperationBuilder[_Result, _Src, _OutputShape, _Reassociation, _rt.Unset, _BuiltElement, _BuiltShape],
+        static_output_shape: _ty.IntList,
+    ) -> ExpandShapeOperationBuilder[_Result, _Src, _OutputShape, _Reassociation, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_output_shape", static_output_shape)
 
     def mixed_output_shape(
-        self: ExpandShapeOperationBuilder[_Result, _Src, _rt.Unset, _Reassociation, _rt.Unset],
-        mixed_output_shape: _t.Sequence[_rt.IndexLike],
-    ) -> ExpandShapeOperationBuilder[_Result, _Src, _rt.Set, _Reassociation, _rt.Set]:
+        self: ExpandShapeOperationBuilder[_Result, _Src, _rt.Unset, _Reassociation, _rt.Unset, _BuiltElement, _BuiltShape],
+        mixed_output_shape: _t.Sequence[_ty.IndexLike],
+    ) -> ExpandShapeOperationBuilder[_Result, _Src, _rt.Set, _Reassociation, _rt.Set, _BuiltElement, _BuiltShape]:
         """Sets output_shape and static_output_shape, which are required, from one list of integers and values. The result's sizes, each an integer or, for a dynamic dimension, an index value."""
         return self._set("mixed_output_shape", mixed_output_shape)
 
     def infer_result(
-        self: ExpandShapeOperationBuilder[_rt.Unset, _Src, _OutputShape, _Reassociation, _StaticOutputShape],
-    ) -> ExpandShapeOperationBuilder[_rt.Set, _Src, _OutputShape, _Reassociation, _StaticOutputShape]:
+        self: ExpandShapeOperationBuilder[_rt.Unset, _Src, _OutputShape, _Reassociation, _StaticOutputShape, _BuiltElement, _BuiltShape],
+    ) -> ExpandShapeOperationBuilder[_rt.Set, _Src, _OutputShape, _Reassociation, _StaticOutputShape, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: ExpandShapeOperationBuilder[_rt.Set[_t.Any, _t.Any, _DimsOut], _rt.Set[_t.Any, _ElemOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExpandShapeOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ExpandShapeOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_expand_shape):
+class ExpandShapeOperation(_rt.ValueView["_ty.MemRefKind", _ElemOut, _DimsOut], spec=_op_expand_shape):
     """The view of one `memref.expand_shape` op.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefexpand_shape-memrefexpandshapeop
@@ -3225,12 +3044,12 @@ class ExpandShapeOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], sp
         return self._to_builder()
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.MemRefKind]:
+    def src(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: strided memref of any type values."""
         return self._get("src")
 
     @_b.property
-    def output_shape(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def output_shape(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("output_shape")
 
@@ -3245,21 +3064,21 @@ class ExpandShapeOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], sp
         return self._get("static_output_shape")
 
     @_b.property
-    def mixed_output_shape(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_output_shape(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """output_shape and static_output_shape, as one list of integers and values."""
         return self._get("mixed_output_shape")
 
 
 def expand_shape(
-    src: _rt.Operand[_rt.MemRefKind, _ElemOut, _Dims],
-    groups: _rt.IntLists,
-    shape: _t.Sequence[_rt.IndexLike],
-    result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut] | None = None,
+    src: _ty.Operand[_ty.MemRefKind, _ElemOut],
+    groups: _ty.IntLists,
+    shape: _t.Sequence[_ty.IndexLike],
+    result: _ty.Annotation[_ty.MemRefKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
     """Build `memref.expand_shape`.
 
     Args:
@@ -3294,37 +3113,31 @@ class DmaWaitOperationBuilder(_rt.Builder, _t.Generic[_TagMemRef, _TagIndices, _
 
     __slots__ = ()
     _op: _t.Literal["memref.dma_wait"]
+    build: _ty.Once[_ty.Build[DmaWaitOperation], _ty.Needs[_TagMemRef, _t.Literal["tag_mem_ref"], _ty.Needs[_TagIndices, _t.Literal["tag_indices"], _ty.Needs[_NumElements, _t.Literal["num_elements"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DmaWaitOperationBuilder) -> None: ...
 
     def tag_mem_ref(
         self: DmaWaitOperationBuilder[_rt.Unset, _TagIndices, _NumElements],
-        tag_mem_ref: _rt.Operand[_rt.MemRefKind],
+        tag_mem_ref: _ty.Operand[_ty.MemRefKind],
     ) -> DmaWaitOperationBuilder[_rt.Set, _TagIndices, _NumElements]:
         """Required operand: memref of any type values."""
         return self._set("tag_mem_ref", tag_mem_ref)
 
     def tag_indices(
         self: DmaWaitOperationBuilder[_TagMemRef, _rt.Unset, _NumElements],
-        tag_indices: _t.Sequence[_rt.IndexLike],
+        tag_indices: _t.Sequence[_ty.IndexLike],
     ) -> DmaWaitOperationBuilder[_TagMemRef, _rt.Set, _NumElements]:
         """Required operand: a list, each index."""
         return self._set("tag_indices", tag_indices)
 
     def num_elements(
         self: DmaWaitOperationBuilder[_TagMemRef, _TagIndices, _rt.Unset],
-        num_elements: _rt.IndexLike,
+        num_elements: _ty.IndexLike,
     ) -> DmaWaitOperationBuilder[_TagMemRef, _TagIndices, _rt.Set]:
         """Required operand: index."""
         return self._set("num_elements", num_elements)
-
-    def build(
-        self: DmaWaitOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DmaWaitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DmaWaitOperation(_rt.View, spec=_op_dma_wait):
@@ -3344,27 +3157,27 @@ class DmaWaitOperation(_rt.View, spec=_op_dma_wait):
         return self._to_builder()
 
     @_b.property
-    def tag_mem_ref(self) -> _ir.Value[_rt.MemRefKind]:
+    def tag_mem_ref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("tag_mem_ref")
 
     @_b.property
-    def tag_indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def tag_indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("tag_indices")
 
     @_b.property
-    def num_elements(self) -> _ir.Value[_rt.IndexKind]:
+    def num_elements(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("num_elements")
 
 
 def dma_wait(
-    tag_mem_ref: _rt.Operand[_rt.MemRefKind],
-    tag_indices: _t.Sequence[_rt.IndexLike],
-    num_elements: _rt.IndexLike,
+    tag_mem_ref: _ty.Operand[_ty.MemRefKind],
+    tag_indices: _t.Sequence[_ty.IndexLike],
+    num_elements: _ty.IndexLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DmaWaitOperation:
@@ -3391,13 +3204,13 @@ _op_atomic_rmw = _rt.Spec(
     _rt.OperandField("memref", _is_memref_of_signless_integer_or_floating),
     _rt.OperandField("indices", _is_index, "variadic"),
     _rt.AttributeField("kind", ("enum", AtomicRMWKind, "{value} : i64")),
-    traits="custom_verifier infers",
+    traits="custom_verifier infers reads:memref writes:memref",
     same_types=(("value", "result"),),
     differs_on=(19,),
 )
 
 
-class AtomicRMWOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memref, _Indices, _Kind], spec=_op_atomic_rmw):
+class AtomicRMWOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memref, _Indices, _Kind, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_atomic_rmw):
     """Builds `memref.atomic_rmw`. Requires value, memref, indices, kind.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefatomic_rmw-memrefatomicrmwop
@@ -3405,48 +3218,42 @@ class AtomicRMWOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memref, _Indice
 
     __slots__ = ()
     _op: _t.Literal["memref.atomic_rmw"]
+    build: _ty.Once[_ty.Build[AtomicRMWOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Memref, _t.Literal["memref"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_Kind, _t.Literal["kind"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicRMWOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: signless integer or floating-point."""
         return self._set("result", result)
 
     def value(
         self: AtomicRMWOperationBuilder[_rt.Unset, _Memref, _Indices, _Kind],
-        value: _rt.Operand[_IntegerOrFloat, _Elem, _Dims] | _rt.Number,
-    ) -> AtomicRMWOperationBuilder[_rt.Set[_IntegerOrFloat, _Elem, _Dims], _Memref, _Indices, _Kind]:
+        value: _ty.Source[IntegerOrFloat, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> AtomicRMWOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Memref, _Indices, _Kind, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: signless integer or floating-point."""
         return self._set("value", value)
 
     def memref(
-        self: AtomicRMWOperationBuilder[_Value, _rt.Unset, _Indices, _Kind],
-        memref: _rt.Operand[_rt.MemRefKind],
-    ) -> AtomicRMWOperationBuilder[_Value, _rt.Set, _Indices, _Kind]:
+        self: AtomicRMWOperationBuilder[_Value, _rt.Unset, _Indices, _Kind, _BuiltKind, _BuiltElement, _BuiltShape],
+        memref: _ty.Source[MemRefOfFloatOrInteger],
+    ) -> AtomicRMWOperationBuilder[_Value, _rt.Set, _Indices, _Kind, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: memref of signless integer or floating-point values."""
         return self._set("memref", memref)
 
     def indices(
-        self: AtomicRMWOperationBuilder[_Value, _Memref, _rt.Unset, _Kind],
-        indices: _t.Sequence[_rt.IndexLike],
-    ) -> AtomicRMWOperationBuilder[_Value, _Memref, _rt.Set, _Kind]:
+        self: AtomicRMWOperationBuilder[_Value, _Memref, _rt.Unset, _Kind, _BuiltKind, _BuiltElement, _BuiltShape],
+        indices: _t.Sequence[_ty.IndexLike],
+    ) -> AtomicRMWOperationBuilder[_Value, _Memref, _rt.Set, _Kind, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
 
     def kind(
-        self: AtomicRMWOperationBuilder[_Value, _Memref, _Indices, _rt.Unset],
+        self: AtomicRMWOperationBuilder[_Value, _Memref, _Indices, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         kind: AtomicRMWKind | _ir.Attribute,
-    ) -> AtomicRMWOperationBuilder[_Value, _Memref, _Indices, _rt.Set]:
+    ) -> AtomicRMWOperationBuilder[_Value, _Memref, _Indices, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: allowed 64-bit signless integer cases: 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15."""
         return self._set("kind", kind)
-
-    def build(
-        self: AtomicRMWOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AtomicRMWOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AtomicRMWOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_atomic_rmw):
@@ -3471,12 +3278,12 @@ class AtomicRMWOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
         return self._get("value")
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of signless integer or floating-point values."""
         return self._get("memref")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
@@ -3487,16 +3294,16 @@ class AtomicRMWOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def atomic_rmw(
-    value: _rt.Source[_IntegerOrFloat, _Elem, _Dims, _IntegerOrFloat, _ElemOut, _DimsOut] | _rt.Number,
-    memref: _rt.Container[_rt.MemRefKind, _ir.Value[_t.Any, _Elem, _Dims]],
-    indices: _t.Sequence[_rt.IndexLike],
+    value: _ty.Both[_ir.Value[_ty.IntegerKind | _ty.FloatKind, SameElement, SameShape], _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    memref: _ty.Container[_ty.MemRefKind, _ir.Value[_t.Any, SameElement, SameShape]],
+    indices: _t.Sequence[_ty.IndexLike],
     kind: AtomicRMWKind | _ir.Attribute,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntegerOrFloat, _ElemOut, _DimsOut]:
+) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
     """Build `memref.atomic_rmw`.
 
     Args:
@@ -3522,7 +3329,7 @@ _op_store = _rt.Spec(
     _rt.OperandField("indices", _is_index, "variadic"),
     _rt.AttributeField("nontemporal", ("bool",), "defaulted"),
     _rt.AttributeField("alignment", ("int", "i64"), "optional", differs_on=(19,)),
-    traits="custom_verifier",
+    traits="custom_verifier writes:memref",
 )
 
 
@@ -3534,27 +3341,28 @@ class StoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memref, _Indices], 
 
     __slots__ = ()
     _op: _t.Literal["memref.store"]
+    build: _ty.Once[_ty.Build[StoreOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Memref, _t.Literal["memref"], _ty.Needs[_Indices, _t.Literal["indices"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: StoreOperationBuilder) -> None: ...
 
     def value(
         self: StoreOperationBuilder[_rt.Unset, _Memref, _Indices],
-        value: _rt.Operand | _rt.Number,
+        value: _ty.Operand | _ty.Number,
     ) -> StoreOperationBuilder[_rt.Set, _Memref, _Indices]:
         """Required operand: any type."""
         return self._set("value", value)
 
     def memref(
         self: StoreOperationBuilder[_Value, _rt.Unset, _Indices],
-        memref: _rt.Operand[_rt.MemRefKind],
+        memref: _ty.Operand[_ty.MemRefKind],
     ) -> StoreOperationBuilder[_Value, _rt.Set, _Indices]:
         """Required operand: memref of any type values."""
         return self._set("memref", memref)
 
     def indices(
         self: StoreOperationBuilder[_Value, _Memref, _rt.Unset],
-        indices: _t.Sequence[_rt.IndexLike],
+        indices: _t.Sequence[_ty.IndexLike],
     ) -> StoreOperationBuilder[_Value, _Memref, _rt.Set]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
@@ -3566,13 +3374,6 @@ class StoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memref, _Indices], 
     def alignment(self, alignment: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 64-bit signless integer attribute whose value is positive and whose value is a power of two > 0."""
         return self._set("alignment", alignment)
-
-    def build(
-        self: StoreOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> StoreOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class StoreOperation(_rt.View, spec=_op_store):
@@ -3597,12 +3398,12 @@ class StoreOperation(_rt.View, spec=_op_store):
         return self._get("value")
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("memref")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
@@ -3618,13 +3419,13 @@ class StoreOperation(_rt.View, spec=_op_store):
 
 
 def store(
-    value: _rt.Operand[_t.Any, _Elem, _Dims] | _rt.Number,
-    memref: _rt.Container[_rt.MemRefKind, _ir.Value[_t.Any, _Elem, _Dims]],
-    indices: _t.Sequence[_rt.IndexLike],
+    value: _ty.Operand[_t.Any, SameElement, SameShape] | _ty.Number,
+    memref: _ty.Container[_ty.MemRefKind, _ir.Value[_t.Any, SameElement, SameShape]],
+    indices: _t.Sequence[_ty.IndexLike],
     *,
     nontemporal: _b.bool | _ir.Attribute | None = None,
     alignment: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> StoreOperation:
@@ -3655,7 +3456,7 @@ _op_alloca_scope = _rt.Spec(
     "memref.alloca_scope",
     _rt.ResultField("results", _is_any_type, "variadic"),
     _rt.RegionField("body_region", terminator="memref.alloca_scope.return"),
-    traits="custom_verifier recursively_pure single_block",
+    traits="allocation_scope custom_verifier recursively_pure region_branch single_block",
 )
 
 
@@ -3667,20 +3468,21 @@ class AllocaScopeOperationBuilder(_rt.Builder, _t.Generic[_Results, _BodyRegion]
 
     __slots__ = ()
     _op: _t.Literal["memref.alloca_scope"]
+    build: _ty.Once[_ty.Build[AllocaScopeOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_BodyRegion, _t.Literal["body_region"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllocaScopeOperationBuilder) -> None: ...
 
     def results(
         self: AllocaScopeOperationBuilder[_rt.Unset, _BodyRegion],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> AllocaScopeOperationBuilder[_rt.Set, _BodyRegion]:
         """Required result: a list, each any type."""
         return self._set("results", results)
 
     def body_region(
         self: AllocaScopeOperationBuilder[_Results, _rt.Unset],
-        body_region: _rt.Body,
+        body_region: _ty.Body,
     ) -> AllocaScopeOperationBuilder[_Results, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `memref.alloca_scope.return`, or an `opbuild.Region`."""
         return self._set("body_region", body_region)
@@ -3690,13 +3492,6 @@ class AllocaScopeOperationBuilder(_rt.Builder, _t.Generic[_Results, _BodyRegion]
     ) -> AllocaScopeOperationBuilder[_rt.Set, _BodyRegion]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: AllocaScopeOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AllocaScopeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AllocaScopeOperation(_rt.View, spec=_op_alloca_scope):
@@ -3731,30 +3526,11 @@ class AllocaScopeOperation(_rt.View, spec=_op_alloca_scope):
         return self._sole_result()
 
 
-@_t.overload
 def alloca_scope(
-    body: _rt.Body,
-    results: _t.Sequence[_rt.TypeLike] | None = None,
+    body: _ty.Body,
+    results: _t.Sequence[_ty.TypeLike] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]: ...
-@_t.overload
-def alloca_scope(
-    *,
-    body_region: _rt.Body,
-    results: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]: ...
-def alloca_scope(
-    body: _rt.Body | None = None,
-    results: _t.Sequence[_rt.TypeLike] | None = None,
-    *,
-    body_region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -3771,4 +3547,4 @@ def alloca_scope(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefalloca_scope-memrefallocascopeop
     """
-    return _rt.build(_op_alloca_scope, (results, attributes), loc, ip, (_rt.either(_op_alloca_scope, "body_region", body, body_region),))
+    return _rt.build(_op_alloca_scope, (results, attributes), loc, ip, (body,))

@@ -8,10 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "ExternAttr",
@@ -55,9 +58,12 @@ __all__ = [
 ]
 
 
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _Body = _te.TypeVar("_Body", covariant=True, default=_rt.Unset[_t.Literal["body"]])
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _ConsumeTokens = _te.TypeVar("_ConsumeTokens", covariant=True, default=_rt.Unset[_t.Literal["consume_tokens"]])
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
@@ -77,7 +83,7 @@ _is_token_for_establishing_execution_ordering_in = _rt.Constraint("Token for est
 _op_token = _rt.Spec(
     "ml_program.token",
     _rt.ResultField("token", _is_token_for_establishing_execution_ordering_in),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
@@ -89,23 +95,17 @@ class TokenOperationBuilder(_rt.Builder, _t.Generic[_Token], spec=_op_token):
 
     __slots__ = ()
     _op: _t.Literal["ml_program.token"]
+    build: _ty.Once[_ty.Build[TokenOperation], _ty.Needs[_Token, _t.Literal["token"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TokenOperationBuilder) -> None: ...
 
     def token(
         self: TokenOperationBuilder[_rt.Unset],
-        token: _rt.TypeOf[_t.Literal["ml_program.token"]],
+        token: _ty.TypeOf[_t.Literal["ml_program.token"]],
     ) -> TokenOperationBuilder[_rt.Set]:
         """Required result: Token for establishing execution ordering in a graph."""
         return self._set("token", token)
-
-    def build(
-        self: TokenOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TokenOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TokenOperation(_rt.ValueView, spec=_op_token):
@@ -131,9 +131,9 @@ class TokenOperation(_rt.ValueView, spec=_op_token):
 
 
 def token(
-    token: _rt.TypeOf[_t.Literal["ml_program.token"]],
+    token: _ty.TypeOf[_t.Literal["ml_program.token"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -155,10 +155,11 @@ _op_global_load = _rt.Spec(
     "ml_program.global_load",
     _rt.ResultField("result", _is_any_type),
     _rt.AttributeField("global_", ("symbol",), key="global"),
+    traits="reads:global_",
 )
 
 
-class GlobalLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Global], spec=_op_global_load):
+class GlobalLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Global, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_global_load):
     """Builds `ml_program.global_load`. Requires result, global_.
 
     https://mlir.llvm.org/docs/Dialects/MLProgramOps/#ml_programglobal_load-ml_programgloballoadop
@@ -166,30 +167,24 @@ class GlobalLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Global], spec
 
     __slots__ = ()
     _op: _t.Literal["ml_program.global_load"]
+    build: _ty.Once[_ty.Build[GlobalLoadOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Global, _t.Literal["global_"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalLoadOperationBuilder) -> None: ...
 
     def result(
         self: GlobalLoadOperationBuilder[_rt.Unset, _Global],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> GlobalLoadOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Global]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> GlobalLoadOperationBuilder[_rt.Set, _Global, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any type."""
         return self._set("result", result)
 
     def global_(
-        self: GlobalLoadOperationBuilder[_Result, _rt.Unset],
-        global_: _rt.SymbolLike,
-    ) -> GlobalLoadOperationBuilder[_Result, _rt.Set]:
+        self: GlobalLoadOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        global_: _ty.SymbolLike,
+    ) -> GlobalLoadOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: symbol reference attribute."""
         return self._set("global_", global_)
-
-    def build(
-        self: GlobalLoadOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GlobalLoadOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GlobalLoadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_global_load):
@@ -215,10 +210,10 @@ class GlobalLoadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def global_load(
-    global_: _rt.SymbolLike,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    global_: _ty.SymbolLike,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -241,11 +236,11 @@ _op_global_load_const = _rt.Spec(
     "ml_program.global_load_const",
     _rt.ResultField("result", _is_any_type),
     _rt.AttributeField("global_", ("symbol",), key="global"),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
-class GlobalLoadConstOperationBuilder(_rt.Builder, _t.Generic[_Result, _Global], spec=_op_global_load_const):
+class GlobalLoadConstOperationBuilder(_rt.Builder, _t.Generic[_Result, _Global, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_global_load_const):
     """Builds `ml_program.global_load_const`. Requires result, global_.
 
     https://mlir.llvm.org/docs/Dialects/MLProgramOps/#ml_programglobal_load_const-ml_programgloballoadconstop
@@ -253,30 +248,24 @@ class GlobalLoadConstOperationBuilder(_rt.Builder, _t.Generic[_Result, _Global],
 
     __slots__ = ()
     _op: _t.Literal["ml_program.global_load_const"]
+    build: _ty.Once[_ty.Build[GlobalLoadConstOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Global, _t.Literal["global_"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalLoadConstOperationBuilder) -> None: ...
 
     def result(
         self: GlobalLoadConstOperationBuilder[_rt.Unset, _Global],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> GlobalLoadConstOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Global]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> GlobalLoadConstOperationBuilder[_rt.Set, _Global, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any type."""
         return self._set("result", result)
 
     def global_(
-        self: GlobalLoadConstOperationBuilder[_Result, _rt.Unset],
-        global_: _rt.SymbolLike,
-    ) -> GlobalLoadConstOperationBuilder[_Result, _rt.Set]:
+        self: GlobalLoadConstOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        global_: _ty.SymbolLike,
+    ) -> GlobalLoadConstOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: symbol reference attribute."""
         return self._set("global_", global_)
-
-    def build(
-        self: GlobalLoadConstOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GlobalLoadConstOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GlobalLoadConstOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_global_load_const):
@@ -302,10 +291,10 @@ class GlobalLoadConstOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], s
 
 
 def global_load_const(
-    global_: _rt.SymbolLike,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    global_: _ty.SymbolLike,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -343,6 +332,7 @@ class GlobalOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Type], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["ml_program.global"]
+    build: _ty.Once[_ty.Build[GlobalOperation], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_Type, _t.Literal["type"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalOperationBuilder) -> None: ...
@@ -356,7 +346,7 @@ class GlobalOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Type], spec=_op_
 
     def type(
         self: GlobalOperationBuilder[_SymName, _rt.Unset],
-        type: _rt.TypeLike | _ir.Attribute,
+        type: _ty.TypeLike | _ir.Attribute,
     ) -> GlobalOperationBuilder[_SymName, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("type", type)
@@ -365,20 +355,13 @@ class GlobalOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Type], spec=_op_
         """Optional attribute: unit attribute."""
         return self._set("is_mutable", is_mutable)
 
-    def value(self, value: _rt.AnyAttribute | None) -> _t.Self:
+    def value(self, value: _ty.AnyAttribute | None) -> _t.Self:
         """Optional attribute: any attribute."""
         return self._set("value", value)
 
-    def sym_visibility(self, sym_visibility: _rt.StringLike | None) -> _t.Self:
+    def sym_visibility(self, sym_visibility: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("sym_visibility", sym_visibility)
-
-    def build(
-        self: GlobalOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GlobalOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GlobalOperation(_rt.View, spec=_op_global_):
@@ -403,7 +386,7 @@ class GlobalOperation(_rt.View, spec=_op_global_):
         return self._get("sym_name")
 
     @_b.property
-    def type(self) -> _ir.Type:
+    def type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("type")
 
@@ -425,12 +408,12 @@ class GlobalOperation(_rt.View, spec=_op_global_):
 
 def global_(
     sym_name: _b.str | _ir.Attribute,
-    type: _rt.TypeLike | _ir.Attribute,
+    type: _ty.TypeLike | _ir.Attribute,
     *,
     is_mutable: _b.bool | _ir.Attribute | None = None,
-    value: _rt.AnyAttribute | None = None,
-    sym_visibility: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    value: _ty.AnyAttribute | None = None,
+    sym_visibility: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> GlobalOperation:
@@ -458,6 +441,7 @@ _op_global_load_graph = _rt.Spec(
     _rt.ResultField("produce_token", _is_token_for_establishing_execution_ordering_in),
     _rt.OperandField("consume_tokens", _is_token_for_establishing_execution_ordering_in, "variadic"),
     _rt.AttributeField("global_", ("symbol",), key="global"),
+    traits="reads:global_",
 )
 
 
@@ -469,44 +453,38 @@ class GlobalLoadGraphOperationBuilder(_rt.Builder, _t.Generic[_Result, _ProduceT
 
     __slots__ = ()
     _op: _t.Literal["ml_program.global_load_graph"]
+    build: _ty.Once[_ty.Build[GlobalLoadGraphOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_ProduceToken, _t.Literal["produce_token"], _ty.Needs[_ConsumeTokens, _t.Literal["consume_tokens"], _ty.Needs[_Global, _t.Literal["global_"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalLoadGraphOperationBuilder) -> None: ...
 
     def result(
         self: GlobalLoadGraphOperationBuilder[_rt.Unset, _ProduceToken, _ConsumeTokens, _Global],
-        result: _rt.TypeLike,
+        result: _ty.TypeLike,
     ) -> GlobalLoadGraphOperationBuilder[_rt.Set, _ProduceToken, _ConsumeTokens, _Global]:
         """Required result: any type."""
         return self._set("result", result)
 
     def produce_token(
         self: GlobalLoadGraphOperationBuilder[_Result, _rt.Unset, _ConsumeTokens, _Global],
-        produce_token: _rt.TypeOf[_t.Literal["ml_program.token"]],
+        produce_token: _ty.TypeOf[_t.Literal["ml_program.token"]],
     ) -> GlobalLoadGraphOperationBuilder[_Result, _rt.Set, _ConsumeTokens, _Global]:
         """Required result: Token for establishing execution ordering in a graph."""
         return self._set("produce_token", produce_token)
 
     def consume_tokens(
         self: GlobalLoadGraphOperationBuilder[_Result, _ProduceToken, _rt.Unset, _Global],
-        consume_tokens: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        consume_tokens: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> GlobalLoadGraphOperationBuilder[_Result, _ProduceToken, _rt.Set, _Global]:
         """Required operand: a list, each Token for establishing execution ordering in a graph."""
         return self._set("consume_tokens", consume_tokens)
 
     def global_(
         self: GlobalLoadGraphOperationBuilder[_Result, _ProduceToken, _ConsumeTokens, _rt.Unset],
-        global_: _rt.SymbolLike,
+        global_: _ty.SymbolLike,
     ) -> GlobalLoadGraphOperationBuilder[_Result, _ProduceToken, _ConsumeTokens, _rt.Set]:
         """Required attribute: symbol reference attribute."""
         return self._set("global_", global_)
-
-    def build(
-        self: GlobalLoadGraphOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GlobalLoadGraphOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GlobalLoadGraphOperation(_rt.View, spec=_op_global_load_graph):
@@ -547,12 +525,12 @@ class GlobalLoadGraphOperation(_rt.View, spec=_op_global_load_graph):
 
 
 def global_load_graph(
-    consume_tokens: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    global_: _rt.SymbolLike,
-    result: _rt.TypeLike,
-    produce_token: _rt.TypeOf[_t.Literal["ml_program.token"]],
+    consume_tokens: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    global_: _ty.SymbolLike,
+    result: _ty.TypeLike,
+    produce_token: _ty.TypeOf[_t.Literal["ml_program.token"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value]:
@@ -577,7 +555,7 @@ def global_load_graph(
 _op_output = _rt.Spec(
     "ml_program.output",
     _rt.OperandField("operands", _is_any_type, "variadic"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure return_like speculatable terminator",
 )
 
 
@@ -589,23 +567,17 @@ class OutputOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_output
 
     __slots__ = ()
     _op: _t.Literal["ml_program.output"]
+    build: _ty.Once[_ty.Build[OutputOperation], _ty.Needs[_Operands, _t.Literal["operands"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: OutputOperationBuilder) -> None: ...
 
     def operands(
         self: OutputOperationBuilder[_rt.Unset],
-        operands: _t.Sequence[_rt.Operand],
+        operands: _t.Sequence[_ty.Operand],
     ) -> OutputOperationBuilder[_rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("operands", operands)
-
-    def build(
-        self: OutputOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> OutputOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class OutputOperation(_rt.View, spec=_op_output):
@@ -631,9 +603,9 @@ class OutputOperation(_rt.View, spec=_op_output):
 
 
 def output(
-    operands: _t.Sequence[_rt.Operand],
+    operands: _t.Sequence[_ty.Operand],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> OutputOperation:
@@ -654,7 +626,7 @@ def output(
 _op_return_ = _rt.Spec(
     "ml_program.return",
     _rt.OperandField("operands", _is_any_type, "variadic"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure return_like speculatable terminator",
 )
 
 
@@ -666,23 +638,17 @@ class ReturnOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_return
 
     __slots__ = ()
     _op: _t.Literal["ml_program.return"]
+    build: _ty.Once[_ty.Build[ReturnOperation], _ty.Needs[_Operands, _t.Literal["operands"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReturnOperationBuilder) -> None: ...
 
     def operands(
         self: ReturnOperationBuilder[_rt.Unset],
-        operands: _t.Sequence[_rt.Operand],
+        operands: _t.Sequence[_ty.Operand],
     ) -> ReturnOperationBuilder[_rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("operands", operands)
-
-    def build(
-        self: ReturnOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReturnOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ReturnOperation(_rt.View, spec=_op_return_):
@@ -708,9 +674,9 @@ class ReturnOperation(_rt.View, spec=_op_return_):
 
 
 def return_(
-    operands: _t.Sequence[_rt.Operand],
+    operands: _t.Sequence[_ty.Operand],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ReturnOperation:
@@ -732,6 +698,7 @@ _op_global_store = _rt.Spec(
     "ml_program.global_store",
     _rt.OperandField("value", _is_any_type),
     _rt.AttributeField("global_", ("symbol",), key="global"),
+    traits="writes:global_",
 )
 
 
@@ -743,30 +710,24 @@ class GlobalStoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _Global], spec
 
     __slots__ = ()
     _op: _t.Literal["ml_program.global_store"]
+    build: _ty.Once[_ty.Build[GlobalStoreOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Global, _t.Literal["global_"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalStoreOperationBuilder) -> None: ...
 
     def value(
         self: GlobalStoreOperationBuilder[_rt.Unset, _Global],
-        value: _rt.Operand,
+        value: _ty.Operand,
     ) -> GlobalStoreOperationBuilder[_rt.Set, _Global]:
         """Required operand: any type."""
         return self._set("value", value)
 
     def global_(
         self: GlobalStoreOperationBuilder[_Value, _rt.Unset],
-        global_: _rt.SymbolLike,
+        global_: _ty.SymbolLike,
     ) -> GlobalStoreOperationBuilder[_Value, _rt.Set]:
         """Required attribute: symbol reference attribute."""
         return self._set("global_", global_)
-
-    def build(
-        self: GlobalStoreOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GlobalStoreOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GlobalStoreOperation(_rt.View, spec=_op_global_store):
@@ -797,10 +758,10 @@ class GlobalStoreOperation(_rt.View, spec=_op_global_store):
 
 
 def global_store(
-    value: _rt.Operand,
-    global_: _rt.SymbolLike,
+    value: _ty.Operand,
+    global_: _ty.SymbolLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> GlobalStoreOperation:
@@ -825,6 +786,7 @@ _op_global_store_graph = _rt.Spec(
     _rt.OperandField("value", _is_any_type),
     _rt.OperandField("consume_tokens", _is_token_for_establishing_execution_ordering_in, "variadic"),
     _rt.AttributeField("global_", ("symbol",), key="global"),
+    traits="reads:global_",
 )
 
 
@@ -836,44 +798,38 @@ class GlobalStoreGraphOperationBuilder(_rt.Builder, _t.Generic[_ProduceToken, _V
 
     __slots__ = ()
     _op: _t.Literal["ml_program.global_store_graph"]
+    build: _ty.Once[_ty.Build[GlobalStoreGraphOperation], _ty.Needs[_ProduceToken, _t.Literal["produce_token"], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_ConsumeTokens, _t.Literal["consume_tokens"], _ty.Needs[_Global, _t.Literal["global_"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalStoreGraphOperationBuilder) -> None: ...
 
     def produce_token(
         self: GlobalStoreGraphOperationBuilder[_rt.Unset, _Value, _ConsumeTokens, _Global],
-        produce_token: _rt.TypeOf[_t.Literal["ml_program.token"]],
+        produce_token: _ty.TypeOf[_t.Literal["ml_program.token"]],
     ) -> GlobalStoreGraphOperationBuilder[_rt.Set, _Value, _ConsumeTokens, _Global]:
         """Required result: Token for establishing execution ordering in a graph."""
         return self._set("produce_token", produce_token)
 
     def value(
         self: GlobalStoreGraphOperationBuilder[_ProduceToken, _rt.Unset, _ConsumeTokens, _Global],
-        value: _rt.Operand,
+        value: _ty.Operand,
     ) -> GlobalStoreGraphOperationBuilder[_ProduceToken, _rt.Set, _ConsumeTokens, _Global]:
         """Required operand: any type."""
         return self._set("value", value)
 
     def consume_tokens(
         self: GlobalStoreGraphOperationBuilder[_ProduceToken, _Value, _rt.Unset, _Global],
-        consume_tokens: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        consume_tokens: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> GlobalStoreGraphOperationBuilder[_ProduceToken, _Value, _rt.Set, _Global]:
         """Required operand: a list, each Token for establishing execution ordering in a graph."""
         return self._set("consume_tokens", consume_tokens)
 
     def global_(
         self: GlobalStoreGraphOperationBuilder[_ProduceToken, _Value, _ConsumeTokens, _rt.Unset],
-        global_: _rt.SymbolLike,
+        global_: _ty.SymbolLike,
     ) -> GlobalStoreGraphOperationBuilder[_ProduceToken, _Value, _ConsumeTokens, _rt.Set]:
         """Required attribute: symbol reference attribute."""
         return self._set("global_", global_)
-
-    def build(
-        self: GlobalStoreGraphOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GlobalStoreGraphOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GlobalStoreGraphOperation(_rt.ValueView, spec=_op_global_store_graph):
@@ -914,12 +870,12 @@ class GlobalStoreGraphOperation(_rt.ValueView, spec=_op_global_store_graph):
 
 
 def global_store_graph(
-    value: _rt.Operand,
-    consume_tokens: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    global_: _rt.SymbolLike,
-    produce_token: _rt.TypeOf[_t.Literal["ml_program.token"]],
+    value: _ty.Operand,
+    consume_tokens: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    global_: _ty.SymbolLike,
+    produce_token: _ty.TypeOf[_t.Literal["ml_program.token"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -948,7 +904,7 @@ _op_func = _rt.Spec(
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("sym_visibility", ("string",), "optional"),
-    traits="custom_verifier function isolated symbol",
+    traits="callee custom_verifier function isolated symbol",
 )
 
 
@@ -960,13 +916,14 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
 
     __slots__ = ()
     _op: _t.Literal["ml_program.func"]
+    build: _ty.Once[_ty.Build[FuncOperation], _ty.Needs[_Body, _t.Literal["body"], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_FunctionType, _t.Literal["function_type"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FuncOperationBuilder) -> None: ...
 
     def body(
         self: FuncOperationBuilder[_rt.Unset, _SymName, _FunctionType],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> FuncOperationBuilder[_rt.Set, _SymName, _FunctionType]:
         """Required region: a function of the block arguments that returns the operands of `ml_program.return`, or an `opbuild.Region`."""
         return self._set("body", body)
@@ -980,29 +937,22 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
 
     def function_type(
         self: FuncOperationBuilder[_Body, _SymName, _rt.Unset],
-        function_type: _rt.TypeLike | _ir.Attribute,
+        function_type: _ty.TypeLike | _ir.Attribute,
     ) -> FuncOperationBuilder[_Body, _SymName, _rt.Set]:
         """Required attribute: type attribute of function type."""
         return self._set("function_type", function_type)
 
-    def arg_attrs(self, arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def arg_attrs(self, arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("arg_attrs", arg_attrs)
 
-    def res_attrs(self, res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def res_attrs(self, res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("res_attrs", res_attrs)
 
-    def sym_visibility(self, sym_visibility: _rt.StringLike | None) -> _t.Self:
+    def sym_visibility(self, sym_visibility: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("sym_visibility", sym_visibility)
-
-    def build(
-        self: FuncOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FuncOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FuncOperation(_rt.View, spec=_op_func):
@@ -1054,13 +1004,13 @@ class FuncOperation(_rt.View, spec=_op_func):
 
 def func(
     sym_name: _b.str | _ir.Attribute,
-    function_type: _rt.TypeLike | _ir.Attribute,
+    function_type: _ty.TypeLike | _ir.Attribute,
     *,
-    body: _rt.Body,
-    arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    sym_visibility: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    body: _ty.Body,
+    arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    sym_visibility: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FuncOperation:
@@ -1092,7 +1042,7 @@ _op_subgraph = _rt.Spec(
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("sym_visibility", ("string",), "optional"),
-    traits="custom_verifier function graph_regions isolated single_block symbol",
+    traits="callee custom_verifier function graph_regions isolated single_block symbol",
 )
 
 
@@ -1104,13 +1054,14 @@ class SubgraphOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _Functio
 
     __slots__ = ()
     _op: _t.Literal["ml_program.subgraph"]
+    build: _ty.Once[_ty.Build[SubgraphOperation], _ty.Needs[_Body, _t.Literal["body"], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_FunctionType, _t.Literal["function_type"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubgraphOperationBuilder) -> None: ...
 
     def body(
         self: SubgraphOperationBuilder[_rt.Unset, _SymName, _FunctionType],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> SubgraphOperationBuilder[_rt.Set, _SymName, _FunctionType]:
         """Required region: a function of the block arguments that returns the operands of `ml_program.output`, or an `opbuild.Region`."""
         return self._set("body", body)
@@ -1124,29 +1075,22 @@ class SubgraphOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _Functio
 
     def function_type(
         self: SubgraphOperationBuilder[_Body, _SymName, _rt.Unset],
-        function_type: _rt.TypeLike | _ir.Attribute,
+        function_type: _ty.TypeLike | _ir.Attribute,
     ) -> SubgraphOperationBuilder[_Body, _SymName, _rt.Set]:
         """Required attribute: type attribute of function type."""
         return self._set("function_type", function_type)
 
-    def arg_attrs(self, arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def arg_attrs(self, arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("arg_attrs", arg_attrs)
 
-    def res_attrs(self, res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def res_attrs(self, res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("res_attrs", res_attrs)
 
-    def sym_visibility(self, sym_visibility: _rt.StringLike | None) -> _t.Self:
+    def sym_visibility(self, sym_visibility: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("sym_visibility", sym_visibility)
-
-    def build(
-        self: SubgraphOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SubgraphOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SubgraphOperation(_rt.View, spec=_op_subgraph):
@@ -1198,13 +1142,13 @@ class SubgraphOperation(_rt.View, spec=_op_subgraph):
 
 def subgraph(
     sym_name: _b.str | _ir.Attribute,
-    function_type: _rt.TypeLike | _ir.Attribute,
+    function_type: _ty.TypeLike | _ir.Attribute,
     *,
-    body: _rt.Body,
-    arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    sym_visibility: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    body: _ty.Body,
+    arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    sym_visibility: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SubgraphOperation:
@@ -1237,7 +1181,7 @@ class TokenType(_rt.TypeView, definition=_def_token_type):
     __slots__ = ()
 
 
-def token_type() -> _rt.DialectType[_t.Literal["ml_program", "ml_program.token"]]:
+def token_type() -> _ty.DialectType[_t.Literal["ml_program", "ml_program.token"]]:
     """The type `!ml_program.token`."""
     return _def_token_type.make()
 
@@ -1250,13 +1194,11 @@ class ExternAttrBuilder(_rt.DefinitionBuilder, definition=_def_extern_attr):
 
     __slots__ = ()
     _op: _t.Literal["#ml_program.extern"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["ml_program", "ml_program.extern"]]]] = _rt.BUILD_DEFINITION
 
-    def type(self, type: _rt.TypeLike | None) -> _t.Self:
+    def type(self, type: _ty.TypeLike | None) -> _t.Self:
         """Optional: a type."""
         return self._set("type", type)
-
-    def build(self) -> _rt.DialectAttribute[_t.Literal["ml_program", "ml_program.extern"]]:
-        return self._build()
 
 
 class ExternAttr(_rt.AttributeView, definition=_def_extern_attr):
@@ -1272,11 +1214,11 @@ class ExternAttr(_rt.AttributeView, definition=_def_extern_attr):
         return self._to_builder()
 
     @_b.property
-    def type(self) -> _ir.Type | None:
+    def type(self) -> _ty.SomeType | None:
         return self._get("type")
 
 
-def extern_attr(*, type: _rt.TypeLike | None = None) -> _rt.DialectAttribute[_t.Literal["ml_program", "ml_program.extern"]]:
+def extern_attr(*, type: _ty.TypeLike | None = None) -> _ty.DialectAttribute[_t.Literal["ml_program", "ml_program.extern"]]:
     """The attribute `#ml_program.extern`.
 
     type: a type.

@@ -8,10 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AllReduceOperation",
@@ -75,6 +78,8 @@ __all__ = [
 ]
 
 
+IntegerOfI32 = _te.TypeVar("IntegerOfI32", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI322 = _te.TypeVar("IntegerOfI322", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
 _Color = _te.TypeVar("_Color", covariant=True, default=_rt.Unset[_t.Literal["color"]])
 _Comm = _te.TypeVar("_Comm", covariant=True, default=_rt.Unset[_t.Literal["comm"]])
 _Dest = _te.TypeVar("_Dest", covariant=True, default=_rt.Unset[_t.Literal["dest"]])
@@ -191,7 +196,7 @@ class MPI_ReductionOpEnum(_rt.Enum):
 _op_comm_world = _rt.Spec(
     "mpi.comm_world",
     _rt.ResultField("comm", _is_mpi_communicator_handler),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
@@ -204,23 +209,17 @@ class CommWorldOperationBuilder(_rt.Builder, _t.Generic[_Comm], spec=_op_comm_wo
 
     __slots__ = ()
     _op: _t.Literal["mpi.comm_world"]
+    build: _ty.Once[_ty.Build[CommWorldOperation], _ty.Needs[_Comm, _t.Literal["comm"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CommWorldOperationBuilder) -> None: ...
 
     def comm(
         self: CommWorldOperationBuilder[_rt.Unset],
-        comm: _rt.TypeOf[_t.Literal["mpi.comm"]],
+        comm: _ty.TypeOf[_t.Literal["mpi.comm"]],
     ) -> CommWorldOperationBuilder[_rt.Set]:
         """Required result: MPI communicator handler."""
         return self._set("comm", comm)
-
-    def build(
-        self: CommWorldOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CommWorldOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CommWorldOperation(_rt.ValueView, spec=_op_comm_world):
@@ -246,9 +245,9 @@ class CommWorldOperation(_rt.ValueView, spec=_op_comm_world):
 
 
 def comm_world(
-    comm: _rt.TypeOf[_t.Literal["mpi.comm"]],
+    comm: _ty.TypeOf[_t.Literal["mpi.comm"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -280,14 +279,11 @@ class FinalizeOperationBuilder(_rt.Builder, spec=_op_finalize):
 
     __slots__ = ()
     _op: _t.Literal["mpi.finalize"]
+    build: _ty.Once[_ty.Build[FinalizeOperation]] = _rt.BUILD_OP
 
-    def retval(self, retval: _rt.TypeOf[_t.Literal["mpi.retval"]] | None) -> _t.Self:
+    def retval(self, retval: _ty.TypeOf[_t.Literal["mpi.retval"]] | None) -> _t.Self:
         """Optional result: MPI function call return value (!mpi.retval)."""
         return self._set("retval", retval)
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> FinalizeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FinalizeOperation(_rt.View, spec=_op_finalize):
@@ -319,8 +315,8 @@ class FinalizeOperation(_rt.View, spec=_op_finalize):
 
 def finalize(
     *,
-    retval: _rt.TypeOf[_t.Literal["mpi.retval"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    retval: _ty.TypeOf[_t.Literal["mpi.retval"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value | None:
@@ -352,14 +348,11 @@ class InitOperationBuilder(_rt.Builder, spec=_op_init):
 
     __slots__ = ()
     _op: _t.Literal["mpi.init"]
+    build: _ty.Once[_ty.Build[InitOperation]] = _rt.BUILD_OP
 
-    def retval(self, retval: _rt.TypeOf[_t.Literal["mpi.retval"]] | None) -> _t.Self:
+    def retval(self, retval: _ty.TypeOf[_t.Literal["mpi.retval"]] | None) -> _t.Self:
         """Optional result: MPI function call return value (!mpi.retval)."""
         return self._set("retval", retval)
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> InitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class InitOperation(_rt.View, spec=_op_init):
@@ -391,8 +384,8 @@ class InitOperation(_rt.View, spec=_op_init):
 
 def init(
     *,
-    retval: _rt.TypeOf[_t.Literal["mpi.retval"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    retval: _ty.TypeOf[_t.Literal["mpi.retval"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value | None:
@@ -415,7 +408,7 @@ _op_comm_rank = _rt.Spec(
     _rt.ResultField("retval", _is_mpi_function_call_return_value, "optional"),
     _rt.ResultField("rank", _is_type_32_bit_signless_integer),
     _rt.OperandField("comm", _is_mpi_communicator_handler),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
@@ -428,34 +421,28 @@ class CommRankOperationBuilder(_rt.Builder, _t.Generic[_Rank, _Comm], spec=_op_c
 
     __slots__ = ()
     _op: _t.Literal["mpi.comm_rank"]
+    build: _ty.Once[_ty.Build[CommRankOperation], _ty.Needs[_Rank, _t.Literal["rank"], _ty.Needs[_Comm, _t.Literal["comm"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CommRankOperationBuilder) -> None: ...
 
-    def retval(self, retval: _rt.TypeOf[_t.Literal["mpi.retval"]] | None) -> _t.Self:
+    def retval(self, retval: _ty.TypeOf[_t.Literal["mpi.retval"]] | None) -> _t.Self:
         """Optional result: MPI function call return value (!mpi.retval)."""
         return self._set("retval", retval)
 
     def rank(
         self: CommRankOperationBuilder[_rt.Unset, _Comm],
-        rank: _rt.TypeLike,
+        rank: _ty.TypeLike,
     ) -> CommRankOperationBuilder[_rt.Set, _Comm]:
         """Required result: 32-bit signless integer."""
         return self._set("rank", rank)
 
     def comm(
         self: CommRankOperationBuilder[_Rank, _rt.Unset],
-        comm: _rt.Operand[_rt.OtherKind],
+        comm: _ty.Operand[_ty.OtherKind],
     ) -> CommRankOperationBuilder[_Rank, _rt.Set]:
         """Required operand: MPI communicator handler."""
         return self._set("comm", comm)
-
-    def build(
-        self: CommRankOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CommRankOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CommRankOperation(_rt.View, spec=_op_comm_rank):
@@ -480,7 +467,7 @@ class CommRankOperation(_rt.View, spec=_op_comm_rank):
         return self._get("retval")
 
     @_b.property
-    def rank(self) -> _ir.Value[_rt.IntegerKind]:
+    def rank(self) -> _ir.Value[_ty.IntegerKind]:
         """The result: 32-bit signless integer."""
         return self._get("rank")
 
@@ -491,14 +478,14 @@ class CommRankOperation(_rt.View, spec=_op_comm_rank):
 
 
 def comm_rank(
-    comm: _rt.Operand[_rt.OtherKind],
-    rank: _rt.TypeLike,
+    comm: _ty.Operand[_ty.OtherKind],
+    rank: _ty.TypeLike,
     *,
-    retval: _rt.TypeOf[_t.Literal["mpi.retval"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    retval: _ty.TypeOf[_t.Literal["mpi.retval"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value | None, _ir.Value[_rt.IntegerKind]]:
+) -> _b.tuple[_ir.Value | None, _ir.Value[_ty.IntegerKind]]:
     """Build `mpi.comm_rank`.
 
     Args:
@@ -521,7 +508,7 @@ _op_comm_size = _rt.Spec(
     _rt.ResultField("retval", _is_mpi_function_call_return_value, "optional"),
     _rt.ResultField("size", _is_type_32_bit_signless_integer),
     _rt.OperandField("comm", _is_mpi_communicator_handler),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
@@ -534,34 +521,28 @@ class CommSizeOperationBuilder(_rt.Builder, _t.Generic[_Size, _Comm], spec=_op_c
 
     __slots__ = ()
     _op: _t.Literal["mpi.comm_size"]
+    build: _ty.Once[_ty.Build[CommSizeOperation], _ty.Needs[_Size, _t.Literal["size"], _ty.Needs[_Comm, _t.Literal["comm"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CommSizeOperationBuilder) -> None: ...
 
-    def retval(self, retval: _rt.TypeOf[_t.Literal["mpi.retval"]] | None) -> _t.Self:
+    def retval(self, retval: _ty.TypeOf[_t.Literal["mpi.retval"]] | None) -> _t.Self:
         """Optional result: MPI function call return value (!mpi.retval)."""
         return self._set("retval", retval)
 
     def size(
         self: CommSizeOperationBuilder[_rt.Unset, _Comm],
-        size: _rt.TypeLike,
+        size: _ty.TypeLike,
     ) -> CommSizeOperationBuilder[_rt.Set, _Comm]:
         """Required result: 32-bit signless integer."""
         return self._set("size", size)
 
     def comm(
         self: CommSizeOperationBuilder[_Size, _rt.Unset],
-        comm: _rt.Operand[_rt.OtherKind],
+        comm: _ty.Operand[_ty.OtherKind],
     ) -> CommSizeOperationBuilder[_Size, _rt.Set]:
         """Required operand: MPI communicator handler."""
         return self._set("comm", comm)
-
-    def build(
-        self: CommSizeOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CommSizeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CommSizeOperation(_rt.View, spec=_op_comm_size):
@@ -586,7 +567,7 @@ class CommSizeOperation(_rt.View, spec=_op_comm_size):
         return self._get("retval")
 
     @_b.property
-    def size(self) -> _ir.Value[_rt.IntegerKind]:
+    def size(self) -> _ir.Value[_ty.IntegerKind]:
         """The result: 32-bit signless integer."""
         return self._get("size")
 
@@ -597,14 +578,14 @@ class CommSizeOperation(_rt.View, spec=_op_comm_size):
 
 
 def comm_size(
-    comm: _rt.Operand[_rt.OtherKind],
-    size: _rt.TypeLike,
+    comm: _ty.Operand[_ty.OtherKind],
+    size: _ty.TypeLike,
     *,
-    retval: _rt.TypeOf[_t.Literal["mpi.retval"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    retval: _ty.TypeOf[_t.Literal["mpi.retval"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value | None, _ir.Value[_rt.IntegerKind]]:
+) -> _b.tuple[_ir.Value | None, _ir.Value[_ty.IntegerKind]]:
     """Build `mpi.comm_size`.
 
     Args:
@@ -638,27 +619,21 @@ class BarrierOperationBuilder(_rt.Builder, _t.Generic[_Comm], spec=_op_barrier):
 
     __slots__ = ()
     _op: _t.Literal["mpi.barrier"]
+    build: _ty.Once[_ty.Build[BarrierOperation], _ty.Needs[_Comm, _t.Literal["comm"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BarrierOperationBuilder) -> None: ...
 
-    def retval(self, retval: _rt.TypeOf[_t.Literal["mpi.retval"]] | None) -> _t.Self:
+    def retval(self, retval: _ty.TypeOf[_t.Literal["mpi.retval"]] | None) -> _t.Self:
         """Optional result: MPI function call return value (!mpi.retval)."""
         return self._set("retval", retval)
 
     def comm(
         self: BarrierOperationBuilder[_rt.Unset],
-        comm: _rt.Operand[_rt.OtherKind],
+        comm: _ty.Operand[_ty.OtherKind],
     ) -> BarrierOperationBuilder[_rt.Set]:
         """Required operand: MPI communicator handler."""
         return self._set("comm", comm)
-
-    def build(
-        self: BarrierOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BarrierOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BarrierOperation(_rt.View, spec=_op_barrier):
@@ -694,10 +669,10 @@ class BarrierOperation(_rt.View, spec=_op_barrier):
 
 
 def barrier(
-    comm: _rt.Operand[_rt.OtherKind],
+    comm: _ty.Operand[_ty.OtherKind],
     *,
-    retval: _rt.TypeOf[_t.Literal["mpi.retval"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    retval: _ty.TypeOf[_t.Literal["mpi.retval"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value | None:
@@ -723,7 +698,7 @@ _op_comm_split = _rt.Spec(
     _rt.OperandField("comm", _is_mpi_communicator_handler),
     _rt.OperandField("color", _is_type_32_bit_signless_integer),
     _rt.OperandField("key", _is_type_32_bit_signless_integer),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
@@ -736,48 +711,42 @@ class CommSplitOperationBuilder(_rt.Builder, _t.Generic[_Newcomm, _Comm, _Color,
 
     __slots__ = ()
     _op: _t.Literal["mpi.comm_split"]
+    build: _ty.Once[_ty.Build[CommSplitOperation], _ty.Needs[_Newcomm, _t.Literal["newcomm"], _ty.Needs[_Comm, _t.Literal["comm"], _ty.Needs[_Color, _t.Literal["color"], _ty.Needs[_Key, _t.Literal["key"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CommSplitOperationBuilder) -> None: ...
 
-    def retval(self, retval: _rt.TypeOf[_t.Literal["mpi.retval"]] | None) -> _t.Self:
+    def retval(self, retval: _ty.TypeOf[_t.Literal["mpi.retval"]] | None) -> _t.Self:
         """Optional result: MPI function call return value (!mpi.retval)."""
         return self._set("retval", retval)
 
     def newcomm(
         self: CommSplitOperationBuilder[_rt.Unset, _Comm, _Color, _Key],
-        newcomm: _rt.TypeOf[_t.Literal["mpi.comm"]],
+        newcomm: _ty.TypeOf[_t.Literal["mpi.comm"]],
     ) -> CommSplitOperationBuilder[_rt.Set, _Comm, _Color, _Key]:
         """Required result: MPI communicator handler."""
         return self._set("newcomm", newcomm)
 
     def comm(
         self: CommSplitOperationBuilder[_Newcomm, _rt.Unset, _Color, _Key],
-        comm: _rt.Operand[_rt.OtherKind],
+        comm: _ty.Operand[_ty.OtherKind],
     ) -> CommSplitOperationBuilder[_Newcomm, _rt.Set, _Color, _Key]:
         """Required operand: MPI communicator handler."""
         return self._set("comm", comm)
 
     def color(
         self: CommSplitOperationBuilder[_Newcomm, _Comm, _rt.Unset, _Key],
-        color: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        color: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> CommSplitOperationBuilder[_Newcomm, _Comm, _rt.Set, _Key]:
         """Required operand: 32-bit signless integer."""
         return self._set("color", color)
 
     def key(
         self: CommSplitOperationBuilder[_Newcomm, _Comm, _Color, _rt.Unset],
-        key: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        key: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> CommSplitOperationBuilder[_Newcomm, _Comm, _Color, _rt.Set]:
         """Required operand: 32-bit signless integer."""
         return self._set("key", key)
-
-    def build(
-        self: CommSplitOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CommSplitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CommSplitOperation(_rt.View, spec=_op_comm_split):
@@ -812,24 +781,24 @@ class CommSplitOperation(_rt.View, spec=_op_comm_split):
         return self._get("comm")
 
     @_b.property
-    def color(self) -> _ir.Value[_rt.IntegerKind]:
+    def color(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("color")
 
     @_b.property
-    def key(self) -> _ir.Value[_rt.IntegerKind]:
+    def key(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("key")
 
 
 def comm_split(
-    comm: _rt.Operand[_rt.OtherKind],
-    color: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    key: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    newcomm: _rt.TypeOf[_t.Literal["mpi.comm"]],
+    comm: _ty.Operand[_ty.OtherKind],
+    color: _ty.Source[IntegerOfI32] | _ty.Integer,
+    key: _ty.Source[IntegerOfI322] | _ty.Integer,
+    newcomm: _ty.TypeOf[_t.Literal["mpi.comm"]],
     *,
-    retval: _rt.TypeOf[_t.Literal["mpi.retval"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    retval: _ty.TypeOf[_t.Literal["mpi.retval"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value | None, _ir.Value]:
@@ -872,55 +841,49 @@ class ISendOperationBuilder(_rt.Builder, _t.Generic[_Req, _Ref, _Tag, _Dest, _Co
 
     __slots__ = ()
     _op: _t.Literal["mpi.isend"]
+    build: _ty.Once[_ty.Build[ISendOperation], _ty.Needs[_Req, _t.Literal["req"], _ty.Needs[_Ref, _t.Literal["ref"], _ty.Needs[_Tag, _t.Literal["tag"], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_Comm, _t.Literal["comm"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ISendOperationBuilder) -> None: ...
 
-    def retval(self, retval: _rt.TypeOf[_t.Literal["mpi.retval"]] | None) -> _t.Self:
+    def retval(self, retval: _ty.TypeOf[_t.Literal["mpi.retval"]] | None) -> _t.Self:
         """Optional result: MPI function call return value (!mpi.retval)."""
         return self._set("retval", retval)
 
     def req(
         self: ISendOperationBuilder[_rt.Unset, _Ref, _Tag, _Dest, _Comm],
-        req: _rt.TypeOf[_t.Literal["mpi.request"]],
+        req: _ty.TypeOf[_t.Literal["mpi.request"]],
     ) -> ISendOperationBuilder[_rt.Set, _Ref, _Tag, _Dest, _Comm]:
         """Required result: MPI asynchronous request handler."""
         return self._set("req", req)
 
     def ref(
         self: ISendOperationBuilder[_Req, _rt.Unset, _Tag, _Dest, _Comm],
-        ref: _rt.Operand[_rt.MemRefKind],
+        ref: _ty.Operand[_ty.MemRefKind],
     ) -> ISendOperationBuilder[_Req, _rt.Set, _Tag, _Dest, _Comm]:
         """Required operand: memref of any type values."""
         return self._set("ref", ref)
 
     def tag(
         self: ISendOperationBuilder[_Req, _Ref, _rt.Unset, _Dest, _Comm],
-        tag: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tag: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> ISendOperationBuilder[_Req, _Ref, _rt.Set, _Dest, _Comm]:
         """Required operand: 32-bit signless integer."""
         return self._set("tag", tag)
 
     def dest(
         self: ISendOperationBuilder[_Req, _Ref, _Tag, _rt.Unset, _Comm],
-        dest: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        dest: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> ISendOperationBuilder[_Req, _Ref, _Tag, _rt.Set, _Comm]:
         """Required operand: 32-bit signless integer."""
         return self._set("dest", dest)
 
     def comm(
         self: ISendOperationBuilder[_Req, _Ref, _Tag, _Dest, _rt.Unset],
-        comm: _rt.Operand[_rt.OtherKind],
+        comm: _ty.Operand[_ty.OtherKind],
     ) -> ISendOperationBuilder[_Req, _Ref, _Tag, _Dest, _rt.Set]:
         """Required operand: MPI communicator handler."""
         return self._set("comm", comm)
-
-    def build(
-        self: ISendOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ISendOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ISendOperation(_rt.View, spec=_op_isend):
@@ -950,17 +913,17 @@ class ISendOperation(_rt.View, spec=_op_isend):
         return self._get("req")
 
     @_b.property
-    def ref(self) -> _ir.Value[_rt.MemRefKind]:
+    def ref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("ref")
 
     @_b.property
-    def tag(self) -> _ir.Value[_rt.IntegerKind]:
+    def tag(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tag")
 
     @_b.property
-    def dest(self) -> _ir.Value[_rt.IntegerKind]:
+    def dest(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("dest")
 
@@ -971,14 +934,14 @@ class ISendOperation(_rt.View, spec=_op_isend):
 
 
 def isend(
-    ref: _rt.Operand[_rt.MemRefKind],
-    tag: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    dest: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    comm: _rt.Operand[_rt.OtherKind],
-    req: _rt.TypeOf[_t.Literal["mpi.request"]],
+    ref: _ty.Operand[_ty.MemRefKind],
+    tag: _ty.Source[IntegerOfI32] | _ty.Integer,
+    dest: _ty.Source[IntegerOfI322] | _ty.Integer,
+    comm: _ty.Operand[_ty.OtherKind],
+    req: _ty.TypeOf[_t.Literal["mpi.request"]],
     *,
-    retval: _rt.TypeOf[_t.Literal["mpi.retval"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    retval: _ty.TypeOf[_t.Literal["mpi.retval"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value | None, _ir.Value]:
@@ -1021,48 +984,42 @@ class SendOperationBuilder(_rt.Builder, _t.Generic[_Ref, _Tag, _Dest, _Comm], sp
 
     __slots__ = ()
     _op: _t.Literal["mpi.send"]
+    build: _ty.Once[_ty.Build[SendOperation], _ty.Needs[_Ref, _t.Literal["ref"], _ty.Needs[_Tag, _t.Literal["tag"], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_Comm, _t.Literal["comm"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SendOperationBuilder) -> None: ...
 
-    def retval(self, retval: _rt.TypeOf[_t.Literal["mpi.retval"]] | None) -> _t.Self:
+    def retval(self, retval: _ty.TypeOf[_t.Literal["mpi.retval"]] | None) -> _t.Self:
         """Optional result: MPI function call return value (!mpi.retval)."""
         return self._set("retval", retval)
 
     def ref(
         self: SendOperationBuilder[_rt.Unset, _Tag, _Dest, _Comm],
-        ref: _rt.Operand[_rt.MemRefKind],
+        ref: _ty.Operand[_ty.MemRefKind],
     ) -> SendOperationBuilder[_rt.Set, _Tag, _Dest, _Comm]:
         """Required operand: memref of any type values."""
         return self._set("ref", ref)
 
     def tag(
         self: SendOperationBuilder[_Ref, _rt.Unset, _Dest, _Comm],
-        tag: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tag: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> SendOperationBuilder[_Ref, _rt.Set, _Dest, _Comm]:
         """Required operand: 32-bit signless integer."""
         return self._set("tag", tag)
 
     def dest(
         self: SendOperationBuilder[_Ref, _Tag, _rt.Unset, _Comm],
-        dest: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        dest: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> SendOperationBuilder[_Ref, _Tag, _rt.Set, _Comm]:
         """Required operand: 32-bit signless integer."""
         return self._set("dest", dest)
 
     def comm(
         self: SendOperationBuilder[_Ref, _Tag, _Dest, _rt.Unset],
-        comm: _rt.Operand[_rt.OtherKind],
+        comm: _ty.Operand[_ty.OtherKind],
     ) -> SendOperationBuilder[_Ref, _Tag, _Dest, _rt.Set]:
         """Required operand: MPI communicator handler."""
         return self._set("comm", comm)
-
-    def build(
-        self: SendOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SendOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SendOperation(_rt.View, spec=_op_send):
@@ -1087,17 +1044,17 @@ class SendOperation(_rt.View, spec=_op_send):
         return self._get("retval")
 
     @_b.property
-    def ref(self) -> _ir.Value[_rt.MemRefKind]:
+    def ref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("ref")
 
     @_b.property
-    def tag(self) -> _ir.Value[_rt.IntegerKind]:
+    def tag(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tag")
 
     @_b.property
-    def dest(self) -> _ir.Value[_rt.IntegerKind]:
+    def dest(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("dest")
 
@@ -1113,13 +1070,13 @@ class SendOperation(_rt.View, spec=_op_send):
 
 
 def send(
-    ref: _rt.Operand[_rt.MemRefKind],
-    tag: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    dest: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    comm: _rt.Operand[_rt.OtherKind],
+    ref: _ty.Operand[_ty.MemRefKind],
+    tag: _ty.Source[IntegerOfI32] | _ty.Integer,
+    dest: _ty.Source[IntegerOfI322] | _ty.Integer,
+    comm: _ty.Operand[_ty.OtherKind],
     *,
-    retval: _rt.TypeOf[_t.Literal["mpi.retval"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    retval: _ty.TypeOf[_t.Literal["mpi.retval"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value | None:
@@ -1161,55 +1118,49 @@ class IRecvOperationBuilder(_rt.Builder, _t.Generic[_Req, _Ref, _Tag, _Source, _
 
     __slots__ = ()
     _op: _t.Literal["mpi.irecv"]
+    build: _ty.Once[_ty.Build[IRecvOperation], _ty.Needs[_Req, _t.Literal["req"], _ty.Needs[_Ref, _t.Literal["ref"], _ty.Needs[_Tag, _t.Literal["tag"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Comm, _t.Literal["comm"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IRecvOperationBuilder) -> None: ...
 
-    def retval(self, retval: _rt.TypeOf[_t.Literal["mpi.retval"]] | None) -> _t.Self:
+    def retval(self, retval: _ty.TypeOf[_t.Literal["mpi.retval"]] | None) -> _t.Self:
         """Optional result: MPI function call return value (!mpi.retval)."""
         return self._set("retval", retval)
 
     def req(
         self: IRecvOperationBuilder[_rt.Unset, _Ref, _Tag, _Source, _Comm],
-        req: _rt.TypeOf[_t.Literal["mpi.request"]],
+        req: _ty.TypeOf[_t.Literal["mpi.request"]],
     ) -> IRecvOperationBuilder[_rt.Set, _Ref, _Tag, _Source, _Comm]:
         """Required result: MPI asynchronous request handler."""
         return self._set("req", req)
 
     def ref(
         self: IRecvOperationBuilder[_Req, _rt.Unset, _Tag, _Source, _Comm],
-        ref: _rt.Operand[_rt.MemRefKind],
+        ref: _ty.Operand[_ty.MemRefKind],
     ) -> IRecvOperationBuilder[_Req, _rt.Set, _Tag, _Source, _Comm]:
         """Required operand: memref of any type values."""
         return self._set("ref", ref)
 
     def tag(
         self: IRecvOperationBuilder[_Req, _Ref, _rt.Unset, _Source, _Comm],
-        tag: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tag: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IRecvOperationBuilder[_Req, _Ref, _rt.Set, _Source, _Comm]:
         """Required operand: 32-bit signless integer."""
         return self._set("tag", tag)
 
     def source(
         self: IRecvOperationBuilder[_Req, _Ref, _Tag, _rt.Unset, _Comm],
-        source: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        source: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IRecvOperationBuilder[_Req, _Ref, _Tag, _rt.Set, _Comm]:
         """Required operand: 32-bit signless integer."""
         return self._set("source", source)
 
     def comm(
         self: IRecvOperationBuilder[_Req, _Ref, _Tag, _Source, _rt.Unset],
-        comm: _rt.Operand[_rt.OtherKind],
+        comm: _ty.Operand[_ty.OtherKind],
     ) -> IRecvOperationBuilder[_Req, _Ref, _Tag, _Source, _rt.Set]:
         """Required operand: MPI communicator handler."""
         return self._set("comm", comm)
-
-    def build(
-        self: IRecvOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IRecvOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IRecvOperation(_rt.View, spec=_op_irecv):
@@ -1239,17 +1190,17 @@ class IRecvOperation(_rt.View, spec=_op_irecv):
         return self._get("req")
 
     @_b.property
-    def ref(self) -> _ir.Value[_rt.MemRefKind]:
+    def ref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("ref")
 
     @_b.property
-    def tag(self) -> _ir.Value[_rt.IntegerKind]:
+    def tag(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tag")
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.IntegerKind]:
+    def source(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("source")
 
@@ -1260,14 +1211,14 @@ class IRecvOperation(_rt.View, spec=_op_irecv):
 
 
 def irecv(
-    ref: _rt.Operand[_rt.MemRefKind],
-    tag: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    source: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    comm: _rt.Operand[_rt.OtherKind],
-    req: _rt.TypeOf[_t.Literal["mpi.request"]],
+    ref: _ty.Operand[_ty.MemRefKind],
+    tag: _ty.Source[IntegerOfI32] | _ty.Integer,
+    source: _ty.Source[IntegerOfI322] | _ty.Integer,
+    comm: _ty.Operand[_ty.OtherKind],
+    req: _ty.TypeOf[_t.Literal["mpi.request"]],
     *,
-    retval: _rt.TypeOf[_t.Literal["mpi.retval"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    retval: _ty.TypeOf[_t.Literal["mpi.retval"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value | None, _ir.Value]:
@@ -1310,48 +1261,42 @@ class RecvOperationBuilder(_rt.Builder, _t.Generic[_Ref, _Tag, _Source, _Comm], 
 
     __slots__ = ()
     _op: _t.Literal["mpi.recv"]
+    build: _ty.Once[_ty.Build[RecvOperation], _ty.Needs[_Ref, _t.Literal["ref"], _ty.Needs[_Tag, _t.Literal["tag"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Comm, _t.Literal["comm"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RecvOperationBuilder) -> None: ...
 
-    def retval(self, retval: _rt.TypeOf[_t.Literal["mpi.retval"]] | None) -> _t.Self:
+    def retval(self, retval: _ty.TypeOf[_t.Literal["mpi.retval"]] | None) -> _t.Self:
         """Optional result: MPI function call return value (!mpi.retval)."""
         return self._set("retval", retval)
 
     def ref(
         self: RecvOperationBuilder[_rt.Unset, _Tag, _Source, _Comm],
-        ref: _rt.Operand[_rt.MemRefKind],
+        ref: _ty.Operand[_ty.MemRefKind],
     ) -> RecvOperationBuilder[_rt.Set, _Tag, _Source, _Comm]:
         """Required operand: memref of any type values."""
         return self._set("ref", ref)
 
     def tag(
         self: RecvOperationBuilder[_Ref, _rt.Unset, _Source, _Comm],
-        tag: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        tag: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> RecvOperationBuilder[_Ref, _rt.Set, _Source, _Comm]:
         """Required operand: 32-bit signless integer."""
         return self._set("tag", tag)
 
     def source(
         self: RecvOperationBuilder[_Ref, _Tag, _rt.Unset, _Comm],
-        source: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        source: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> RecvOperationBuilder[_Ref, _Tag, _rt.Set, _Comm]:
         """Required operand: 32-bit signless integer."""
         return self._set("source", source)
 
     def comm(
         self: RecvOperationBuilder[_Ref, _Tag, _Source, _rt.Unset],
-        comm: _rt.Operand[_rt.OtherKind],
+        comm: _ty.Operand[_ty.OtherKind],
     ) -> RecvOperationBuilder[_Ref, _Tag, _Source, _rt.Set]:
         """Required operand: MPI communicator handler."""
         return self._set("comm", comm)
-
-    def build(
-        self: RecvOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RecvOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RecvOperation(_rt.View, spec=_op_recv):
@@ -1376,17 +1321,17 @@ class RecvOperation(_rt.View, spec=_op_recv):
         return self._get("retval")
 
     @_b.property
-    def ref(self) -> _ir.Value[_rt.MemRefKind]:
+    def ref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("ref")
 
     @_b.property
-    def tag(self) -> _ir.Value[_rt.IntegerKind]:
+    def tag(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("tag")
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.IntegerKind]:
+    def source(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("source")
 
@@ -1402,13 +1347,13 @@ class RecvOperation(_rt.View, spec=_op_recv):
 
 
 def recv(
-    ref: _rt.Operand[_rt.MemRefKind],
-    tag: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    source: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    comm: _rt.Operand[_rt.OtherKind],
+    ref: _ty.Operand[_ty.MemRefKind],
+    tag: _ty.Source[IntegerOfI32] | _ty.Integer,
+    source: _ty.Source[IntegerOfI322] | _ty.Integer,
+    comm: _ty.Operand[_ty.OtherKind],
     *,
-    retval: _rt.TypeOf[_t.Literal["mpi.retval"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    retval: _ty.TypeOf[_t.Literal["mpi.retval"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value | None:
@@ -1446,24 +1391,18 @@ class WaitOperationBuilder(_rt.Builder, _t.Generic[_Req], spec=_op_wait):
 
     __slots__ = ()
     _op: _t.Literal["mpi.wait"]
+    build: _ty.Once[_ty.Build[WaitOperation], _ty.Needs[_Req, _t.Literal["req"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WaitOperationBuilder) -> None: ...
 
-    def retval(self, retval: _rt.TypeOf[_t.Literal["mpi.retval"]] | None) -> _t.Self:
+    def retval(self, retval: _ty.TypeOf[_t.Literal["mpi.retval"]] | None) -> _t.Self:
         """Optional result: MPI function call return value (!mpi.retval)."""
         return self._set("retval", retval)
 
-    def req(self: WaitOperationBuilder[_rt.Unset], req: _rt.Operand[_rt.OtherKind]) -> WaitOperationBuilder[_rt.Set]:
+    def req(self: WaitOperationBuilder[_rt.Unset], req: _ty.Operand[_ty.OtherKind]) -> WaitOperationBuilder[_rt.Set]:
         """Required operand: MPI asynchronous request handler."""
         return self._set("req", req)
-
-    def build(
-        self: WaitOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WaitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WaitOperation(_rt.View, spec=_op_wait):
@@ -1499,10 +1438,10 @@ class WaitOperation(_rt.View, spec=_op_wait):
 
 
 def wait(
-    req: _rt.Operand[_rt.OtherKind],
+    req: _ty.Operand[_ty.OtherKind],
     *,
-    retval: _rt.TypeOf[_t.Literal["mpi.retval"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    retval: _ty.TypeOf[_t.Literal["mpi.retval"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value | None:
@@ -1540,31 +1479,32 @@ class AllReduceOperationBuilder(_rt.Builder, _t.Generic[_Sendbuf, _Recvbuf, _Com
 
     __slots__ = ()
     _op: _t.Literal["mpi.allreduce"]
+    build: _ty.Once[_ty.Build[AllReduceOperation], _ty.Needs[_Sendbuf, _t.Literal["sendbuf"], _ty.Needs[_Recvbuf, _t.Literal["recvbuf"], _ty.Needs[_Comm, _t.Literal["comm"], _ty.Needs[_Op, _t.Literal["op"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllReduceOperationBuilder) -> None: ...
 
-    def retval(self, retval: _rt.TypeOf[_t.Literal["mpi.retval"]] | None) -> _t.Self:
+    def retval(self, retval: _ty.TypeOf[_t.Literal["mpi.retval"]] | None) -> _t.Self:
         """Optional result: MPI function call return value (!mpi.retval)."""
         return self._set("retval", retval)
 
     def sendbuf(
         self: AllReduceOperationBuilder[_rt.Unset, _Recvbuf, _Comm, _Op],
-        sendbuf: _rt.Operand[_rt.MemRefKind],
+        sendbuf: _ty.Operand[_ty.MemRefKind],
     ) -> AllReduceOperationBuilder[_rt.Set, _Recvbuf, _Comm, _Op]:
         """Required operand: memref of any type values."""
         return self._set("sendbuf", sendbuf)
 
     def recvbuf(
         self: AllReduceOperationBuilder[_Sendbuf, _rt.Unset, _Comm, _Op],
-        recvbuf: _rt.Operand[_rt.MemRefKind],
+        recvbuf: _ty.Operand[_ty.MemRefKind],
     ) -> AllReduceOperationBuilder[_Sendbuf, _rt.Set, _Comm, _Op]:
         """Required operand: memref of any type values."""
         return self._set("recvbuf", recvbuf)
 
     def comm(
         self: AllReduceOperationBuilder[_Sendbuf, _Recvbuf, _rt.Unset, _Op],
-        comm: _rt.Operand[_rt.OtherKind],
+        comm: _ty.Operand[_ty.OtherKind],
     ) -> AllReduceOperationBuilder[_Sendbuf, _Recvbuf, _rt.Set, _Op]:
         """Required operand: MPI communicator handler."""
         return self._set("comm", comm)
@@ -1575,13 +1515,6 @@ class AllReduceOperationBuilder(_rt.Builder, _t.Generic[_Sendbuf, _Recvbuf, _Com
     ) -> AllReduceOperationBuilder[_Sendbuf, _Recvbuf, _Comm, _rt.Set]:
         """Required attribute: MPI operation class."""
         return self._set("op", op)
-
-    def build(
-        self: AllReduceOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AllReduceOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AllReduceOperation(_rt.View, spec=_op_allreduce):
@@ -1606,12 +1539,12 @@ class AllReduceOperation(_rt.View, spec=_op_allreduce):
         return self._get("retval")
 
     @_b.property
-    def sendbuf(self) -> _ir.Value[_rt.MemRefKind]:
+    def sendbuf(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("sendbuf")
 
     @_b.property
-    def recvbuf(self) -> _ir.Value[_rt.MemRefKind]:
+    def recvbuf(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("recvbuf")
 
@@ -1632,13 +1565,13 @@ class AllReduceOperation(_rt.View, spec=_op_allreduce):
 
 
 def allreduce(
-    sendbuf: _rt.Operand[_rt.MemRefKind],
-    recvbuf: _rt.Operand[_rt.MemRefKind],
-    comm: _rt.Operand[_rt.OtherKind],
+    sendbuf: _ty.Operand[_ty.MemRefKind],
+    recvbuf: _ty.Operand[_ty.MemRefKind],
+    comm: _ty.Operand[_ty.OtherKind],
     op: MPI_ReductionOpEnum | _ir.Attribute,
     *,
-    retval: _rt.TypeOf[_t.Literal["mpi.retval"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    retval: _ty.TypeOf[_t.Literal["mpi.retval"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value | None:
@@ -1675,30 +1608,24 @@ class ErrorClassOperationBuilder(_rt.Builder, _t.Generic[_Errclass, _Val], spec=
 
     __slots__ = ()
     _op: _t.Literal["mpi.error_class"]
+    build: _ty.Once[_ty.Build[ErrorClassOperation], _ty.Needs[_Errclass, _t.Literal["errclass"], _ty.Needs[_Val, _t.Literal["val"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ErrorClassOperationBuilder) -> None: ...
 
     def errclass(
         self: ErrorClassOperationBuilder[_rt.Unset, _Val],
-        errclass: _rt.TypeOf[_t.Literal["mpi.retval"]],
+        errclass: _ty.TypeOf[_t.Literal["mpi.retval"]],
     ) -> ErrorClassOperationBuilder[_rt.Set, _Val]:
         """Required result: MPI function call return value (!mpi.retval)."""
         return self._set("errclass", errclass)
 
     def val(
         self: ErrorClassOperationBuilder[_Errclass, _rt.Unset],
-        val: _rt.Operand[_rt.OtherKind],
+        val: _ty.Operand[_ty.OtherKind],
     ) -> ErrorClassOperationBuilder[_Errclass, _rt.Set]:
         """Required operand: MPI function call return value (!mpi.retval)."""
         return self._set("val", val)
-
-    def build(
-        self: ErrorClassOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ErrorClassOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ErrorClassOperation(_rt.ValueView, spec=_op_error_class):
@@ -1729,10 +1656,10 @@ class ErrorClassOperation(_rt.ValueView, spec=_op_error_class):
 
 
 def error_class(
-    val: _rt.Operand[_rt.OtherKind],
-    errclass: _rt.TypeOf[_t.Literal["mpi.retval"]],
+    val: _ty.Operand[_ty.OtherKind],
+    errclass: _ty.TypeOf[_t.Literal["mpi.retval"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1767,40 +1694,34 @@ class RetvalCheckOperationBuilder(_rt.Builder, _t.Generic[_Res, _Val, _Errclass]
 
     __slots__ = ()
     _op: _t.Literal["mpi.retval_check"]
+    build: _ty.Once[_ty.Build[RetvalCheckOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Val, _t.Literal["val"], _ty.Needs[_Errclass, _t.Literal["errclass"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RetvalCheckOperationBuilder) -> None: ...
 
     def res(
         self: RetvalCheckOperationBuilder[_rt.Unset, _Val, _Errclass],
-        res: _rt.TypeLike,
+        res: _ty.TypeLike,
     ) -> RetvalCheckOperationBuilder[_rt.Set, _Val, _Errclass]:
         """Required result: 1-bit signless integer."""
         return self._set("res", res)
 
     def val(
         self: RetvalCheckOperationBuilder[_Res, _rt.Unset, _Errclass],
-        val: _rt.Operand[_rt.OtherKind],
+        val: _ty.Operand[_ty.OtherKind],
     ) -> RetvalCheckOperationBuilder[_Res, _rt.Set, _Errclass]:
         """Required operand: MPI function call return value (!mpi.retval)."""
         return self._set("val", val)
 
     def errclass(
         self: RetvalCheckOperationBuilder[_Res, _Val, _rt.Unset],
-        errclass: MPI_ErrorClassEnum | _rt.AttributeOf[_t.Literal["mpi.errclass"]],
+        errclass: MPI_ErrorClassEnum | _ty.AttributeOf[_t.Literal["mpi.errclass"]],
     ) -> RetvalCheckOperationBuilder[_Res, _Val, _rt.Set]:
         """Required attribute: MPI error class name."""
         return self._set("errclass", errclass)
 
-    def build(
-        self: RetvalCheckOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RetvalCheckOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class RetvalCheckOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_retval_check):
+class RetvalCheckOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_retval_check):
     """The view of one `mpi.retval_check` op.
 
     https://mlir.llvm.org/docs/Dialects/MPI/#mpiretval_check-mpiretvalcheckop
@@ -1817,7 +1738,7 @@ class RetvalCheckOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_retval_check
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind]:
+    def res(self) -> _ir.Value[_ty.IntegerKind]:
         """The result: 1-bit signless integer."""
         return self._get("res")
 
@@ -1833,14 +1754,14 @@ class RetvalCheckOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_retval_check
 
 
 def retval_check(
-    val: _rt.Operand[_rt.OtherKind],
-    errclass: MPI_ErrorClassEnum | _rt.AttributeOf[_t.Literal["mpi.errclass"]],
-    res: _rt.TypeLike,
+    val: _ty.Operand[_ty.OtherKind],
+    errclass: MPI_ErrorClassEnum | _ty.AttributeOf[_t.Literal["mpi.errclass"]],
+    res: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `mpi.retval_check`.
 
     Args:
@@ -1866,7 +1787,7 @@ class CommType(_rt.TypeView, definition=_def_comm_type):
     __slots__ = ()
 
 
-def comm_type() -> _rt.DialectType[_t.Literal["mpi", "mpi.comm"]]:
+def comm_type() -> _ty.DialectType[_t.Literal["mpi", "mpi.comm"]]:
     """The type `!mpi.comm`."""
     return _def_comm_type.make()
 
@@ -1880,7 +1801,7 @@ class RequestType(_rt.TypeView, definition=_def_request_type):
     __slots__ = ()
 
 
-def request_type() -> _rt.DialectType[_t.Literal["mpi", "mpi.request"]]:
+def request_type() -> _ty.DialectType[_t.Literal["mpi", "mpi.request"]]:
     """The type `!mpi.request`."""
     return _def_request_type.make()
 
@@ -1894,7 +1815,7 @@ class RetvalType(_rt.TypeView, definition=_def_retval_type):
     __slots__ = ()
 
 
-def retval_type() -> _rt.DialectType[_t.Literal["mpi", "mpi.retval"]]:
+def retval_type() -> _ty.DialectType[_t.Literal["mpi", "mpi.retval"]]:
     """The type `!mpi.retval`."""
     return _def_retval_type.make()
 
@@ -1908,7 +1829,7 @@ class StatusType(_rt.TypeView, definition=_def_status_type):
     __slots__ = ()
 
 
-def status_type() -> _rt.DialectType[_t.Literal["mpi", "mpi.status"]]:
+def status_type() -> _ty.DialectType[_t.Literal["mpi", "mpi.status"]]:
     """The type `!mpi.status`."""
     return _def_status_type.make()
 
@@ -1921,6 +1842,7 @@ class MPI_ErrorClassEnumAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], d
 
     __slots__ = ()
     _op: _t.Literal["#mpi.errclass"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["mpi", "mpi.errclass"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: MPI_ErrorClassEnumAttrBuilder) -> None: ...
@@ -1928,9 +1850,6 @@ class MPI_ErrorClassEnumAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], d
     def value(self: MPI_ErrorClassEnumAttrBuilder[_rt.Unset], value: MPI_ErrorClassEnum) -> MPI_ErrorClassEnumAttrBuilder[_rt.Set]:
         """Required: a `MPI_ErrorClassEnum`."""
         return self._set("value", value)
-
-    def build(self: MPI_ErrorClassEnumAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["mpi", "mpi.errclass"]]:
-        return self._build()
 
 
 class MPI_ErrorClassEnumAttr(_rt.AttributeView, definition=_def_errclass_attr):
@@ -1951,7 +1870,7 @@ class MPI_ErrorClassEnumAttr(_rt.AttributeView, definition=_def_errclass_attr):
         return self._get("value")
 
 
-def errclass_attr(value: MPI_ErrorClassEnum) -> _rt.DialectAttribute[_t.Literal["mpi", "mpi.errclass"]]:
+def errclass_attr(value: MPI_ErrorClassEnum) -> _ty.DialectAttribute[_t.Literal["mpi", "mpi.errclass"]]:
     """The attribute `#mpi.errclass`.
 
     value: a `MPI_ErrorClassEnum`.

@@ -8,10 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "DeviceAsyncCopyOperation",
@@ -125,25 +128,29 @@ __all__ = [
 ]
 
 
+IntegerOfI1 = _te.TypeVar("IntegerOfI1", bound="_ty.Container[_ty.IntegerKind, _ty.I1Element]", default=_t.Any)
+IntegerOfI12 = _te.TypeVar("IntegerOfI12", bound="_ty.Container[_ty.IntegerKind, _ty.I1Element]", default=_t.Any)
+IntegerOfI16 = _te.TypeVar("IntegerOfI16", bound="_ty.Container[_ty.IntegerKind, _ty.I16Element]", default=_t.Any)
+SameElement = _te.TypeVar("SameElement", default=_t.Any)
+VectorOfF32 = _te.TypeVar("VectorOfF32", bound="_ty.Container[_ty.VectorKind, _ty.F32Element]", default=_t.Any)
+VectorOfI16 = _te.TypeVar("VectorOfI16", bound="_ty.Container[_ty.VectorKind, _ty.I16Element]", default=_t.Any)
 _AsyncDependencies = _te.TypeVar("_AsyncDependencies", covariant=True, default=_rt.Unset[_t.Literal["async_dependencies"]])
 _Barriers = _te.TypeVar("_Barriers", covariant=True, default=_rt.Unset[_t.Literal["barriers"]])
 _BoxDimensions = _te.TypeVar("_BoxDimensions", covariant=True, default=_rt.Unset[_t.Literal["box_dimensions"]])
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _Coordinates = _te.TypeVar("_Coordinates", covariant=True, default=_rt.Unset[_t.Literal["coordinates"]])
 _Count = _te.TypeVar("_Count", covariant=True, default=_rt.Unset[_t.Literal["count"]])
 _Descriptor = _te.TypeVar("_Descriptor", covariant=True, default=_rt.Unset[_t.Literal["descriptor"]])
 _DescriptorA = _te.TypeVar("_DescriptorA", covariant=True, default=_rt.Unset[_t.Literal["descriptor_a"]])
 _DescriptorB = _te.TypeVar("_DescriptorB", covariant=True, default=_rt.Unset[_t.Literal["descriptor_b"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
-_Dims2 = _te.TypeVar("_Dims2", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
 _Dst = _te.TypeVar("_Dst", covariant=True, default=_rt.Unset[_t.Literal["dst"]])
 _DstElements = _te.TypeVar("_DstElements", covariant=True, default=_rt.Unset[_t.Literal["dst_elements"]])
 _DstIndices = _te.TypeVar("_DstIndices", covariant=True, default=_rt.Unset[_t.Literal["dst_indices"]])
 _DstMemref = _te.TypeVar("_DstMemref", covariant=True, default=_rt.Unset[_t.Literal["dst_memref"]])
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _Fragmented = _te.TypeVar("_Fragmented", covariant=True, default=_rt.Unset[_t.Literal["fragmented"]])
-_I1 = _te.TypeVar("_I1", bound=_rt.I1Element, default=_t.Any)
 _In = _te.TypeVar("_In", covariant=True, default=_rt.Unset[_t.Literal["in_"]])
 _Indices = _te.TypeVar("_Indices", covariant=True, default=_rt.Unset[_t.Literal["indices"]])
 _InputTokens = _te.TypeVar("_InputTokens", covariant=True, default=_rt.Unset[_t.Literal["input_tokens"]])
@@ -159,6 +166,7 @@ _MemorySpace = _te.TypeVar("_MemorySpace", covariant=True, default=_rt.Unset[_t.
 _MmaShape = _te.TypeVar("_MmaShape", covariant=True, default=_rt.Unset[_t.Literal["mma_shape"]])
 _NumTiles = _te.TypeVar("_NumTiles", covariant=True, default=_rt.Unset[_t.Literal["num_tiles"]])
 _Oob = _te.TypeVar("_Oob", covariant=True, default=_rt.Unset[_t.Literal["oob"]])
+_OwnKind = _te.TypeVar("_OwnKind", bound="_ir.Type", default=_t.Any)
 _PhaseParity = _te.TypeVar("_PhaseParity", covariant=True, default=_rt.Unset[_t.Literal["phase_parity"]])
 _Res = _te.TypeVar("_Res", covariant=True, default=_rt.Unset[_t.Literal["res"]])
 _SparseMetadata = _te.TypeVar("_SparseMetadata", covariant=True, default=_rt.Unset[_t.Literal["sparse_metadata"]])
@@ -249,23 +257,17 @@ class WarpgroupMmaInitAccumulatorOperationBuilder(_rt.Builder, _t.Generic[_Matri
 
     __slots__ = ()
     _op: _t.Literal["nvgpu.warpgroup.mma.init.accumulator"]
+    build: _ty.Once[_ty.Build[WarpgroupMmaInitAccumulatorOperation], _ty.Needs[_MatrixC, _t.Literal["matrix_c"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WarpgroupMmaInitAccumulatorOperationBuilder) -> None: ...
 
     def matrix_c(
         self: WarpgroupMmaInitAccumulatorOperationBuilder[_rt.Unset],
-        matrix_c: _rt.TypeOf[_t.Literal["nvgpu.warpgroup.accumulator"]],
+        matrix_c: _ty.TypeOf[_t.Literal["nvgpu.warpgroup.accumulator"]],
     ) -> WarpgroupMmaInitAccumulatorOperationBuilder[_rt.Set]:
         """Required result: !nvgpu.warpgroup.accumulator."""
         return self._set("matrix_c", matrix_c)
-
-    def build(
-        self: WarpgroupMmaInitAccumulatorOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WarpgroupMmaInitAccumulatorOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WarpgroupMmaInitAccumulatorOperation(_rt.ValueView, spec=_op_warpgroup_mma_init_accumulator):
@@ -291,9 +293,9 @@ class WarpgroupMmaInitAccumulatorOperation(_rt.ValueView, spec=_op_warpgroup_mma
 
 
 def warpgroup_mma_init_accumulator(
-    matrix_c: _rt.TypeOf[_t.Literal["nvgpu.warpgroup.accumulator"]],
+    matrix_c: _ty.TypeOf[_t.Literal["nvgpu.warpgroup.accumulator"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -325,23 +327,17 @@ class MBarrierCreateOperationBuilder(_rt.Builder, _t.Generic[_Barriers], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["nvgpu.mbarrier.create"]
+    build: _ty.Once[_ty.Build[MBarrierCreateOperation], _ty.Needs[_Barriers, _t.Literal["barriers"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierCreateOperationBuilder) -> None: ...
 
     def barriers(
         self: MBarrierCreateOperationBuilder[_rt.Unset],
-        barriers: _rt.TypeOf[_t.Literal["nvgpu.mbarrier.group"]],
+        barriers: _ty.TypeOf[_t.Literal["nvgpu.mbarrier.group"]],
     ) -> MBarrierCreateOperationBuilder[_rt.Set]:
         """Required result: mbarrier barrier type."""
         return self._set("barriers", barriers)
-
-    def build(
-        self: MBarrierCreateOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MBarrierCreateOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MBarrierCreateOperation(_rt.ValueView, spec=_op_mbarrier_create):
@@ -367,9 +363,9 @@ class MBarrierCreateOperation(_rt.ValueView, spec=_op_mbarrier_create):
 
 
 def mbarrier_create(
-    barriers: _rt.TypeOf[_t.Literal["nvgpu.mbarrier.group"]],
+    barriers: _ty.TypeOf[_t.Literal["nvgpu.mbarrier.group"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -402,13 +398,14 @@ class DeviceAsyncWaitOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies
 
     __slots__ = ()
     _op: _t.Literal["nvgpu.device_async_wait"]
+    build: _ty.Once[_ty.Build[DeviceAsyncWaitOperation], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeviceAsyncWaitOperationBuilder) -> None: ...
 
     def async_dependencies(
         self: DeviceAsyncWaitOperationBuilder[_rt.Unset],
-        async_dependencies: _rt.Operand[_rt.OtherKind],
+        async_dependencies: _ty.Operand[_ty.OtherKind],
     ) -> DeviceAsyncWaitOperationBuilder[_rt.Set]:
         """Required operand: device async token type."""
         return self._set("async_dependencies", async_dependencies)
@@ -416,13 +413,6 @@ class DeviceAsyncWaitOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies
     def num_groups(self, num_groups: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 32-bit signless integer attribute."""
         return self._set("num_groups", num_groups)
-
-    def build(
-        self: DeviceAsyncWaitOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DeviceAsyncWaitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DeviceAsyncWaitOperation(_rt.View, spec=_op_device_async_wait):
@@ -453,10 +443,10 @@ class DeviceAsyncWaitOperation(_rt.View, spec=_op_device_async_wait):
 
 
 def device_async_wait(
-    async_dependencies: _rt.Operand[_rt.OtherKind],
+    async_dependencies: _ty.Operand[_ty.OtherKind],
     *,
     num_groups: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DeviceAsyncWaitOperation:
@@ -492,41 +482,35 @@ class MBarrierInitOperationBuilder(_rt.Builder, _t.Generic[_Barriers, _Count, _M
 
     __slots__ = ()
     _op: _t.Literal["nvgpu.mbarrier.init"]
+    build: _ty.Once[_ty.Build[MBarrierInitOperation], _ty.Needs[_Barriers, _t.Literal["barriers"], _ty.Needs[_Count, _t.Literal["count"], _ty.Needs[_MbarId, _t.Literal["mbar_id"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierInitOperationBuilder) -> None: ...
 
     def barriers(
         self: MBarrierInitOperationBuilder[_rt.Unset, _Count, _MbarId],
-        barriers: _rt.Operand[_rt.OtherKind],
+        barriers: _ty.Operand[_ty.OtherKind],
     ) -> MBarrierInitOperationBuilder[_rt.Set, _Count, _MbarId]:
         """Required operand: mbarrier barrier type."""
         return self._set("barriers", barriers)
 
     def count(
         self: MBarrierInitOperationBuilder[_Barriers, _rt.Unset, _MbarId],
-        count: _rt.IndexLike,
+        count: _ty.IndexLike,
     ) -> MBarrierInitOperationBuilder[_Barriers, _rt.Set, _MbarId]:
         """Required operand: index."""
         return self._set("count", count)
 
     def mbar_id(
         self: MBarrierInitOperationBuilder[_Barriers, _Count, _rt.Unset],
-        mbar_id: _rt.IndexLike,
+        mbar_id: _ty.IndexLike,
     ) -> MBarrierInitOperationBuilder[_Barriers, _Count, _rt.Set]:
         """Required operand: index."""
         return self._set("mbar_id", mbar_id)
 
-    def predicate(self, predicate: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def predicate(self, predicate: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("predicate", predicate)
-
-    def build(
-        self: MBarrierInitOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MBarrierInitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MBarrierInitOperation(_rt.View, spec=_op_mbarrier_init):
@@ -551,28 +535,28 @@ class MBarrierInitOperation(_rt.View, spec=_op_mbarrier_init):
         return self._get("barriers")
 
     @_b.property
-    def count(self) -> _ir.Value[_rt.IndexKind]:
+    def count(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("count")
 
     @_b.property
-    def mbar_id(self) -> _ir.Value[_rt.IndexKind]:
+    def mbar_id(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("mbar_id")
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def predicate(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("predicate")
 
 
 def mbarrier_init(
-    barriers: _rt.Operand[_rt.OtherKind],
-    count: _rt.IndexLike,
-    mbar_id: _rt.IndexLike,
+    barriers: _ty.Operand[_ty.OtherKind],
+    count: _ty.IndexLike,
+    mbar_id: _ty.IndexLike,
     *,
-    predicate: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    attributes: _rt.Attributes | None = None,
+    predicate: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MBarrierInitOperation:
@@ -611,34 +595,28 @@ class MBarrierArriveOperationBuilder(_rt.Builder, _t.Generic[_Barriers, _MbarId]
 
     __slots__ = ()
     _op: _t.Literal["nvgpu.mbarrier.arrive"]
+    build: _ty.Once[_ty.Build[MBarrierArriveOperation], _ty.Needs[_Barriers, _t.Literal["barriers"], _ty.Needs[_MbarId, _t.Literal["mbar_id"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierArriveOperationBuilder) -> None: ...
 
-    def token(self, token: _rt.TypeOf[_t.Literal["nvgpu.mbarrier.token"]] | None) -> _t.Self:
+    def token(self, token: _ty.TypeOf[_t.Literal["nvgpu.mbarrier.token"]] | None) -> _t.Self:
         """Inferred result: !nvgpu.mbarrier.token."""
         return self._set("token", token)
 
     def barriers(
         self: MBarrierArriveOperationBuilder[_rt.Unset, _MbarId],
-        barriers: _rt.Operand[_rt.OtherKind],
+        barriers: _ty.Operand[_ty.OtherKind],
     ) -> MBarrierArriveOperationBuilder[_rt.Set, _MbarId]:
         """Required operand: mbarrier barrier type."""
         return self._set("barriers", barriers)
 
     def mbar_id(
         self: MBarrierArriveOperationBuilder[_Barriers, _rt.Unset],
-        mbar_id: _rt.IndexLike,
+        mbar_id: _ty.IndexLike,
     ) -> MBarrierArriveOperationBuilder[_Barriers, _rt.Set]:
         """Required operand: index."""
         return self._set("mbar_id", mbar_id)
-
-    def build(
-        self: MBarrierArriveOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MBarrierArriveOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MBarrierArriveOperation(_rt.ValueView, spec=_op_mbarrier_arrive):
@@ -668,17 +646,17 @@ class MBarrierArriveOperation(_rt.ValueView, spec=_op_mbarrier_arrive):
         return self._get("barriers")
 
     @_b.property
-    def mbar_id(self) -> _ir.Value[_rt.IndexKind]:
+    def mbar_id(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("mbar_id")
 
 
 def mbarrier_arrive(
-    barriers: _rt.Operand[_rt.OtherKind],
-    mbar_id: _rt.IndexLike,
+    barriers: _ty.Operand[_ty.OtherKind],
+    mbar_id: _ty.IndexLike,
     *,
-    token: _rt.TypeOf[_t.Literal["nvgpu.mbarrier.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    token: _ty.TypeOf[_t.Literal["nvgpu.mbarrier.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -707,7 +685,7 @@ _op_mbarrier_get = _rt.Spec(
 )
 
 
-class MBarrierGetOperationBuilder(_rt.Builder, _t.Generic[_MbarrierPointer, _Barriers, _MbarId], spec=_op_mbarrier_get):
+class MBarrierGetOperationBuilder(_rt.Builder, _t.Generic[_MbarrierPointer, _Barriers, _MbarId, _BuiltElement, _BuiltShape], spec=_op_mbarrier_get):
     """Builds `nvgpu.mbarrier.get`. Requires mbarrier_pointer, barriers, mbar_id.
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpumbarrierget-nvgpumbarriergetop
@@ -715,40 +693,34 @@ class MBarrierGetOperationBuilder(_rt.Builder, _t.Generic[_MbarrierPointer, _Bar
 
     __slots__ = ()
     _op: _t.Literal["nvgpu.mbarrier.get"]
+    build: _ty.Once[_ty.Build[MBarrierGetOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_MbarrierPointer, _t.Literal["mbarrier_pointer"], _ty.Needs[_Barriers, _t.Literal["barriers"], _ty.Needs[_MbarId, _t.Literal["mbar_id"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierGetOperationBuilder) -> None: ...
 
     def mbarrier_pointer(
         self: MBarrierGetOperationBuilder[_rt.Unset, _Barriers, _MbarId],
-        mbarrier_pointer: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
-    ) -> MBarrierGetOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Barriers, _MbarId]:
+        mbarrier_pointer: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
+    ) -> MBarrierGetOperationBuilder[_rt.Set, _Barriers, _MbarId, _ElemOut, _DimsOut]:
         """Required result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("mbarrier_pointer", mbarrier_pointer)
 
     def barriers(
-        self: MBarrierGetOperationBuilder[_MbarrierPointer, _rt.Unset, _MbarId],
-        barriers: _rt.Operand[_rt.OtherKind],
-    ) -> MBarrierGetOperationBuilder[_MbarrierPointer, _rt.Set, _MbarId]:
+        self: MBarrierGetOperationBuilder[_MbarrierPointer, _rt.Unset, _MbarId, _BuiltElement, _BuiltShape],
+        barriers: _ty.Operand[_ty.OtherKind],
+    ) -> MBarrierGetOperationBuilder[_MbarrierPointer, _rt.Set, _MbarId, _BuiltElement, _BuiltShape]:
         """Required operand: mbarrier barrier type."""
         return self._set("barriers", barriers)
 
     def mbar_id(
-        self: MBarrierGetOperationBuilder[_MbarrierPointer, _Barriers, _rt.Unset],
-        mbar_id: _rt.IndexLike,
-    ) -> MBarrierGetOperationBuilder[_MbarrierPointer, _Barriers, _rt.Set]:
+        self: MBarrierGetOperationBuilder[_MbarrierPointer, _Barriers, _rt.Unset, _BuiltElement, _BuiltShape],
+        mbar_id: _ty.IndexLike,
+    ) -> MBarrierGetOperationBuilder[_MbarrierPointer, _Barriers, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: index."""
         return self._set("mbar_id", mbar_id)
 
-    def build(
-        self: MBarrierGetOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MBarrierGetOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MBarrierGetOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_mbarrier_get):
+class MBarrierGetOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_mbarrier_get):
     """The view of one `nvgpu.mbarrier.get` op.
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpumbarrierget-nvgpumbarriergetop
@@ -765,7 +737,7 @@ class MBarrierGetOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], s
         return self._to_builder()
 
     @_b.property
-    def mbarrier_pointer(self) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+    def mbarrier_pointer(self) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
         """The result: 32-bit signless integer or 64-bit signless integer."""
         return self._get("mbarrier_pointer")
 
@@ -775,20 +747,20 @@ class MBarrierGetOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], s
         return self._get("barriers")
 
     @_b.property
-    def mbar_id(self) -> _ir.Value[_rt.IndexKind]:
+    def mbar_id(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("mbar_id")
 
 
 def mbarrier_get(
-    barriers: _rt.Operand[_rt.OtherKind],
-    mbar_id: _rt.IndexLike,
-    mbarrier_pointer: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
+    barriers: _ty.Operand[_ty.OtherKind],
+    mbar_id: _ty.IndexLike,
+    mbarrier_pointer: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `nvgpu.mbarrier.get`.
 
     Args:
@@ -824,41 +796,35 @@ class MBarrierArriveNoCompleteOperationBuilder(_rt.Builder, _t.Generic[_Barriers
 
     __slots__ = ()
     _op: _t.Literal["nvgpu.mbarrier.arrive.nocomplete"]
+    build: _ty.Once[_ty.Build[MBarrierArriveNoCompleteOperation], _ty.Needs[_Barriers, _t.Literal["barriers"], _ty.Needs[_MbarId, _t.Literal["mbar_id"], _ty.Needs[_Count, _t.Literal["count"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierArriveNoCompleteOperationBuilder) -> None: ...
 
-    def token(self, token: _rt.TypeOf[_t.Literal["nvgpu.mbarrier.token"]] | None) -> _t.Self:
+    def token(self, token: _ty.TypeOf[_t.Literal["nvgpu.mbarrier.token"]] | None) -> _t.Self:
         """Inferred result: !nvgpu.mbarrier.token."""
         return self._set("token", token)
 
     def barriers(
         self: MBarrierArriveNoCompleteOperationBuilder[_rt.Unset, _MbarId, _Count],
-        barriers: _rt.Operand[_rt.OtherKind],
+        barriers: _ty.Operand[_ty.OtherKind],
     ) -> MBarrierArriveNoCompleteOperationBuilder[_rt.Set, _MbarId, _Count]:
         """Required operand: mbarrier barrier type."""
         return self._set("barriers", barriers)
 
     def mbar_id(
         self: MBarrierArriveNoCompleteOperationBuilder[_Barriers, _rt.Unset, _Count],
-        mbar_id: _rt.IndexLike,
+        mbar_id: _ty.IndexLike,
     ) -> MBarrierArriveNoCompleteOperationBuilder[_Barriers, _rt.Set, _Count]:
         """Required operand: index."""
         return self._set("mbar_id", mbar_id)
 
     def count(
         self: MBarrierArriveNoCompleteOperationBuilder[_Barriers, _MbarId, _rt.Unset],
-        count: _rt.IndexLike,
+        count: _ty.IndexLike,
     ) -> MBarrierArriveNoCompleteOperationBuilder[_Barriers, _MbarId, _rt.Set]:
         """Required operand: index."""
         return self._set("count", count)
-
-    def build(
-        self: MBarrierArriveNoCompleteOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MBarrierArriveNoCompleteOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MBarrierArriveNoCompleteOperation(_rt.ValueView, spec=_op_mbarrier_arrive_nocomplete):
@@ -888,23 +854,23 @@ class MBarrierArriveNoCompleteOperation(_rt.ValueView, spec=_op_mbarrier_arrive_
         return self._get("barriers")
 
     @_b.property
-    def mbar_id(self) -> _ir.Value[_rt.IndexKind]:
+    def mbar_id(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("mbar_id")
 
     @_b.property
-    def count(self) -> _ir.Value[_rt.IndexKind]:
+    def count(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("count")
 
 
 def mbarrier_arrive_nocomplete(
-    barriers: _rt.Operand[_rt.OtherKind],
-    mbar_id: _rt.IndexLike,
-    count: _rt.IndexLike,
+    barriers: _ty.Operand[_ty.OtherKind],
+    mbar_id: _ty.IndexLike,
+    count: _ty.IndexLike,
     *,
-    token: _rt.TypeOf[_t.Literal["nvgpu.mbarrier.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    token: _ty.TypeOf[_t.Literal["nvgpu.mbarrier.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -942,44 +908,38 @@ class MBarrierTryWaitParityOperationBuilder(_rt.Builder, _t.Generic[_Barriers, _
 
     __slots__ = ()
     _op: _t.Literal["nvgpu.mbarrier.try_wait.parity"]
+    build: _ty.Once[_ty.Build[MBarrierTryWaitParityOperation], _ty.Needs[_Barriers, _t.Literal["barriers"], _ty.Needs[_PhaseParity, _t.Literal["phase_parity"], _ty.Needs[_Ticks, _t.Literal["ticks"], _ty.Needs[_MbarId, _t.Literal["mbar_id"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierTryWaitParityOperationBuilder) -> None: ...
 
     def barriers(
         self: MBarrierTryWaitParityOperationBuilder[_rt.Unset, _PhaseParity, _Ticks, _MbarId],
-        barriers: _rt.Operand[_rt.OtherKind],
+        barriers: _ty.Operand[_ty.OtherKind],
     ) -> MBarrierTryWaitParityOperationBuilder[_rt.Set, _PhaseParity, _Ticks, _MbarId]:
         """Required operand: mbarrier barrier type."""
         return self._set("barriers", barriers)
 
     def phase_parity(
         self: MBarrierTryWaitParityOperationBuilder[_Barriers, _rt.Unset, _Ticks, _MbarId],
-        phase_parity: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer,
+        phase_parity: _ty.Source[IntegerOfI1] | _ty.Integer,
     ) -> MBarrierTryWaitParityOperationBuilder[_Barriers, _rt.Set, _Ticks, _MbarId]:
         """Required operand: 1-bit signless integer."""
         return self._set("phase_parity", phase_parity)
 
     def ticks(
         self: MBarrierTryWaitParityOperationBuilder[_Barriers, _PhaseParity, _rt.Unset, _MbarId],
-        ticks: _rt.IndexLike,
+        ticks: _ty.IndexLike,
     ) -> MBarrierTryWaitParityOperationBuilder[_Barriers, _PhaseParity, _rt.Set, _MbarId]:
         """Required operand: index."""
         return self._set("ticks", ticks)
 
     def mbar_id(
         self: MBarrierTryWaitParityOperationBuilder[_Barriers, _PhaseParity, _Ticks, _rt.Unset],
-        mbar_id: _rt.IndexLike,
+        mbar_id: _ty.IndexLike,
     ) -> MBarrierTryWaitParityOperationBuilder[_Barriers, _PhaseParity, _Ticks, _rt.Set]:
         """Required operand: index."""
         return self._set("mbar_id", mbar_id)
-
-    def build(
-        self: MBarrierTryWaitParityOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MBarrierTryWaitParityOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MBarrierTryWaitParityOperation(_rt.View, spec=_op_mbarrier_try_wait_parity):
@@ -1004,28 +964,28 @@ class MBarrierTryWaitParityOperation(_rt.View, spec=_op_mbarrier_try_wait_parity
         return self._get("barriers")
 
     @_b.property
-    def phase_parity(self) -> _ir.Value[_rt.IntegerKind]:
+    def phase_parity(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 1-bit signless integer."""
         return self._get("phase_parity")
 
     @_b.property
-    def ticks(self) -> _ir.Value[_rt.IndexKind]:
+    def ticks(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("ticks")
 
     @_b.property
-    def mbar_id(self) -> _ir.Value[_rt.IndexKind]:
+    def mbar_id(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("mbar_id")
 
 
 def mbarrier_try_wait_parity(
-    barriers: _rt.Operand[_rt.OtherKind],
-    phase_parity: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer,
-    ticks: _rt.IndexLike,
-    mbar_id: _rt.IndexLike,
+    barriers: _ty.Operand[_ty.OtherKind],
+    phase_parity: _ty.Source[IntegerOfI1] | _ty.Integer,
+    ticks: _ty.IndexLike,
+    mbar_id: _ty.IndexLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MBarrierTryWaitParityOperation:
@@ -1065,44 +1025,38 @@ class MBarrierTestWaitOperationBuilder(_rt.Builder, _t.Generic[_Barriers, _Token
 
     __slots__ = ()
     _op: _t.Literal["nvgpu.mbarrier.test.wait"]
+    build: _ty.Once[_ty.Build[MBarrierTestWaitOperation], _ty.Needs[_Barriers, _t.Literal["barriers"], _ty.Needs[_Token, _t.Literal["token"], _ty.Needs[_MbarId, _t.Literal["mbar_id"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierTestWaitOperationBuilder) -> None: ...
 
-    def wait_complete(self, wait_complete: _rt.TypeLike | None) -> _t.Self:
+    def wait_complete(self, wait_complete: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 1-bit signless integer."""
         return self._set("wait_complete", wait_complete)
 
     def barriers(
         self: MBarrierTestWaitOperationBuilder[_rt.Unset, _Token, _MbarId],
-        barriers: _rt.Operand[_rt.OtherKind],
+        barriers: _ty.Operand[_ty.OtherKind],
     ) -> MBarrierTestWaitOperationBuilder[_rt.Set, _Token, _MbarId]:
         """Required operand: mbarrier barrier type."""
         return self._set("barriers", barriers)
 
     def token(
         self: MBarrierTestWaitOperationBuilder[_Barriers, _rt.Unset, _MbarId],
-        token: _rt.Operand[_rt.OtherKind],
+        token: _ty.Operand[_ty.OtherKind],
     ) -> MBarrierTestWaitOperationBuilder[_Barriers, _rt.Set, _MbarId]:
         """Required operand: !nvgpu.mbarrier.token."""
         return self._set("token", token)
 
     def mbar_id(
         self: MBarrierTestWaitOperationBuilder[_Barriers, _Token, _rt.Unset],
-        mbar_id: _rt.IndexLike,
+        mbar_id: _ty.IndexLike,
     ) -> MBarrierTestWaitOperationBuilder[_Barriers, _Token, _rt.Set]:
         """Required operand: index."""
         return self._set("mbar_id", mbar_id)
 
-    def build(
-        self: MBarrierTestWaitOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MBarrierTestWaitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MBarrierTestWaitOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_mbarrier_test_wait):
+class MBarrierTestWaitOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_mbarrier_test_wait):
     """The view of one `nvgpu.mbarrier.test.wait` op.
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpumbarriertestwait-nvgpumbarriertestwaitop
@@ -1119,7 +1073,7 @@ class MBarrierTestWaitOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_mbarrie
         return self._to_builder()
 
     @_b.property
-    def wait_complete(self) -> _ir.Value[_rt.IntegerKind]:
+    def wait_complete(self) -> _ir.Value[_ty.IntegerKind]:
         """The result: 1-bit signless integer."""
         return self._get("wait_complete")
 
@@ -1134,21 +1088,21 @@ class MBarrierTestWaitOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_mbarrie
         return self._get("token")
 
     @_b.property
-    def mbar_id(self) -> _ir.Value[_rt.IndexKind]:
+    def mbar_id(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("mbar_id")
 
 
 def mbarrier_test_wait(
-    barriers: _rt.Operand[_rt.OtherKind],
-    token: _rt.Operand[_rt.OtherKind],
-    mbar_id: _rt.IndexLike,
+    barriers: _ty.Operand[_ty.OtherKind],
+    token: _ty.Operand[_ty.OtherKind],
+    mbar_id: _ty.IndexLike,
     *,
-    wait_complete: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    wait_complete: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `nvgpu.mbarrier.test.wait`.
 
     Args:
@@ -1183,41 +1137,35 @@ class MBarrierArriveExpectTxOperationBuilder(_rt.Builder, _t.Generic[_Barriers, 
 
     __slots__ = ()
     _op: _t.Literal["nvgpu.mbarrier.arrive.expect_tx"]
+    build: _ty.Once[_ty.Build[MBarrierArriveExpectTxOperation], _ty.Needs[_Barriers, _t.Literal["barriers"], _ty.Needs[_Txcount, _t.Literal["txcount"], _ty.Needs[_MbarId, _t.Literal["mbar_id"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierArriveExpectTxOperationBuilder) -> None: ...
 
     def barriers(
         self: MBarrierArriveExpectTxOperationBuilder[_rt.Unset, _Txcount, _MbarId],
-        barriers: _rt.Operand[_rt.OtherKind],
+        barriers: _ty.Operand[_ty.OtherKind],
     ) -> MBarrierArriveExpectTxOperationBuilder[_rt.Set, _Txcount, _MbarId]:
         """Required operand: mbarrier barrier type."""
         return self._set("barriers", barriers)
 
     def txcount(
         self: MBarrierArriveExpectTxOperationBuilder[_Barriers, _rt.Unset, _MbarId],
-        txcount: _rt.IndexLike,
+        txcount: _ty.IndexLike,
     ) -> MBarrierArriveExpectTxOperationBuilder[_Barriers, _rt.Set, _MbarId]:
         """Required operand: index."""
         return self._set("txcount", txcount)
 
     def mbar_id(
         self: MBarrierArriveExpectTxOperationBuilder[_Barriers, _Txcount, _rt.Unset],
-        mbar_id: _rt.IndexLike,
+        mbar_id: _ty.IndexLike,
     ) -> MBarrierArriveExpectTxOperationBuilder[_Barriers, _Txcount, _rt.Set]:
         """Required operand: index."""
         return self._set("mbar_id", mbar_id)
 
-    def predicate(self, predicate: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def predicate(self, predicate: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("predicate", predicate)
-
-    def build(
-        self: MBarrierArriveExpectTxOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MBarrierArriveExpectTxOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MBarrierArriveExpectTxOperation(_rt.View, spec=_op_mbarrier_arrive_expect_tx):
@@ -1242,28 +1190,28 @@ class MBarrierArriveExpectTxOperation(_rt.View, spec=_op_mbarrier_arrive_expect_
         return self._get("barriers")
 
     @_b.property
-    def txcount(self) -> _ir.Value[_rt.IndexKind]:
+    def txcount(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("txcount")
 
     @_b.property
-    def mbar_id(self) -> _ir.Value[_rt.IndexKind]:
+    def mbar_id(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("mbar_id")
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def predicate(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("predicate")
 
 
 def mbarrier_arrive_expect_tx(
-    barriers: _rt.Operand[_rt.OtherKind],
-    txcount: _rt.IndexLike,
-    mbar_id: _rt.IndexLike,
+    barriers: _ty.Operand[_ty.OtherKind],
+    txcount: _ty.IndexLike,
+    mbar_id: _ty.IndexLike,
     *,
-    predicate: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    attributes: _rt.Attributes | None = None,
+    predicate: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MBarrierArriveExpectTxOperation:
@@ -1305,34 +1253,35 @@ class WarpgroupMmaOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _Descriptor
 
     __slots__ = ()
     _op: _t.Literal["nvgpu.warpgroup.mma"]
+    build: _ty.Once[_ty.Build[WarpgroupMmaOperation], _ty.Needs[_MatrixD, _t.Literal["matrix_d"], _ty.Needs[_DescriptorA, _t.Literal["descriptor_a"], _ty.Needs[_DescriptorB, _t.Literal["descriptor_b"], _ty.Needs[_MatrixC, _t.Literal["matrix_c"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WarpgroupMmaOperationBuilder) -> None: ...
 
     def matrix_d(
         self: WarpgroupMmaOperationBuilder[_rt.Unset, _DescriptorA, _DescriptorB, _MatrixC],
-        matrix_d: _rt.TypeOf[_t.Literal["nvgpu.warpgroup.accumulator"]],
+        matrix_d: _ty.TypeOf[_t.Literal["nvgpu.warpgroup.accumulator"]],
     ) -> WarpgroupMmaOperationBuilder[_rt.Set, _DescriptorA, _DescriptorB, _MatrixC]:
         """Required result: !nvgpu.warpgroup.accumulator."""
         return self._set("matrix_d", matrix_d)
 
     def descriptor_a(
         self: WarpgroupMmaOperationBuilder[_MatrixD, _rt.Unset, _DescriptorB, _MatrixC],
-        descriptor_a: _rt.Operand[_rt.OtherKind],
+        descriptor_a: _ty.Operand[_ty.OtherKind],
     ) -> WarpgroupMmaOperationBuilder[_MatrixD, _rt.Set, _DescriptorB, _MatrixC]:
         """Required operand: Warpgroup matrix descriptor type."""
         return self._set("descriptor_a", descriptor_a)
 
     def descriptor_b(
         self: WarpgroupMmaOperationBuilder[_MatrixD, _DescriptorA, _rt.Unset, _MatrixC],
-        descriptor_b: _rt.Operand[_rt.OtherKind],
+        descriptor_b: _ty.Operand[_ty.OtherKind],
     ) -> WarpgroupMmaOperationBuilder[_MatrixD, _DescriptorA, _rt.Set, _MatrixC]:
         """Required operand: Warpgroup matrix descriptor type."""
         return self._set("descriptor_b", descriptor_b)
 
     def matrix_c(
         self: WarpgroupMmaOperationBuilder[_MatrixD, _DescriptorA, _DescriptorB, _rt.Unset],
-        matrix_c: _rt.Operand[_rt.OtherKind],
+        matrix_c: _ty.Operand[_ty.OtherKind],
     ) -> WarpgroupMmaOperationBuilder[_MatrixD, _DescriptorA, _DescriptorB, _rt.Set]:
         """Required operand: !nvgpu.warpgroup.accumulator."""
         return self._set("matrix_c", matrix_c)
@@ -1348,13 +1297,6 @@ class WarpgroupMmaOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _Descriptor
     def transpose_b(self, transpose_b: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("transpose_b", transpose_b)
-
-    def build(
-        self: WarpgroupMmaOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WarpgroupMmaOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WarpgroupMmaOperation(_rt.ValueView, spec=_op_warpgroup_mma):
@@ -1410,15 +1352,15 @@ class WarpgroupMmaOperation(_rt.ValueView, spec=_op_warpgroup_mma):
 
 
 def warpgroup_mma(
-    descriptor_a: _rt.Operand[_rt.OtherKind],
-    descriptor_b: _rt.Operand[_rt.OtherKind],
-    matrix_c: _rt.Operand[_rt.OtherKind],
-    matrix_d: _rt.TypeOf[_t.Literal["nvgpu.warpgroup.accumulator"]],
+    descriptor_a: _ty.Operand[_ty.OtherKind],
+    descriptor_b: _ty.Operand[_ty.OtherKind],
+    matrix_c: _ty.Operand[_ty.OtherKind],
+    matrix_d: _ty.TypeOf[_t.Literal["nvgpu.warpgroup.accumulator"]],
     *,
     wait_group: _b.int | _ir.Attribute | None = None,
     transpose_a: _b.bool | _ir.Attribute | None = None,
     transpose_b: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1451,7 +1393,7 @@ _op_tma_async_load = _rt.Spec(
     _rt.OperandField("mbar_id", _is_index),
     _rt.OperandField("multicast_mask", _is_type_16_bit_signless_integer, "optional"),
     _rt.OperandField("predicate", _is_type_1_bit_signless_integer, "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments writes:dst",
 )
 
 
@@ -1463,59 +1405,53 @@ class TmaAsyncLoadOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Barriers, _Ten
 
     __slots__ = ()
     _op: _t.Literal["nvgpu.tma.async.load"]
+    build: _ty.Once[_ty.Build[TmaAsyncLoadOperation], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_Barriers, _t.Literal["barriers"], _ty.Needs[_TensorMapDescriptor, _t.Literal["tensor_map_descriptor"], _ty.Needs[_Coordinates, _t.Literal["coordinates"], _ty.Needs[_MbarId, _t.Literal["mbar_id"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TmaAsyncLoadOperationBuilder) -> None: ...
 
     def dst(
         self: TmaAsyncLoadOperationBuilder[_rt.Unset, _Barriers, _TensorMapDescriptor, _Coordinates, _MbarId],
-        dst: _rt.Operand[_rt.MemRefKind],
+        dst: _ty.Operand[_ty.MemRefKind],
     ) -> TmaAsyncLoadOperationBuilder[_rt.Set, _Barriers, _TensorMapDescriptor, _Coordinates, _MbarId]:
         """Required operand: memref of any type values."""
         return self._set("dst", dst)
 
     def barriers(
         self: TmaAsyncLoadOperationBuilder[_Dst, _rt.Unset, _TensorMapDescriptor, _Coordinates, _MbarId],
-        barriers: _rt.Operand[_rt.OtherKind],
+        barriers: _ty.Operand[_ty.OtherKind],
     ) -> TmaAsyncLoadOperationBuilder[_Dst, _rt.Set, _TensorMapDescriptor, _Coordinates, _MbarId]:
         """Required operand: mbarrier barrier type."""
         return self._set("barriers", barriers)
 
     def tensor_map_descriptor(
         self: TmaAsyncLoadOperationBuilder[_Dst, _Barriers, _rt.Unset, _Coordinates, _MbarId],
-        tensor_map_descriptor: _rt.Operand[_rt.OtherKind],
+        tensor_map_descriptor: _ty.Operand[_ty.OtherKind],
     ) -> TmaAsyncLoadOperationBuilder[_Dst, _Barriers, _rt.Set, _Coordinates, _MbarId]:
         """Required operand: TensorMap descriptor."""
         return self._set("tensor_map_descriptor", tensor_map_descriptor)
 
     def coordinates(
         self: TmaAsyncLoadOperationBuilder[_Dst, _Barriers, _TensorMapDescriptor, _rt.Unset, _MbarId],
-        coordinates: _t.Sequence[_rt.IndexLike],
+        coordinates: _t.Sequence[_ty.IndexLike],
     ) -> TmaAsyncLoadOperationBuilder[_Dst, _Barriers, _TensorMapDescriptor, _rt.Set, _MbarId]:
         """Required operand: a list, each index."""
         return self._set("coordinates", coordinates)
 
     def mbar_id(
         self: TmaAsyncLoadOperationBuilder[_Dst, _Barriers, _TensorMapDescriptor, _Coordinates, _rt.Unset],
-        mbar_id: _rt.IndexLike,
+        mbar_id: _ty.IndexLike,
     ) -> TmaAsyncLoadOperationBuilder[_Dst, _Barriers, _TensorMapDescriptor, _Coordinates, _rt.Set]:
         """Required operand: index."""
         return self._set("mbar_id", mbar_id)
 
-    def multicast_mask(self, multicast_mask: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def multicast_mask(self, multicast_mask: _ty.Source[IntegerOfI16] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 16-bit signless integer."""
         return self._set("multicast_mask", multicast_mask)
 
-    def predicate(self, predicate: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def predicate(self, predicate: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("predicate", predicate)
-
-    def build(
-        self: TmaAsyncLoadOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TmaAsyncLoadOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TmaAsyncLoadOperation(_rt.View, spec=_op_tma_async_load):
@@ -1535,7 +1471,7 @@ class TmaAsyncLoadOperation(_rt.View, spec=_op_tma_async_load):
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.MemRefKind]:
+    def dst(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("dst")
 
@@ -1550,36 +1486,36 @@ class TmaAsyncLoadOperation(_rt.View, spec=_op_tma_async_load):
         return self._get("tensor_map_descriptor")
 
     @_b.property
-    def coordinates(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def coordinates(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("coordinates")
 
     @_b.property
-    def mbar_id(self) -> _ir.Value[_rt.IndexKind]:
+    def mbar_id(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("mbar_id")
 
     @_b.property
-    def multicast_mask(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def multicast_mask(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 16-bit signless integer."""
         return self._get("multicast_mask")
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def predicate(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("predicate")
 
 
 def tma_async_load(
-    dst: _rt.Operand[_rt.MemRefKind],
-    barriers: _rt.Operand[_rt.OtherKind],
-    tensor_map_descriptor: _rt.Operand[_rt.OtherKind],
-    coordinates: _t.Sequence[_rt.IndexLike],
-    mbar_id: _rt.IndexLike,
+    dst: _ty.Operand[_ty.MemRefKind],
+    barriers: _ty.Operand[_ty.OtherKind],
+    tensor_map_descriptor: _ty.Operand[_ty.OtherKind],
+    coordinates: _t.Sequence[_ty.IndexLike],
+    mbar_id: _ty.IndexLike,
     *,
-    multicast_mask: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    predicate: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    attributes: _rt.Attributes | None = None,
+    multicast_mask: _ty.Source[IntegerOfI16] | _ty.Integer | None = None,
+    predicate: _ty.Source[IntegerOfI12] | _ty.Integer | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TmaAsyncLoadOperation:
@@ -1613,7 +1549,7 @@ _op_device_async_copy = _rt.Spec(
     _rt.OperandField("src_elements", _is_index, "optional"),
     _rt.AttributeField("dst_elements", ("int", "index"), key="dstElements"),
     _rt.AttributeField("bypass_l1", ("unit",), "optional", key="bypassL1"),
-    traits="custom_verifier infers operand_segments",
+    traits="custom_verifier infers operand_segments reads:src writes:dst",
     differs_on=(19,),
 )
 
@@ -1626,43 +1562,44 @@ class DeviceAsyncCopyOperationBuilder(_rt.Builder, _t.Generic[_Dst, _DstIndices,
 
     __slots__ = ()
     _op: _t.Literal["nvgpu.device_async_copy"]
+    build: _ty.Once[_ty.Build[DeviceAsyncCopyOperation], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_DstIndices, _t.Literal["dst_indices"], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_SrcIndices, _t.Literal["src_indices"], _ty.Needs[_DstElements, _t.Literal["dst_elements"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeviceAsyncCopyOperationBuilder) -> None: ...
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["nvgpu.device.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["nvgpu.device.async.token"]] | None) -> _t.Self:
         """Inferred result: device async token type."""
         return self._set("async_token", async_token)
 
     def dst(
         self: DeviceAsyncCopyOperationBuilder[_rt.Unset, _DstIndices, _Src, _SrcIndices, _DstElements],
-        dst: _rt.Operand[_rt.MemRefKind],
+        dst: _ty.Operand[_ty.MemRefKind],
     ) -> DeviceAsyncCopyOperationBuilder[_rt.Set, _DstIndices, _Src, _SrcIndices, _DstElements]:
         """Required operand: memref of any type values."""
         return self._set("dst", dst)
 
     def dst_indices(
         self: DeviceAsyncCopyOperationBuilder[_Dst, _rt.Unset, _Src, _SrcIndices, _DstElements],
-        dst_indices: _t.Sequence[_rt.IndexLike],
+        dst_indices: _t.Sequence[_ty.IndexLike],
     ) -> DeviceAsyncCopyOperationBuilder[_Dst, _rt.Set, _Src, _SrcIndices, _DstElements]:
         """Required operand: a list, each index."""
         return self._set("dst_indices", dst_indices)
 
     def src(
         self: DeviceAsyncCopyOperationBuilder[_Dst, _DstIndices, _rt.Unset, _SrcIndices, _DstElements],
-        src: _rt.Operand[_rt.MemRefKind],
+        src: _ty.Operand[_ty.MemRefKind],
     ) -> DeviceAsyncCopyOperationBuilder[_Dst, _DstIndices, _rt.Set, _SrcIndices, _DstElements]:
         """Required operand: memref of any type values."""
         return self._set("src", src)
 
     def src_indices(
         self: DeviceAsyncCopyOperationBuilder[_Dst, _DstIndices, _Src, _rt.Unset, _DstElements],
-        src_indices: _t.Sequence[_rt.IndexLike],
+        src_indices: _t.Sequence[_ty.IndexLike],
     ) -> DeviceAsyncCopyOperationBuilder[_Dst, _DstIndices, _Src, _rt.Set, _DstElements]:
         """Required operand: a list, each index."""
         return self._set("src_indices", src_indices)
 
-    def src_elements(self, src_elements: _rt.IndexLike | None) -> _t.Self:
+    def src_elements(self, src_elements: _ty.IndexLike | None) -> _t.Self:
         """Optional operand: index."""
         return self._set("src_elements", src_elements)
 
@@ -1676,13 +1613,6 @@ class DeviceAsyncCopyOperationBuilder(_rt.Builder, _t.Generic[_Dst, _DstIndices,
     def bypass_l1(self, bypass_l1: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("bypass_l1", bypass_l1)
-
-    def build(
-        self: DeviceAsyncCopyOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DeviceAsyncCopyOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DeviceAsyncCopyOperation(_rt.ValueView, spec=_op_device_async_copy):
@@ -1707,27 +1637,27 @@ class DeviceAsyncCopyOperation(_rt.ValueView, spec=_op_device_async_copy):
         return self._get("async_token")
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.MemRefKind]:
+    def dst(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("dst")
 
     @_b.property
-    def dst_indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def dst_indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("dst_indices")
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.MemRefKind]:
+    def src(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("src")
 
     @_b.property
-    def src_indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def src_indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("src_indices")
 
     @_b.property
-    def src_elements(self) -> _ir.Value[_rt.IndexKind] | None:
+    def src_elements(self) -> _ir.Value[_ty.IndexKind] | None:
         """The operand, or None: index."""
         return self._get("src_elements")
 
@@ -1743,16 +1673,16 @@ class DeviceAsyncCopyOperation(_rt.ValueView, spec=_op_device_async_copy):
 
 
 def device_async_copy(
-    dst: _rt.Operand[_rt.MemRefKind],
-    dst_indices: _t.Sequence[_rt.IndexLike],
-    src: _rt.Operand[_rt.MemRefKind],
-    src_indices: _t.Sequence[_rt.IndexLike],
+    dst: _ty.Operand[_ty.MemRefKind],
+    dst_indices: _t.Sequence[_ty.IndexLike],
+    src: _ty.Operand[_ty.MemRefKind],
+    src_indices: _t.Sequence[_ty.IndexLike],
     dst_elements: _b.int | _ir.Attribute,
     *,
-    src_elements: _rt.IndexLike | None = None,
+    src_elements: _ty.IndexLike | None = None,
     bypass_l1: _b.bool | _ir.Attribute | None = None,
-    async_token: _rt.TypeOf[_t.Literal["nvgpu.device.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    async_token: _ty.TypeOf[_t.Literal["nvgpu.device.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1783,13 +1713,13 @@ _op_rcp = _rt.Spec(
     _rt.OperandField("in_", _is_vector_of_32_bit_float_values),
     _rt.AttributeField("rounding", ("enum", RcpRoundingMode, "#nvgpu<rcp_rounding_mode {keyword}>"), "defaulted"),
     _rt.AttributeField("ftz", ("unit",), "optional"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("in_", "out"),),
     differs_on=(19,),
 )
 
 
-class RcpOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_rcp):
+class RcpOperationBuilder(_rt.Builder, _t.Generic[_In, _BuiltElement, _BuiltShape], spec=_op_rcp):
     """Builds `nvgpu.rcp`. Requires in_.
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpurcp-nvgpurcpop
@@ -1797,24 +1727,25 @@ class RcpOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_rcp):
 
     __slots__ = ()
     _op: _t.Literal["nvgpu.rcp"]
+    build: _ty.Once[_ty.Build[RcpOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_In, _t.Literal["in_"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RcpOperationBuilder) -> None: ...
 
-    def out(self, out: _rt.TypeLike | None) -> _t.Self:
+    def out(self, out: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: vector of 32-bit float values."""
         return self._set("out", out)
 
     def in_(
         self: RcpOperationBuilder[_rt.Unset],
-        in_: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    ) -> RcpOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        in_: _ty.Source[VectorOfF32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> RcpOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: vector of 32-bit float values."""
         return self._set("in_", in_)
 
     def rounding(
         self,
-        rounding: RcpRoundingMode | _rt.AttributeOf[_t.Literal["nvgpu.rcp_rounding_mode"]] | None,
+        rounding: RcpRoundingMode | _ty.AttributeOf[_t.Literal["nvgpu.rcp_rounding_mode"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Rounding mode of rcp."""
         return self._set("rounding", rounding)
@@ -1823,15 +1754,8 @@ class RcpOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_rcp):
         """Optional attribute: unit attribute."""
         return self._set("ftz", ftz)
 
-    def build(
-        self: RcpOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RcpOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class RcpOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_rcp):
+class RcpOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_rcp):
     """The view of one `nvgpu.rcp` op.
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpurcp-nvgpurcpop
@@ -1848,12 +1772,12 @@ class RcpOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_r
         return self._to_builder()
 
     @_b.property
-    def out(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def out(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of 32-bit float values."""
         return self._get("out")
 
     @_b.property
-    def in_(self) -> _ir.Value[_rt.VectorKind]:
+    def in_(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit float values."""
         return self._get("in_")
 
@@ -1869,19 +1793,19 @@ class RcpOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_r
 
 
 def rcp(
-    in_: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemOut, _DimsOut],
+    in_: _ty.Source[VectorOfF32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
     *,
-    rounding: RcpRoundingMode | _rt.AttributeOf[_t.Literal["nvgpu.rcp_rounding_mode"]] | None = None,
+    rounding: RcpRoundingMode | _ty.AttributeOf[_t.Literal["nvgpu.rcp_rounding_mode"]] | None = None,
     ftz: _b.bool | _ir.Attribute | None = None,
-    out: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    out: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `nvgpu.rcp`.
 
     Args:
-        in_: vector of 32-bit float values.
+        in_: vector of 32-bit float values, or a number.
         rounding: Rounding mode of rcp.
         ftz: a flag, which True sets.
         out: the result type, inferred if left out.
@@ -1912,27 +1836,21 @@ class DeviceAsyncCreateGroupOperationBuilder(_rt.Builder, _t.Generic[_InputToken
 
     __slots__ = ()
     _op: _t.Literal["nvgpu.device_async_create_group"]
+    build: _ty.Once[_ty.Build[DeviceAsyncCreateGroupOperation], _ty.Needs[_InputTokens, _t.Literal["input_tokens"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeviceAsyncCreateGroupOperationBuilder) -> None: ...
 
-    def async_token(self, async_token: _rt.TypeOf[_t.Literal["nvgpu.device.async.token"]] | None) -> _t.Self:
+    def async_token(self, async_token: _ty.TypeOf[_t.Literal["nvgpu.device.async.token"]] | None) -> _t.Self:
         """Inferred result: device async token type."""
         return self._set("async_token", async_token)
 
     def input_tokens(
         self: DeviceAsyncCreateGroupOperationBuilder[_rt.Unset],
-        input_tokens: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        input_tokens: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> DeviceAsyncCreateGroupOperationBuilder[_rt.Set]:
         """Required operand: a list, each device async token type."""
         return self._set("input_tokens", input_tokens)
-
-    def build(
-        self: DeviceAsyncCreateGroupOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DeviceAsyncCreateGroupOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DeviceAsyncCreateGroupOperation(_rt.ValueView, spec=_op_device_async_create_group):
@@ -1963,10 +1881,10 @@ class DeviceAsyncCreateGroupOperation(_rt.ValueView, spec=_op_device_async_creat
 
 
 def device_async_create_group(
-    input_tokens: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+    input_tokens: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     *,
-    async_token: _rt.TypeOf[_t.Literal["nvgpu.device.async.token"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    async_token: _ty.TypeOf[_t.Literal["nvgpu.device.async.token"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1993,11 +1911,11 @@ _op_mma_sync = _rt.Spec(
     _rt.OperandField("matrix_c", _is_vector_of_any_type_values),
     _rt.AttributeField("mma_shape", ("array", ("int", "i64")), key="mmaShape"),
     _rt.AttributeField("tf32_enabled", ("unit",), "optional", key="tf32Enabled"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class MmaSyncOperationBuilder(_rt.Builder, _t.Generic[_Res, _MatrixA, _MatrixB, _MatrixC, _MmaShape], spec=_op_mma_sync):
+class MmaSyncOperationBuilder(_rt.Builder, _t.Generic[_Res, _MatrixA, _MatrixB, _MatrixC, _MmaShape, _BuiltElement, _BuiltShape], spec=_op_mma_sync):
     """Builds `nvgpu.mma.sync`. Requires res, matrix_a, matrix_b, matrix_c, mma_shape.
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpummasync-nvgpummasyncop
@@ -2005,42 +1923,43 @@ class MmaSyncOperationBuilder(_rt.Builder, _t.Generic[_Res, _MatrixA, _MatrixB, 
 
     __slots__ = ()
     _op: _t.Literal["nvgpu.mma.sync"]
+    build: _ty.Once[_ty.Build[MmaSyncOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_MatrixA, _t.Literal["matrix_a"], _ty.Needs[_MatrixB, _t.Literal["matrix_b"], _ty.Needs[_MatrixC, _t.Literal["matrix_c"], _ty.Needs[_MmaShape, _t.Literal["mma_shape"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MmaSyncOperationBuilder) -> None: ...
 
     def res(
         self: MmaSyncOperationBuilder[_rt.Unset, _MatrixA, _MatrixB, _MatrixC, _MmaShape],
-        res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> MmaSyncOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _MatrixA, _MatrixB, _MatrixC, _MmaShape]:
+        res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> MmaSyncOperationBuilder[_rt.Set, _MatrixA, _MatrixB, _MatrixC, _MmaShape, _ElemOut, _DimsOut]:
         """Required result: vector of any type values."""
         return self._set("res", res)
 
     def matrix_a(
-        self: MmaSyncOperationBuilder[_Res, _rt.Unset, _MatrixB, _MatrixC, _MmaShape],
-        matrix_a: _rt.Operand[_rt.VectorKind],
-    ) -> MmaSyncOperationBuilder[_Res, _rt.Set, _MatrixB, _MatrixC, _MmaShape]:
+        self: MmaSyncOperationBuilder[_Res, _rt.Unset, _MatrixB, _MatrixC, _MmaShape, _BuiltElement, _BuiltShape],
+        matrix_a: _ty.Operand[_ty.VectorKind],
+    ) -> MmaSyncOperationBuilder[_Res, _rt.Set, _MatrixB, _MatrixC, _MmaShape, _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("matrix_a", matrix_a)
 
     def matrix_b(
-        self: MmaSyncOperationBuilder[_Res, _MatrixA, _rt.Unset, _MatrixC, _MmaShape],
-        matrix_b: _rt.Operand[_rt.VectorKind],
-    ) -> MmaSyncOperationBuilder[_Res, _MatrixA, _rt.Set, _MatrixC, _MmaShape]:
+        self: MmaSyncOperationBuilder[_Res, _MatrixA, _rt.Unset, _MatrixC, _MmaShape, _BuiltElement, _BuiltShape],
+        matrix_b: _ty.Operand[_ty.VectorKind],
+    ) -> MmaSyncOperationBuilder[_Res, _MatrixA, _rt.Set, _MatrixC, _MmaShape, _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("matrix_b", matrix_b)
 
     def matrix_c(
-        self: MmaSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _rt.Unset, _MmaShape],
-        matrix_c: _rt.Operand[_rt.VectorKind],
-    ) -> MmaSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _rt.Set, _MmaShape]:
+        self: MmaSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _rt.Unset, _MmaShape, _BuiltElement, _BuiltShape],
+        matrix_c: _ty.Operand[_ty.VectorKind],
+    ) -> MmaSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _rt.Set, _MmaShape, _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("matrix_c", matrix_c)
 
     def mma_shape(
-        self: MmaSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _MatrixC, _rt.Unset],
-        mma_shape: _rt.IntItems,
-    ) -> MmaSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _MatrixC, _rt.Set]:
+        self: MmaSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _MatrixC, _rt.Unset, _BuiltElement, _BuiltShape],
+        mma_shape: _ty.IntItems,
+    ) -> MmaSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _MatrixC, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit integer array attribute."""
         return self._set("mma_shape", mma_shape)
 
@@ -2048,15 +1967,8 @@ class MmaSyncOperationBuilder(_rt.Builder, _t.Generic[_Res, _MatrixA, _MatrixB, 
         """Optional attribute: unit attribute."""
         return self._set("tf32_enabled", tf32_enabled)
 
-    def build(
-        self: MmaSyncOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MmaSyncOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MmaSyncOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_mma_sync):
+class MmaSyncOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_mma_sync):
     """The view of one `nvgpu.mma.sync` op.
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpummasync-nvgpummasyncop
@@ -2073,22 +1985,22 @@ class MmaSyncOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of any type values."""
         return self._get("res")
 
     @_b.property
-    def matrix_a(self) -> _ir.Value[_rt.VectorKind]:
+    def matrix_a(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("matrix_a")
 
     @_b.property
-    def matrix_b(self) -> _ir.Value[_rt.VectorKind]:
+    def matrix_b(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("matrix_b")
 
     @_b.property
-    def matrix_c(self) -> _ir.Value[_rt.VectorKind]:
+    def matrix_c(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("matrix_c")
 
@@ -2104,17 +2016,17 @@ class MmaSyncOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_
 
 
 def mma_sync(
-    matrix_a: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    matrix_b: _rt.Operand[_rt.VectorKind, _Elem, _Dims2],
-    matrix_c: _rt.Operand[_rt.VectorKind],
-    mma_shape: _rt.IntItems,
-    res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    matrix_a: _ty.Operand[_ty.VectorKind, SameElement],
+    matrix_b: _ty.Operand[_ty.VectorKind, SameElement],
+    matrix_c: _ty.Operand[_ty.VectorKind],
+    mma_shape: _ty.IntItems,
+    res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
     tf32_enabled: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `nvgpu.mma.sync`.
 
     Args:
@@ -2144,11 +2056,11 @@ _op_mma_sp_sync = _rt.Spec(
     _rt.AttributeField("mma_shape", ("array", ("int", "i64")), key="mmaShape"),
     _rt.AttributeField("sparsity_selector", ("int", "i32"), "defaulted", key="sparsitySelector"),
     _rt.AttributeField("tf32_enabled", ("unit",), "optional", key="tf32Enabled"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class MmaSparseSyncOperationBuilder(_rt.Builder, _t.Generic[_Res, _MatrixA, _MatrixB, _MatrixC, _SparseMetadata, _MmaShape], spec=_op_mma_sp_sync):
+class MmaSparseSyncOperationBuilder(_rt.Builder, _t.Generic[_Res, _MatrixA, _MatrixB, _MatrixC, _SparseMetadata, _MmaShape, _BuiltElement, _BuiltShape], spec=_op_mma_sp_sync):
     """Builds `nvgpu.mma.sp.sync`. Requires res, matrix_a, matrix_b, matrix_c, sparse_metadata, mma_shape.
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpummaspsync-nvgpummasparsesyncop
@@ -2156,49 +2068,50 @@ class MmaSparseSyncOperationBuilder(_rt.Builder, _t.Generic[_Res, _MatrixA, _Mat
 
     __slots__ = ()
     _op: _t.Literal["nvgpu.mma.sp.sync"]
+    build: _ty.Once[_ty.Build[MmaSparseSyncOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_MatrixA, _t.Literal["matrix_a"], _ty.Needs[_MatrixB, _t.Literal["matrix_b"], _ty.Needs[_MatrixC, _t.Literal["matrix_c"], _ty.Needs[_SparseMetadata, _t.Literal["sparse_metadata"], _ty.Needs[_MmaShape, _t.Literal["mma_shape"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MmaSparseSyncOperationBuilder) -> None: ...
 
     def res(
         self: MmaSparseSyncOperationBuilder[_rt.Unset, _MatrixA, _MatrixB, _MatrixC, _SparseMetadata, _MmaShape],
-        res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> MmaSparseSyncOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _MatrixA, _MatrixB, _MatrixC, _SparseMetadata, _MmaShape]:
+        res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> MmaSparseSyncOperationBuilder[_rt.Set, _MatrixA, _MatrixB, _MatrixC, _SparseMetadata, _MmaShape, _ElemOut, _DimsOut]:
         """Required result: vector of any type values."""
         return self._set("res", res)
 
     def matrix_a(
-        self: MmaSparseSyncOperationBuilder[_Res, _rt.Unset, _MatrixB, _MatrixC, _SparseMetadata, _MmaShape],
-        matrix_a: _rt.Operand[_rt.VectorKind],
-    ) -> MmaSparseSyncOperationBuilder[_Res, _rt.Set, _MatrixB, _MatrixC, _SparseMetadata, _MmaShape]:
+        self: MmaSparseSyncOperationBuilder[_Res, _rt.Unset, _MatrixB, _MatrixC, _SparseMetadata, _MmaShape, _BuiltElement, _BuiltShape],
+        matrix_a: _ty.Operand[_ty.VectorKind],
+    ) -> MmaSparseSyncOperationBuilder[_Res, _rt.Set, _MatrixB, _MatrixC, _SparseMetadata, _MmaShape, _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("matrix_a", matrix_a)
 
     def matrix_b(
-        self: MmaSparseSyncOperationBuilder[_Res, _MatrixA, _rt.Unset, _MatrixC, _SparseMetadata, _MmaShape],
-        matrix_b: _rt.Operand[_rt.VectorKind],
-    ) -> MmaSparseSyncOperationBuilder[_Res, _MatrixA, _rt.Set, _MatrixC, _SparseMetadata, _MmaShape]:
+        self: MmaSparseSyncOperationBuilder[_Res, _MatrixA, _rt.Unset, _MatrixC, _SparseMetadata, _MmaShape, _BuiltElement, _BuiltShape],
+        matrix_b: _ty.Operand[_ty.VectorKind],
+    ) -> MmaSparseSyncOperationBuilder[_Res, _MatrixA, _rt.Set, _MatrixC, _SparseMetadata, _MmaShape, _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("matrix_b", matrix_b)
 
     def matrix_c(
-        self: MmaSparseSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _rt.Unset, _SparseMetadata, _MmaShape],
-        matrix_c: _rt.Operand[_rt.VectorKind],
-    ) -> MmaSparseSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _rt.Set, _SparseMetadata, _MmaShape]:
+        self: MmaSparseSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _rt.Unset, _SparseMetadata, _MmaShape, _BuiltElement, _BuiltShape],
+        matrix_c: _ty.Operand[_ty.VectorKind],
+    ) -> MmaSparseSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _rt.Set, _SparseMetadata, _MmaShape, _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("matrix_c", matrix_c)
 
     def sparse_metadata(
-        self: MmaSparseSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _MatrixC, _rt.Unset, _MmaShape],
-        sparse_metadata: _rt.Operand[_rt.VectorKind],
-    ) -> MmaSparseSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _MatrixC, _rt.Set, _MmaShape]:
+        self: MmaSparseSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _MatrixC, _rt.Unset, _MmaShape, _BuiltElement, _BuiltShape],
+        sparse_metadata: _ty.Source[VectorOfI16],
+    ) -> MmaSparseSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _MatrixC, _rt.Set, _MmaShape, _BuiltElement, _BuiltShape]:
         """Required operand: fixed-length vector of 16-bit signless integer values of length 2."""
         return self._set("sparse_metadata", sparse_metadata)
 
     def mma_shape(
-        self: MmaSparseSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _MatrixC, _SparseMetadata, _rt.Unset],
-        mma_shape: _rt.IntItems,
-    ) -> MmaSparseSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _MatrixC, _SparseMetadata, _rt.Set]:
+        self: MmaSparseSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _MatrixC, _SparseMetadata, _rt.Unset, _BuiltElement, _BuiltShape],
+        mma_shape: _ty.IntItems,
+    ) -> MmaSparseSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _MatrixC, _SparseMetadata, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit integer array attribute."""
         return self._set("mma_shape", mma_shape)
 
@@ -2210,15 +2123,8 @@ class MmaSparseSyncOperationBuilder(_rt.Builder, _t.Generic[_Res, _MatrixA, _Mat
         """Optional attribute: unit attribute."""
         return self._set("tf32_enabled", tf32_enabled)
 
-    def build(
-        self: MmaSparseSyncOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MmaSparseSyncOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MmaSparseSyncOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_mma_sp_sync):
+class MmaSparseSyncOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_mma_sp_sync):
     """The view of one `nvgpu.mma.sp.sync` op.
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpummaspsync-nvgpummasparsesyncop
@@ -2235,27 +2141,27 @@ class MmaSparseSyncOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], 
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of any type values."""
         return self._get("res")
 
     @_b.property
-    def matrix_a(self) -> _ir.Value[_rt.VectorKind]:
+    def matrix_a(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("matrix_a")
 
     @_b.property
-    def matrix_b(self) -> _ir.Value[_rt.VectorKind]:
+    def matrix_b(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("matrix_b")
 
     @_b.property
-    def matrix_c(self) -> _ir.Value[_rt.VectorKind]:
+    def matrix_c(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("matrix_c")
 
     @_b.property
-    def sparse_metadata(self) -> _ir.Value[_rt.VectorKind]:
+    def sparse_metadata(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: fixed-length vector of 16-bit signless integer values of length 2."""
         return self._get("sparse_metadata")
 
@@ -2276,19 +2182,19 @@ class MmaSparseSyncOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], 
 
 
 def mma_sp_sync(
-    matrix_a: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    matrix_b: _rt.Operand[_rt.VectorKind, _Elem, _Dims2],
-    matrix_c: _rt.Operand[_rt.VectorKind],
-    sparse_metadata: _rt.Operand[_rt.VectorKind],
-    mma_shape: _rt.IntItems,
-    res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    matrix_a: _ty.Operand[_ty.VectorKind, SameElement],
+    matrix_b: _ty.Operand[_ty.VectorKind, SameElement],
+    matrix_c: _ty.Operand[_ty.VectorKind],
+    sparse_metadata: _ty.Source[VectorOfI16],
+    mma_shape: _ty.IntItems,
+    res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
     sparsity_selector: _b.int | _ir.Attribute | None = None,
     tf32_enabled: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `nvgpu.mma.sp.sync`.
 
     Args:
@@ -2314,7 +2220,7 @@ _op_warpgroup_mma_store = _rt.Spec(
     "nvgpu.warpgroup.mma.store",
     _rt.OperandField("matrix_d", _is_nvgpu_warpgroup_accumulator),
     _rt.OperandField("dst_memref", _is_memref_of_any_type_values),
-    traits="custom_verifier",
+    traits="custom_verifier writes:dst_memref",
 )
 
 
@@ -2326,30 +2232,24 @@ class WarpgroupMmaStoreOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _DstMe
 
     __slots__ = ()
     _op: _t.Literal["nvgpu.warpgroup.mma.store"]
+    build: _ty.Once[_ty.Build[WarpgroupMmaStoreOperation], _ty.Needs[_MatrixD, _t.Literal["matrix_d"], _ty.Needs[_DstMemref, _t.Literal["dst_memref"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WarpgroupMmaStoreOperationBuilder) -> None: ...
 
     def matrix_d(
         self: WarpgroupMmaStoreOperationBuilder[_rt.Unset, _DstMemref],
-        matrix_d: _rt.Operand[_rt.OtherKind],
+        matrix_d: _ty.Operand[_ty.OtherKind],
     ) -> WarpgroupMmaStoreOperationBuilder[_rt.Set, _DstMemref]:
         """Required operand: !nvgpu.warpgroup.accumulator."""
         return self._set("matrix_d", matrix_d)
 
     def dst_memref(
         self: WarpgroupMmaStoreOperationBuilder[_MatrixD, _rt.Unset],
-        dst_memref: _rt.Operand[_rt.MemRefKind],
+        dst_memref: _ty.Operand[_ty.MemRefKind],
     ) -> WarpgroupMmaStoreOperationBuilder[_MatrixD, _rt.Set]:
         """Required operand: memref of any type values."""
         return self._set("dst_memref", dst_memref)
-
-    def build(
-        self: WarpgroupMmaStoreOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WarpgroupMmaStoreOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WarpgroupMmaStoreOperation(_rt.View, spec=_op_warpgroup_mma_store):
@@ -2374,16 +2274,16 @@ class WarpgroupMmaStoreOperation(_rt.View, spec=_op_warpgroup_mma_store):
         return self._get("matrix_d")
 
     @_b.property
-    def dst_memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def dst_memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("dst_memref")
 
 
 def warpgroup_mma_store(
-    matrix_d: _rt.Operand[_rt.OtherKind],
-    dst_memref: _rt.Operand[_rt.MemRefKind],
+    matrix_d: _ty.Operand[_ty.OtherKind],
+    dst_memref: _ty.Operand[_ty.MemRefKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> WarpgroupMmaStoreOperation:
@@ -2408,7 +2308,7 @@ _op_tma_async_store = _rt.Spec(
     _rt.OperandField("tensor_map_descriptor", _is_tensormap_descriptor),
     _rt.OperandField("coordinates", _is_index, "variadic"),
     _rt.OperandField("predicate", _is_type_1_bit_signless_integer, "optional"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments reads:src writes:tensor_map_descriptor",
 )
 
 
@@ -2420,41 +2320,35 @@ class TmaAsyncStoreOperationBuilder(_rt.Builder, _t.Generic[_Src, _TensorMapDesc
 
     __slots__ = ()
     _op: _t.Literal["nvgpu.tma.async.store"]
+    build: _ty.Once[_ty.Build[TmaAsyncStoreOperation], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_TensorMapDescriptor, _t.Literal["tensor_map_descriptor"], _ty.Needs[_Coordinates, _t.Literal["coordinates"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TmaAsyncStoreOperationBuilder) -> None: ...
 
     def src(
         self: TmaAsyncStoreOperationBuilder[_rt.Unset, _TensorMapDescriptor, _Coordinates],
-        src: _rt.Operand[_rt.MemRefKind],
+        src: _ty.Operand[_ty.MemRefKind],
     ) -> TmaAsyncStoreOperationBuilder[_rt.Set, _TensorMapDescriptor, _Coordinates]:
         """Required operand: memref of any type values."""
         return self._set("src", src)
 
     def tensor_map_descriptor(
         self: TmaAsyncStoreOperationBuilder[_Src, _rt.Unset, _Coordinates],
-        tensor_map_descriptor: _rt.Operand[_rt.OtherKind],
+        tensor_map_descriptor: _ty.Operand[_ty.OtherKind],
     ) -> TmaAsyncStoreOperationBuilder[_Src, _rt.Set, _Coordinates]:
         """Required operand: TensorMap descriptor."""
         return self._set("tensor_map_descriptor", tensor_map_descriptor)
 
     def coordinates(
         self: TmaAsyncStoreOperationBuilder[_Src, _TensorMapDescriptor, _rt.Unset],
-        coordinates: _t.Sequence[_rt.IndexLike],
+        coordinates: _t.Sequence[_ty.IndexLike],
     ) -> TmaAsyncStoreOperationBuilder[_Src, _TensorMapDescriptor, _rt.Set]:
         """Required operand: a list, each index."""
         return self._set("coordinates", coordinates)
 
-    def predicate(self, predicate: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def predicate(self, predicate: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("predicate", predicate)
-
-    def build(
-        self: TmaAsyncStoreOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TmaAsyncStoreOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TmaAsyncStoreOperation(_rt.View, spec=_op_tma_async_store):
@@ -2474,7 +2368,7 @@ class TmaAsyncStoreOperation(_rt.View, spec=_op_tma_async_store):
         return self._to_builder()
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.MemRefKind]:
+    def src(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("src")
 
@@ -2484,23 +2378,23 @@ class TmaAsyncStoreOperation(_rt.View, spec=_op_tma_async_store):
         return self._get("tensor_map_descriptor")
 
     @_b.property
-    def coordinates(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def coordinates(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("coordinates")
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def predicate(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("predicate")
 
 
 def tma_async_store(
-    src: _rt.Operand[_rt.MemRefKind],
-    tensor_map_descriptor: _rt.Operand[_rt.OtherKind],
-    coordinates: _t.Sequence[_rt.IndexLike],
+    src: _ty.Operand[_ty.MemRefKind],
+    tensor_map_descriptor: _ty.Operand[_ty.OtherKind],
+    coordinates: _t.Sequence[_ty.IndexLike],
     *,
-    predicate: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    attributes: _rt.Attributes | None = None,
+    predicate: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TmaAsyncStoreOperation:
@@ -2528,11 +2422,11 @@ _op_ldmatrix = _rt.Spec(
     _rt.OperandField("indices", _is_index, "variadic"),
     _rt.AttributeField("transpose", ("bool",)),
     _rt.AttributeField("num_tiles", ("int", "i32"), key="numTiles"),
-    traits="custom_verifier",
+    traits="custom_verifier reads reads:src_memref",
 )
 
 
-class LdMatrixOperationBuilder(_rt.Builder, _t.Generic[_Res, _SrcMemref, _Indices, _Transpose, _NumTiles], spec=_op_ldmatrix):
+class LdMatrixOperationBuilder(_rt.Builder, _t.Generic[_Res, _SrcMemref, _Indices, _Transpose, _NumTiles, _BuiltElement, _BuiltShape], spec=_op_ldmatrix):
     """Builds `nvgpu.ldmatrix`. Requires res, src_memref, indices, transpose, num_tiles.
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpuldmatrix-nvgpuldmatrixop
@@ -2540,54 +2434,48 @@ class LdMatrixOperationBuilder(_rt.Builder, _t.Generic[_Res, _SrcMemref, _Indice
 
     __slots__ = ()
     _op: _t.Literal["nvgpu.ldmatrix"]
+    build: _ty.Once[_ty.Build[LdMatrixOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_SrcMemref, _t.Literal["src_memref"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_Transpose, _t.Literal["transpose"], _ty.Needs[_NumTiles, _t.Literal["num_tiles"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LdMatrixOperationBuilder) -> None: ...
 
     def res(
         self: LdMatrixOperationBuilder[_rt.Unset, _SrcMemref, _Indices, _Transpose, _NumTiles],
-        res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> LdMatrixOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _SrcMemref, _Indices, _Transpose, _NumTiles]:
+        res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> LdMatrixOperationBuilder[_rt.Set, _SrcMemref, _Indices, _Transpose, _NumTiles, _ElemOut, _DimsOut]:
         """Required result: vector of any type values."""
         return self._set("res", res)
 
     def src_memref(
-        self: LdMatrixOperationBuilder[_Res, _rt.Unset, _Indices, _Transpose, _NumTiles],
-        src_memref: _rt.Operand[_rt.MemRefKind],
-    ) -> LdMatrixOperationBuilder[_Res, _rt.Set, _Indices, _Transpose, _NumTiles]:
+        self: LdMatrixOperationBuilder[_Res, _rt.Unset, _Indices, _Transpose, _NumTiles, _BuiltElement, _BuiltShape],
+        src_memref: _ty.Operand[_ty.MemRefKind],
+    ) -> LdMatrixOperationBuilder[_Res, _rt.Set, _Indices, _Transpose, _NumTiles, _BuiltElement, _BuiltShape]:
         """Required operand: memref of any type values."""
         return self._set("src_memref", src_memref)
 
     def indices(
-        self: LdMatrixOperationBuilder[_Res, _SrcMemref, _rt.Unset, _Transpose, _NumTiles],
-        indices: _t.Sequence[_rt.IndexLike],
-    ) -> LdMatrixOperationBuilder[_Res, _SrcMemref, _rt.Set, _Transpose, _NumTiles]:
+        self: LdMatrixOperationBuilder[_Res, _SrcMemref, _rt.Unset, _Transpose, _NumTiles, _BuiltElement, _BuiltShape],
+        indices: _t.Sequence[_ty.IndexLike],
+    ) -> LdMatrixOperationBuilder[_Res, _SrcMemref, _rt.Set, _Transpose, _NumTiles, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
 
     def transpose(
-        self: LdMatrixOperationBuilder[_Res, _SrcMemref, _Indices, _rt.Unset, _NumTiles],
+        self: LdMatrixOperationBuilder[_Res, _SrcMemref, _Indices, _rt.Unset, _NumTiles, _BuiltElement, _BuiltShape],
         transpose: _b.bool | _ir.Attribute,
-    ) -> LdMatrixOperationBuilder[_Res, _SrcMemref, _Indices, _rt.Set, _NumTiles]:
+    ) -> LdMatrixOperationBuilder[_Res, _SrcMemref, _Indices, _rt.Set, _NumTiles, _BuiltElement, _BuiltShape]:
         """Required attribute: bool attribute."""
         return self._set("transpose", transpose)
 
     def num_tiles(
-        self: LdMatrixOperationBuilder[_Res, _SrcMemref, _Indices, _Transpose, _rt.Unset],
+        self: LdMatrixOperationBuilder[_Res, _SrcMemref, _Indices, _Transpose, _rt.Unset, _BuiltElement, _BuiltShape],
         num_tiles: _b.int | _ir.Attribute,
-    ) -> LdMatrixOperationBuilder[_Res, _SrcMemref, _Indices, _Transpose, _rt.Set]:
+    ) -> LdMatrixOperationBuilder[_Res, _SrcMemref, _Indices, _Transpose, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("num_tiles", num_tiles)
 
-    def build(
-        self: LdMatrixOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LdMatrixOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LdMatrixOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_ldmatrix):
+class LdMatrixOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_ldmatrix):
     """The view of one `nvgpu.ldmatrix` op.
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpuldmatrix-nvgpuldmatrixop
@@ -2604,17 +2492,17 @@ class LdMatrixOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of any type values."""
         return self._get("res")
 
     @_b.property
-    def src_memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def src_memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("src_memref")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
@@ -2630,16 +2518,16 @@ class LdMatrixOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=
 
 
 def ldmatrix(
-    src_memref: _rt.Operand[_rt.MemRefKind],
-    indices: _t.Sequence[_rt.IndexLike],
+    src_memref: _ty.Operand[_ty.MemRefKind],
+    indices: _t.Sequence[_ty.IndexLike],
     transpose: _b.bool | _ir.Attribute,
     num_tiles: _b.int | _ir.Attribute,
-    res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `nvgpu.ldmatrix`.
 
     Args:
@@ -2675,37 +2563,31 @@ class TmaCreateDescriptorOperationBuilder(_rt.Builder, _t.Generic[_TensorMap, _T
 
     __slots__ = ()
     _op: _t.Literal["nvgpu.tma.create.descriptor"]
+    build: _ty.Once[_ty.Build[TmaCreateDescriptorOperation], _ty.Needs[_TensorMap, _t.Literal["tensor_map"], _ty.Needs[_Tensor, _t.Literal["tensor"], _ty.Needs[_BoxDimensions, _t.Literal["box_dimensions"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TmaCreateDescriptorOperationBuilder) -> None: ...
 
     def tensor_map(
         self: TmaCreateDescriptorOperationBuilder[_rt.Unset, _Tensor, _BoxDimensions],
-        tensor_map: _rt.TypeOf[_t.Literal["nvgpu.tensormap.descriptor"]],
+        tensor_map: _ty.TypeOf[_t.Literal["nvgpu.tensormap.descriptor"]],
     ) -> TmaCreateDescriptorOperationBuilder[_rt.Set, _Tensor, _BoxDimensions]:
         """Required result: TensorMap descriptor."""
         return self._set("tensor_map", tensor_map)
 
     def tensor(
         self: TmaCreateDescriptorOperationBuilder[_TensorMap, _rt.Unset, _BoxDimensions],
-        tensor: _rt.Operand[_rt.MemRefKind],
+        tensor: _ty.Operand[_ty.MemRefKind],
     ) -> TmaCreateDescriptorOperationBuilder[_TensorMap, _rt.Set, _BoxDimensions]:
         """Required operand: unranked.memref of any type values."""
         return self._set("tensor", tensor)
 
     def box_dimensions(
         self: TmaCreateDescriptorOperationBuilder[_TensorMap, _Tensor, _rt.Unset],
-        box_dimensions: _t.Sequence[_rt.IndexLike],
+        box_dimensions: _t.Sequence[_ty.IndexLike],
     ) -> TmaCreateDescriptorOperationBuilder[_TensorMap, _Tensor, _rt.Set]:
         """Required operand: a list, each index."""
         return self._set("box_dimensions", box_dimensions)
-
-    def build(
-        self: TmaCreateDescriptorOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TmaCreateDescriptorOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TmaCreateDescriptorOperation(_rt.ValueView, spec=_op_tma_create_descriptor):
@@ -2730,22 +2612,22 @@ class TmaCreateDescriptorOperation(_rt.ValueView, spec=_op_tma_create_descriptor
         return self._get("tensor_map")
 
     @_b.property
-    def tensor(self) -> _ir.Value[_rt.MemRefKind]:
+    def tensor(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: unranked.memref of any type values."""
         return self._get("tensor")
 
     @_b.property
-    def box_dimensions(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def box_dimensions(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("box_dimensions")
 
 
 def tma_create_descriptor(
-    tensor: _rt.Operand[_rt.MemRefKind],
-    box_dimensions: _t.Sequence[_rt.IndexLike],
-    tensor_map: _rt.TypeOf[_t.Literal["nvgpu.tensormap.descriptor"]],
+    tensor: _ty.Operand[_ty.MemRefKind],
+    box_dimensions: _t.Sequence[_ty.IndexLike],
+    tensor_map: _ty.TypeOf[_t.Literal["nvgpu.tensormap.descriptor"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2770,7 +2652,7 @@ _op_warpgroup_generate_descriptor = _rt.Spec(
     _rt.ResultField("descriptor", _is_warpgroup_matrix_descriptor_type),
     _rt.OperandField("tensor", _is_memref_of_any_type_values),
     _rt.OperandField("tensor_map", _is_tensormap_descriptor),
-    traits="custom_verifier",
+    traits="custom_verifier reads:tensor",
 )
 
 
@@ -2782,37 +2664,31 @@ class WarpgroupGenerateDescriptorOperationBuilder(_rt.Builder, _t.Generic[_Descr
 
     __slots__ = ()
     _op: _t.Literal["nvgpu.warpgroup.generate.descriptor"]
+    build: _ty.Once[_ty.Build[WarpgroupGenerateDescriptorOperation], _ty.Needs[_Descriptor, _t.Literal["descriptor"], _ty.Needs[_Tensor, _t.Literal["tensor"], _ty.Needs[_TensorMap, _t.Literal["tensor_map"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WarpgroupGenerateDescriptorOperationBuilder) -> None: ...
 
     def descriptor(
         self: WarpgroupGenerateDescriptorOperationBuilder[_rt.Unset, _Tensor, _TensorMap],
-        descriptor: _rt.TypeOf[_t.Literal["nvgpu.warpgroup.descriptor"]],
+        descriptor: _ty.TypeOf[_t.Literal["nvgpu.warpgroup.descriptor"]],
     ) -> WarpgroupGenerateDescriptorOperationBuilder[_rt.Set, _Tensor, _TensorMap]:
         """Required result: Warpgroup matrix descriptor type."""
         return self._set("descriptor", descriptor)
 
     def tensor(
         self: WarpgroupGenerateDescriptorOperationBuilder[_Descriptor, _rt.Unset, _TensorMap],
-        tensor: _rt.Operand[_rt.MemRefKind],
+        tensor: _ty.Operand[_ty.MemRefKind],
     ) -> WarpgroupGenerateDescriptorOperationBuilder[_Descriptor, _rt.Set, _TensorMap]:
         """Required operand: memref of any type values."""
         return self._set("tensor", tensor)
 
     def tensor_map(
         self: WarpgroupGenerateDescriptorOperationBuilder[_Descriptor, _Tensor, _rt.Unset],
-        tensor_map: _rt.Operand[_rt.OtherKind],
+        tensor_map: _ty.Operand[_ty.OtherKind],
     ) -> WarpgroupGenerateDescriptorOperationBuilder[_Descriptor, _Tensor, _rt.Set]:
         """Required operand: TensorMap descriptor."""
         return self._set("tensor_map", tensor_map)
-
-    def build(
-        self: WarpgroupGenerateDescriptorOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WarpgroupGenerateDescriptorOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WarpgroupGenerateDescriptorOperation(_rt.ValueView, spec=_op_warpgroup_generate_descriptor):
@@ -2837,7 +2713,7 @@ class WarpgroupGenerateDescriptorOperation(_rt.ValueView, spec=_op_warpgroup_gen
         return self._get("descriptor")
 
     @_b.property
-    def tensor(self) -> _ir.Value[_rt.MemRefKind]:
+    def tensor(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("tensor")
 
@@ -2848,11 +2724,11 @@ class WarpgroupGenerateDescriptorOperation(_rt.ValueView, spec=_op_warpgroup_gen
 
 
 def warpgroup_generate_descriptor(
-    tensor: _rt.Operand[_rt.MemRefKind],
-    tensor_map: _rt.Operand[_rt.OtherKind],
-    descriptor: _rt.TypeOf[_t.Literal["nvgpu.warpgroup.descriptor"]],
+    tensor: _ty.Operand[_ty.MemRefKind],
+    tensor_map: _ty.Operand[_ty.OtherKind],
+    descriptor: _ty.TypeOf[_t.Literal["nvgpu.warpgroup.descriptor"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2887,23 +2763,17 @@ class TmaFenceOperationBuilder(_rt.Builder, _t.Generic[_TensorMapDescriptor], sp
 
     __slots__ = ()
     _op: _t.Literal["nvgpu.tma.fence.descriptor"]
+    build: _ty.Once[_ty.Build[TmaFenceOperation], _ty.Needs[_TensorMapDescriptor, _t.Literal["tensor_map_descriptor"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TmaFenceOperationBuilder) -> None: ...
 
     def tensor_map_descriptor(
         self: TmaFenceOperationBuilder[_rt.Unset],
-        tensor_map_descriptor: _rt.Operand[_rt.OtherKind],
+        tensor_map_descriptor: _ty.Operand[_ty.OtherKind],
     ) -> TmaFenceOperationBuilder[_rt.Set]:
         """Required operand: TensorMap descriptor."""
         return self._set("tensor_map_descriptor", tensor_map_descriptor)
-
-    def build(
-        self: TmaFenceOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TmaFenceOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TmaFenceOperation(_rt.View, spec=_op_tma_fence_descriptor):
@@ -2929,9 +2799,9 @@ class TmaFenceOperation(_rt.View, spec=_op_tma_fence_descriptor):
 
 
 def tma_fence_descriptor(
-    tensor_map_descriptor: _rt.Operand[_rt.OtherKind],
+    tensor_map_descriptor: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TmaFenceOperation:
@@ -2964,27 +2834,21 @@ class TmaPrefetchOperationBuilder(_rt.Builder, _t.Generic[_TensorMapDescriptor],
 
     __slots__ = ()
     _op: _t.Literal["nvgpu.tma.prefetch.descriptor"]
+    build: _ty.Once[_ty.Build[TmaPrefetchOperation], _ty.Needs[_TensorMapDescriptor, _t.Literal["tensor_map_descriptor"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TmaPrefetchOperationBuilder) -> None: ...
 
     def tensor_map_descriptor(
         self: TmaPrefetchOperationBuilder[_rt.Unset],
-        tensor_map_descriptor: _rt.Operand[_rt.OtherKind],
+        tensor_map_descriptor: _ty.Operand[_ty.OtherKind],
     ) -> TmaPrefetchOperationBuilder[_rt.Set]:
         """Required operand: TensorMap descriptor."""
         return self._set("tensor_map_descriptor", tensor_map_descriptor)
 
-    def predicate(self, predicate: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def predicate(self, predicate: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("predicate", predicate)
-
-    def build(
-        self: TmaPrefetchOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TmaPrefetchOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TmaPrefetchOperation(_rt.View, spec=_op_tma_prefetch_descriptor):
@@ -3009,16 +2873,16 @@ class TmaPrefetchOperation(_rt.View, spec=_op_tma_prefetch_descriptor):
         return self._get("tensor_map_descriptor")
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def predicate(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("predicate")
 
 
 def tma_prefetch_descriptor(
-    tensor_map_descriptor: _rt.Operand[_rt.OtherKind],
+    tensor_map_descriptor: _ty.Operand[_ty.OtherKind],
     *,
-    predicate: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    attributes: _rt.Attributes | None = None,
+    predicate: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TmaPrefetchOperation:
@@ -3046,7 +2910,7 @@ class DeviceAsyncTokenType(_rt.TypeView, definition=_def_device_async_token_type
     __slots__ = ()
 
 
-def device_async_token_type() -> _rt.DialectType[_t.Literal["nvgpu", "nvgpu.device.async.token"]]:
+def device_async_token_type() -> _ty.DialectType[_t.Literal["nvgpu", "nvgpu.device.async.token"]]:
     """The type `!nvgpu.device.async.token`."""
     return _def_device_async_token_type.make()
 
@@ -3059,20 +2923,18 @@ class MBarrierGroupTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_MemorySpace], 
 
     __slots__ = ()
     _op: _t.Literal["!nvgpu.mbarrier.group"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["nvgpu", "nvgpu.mbarrier.group"]]], _ty.Needs[_MemorySpace, _t.Literal["memory_space"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierGroupTypeBuilder) -> None: ...
 
-    def memory_space(self: MBarrierGroupTypeBuilder[_rt.Unset], memory_space: _rt.AnyAttribute) -> MBarrierGroupTypeBuilder[_rt.Set]:
+    def memory_space(self: MBarrierGroupTypeBuilder[_rt.Unset], memory_space: _ty.AnyAttribute) -> MBarrierGroupTypeBuilder[_rt.Set]:
         """Required: an attribute (any)."""
         return self._set("memory_space", memory_space)
 
     def num_barriers(self, num_barriers: _b.int | None) -> _t.Self:
         """Optional: an integer, by default 1."""
         return self._set("num_barriers", num_barriers)
-
-    def build(self: MBarrierGroupTypeBuilder[_rt.Set]) -> _rt.DialectType[_t.Literal["nvgpu", "nvgpu.mbarrier.group"]]:
-        return self._build()
 
 
 class MBarrierGroupType(_rt.TypeView, definition=_def_mbarrier_group_type):
@@ -3097,7 +2959,7 @@ class MBarrierGroupType(_rt.TypeView, definition=_def_mbarrier_group_type):
         return self._get("num_barriers")
 
 
-def mbarrier_group_type(memory_space: _rt.AnyAttribute, *, num_barriers: _b.int | None = None) -> _rt.DialectType[_t.Literal["nvgpu", "nvgpu.mbarrier.group"]]:
+def mbarrier_group_type(memory_space: _ty.AnyAttribute, *, num_barriers: _b.int | None = None) -> _ty.DialectType[_t.Literal["nvgpu", "nvgpu.mbarrier.group"]]:
     """The type `!nvgpu.mbarrier.group`.
 
     memory_space: an attribute (any).
@@ -3116,7 +2978,7 @@ class MBarrierTokenType(_rt.TypeView, definition=_def_mbarrier_token_type):
     __slots__ = ()
 
 
-def mbarrier_token_type() -> _rt.DialectType[_t.Literal["nvgpu", "nvgpu.mbarrier.token"]]:
+def mbarrier_token_type() -> _ty.DialectType[_t.Literal["nvgpu", "nvgpu.mbarrier.token"]]:
     """The type `!nvgpu.mbarrier.token`."""
     return _def_mbarrier_token_type.make()
 
@@ -3129,11 +2991,12 @@ class TensorMapDescriptorTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Tensor, 
 
     __slots__ = ()
     _op: _t.Literal["!nvgpu.tensormap.descriptor"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["nvgpu", "nvgpu.tensormap.descriptor"]]], _ty.Needs[_Tensor, _t.Literal["tensor"], _ty.Needs[_Swizzle, _t.Literal["swizzle"], _ty.Needs[_L2promo, _t.Literal["l2promo"], _ty.Needs[_Oob, _t.Literal["oob"], _ty.Needs[_Interleave, _t.Literal["interleave"]]]]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: TensorMapDescriptorTypeBuilder) -> None: ...
 
-    def tensor(self: TensorMapDescriptorTypeBuilder[_rt.Unset, _Swizzle, _L2promo, _Oob, _Interleave], tensor: _rt.TypeLike) -> TensorMapDescriptorTypeBuilder[_rt.Set, _Swizzle, _L2promo, _Oob, _Interleave]:
+    def tensor(self: TensorMapDescriptorTypeBuilder[_rt.Unset, _Swizzle, _L2promo, _Oob, _Interleave], tensor: _ty.TypeLike) -> TensorMapDescriptorTypeBuilder[_rt.Set, _Swizzle, _L2promo, _Oob, _Interleave]:
         """Required: a MemRefType."""
         return self._set("tensor", tensor)
 
@@ -3153,9 +3016,6 @@ class TensorMapDescriptorTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Tensor, 
         """Required: a `TensorMapInterleaveKind`."""
         return self._set("interleave", interleave)
 
-    def build(self: TensorMapDescriptorTypeBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set]) -> _rt.DialectType[_t.Literal["nvgpu", "nvgpu.tensormap.descriptor"]]:
-        return self._build()
-
 
 class TensorMapDescriptorType(_rt.TypeView, definition=_def_tensormap_descriptor_type):
     """The view of `!nvgpu.tensormap.descriptor`."""
@@ -3171,7 +3031,7 @@ class TensorMapDescriptorType(_rt.TypeView, definition=_def_tensormap_descriptor
         return self._to_builder()
 
     @_b.property
-    def tensor(self) -> _ir.Type:
+    def tensor(self) -> _ty.SomeType:
         return self._get("tensor")
 
     @_b.property
@@ -3191,7 +3051,7 @@ class TensorMapDescriptorType(_rt.TypeView, definition=_def_tensormap_descriptor
         return self._get("interleave")
 
 
-def tensormap_descriptor_type(tensor: _rt.TypeLike, swizzle: TensorMapSwizzleKind, l2promo: TensorMapL2PromoKind, oob: TensorMapOOBKind, interleave: TensorMapInterleaveKind) -> _rt.DialectType[_t.Literal["nvgpu", "nvgpu.tensormap.descriptor"]]:
+def tensormap_descriptor_type(tensor: _ty.TypeLike, swizzle: TensorMapSwizzleKind, l2promo: TensorMapL2PromoKind, oob: TensorMapOOBKind, interleave: TensorMapInterleaveKind) -> _ty.DialectType[_t.Literal["nvgpu", "nvgpu.tensormap.descriptor"]]:
     """The type `!nvgpu.tensormap.descriptor`.
 
     tensor: a MemRefType.
@@ -3215,16 +3075,14 @@ class WarpgroupAccumulatorTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Fragmen
 
     __slots__ = ()
     _op: _t.Literal["!nvgpu.warpgroup.accumulator"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["nvgpu", "nvgpu.warpgroup.accumulator"]]], _ty.Needs[_Fragmented, _t.Literal["fragmented"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: WarpgroupAccumulatorTypeBuilder) -> None: ...
 
-    def fragmented(self: WarpgroupAccumulatorTypeBuilder[_rt.Unset], fragmented: _rt.TypeLike) -> WarpgroupAccumulatorTypeBuilder[_rt.Set]:
+    def fragmented(self: WarpgroupAccumulatorTypeBuilder[_rt.Unset], fragmented: _ty.TypeLike) -> WarpgroupAccumulatorTypeBuilder[_rt.Set]:
         """Required: a VectorType."""
         return self._set("fragmented", fragmented)
-
-    def build(self: WarpgroupAccumulatorTypeBuilder[_rt.Set]) -> _rt.DialectType[_t.Literal["nvgpu", "nvgpu.warpgroup.accumulator"]]:
-        return self._build()
 
 
 class WarpgroupAccumulatorType(_rt.TypeView, definition=_def_warpgroup_accumulator_type):
@@ -3241,11 +3099,11 @@ class WarpgroupAccumulatorType(_rt.TypeView, definition=_def_warpgroup_accumulat
         return self._to_builder()
 
     @_b.property
-    def fragmented(self) -> _ir.Type:
+    def fragmented(self) -> _ty.SomeType:
         return self._get("fragmented")
 
 
-def warpgroup_accumulator_type(fragmented: _rt.TypeLike) -> _rt.DialectType[_t.Literal["nvgpu", "nvgpu.warpgroup.accumulator"]]:
+def warpgroup_accumulator_type(fragmented: _ty.TypeLike) -> _ty.DialectType[_t.Literal["nvgpu", "nvgpu.warpgroup.accumulator"]]:
     """The type `!nvgpu.warpgroup.accumulator`.
 
     fragmented: a VectorType.
@@ -3261,16 +3119,14 @@ class WarpgroupMatrixDescriptorTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Te
 
     __slots__ = ()
     _op: _t.Literal["!nvgpu.warpgroup.descriptor"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["nvgpu", "nvgpu.warpgroup.descriptor"]]], _ty.Needs[_Tensor, _t.Literal["tensor"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: WarpgroupMatrixDescriptorTypeBuilder) -> None: ...
 
-    def tensor(self: WarpgroupMatrixDescriptorTypeBuilder[_rt.Unset], tensor: _rt.TypeLike) -> WarpgroupMatrixDescriptorTypeBuilder[_rt.Set]:
+    def tensor(self: WarpgroupMatrixDescriptorTypeBuilder[_rt.Unset], tensor: _ty.TypeLike) -> WarpgroupMatrixDescriptorTypeBuilder[_rt.Set]:
         """Required: a MemRefType."""
         return self._set("tensor", tensor)
-
-    def build(self: WarpgroupMatrixDescriptorTypeBuilder[_rt.Set]) -> _rt.DialectType[_t.Literal["nvgpu", "nvgpu.warpgroup.descriptor"]]:
-        return self._build()
 
 
 class WarpgroupMatrixDescriptorType(_rt.TypeView, definition=_def_warpgroup_descriptor_type):
@@ -3287,11 +3143,11 @@ class WarpgroupMatrixDescriptorType(_rt.TypeView, definition=_def_warpgroup_desc
         return self._to_builder()
 
     @_b.property
-    def tensor(self) -> _ir.Type:
+    def tensor(self) -> _ty.SomeType:
         return self._get("tensor")
 
 
-def warpgroup_descriptor_type(tensor: _rt.TypeLike) -> _rt.DialectType[_t.Literal["nvgpu", "nvgpu.warpgroup.descriptor"]]:
+def warpgroup_descriptor_type(tensor: _ty.TypeLike) -> _ty.DialectType[_t.Literal["nvgpu", "nvgpu.warpgroup.descriptor"]]:
     """The type `!nvgpu.warpgroup.descriptor`.
 
     tensor: a MemRefType.
@@ -3307,6 +3163,7 @@ class TensorMapInterleaveKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Valu
 
     __slots__ = ()
     _op: _t.Literal["#nvgpu.interleave"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvgpu", "nvgpu.interleave"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: TensorMapInterleaveKindAttrBuilder) -> None: ...
@@ -3314,9 +3171,6 @@ class TensorMapInterleaveKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Valu
     def value(self: TensorMapInterleaveKindAttrBuilder[_rt.Unset], value: TensorMapInterleaveKind) -> TensorMapInterleaveKindAttrBuilder[_rt.Set]:
         """Required: a `TensorMapInterleaveKind`."""
         return self._set("value", value)
-
-    def build(self: TensorMapInterleaveKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvgpu", "nvgpu.interleave"]]:
-        return self._build()
 
 
 class TensorMapInterleaveKindAttr(_rt.AttributeView, definition=_def_interleave_attr):
@@ -3337,7 +3191,7 @@ class TensorMapInterleaveKindAttr(_rt.AttributeView, definition=_def_interleave_
         return self._get("value")
 
 
-def interleave_attr(value: TensorMapInterleaveKind) -> _rt.DialectAttribute[_t.Literal["nvgpu", "nvgpu.interleave"]]:
+def interleave_attr(value: TensorMapInterleaveKind) -> _ty.DialectAttribute[_t.Literal["nvgpu", "nvgpu.interleave"]]:
     """The attribute `#nvgpu.interleave`.
 
     value: a `TensorMapInterleaveKind`.
@@ -3353,6 +3207,7 @@ class TensorMapL2PromoKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value],
 
     __slots__ = ()
     _op: _t.Literal["#nvgpu.l2promo"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvgpu", "nvgpu.l2promo"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: TensorMapL2PromoKindAttrBuilder) -> None: ...
@@ -3360,9 +3215,6 @@ class TensorMapL2PromoKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value],
     def value(self: TensorMapL2PromoKindAttrBuilder[_rt.Unset], value: TensorMapL2PromoKind) -> TensorMapL2PromoKindAttrBuilder[_rt.Set]:
         """Required: a `TensorMapL2PromoKind`."""
         return self._set("value", value)
-
-    def build(self: TensorMapL2PromoKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvgpu", "nvgpu.l2promo"]]:
-        return self._build()
 
 
 class TensorMapL2PromoKindAttr(_rt.AttributeView, definition=_def_l2promo_attr):
@@ -3383,7 +3235,7 @@ class TensorMapL2PromoKindAttr(_rt.AttributeView, definition=_def_l2promo_attr):
         return self._get("value")
 
 
-def l2promo_attr(value: TensorMapL2PromoKind) -> _rt.DialectAttribute[_t.Literal["nvgpu", "nvgpu.l2promo"]]:
+def l2promo_attr(value: TensorMapL2PromoKind) -> _ty.DialectAttribute[_t.Literal["nvgpu", "nvgpu.l2promo"]]:
     """The attribute `#nvgpu.l2promo`.
 
     value: a `TensorMapL2PromoKind`.
@@ -3399,6 +3251,7 @@ class TensorMapOOBKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], def
 
     __slots__ = ()
     _op: _t.Literal["#nvgpu.oob"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvgpu", "nvgpu.oob"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: TensorMapOOBKindAttrBuilder) -> None: ...
@@ -3406,9 +3259,6 @@ class TensorMapOOBKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], def
     def value(self: TensorMapOOBKindAttrBuilder[_rt.Unset], value: TensorMapOOBKind) -> TensorMapOOBKindAttrBuilder[_rt.Set]:
         """Required: a `TensorMapOOBKind`."""
         return self._set("value", value)
-
-    def build(self: TensorMapOOBKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvgpu", "nvgpu.oob"]]:
-        return self._build()
 
 
 class TensorMapOOBKindAttr(_rt.AttributeView, definition=_def_oob_attr):
@@ -3429,7 +3279,7 @@ class TensorMapOOBKindAttr(_rt.AttributeView, definition=_def_oob_attr):
         return self._get("value")
 
 
-def oob_attr(value: TensorMapOOBKind) -> _rt.DialectAttribute[_t.Literal["nvgpu", "nvgpu.oob"]]:
+def oob_attr(value: TensorMapOOBKind) -> _ty.DialectAttribute[_t.Literal["nvgpu", "nvgpu.oob"]]:
     """The attribute `#nvgpu.oob`.
 
     value: a `TensorMapOOBKind`.
@@ -3445,6 +3295,7 @@ class RcpRoundingModeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defi
 
     __slots__ = ()
     _op: _t.Literal["#nvgpu.rcp_rounding_mode"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvgpu", "nvgpu.rcp_rounding_mode"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: RcpRoundingModeAttrBuilder) -> None: ...
@@ -3452,9 +3303,6 @@ class RcpRoundingModeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defi
     def value(self: RcpRoundingModeAttrBuilder[_rt.Unset], value: RcpRoundingMode) -> RcpRoundingModeAttrBuilder[_rt.Set]:
         """Required: a `RcpRoundingMode`."""
         return self._set("value", value)
-
-    def build(self: RcpRoundingModeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvgpu", "nvgpu.rcp_rounding_mode"]]:
-        return self._build()
 
 
 class RcpRoundingModeAttr(_rt.AttributeView, definition=_def_rcp_rounding_mode_attr):
@@ -3475,7 +3323,7 @@ class RcpRoundingModeAttr(_rt.AttributeView, definition=_def_rcp_rounding_mode_a
         return self._get("value")
 
 
-def rcp_rounding_mode_attr(value: RcpRoundingMode) -> _rt.DialectAttribute[_t.Literal["nvgpu", "nvgpu.rcp_rounding_mode"]]:
+def rcp_rounding_mode_attr(value: RcpRoundingMode) -> _ty.DialectAttribute[_t.Literal["nvgpu", "nvgpu.rcp_rounding_mode"]]:
     """The attribute `#nvgpu.rcp_rounding_mode`.
 
     value: a `RcpRoundingMode`.
@@ -3491,6 +3339,7 @@ class TensorMapSwizzleKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value],
 
     __slots__ = ()
     _op: _t.Literal["#nvgpu.swizzle"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvgpu", "nvgpu.swizzle"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: TensorMapSwizzleKindAttrBuilder) -> None: ...
@@ -3498,9 +3347,6 @@ class TensorMapSwizzleKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value],
     def value(self: TensorMapSwizzleKindAttrBuilder[_rt.Unset], value: TensorMapSwizzleKind) -> TensorMapSwizzleKindAttrBuilder[_rt.Set]:
         """Required: a `TensorMapSwizzleKind`."""
         return self._set("value", value)
-
-    def build(self: TensorMapSwizzleKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvgpu", "nvgpu.swizzle"]]:
-        return self._build()
 
 
 class TensorMapSwizzleKindAttr(_rt.AttributeView, definition=_def_swizzle_attr):
@@ -3521,7 +3367,7 @@ class TensorMapSwizzleKindAttr(_rt.AttributeView, definition=_def_swizzle_attr):
         return self._get("value")
 
 
-def swizzle_attr(value: TensorMapSwizzleKind) -> _rt.DialectAttribute[_t.Literal["nvgpu", "nvgpu.swizzle"]]:
+def swizzle_attr(value: TensorMapSwizzleKind) -> _ty.DialectAttribute[_t.Literal["nvgpu", "nvgpu.swizzle"]]:
     """The attribute `#nvgpu.swizzle`.
 
     value: a `TensorMapSwizzleKind`.

@@ -8,10 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AggrSmemSizeOperation",
@@ -769,13 +772,52 @@ __all__ = [
 ]
 
 
-_VectorOrIntegerOrFloatKind: _t.TypeAlias = _rt.VectorKind | _rt.IntegerKind | _rt.FloatKind
+_VectorOrIntegerOrFloatKind: _t.TypeAlias = "_ty.VectorKind | _ty.IntegerKind | _ty.FloatKind"
+FloatOfF32 = _te.TypeVar("FloatOfF32", bound="_ty.Container[_ty.FloatKind, _ty.F32Element]", default=_t.Any)
+FloatOfF322 = _te.TypeVar("FloatOfF322", bound="_ty.Container[_ty.FloatKind, _ty.F32Element]", default=_t.Any)
+IntegerOfI1 = _te.TypeVar("IntegerOfI1", bound="_ty.Container[_ty.IntegerKind, _ty.I1Element]", default=_t.Any)
+IntegerOfI12 = _te.TypeVar("IntegerOfI12", bound="_ty.Container[_ty.IntegerKind, _ty.I1Element]", default=_t.Any)
+IntegerOfI13 = _te.TypeVar("IntegerOfI13", bound="_ty.Container[_ty.IntegerKind, _ty.I1Element]", default=_t.Any)
+IntegerOfI14 = _te.TypeVar("IntegerOfI14", bound="_ty.Container[_ty.IntegerKind, _ty.I1Element]", default=_t.Any)
+IntegerOfI15 = _te.TypeVar("IntegerOfI15", bound="_ty.Container[_ty.IntegerKind, _ty.I1Element]", default=_t.Any)
+IntegerOfI16 = _te.TypeVar("IntegerOfI16", bound="_ty.Container[_ty.IntegerKind, _ty.I16Element]", default=_t.Any)
+IntegerOfI162 = _te.TypeVar("IntegerOfI162", bound="_ty.Container[_ty.IntegerKind, _ty.I16Element]", default=_t.Any)
+IntegerOfI163 = _te.TypeVar("IntegerOfI163", bound="_ty.Container[_ty.IntegerKind, _ty.I16Element]", default=_t.Any)
+IntegerOfI164 = _te.TypeVar("IntegerOfI164", bound="_ty.Container[_ty.IntegerKind, _ty.I16Element]", default=_t.Any)
+IntegerOfI165 = _te.TypeVar("IntegerOfI165", bound="_ty.Container[_ty.IntegerKind, _ty.I16Element]", default=_t.Any)
+IntegerOfI166 = _te.TypeVar("IntegerOfI166", bound="_ty.Container[_ty.IntegerKind, _ty.I16Element]", default=_t.Any)
+IntegerOfI167 = _te.TypeVar("IntegerOfI167", bound="_ty.Container[_ty.IntegerKind, _ty.I16Element]", default=_t.Any)
+IntegerOfI168 = _te.TypeVar("IntegerOfI168", bound="_ty.Container[_ty.IntegerKind, _ty.I16Element]", default=_t.Any)
+IntegerOfI32 = _te.TypeVar("IntegerOfI32", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI322 = _te.TypeVar("IntegerOfI322", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI323 = _te.TypeVar("IntegerOfI323", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI324 = _te.TypeVar("IntegerOfI324", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI326 = _te.TypeVar("IntegerOfI326", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI32OrI64 = _te.TypeVar("IntegerOfI32OrI64", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element | _ty.I64Element]", default=_t.Any)
+IntegerOfI32OrI642 = _te.TypeVar("IntegerOfI32OrI642", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element | _ty.I64Element]", default=_t.Any)
+IntegerOfI64 = _te.TypeVar("IntegerOfI64", bound="_ty.Container[_ty.IntegerKind, _ty.I64Element]", default=_t.Any)
+IntegerOfI642 = _te.TypeVar("IntegerOfI642", bound="_ty.Container[_ty.IntegerKind, _ty.I64Element]", default=_t.Any)
+IntegerOfI643 = _te.TypeVar("IntegerOfI643", bound="_ty.Container[_ty.IntegerKind, _ty.I64Element]", default=_t.Any)
+IntegerOfI645 = _te.TypeVar("IntegerOfI645", bound="_ty.Container[_ty.IntegerKind, _ty.I64Element]", default=_t.Any)
+IntegerOfI8 = _te.TypeVar("IntegerOfI8", bound="_ty.Container[_ty.IntegerKind, _ty.I8Element]", default=_t.Any)
+IntegerOfI84 = _te.TypeVar("IntegerOfI84", bound="_ty.Container[_ty.IntegerKind, _ty.I8Element]", default=_t.Any)
+IntegerOfI86 = _te.TypeVar("IntegerOfI86", bound="_ty.Container[_ty.IntegerKind, _ty.I8Element]", default=_t.Any)
+IntegerOrFloatOfF32OrI32 = _te.TypeVar("IntegerOrFloatOfF32OrI32", bound="_ty.Container[_ty.IntegerKind | _ty.FloatKind, _ty.F32Element | _ty.I32Element]", default=_t.Any)
+IntegerOrFloatOfF32OrI322 = _te.TypeVar("IntegerOrFloatOfF32OrI322", bound="_ty.Container[_ty.IntegerKind | _ty.FloatKind, _ty.F32Element | _ty.I32Element]", default=_t.Any)
+IntegerOrOtherOfI64 = _te.TypeVar("IntegerOrOtherOfI64", bound="_ty.Container[_ty.IntegerKind | _ty.OtherKind, _ty.I64Element]", default=_t.Any)
+VectorOfF32 = _te.TypeVar("VectorOfF32", bound="_ty.Container[_ty.VectorKind, _ty.F32Element]", default=_t.Any)
+VectorOfI16 = _te.TypeVar("VectorOfI16", bound="_ty.Container[_ty.VectorKind, _ty.I16Element]", default=_t.Any)
+VectorOfI32 = _te.TypeVar("VectorOfI32", bound="_ty.Container[_ty.VectorKind, _ty.I32Element]", default=_t.Any)
+VectorOfI326 = _te.TypeVar("VectorOfI326", bound="_ty.Container[_ty.VectorKind, _ty.I32Element]", default=_t.Any)
+VectorOfI8 = _te.TypeVar("VectorOfI8", bound="_ty.Container[_ty.VectorKind, _ty.I8Element]", default=_t.Any)
+VectorOfI82 = _te.TypeVar("VectorOfI82", bound="_ty.Container[_ty.VectorKind, _ty.I8Element]", default=_t.Any)
+VectorOrIntegerOfI32 = _te.TypeVar("VectorOrIntegerOfI32", bound="_ty.Container[_ty.VectorKind | _ty.IntegerKind, _ty.I32Element]", default=_t.Any)
 _A = _te.TypeVar("_A", covariant=True, default=_rt.Unset[_t.Literal["a"]])
 _AType = _te.TypeVar("_AType", covariant=True, default=_rt.Unset[_t.Literal["a_type"]])
 _Action = _te.TypeVar("_Action", covariant=True, default=_rt.Unset[_t.Literal["action"]])
 _Addr = _te.TypeVar("_Addr", covariant=True, default=_rt.Unset[_t.Literal["addr"]])
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _Arg = _te.TypeVar("_Arg", covariant=True, default=_rt.Unset[_t.Literal["arg"]])
 _Args = _te.TypeVar("_Args", covariant=True, default=_rt.Unset[_t.Literal["args"]])
 _B = _te.TypeVar("_B", covariant=True, default=_rt.Unset[_t.Literal["b"]])
@@ -783,6 +825,9 @@ _BHi = _te.TypeVar("_BHi", covariant=True, default=_rt.Unset[_t.Literal["b_hi"]]
 _BType = _te.TypeVar("_BType", covariant=True, default=_rt.Unset[_t.Literal["b_type"]])
 _BaseOffset = _te.TypeVar("_BaseOffset", covariant=True, default=_rt.Unset[_t.Literal["base_offset"]])
 _BlockScaleFormat = _te.TypeVar("_BlockScaleFormat", covariant=True, default=_rt.Unset[_t.Literal["block_scale_format"]])
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _ByteIdA = _te.TypeVar("_ByteIdA", covariant=True, default=_rt.Unset[_t.Literal["byte_id_a"]])
 _ByteIdB = _te.TypeVar("_ByteIdB", covariant=True, default=_rt.Unset[_t.Literal["byte_id_b"]])
 _C = _te.TypeVar("_C", covariant=True, default=_rt.Unset[_t.Literal["c"]])
@@ -791,13 +836,11 @@ _Count = _te.TypeVar("_Count", covariant=True, default=_rt.Unset[_t.Literal["cou
 _CtaGroup = _te.TypeVar("_CtaGroup", covariant=True, default=_rt.Unset[_t.Literal["cta_group"]])
 _DescriptorA = _te.TypeVar("_DescriptorA", covariant=True, default=_rt.Unset[_t.Literal["descriptor_a"]])
 _DescriptorB = _te.TypeVar("_DescriptorB", covariant=True, default=_rt.Unset[_t.Literal["descriptor_b"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
 _Dst = _te.TypeVar("_Dst", covariant=True, default=_rt.Unset[_t.Literal["dst"]])
 _DstMem = _te.TypeVar("_DstMem", covariant=True, default=_rt.Unset[_t.Literal["dst_mem"]])
 _DstTy = _te.TypeVar("_DstTy", covariant=True, default=_rt.Unset[_t.Literal["dst_ty"]])
 _Duration = _te.TypeVar("_Duration", covariant=True, default=_rt.Unset[_t.Literal["duration"]])
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _EltType = _te.TypeVar("_EltType", covariant=True, default=_rt.Unset[_t.Literal["elt_type"]])
 _Eltype = _te.TypeVar("_Eltype", covariant=True, default=_rt.Unset[_t.Literal["eltype"]])
@@ -805,13 +848,11 @@ _EltypeA = _te.TypeVar("_EltypeA", covariant=True, default=_rt.Unset[_t.Literal[
 _EltypeB = _te.TypeVar("_EltypeB", covariant=True, default=_rt.Unset[_t.Literal["eltype_b"]])
 _EnableInputD = _te.TypeVar("_EnableInputD", covariant=True, default=_rt.Unset[_t.Literal["enable_input_d"]])
 _Frag = _te.TypeVar("_Frag", covariant=True, default=_rt.Unset[_t.Literal["frag"]])
+_Given = _te.TypeVar("_Given", bound="_ir.Value | _t.Any", default="_ir.Value")
 _Group = _te.TypeVar("_Group", covariant=True, default=_rt.Unset[_t.Literal["group"]])
-_I1 = _te.TypeVar("_I1", bound=_rt.I1Element, default=_t.Any)
 _Idesc = _te.TypeVar("_Idesc", covariant=True, default=_rt.Unset[_t.Literal["idesc"]])
 _Im2colOffsets = _te.TypeVar("_Im2colOffsets", covariant=True, default=_rt.Unset[_t.Literal["im2col_offsets"]])
 _Inouts = _te.TypeVar("_Inouts", covariant=True, default=_rt.Unset[_t.Literal["inouts"]])
-_Integer = _te.TypeVar("_Integer", bound=_rt.IntegerElement, default=_t.Any)
-_IntegerOrFloat = _te.TypeVar("_IntegerOrFloat", bound=_rt.IntegerKind | _rt.FloatKind, default=_t.Any)
 _K = _te.TypeVar("_K", covariant=True, default=_rt.Unset[_t.Literal["k"]])
 _Kind = _te.TypeVar("_Kind", covariant=True, default=_rt.Unset[_t.Literal["kind"]])
 _Layout = _te.TypeVar("_Layout", covariant=True, default=_rt.Unset[_t.Literal["layout"]])
@@ -1375,10 +1416,7 @@ class Barrier0OperationBuilder(_rt.Builder, spec=_op_barrier0):
 
     __slots__ = ()
     _op: _t.Literal["nvvm.barrier0"]
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> Barrier0Operation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[Barrier0Operation]] = _rt.BUILD_OP
 
 
 class Barrier0Operation(_rt.View, spec=_op_barrier0):
@@ -1400,7 +1438,7 @@ class Barrier0Operation(_rt.View, spec=_op_barrier0):
 
 def barrier0(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Barrier0Operation:
@@ -1431,10 +1469,7 @@ class BreakpointOperationBuilder(_rt.Builder, spec=_op_breakpoint):
 
     __slots__ = ()
     _op: _t.Literal["nvvm.breakpoint"]
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BreakpointOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[BreakpointOperation]] = _rt.BUILD_OP
 
 
 class BreakpointOperation(_rt.View, spec=_op_breakpoint):
@@ -1456,7 +1491,7 @@ class BreakpointOperation(_rt.View, spec=_op_breakpoint):
 
 def breakpoint(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> BreakpointOperation:
@@ -1486,13 +1521,7 @@ class CpAsyncBulkCommitGroupOperationBuilder(_rt.Builder, spec=_op_cp_async_bulk
 
     __slots__ = ()
     _op: _t.Literal["nvvm.cp.async.bulk.commit.group"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CpAsyncBulkCommitGroupOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[CpAsyncBulkCommitGroupOperation]] = _rt.BUILD_OP
 
 
 class CpAsyncBulkCommitGroupOperation(_rt.View, spec=_op_cp_async_bulk_commit_group):
@@ -1514,7 +1543,7 @@ class CpAsyncBulkCommitGroupOperation(_rt.View, spec=_op_cp_async_bulk_commit_gr
 
 def cp_async_bulk_commit_group(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CpAsyncBulkCommitGroupOperation:
@@ -1544,13 +1573,7 @@ class CpAsyncCommitGroupOperationBuilder(_rt.Builder, spec=_op_cp_async_commit_g
 
     __slots__ = ()
     _op: _t.Literal["nvvm.cp.async.commit.group"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CpAsyncCommitGroupOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[CpAsyncCommitGroupOperation]] = _rt.BUILD_OP
 
 
 class CpAsyncCommitGroupOperation(_rt.View, spec=_op_cp_async_commit_group):
@@ -1572,7 +1595,7 @@ class CpAsyncCommitGroupOperation(_rt.View, spec=_op_cp_async_commit_group):
 
 def cp_async_commit_group(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CpAsyncCommitGroupOperation:
@@ -1603,10 +1626,7 @@ class ExitOperationBuilder(_rt.Builder, spec=_op_exit):
 
     __slots__ = ()
     _op: _t.Literal["nvvm.exit"]
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ExitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ExitOperation]] = _rt.BUILD_OP
 
 
 class ExitOperation(_rt.View, spec=_op_exit):
@@ -1628,7 +1648,7 @@ class ExitOperation(_rt.View, spec=_op_exit):
 
 def exit(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ExitOperation:
@@ -1658,13 +1678,7 @@ class FenceMbarrierInitOperationBuilder(_rt.Builder, spec=_op_fence_mbarrier_ini
 
     __slots__ = ()
     _op: _t.Literal["nvvm.fence.mbarrier.init"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FenceMbarrierInitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[FenceMbarrierInitOperation]] = _rt.BUILD_OP
 
 
 class FenceMbarrierInitOperation(_rt.View, spec=_op_fence_mbarrier_init):
@@ -1686,7 +1700,7 @@ class FenceMbarrierInitOperation(_rt.View, spec=_op_fence_mbarrier_init):
 
 def fence_mbarrier_init(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FenceMbarrierInitOperation:
@@ -1716,13 +1730,7 @@ class FenceScClusterOperationBuilder(_rt.Builder, spec=_op_fence_sc_cluster):
 
     __slots__ = ()
     _op: _t.Literal["nvvm.fence.sc.cluster"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FenceScClusterOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[FenceScClusterOperation]] = _rt.BUILD_OP
 
 
 class FenceScClusterOperation(_rt.View, spec=_op_fence_sc_cluster):
@@ -1744,7 +1752,7 @@ class FenceScClusterOperation(_rt.View, spec=_op_fence_sc_cluster):
 
 def fence_sc_cluster(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FenceScClusterOperation:
@@ -1775,13 +1783,7 @@ class WgmmaGroupSyncAlignedOperationBuilder(_rt.Builder, spec=_op_wgmma_commit_g
 
     __slots__ = ()
     _op: _t.Literal["nvvm.wgmma.commit.group.sync.aligned"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WgmmaGroupSyncAlignedOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[WgmmaGroupSyncAlignedOperation]] = _rt.BUILD_OP
 
 
 class WgmmaGroupSyncAlignedOperation(_rt.View, spec=_op_wgmma_commit_group_sync_aligned):
@@ -1803,7 +1805,7 @@ class WgmmaGroupSyncAlignedOperation(_rt.View, spec=_op_wgmma_commit_group_sync_
 
 def wgmma_commit_group_sync_aligned(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> WgmmaGroupSyncAlignedOperation:
@@ -1834,13 +1836,7 @@ class WgmmaFenceAlignedOperationBuilder(_rt.Builder, spec=_op_wgmma_fence_aligne
 
     __slots__ = ()
     _op: _t.Literal["nvvm.wgmma.fence.aligned"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WgmmaFenceAlignedOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[WgmmaFenceAlignedOperation]] = _rt.BUILD_OP
 
 
 class WgmmaFenceAlignedOperation(_rt.View, spec=_op_wgmma_fence_aligned):
@@ -1862,7 +1858,7 @@ class WgmmaFenceAlignedOperation(_rt.View, spec=_op_wgmma_fence_aligned):
 
 def wgmma_fence_aligned(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> WgmmaFenceAlignedOperation:
@@ -1882,12 +1878,12 @@ def wgmma_fence_aligned(
 _op_read_ptx_sreg_aggr_smem_size = _rt.Spec(
     "nvvm.read.ptx.sreg.aggr.smem.size",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class AggrSmemSizeOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_aggr_smem_size):
+class AggrSmemSizeOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_aggr_smem_size):
     """Builds `nvvm.read.ptx.sreg.aggr.smem.size`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregaggrsmemsize-nvvmaggrsmemsizeop
@@ -1895,23 +1891,17 @@ class AggrSmemSizeOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.aggr.smem.size"]
+    build: _ty.Once[_ty.Build[AggrSmemSizeOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AggrSmemSizeOperationBuilder) -> None: ...
 
     def res(
         self: AggrSmemSizeOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> AggrSmemSizeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> AggrSmemSizeOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: AggrSmemSizeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AggrSmemSizeOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AggrSmemSizeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_aggr_smem_size):
@@ -1937,9 +1927,9 @@ class AggrSmemSizeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec
 
 
 def read_ptx_sreg_aggr_smem_size(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1963,7 +1953,7 @@ _op_read_ptx_sreg_clock = _rt.Spec(
 )
 
 
-class ClockOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_clock):
+class ClockOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_clock):
     """Builds `nvvm.read.ptx.sreg.clock`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclock-nvvmclockop
@@ -1971,23 +1961,17 @@ class ClockOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sre
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.clock"]
+    build: _ty.Once[_ty.Build[ClockOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClockOperationBuilder) -> None: ...
 
     def res(
         self: ClockOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ClockOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ClockOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: ClockOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ClockOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ClockOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_clock):
@@ -2013,9 +1997,9 @@ class ClockOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_re
 
 
 def read_ptx_sreg_clock(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2039,7 +2023,7 @@ _op_read_ptx_sreg_clock64 = _rt.Spec(
 )
 
 
-class Clock64OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_clock64):
+class Clock64OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_clock64):
     """Builds `nvvm.read.ptx.sreg.clock64`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclock64-nvvmclock64op
@@ -2047,23 +2031,17 @@ class Clock64OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_s
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.clock64"]
+    build: _ty.Once[_ty.Build[Clock64Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Clock64OperationBuilder) -> None: ...
 
     def res(
         self: Clock64OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> Clock64OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> Clock64OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: Clock64OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Clock64Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Clock64Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_clock64):
@@ -2089,9 +2067,9 @@ class Clock64Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def read_ptx_sreg_clock64(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2112,12 +2090,12 @@ def read_ptx_sreg_clock64(
 _op_read_ptx_sreg_dynamic_smem_size = _rt.Spec(
     "nvvm.read.ptx.sreg.dynamic.smem.size",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class DynamicSmemSizeOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_dynamic_smem_size):
+class DynamicSmemSizeOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_dynamic_smem_size):
     """Builds `nvvm.read.ptx.sreg.dynamic.smem.size`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregdynamicsmemsize-nvvmdynamicsmemsizeop
@@ -2125,23 +2103,17 @@ class DynamicSmemSizeOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_re
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.dynamic.smem.size"]
+    build: _ty.Once[_ty.Build[DynamicSmemSizeOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DynamicSmemSizeOperationBuilder) -> None: ...
 
     def res(
         self: DynamicSmemSizeOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> DynamicSmemSizeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> DynamicSmemSizeOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: DynamicSmemSizeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DynamicSmemSizeOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DynamicSmemSizeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_dynamic_smem_size):
@@ -2167,9 +2139,9 @@ class DynamicSmemSizeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], s
 
 
 def read_ptx_sreg_dynamic_smem_size(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2190,12 +2162,12 @@ def read_ptx_sreg_dynamic_smem_size(
 _op_read_ptx_sreg_envreg0 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg0",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg0OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg0):
+class EnvReg0OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg0):
     """Builds `nvvm.read.ptx.sreg.envreg0`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg0-nvvmenvreg0op
@@ -2203,23 +2175,17 @@ class EnvReg0OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_s
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg0"]
+    build: _ty.Once[_ty.Build[EnvReg0Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg0OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg0OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg0OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg0OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg0OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg0Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg0Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg0):
@@ -2245,9 +2211,9 @@ class EnvReg0Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def read_ptx_sreg_envreg0(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2268,12 +2234,12 @@ def read_ptx_sreg_envreg0(
 _op_read_ptx_sreg_envreg1 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg1",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg1OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg1):
+class EnvReg1OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg1):
     """Builds `nvvm.read.ptx.sreg.envreg1`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg1-nvvmenvreg1op
@@ -2281,23 +2247,17 @@ class EnvReg1OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_s
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg1"]
+    build: _ty.Once[_ty.Build[EnvReg1Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg1OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg1OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg1OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg1OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg1OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg1Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg1Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg1):
@@ -2323,9 +2283,9 @@ class EnvReg1Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def read_ptx_sreg_envreg1(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2346,12 +2306,12 @@ def read_ptx_sreg_envreg1(
 _op_read_ptx_sreg_envreg10 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg10",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg10OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg10):
+class EnvReg10OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg10):
     """Builds `nvvm.read.ptx.sreg.envreg10`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg10-nvvmenvreg10op
@@ -2359,23 +2319,17 @@ class EnvReg10OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg10"]
+    build: _ty.Once[_ty.Build[EnvReg10Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg10OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg10OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg10OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg10OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg10OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg10Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg10Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg10):
@@ -2401,9 +2355,9 @@ class EnvReg10Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_envreg10(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2424,12 +2378,12 @@ def read_ptx_sreg_envreg10(
 _op_read_ptx_sreg_envreg11 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg11",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg11OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg11):
+class EnvReg11OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg11):
     """Builds `nvvm.read.ptx.sreg.envreg11`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg11-nvvmenvreg11op
@@ -2437,23 +2391,17 @@ class EnvReg11OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg11"]
+    build: _ty.Once[_ty.Build[EnvReg11Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg11OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg11OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg11OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg11OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg11OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg11Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg11Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg11):
@@ -2479,9 +2427,9 @@ class EnvReg11Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_envreg11(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2502,12 +2450,12 @@ def read_ptx_sreg_envreg11(
 _op_read_ptx_sreg_envreg12 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg12",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg12OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg12):
+class EnvReg12OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg12):
     """Builds `nvvm.read.ptx.sreg.envreg12`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg12-nvvmenvreg12op
@@ -2515,23 +2463,17 @@ class EnvReg12OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg12"]
+    build: _ty.Once[_ty.Build[EnvReg12Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg12OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg12OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg12OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg12OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg12OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg12Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg12Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg12):
@@ -2557,9 +2499,9 @@ class EnvReg12Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_envreg12(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2580,12 +2522,12 @@ def read_ptx_sreg_envreg12(
 _op_read_ptx_sreg_envreg13 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg13",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg13OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg13):
+class EnvReg13OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg13):
     """Builds `nvvm.read.ptx.sreg.envreg13`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg13-nvvmenvreg13op
@@ -2593,23 +2535,17 @@ class EnvReg13OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg13"]
+    build: _ty.Once[_ty.Build[EnvReg13Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg13OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg13OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg13OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg13OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg13OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg13Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg13Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg13):
@@ -2635,9 +2571,9 @@ class EnvReg13Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_envreg13(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2658,12 +2594,12 @@ def read_ptx_sreg_envreg13(
 _op_read_ptx_sreg_envreg14 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg14",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg14OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg14):
+class EnvReg14OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg14):
     """Builds `nvvm.read.ptx.sreg.envreg14`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg14-nvvmenvreg14op
@@ -2671,23 +2607,17 @@ class EnvReg14OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg14"]
+    build: _ty.Once[_ty.Build[EnvReg14Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg14OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg14OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg14OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg14OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg14OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg14Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg14Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg14):
@@ -2713,9 +2643,9 @@ class EnvReg14Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_envreg14(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2736,12 +2666,12 @@ def read_ptx_sreg_envreg14(
 _op_read_ptx_sreg_envreg15 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg15",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg15OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg15):
+class EnvReg15OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg15):
     """Builds `nvvm.read.ptx.sreg.envreg15`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg15-nvvmenvreg15op
@@ -2749,23 +2679,17 @@ class EnvReg15OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg15"]
+    build: _ty.Once[_ty.Build[EnvReg15Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg15OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg15OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg15OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg15OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg15OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg15Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg15Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg15):
@@ -2791,9 +2715,9 @@ class EnvReg15Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_envreg15(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2814,12 +2738,12 @@ def read_ptx_sreg_envreg15(
 _op_read_ptx_sreg_envreg16 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg16",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg16OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg16):
+class EnvReg16OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg16):
     """Builds `nvvm.read.ptx.sreg.envreg16`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg16-nvvmenvreg16op
@@ -2827,23 +2751,17 @@ class EnvReg16OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg16"]
+    build: _ty.Once[_ty.Build[EnvReg16Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg16OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg16OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg16OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg16OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg16OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg16Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg16Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg16):
@@ -2869,9 +2787,9 @@ class EnvReg16Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_envreg16(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2892,12 +2810,12 @@ def read_ptx_sreg_envreg16(
 _op_read_ptx_sreg_envreg17 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg17",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg17OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg17):
+class EnvReg17OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg17):
     """Builds `nvvm.read.ptx.sreg.envreg17`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg17-nvvmenvreg17op
@@ -2905,23 +2823,17 @@ class EnvReg17OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg17"]
+    build: _ty.Once[_ty.Build[EnvReg17Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg17OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg17OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg17OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg17OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg17OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg17Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg17Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg17):
@@ -2947,9 +2859,9 @@ class EnvReg17Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_envreg17(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2970,12 +2882,12 @@ def read_ptx_sreg_envreg17(
 _op_read_ptx_sreg_envreg18 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg18",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg18OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg18):
+class EnvReg18OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg18):
     """Builds `nvvm.read.ptx.sreg.envreg18`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg18-nvvmenvreg18op
@@ -2983,23 +2895,17 @@ class EnvReg18OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg18"]
+    build: _ty.Once[_ty.Build[EnvReg18Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg18OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg18OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg18OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg18OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg18OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg18Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg18Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg18):
@@ -3025,9 +2931,9 @@ class EnvReg18Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_envreg18(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3048,12 +2954,12 @@ def read_ptx_sreg_envreg18(
 _op_read_ptx_sreg_envreg19 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg19",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg19OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg19):
+class EnvReg19OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg19):
     """Builds `nvvm.read.ptx.sreg.envreg19`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg19-nvvmenvreg19op
@@ -3061,23 +2967,17 @@ class EnvReg19OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg19"]
+    build: _ty.Once[_ty.Build[EnvReg19Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg19OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg19OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg19OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg19OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg19OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg19Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg19Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg19):
@@ -3103,9 +3003,9 @@ class EnvReg19Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_envreg19(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3126,12 +3026,12 @@ def read_ptx_sreg_envreg19(
 _op_read_ptx_sreg_envreg2 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg2",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg2OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg2):
+class EnvReg2OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg2):
     """Builds `nvvm.read.ptx.sreg.envreg2`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg2-nvvmenvreg2op
@@ -3139,23 +3039,17 @@ class EnvReg2OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_s
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg2"]
+    build: _ty.Once[_ty.Build[EnvReg2Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg2OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg2OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg2OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg2OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg2OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg2Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg2Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg2):
@@ -3181,9 +3075,9 @@ class EnvReg2Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def read_ptx_sreg_envreg2(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3204,12 +3098,12 @@ def read_ptx_sreg_envreg2(
 _op_read_ptx_sreg_envreg20 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg20",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg20OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg20):
+class EnvReg20OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg20):
     """Builds `nvvm.read.ptx.sreg.envreg20`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg20-nvvmenvreg20op
@@ -3217,23 +3111,17 @@ class EnvReg20OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg20"]
+    build: _ty.Once[_ty.Build[EnvReg20Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg20OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg20OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg20OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg20OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg20OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg20Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg20Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg20):
@@ -3259,9 +3147,9 @@ class EnvReg20Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_envreg20(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3282,12 +3170,12 @@ def read_ptx_sreg_envreg20(
 _op_read_ptx_sreg_envreg21 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg21",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg21OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg21):
+class EnvReg21OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg21):
     """Builds `nvvm.read.ptx.sreg.envreg21`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg21-nvvmenvreg21op
@@ -3295,23 +3183,17 @@ class EnvReg21OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg21"]
+    build: _ty.Once[_ty.Build[EnvReg21Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg21OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg21OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg21OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg21OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg21OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg21Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg21Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg21):
@@ -3337,9 +3219,9 @@ class EnvReg21Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_envreg21(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3360,12 +3242,12 @@ def read_ptx_sreg_envreg21(
 _op_read_ptx_sreg_envreg22 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg22",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg22OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg22):
+class EnvReg22OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg22):
     """Builds `nvvm.read.ptx.sreg.envreg22`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg22-nvvmenvreg22op
@@ -3373,23 +3255,17 @@ class EnvReg22OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg22"]
+    build: _ty.Once[_ty.Build[EnvReg22Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg22OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg22OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg22OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg22OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg22OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg22Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg22Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg22):
@@ -3415,9 +3291,9 @@ class EnvReg22Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_envreg22(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3438,12 +3314,12 @@ def read_ptx_sreg_envreg22(
 _op_read_ptx_sreg_envreg23 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg23",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg23OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg23):
+class EnvReg23OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg23):
     """Builds `nvvm.read.ptx.sreg.envreg23`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg23-nvvmenvreg23op
@@ -3451,23 +3327,17 @@ class EnvReg23OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg23"]
+    build: _ty.Once[_ty.Build[EnvReg23Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg23OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg23OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg23OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg23OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg23OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg23Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg23Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg23):
@@ -3493,9 +3363,9 @@ class EnvReg23Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_envreg23(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3516,12 +3386,12 @@ def read_ptx_sreg_envreg23(
 _op_read_ptx_sreg_envreg24 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg24",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg24OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg24):
+class EnvReg24OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg24):
     """Builds `nvvm.read.ptx.sreg.envreg24`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg24-nvvmenvreg24op
@@ -3529,23 +3399,17 @@ class EnvReg24OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg24"]
+    build: _ty.Once[_ty.Build[EnvReg24Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg24OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg24OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg24OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg24OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg24OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg24Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg24Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg24):
@@ -3571,9 +3435,9 @@ class EnvReg24Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_envreg24(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3594,12 +3458,12 @@ def read_ptx_sreg_envreg24(
 _op_read_ptx_sreg_envreg25 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg25",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg25OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg25):
+class EnvReg25OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg25):
     """Builds `nvvm.read.ptx.sreg.envreg25`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg25-nvvmenvreg25op
@@ -3607,23 +3471,17 @@ class EnvReg25OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg25"]
+    build: _ty.Once[_ty.Build[EnvReg25Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg25OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg25OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg25OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg25OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg25OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg25Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg25Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg25):
@@ -3649,9 +3507,9 @@ class EnvReg25Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_envreg25(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3672,12 +3530,12 @@ def read_ptx_sreg_envreg25(
 _op_read_ptx_sreg_envreg26 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg26",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg26OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg26):
+class EnvReg26OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg26):
     """Builds `nvvm.read.ptx.sreg.envreg26`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg26-nvvmenvreg26op
@@ -3685,23 +3543,17 @@ class EnvReg26OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg26"]
+    build: _ty.Once[_ty.Build[EnvReg26Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg26OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg26OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg26OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg26OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg26OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg26Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg26Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg26):
@@ -3727,9 +3579,9 @@ class EnvReg26Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_envreg26(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3750,12 +3602,12 @@ def read_ptx_sreg_envreg26(
 _op_read_ptx_sreg_envreg27 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg27",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg27OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg27):
+class EnvReg27OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg27):
     """Builds `nvvm.read.ptx.sreg.envreg27`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg27-nvvmenvreg27op
@@ -3763,23 +3615,17 @@ class EnvReg27OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg27"]
+    build: _ty.Once[_ty.Build[EnvReg27Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg27OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg27OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg27OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg27OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg27OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg27Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg27Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg27):
@@ -3805,9 +3651,9 @@ class EnvReg27Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_envreg27(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3828,12 +3674,12 @@ def read_ptx_sreg_envreg27(
 _op_read_ptx_sreg_envreg28 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg28",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg28OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg28):
+class EnvReg28OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg28):
     """Builds `nvvm.read.ptx.sreg.envreg28`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg28-nvvmenvreg28op
@@ -3841,23 +3687,17 @@ class EnvReg28OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg28"]
+    build: _ty.Once[_ty.Build[EnvReg28Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg28OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg28OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg28OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg28OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg28OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg28Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg28Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg28):
@@ -3883,9 +3723,9 @@ class EnvReg28Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_envreg28(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3906,12 +3746,12 @@ def read_ptx_sreg_envreg28(
 _op_read_ptx_sreg_envreg29 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg29",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg29OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg29):
+class EnvReg29OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg29):
     """Builds `nvvm.read.ptx.sreg.envreg29`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg29-nvvmenvreg29op
@@ -3919,23 +3759,17 @@ class EnvReg29OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg29"]
+    build: _ty.Once[_ty.Build[EnvReg29Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg29OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg29OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg29OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg29OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg29OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg29Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg29Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg29):
@@ -3961,9 +3795,9 @@ class EnvReg29Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_envreg29(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3984,12 +3818,12 @@ def read_ptx_sreg_envreg29(
 _op_read_ptx_sreg_envreg3 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg3",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg3OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg3):
+class EnvReg3OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg3):
     """Builds `nvvm.read.ptx.sreg.envreg3`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg3-nvvmenvreg3op
@@ -3997,23 +3831,17 @@ class EnvReg3OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_s
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg3"]
+    build: _ty.Once[_ty.Build[EnvReg3Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg3OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg3OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg3OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg3OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg3OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg3Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg3Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg3):
@@ -4039,9 +3867,9 @@ class EnvReg3Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def read_ptx_sreg_envreg3(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -4062,12 +3890,12 @@ def read_ptx_sreg_envreg3(
 _op_read_ptx_sreg_envreg30 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg30",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg30OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg30):
+class EnvReg30OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg30):
     """Builds `nvvm.read.ptx.sreg.envreg30`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg30-nvvmenvreg30op
@@ -4075,23 +3903,17 @@ class EnvReg30OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg30"]
+    build: _ty.Once[_ty.Build[EnvReg30Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg30OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg30OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg30OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg30OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg30OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg30Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg30Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg30):
@@ -4117,9 +3939,9 @@ class EnvReg30Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_envreg30(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -4140,12 +3962,12 @@ def read_ptx_sreg_envreg30(
 _op_read_ptx_sreg_envreg31 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg31",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg31OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg31):
+class EnvReg31OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg31):
     """Builds `nvvm.read.ptx.sreg.envreg31`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg31-nvvmenvreg31op
@@ -4153,23 +3975,17 @@ class EnvReg31OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg31"]
+    build: _ty.Once[_ty.Build[EnvReg31Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg31OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg31OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg31OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg31OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg31OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg31Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg31Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg31):
@@ -4195,9 +4011,9 @@ class EnvReg31Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_envreg31(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -4218,12 +4034,12 @@ def read_ptx_sreg_envreg31(
 _op_read_ptx_sreg_envreg4 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg4",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg4OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg4):
+class EnvReg4OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg4):
     """Builds `nvvm.read.ptx.sreg.envreg4`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg4-nvvmenvreg4op
@@ -4231,23 +4047,17 @@ class EnvReg4OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_s
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg4"]
+    build: _ty.Once[_ty.Build[EnvReg4Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg4OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg4OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg4OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg4OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg4OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg4Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg4Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg4):
@@ -4273,9 +4083,9 @@ class EnvReg4Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def read_ptx_sreg_envreg4(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -4296,12 +4106,12 @@ def read_ptx_sreg_envreg4(
 _op_read_ptx_sreg_envreg5 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg5",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg5OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg5):
+class EnvReg5OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg5):
     """Builds `nvvm.read.ptx.sreg.envreg5`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg5-nvvmenvreg5op
@@ -4309,23 +4119,17 @@ class EnvReg5OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_s
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg5"]
+    build: _ty.Once[_ty.Build[EnvReg5Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg5OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg5OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg5OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg5OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg5OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg5Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg5Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg5):
@@ -4351,9 +4155,9 @@ class EnvReg5Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def read_ptx_sreg_envreg5(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -4374,12 +4178,12 @@ def read_ptx_sreg_envreg5(
 _op_read_ptx_sreg_envreg6 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg6",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg6OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg6):
+class EnvReg6OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg6):
     """Builds `nvvm.read.ptx.sreg.envreg6`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg6-nvvmenvreg6op
@@ -4387,23 +4191,17 @@ class EnvReg6OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_s
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg6"]
+    build: _ty.Once[_ty.Build[EnvReg6Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg6OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg6OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg6OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg6OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg6OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg6Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg6Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg6):
@@ -4429,9 +4227,9 @@ class EnvReg6Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def read_ptx_sreg_envreg6(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -4452,12 +4250,12 @@ def read_ptx_sreg_envreg6(
 _op_read_ptx_sreg_envreg7 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg7",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg7OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg7):
+class EnvReg7OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg7):
     """Builds `nvvm.read.ptx.sreg.envreg7`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg7-nvvmenvreg7op
@@ -4465,23 +4263,17 @@ class EnvReg7OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_s
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg7"]
+    build: _ty.Once[_ty.Build[EnvReg7Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg7OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg7OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg7OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg7OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg7OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg7Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg7Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg7):
@@ -4507,9 +4299,9 @@ class EnvReg7Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def read_ptx_sreg_envreg7(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -4530,12 +4322,12 @@ def read_ptx_sreg_envreg7(
 _op_read_ptx_sreg_envreg8 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg8",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg8OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg8):
+class EnvReg8OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg8):
     """Builds `nvvm.read.ptx.sreg.envreg8`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg8-nvvmenvreg8op
@@ -4543,23 +4335,17 @@ class EnvReg8OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_s
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg8"]
+    build: _ty.Once[_ty.Build[EnvReg8Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg8OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg8OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg8OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg8OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg8OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg8Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg8Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg8):
@@ -4585,9 +4371,9 @@ class EnvReg8Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def read_ptx_sreg_envreg8(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -4608,12 +4394,12 @@ def read_ptx_sreg_envreg8(
 _op_read_ptx_sreg_envreg9 = _rt.Spec(
     "nvvm.read.ptx.sreg.envreg9",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class EnvReg9OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_envreg9):
+class EnvReg9OperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_envreg9):
     """Builds `nvvm.read.ptx.sreg.envreg9`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg9-nvvmenvreg9op
@@ -4621,23 +4407,17 @@ class EnvReg9OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_s
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.envreg9"]
+    build: _ty.Once[_ty.Build[EnvReg9Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg9OperationBuilder) -> None: ...
 
     def res(
         self: EnvReg9OperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> EnvReg9OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> EnvReg9OperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: EnvReg9OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EnvReg9Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EnvReg9Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_envreg9):
@@ -4663,9 +4443,9 @@ class EnvReg9Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def read_ptx_sreg_envreg9(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -4690,7 +4470,7 @@ _op_read_ptx_sreg_globaltimer = _rt.Spec(
 )
 
 
-class GlobalTimerOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_globaltimer):
+class GlobalTimerOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_globaltimer):
     """Builds `nvvm.read.ptx.sreg.globaltimer`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregglobaltimer-nvvmglobaltimerop
@@ -4698,23 +4478,17 @@ class GlobalTimerOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_p
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.globaltimer"]
+    build: _ty.Once[_ty.Build[GlobalTimerOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalTimerOperationBuilder) -> None: ...
 
     def res(
         self: GlobalTimerOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> GlobalTimerOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> GlobalTimerOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: GlobalTimerOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GlobalTimerOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GlobalTimerOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_globaltimer):
@@ -4740,9 +4514,9 @@ class GlobalTimerOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=
 
 
 def read_ptx_sreg_globaltimer(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -4767,7 +4541,7 @@ _op_read_ptx_sreg_globaltimer_lo = _rt.Spec(
 )
 
 
-class GlobalTimerLoOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_globaltimer_lo):
+class GlobalTimerLoOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_globaltimer_lo):
     """Builds `nvvm.read.ptx.sreg.globaltimer.lo`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregglobaltimerlo-nvvmglobaltimerloop
@@ -4775,23 +4549,17 @@ class GlobalTimerLoOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.globaltimer.lo"]
+    build: _ty.Once[_ty.Build[GlobalTimerLoOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalTimerLoOperationBuilder) -> None: ...
 
     def res(
         self: GlobalTimerLoOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> GlobalTimerLoOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> GlobalTimerLoOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: GlobalTimerLoOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GlobalTimerLoOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GlobalTimerLoOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_globaltimer_lo):
@@ -4817,9 +4585,9 @@ class GlobalTimerLoOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spe
 
 
 def read_ptx_sreg_globaltimer_lo(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -4840,12 +4608,12 @@ def read_ptx_sreg_globaltimer_lo(
 _op_read_ptx_sreg_lanemask_eq = _rt.Spec(
     "nvvm.read.ptx.sreg.lanemask.eq",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class LaneMaskEqOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_lanemask_eq):
+class LaneMaskEqOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_lanemask_eq):
     """Builds `nvvm.read.ptx.sreg.lanemask.eq`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsreglanemaskeq-nvvmlanemaskeqop
@@ -4853,23 +4621,17 @@ class LaneMaskEqOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_pt
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.lanemask.eq"]
+    build: _ty.Once[_ty.Build[LaneMaskEqOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LaneMaskEqOperationBuilder) -> None: ...
 
     def res(
         self: LaneMaskEqOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> LaneMaskEqOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> LaneMaskEqOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: LaneMaskEqOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LaneMaskEqOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LaneMaskEqOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_lanemask_eq):
@@ -4895,9 +4657,9 @@ class LaneMaskEqOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def read_ptx_sreg_lanemask_eq(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -4918,12 +4680,12 @@ def read_ptx_sreg_lanemask_eq(
 _op_read_ptx_sreg_lanemask_ge = _rt.Spec(
     "nvvm.read.ptx.sreg.lanemask.ge",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class LaneMaskGeOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_lanemask_ge):
+class LaneMaskGeOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_lanemask_ge):
     """Builds `nvvm.read.ptx.sreg.lanemask.ge`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsreglanemaskge-nvvmlanemaskgeop
@@ -4931,23 +4693,17 @@ class LaneMaskGeOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_pt
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.lanemask.ge"]
+    build: _ty.Once[_ty.Build[LaneMaskGeOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LaneMaskGeOperationBuilder) -> None: ...
 
     def res(
         self: LaneMaskGeOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> LaneMaskGeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> LaneMaskGeOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: LaneMaskGeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LaneMaskGeOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LaneMaskGeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_lanemask_ge):
@@ -4973,9 +4729,9 @@ class LaneMaskGeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def read_ptx_sreg_lanemask_ge(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -4996,12 +4752,12 @@ def read_ptx_sreg_lanemask_ge(
 _op_read_ptx_sreg_lanemask_gt = _rt.Spec(
     "nvvm.read.ptx.sreg.lanemask.gt",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class LaneMaskGtOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_lanemask_gt):
+class LaneMaskGtOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_lanemask_gt):
     """Builds `nvvm.read.ptx.sreg.lanemask.gt`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsreglanemaskgt-nvvmlanemaskgtop
@@ -5009,23 +4765,17 @@ class LaneMaskGtOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_pt
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.lanemask.gt"]
+    build: _ty.Once[_ty.Build[LaneMaskGtOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LaneMaskGtOperationBuilder) -> None: ...
 
     def res(
         self: LaneMaskGtOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> LaneMaskGtOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> LaneMaskGtOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: LaneMaskGtOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LaneMaskGtOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LaneMaskGtOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_lanemask_gt):
@@ -5051,9 +4801,9 @@ class LaneMaskGtOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def read_ptx_sreg_lanemask_gt(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -5074,12 +4824,12 @@ def read_ptx_sreg_lanemask_gt(
 _op_read_ptx_sreg_lanemask_le = _rt.Spec(
     "nvvm.read.ptx.sreg.lanemask.le",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class LaneMaskLeOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_lanemask_le):
+class LaneMaskLeOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_lanemask_le):
     """Builds `nvvm.read.ptx.sreg.lanemask.le`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsreglanemaskle-nvvmlanemaskleop
@@ -5087,23 +4837,17 @@ class LaneMaskLeOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_pt
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.lanemask.le"]
+    build: _ty.Once[_ty.Build[LaneMaskLeOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LaneMaskLeOperationBuilder) -> None: ...
 
     def res(
         self: LaneMaskLeOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> LaneMaskLeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> LaneMaskLeOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: LaneMaskLeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LaneMaskLeOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LaneMaskLeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_lanemask_le):
@@ -5129,9 +4873,9 @@ class LaneMaskLeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def read_ptx_sreg_lanemask_le(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -5152,12 +4896,12 @@ def read_ptx_sreg_lanemask_le(
 _op_read_ptx_sreg_lanemask_lt = _rt.Spec(
     "nvvm.read.ptx.sreg.lanemask.lt",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class LaneMaskLtOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_lanemask_lt):
+class LaneMaskLtOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_lanemask_lt):
     """Builds `nvvm.read.ptx.sreg.lanemask.lt`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsreglanemasklt-nvvmlanemaskltop
@@ -5165,23 +4909,17 @@ class LaneMaskLtOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_pt
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.lanemask.lt"]
+    build: _ty.Once[_ty.Build[LaneMaskLtOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LaneMaskLtOperationBuilder) -> None: ...
 
     def res(
         self: LaneMaskLtOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> LaneMaskLtOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> LaneMaskLtOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: LaneMaskLtOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LaneMaskLtOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LaneMaskLtOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_lanemask_lt):
@@ -5207,9 +4945,9 @@ class LaneMaskLtOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def read_ptx_sreg_lanemask_lt(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -5230,12 +4968,12 @@ def read_ptx_sreg_lanemask_lt(
 _op_read_ptx_sreg_total_smem_size = _rt.Spec(
     "nvvm.read.ptx.sreg.total.smem.size",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class TotalSmemSizeOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_total_smem_size):
+class TotalSmemSizeOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_total_smem_size):
     """Builds `nvvm.read.ptx.sreg.total.smem.size`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregtotalsmemsize-nvvmtotalsmemsizeop
@@ -5243,23 +4981,17 @@ class TotalSmemSizeOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.total.smem.size"]
+    build: _ty.Once[_ty.Build[TotalSmemSizeOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TotalSmemSizeOperationBuilder) -> None: ...
 
     def res(
         self: TotalSmemSizeOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> TotalSmemSizeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> TotalSmemSizeOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
-
-    def build(
-        self: TotalSmemSizeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TotalSmemSizeOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TotalSmemSizeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_total_smem_size):
@@ -5285,9 +5017,9 @@ class TotalSmemSizeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spe
 
 
 def read_ptx_sreg_total_smem_size(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -5319,14 +5051,11 @@ class ClusterArriveOperationBuilder(_rt.Builder, spec=_op_cluster_arrive):
 
     __slots__ = ()
     _op: _t.Literal["nvvm.cluster.arrive"]
+    build: _ty.Once[_ty.Build[ClusterArriveOperation]] = _rt.BUILD_OP
 
     def aligned(self, aligned: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("aligned", aligned)
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ClusterArriveOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ClusterArriveOperation(_rt.View, spec=_op_cluster_arrive):
@@ -5354,7 +5083,7 @@ class ClusterArriveOperation(_rt.View, spec=_op_cluster_arrive):
 def cluster_arrive(
     *,
     aligned: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ClusterArriveOperation:
@@ -5387,17 +5116,11 @@ class ClusterArriveRelaxedOperationBuilder(_rt.Builder, spec=_op_cluster_arrive_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.cluster.arrive.relaxed"]
+    build: _ty.Once[_ty.Build[ClusterArriveRelaxedOperation]] = _rt.BUILD_OP
 
     def aligned(self, aligned: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("aligned", aligned)
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ClusterArriveRelaxedOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ClusterArriveRelaxedOperation(_rt.View, spec=_op_cluster_arrive_relaxed):
@@ -5425,7 +5148,7 @@ class ClusterArriveRelaxedOperation(_rt.View, spec=_op_cluster_arrive_relaxed):
 def cluster_arrive_relaxed(
     *,
     aligned: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ClusterArriveRelaxedOperation:
@@ -5458,14 +5181,11 @@ class ClusterWaitOperationBuilder(_rt.Builder, spec=_op_cluster_wait):
 
     __slots__ = ()
     _op: _t.Literal["nvvm.cluster.wait"]
+    build: _ty.Once[_ty.Build[ClusterWaitOperation]] = _rt.BUILD_OP
 
     def aligned(self, aligned: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("aligned", aligned)
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ClusterWaitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ClusterWaitOperation(_rt.View, spec=_op_cluster_wait):
@@ -5493,7 +5213,7 @@ class ClusterWaitOperation(_rt.View, spec=_op_cluster_wait):
 def cluster_wait(
     *,
     aligned: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ClusterWaitOperation:
@@ -5527,6 +5247,7 @@ class WgmmaWaitGroupSyncOperationBuilder(_rt.Builder, _t.Generic[_Group], spec=_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.wgmma.wait.group.sync.aligned"]
+    build: _ty.Once[_ty.Build[WgmmaWaitGroupSyncOperation], _ty.Needs[_Group, _t.Literal["group"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WgmmaWaitGroupSyncOperationBuilder) -> None: ...
@@ -5537,13 +5258,6 @@ class WgmmaWaitGroupSyncOperationBuilder(_rt.Builder, _t.Generic[_Group], spec=_
     ) -> WgmmaWaitGroupSyncOperationBuilder[_rt.Set]:
         """Required attribute: 64-bit signless integer attribute."""
         return self._set("group", group)
-
-    def build(
-        self: WgmmaWaitGroupSyncOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WgmmaWaitGroupSyncOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WgmmaWaitGroupSyncOperation(_rt.View, spec=_op_wgmma_wait_group_sync_aligned):
@@ -5571,7 +5285,7 @@ class WgmmaWaitGroupSyncOperation(_rt.View, spec=_op_wgmma_wait_group_sync_align
 def wgmma_wait_group_sync_aligned(
     group: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> WgmmaWaitGroupSyncOperation:
@@ -5605,17 +5319,11 @@ class Tcgen05RelinquishAllocPermitOperationBuilder(_rt.Builder, spec=_op_tcgen05
 
     __slots__ = ()
     _op: _t.Literal["nvvm.tcgen05.relinquish_alloc_permit"]
+    build: _ty.Once[_ty.Build[Tcgen05RelinquishAllocPermitOperation]] = _rt.BUILD_OP
 
-    def group(self, group: CTAGroupKind | _rt.AttributeOf[_t.Literal["nvvm.cta_group"]] | None) -> _t.Self:
+    def group(self, group: CTAGroupKind | _ty.AttributeOf[_t.Literal["nvvm.cta_group"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM CTA group kind."""
         return self._set("group", group)
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Tcgen05RelinquishAllocPermitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Tcgen05RelinquishAllocPermitOperation(_rt.View, spec=_op_tcgen05_relinquish_alloc_permit):
@@ -5642,8 +5350,8 @@ class Tcgen05RelinquishAllocPermitOperation(_rt.View, spec=_op_tcgen05_relinquis
 
 def tcgen05_relinquish_alloc_permit(
     *,
-    group: CTAGroupKind | _rt.AttributeOf[_t.Literal["nvvm.cta_group"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    group: CTAGroupKind | _ty.AttributeOf[_t.Literal["nvvm.cta_group"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Tcgen05RelinquishAllocPermitOperation:
@@ -5677,6 +5385,7 @@ class CpAsyncBulkWaitGroupOperationBuilder(_rt.Builder, _t.Generic[_Group], spec
 
     __slots__ = ()
     _op: _t.Literal["nvvm.cp.async.bulk.wait_group"]
+    build: _ty.Once[_ty.Build[CpAsyncBulkWaitGroupOperation], _ty.Needs[_Group, _t.Literal["group"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CpAsyncBulkWaitGroupOperationBuilder) -> None: ...
@@ -5691,13 +5400,6 @@ class CpAsyncBulkWaitGroupOperationBuilder(_rt.Builder, _t.Generic[_Group], spec
     def read(self, read: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("read", read)
-
-    def build(
-        self: CpAsyncBulkWaitGroupOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CpAsyncBulkWaitGroupOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CpAsyncBulkWaitGroupOperation(_rt.View, spec=_op_cp_async_bulk_wait_group):
@@ -5731,7 +5433,7 @@ def cp_async_bulk_wait_group(
     group: _b.int | _ir.Attribute,
     *,
     read: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CpAsyncBulkWaitGroupOperation:
@@ -5765,23 +5467,17 @@ class GriddepcontrolOperationBuilder(_rt.Builder, _t.Generic[_Kind], spec=_op_gr
 
     __slots__ = ()
     _op: _t.Literal["nvvm.griddepcontrol"]
+    build: _ty.Once[_ty.Build[GriddepcontrolOperation], _ty.Needs[_Kind, _t.Literal["kind"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GriddepcontrolOperationBuilder) -> None: ...
 
     def kind(
         self: GriddepcontrolOperationBuilder[_rt.Unset],
-        kind: GridDepActionKind | _rt.AttributeOf[_t.Literal["nvvm.grid_dep_action"]],
+        kind: GridDepActionKind | _ty.AttributeOf[_t.Literal["nvvm.grid_dep_action"]],
     ) -> GriddepcontrolOperationBuilder[_rt.Set]:
         """Required attribute: Action kind for grid dependency control."""
         return self._set("kind", kind)
-
-    def build(
-        self: GriddepcontrolOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GriddepcontrolOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GriddepcontrolOperation(_rt.View, spec=_op_griddepcontrol):
@@ -5807,9 +5503,9 @@ class GriddepcontrolOperation(_rt.View, spec=_op_griddepcontrol):
 
 
 def griddepcontrol(
-    kind: GridDepActionKind | _rt.AttributeOf[_t.Literal["nvvm.grid_dep_action"]],
+    kind: GridDepActionKind | _ty.AttributeOf[_t.Literal["nvvm.grid_dep_action"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> GriddepcontrolOperation:
@@ -5843,23 +5539,17 @@ class Tcgen05FenceOperationBuilder(_rt.Builder, _t.Generic[_Kind], spec=_op_tcge
 
     __slots__ = ()
     _op: _t.Literal["nvvm.tcgen05.fence"]
+    build: _ty.Once[_ty.Build[Tcgen05FenceOperation], _ty.Needs[_Kind, _t.Literal["kind"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05FenceOperationBuilder) -> None: ...
 
     def kind(
         self: Tcgen05FenceOperationBuilder[_rt.Unset],
-        kind: Tcgen05FenceKind | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_fence"]],
+        kind: Tcgen05FenceKind | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_fence"]],
     ) -> Tcgen05FenceOperationBuilder[_rt.Set]:
         """Required attribute: NVVM Tcgen05 fence kind."""
         return self._set("kind", kind)
-
-    def build(
-        self: Tcgen05FenceOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Tcgen05FenceOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Tcgen05FenceOperation(_rt.View, spec=_op_tcgen05_fence):
@@ -5885,9 +5575,9 @@ class Tcgen05FenceOperation(_rt.View, spec=_op_tcgen05_fence):
 
 
 def tcgen05_fence(
-    kind: Tcgen05FenceKind | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_fence"]],
+    kind: Tcgen05FenceKind | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_fence"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Tcgen05FenceOperation:
@@ -5921,23 +5611,17 @@ class Tcgen05WaitOperationBuilder(_rt.Builder, _t.Generic[_Kind], spec=_op_tcgen
 
     __slots__ = ()
     _op: _t.Literal["nvvm.tcgen05.wait"]
+    build: _ty.Once[_ty.Build[Tcgen05WaitOperation], _ty.Needs[_Kind, _t.Literal["kind"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05WaitOperationBuilder) -> None: ...
 
     def kind(
         self: Tcgen05WaitOperationBuilder[_rt.Unset],
-        kind: Tcgen05WaitKind | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_wait"]],
+        kind: Tcgen05WaitKind | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_wait"]],
     ) -> Tcgen05WaitOperationBuilder[_rt.Set]:
         """Required attribute: NVVM Tcgen05 wait kind."""
         return self._set("kind", kind)
-
-    def build(
-        self: Tcgen05WaitOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Tcgen05WaitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Tcgen05WaitOperation(_rt.View, spec=_op_tcgen05_wait):
@@ -5963,9 +5647,9 @@ class Tcgen05WaitOperation(_rt.View, spec=_op_tcgen05_wait):
 
 
 def tcgen05_wait(
-    kind: Tcgen05WaitKind | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_wait"]],
+    kind: Tcgen05WaitKind | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_wait"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Tcgen05WaitOperation:
@@ -5999,27 +5683,21 @@ class FenceProxyOperationBuilder(_rt.Builder, _t.Generic[_Kind], spec=_op_fence_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.fence.proxy"]
+    build: _ty.Once[_ty.Build[FenceProxyOperation], _ty.Needs[_Kind, _t.Literal["kind"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FenceProxyOperationBuilder) -> None: ...
 
     def kind(
         self: FenceProxyOperationBuilder[_rt.Unset],
-        kind: ProxyKind | _rt.AttributeOf[_t.Literal["nvvm.proxy_kind"]],
+        kind: ProxyKind | _ty.AttributeOf[_t.Literal["nvvm.proxy_kind"]],
     ) -> FenceProxyOperationBuilder[_rt.Set]:
         """Required attribute: Proxy kind."""
         return self._set("kind", kind)
 
-    def space(self, space: SharedSpace | _rt.AttributeOf[_t.Literal["nvvm.shared_space"]] | None) -> _t.Self:
+    def space(self, space: SharedSpace | _ty.AttributeOf[_t.Literal["nvvm.shared_space"]] | None) -> _t.Self:
         """Optional attribute: Shared memory space."""
         return self._set("space", space)
-
-    def build(
-        self: FenceProxyOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FenceProxyOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FenceProxyOperation(_rt.View, spec=_op_fence_proxy):
@@ -6050,10 +5728,10 @@ class FenceProxyOperation(_rt.View, spec=_op_fence_proxy):
 
 
 def fence_proxy(
-    kind: ProxyKind | _rt.AttributeOf[_t.Literal["nvvm.proxy_kind"]],
+    kind: ProxyKind | _ty.AttributeOf[_t.Literal["nvvm.proxy_kind"]],
     *,
-    space: SharedSpace | _rt.AttributeOf[_t.Literal["nvvm.shared_space"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    space: SharedSpace | _ty.AttributeOf[_t.Literal["nvvm.shared_space"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FenceProxyOperation:
@@ -6089,6 +5767,7 @@ class PMEventOperationBuilder(_rt.Builder, spec=_op_pmevent):
 
     __slots__ = ()
     _op: _t.Literal["nvvm.pmevent"]
+    build: _ty.Once[_ty.Build[PMEventOperation]] = _rt.BUILD_OP
 
     def masked_event_id(self, masked_event_id: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 16-bit signless integer attribute."""
@@ -6097,10 +5776,6 @@ class PMEventOperationBuilder(_rt.Builder, spec=_op_pmevent):
     def event_id(self, event_id: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 32-bit signless integer attribute."""
         return self._set("event_id", event_id)
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> PMEventOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PMEventOperation(_rt.View, spec=_op_pmevent):
@@ -6134,7 +5809,7 @@ def pmevent(
     *,
     masked_event_id: _b.int | _ir.Attribute | None = None,
     event_id: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PMEventOperation:
@@ -6167,6 +5842,7 @@ class CpAsyncWaitGroupOperationBuilder(_rt.Builder, _t.Generic[_N], spec=_op_cp_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.cp.async.wait.group"]
+    build: _ty.Once[_ty.Build[CpAsyncWaitGroupOperation], _ty.Needs[_N, _t.Literal["n"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CpAsyncWaitGroupOperationBuilder) -> None: ...
@@ -6177,13 +5853,6 @@ class CpAsyncWaitGroupOperationBuilder(_rt.Builder, _t.Generic[_N], spec=_op_cp_
     ) -> CpAsyncWaitGroupOperationBuilder[_rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("n", n)
-
-    def build(
-        self: CpAsyncWaitGroupOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CpAsyncWaitGroupOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CpAsyncWaitGroupOperation(_rt.View, spec=_op_cp_async_wait_group):
@@ -6211,7 +5880,7 @@ class CpAsyncWaitGroupOperation(_rt.View, spec=_op_cp_async_wait_group):
 def cp_async_wait_group(
     n: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CpAsyncWaitGroupOperation:
@@ -6245,23 +5914,17 @@ class FenceSyncRestrictOperationBuilder(_rt.Builder, _t.Generic[_Order], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["nvvm.fence.sync_restrict"]
+    build: _ty.Once[_ty.Build[FenceSyncRestrictOperation], _ty.Needs[_Order, _t.Literal["order"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FenceSyncRestrictOperationBuilder) -> None: ...
 
     def order(
         self: FenceSyncRestrictOperationBuilder[_rt.Unset],
-        order: MemOrderKind | _rt.AttributeOf[_t.Literal["nvvm.mem_order"]],
+        order: MemOrderKind | _ty.AttributeOf[_t.Literal["nvvm.mem_order"]],
     ) -> FenceSyncRestrictOperationBuilder[_rt.Set]:
         """Required attribute: NVVM Memory Ordering kind."""
         return self._set("order", order)
-
-    def build(
-        self: FenceSyncRestrictOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FenceSyncRestrictOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FenceSyncRestrictOperation(_rt.View, spec=_op_fence_sync_restrict):
@@ -6287,9 +5950,9 @@ class FenceSyncRestrictOperation(_rt.View, spec=_op_fence_sync_restrict):
 
 
 def fence_sync_restrict(
-    order: MemOrderKind | _rt.AttributeOf[_t.Literal["nvvm.mem_order"]],
+    order: MemOrderKind | _ty.AttributeOf[_t.Literal["nvvm.mem_order"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FenceSyncRestrictOperation:
@@ -6325,31 +5988,25 @@ class FenceProxySyncRestrictOperationBuilder(_rt.Builder, _t.Generic[_Order], sp
 
     __slots__ = ()
     _op: _t.Literal["nvvm.fence.proxy.sync_restrict"]
+    build: _ty.Once[_ty.Build[FenceProxySyncRestrictOperation], _ty.Needs[_Order, _t.Literal["order"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FenceProxySyncRestrictOperationBuilder) -> None: ...
 
     def order(
         self: FenceProxySyncRestrictOperationBuilder[_rt.Unset],
-        order: MemOrderKind | _rt.AttributeOf[_t.Literal["nvvm.mem_order"]],
+        order: MemOrderKind | _ty.AttributeOf[_t.Literal["nvvm.mem_order"]],
     ) -> FenceProxySyncRestrictOperationBuilder[_rt.Set]:
         """Required attribute: NVVM Memory Ordering kind."""
         return self._set("order", order)
 
-    def from_proxy(self, from_proxy: ProxyKind | _rt.AttributeOf[_t.Literal["nvvm.proxy_kind"]] | None) -> _t.Self:
+    def from_proxy(self, from_proxy: ProxyKind | _ty.AttributeOf[_t.Literal["nvvm.proxy_kind"]] | None) -> _t.Self:
         """Defaulted attribute: Proxy kind."""
         return self._set("from_proxy", from_proxy)
 
-    def to_proxy(self, to_proxy: ProxyKind | _rt.AttributeOf[_t.Literal["nvvm.proxy_kind"]] | None) -> _t.Self:
+    def to_proxy(self, to_proxy: ProxyKind | _ty.AttributeOf[_t.Literal["nvvm.proxy_kind"]] | None) -> _t.Self:
         """Defaulted attribute: Proxy kind."""
         return self._set("to_proxy", to_proxy)
-
-    def build(
-        self: FenceProxySyncRestrictOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FenceProxySyncRestrictOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FenceProxySyncRestrictOperation(_rt.View, spec=_op_fence_proxy_sync_restrict):
@@ -6385,11 +6042,11 @@ class FenceProxySyncRestrictOperation(_rt.View, spec=_op_fence_proxy_sync_restri
 
 
 def fence_proxy_sync_restrict(
-    order: MemOrderKind | _rt.AttributeOf[_t.Literal["nvvm.mem_order"]],
+    order: MemOrderKind | _ty.AttributeOf[_t.Literal["nvvm.mem_order"]],
     *,
-    from_proxy: ProxyKind | _rt.AttributeOf[_t.Literal["nvvm.proxy_kind"]] | None = None,
-    to_proxy: ProxyKind | _rt.AttributeOf[_t.Literal["nvvm.proxy_kind"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    from_proxy: ProxyKind | _ty.AttributeOf[_t.Literal["nvvm.proxy_kind"]] | None = None,
+    to_proxy: ProxyKind | _ty.AttributeOf[_t.Literal["nvvm.proxy_kind"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FenceProxySyncRestrictOperation:
@@ -6413,11 +6070,11 @@ _op_read_ptx_sreg_cluster_ctaid_x = _rt.Spec(
     "nvvm.read.ptx.sreg.cluster.ctaid.x",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class BlockInClusterIdXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_cluster_ctaid_x):
+class BlockInClusterIdXOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_cluster_ctaid_x):
     """Builds `nvvm.read.ptx.sreg.cluster.ctaid.x`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclusterctaidx-nvvmblockinclusteridxop
@@ -6425,27 +6082,21 @@ class BlockInClusterIdXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.cluster.ctaid.x"]
+    build: _ty.Once[_ty.Build[BlockInClusterIdXOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockInClusterIdXOperationBuilder) -> None: ...
 
     def res(
         self: BlockInClusterIdXOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> BlockInClusterIdXOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> BlockInClusterIdXOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: BlockInClusterIdXOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BlockInClusterIdXOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BlockInClusterIdXOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_cluster_ctaid_x):
@@ -6476,10 +6127,10 @@ class BlockInClusterIdXOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut],
 
 
 def read_ptx_sreg_cluster_ctaid_x(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -6502,11 +6153,11 @@ _op_read_ptx_sreg_cluster_ctaid_y = _rt.Spec(
     "nvvm.read.ptx.sreg.cluster.ctaid.y",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class BlockInClusterIdYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_cluster_ctaid_y):
+class BlockInClusterIdYOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_cluster_ctaid_y):
     """Builds `nvvm.read.ptx.sreg.cluster.ctaid.y`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclusterctaidy-nvvmblockinclusteridyop
@@ -6514,27 +6165,21 @@ class BlockInClusterIdYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.cluster.ctaid.y"]
+    build: _ty.Once[_ty.Build[BlockInClusterIdYOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockInClusterIdYOperationBuilder) -> None: ...
 
     def res(
         self: BlockInClusterIdYOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> BlockInClusterIdYOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> BlockInClusterIdYOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: BlockInClusterIdYOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BlockInClusterIdYOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BlockInClusterIdYOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_cluster_ctaid_y):
@@ -6565,10 +6210,10 @@ class BlockInClusterIdYOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut],
 
 
 def read_ptx_sreg_cluster_ctaid_y(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -6591,11 +6236,11 @@ _op_read_ptx_sreg_cluster_ctaid_z = _rt.Spec(
     "nvvm.read.ptx.sreg.cluster.ctaid.z",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class BlockInClusterIdZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_cluster_ctaid_z):
+class BlockInClusterIdZOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_cluster_ctaid_z):
     """Builds `nvvm.read.ptx.sreg.cluster.ctaid.z`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclusterctaidz-nvvmblockinclusteridzop
@@ -6603,27 +6248,21 @@ class BlockInClusterIdZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.cluster.ctaid.z"]
+    build: _ty.Once[_ty.Build[BlockInClusterIdZOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockInClusterIdZOperationBuilder) -> None: ...
 
     def res(
         self: BlockInClusterIdZOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> BlockInClusterIdZOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> BlockInClusterIdZOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: BlockInClusterIdZOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BlockInClusterIdZOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BlockInClusterIdZOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_cluster_ctaid_z):
@@ -6654,10 +6293,10 @@ class BlockInClusterIdZOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut],
 
 
 def read_ptx_sreg_cluster_ctaid_z(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -6680,11 +6319,11 @@ _op_read_ptx_sreg_cluster_ctarank = _rt.Spec(
     "nvvm.read.ptx.sreg.cluster.ctarank",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ClusterIdOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_cluster_ctarank):
+class ClusterIdOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_cluster_ctarank):
     """Builds `nvvm.read.ptx.sreg.cluster.ctarank`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclusterctarank-nvvmclusteridop
@@ -6692,27 +6331,21 @@ class ClusterIdOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.cluster.ctarank"]
+    build: _ty.Once[_ty.Build[ClusterIdOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterIdOperationBuilder) -> None: ...
 
     def res(
         self: ClusterIdOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ClusterIdOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ClusterIdOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: ClusterIdOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ClusterIdOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ClusterIdOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_cluster_ctarank):
@@ -6743,10 +6376,10 @@ class ClusterIdOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def read_ptx_sreg_cluster_ctarank(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -6769,11 +6402,11 @@ _op_read_ptx_sreg_cluster_nctaid_x = _rt.Spec(
     "nvvm.read.ptx.sreg.cluster.nctaid.x",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ClusterDimBlocksXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_cluster_nctaid_x):
+class ClusterDimBlocksXOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_cluster_nctaid_x):
     """Builds `nvvm.read.ptx.sreg.cluster.nctaid.x`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclusternctaidx-nvvmclusterdimblocksxop
@@ -6781,27 +6414,21 @@ class ClusterDimBlocksXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.cluster.nctaid.x"]
+    build: _ty.Once[_ty.Build[ClusterDimBlocksXOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterDimBlocksXOperationBuilder) -> None: ...
 
     def res(
         self: ClusterDimBlocksXOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ClusterDimBlocksXOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ClusterDimBlocksXOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: ClusterDimBlocksXOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ClusterDimBlocksXOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ClusterDimBlocksXOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_cluster_nctaid_x):
@@ -6832,10 +6459,10 @@ class ClusterDimBlocksXOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut],
 
 
 def read_ptx_sreg_cluster_nctaid_x(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -6858,11 +6485,11 @@ _op_read_ptx_sreg_cluster_nctaid_y = _rt.Spec(
     "nvvm.read.ptx.sreg.cluster.nctaid.y",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ClusterDimBlocksYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_cluster_nctaid_y):
+class ClusterDimBlocksYOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_cluster_nctaid_y):
     """Builds `nvvm.read.ptx.sreg.cluster.nctaid.y`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclusternctaidy-nvvmclusterdimblocksyop
@@ -6870,27 +6497,21 @@ class ClusterDimBlocksYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.cluster.nctaid.y"]
+    build: _ty.Once[_ty.Build[ClusterDimBlocksYOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterDimBlocksYOperationBuilder) -> None: ...
 
     def res(
         self: ClusterDimBlocksYOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ClusterDimBlocksYOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ClusterDimBlocksYOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: ClusterDimBlocksYOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ClusterDimBlocksYOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ClusterDimBlocksYOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_cluster_nctaid_y):
@@ -6921,10 +6542,10 @@ class ClusterDimBlocksYOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut],
 
 
 def read_ptx_sreg_cluster_nctaid_y(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -6947,11 +6568,11 @@ _op_read_ptx_sreg_cluster_nctaid_z = _rt.Spec(
     "nvvm.read.ptx.sreg.cluster.nctaid.z",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ClusterDimBlocksZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_cluster_nctaid_z):
+class ClusterDimBlocksZOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_cluster_nctaid_z):
     """Builds `nvvm.read.ptx.sreg.cluster.nctaid.z`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclusternctaidz-nvvmclusterdimblockszop
@@ -6959,27 +6580,21 @@ class ClusterDimBlocksZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.cluster.nctaid.z"]
+    build: _ty.Once[_ty.Build[ClusterDimBlocksZOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterDimBlocksZOperationBuilder) -> None: ...
 
     def res(
         self: ClusterDimBlocksZOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ClusterDimBlocksZOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ClusterDimBlocksZOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: ClusterDimBlocksZOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ClusterDimBlocksZOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ClusterDimBlocksZOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_cluster_nctaid_z):
@@ -7010,10 +6625,10 @@ class ClusterDimBlocksZOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut],
 
 
 def read_ptx_sreg_cluster_nctaid_z(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -7036,11 +6651,11 @@ _op_read_ptx_sreg_cluster_nctarank = _rt.Spec(
     "nvvm.read.ptx.sreg.cluster.nctarank",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ClusterDimOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_cluster_nctarank):
+class ClusterDimOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_cluster_nctarank):
     """Builds `nvvm.read.ptx.sreg.cluster.nctarank`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclusternctarank-nvvmclusterdimop
@@ -7048,27 +6663,21 @@ class ClusterDimOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_pt
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.cluster.nctarank"]
+    build: _ty.Once[_ty.Build[ClusterDimOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterDimOperationBuilder) -> None: ...
 
     def res(
         self: ClusterDimOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ClusterDimOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ClusterDimOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: ClusterDimOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ClusterDimOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ClusterDimOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_cluster_nctarank):
@@ -7099,10 +6708,10 @@ class ClusterDimOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def read_ptx_sreg_cluster_nctarank(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -7125,11 +6734,11 @@ _op_read_ptx_sreg_clusterid_x = _rt.Spec(
     "nvvm.read.ptx.sreg.clusterid.x",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ClusterIdXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_clusterid_x):
+class ClusterIdXOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_clusterid_x):
     """Builds `nvvm.read.ptx.sreg.clusterid.x`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclusteridx-nvvmclusteridxop
@@ -7137,27 +6746,21 @@ class ClusterIdXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_pt
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.clusterid.x"]
+    build: _ty.Once[_ty.Build[ClusterIdXOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterIdXOperationBuilder) -> None: ...
 
     def res(
         self: ClusterIdXOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ClusterIdXOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ClusterIdXOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: ClusterIdXOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ClusterIdXOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ClusterIdXOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_clusterid_x):
@@ -7188,10 +6791,10 @@ class ClusterIdXOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def read_ptx_sreg_clusterid_x(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -7214,11 +6817,11 @@ _op_read_ptx_sreg_clusterid_y = _rt.Spec(
     "nvvm.read.ptx.sreg.clusterid.y",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ClusterIdYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_clusterid_y):
+class ClusterIdYOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_clusterid_y):
     """Builds `nvvm.read.ptx.sreg.clusterid.y`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclusteridy-nvvmclusteridyop
@@ -7226,27 +6829,21 @@ class ClusterIdYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_pt
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.clusterid.y"]
+    build: _ty.Once[_ty.Build[ClusterIdYOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterIdYOperationBuilder) -> None: ...
 
     def res(
         self: ClusterIdYOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ClusterIdYOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ClusterIdYOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: ClusterIdYOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ClusterIdYOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ClusterIdYOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_clusterid_y):
@@ -7277,10 +6874,10 @@ class ClusterIdYOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def read_ptx_sreg_clusterid_y(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -7303,11 +6900,11 @@ _op_read_ptx_sreg_clusterid_z = _rt.Spec(
     "nvvm.read.ptx.sreg.clusterid.z",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ClusterIdZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_clusterid_z):
+class ClusterIdZOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_clusterid_z):
     """Builds `nvvm.read.ptx.sreg.clusterid.z`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclusteridz-nvvmclusteridzop
@@ -7315,27 +6912,21 @@ class ClusterIdZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_pt
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.clusterid.z"]
+    build: _ty.Once[_ty.Build[ClusterIdZOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterIdZOperationBuilder) -> None: ...
 
     def res(
         self: ClusterIdZOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ClusterIdZOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ClusterIdZOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: ClusterIdZOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ClusterIdZOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ClusterIdZOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_clusterid_z):
@@ -7366,10 +6957,10 @@ class ClusterIdZOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def read_ptx_sreg_clusterid_z(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -7392,11 +6983,11 @@ _op_read_ptx_sreg_ctaid_x = _rt.Spec(
     "nvvm.read.ptx.sreg.ctaid.x",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class BlockIdXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_ctaid_x):
+class BlockIdXOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_ctaid_x):
     """Builds `nvvm.read.ptx.sreg.ctaid.x`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregctaidx-nvvmblockidxop
@@ -7404,27 +6995,21 @@ class BlockIdXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.ctaid.x"]
+    build: _ty.Once[_ty.Build[BlockIdXOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockIdXOperationBuilder) -> None: ...
 
     def res(
         self: BlockIdXOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> BlockIdXOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> BlockIdXOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: BlockIdXOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BlockIdXOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BlockIdXOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_ctaid_x):
@@ -7455,10 +7040,10 @@ class BlockIdXOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_ctaid_x(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -7481,11 +7066,11 @@ _op_read_ptx_sreg_ctaid_y = _rt.Spec(
     "nvvm.read.ptx.sreg.ctaid.y",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class BlockIdYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_ctaid_y):
+class BlockIdYOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_ctaid_y):
     """Builds `nvvm.read.ptx.sreg.ctaid.y`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregctaidy-nvvmblockidyop
@@ -7493,27 +7078,21 @@ class BlockIdYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.ctaid.y"]
+    build: _ty.Once[_ty.Build[BlockIdYOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockIdYOperationBuilder) -> None: ...
 
     def res(
         self: BlockIdYOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> BlockIdYOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> BlockIdYOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: BlockIdYOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BlockIdYOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BlockIdYOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_ctaid_y):
@@ -7544,10 +7123,10 @@ class BlockIdYOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_ctaid_y(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -7570,11 +7149,11 @@ _op_read_ptx_sreg_ctaid_z = _rt.Spec(
     "nvvm.read.ptx.sreg.ctaid.z",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class BlockIdZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_ctaid_z):
+class BlockIdZOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_ctaid_z):
     """Builds `nvvm.read.ptx.sreg.ctaid.z`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregctaidz-nvvmblockidzop
@@ -7582,27 +7161,21 @@ class BlockIdZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.ctaid.z"]
+    build: _ty.Once[_ty.Build[BlockIdZOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockIdZOperationBuilder) -> None: ...
 
     def res(
         self: BlockIdZOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> BlockIdZOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> BlockIdZOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: BlockIdZOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BlockIdZOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BlockIdZOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_ctaid_z):
@@ -7633,10 +7206,10 @@ class BlockIdZOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_ctaid_z(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -7659,12 +7232,12 @@ _op_read_ptx_sreg_gridid = _rt.Spec(
     "nvvm.read.ptx.sreg.gridid",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class GridIdOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_gridid):
+class GridIdOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_gridid):
     """Builds `nvvm.read.ptx.sreg.gridid`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsreggridid-nvvmgrididop
@@ -7672,27 +7245,21 @@ class GridIdOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sr
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.gridid"]
+    build: _ty.Once[_ty.Build[GridIdOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridIdOperationBuilder) -> None: ...
 
     def res(
         self: GridIdOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> GridIdOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> GridIdOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: GridIdOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GridIdOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GridIdOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_gridid):
@@ -7723,10 +7290,10 @@ class GridIdOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_r
 
 
 def read_ptx_sreg_gridid(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -7749,11 +7316,11 @@ _op_read_ptx_sreg_laneid = _rt.Spec(
     "nvvm.read.ptx.sreg.laneid",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class LaneIdOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_laneid):
+class LaneIdOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_laneid):
     """Builds `nvvm.read.ptx.sreg.laneid`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsreglaneid-nvvmlaneidop
@@ -7761,27 +7328,21 @@ class LaneIdOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sr
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.laneid"]
+    build: _ty.Once[_ty.Build[LaneIdOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LaneIdOperationBuilder) -> None: ...
 
     def res(
         self: LaneIdOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> LaneIdOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> LaneIdOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: LaneIdOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LaneIdOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LaneIdOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_laneid):
@@ -7812,10 +7373,10 @@ class LaneIdOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_r
 
 
 def read_ptx_sreg_laneid(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -7838,11 +7399,11 @@ _op_read_ptx_sreg_nclusterid_x = _rt.Spec(
     "nvvm.read.ptx.sreg.nclusterid.x",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ClusterDimXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_nclusterid_x):
+class ClusterDimXOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_nclusterid_x):
     """Builds `nvvm.read.ptx.sreg.nclusterid.x`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregnclusteridx-nvvmclusterdimxop
@@ -7850,27 +7411,21 @@ class ClusterDimXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_p
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.nclusterid.x"]
+    build: _ty.Once[_ty.Build[ClusterDimXOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterDimXOperationBuilder) -> None: ...
 
     def res(
         self: ClusterDimXOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ClusterDimXOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ClusterDimXOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: ClusterDimXOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ClusterDimXOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ClusterDimXOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_nclusterid_x):
@@ -7901,10 +7456,10 @@ class ClusterDimXOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=
 
 
 def read_ptx_sreg_nclusterid_x(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -7927,11 +7482,11 @@ _op_read_ptx_sreg_nclusterid_y = _rt.Spec(
     "nvvm.read.ptx.sreg.nclusterid.y",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ClusterDimYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_nclusterid_y):
+class ClusterDimYOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_nclusterid_y):
     """Builds `nvvm.read.ptx.sreg.nclusterid.y`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregnclusteridy-nvvmclusterdimyop
@@ -7939,27 +7494,21 @@ class ClusterDimYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_p
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.nclusterid.y"]
+    build: _ty.Once[_ty.Build[ClusterDimYOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterDimYOperationBuilder) -> None: ...
 
     def res(
         self: ClusterDimYOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ClusterDimYOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ClusterDimYOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: ClusterDimYOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ClusterDimYOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ClusterDimYOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_nclusterid_y):
@@ -7990,10 +7539,10 @@ class ClusterDimYOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=
 
 
 def read_ptx_sreg_nclusterid_y(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -8016,11 +7565,11 @@ _op_read_ptx_sreg_nclusterid_z = _rt.Spec(
     "nvvm.read.ptx.sreg.nclusterid.z",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ClusterDimZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_nclusterid_z):
+class ClusterDimZOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_nclusterid_z):
     """Builds `nvvm.read.ptx.sreg.nclusterid.z`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregnclusteridz-nvvmclusterdimzop
@@ -8028,27 +7577,21 @@ class ClusterDimZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_p
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.nclusterid.z"]
+    build: _ty.Once[_ty.Build[ClusterDimZOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterDimZOperationBuilder) -> None: ...
 
     def res(
         self: ClusterDimZOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ClusterDimZOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ClusterDimZOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: ClusterDimZOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ClusterDimZOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ClusterDimZOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_nclusterid_z):
@@ -8079,10 +7622,10 @@ class ClusterDimZOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=
 
 
 def read_ptx_sreg_nclusterid_z(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -8105,11 +7648,11 @@ _op_read_ptx_sreg_nctaid_x = _rt.Spec(
     "nvvm.read.ptx.sreg.nctaid.x",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class GridDimXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_nctaid_x):
+class GridDimXOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_nctaid_x):
     """Builds `nvvm.read.ptx.sreg.nctaid.x`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregnctaidx-nvvmgriddimxop
@@ -8117,27 +7660,21 @@ class GridDimXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.nctaid.x"]
+    build: _ty.Once[_ty.Build[GridDimXOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridDimXOperationBuilder) -> None: ...
 
     def res(
         self: GridDimXOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> GridDimXOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> GridDimXOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: GridDimXOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GridDimXOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GridDimXOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_nctaid_x):
@@ -8168,10 +7705,10 @@ class GridDimXOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_nctaid_x(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -8194,11 +7731,11 @@ _op_read_ptx_sreg_nctaid_y = _rt.Spec(
     "nvvm.read.ptx.sreg.nctaid.y",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class GridDimYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_nctaid_y):
+class GridDimYOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_nctaid_y):
     """Builds `nvvm.read.ptx.sreg.nctaid.y`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregnctaidy-nvvmgriddimyop
@@ -8206,27 +7743,21 @@ class GridDimYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.nctaid.y"]
+    build: _ty.Once[_ty.Build[GridDimYOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridDimYOperationBuilder) -> None: ...
 
     def res(
         self: GridDimYOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> GridDimYOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> GridDimYOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: GridDimYOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GridDimYOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GridDimYOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_nctaid_y):
@@ -8257,10 +7788,10 @@ class GridDimYOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_nctaid_y(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -8283,11 +7814,11 @@ _op_read_ptx_sreg_nctaid_z = _rt.Spec(
     "nvvm.read.ptx.sreg.nctaid.z",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class GridDimZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_nctaid_z):
+class GridDimZOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_nctaid_z):
     """Builds `nvvm.read.ptx.sreg.nctaid.z`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregnctaidz-nvvmgriddimzop
@@ -8295,27 +7826,21 @@ class GridDimZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.nctaid.z"]
+    build: _ty.Once[_ty.Build[GridDimZOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridDimZOperationBuilder) -> None: ...
 
     def res(
         self: GridDimZOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> GridDimZOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> GridDimZOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: GridDimZOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GridDimZOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GridDimZOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_nctaid_z):
@@ -8346,10 +7871,10 @@ class GridDimZOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_nctaid_z(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -8372,12 +7897,12 @@ _op_read_ptx_sreg_nsmid = _rt.Spec(
     "nvvm.read.ptx.sreg.nsmid",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class SmDimOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_nsmid):
+class SmDimOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_nsmid):
     """Builds `nvvm.read.ptx.sreg.nsmid`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregnsmid-nvvmsmdimop
@@ -8385,27 +7910,21 @@ class SmDimOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sre
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.nsmid"]
+    build: _ty.Once[_ty.Build[SmDimOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmDimOperationBuilder) -> None: ...
 
     def res(
         self: SmDimOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> SmDimOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> SmDimOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: SmDimOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SmDimOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SmDimOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_nsmid):
@@ -8436,10 +7955,10 @@ class SmDimOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_re
 
 
 def read_ptx_sreg_nsmid(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -8462,11 +7981,11 @@ _op_read_ptx_sreg_ntid_x = _rt.Spec(
     "nvvm.read.ptx.sreg.ntid.x",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class BlockDimXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_ntid_x):
+class BlockDimXOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_ntid_x):
     """Builds `nvvm.read.ptx.sreg.ntid.x`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregntidx-nvvmblockdimxop
@@ -8474,27 +7993,21 @@ class BlockDimXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.ntid.x"]
+    build: _ty.Once[_ty.Build[BlockDimXOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockDimXOperationBuilder) -> None: ...
 
     def res(
         self: BlockDimXOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> BlockDimXOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> BlockDimXOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: BlockDimXOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BlockDimXOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BlockDimXOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_ntid_x):
@@ -8525,10 +8038,10 @@ class BlockDimXOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def read_ptx_sreg_ntid_x(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -8551,11 +8064,11 @@ _op_read_ptx_sreg_ntid_y = _rt.Spec(
     "nvvm.read.ptx.sreg.ntid.y",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class BlockDimYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_ntid_y):
+class BlockDimYOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_ntid_y):
     """Builds `nvvm.read.ptx.sreg.ntid.y`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregntidy-nvvmblockdimyop
@@ -8563,27 +8076,21 @@ class BlockDimYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.ntid.y"]
+    build: _ty.Once[_ty.Build[BlockDimYOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockDimYOperationBuilder) -> None: ...
 
     def res(
         self: BlockDimYOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> BlockDimYOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> BlockDimYOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: BlockDimYOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BlockDimYOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BlockDimYOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_ntid_y):
@@ -8614,10 +8121,10 @@ class BlockDimYOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def read_ptx_sreg_ntid_y(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -8640,11 +8147,11 @@ _op_read_ptx_sreg_ntid_z = _rt.Spec(
     "nvvm.read.ptx.sreg.ntid.z",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class BlockDimZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_ntid_z):
+class BlockDimZOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_ntid_z):
     """Builds `nvvm.read.ptx.sreg.ntid.z`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregntidz-nvvmblockdimzop
@@ -8652,27 +8159,21 @@ class BlockDimZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.ntid.z"]
+    build: _ty.Once[_ty.Build[BlockDimZOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockDimZOperationBuilder) -> None: ...
 
     def res(
         self: BlockDimZOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> BlockDimZOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> BlockDimZOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: BlockDimZOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BlockDimZOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BlockDimZOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_ntid_z):
@@ -8703,10 +8204,10 @@ class BlockDimZOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def read_ptx_sreg_ntid_z(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -8729,12 +8230,12 @@ _op_read_ptx_sreg_nwarpid = _rt.Spec(
     "nvvm.read.ptx.sreg.nwarpid",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class WarpDimOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_nwarpid):
+class WarpDimOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_nwarpid):
     """Builds `nvvm.read.ptx.sreg.nwarpid`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregnwarpid-nvvmwarpdimop
@@ -8742,27 +8243,21 @@ class WarpDimOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_s
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.nwarpid"]
+    build: _ty.Once[_ty.Build[WarpDimOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WarpDimOperationBuilder) -> None: ...
 
     def res(
         self: WarpDimOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> WarpDimOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> WarpDimOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: WarpDimOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WarpDimOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WarpDimOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_nwarpid):
@@ -8793,10 +8288,10 @@ class WarpDimOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def read_ptx_sreg_nwarpid(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -8819,12 +8314,12 @@ _op_read_ptx_sreg_smid = _rt.Spec(
     "nvvm.read.ptx.sreg.smid",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class SmIdOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_smid):
+class SmIdOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_smid):
     """Builds `nvvm.read.ptx.sreg.smid`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregsmid-nvvmsmidop
@@ -8832,27 +8327,21 @@ class SmIdOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.smid"]
+    build: _ty.Once[_ty.Build[SmIdOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmIdOperationBuilder) -> None: ...
 
     def res(
         self: SmIdOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> SmIdOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> SmIdOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: SmIdOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SmIdOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SmIdOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_smid):
@@ -8883,10 +8372,10 @@ class SmIdOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_rea
 
 
 def read_ptx_sreg_smid(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -8909,11 +8398,11 @@ _op_read_ptx_sreg_tid_x = _rt.Spec(
     "nvvm.read.ptx.sreg.tid.x",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ThreadIdXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_tid_x):
+class ThreadIdXOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_tid_x):
     """Builds `nvvm.read.ptx.sreg.tid.x`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregtidx-nvvmthreadidxop
@@ -8921,27 +8410,21 @@ class ThreadIdXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.tid.x"]
+    build: _ty.Once[_ty.Build[ThreadIdXOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ThreadIdXOperationBuilder) -> None: ...
 
     def res(
         self: ThreadIdXOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ThreadIdXOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ThreadIdXOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: ThreadIdXOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ThreadIdXOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ThreadIdXOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_tid_x):
@@ -8972,10 +8455,10 @@ class ThreadIdXOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def read_ptx_sreg_tid_x(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -8998,11 +8481,11 @@ _op_read_ptx_sreg_tid_y = _rt.Spec(
     "nvvm.read.ptx.sreg.tid.y",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ThreadIdYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_tid_y):
+class ThreadIdYOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_tid_y):
     """Builds `nvvm.read.ptx.sreg.tid.y`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregtidy-nvvmthreadidyop
@@ -9010,27 +8493,21 @@ class ThreadIdYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.tid.y"]
+    build: _ty.Once[_ty.Build[ThreadIdYOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ThreadIdYOperationBuilder) -> None: ...
 
     def res(
         self: ThreadIdYOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ThreadIdYOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ThreadIdYOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: ThreadIdYOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ThreadIdYOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ThreadIdYOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_tid_y):
@@ -9061,10 +8538,10 @@ class ThreadIdYOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def read_ptx_sreg_tid_y(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -9087,11 +8564,11 @@ _op_read_ptx_sreg_tid_z = _rt.Spec(
     "nvvm.read.ptx.sreg.tid.z",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ThreadIdZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_tid_z):
+class ThreadIdZOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_tid_z):
     """Builds `nvvm.read.ptx.sreg.tid.z`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregtidz-nvvmthreadidzop
@@ -9099,27 +8576,21 @@ class ThreadIdZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.tid.z"]
+    build: _ty.Once[_ty.Build[ThreadIdZOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ThreadIdZOperationBuilder) -> None: ...
 
     def res(
         self: ThreadIdZOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ThreadIdZOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ThreadIdZOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: ThreadIdZOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ThreadIdZOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ThreadIdZOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_tid_z):
@@ -9150,10 +8621,10 @@ class ThreadIdZOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def read_ptx_sreg_tid_z(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -9176,12 +8647,12 @@ _op_read_ptx_sreg_warpid = _rt.Spec(
     "nvvm.read.ptx.sreg.warpid",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class WarpIdOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_warpid):
+class WarpIdOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_warpid):
     """Builds `nvvm.read.ptx.sreg.warpid`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregwarpid-nvvmwarpidop
@@ -9189,27 +8660,21 @@ class WarpIdOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sr
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.warpid"]
+    build: _ty.Once[_ty.Build[WarpIdOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WarpIdOperationBuilder) -> None: ...
 
     def res(
         self: WarpIdOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> WarpIdOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> WarpIdOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: WarpIdOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WarpIdOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WarpIdOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_warpid):
@@ -9240,10 +8705,10 @@ class WarpIdOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_r
 
 
 def read_ptx_sreg_warpid(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -9266,11 +8731,11 @@ _op_read_ptx_sreg_warpsize = _rt.Spec(
     "nvvm.read.ptx.sreg.warpsize",
     _rt.ResultField("res", _is_llvm_dialect_compatible_type),
     _rt.AttributeField("range", ("opaque", "ConstantRangeAttr", "#llvm.constant_range"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class WarpSizeOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg_warpsize):
+class WarpSizeOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_read_ptx_sreg_warpsize):
     """Builds `nvvm.read.ptx.sreg.warpsize`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregwarpsize-nvvmwarpsizeop
@@ -9278,27 +8743,21 @@ class WarpSizeOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.read.ptx.sreg.warpsize"]
+    build: _ty.Once[_ty.Build[WarpSizeOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WarpSizeOperationBuilder) -> None: ...
 
     def res(
         self: WarpSizeOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> WarpSizeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> WarpSizeOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
-
-    def build(
-        self: WarpSizeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WarpSizeOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WarpSizeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_read_ptx_sreg_warpsize):
@@ -9329,10 +8788,10 @@ class WarpSizeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def read_ptx_sreg_warpsize(
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -9367,6 +8826,7 @@ class SetMaxRegisterOperationBuilder(_rt.Builder, _t.Generic[_RegCount, _Action]
 
     __slots__ = ()
     _op: _t.Literal["nvvm.setmaxregister"]
+    build: _ty.Once[_ty.Build[SetMaxRegisterOperation], _ty.Needs[_RegCount, _t.Literal["reg_count"], _ty.Needs[_Action, _t.Literal["action"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SetMaxRegisterOperationBuilder) -> None: ...
@@ -9380,17 +8840,10 @@ class SetMaxRegisterOperationBuilder(_rt.Builder, _t.Generic[_RegCount, _Action]
 
     def action(
         self: SetMaxRegisterOperationBuilder[_RegCount, _rt.Unset],
-        action: SetMaxRegisterAction | _rt.AttributeOf[_t.Literal["nvvm.action"]],
+        action: SetMaxRegisterAction | _ty.AttributeOf[_t.Literal["nvvm.action"]],
     ) -> SetMaxRegisterOperationBuilder[_RegCount, _rt.Set]:
         """Required attribute: NVVM set max register action."""
         return self._set("action", action)
-
-    def build(
-        self: SetMaxRegisterOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SetMaxRegisterOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SetMaxRegisterOperation(_rt.View, spec=_op_setmaxregister):
@@ -9422,9 +8875,9 @@ class SetMaxRegisterOperation(_rt.View, spec=_op_setmaxregister):
 
 def setmaxregister(
     reg_count: _b.int | _ir.Attribute,
-    action: SetMaxRegisterAction | _rt.AttributeOf[_t.Literal["nvvm.action"]],
+    action: SetMaxRegisterAction | _ty.AttributeOf[_t.Literal["nvvm.action"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SetMaxRegisterOperation:
@@ -9458,23 +8911,17 @@ class MembarOperationBuilder(_rt.Builder, _t.Generic[_Scope], spec=_op_memory_ba
 
     __slots__ = ()
     _op: _t.Literal["nvvm.memory.barrier"]
+    build: _ty.Once[_ty.Build[MembarOperation], _ty.Needs[_Scope, _t.Literal["scope"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MembarOperationBuilder) -> None: ...
 
     def scope(
         self: MembarOperationBuilder[_rt.Unset],
-        scope: MemScopeKind | _rt.AttributeOf[_t.Literal["nvvm.mem_scope"]],
+        scope: MemScopeKind | _ty.AttributeOf[_t.Literal["nvvm.mem_scope"]],
     ) -> MembarOperationBuilder[_rt.Set]:
         """Required attribute: NVVM Memory Scope kind."""
         return self._set("scope", scope)
-
-    def build(
-        self: MembarOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MembarOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MembarOperation(_rt.View, spec=_op_memory_barrier):
@@ -9500,9 +8947,9 @@ class MembarOperation(_rt.View, spec=_op_memory_barrier):
 
 
 def memory_barrier(
-    scope: MemScopeKind | _rt.AttributeOf[_t.Literal["nvvm.mem_scope"]],
+    scope: MemScopeKind | _ty.AttributeOf[_t.Literal["nvvm.mem_scope"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MembarOperation:
@@ -9538,31 +8985,25 @@ class FenceProxyReleaseOperationBuilder(_rt.Builder, _t.Generic[_Scope], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["nvvm.fence.proxy.release"]
+    build: _ty.Once[_ty.Build[FenceProxyReleaseOperation], _ty.Needs[_Scope, _t.Literal["scope"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FenceProxyReleaseOperationBuilder) -> None: ...
 
     def scope(
         self: FenceProxyReleaseOperationBuilder[_rt.Unset],
-        scope: MemScopeKind | _rt.AttributeOf[_t.Literal["nvvm.mem_scope"]],
+        scope: MemScopeKind | _ty.AttributeOf[_t.Literal["nvvm.mem_scope"]],
     ) -> FenceProxyReleaseOperationBuilder[_rt.Set]:
         """Required attribute: NVVM Memory Scope kind."""
         return self._set("scope", scope)
 
-    def from_proxy(self, from_proxy: ProxyKind | _rt.AttributeOf[_t.Literal["nvvm.proxy_kind"]] | None) -> _t.Self:
+    def from_proxy(self, from_proxy: ProxyKind | _ty.AttributeOf[_t.Literal["nvvm.proxy_kind"]] | None) -> _t.Self:
         """Defaulted attribute: Proxy kind."""
         return self._set("from_proxy", from_proxy)
 
-    def to_proxy(self, to_proxy: ProxyKind | _rt.AttributeOf[_t.Literal["nvvm.proxy_kind"]] | None) -> _t.Self:
+    def to_proxy(self, to_proxy: ProxyKind | _ty.AttributeOf[_t.Literal["nvvm.proxy_kind"]] | None) -> _t.Self:
         """Defaulted attribute: Proxy kind."""
         return self._set("to_proxy", to_proxy)
-
-    def build(
-        self: FenceProxyReleaseOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FenceProxyReleaseOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FenceProxyReleaseOperation(_rt.View, spec=_op_fence_proxy_release):
@@ -9598,11 +9039,11 @@ class FenceProxyReleaseOperation(_rt.View, spec=_op_fence_proxy_release):
 
 
 def fence_proxy_release(
-    scope: MemScopeKind | _rt.AttributeOf[_t.Literal["nvvm.mem_scope"]],
+    scope: MemScopeKind | _ty.AttributeOf[_t.Literal["nvvm.mem_scope"]],
     *,
-    from_proxy: ProxyKind | _rt.AttributeOf[_t.Literal["nvvm.proxy_kind"]] | None = None,
-    to_proxy: ProxyKind | _rt.AttributeOf[_t.Literal["nvvm.proxy_kind"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    from_proxy: ProxyKind | _ty.AttributeOf[_t.Literal["nvvm.proxy_kind"]] | None = None,
+    to_proxy: ProxyKind | _ty.AttributeOf[_t.Literal["nvvm.proxy_kind"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FenceProxyReleaseOperation:
@@ -9633,7 +9074,7 @@ _op_convert_f16x2_to_f8x2 = _rt.Spec(
 )
 
 
-class ConvertF16x2ToF8x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _DstTy], spec=_op_convert_f16x2_to_f8x2):
+class ConvertF16x2ToF8x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _DstTy, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_convert_f16x2_to_f8x2):
     """Builds `nvvm.convert.f16x2.to.f8x2`. Requires dst, a, dst_ty.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf16x2tof8x2-nvvmconvertf16x2tof8x2op
@@ -9641,21 +9082,22 @@ class ConvertF16x2ToF8x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _DstT
 
     __slots__ = ()
     _op: _t.Literal["nvvm.convert.f16x2.to.f8x2"]
+    build: _ty.Once[_ty.Build[ConvertF16x2ToF8x2Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_A, _t.Literal["a"], _ty.Needs[_DstTy, _t.Literal["dst_ty"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF16x2ToF8x2OperationBuilder) -> None: ...
 
     def dst(
         self: ConvertF16x2ToF8x2OperationBuilder[_rt.Unset, _A, _DstTy],
-        dst: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ConvertF16x2ToF8x2OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _A, _DstTy]:
+        dst: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ConvertF16x2ToF8x2OperationBuilder[_rt.Set, _A, _DstTy, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: 16-bit signless integer or vector of 8-bit signless integer values of length 2."""
         return self._set("dst", dst)
 
     def a(
-        self: ConvertF16x2ToF8x2OperationBuilder[_Dst, _rt.Unset, _DstTy],
-        a: _rt.Operand[_rt.VectorKind],
-    ) -> ConvertF16x2ToF8x2OperationBuilder[_Dst, _rt.Set, _DstTy]:
+        self: ConvertF16x2ToF8x2OperationBuilder[_Dst, _rt.Unset, _DstTy, _BuiltKind, _BuiltElement, _BuiltShape],
+        a: _ty.Container[_ty.VectorKind, _ty.F16Element],
+    ) -> ConvertF16x2ToF8x2OperationBuilder[_Dst, _rt.Set, _DstTy, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: vector of 16-bit float values of length 2."""
         return self._set("a", a)
 
@@ -9664,18 +9106,11 @@ class ConvertF16x2ToF8x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _DstT
         return self._set("relu", relu)
 
     def dst_ty(
-        self: ConvertF16x2ToF8x2OperationBuilder[_Dst, _A, _rt.Unset],
-        dst_ty: _rt.TypeLike | _ir.Attribute,
-    ) -> ConvertF16x2ToF8x2OperationBuilder[_Dst, _A, _rt.Set]:
+        self: ConvertF16x2ToF8x2OperationBuilder[_Dst, _A, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        dst_ty: _ty.TypeLike | _ir.Attribute,
+    ) -> ConvertF16x2ToF8x2OperationBuilder[_Dst, _A, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("dst_ty", dst_ty)
-
-    def build(
-        self: ConvertF16x2ToF8x2OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertF16x2ToF8x2Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConvertF16x2ToF8x2Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_convert_f16x2_to_f8x2):
@@ -9700,7 +9135,7 @@ class ConvertF16x2ToF8x2Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut]
         return self._get("dst")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.VectorKind]:
+    def a(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 16-bit float values of length 2."""
         return self._get("a")
 
@@ -9710,18 +9145,18 @@ class ConvertF16x2ToF8x2Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut]
         return self._get("relu")
 
     @_b.property
-    def dst_ty(self) -> _ir.Type:
+    def dst_ty(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("dst_ty")
 
 
 def convert_f16x2_to_f8x2(
-    a: _rt.Operand[_rt.VectorKind],
-    dst_ty: _rt.TypeLike | _ir.Attribute,
-    dst: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    a: _ty.Container[_ty.VectorKind, _ty.F16Element],
+    dst_ty: _ty.TypeLike | _ir.Attribute,
+    dst: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
     relu: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -9754,7 +9189,7 @@ _op_convert_bf16x2_to_f8x2 = _rt.Spec(
 )
 
 
-class ConvertBF16x2ToF8x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _DstTy], spec=_op_convert_bf16x2_to_f8x2):
+class ConvertBF16x2ToF8x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _DstTy, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_convert_bf16x2_to_f8x2):
     """Builds `nvvm.convert.bf16x2.to.f8x2`. Requires dst, a, dst_ty.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertbf16x2tof8x2-nvvmconvertbf16x2tof8x2op
@@ -9762,45 +9197,39 @@ class ConvertBF16x2ToF8x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _Dst
 
     __slots__ = ()
     _op: _t.Literal["nvvm.convert.bf16x2.to.f8x2"]
+    build: _ty.Once[_ty.Build[ConvertBF16x2ToF8x2Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_A, _t.Literal["a"], _ty.Needs[_DstTy, _t.Literal["dst_ty"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertBF16x2ToF8x2OperationBuilder) -> None: ...
 
     def dst(
         self: ConvertBF16x2ToF8x2OperationBuilder[_rt.Unset, _A, _DstTy],
-        dst: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ConvertBF16x2ToF8x2OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _A, _DstTy]:
+        dst: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ConvertBF16x2ToF8x2OperationBuilder[_rt.Set, _A, _DstTy, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: 16-bit signless integer or vector of 8-bit signless integer values of length 2."""
         return self._set("dst", dst)
 
     def a(
-        self: ConvertBF16x2ToF8x2OperationBuilder[_Dst, _rt.Unset, _DstTy],
-        a: _rt.Operand[_rt.VectorKind],
-    ) -> ConvertBF16x2ToF8x2OperationBuilder[_Dst, _rt.Set, _DstTy]:
+        self: ConvertBF16x2ToF8x2OperationBuilder[_Dst, _rt.Unset, _DstTy, _BuiltKind, _BuiltElement, _BuiltShape],
+        a: _ty.Container[_ty.VectorKind, _ty.BF16Element],
+    ) -> ConvertBF16x2ToF8x2OperationBuilder[_Dst, _rt.Set, _DstTy, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: vector of bfloat16 type values of length 2."""
         return self._set("a", a)
 
-    def rnd(self, rnd: FPRoundingMode | _rt.AttributeOf[_t.Literal["nvvm.fp_rnd_mode"]] | None) -> _t.Self:
+    def rnd(self, rnd: FPRoundingMode | _ty.AttributeOf[_t.Literal["nvvm.fp_rnd_mode"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM FPRoundingMode kind."""
         return self._set("rnd", rnd)
 
-    def sat(self, sat: SaturationMode | _rt.AttributeOf[_t.Literal["nvvm.sat_mode"]] | None) -> _t.Self:
+    def sat(self, sat: SaturationMode | _ty.AttributeOf[_t.Literal["nvvm.sat_mode"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM SaturationMode kind."""
         return self._set("sat", sat)
 
     def dst_ty(
-        self: ConvertBF16x2ToF8x2OperationBuilder[_Dst, _A, _rt.Unset],
-        dst_ty: _rt.TypeLike | _ir.Attribute,
-    ) -> ConvertBF16x2ToF8x2OperationBuilder[_Dst, _A, _rt.Set]:
+        self: ConvertBF16x2ToF8x2OperationBuilder[_Dst, _A, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        dst_ty: _ty.TypeLike | _ir.Attribute,
+    ) -> ConvertBF16x2ToF8x2OperationBuilder[_Dst, _A, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("dst_ty", dst_ty)
-
-    def build(
-        self: ConvertBF16x2ToF8x2OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertBF16x2ToF8x2Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConvertBF16x2ToF8x2Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_convert_bf16x2_to_f8x2):
@@ -9825,7 +9254,7 @@ class ConvertBF16x2ToF8x2Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut
         return self._get("dst")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.VectorKind]:
+    def a(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of bfloat16 type values of length 2."""
         return self._get("a")
 
@@ -9840,19 +9269,19 @@ class ConvertBF16x2ToF8x2Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut
         return self._get("sat")
 
     @_b.property
-    def dst_ty(self) -> _ir.Type:
+    def dst_ty(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("dst_ty")
 
 
 def convert_bf16x2_to_f8x2(
-    a: _rt.Operand[_rt.VectorKind],
-    dst_ty: _rt.TypeLike | _ir.Attribute,
-    dst: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    a: _ty.Container[_ty.VectorKind, _ty.BF16Element],
+    dst_ty: _ty.TypeLike | _ir.Attribute,
+    dst: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    rnd: FPRoundingMode | _rt.AttributeOf[_t.Literal["nvvm.fp_rnd_mode"]] | None = None,
-    sat: SaturationMode | _rt.AttributeOf[_t.Literal["nvvm.sat_mode"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    rnd: FPRoundingMode | _ty.AttributeOf[_t.Literal["nvvm.fp_rnd_mode"]] | None = None,
+    sat: SaturationMode | _ty.AttributeOf[_t.Literal["nvvm.sat_mode"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -9892,37 +9321,31 @@ class MapaOperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B], spec=_op_mapa)
 
     __slots__ = ()
     _op: _t.Literal["nvvm.mapa"]
+    build: _ty.Once[_ty.Build[MapaOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_A, _t.Literal["a"], _ty.Needs[_B, _t.Literal["b"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MapaOperationBuilder) -> None: ...
 
     def res(
         self: MapaOperationBuilder[_rt.Unset, _A, _B],
-        res: _rt.TypeOf[_t.Literal["llvm.ptr"]],
+        res: _ty.TypeOf[_t.Literal["llvm.ptr"]],
     ) -> MapaOperationBuilder[_rt.Set, _A, _B]:
         """Required result: LLVM pointer in address space 0 or LLVM pointer in address space 7."""
         return self._set("res", res)
 
     def a(
         self: MapaOperationBuilder[_Res, _rt.Unset, _B],
-        a: _rt.Operand[_rt.OtherKind],
+        a: _ty.Operand[_ty.OtherKind],
     ) -> MapaOperationBuilder[_Res, _rt.Set, _B]:
         """Required operand: LLVM pointer in address space 0 or LLVM pointer in address space 3."""
         return self._set("a", a)
 
     def b(
         self: MapaOperationBuilder[_Res, _A, _rt.Unset],
-        b: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        b: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> MapaOperationBuilder[_Res, _A, _rt.Set]:
         """Required operand: 32-bit signless integer."""
         return self._set("b", b)
-
-    def build(
-        self: MapaOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MapaOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MapaOperation(_rt.ValueView, spec=_op_mapa):
@@ -9952,17 +9375,17 @@ class MapaOperation(_rt.ValueView, spec=_op_mapa):
         return self._get("a")
 
     @_b.property
-    def b(self) -> _ir.Value[_rt.IntegerKind]:
+    def b(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("b")
 
 
 def mapa(
-    a: _rt.Operand[_rt.OtherKind],
-    b: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    res: _rt.TypeOf[_t.Literal["llvm.ptr"]],
+    a: _ty.Operand[_ty.OtherKind],
+    b: _ty.Source[IntegerOfI32] | _ty.Integer,
+    res: _ty.TypeOf[_t.Literal["llvm.ptr"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -9994,7 +9417,7 @@ _op_convert_f32x2_to_f6x2 = _rt.Spec(
 )
 
 
-class ConvertF32x2ToF6x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _B, _DstTy], spec=_op_convert_f32x2_to_f6x2):
+class ConvertF32x2ToF6x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _B, _DstTy, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_convert_f32x2_to_f6x2):
     """Builds `nvvm.convert.f32x2.to.f6x2`. Requires dst, a, b, dst_ty.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf32x2tof6x2-nvvmconvertf32x2tof6x2op
@@ -10002,28 +9425,29 @@ class ConvertF32x2ToF6x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _B, _
 
     __slots__ = ()
     _op: _t.Literal["nvvm.convert.f32x2.to.f6x2"]
+    build: _ty.Once[_ty.Build[ConvertF32x2ToF6x2Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_A, _t.Literal["a"], _ty.Needs[_B, _t.Literal["b"], _ty.Needs[_DstTy, _t.Literal["dst_ty"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF32x2ToF6x2OperationBuilder) -> None: ...
 
     def dst(
         self: ConvertF32x2ToF6x2OperationBuilder[_rt.Unset, _A, _B, _DstTy],
-        dst: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ConvertF32x2ToF6x2OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _A, _B, _DstTy]:
+        dst: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ConvertF32x2ToF6x2OperationBuilder[_rt.Set, _A, _B, _DstTy, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: 16-bit signless integer or vector of 8-bit signless integer values of length 2."""
         return self._set("dst", dst)
 
     def a(
-        self: ConvertF32x2ToF6x2OperationBuilder[_Dst, _rt.Unset, _B, _DstTy],
-        a: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    ) -> ConvertF32x2ToF6x2OperationBuilder[_Dst, _rt.Set, _B, _DstTy]:
+        self: ConvertF32x2ToF6x2OperationBuilder[_Dst, _rt.Unset, _B, _DstTy, _BuiltKind, _BuiltElement, _BuiltShape],
+        a: _ty.Source[FloatOfF32] | _ty.Number,
+    ) -> ConvertF32x2ToF6x2OperationBuilder[_Dst, _rt.Set, _B, _DstTy, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit float."""
         return self._set("a", a)
 
     def b(
-        self: ConvertF32x2ToF6x2OperationBuilder[_Dst, _A, _rt.Unset, _DstTy],
-        b: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    ) -> ConvertF32x2ToF6x2OperationBuilder[_Dst, _A, _rt.Set, _DstTy]:
+        self: ConvertF32x2ToF6x2OperationBuilder[_Dst, _A, _rt.Unset, _DstTy, _BuiltKind, _BuiltElement, _BuiltShape],
+        b: _ty.Source[FloatOfF32] | _ty.Number,
+    ) -> ConvertF32x2ToF6x2OperationBuilder[_Dst, _A, _rt.Set, _DstTy, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit float."""
         return self._set("b", b)
 
@@ -10032,18 +9456,11 @@ class ConvertF32x2ToF6x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _B, _
         return self._set("relu", relu)
 
     def dst_ty(
-        self: ConvertF32x2ToF6x2OperationBuilder[_Dst, _A, _B, _rt.Unset],
-        dst_ty: _rt.TypeLike | _ir.Attribute,
-    ) -> ConvertF32x2ToF6x2OperationBuilder[_Dst, _A, _B, _rt.Set]:
+        self: ConvertF32x2ToF6x2OperationBuilder[_Dst, _A, _B, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        dst_ty: _ty.TypeLike | _ir.Attribute,
+    ) -> ConvertF32x2ToF6x2OperationBuilder[_Dst, _A, _B, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("dst_ty", dst_ty)
-
-    def build(
-        self: ConvertF32x2ToF6x2OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertF32x2ToF6x2Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConvertF32x2ToF6x2Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_convert_f32x2_to_f6x2):
@@ -10068,12 +9485,12 @@ class ConvertF32x2ToF6x2Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut]
         return self._get("dst")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.FloatKind]:
+    def a(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float."""
         return self._get("a")
 
     @_b.property
-    def b(self) -> _ir.Value[_rt.FloatKind]:
+    def b(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float."""
         return self._get("b")
 
@@ -10083,19 +9500,19 @@ class ConvertF32x2ToF6x2Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut]
         return self._get("relu")
 
     @_b.property
-    def dst_ty(self) -> _ir.Type:
+    def dst_ty(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("dst_ty")
 
 
 def convert_f32x2_to_f6x2(
-    a: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    b: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    dst_ty: _rt.TypeLike | _ir.Attribute,
-    dst: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    a: _ty.Source[FloatOfF32] | _ty.Number,
+    b: _ty.Source[FloatOfF322] | _ty.Number,
+    dst_ty: _ty.TypeLike | _ir.Attribute,
+    dst: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
     relu: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -10137,27 +9554,28 @@ class ConvertF32x2ToF4x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _B, _
 
     __slots__ = ()
     _op: _t.Literal["nvvm.convert.f32x2.to.f4x2"]
+    build: _ty.Once[_ty.Build[ConvertF32x2ToF4x2Operation], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_A, _t.Literal["a"], _ty.Needs[_B, _t.Literal["b"], _ty.Needs[_DstTy, _t.Literal["dst_ty"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF32x2ToF4x2OperationBuilder) -> None: ...
 
     def dst(
         self: ConvertF32x2ToF4x2OperationBuilder[_rt.Unset, _A, _B, _DstTy],
-        dst: _rt.TypeLike,
+        dst: _ty.TypeLike,
     ) -> ConvertF32x2ToF4x2OperationBuilder[_rt.Set, _A, _B, _DstTy]:
         """Required result: 8-bit signless integer."""
         return self._set("dst", dst)
 
     def a(
         self: ConvertF32x2ToF4x2OperationBuilder[_Dst, _rt.Unset, _B, _DstTy],
-        a: _rt.Operand[_rt.FloatKind] | _rt.Number,
+        a: _ty.Source[FloatOfF32] | _ty.Number,
     ) -> ConvertF32x2ToF4x2OperationBuilder[_Dst, _rt.Set, _B, _DstTy]:
         """Required operand: 32-bit float."""
         return self._set("a", a)
 
     def b(
         self: ConvertF32x2ToF4x2OperationBuilder[_Dst, _A, _rt.Unset, _DstTy],
-        b: _rt.Operand[_rt.FloatKind] | _rt.Number,
+        b: _ty.Source[FloatOfF32] | _ty.Number,
     ) -> ConvertF32x2ToF4x2OperationBuilder[_Dst, _A, _rt.Set, _DstTy]:
         """Required operand: 32-bit float."""
         return self._set("b", b)
@@ -10168,20 +9586,13 @@ class ConvertF32x2ToF4x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _B, _
 
     def dst_ty(
         self: ConvertF32x2ToF4x2OperationBuilder[_Dst, _A, _B, _rt.Unset],
-        dst_ty: _rt.TypeLike | _ir.Attribute,
+        dst_ty: _ty.TypeLike | _ir.Attribute,
     ) -> ConvertF32x2ToF4x2OperationBuilder[_Dst, _A, _B, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("dst_ty", dst_ty)
 
-    def build(
-        self: ConvertF32x2ToF4x2OperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertF32x2ToF4x2Operation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ConvertF32x2ToF4x2Operation(_rt.ValueView[_rt.IntegerKind], spec=_op_convert_f32x2_to_f4x2):
+class ConvertF32x2ToF4x2Operation(_rt.ValueView["_ty.IntegerKind"], spec=_op_convert_f32x2_to_f4x2):
     """The view of one `nvvm.convert.f32x2.to.f4x2` op.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf32x2tof4x2-nvvmconvertf32x2tof4x2op
@@ -10198,17 +9609,17 @@ class ConvertF32x2ToF4x2Operation(_rt.ValueView[_rt.IntegerKind], spec=_op_conve
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.IntegerKind]:
+    def dst(self) -> _ir.Value[_ty.IntegerKind]:
         """The result: 8-bit signless integer."""
         return self._get("dst")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.FloatKind]:
+    def a(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float."""
         return self._get("a")
 
     @_b.property
-    def b(self) -> _ir.Value[_rt.FloatKind]:
+    def b(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float."""
         return self._get("b")
 
@@ -10218,22 +9629,22 @@ class ConvertF32x2ToF4x2Operation(_rt.ValueView[_rt.IntegerKind], spec=_op_conve
         return self._get("relu")
 
     @_b.property
-    def dst_ty(self) -> _ir.Type:
+    def dst_ty(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("dst_ty")
 
 
 def convert_f32x2_to_f4x2(
-    a: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    b: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    dst_ty: _rt.TypeLike | _ir.Attribute,
-    dst: _rt.TypeLike,
+    a: _ty.Source[FloatOfF32] | _ty.Number,
+    b: _ty.Source[FloatOfF322] | _ty.Number,
+    dst_ty: _ty.TypeLike | _ir.Attribute,
+    dst: _ty.TypeLike,
     *,
     relu: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `nvvm.convert.f32x2.to.f4x2`.
 
     Args:
@@ -10266,7 +9677,7 @@ _op_convert_f32x2_to_f8x2 = _rt.Spec(
 )
 
 
-class ConvertF32x2ToF8x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _B, _DstTy], spec=_op_convert_f32x2_to_f8x2):
+class ConvertF32x2ToF8x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _B, _DstTy, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_convert_f32x2_to_f8x2):
     """Builds `nvvm.convert.f32x2.to.f8x2`. Requires dst, a, b, dst_ty.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf32x2tof8x2-nvvmconvertf32x2tof8x2op
@@ -10274,36 +9685,37 @@ class ConvertF32x2ToF8x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _B, _
 
     __slots__ = ()
     _op: _t.Literal["nvvm.convert.f32x2.to.f8x2"]
+    build: _ty.Once[_ty.Build[ConvertF32x2ToF8x2Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_A, _t.Literal["a"], _ty.Needs[_B, _t.Literal["b"], _ty.Needs[_DstTy, _t.Literal["dst_ty"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF32x2ToF8x2OperationBuilder) -> None: ...
 
     def dst(
         self: ConvertF32x2ToF8x2OperationBuilder[_rt.Unset, _A, _B, _DstTy],
-        dst: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ConvertF32x2ToF8x2OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _A, _B, _DstTy]:
+        dst: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ConvertF32x2ToF8x2OperationBuilder[_rt.Set, _A, _B, _DstTy, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: 16-bit signless integer or vector of 8-bit signless integer values of length 2."""
         return self._set("dst", dst)
 
     def a(
-        self: ConvertF32x2ToF8x2OperationBuilder[_Dst, _rt.Unset, _B, _DstTy],
-        a: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    ) -> ConvertF32x2ToF8x2OperationBuilder[_Dst, _rt.Set, _B, _DstTy]:
+        self: ConvertF32x2ToF8x2OperationBuilder[_Dst, _rt.Unset, _B, _DstTy, _BuiltKind, _BuiltElement, _BuiltShape],
+        a: _ty.Source[FloatOfF32] | _ty.Number,
+    ) -> ConvertF32x2ToF8x2OperationBuilder[_Dst, _rt.Set, _B, _DstTy, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit float."""
         return self._set("a", a)
 
     def b(
-        self: ConvertF32x2ToF8x2OperationBuilder[_Dst, _A, _rt.Unset, _DstTy],
-        b: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    ) -> ConvertF32x2ToF8x2OperationBuilder[_Dst, _A, _rt.Set, _DstTy]:
+        self: ConvertF32x2ToF8x2OperationBuilder[_Dst, _A, _rt.Unset, _DstTy, _BuiltKind, _BuiltElement, _BuiltShape],
+        b: _ty.Source[FloatOfF32] | _ty.Number,
+    ) -> ConvertF32x2ToF8x2OperationBuilder[_Dst, _A, _rt.Set, _DstTy, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit float."""
         return self._set("b", b)
 
-    def rnd(self, rnd: FPRoundingMode | _rt.AttributeOf[_t.Literal["nvvm.fp_rnd_mode"]] | None) -> _t.Self:
+    def rnd(self, rnd: FPRoundingMode | _ty.AttributeOf[_t.Literal["nvvm.fp_rnd_mode"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM FPRoundingMode kind."""
         return self._set("rnd", rnd)
 
-    def sat(self, sat: SaturationMode | _rt.AttributeOf[_t.Literal["nvvm.sat_mode"]] | None) -> _t.Self:
+    def sat(self, sat: SaturationMode | _ty.AttributeOf[_t.Literal["nvvm.sat_mode"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM SaturationMode kind."""
         return self._set("sat", sat)
 
@@ -10312,18 +9724,11 @@ class ConvertF32x2ToF8x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _B, _
         return self._set("relu", relu)
 
     def dst_ty(
-        self: ConvertF32x2ToF8x2OperationBuilder[_Dst, _A, _B, _rt.Unset],
-        dst_ty: _rt.TypeLike | _ir.Attribute,
-    ) -> ConvertF32x2ToF8x2OperationBuilder[_Dst, _A, _B, _rt.Set]:
+        self: ConvertF32x2ToF8x2OperationBuilder[_Dst, _A, _B, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        dst_ty: _ty.TypeLike | _ir.Attribute,
+    ) -> ConvertF32x2ToF8x2OperationBuilder[_Dst, _A, _B, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("dst_ty", dst_ty)
-
-    def build(
-        self: ConvertF32x2ToF8x2OperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertF32x2ToF8x2Operation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConvertF32x2ToF8x2Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_convert_f32x2_to_f8x2):
@@ -10348,12 +9753,12 @@ class ConvertF32x2ToF8x2Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut]
         return self._get("dst")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.FloatKind]:
+    def a(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float."""
         return self._get("a")
 
     @_b.property
-    def b(self) -> _ir.Value[_rt.FloatKind]:
+    def b(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float."""
         return self._get("b")
 
@@ -10373,21 +9778,21 @@ class ConvertF32x2ToF8x2Operation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut]
         return self._get("relu")
 
     @_b.property
-    def dst_ty(self) -> _ir.Type:
+    def dst_ty(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("dst_ty")
 
 
 def convert_f32x2_to_f8x2(
-    a: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    b: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    dst_ty: _rt.TypeLike | _ir.Attribute,
-    dst: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    a: _ty.Source[FloatOfF32] | _ty.Number,
+    b: _ty.Source[FloatOfF322] | _ty.Number,
+    dst_ty: _ty.TypeLike | _ir.Attribute,
+    dst: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    rnd: FPRoundingMode | _rt.AttributeOf[_t.Literal["nvvm.fp_rnd_mode"]] | None = None,
-    sat: SaturationMode | _rt.AttributeOf[_t.Literal["nvvm.sat_mode"]] | None = None,
+    rnd: FPRoundingMode | _ty.AttributeOf[_t.Literal["nvvm.fp_rnd_mode"]] | None = None,
+    sat: SaturationMode | _ty.AttributeOf[_t.Literal["nvvm.sat_mode"]] | None = None,
     relu: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -10431,61 +9836,55 @@ class DotAccumulate4WayOperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _C
 
     __slots__ = ()
     _op: _t.Literal["nvvm.dot.accumulate.4way"]
+    build: _ty.Once[_ty.Build[DotAccumulate4WayOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_A, _t.Literal["a"], _ty.Needs[_B, _t.Literal["b"], _ty.Needs[_C, _t.Literal["c"], _ty.Needs[_AType, _t.Literal["a_type"], _ty.Needs[_BType, _t.Literal["b_type"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DotAccumulate4WayOperationBuilder) -> None: ...
 
     def res(
         self: DotAccumulate4WayOperationBuilder[_rt.Unset, _A, _B, _C, _AType, _BType],
-        res: _rt.TypeLike,
+        res: _ty.TypeLike,
     ) -> DotAccumulate4WayOperationBuilder[_rt.Set, _A, _B, _C, _AType, _BType]:
         """Required result: 32-bit signless integer."""
         return self._set("res", res)
 
     def a(
         self: DotAccumulate4WayOperationBuilder[_Res, _rt.Unset, _B, _C, _AType, _BType],
-        a: _rt.Operand[_rt.VectorKind],
+        a: _ty.Source[VectorOfI8],
     ) -> DotAccumulate4WayOperationBuilder[_Res, _rt.Set, _B, _C, _AType, _BType]:
         """Required operand: vector of 8-bit signless integer values of length 4."""
         return self._set("a", a)
 
     def b(
         self: DotAccumulate4WayOperationBuilder[_Res, _A, _rt.Unset, _C, _AType, _BType],
-        b: _rt.Operand[_rt.VectorKind],
+        b: _ty.Source[VectorOfI8],
     ) -> DotAccumulate4WayOperationBuilder[_Res, _A, _rt.Set, _C, _AType, _BType]:
         """Required operand: vector of 8-bit signless integer values of length 4."""
         return self._set("b", b)
 
     def c(
         self: DotAccumulate4WayOperationBuilder[_Res, _A, _B, _rt.Unset, _AType, _BType],
-        c: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        c: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> DotAccumulate4WayOperationBuilder[_Res, _A, _B, _rt.Set, _AType, _BType]:
         """Required operand: 32-bit signless integer."""
         return self._set("c", c)
 
     def a_type(
         self: DotAccumulate4WayOperationBuilder[_Res, _A, _B, _C, _rt.Unset, _BType],
-        a_type: DotAccumulateType | _rt.AttributeOf[_t.Literal["nvvm.dot_accumulate_type"]],
+        a_type: DotAccumulateType | _ty.AttributeOf[_t.Literal["nvvm.dot_accumulate_type"]],
     ) -> DotAccumulate4WayOperationBuilder[_Res, _A, _B, _C, _rt.Set, _BType]:
         """Required attribute: NVVM DotAccumulateType."""
         return self._set("a_type", a_type)
 
     def b_type(
         self: DotAccumulate4WayOperationBuilder[_Res, _A, _B, _C, _AType, _rt.Unset],
-        b_type: DotAccumulateType | _rt.AttributeOf[_t.Literal["nvvm.dot_accumulate_type"]],
+        b_type: DotAccumulateType | _ty.AttributeOf[_t.Literal["nvvm.dot_accumulate_type"]],
     ) -> DotAccumulate4WayOperationBuilder[_Res, _A, _B, _C, _AType, _rt.Set]:
         """Required attribute: NVVM DotAccumulateType."""
         return self._set("b_type", b_type)
 
-    def build(
-        self: DotAccumulate4WayOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DotAccumulate4WayOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DotAccumulate4WayOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_dot_accumulate_4way):
+class DotAccumulate4WayOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_dot_accumulate_4way):
     """The view of one `nvvm.dot.accumulate.4way` op.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmdotaccumulate4way-nvvmdotaccumulate4wayop
@@ -10502,22 +9901,22 @@ class DotAccumulate4WayOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_dot_ac
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind]:
+    def res(self) -> _ir.Value[_ty.IntegerKind]:
         """The result: 32-bit signless integer."""
         return self._get("res")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.VectorKind]:
+    def a(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 8-bit signless integer values of length 4."""
         return self._get("a")
 
     @_b.property
-    def b(self) -> _ir.Value[_rt.VectorKind]:
+    def b(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 8-bit signless integer values of length 4."""
         return self._get("b")
 
     @_b.property
-    def c(self) -> _ir.Value[_rt.IntegerKind]:
+    def c(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("c")
 
@@ -10533,17 +9932,17 @@ class DotAccumulate4WayOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_dot_ac
 
 
 def dot_accumulate_4way(
-    a: _rt.Operand[_rt.VectorKind],
-    b: _rt.Operand[_rt.VectorKind],
-    c: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    a_type: DotAccumulateType | _rt.AttributeOf[_t.Literal["nvvm.dot_accumulate_type"]],
-    b_type: DotAccumulateType | _rt.AttributeOf[_t.Literal["nvvm.dot_accumulate_type"]],
-    res: _rt.TypeLike,
+    a: _ty.Source[VectorOfI8],
+    b: _ty.Source[VectorOfI82],
+    c: _ty.Source[IntegerOfI323] | _ty.Integer,
+    a_type: DotAccumulateType | _ty.AttributeOf[_t.Literal["nvvm.dot_accumulate_type"]],
+    b_type: DotAccumulateType | _ty.AttributeOf[_t.Literal["nvvm.dot_accumulate_type"]],
+    res: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `nvvm.dot.accumulate.4way`.
 
     Args:
@@ -10584,48 +9983,49 @@ class DotAccumulate2WayOperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _C
 
     __slots__ = ()
     _op: _t.Literal["nvvm.dot.accumulate.2way"]
+    build: _ty.Once[_ty.Build[DotAccumulate2WayOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_A, _t.Literal["a"], _ty.Needs[_B, _t.Literal["b"], _ty.Needs[_C, _t.Literal["c"], _ty.Needs[_AType, _t.Literal["a_type"], _ty.Needs[_BType, _t.Literal["b_type"], _ty.Needs[_BHi, _t.Literal["b_hi"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DotAccumulate2WayOperationBuilder) -> None: ...
 
     def res(
         self: DotAccumulate2WayOperationBuilder[_rt.Unset, _A, _B, _C, _AType, _BType, _BHi],
-        res: _rt.TypeLike,
+        res: _ty.TypeLike,
     ) -> DotAccumulate2WayOperationBuilder[_rt.Set, _A, _B, _C, _AType, _BType, _BHi]:
         """Required result: 32-bit signless integer."""
         return self._set("res", res)
 
     def a(
         self: DotAccumulate2WayOperationBuilder[_Res, _rt.Unset, _B, _C, _AType, _BType, _BHi],
-        a: _rt.Operand[_rt.VectorKind],
+        a: _ty.Source[VectorOfI16],
     ) -> DotAccumulate2WayOperationBuilder[_Res, _rt.Set, _B, _C, _AType, _BType, _BHi]:
         """Required operand: vector of 16-bit signless integer values of length 2."""
         return self._set("a", a)
 
     def b(
         self: DotAccumulate2WayOperationBuilder[_Res, _A, _rt.Unset, _C, _AType, _BType, _BHi],
-        b: _rt.Operand[_rt.VectorKind],
+        b: _ty.Source[VectorOfI8],
     ) -> DotAccumulate2WayOperationBuilder[_Res, _A, _rt.Set, _C, _AType, _BType, _BHi]:
         """Required operand: vector of 8-bit signless integer values of length 4."""
         return self._set("b", b)
 
     def c(
         self: DotAccumulate2WayOperationBuilder[_Res, _A, _B, _rt.Unset, _AType, _BType, _BHi],
-        c: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        c: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> DotAccumulate2WayOperationBuilder[_Res, _A, _B, _rt.Set, _AType, _BType, _BHi]:
         """Required operand: 32-bit signless integer."""
         return self._set("c", c)
 
     def a_type(
         self: DotAccumulate2WayOperationBuilder[_Res, _A, _B, _C, _rt.Unset, _BType, _BHi],
-        a_type: DotAccumulateType | _rt.AttributeOf[_t.Literal["nvvm.dot_accumulate_type"]],
+        a_type: DotAccumulateType | _ty.AttributeOf[_t.Literal["nvvm.dot_accumulate_type"]],
     ) -> DotAccumulate2WayOperationBuilder[_Res, _A, _B, _C, _rt.Set, _BType, _BHi]:
         """Required attribute: NVVM DotAccumulateType."""
         return self._set("a_type", a_type)
 
     def b_type(
         self: DotAccumulate2WayOperationBuilder[_Res, _A, _B, _C, _AType, _rt.Unset, _BHi],
-        b_type: DotAccumulateType | _rt.AttributeOf[_t.Literal["nvvm.dot_accumulate_type"]],
+        b_type: DotAccumulateType | _ty.AttributeOf[_t.Literal["nvvm.dot_accumulate_type"]],
     ) -> DotAccumulate2WayOperationBuilder[_Res, _A, _B, _C, _AType, _rt.Set, _BHi]:
         """Required attribute: NVVM DotAccumulateType."""
         return self._set("b_type", b_type)
@@ -10637,15 +10037,8 @@ class DotAccumulate2WayOperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _C
         """Required attribute: bool attribute."""
         return self._set("b_hi", b_hi)
 
-    def build(
-        self: DotAccumulate2WayOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DotAccumulate2WayOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DotAccumulate2WayOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_dot_accumulate_2way):
+class DotAccumulate2WayOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_dot_accumulate_2way):
     """The view of one `nvvm.dot.accumulate.2way` op.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmdotaccumulate2way-nvvmdotaccumulate2wayop
@@ -10662,22 +10055,22 @@ class DotAccumulate2WayOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_dot_ac
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind]:
+    def res(self) -> _ir.Value[_ty.IntegerKind]:
         """The result: 32-bit signless integer."""
         return self._get("res")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.VectorKind]:
+    def a(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 16-bit signless integer values of length 2."""
         return self._get("a")
 
     @_b.property
-    def b(self) -> _ir.Value[_rt.VectorKind]:
+    def b(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 8-bit signless integer values of length 4."""
         return self._get("b")
 
     @_b.property
-    def c(self) -> _ir.Value[_rt.IntegerKind]:
+    def c(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("c")
 
@@ -10698,18 +10091,18 @@ class DotAccumulate2WayOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_dot_ac
 
 
 def dot_accumulate_2way(
-    a: _rt.Operand[_rt.VectorKind],
-    b: _rt.Operand[_rt.VectorKind],
-    c: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    a_type: DotAccumulateType | _rt.AttributeOf[_t.Literal["nvvm.dot_accumulate_type"]],
-    b_type: DotAccumulateType | _rt.AttributeOf[_t.Literal["nvvm.dot_accumulate_type"]],
+    a: _ty.Source[VectorOfI16],
+    b: _ty.Source[VectorOfI82],
+    c: _ty.Source[IntegerOfI323] | _ty.Integer,
+    a_type: DotAccumulateType | _ty.AttributeOf[_t.Literal["nvvm.dot_accumulate_type"]],
+    b_type: DotAccumulateType | _ty.AttributeOf[_t.Literal["nvvm.dot_accumulate_type"]],
     b_hi: _b.bool | _ir.Attribute,
-    res: _rt.TypeLike,
+    res: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `nvvm.dot.accumulate.2way`.
 
     Args:
@@ -10744,23 +10137,17 @@ class MBarrierInvalOperationBuilder(_rt.Builder, _t.Generic[_Addr], spec=_op_mba
 
     __slots__ = ()
     _op: _t.Literal["nvvm.mbarrier.inval"]
+    build: _ty.Once[_ty.Build[MBarrierInvalOperation], _ty.Needs[_Addr, _t.Literal["addr"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierInvalOperationBuilder) -> None: ...
 
     def addr(
         self: MBarrierInvalOperationBuilder[_rt.Unset],
-        addr: _rt.Operand[_rt.OtherKind],
+        addr: _ty.Operand[_ty.OtherKind],
     ) -> MBarrierInvalOperationBuilder[_rt.Set]:
         """Required operand: LLVM pointer in address space 0 or LLVM pointer in address space 3."""
         return self._set("addr", addr)
-
-    def build(
-        self: MBarrierInvalOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MBarrierInvalOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MBarrierInvalOperation(_rt.View, spec=_op_mbarrier_inval):
@@ -10786,9 +10173,9 @@ class MBarrierInvalOperation(_rt.View, spec=_op_mbarrier_inval):
 
 
 def mbarrier_inval(
-    addr: _rt.Operand[_rt.OtherKind],
+    addr: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MBarrierInvalOperation:
@@ -10821,13 +10208,14 @@ class CpAsyncMBarrierArriveOperationBuilder(_rt.Builder, _t.Generic[_Addr], spec
 
     __slots__ = ()
     _op: _t.Literal["nvvm.cp.async.mbarrier.arrive"]
+    build: _ty.Once[_ty.Build[CpAsyncMBarrierArriveOperation], _ty.Needs[_Addr, _t.Literal["addr"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CpAsyncMBarrierArriveOperationBuilder) -> None: ...
 
     def addr(
         self: CpAsyncMBarrierArriveOperationBuilder[_rt.Unset],
-        addr: _rt.Operand[_rt.OtherKind],
+        addr: _ty.Operand[_ty.OtherKind],
     ) -> CpAsyncMBarrierArriveOperationBuilder[_rt.Set]:
         """Required operand: LLVM pointer in address space 0 or LLVM pointer in address space 3."""
         return self._set("addr", addr)
@@ -10835,13 +10223,6 @@ class CpAsyncMBarrierArriveOperationBuilder(_rt.Builder, _t.Generic[_Addr], spec
     def noinc(self, noinc: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: 1-bit signless integer attribute."""
         return self._set("noinc", noinc)
-
-    def build(
-        self: CpAsyncMBarrierArriveOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CpAsyncMBarrierArriveOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CpAsyncMBarrierArriveOperation(_rt.View, spec=_op_cp_async_mbarrier_arrive):
@@ -10872,10 +10253,10 @@ class CpAsyncMBarrierArriveOperation(_rt.View, spec=_op_cp_async_mbarrier_arrive
 
 
 def cp_async_mbarrier_arrive(
-    addr: _rt.Operand[_rt.OtherKind],
+    addr: _ty.Operand[_ty.OtherKind],
     *,
     noinc: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CpAsyncMBarrierArriveOperation:
@@ -10910,40 +10291,34 @@ class MBarrierArriveNocompleteOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ad
 
     __slots__ = ()
     _op: _t.Literal["nvvm.mbarrier.arrive.nocomplete"]
+    build: _ty.Once[_ty.Build[MBarrierArriveNocompleteOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Addr, _t.Literal["addr"], _ty.Needs[_Count, _t.Literal["count"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierArriveNocompleteOperationBuilder) -> None: ...
 
     def res(
         self: MBarrierArriveNocompleteOperationBuilder[_rt.Unset, _Addr, _Count],
-        res: _rt.TypeLike,
+        res: _ty.TypeLike,
     ) -> MBarrierArriveNocompleteOperationBuilder[_rt.Set, _Addr, _Count]:
         """Required result: 64-bit signless integer."""
         return self._set("res", res)
 
     def addr(
         self: MBarrierArriveNocompleteOperationBuilder[_Res, _rt.Unset, _Count],
-        addr: _rt.Operand[_rt.OtherKind],
+        addr: _ty.Operand[_ty.OtherKind],
     ) -> MBarrierArriveNocompleteOperationBuilder[_Res, _rt.Set, _Count]:
         """Required operand: LLVM pointer in address space 0 or LLVM pointer in address space 3."""
         return self._set("addr", addr)
 
     def count(
         self: MBarrierArriveNocompleteOperationBuilder[_Res, _Addr, _rt.Unset],
-        count: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        count: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> MBarrierArriveNocompleteOperationBuilder[_Res, _Addr, _rt.Set]:
         """Required operand: 32-bit signless integer."""
         return self._set("count", count)
 
-    def build(
-        self: MBarrierArriveNocompleteOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MBarrierArriveNocompleteOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MBarrierArriveNocompleteOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_mbarrier_arrive_nocomplete):
+class MBarrierArriveNocompleteOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_mbarrier_arrive_nocomplete):
     """The view of one `nvvm.mbarrier.arrive.nocomplete` op.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmbarrierarrivenocomplete-nvvmmbarrierarrivenocompleteop
@@ -10960,7 +10335,7 @@ class MBarrierArriveNocompleteOperation(_rt.ValueView[_rt.IntegerKind], spec=_op
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind]:
+    def res(self) -> _ir.Value[_ty.IntegerKind]:
         """The result: 64-bit signless integer."""
         return self._get("res")
 
@@ -10970,20 +10345,20 @@ class MBarrierArriveNocompleteOperation(_rt.ValueView[_rt.IntegerKind], spec=_op
         return self._get("addr")
 
     @_b.property
-    def count(self) -> _ir.Value[_rt.IntegerKind]:
+    def count(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("count")
 
 
 def mbarrier_arrive_nocomplete(
-    addr: _rt.Operand[_rt.OtherKind],
-    count: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    res: _rt.TypeLike,
+    addr: _ty.Operand[_ty.OtherKind],
+    count: _ty.Source[IntegerOfI32] | _ty.Integer,
+    res: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `nvvm.mbarrier.arrive.nocomplete`.
 
     Args:
@@ -11017,40 +10392,34 @@ class MBarrierArriveDropNocompleteOperationBuilder(_rt.Builder, _t.Generic[_Res,
 
     __slots__ = ()
     _op: _t.Literal["nvvm.mbarrier.arrive_drop.nocomplete"]
+    build: _ty.Once[_ty.Build[MBarrierArriveDropNocompleteOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Addr, _t.Literal["addr"], _ty.Needs[_Count, _t.Literal["count"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierArriveDropNocompleteOperationBuilder) -> None: ...
 
     def res(
         self: MBarrierArriveDropNocompleteOperationBuilder[_rt.Unset, _Addr, _Count],
-        res: _rt.TypeLike,
+        res: _ty.TypeLike,
     ) -> MBarrierArriveDropNocompleteOperationBuilder[_rt.Set, _Addr, _Count]:
         """Required result: 64-bit signless integer."""
         return self._set("res", res)
 
     def addr(
         self: MBarrierArriveDropNocompleteOperationBuilder[_Res, _rt.Unset, _Count],
-        addr: _rt.Operand[_rt.OtherKind],
+        addr: _ty.Operand[_ty.OtherKind],
     ) -> MBarrierArriveDropNocompleteOperationBuilder[_Res, _rt.Set, _Count]:
         """Required operand: LLVM pointer in address space 0 or LLVM pointer in address space 3."""
         return self._set("addr", addr)
 
     def count(
         self: MBarrierArriveDropNocompleteOperationBuilder[_Res, _Addr, _rt.Unset],
-        count: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        count: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> MBarrierArriveDropNocompleteOperationBuilder[_Res, _Addr, _rt.Set]:
         """Required operand: 32-bit signless integer."""
         return self._set("count", count)
 
-    def build(
-        self: MBarrierArriveDropNocompleteOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MBarrierArriveDropNocompleteOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MBarrierArriveDropNocompleteOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_mbarrier_arrive_drop_nocomplete):
+class MBarrierArriveDropNocompleteOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_mbarrier_arrive_drop_nocomplete):
     """The view of one `nvvm.mbarrier.arrive_drop.nocomplete` op.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmbarrierarrive_dropnocomplete-nvvmmbarrierarrivedropnocompleteop
@@ -11067,7 +10436,7 @@ class MBarrierArriveDropNocompleteOperation(_rt.ValueView[_rt.IntegerKind], spec
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind]:
+    def res(self) -> _ir.Value[_ty.IntegerKind]:
         """The result: 64-bit signless integer."""
         return self._get("res")
 
@@ -11077,20 +10446,20 @@ class MBarrierArriveDropNocompleteOperation(_rt.ValueView[_rt.IntegerKind], spec
         return self._get("addr")
 
     @_b.property
-    def count(self) -> _ir.Value[_rt.IntegerKind]:
+    def count(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("count")
 
 
 def mbarrier_arrive_drop_nocomplete(
-    addr: _rt.Operand[_rt.OtherKind],
-    count: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    res: _rt.TypeLike,
+    addr: _ty.Operand[_ty.OtherKind],
+    count: _ty.Source[IntegerOfI32] | _ty.Integer,
+    res: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `nvvm.mbarrier.arrive_drop.nocomplete`.
 
     Args:
@@ -11127,39 +10496,33 @@ class MBarrierArriveOperationBuilder(_rt.Builder, _t.Generic[_Addr], spec=_op_mb
 
     __slots__ = ()
     _op: _t.Literal["nvvm.mbarrier.arrive"]
+    build: _ty.Once[_ty.Build[MBarrierArriveOperation], _ty.Needs[_Addr, _t.Literal["addr"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierArriveOperationBuilder) -> None: ...
 
-    def res(self, res: _rt.TypeLike | None) -> _t.Self:
+    def res(self, res: _ty.TypeLike | None) -> _t.Self:
         """Optional result: 64-bit signless integer."""
         return self._set("res", res)
 
     def addr(
         self: MBarrierArriveOperationBuilder[_rt.Unset],
-        addr: _rt.Operand[_rt.OtherKind],
+        addr: _ty.Operand[_ty.OtherKind],
     ) -> MBarrierArriveOperationBuilder[_rt.Set]:
         """Required operand: LLVM pointer in address space 0 or LLVM pointer in address space 3 or LLVM pointer in address space 7."""
         return self._set("addr", addr)
 
-    def count(self, count: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def count(self, count: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("count", count)
 
-    def scope(self, scope: MemScopeKind | _rt.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None) -> _t.Self:
+    def scope(self, scope: MemScopeKind | _ty.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM Memory Scope kind."""
         return self._set("scope", scope)
 
     def relaxed(self, relaxed: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
         return self._set("relaxed", relaxed)
-
-    def build(
-        self: MBarrierArriveOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MBarrierArriveOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MBarrierArriveOperation(_rt.View, spec=_op_mbarrier_arrive):
@@ -11179,7 +10542,7 @@ class MBarrierArriveOperation(_rt.View, spec=_op_mbarrier_arrive):
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def res(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The result, or None: 64-bit signless integer."""
         return self._get("res")
 
@@ -11189,7 +10552,7 @@ class MBarrierArriveOperation(_rt.View, spec=_op_mbarrier_arrive):
         return self._get("addr")
 
     @_b.property
-    def count(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def count(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("count")
 
@@ -11204,22 +10567,22 @@ class MBarrierArriveOperation(_rt.View, spec=_op_mbarrier_arrive):
         return self._get("relaxed")
 
     @_b.property
-    def result(self) -> _ir.Value[_rt.IntegerKind]:
+    def result(self) -> _ir.Value[_ty.IntegerKind]:
         """The result, if there is exactly one."""
         return self._sole_result()
 
 
 def mbarrier_arrive(
-    addr: _rt.Operand[_rt.OtherKind],
+    addr: _ty.Operand[_ty.OtherKind],
     *,
-    count: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    scope: MemScopeKind | _rt.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None = None,
+    count: _ty.Source[IntegerOfI32] | _ty.Integer | None = None,
+    scope: MemScopeKind | _ty.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None = None,
     relaxed: _b.bool | _ir.Attribute | None = None,
-    res: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    res: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind] | None:
+) -> _ir.Value[_ty.IntegerKind] | None:
     """Build `nvvm.mbarrier.arrive`.
 
     Args:
@@ -11258,39 +10621,33 @@ class MBarrierArriveDropOperationBuilder(_rt.Builder, _t.Generic[_Addr], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["nvvm.mbarrier.arrive_drop"]
+    build: _ty.Once[_ty.Build[MBarrierArriveDropOperation], _ty.Needs[_Addr, _t.Literal["addr"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierArriveDropOperationBuilder) -> None: ...
 
-    def res(self, res: _rt.TypeLike | None) -> _t.Self:
+    def res(self, res: _ty.TypeLike | None) -> _t.Self:
         """Optional result: 64-bit signless integer."""
         return self._set("res", res)
 
     def addr(
         self: MBarrierArriveDropOperationBuilder[_rt.Unset],
-        addr: _rt.Operand[_rt.OtherKind],
+        addr: _ty.Operand[_ty.OtherKind],
     ) -> MBarrierArriveDropOperationBuilder[_rt.Set]:
         """Required operand: LLVM pointer in address space 0 or LLVM pointer in address space 3 or LLVM pointer in address space 7."""
         return self._set("addr", addr)
 
-    def count(self, count: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def count(self, count: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("count", count)
 
-    def scope(self, scope: MemScopeKind | _rt.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None) -> _t.Self:
+    def scope(self, scope: MemScopeKind | _ty.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM Memory Scope kind."""
         return self._set("scope", scope)
 
     def relaxed(self, relaxed: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
         return self._set("relaxed", relaxed)
-
-    def build(
-        self: MBarrierArriveDropOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MBarrierArriveDropOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MBarrierArriveDropOperation(_rt.View, spec=_op_mbarrier_arrive_drop):
@@ -11310,7 +10667,7 @@ class MBarrierArriveDropOperation(_rt.View, spec=_op_mbarrier_arrive_drop):
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def res(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The result, or None: 64-bit signless integer."""
         return self._get("res")
 
@@ -11320,7 +10677,7 @@ class MBarrierArriveDropOperation(_rt.View, spec=_op_mbarrier_arrive_drop):
         return self._get("addr")
 
     @_b.property
-    def count(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def count(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("count")
 
@@ -11335,22 +10692,22 @@ class MBarrierArriveDropOperation(_rt.View, spec=_op_mbarrier_arrive_drop):
         return self._get("relaxed")
 
     @_b.property
-    def result(self) -> _ir.Value[_rt.IntegerKind]:
+    def result(self) -> _ir.Value[_ty.IntegerKind]:
         """The result, if there is exactly one."""
         return self._sole_result()
 
 
 def mbarrier_arrive_drop(
-    addr: _rt.Operand[_rt.OtherKind],
+    addr: _ty.Operand[_ty.OtherKind],
     *,
-    count: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    scope: MemScopeKind | _rt.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None = None,
+    count: _ty.Source[IntegerOfI32] | _ty.Integer | None = None,
+    scope: MemScopeKind | _ty.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None = None,
     relaxed: _b.bool | _ir.Attribute | None = None,
-    res: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    res: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind] | None:
+) -> _ir.Value[_ty.IntegerKind] | None:
     """Build `nvvm.mbarrier.arrive_drop`.
 
     Args:
@@ -11385,34 +10742,28 @@ class MBarrierInitOperationBuilder(_rt.Builder, _t.Generic[_Addr, _Count], spec=
 
     __slots__ = ()
     _op: _t.Literal["nvvm.mbarrier.init"]
+    build: _ty.Once[_ty.Build[MBarrierInitOperation], _ty.Needs[_Addr, _t.Literal["addr"], _ty.Needs[_Count, _t.Literal["count"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierInitOperationBuilder) -> None: ...
 
     def addr(
         self: MBarrierInitOperationBuilder[_rt.Unset, _Count],
-        addr: _rt.Operand[_rt.OtherKind],
+        addr: _ty.Operand[_ty.OtherKind],
     ) -> MBarrierInitOperationBuilder[_rt.Set, _Count]:
         """Required operand: LLVM pointer in address space 0 or LLVM pointer in address space 3."""
         return self._set("addr", addr)
 
     def count(
         self: MBarrierInitOperationBuilder[_Addr, _rt.Unset],
-        count: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        count: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> MBarrierInitOperationBuilder[_Addr, _rt.Set]:
         """Required operand: 32-bit signless integer."""
         return self._set("count", count)
 
-    def predicate(self, predicate: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def predicate(self, predicate: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("predicate", predicate)
-
-    def build(
-        self: MBarrierInitOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MBarrierInitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MBarrierInitOperation(_rt.View, spec=_op_mbarrier_init):
@@ -11437,22 +10788,22 @@ class MBarrierInitOperation(_rt.View, spec=_op_mbarrier_init):
         return self._get("addr")
 
     @_b.property
-    def count(self) -> _ir.Value[_rt.IntegerKind]:
+    def count(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("count")
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def predicate(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("predicate")
 
 
 def mbarrier_init(
-    addr: _rt.Operand[_rt.OtherKind],
-    count: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    addr: _ty.Operand[_ty.OtherKind],
+    count: _ty.Source[IntegerOfI32] | _ty.Integer,
     *,
-    predicate: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    attributes: _rt.Attributes | None = None,
+    predicate: _ty.Source[IntegerOfI12] | _ty.Integer | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MBarrierInitOperation:
@@ -11490,31 +10841,25 @@ class Tcgen05CommitOperationBuilder(_rt.Builder, _t.Generic[_Addr], spec=_op_tcg
 
     __slots__ = ()
     _op: _t.Literal["nvvm.tcgen05.commit"]
+    build: _ty.Once[_ty.Build[Tcgen05CommitOperation], _ty.Needs[_Addr, _t.Literal["addr"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05CommitOperationBuilder) -> None: ...
 
     def addr(
         self: Tcgen05CommitOperationBuilder[_rt.Unset],
-        addr: _rt.Operand[_rt.OtherKind],
+        addr: _ty.Operand[_ty.OtherKind],
     ) -> Tcgen05CommitOperationBuilder[_rt.Set]:
         """Required operand: LLVM pointer type or LLVM pointer in address space 3."""
         return self._set("addr", addr)
 
-    def multicast_mask(self, multicast_mask: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def multicast_mask(self, multicast_mask: _ty.Source[IntegerOfI16] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 16-bit signless integer."""
         return self._set("multicast_mask", multicast_mask)
 
-    def group(self, group: CTAGroupKind | _rt.AttributeOf[_t.Literal["nvvm.cta_group"]] | None) -> _t.Self:
+    def group(self, group: CTAGroupKind | _ty.AttributeOf[_t.Literal["nvvm.cta_group"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM CTA group kind."""
         return self._set("group", group)
-
-    def build(
-        self: Tcgen05CommitOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Tcgen05CommitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Tcgen05CommitOperation(_rt.View, spec=_op_tcgen05_commit):
@@ -11539,7 +10884,7 @@ class Tcgen05CommitOperation(_rt.View, spec=_op_tcgen05_commit):
         return self._get("addr")
 
     @_b.property
-    def multicast_mask(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def multicast_mask(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 16-bit signless integer."""
         return self._get("multicast_mask")
 
@@ -11550,11 +10895,11 @@ class Tcgen05CommitOperation(_rt.View, spec=_op_tcgen05_commit):
 
 
 def tcgen05_commit(
-    addr: _rt.Operand[_rt.OtherKind],
+    addr: _ty.Operand[_ty.OtherKind],
     *,
-    multicast_mask: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    group: CTAGroupKind | _rt.AttributeOf[_t.Literal["nvvm.cta_group"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    multicast_mask: _ty.Source[IntegerOfI16] | _ty.Integer | None = None,
+    group: CTAGroupKind | _ty.AttributeOf[_t.Literal["nvvm.cta_group"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Tcgen05CommitOperation:
@@ -11592,34 +10937,28 @@ class Tcgen05AllocOperationBuilder(_rt.Builder, _t.Generic[_Addr, _NCols], spec=
 
     __slots__ = ()
     _op: _t.Literal["nvvm.tcgen05.alloc"]
+    build: _ty.Once[_ty.Build[Tcgen05AllocOperation], _ty.Needs[_Addr, _t.Literal["addr"], _ty.Needs[_NCols, _t.Literal["n_cols"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05AllocOperationBuilder) -> None: ...
 
     def addr(
         self: Tcgen05AllocOperationBuilder[_rt.Unset, _NCols],
-        addr: _rt.Operand[_rt.OtherKind],
+        addr: _ty.Operand[_ty.OtherKind],
     ) -> Tcgen05AllocOperationBuilder[_rt.Set, _NCols]:
         """Required operand: LLVM pointer type or LLVM pointer in address space 3."""
         return self._set("addr", addr)
 
     def n_cols(
         self: Tcgen05AllocOperationBuilder[_Addr, _rt.Unset],
-        n_cols: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        n_cols: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> Tcgen05AllocOperationBuilder[_Addr, _rt.Set]:
         """Required operand: 32-bit signless integer."""
         return self._set("n_cols", n_cols)
 
-    def group(self, group: CTAGroupKind | _rt.AttributeOf[_t.Literal["nvvm.cta_group"]] | None) -> _t.Self:
+    def group(self, group: CTAGroupKind | _ty.AttributeOf[_t.Literal["nvvm.cta_group"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM CTA group kind."""
         return self._set("group", group)
-
-    def build(
-        self: Tcgen05AllocOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Tcgen05AllocOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Tcgen05AllocOperation(_rt.View, spec=_op_tcgen05_alloc):
@@ -11644,7 +10983,7 @@ class Tcgen05AllocOperation(_rt.View, spec=_op_tcgen05_alloc):
         return self._get("addr")
 
     @_b.property
-    def n_cols(self) -> _ir.Value[_rt.IntegerKind]:
+    def n_cols(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("n_cols")
 
@@ -11655,11 +10994,11 @@ class Tcgen05AllocOperation(_rt.View, spec=_op_tcgen05_alloc):
 
 
 def tcgen05_alloc(
-    addr: _rt.Operand[_rt.OtherKind],
-    n_cols: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    addr: _ty.Operand[_ty.OtherKind],
+    n_cols: _ty.Source[IntegerOfI32] | _ty.Integer,
     *,
-    group: CTAGroupKind | _rt.AttributeOf[_t.Literal["nvvm.cta_group"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    group: CTAGroupKind | _ty.AttributeOf[_t.Literal["nvvm.cta_group"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Tcgen05AllocOperation:
@@ -11695,37 +11034,31 @@ class MBarrierTryWaitParityOperationBuilder(_rt.Builder, _t.Generic[_Addr, _Phas
 
     __slots__ = ()
     _op: _t.Literal["nvvm.mbarrier.try_wait.parity"]
+    build: _ty.Once[_ty.Build[MBarrierTryWaitParityOperation], _ty.Needs[_Addr, _t.Literal["addr"], _ty.Needs[_Phase, _t.Literal["phase"], _ty.Needs[_Ticks, _t.Literal["ticks"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierTryWaitParityOperationBuilder) -> None: ...
 
     def addr(
         self: MBarrierTryWaitParityOperationBuilder[_rt.Unset, _Phase, _Ticks],
-        addr: _rt.Operand[_rt.OtherKind],
+        addr: _ty.Operand[_ty.OtherKind],
     ) -> MBarrierTryWaitParityOperationBuilder[_rt.Set, _Phase, _Ticks]:
         """Required operand: LLVM pointer in address space 0 or LLVM pointer in address space 3."""
         return self._set("addr", addr)
 
     def phase(
         self: MBarrierTryWaitParityOperationBuilder[_Addr, _rt.Unset, _Ticks],
-        phase: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        phase: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> MBarrierTryWaitParityOperationBuilder[_Addr, _rt.Set, _Ticks]:
         """Required operand: 32-bit signless integer."""
         return self._set("phase", phase)
 
     def ticks(
         self: MBarrierTryWaitParityOperationBuilder[_Addr, _Phase, _rt.Unset],
-        ticks: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        ticks: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> MBarrierTryWaitParityOperationBuilder[_Addr, _Phase, _rt.Set]:
         """Required operand: 32-bit signless integer."""
         return self._set("ticks", ticks)
-
-    def build(
-        self: MBarrierTryWaitParityOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MBarrierTryWaitParityOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MBarrierTryWaitParityOperation(_rt.View, spec=_op_mbarrier_try_wait_parity):
@@ -11750,22 +11083,22 @@ class MBarrierTryWaitParityOperation(_rt.View, spec=_op_mbarrier_try_wait_parity
         return self._get("addr")
 
     @_b.property
-    def phase(self) -> _ir.Value[_rt.IntegerKind]:
+    def phase(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("phase")
 
     @_b.property
-    def ticks(self) -> _ir.Value[_rt.IntegerKind]:
+    def ticks(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("ticks")
 
 
 def mbarrier_try_wait_parity(
-    addr: _rt.Operand[_rt.OtherKind],
-    phase: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ticks: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    addr: _ty.Operand[_ty.OtherKind],
+    phase: _ty.Source[IntegerOfI32] | _ty.Integer,
+    ticks: _ty.Source[IntegerOfI322] | _ty.Integer,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MBarrierTryWaitParityOperation:
@@ -11807,31 +11140,32 @@ class PrefetchOperationBuilder(_rt.Builder, _t.Generic[_Addr], spec=_op_prefetch
 
     __slots__ = ()
     _op: _t.Literal["nvvm.prefetch"]
+    build: _ty.Once[_ty.Build[PrefetchOperation], _ty.Needs[_Addr, _t.Literal["addr"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PrefetchOperationBuilder) -> None: ...
 
     def addr(
         self: PrefetchOperationBuilder[_rt.Unset],
-        addr: _rt.Operand[_rt.OtherKind],
+        addr: _ty.Operand[_ty.OtherKind],
     ) -> PrefetchOperationBuilder[_rt.Set]:
         """Required operand: LLVM pointer in address space 1 or LLVM pointer in address space 5 or LLVM pointer in address space 0 or LLVM pointer in address space 4."""
         return self._set("addr", addr)
 
-    def predicate(self, predicate: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def predicate(self, predicate: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("predicate", predicate)
 
     def cache_level(
         self,
-        cache_level: PrefetchCacheLevel | _rt.AttributeOf[_t.Literal["nvvm.prefetch_cache_level"]] | None,
+        cache_level: PrefetchCacheLevel | _ty.AttributeOf[_t.Literal["nvvm.prefetch_cache_level"]] | None,
     ) -> _t.Self:
         """Optional attribute: NVVM Prefetch Cache Level."""
         return self._set("cache_level", cache_level)
 
     def evict_priority(
         self,
-        evict_priority: CacheEvictionPriority | _rt.AttributeOf[_t.Literal["nvvm.cache_eviction_priority"]] | None,
+        evict_priority: CacheEvictionPriority | _ty.AttributeOf[_t.Literal["nvvm.cache_eviction_priority"]] | None,
     ) -> _t.Self:
         """Optional attribute: NVVM Cache Eviction Priority."""
         return self._set("evict_priority", evict_priority)
@@ -11847,13 +11181,6 @@ class PrefetchOperationBuilder(_rt.Builder, _t.Generic[_Addr], spec=_op_prefetch
     def in_param_space(self, in_param_space: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("in_param_space", in_param_space)
-
-    def build(
-        self: PrefetchOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PrefetchOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PrefetchOperation(_rt.View, spec=_op_prefetch):
@@ -11878,7 +11205,7 @@ class PrefetchOperation(_rt.View, spec=_op_prefetch):
         return self._get("addr")
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def predicate(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("predicate")
 
@@ -11909,15 +11236,15 @@ class PrefetchOperation(_rt.View, spec=_op_prefetch):
 
 
 def prefetch(
-    addr: _rt.Operand[_rt.OtherKind],
+    addr: _ty.Operand[_ty.OtherKind],
     *,
-    predicate: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    cache_level: PrefetchCacheLevel | _rt.AttributeOf[_t.Literal["nvvm.prefetch_cache_level"]] | None = None,
-    evict_priority: CacheEvictionPriority | _rt.AttributeOf[_t.Literal["nvvm.cache_eviction_priority"]] | None = None,
+    predicate: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    cache_level: PrefetchCacheLevel | _ty.AttributeOf[_t.Literal["nvvm.prefetch_cache_level"]] | None = None,
+    evict_priority: CacheEvictionPriority | _ty.AttributeOf[_t.Literal["nvvm.cache_eviction_priority"]] | None = None,
     tensormap: _b.bool | _ir.Attribute | None = None,
     uniform: _b.bool | _ir.Attribute | None = None,
     in_param_space: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PrefetchOperation:
@@ -11960,20 +11287,21 @@ class BulkStoreOperationBuilder(_rt.Builder, _t.Generic[_Addr, _Size], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.st.bulk"]
+    build: _ty.Once[_ty.Build[BulkStoreOperation], _ty.Needs[_Addr, _t.Literal["addr"], _ty.Needs[_Size, _t.Literal["size"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BulkStoreOperationBuilder) -> None: ...
 
     def addr(
         self: BulkStoreOperationBuilder[_rt.Unset, _Size],
-        addr: _rt.Operand[_rt.OtherKind],
+        addr: _ty.Operand[_ty.OtherKind],
     ) -> BulkStoreOperationBuilder[_rt.Set, _Size]:
         """Required operand: LLVM pointer in address space 0 or LLVM pointer in address space 3."""
         return self._set("addr", addr)
 
     def size(
         self: BulkStoreOperationBuilder[_Addr, _rt.Unset],
-        size: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        size: _ty.Source[IntegerOfI64] | _ty.Integer,
     ) -> BulkStoreOperationBuilder[_Addr, _rt.Set]:
         """Required operand: 64-bit signless integer."""
         return self._set("size", size)
@@ -11981,13 +11309,6 @@ class BulkStoreOperationBuilder(_rt.Builder, _t.Generic[_Addr, _Size], spec=_op_
     def init_val(self, init_val: _b.int | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless integer attribute."""
         return self._set("init_val", init_val)
-
-    def build(
-        self: BulkStoreOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BulkStoreOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BulkStoreOperation(_rt.View, spec=_op_st_bulk):
@@ -12012,7 +11333,7 @@ class BulkStoreOperation(_rt.View, spec=_op_st_bulk):
         return self._get("addr")
 
     @_b.property
-    def size(self) -> _ir.Value[_rt.IntegerKind]:
+    def size(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 64-bit signless integer."""
         return self._get("size")
 
@@ -12023,11 +11344,11 @@ class BulkStoreOperation(_rt.View, spec=_op_st_bulk):
 
 
 def st_bulk(
-    addr: _rt.Operand[_rt.OtherKind],
-    size: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    addr: _ty.Operand[_ty.OtherKind],
+    size: _ty.Source[IntegerOfI64] | _ty.Integer,
     *,
     init_val: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> BulkStoreOperation:
@@ -12067,45 +11388,39 @@ class FenceProxyAcquireOperationBuilder(_rt.Builder, _t.Generic[_Addr, _Size, _S
 
     __slots__ = ()
     _op: _t.Literal["nvvm.fence.proxy.acquire"]
+    build: _ty.Once[_ty.Build[FenceProxyAcquireOperation], _ty.Needs[_Addr, _t.Literal["addr"], _ty.Needs[_Size, _t.Literal["size"], _ty.Needs[_Scope, _t.Literal["scope"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FenceProxyAcquireOperationBuilder) -> None: ...
 
     def addr(
         self: FenceProxyAcquireOperationBuilder[_rt.Unset, _Size, _Scope],
-        addr: _rt.Operand[_rt.OtherKind],
+        addr: _ty.Operand[_ty.OtherKind],
     ) -> FenceProxyAcquireOperationBuilder[_rt.Set, _Size, _Scope]:
         """Required operand: LLVM pointer in address space 0."""
         return self._set("addr", addr)
 
     def size(
         self: FenceProxyAcquireOperationBuilder[_Addr, _rt.Unset, _Scope],
-        size: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        size: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> FenceProxyAcquireOperationBuilder[_Addr, _rt.Set, _Scope]:
         """Required operand: 32-bit signless integer."""
         return self._set("size", size)
 
     def scope(
         self: FenceProxyAcquireOperationBuilder[_Addr, _Size, _rt.Unset],
-        scope: MemScopeKind | _rt.AttributeOf[_t.Literal["nvvm.mem_scope"]],
+        scope: MemScopeKind | _ty.AttributeOf[_t.Literal["nvvm.mem_scope"]],
     ) -> FenceProxyAcquireOperationBuilder[_Addr, _Size, _rt.Set]:
         """Required attribute: NVVM Memory Scope kind."""
         return self._set("scope", scope)
 
-    def from_proxy(self, from_proxy: ProxyKind | _rt.AttributeOf[_t.Literal["nvvm.proxy_kind"]] | None) -> _t.Self:
+    def from_proxy(self, from_proxy: ProxyKind | _ty.AttributeOf[_t.Literal["nvvm.proxy_kind"]] | None) -> _t.Self:
         """Defaulted attribute: Proxy kind."""
         return self._set("from_proxy", from_proxy)
 
-    def to_proxy(self, to_proxy: ProxyKind | _rt.AttributeOf[_t.Literal["nvvm.proxy_kind"]] | None) -> _t.Self:
+    def to_proxy(self, to_proxy: ProxyKind | _ty.AttributeOf[_t.Literal["nvvm.proxy_kind"]] | None) -> _t.Self:
         """Defaulted attribute: Proxy kind."""
         return self._set("to_proxy", to_proxy)
-
-    def build(
-        self: FenceProxyAcquireOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FenceProxyAcquireOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FenceProxyAcquireOperation(_rt.View, spec=_op_fence_proxy_acquire):
@@ -12130,7 +11445,7 @@ class FenceProxyAcquireOperation(_rt.View, spec=_op_fence_proxy_acquire):
         return self._get("addr")
 
     @_b.property
-    def size(self) -> _ir.Value[_rt.IntegerKind]:
+    def size(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("size")
 
@@ -12151,13 +11466,13 @@ class FenceProxyAcquireOperation(_rt.View, spec=_op_fence_proxy_acquire):
 
 
 def fence_proxy_acquire(
-    addr: _rt.Operand[_rt.OtherKind],
-    size: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    scope: MemScopeKind | _rt.AttributeOf[_t.Literal["nvvm.mem_scope"]],
+    addr: _ty.Operand[_ty.OtherKind],
+    size: _ty.Source[IntegerOfI32] | _ty.Integer,
+    scope: MemScopeKind | _ty.AttributeOf[_t.Literal["nvvm.mem_scope"]],
     *,
-    from_proxy: ProxyKind | _rt.AttributeOf[_t.Literal["nvvm.proxy_kind"]] | None = None,
-    to_proxy: ProxyKind | _rt.AttributeOf[_t.Literal["nvvm.proxy_kind"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    from_proxy: ProxyKind | _ty.AttributeOf[_t.Literal["nvvm.proxy_kind"]] | None = None,
+    to_proxy: ProxyKind | _ty.AttributeOf[_t.Literal["nvvm.proxy_kind"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FenceProxyAcquireOperation:
@@ -12198,32 +11513,33 @@ class MBarrierTestWaitOperationBuilder(_rt.Builder, _t.Generic[_Res, _Addr, _Sta
 
     __slots__ = ()
     _op: _t.Literal["nvvm.mbarrier.test.wait"]
+    build: _ty.Once[_ty.Build[MBarrierTestWaitOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Addr, _t.Literal["addr"], _ty.Needs[_StateOrPhase, _t.Literal["state_or_phase"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierTestWaitOperationBuilder) -> None: ...
 
     def res(
         self: MBarrierTestWaitOperationBuilder[_rt.Unset, _Addr, _StateOrPhase],
-        res: _rt.TypeLike,
+        res: _ty.TypeLike,
     ) -> MBarrierTestWaitOperationBuilder[_rt.Set, _Addr, _StateOrPhase]:
         """Required result: 1-bit signless integer."""
         return self._set("res", res)
 
     def addr(
         self: MBarrierTestWaitOperationBuilder[_Res, _rt.Unset, _StateOrPhase],
-        addr: _rt.Operand[_rt.OtherKind],
+        addr: _ty.Operand[_ty.OtherKind],
     ) -> MBarrierTestWaitOperationBuilder[_Res, _rt.Set, _StateOrPhase]:
         """Required operand: LLVM pointer in address space 0 or LLVM pointer in address space 3."""
         return self._set("addr", addr)
 
     def state_or_phase(
         self: MBarrierTestWaitOperationBuilder[_Res, _Addr, _rt.Unset],
-        state_or_phase: _rt.Operand[_rt.IntegerKind],
+        state_or_phase: _ty.Source[IntegerOfI32OrI64],
     ) -> MBarrierTestWaitOperationBuilder[_Res, _Addr, _rt.Set]:
         """Required operand: 64-bit signless integer or 32-bit signless integer."""
         return self._set("state_or_phase", state_or_phase)
 
-    def scope(self, scope: MemScopeKind | _rt.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None) -> _t.Self:
+    def scope(self, scope: MemScopeKind | _ty.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM Memory Scope kind."""
         return self._set("scope", scope)
 
@@ -12231,15 +11547,8 @@ class MBarrierTestWaitOperationBuilder(_rt.Builder, _t.Generic[_Res, _Addr, _Sta
         """Defaulted attribute: bool attribute."""
         return self._set("relaxed", relaxed)
 
-    def build(
-        self: MBarrierTestWaitOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MBarrierTestWaitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MBarrierTestWaitOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_mbarrier_test_wait):
+class MBarrierTestWaitOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_mbarrier_test_wait):
     """The view of one `nvvm.mbarrier.test.wait` op.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmbarriertestwait-nvvmmbarriertestwaitop
@@ -12256,7 +11565,7 @@ class MBarrierTestWaitOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_mbarrie
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind]:
+    def res(self) -> _ir.Value[_ty.IntegerKind]:
         """The result: 1-bit signless integer."""
         return self._get("res")
 
@@ -12266,7 +11575,7 @@ class MBarrierTestWaitOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_mbarrie
         return self._get("addr")
 
     @_b.property
-    def state_or_phase(self) -> _ir.Value[_rt.IntegerKind]:
+    def state_or_phase(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 64-bit signless integer or 32-bit signless integer."""
         return self._get("state_or_phase")
 
@@ -12282,16 +11591,16 @@ class MBarrierTestWaitOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_mbarrie
 
 
 def mbarrier_test_wait(
-    addr: _rt.Operand[_rt.OtherKind],
-    state_or_phase: _rt.Operand[_rt.IntegerKind],
-    res: _rt.TypeLike,
+    addr: _ty.Operand[_ty.OtherKind],
+    state_or_phase: _ty.Source[IntegerOfI32OrI64],
+    res: _ty.TypeLike,
     *,
-    scope: MemScopeKind | _rt.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None = None,
+    scope: MemScopeKind | _ty.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None = None,
     relaxed: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `nvvm.mbarrier.test.wait`.
 
     Args:
@@ -12331,36 +11640,37 @@ class MBarrierTryWaitOperationBuilder(_rt.Builder, _t.Generic[_Res, _Addr, _Stat
 
     __slots__ = ()
     _op: _t.Literal["nvvm.mbarrier.try_wait"]
+    build: _ty.Once[_ty.Build[MBarrierTryWaitOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Addr, _t.Literal["addr"], _ty.Needs[_StateOrPhase, _t.Literal["state_or_phase"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierTryWaitOperationBuilder) -> None: ...
 
     def res(
         self: MBarrierTryWaitOperationBuilder[_rt.Unset, _Addr, _StateOrPhase],
-        res: _rt.TypeLike,
+        res: _ty.TypeLike,
     ) -> MBarrierTryWaitOperationBuilder[_rt.Set, _Addr, _StateOrPhase]:
         """Required result: 1-bit signless integer."""
         return self._set("res", res)
 
     def addr(
         self: MBarrierTryWaitOperationBuilder[_Res, _rt.Unset, _StateOrPhase],
-        addr: _rt.Operand[_rt.OtherKind],
+        addr: _ty.Operand[_ty.OtherKind],
     ) -> MBarrierTryWaitOperationBuilder[_Res, _rt.Set, _StateOrPhase]:
         """Required operand: LLVM pointer in address space 0 or LLVM pointer in address space 3."""
         return self._set("addr", addr)
 
     def state_or_phase(
         self: MBarrierTryWaitOperationBuilder[_Res, _Addr, _rt.Unset],
-        state_or_phase: _rt.Operand[_rt.IntegerKind],
+        state_or_phase: _ty.Source[IntegerOfI32OrI64],
     ) -> MBarrierTryWaitOperationBuilder[_Res, _Addr, _rt.Set]:
         """Required operand: 64-bit signless integer or 32-bit signless integer."""
         return self._set("state_or_phase", state_or_phase)
 
-    def ticks(self, ticks: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def ticks(self, ticks: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("ticks", ticks)
 
-    def scope(self, scope: MemScopeKind | _rt.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None) -> _t.Self:
+    def scope(self, scope: MemScopeKind | _ty.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM Memory Scope kind."""
         return self._set("scope", scope)
 
@@ -12368,15 +11678,8 @@ class MBarrierTryWaitOperationBuilder(_rt.Builder, _t.Generic[_Res, _Addr, _Stat
         """Defaulted attribute: bool attribute."""
         return self._set("relaxed", relaxed)
 
-    def build(
-        self: MBarrierTryWaitOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MBarrierTryWaitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MBarrierTryWaitOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_mbarrier_try_wait):
+class MBarrierTryWaitOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_mbarrier_try_wait):
     """The view of one `nvvm.mbarrier.try_wait` op.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmbarriertry_wait-nvvmmbarriertrywaitop
@@ -12393,7 +11696,7 @@ class MBarrierTryWaitOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_mbarrier
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind]:
+    def res(self) -> _ir.Value[_ty.IntegerKind]:
         """The result: 1-bit signless integer."""
         return self._get("res")
 
@@ -12403,12 +11706,12 @@ class MBarrierTryWaitOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_mbarrier
         return self._get("addr")
 
     @_b.property
-    def state_or_phase(self) -> _ir.Value[_rt.IntegerKind]:
+    def state_or_phase(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 64-bit signless integer or 32-bit signless integer."""
         return self._get("state_or_phase")
 
     @_b.property
-    def ticks(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def ticks(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("ticks")
 
@@ -12424,17 +11727,17 @@ class MBarrierTryWaitOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_mbarrier
 
 
 def mbarrier_try_wait(
-    addr: _rt.Operand[_rt.OtherKind],
-    state_or_phase: _rt.Operand[_rt.IntegerKind],
-    res: _rt.TypeLike,
+    addr: _ty.Operand[_ty.OtherKind],
+    state_or_phase: _ty.Source[IntegerOfI32OrI64],
+    res: _ty.TypeLike,
     *,
-    ticks: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    scope: MemScopeKind | _rt.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None = None,
+    ticks: _ty.Source[IntegerOfI322] | _ty.Integer | None = None,
+    scope: MemScopeKind | _ty.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None = None,
     relaxed: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `nvvm.mbarrier.try_wait`.
 
     Args:
@@ -12472,34 +11775,28 @@ class MBarrierCompleteTxOperationBuilder(_rt.Builder, _t.Generic[_Addr, _Txcount
 
     __slots__ = ()
     _op: _t.Literal["nvvm.mbarrier.complete_tx"]
+    build: _ty.Once[_ty.Build[MBarrierCompleteTxOperation], _ty.Needs[_Addr, _t.Literal["addr"], _ty.Needs[_Txcount, _t.Literal["txcount"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierCompleteTxOperationBuilder) -> None: ...
 
     def addr(
         self: MBarrierCompleteTxOperationBuilder[_rt.Unset, _Txcount],
-        addr: _rt.Operand[_rt.OtherKind],
+        addr: _ty.Operand[_ty.OtherKind],
     ) -> MBarrierCompleteTxOperationBuilder[_rt.Set, _Txcount]:
         """Required operand: LLVM pointer in address space 3 or LLVM pointer in address space 7."""
         return self._set("addr", addr)
 
     def txcount(
         self: MBarrierCompleteTxOperationBuilder[_Addr, _rt.Unset],
-        txcount: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        txcount: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> MBarrierCompleteTxOperationBuilder[_Addr, _rt.Set]:
         """Required operand: 32-bit signless integer."""
         return self._set("txcount", txcount)
 
-    def scope(self, scope: MemScopeKind | _rt.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None) -> _t.Self:
+    def scope(self, scope: MemScopeKind | _ty.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM Memory Scope kind."""
         return self._set("scope", scope)
-
-    def build(
-        self: MBarrierCompleteTxOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MBarrierCompleteTxOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MBarrierCompleteTxOperation(_rt.View, spec=_op_mbarrier_complete_tx):
@@ -12524,7 +11821,7 @@ class MBarrierCompleteTxOperation(_rt.View, spec=_op_mbarrier_complete_tx):
         return self._get("addr")
 
     @_b.property
-    def txcount(self) -> _ir.Value[_rt.IntegerKind]:
+    def txcount(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("txcount")
 
@@ -12535,11 +11832,11 @@ class MBarrierCompleteTxOperation(_rt.View, spec=_op_mbarrier_complete_tx):
 
 
 def mbarrier_complete_tx(
-    addr: _rt.Operand[_rt.OtherKind],
-    txcount: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    addr: _ty.Operand[_ty.OtherKind],
+    txcount: _ty.Source[IntegerOfI32] | _ty.Integer,
     *,
-    scope: MemScopeKind | _rt.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    scope: MemScopeKind | _ty.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MBarrierCompleteTxOperation:
@@ -12577,34 +11874,28 @@ class MBarrierExpectTxOperationBuilder(_rt.Builder, _t.Generic[_Addr, _Txcount],
 
     __slots__ = ()
     _op: _t.Literal["nvvm.mbarrier.expect_tx"]
+    build: _ty.Once[_ty.Build[MBarrierExpectTxOperation], _ty.Needs[_Addr, _t.Literal["addr"], _ty.Needs[_Txcount, _t.Literal["txcount"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierExpectTxOperationBuilder) -> None: ...
 
     def addr(
         self: MBarrierExpectTxOperationBuilder[_rt.Unset, _Txcount],
-        addr: _rt.Operand[_rt.OtherKind],
+        addr: _ty.Operand[_ty.OtherKind],
     ) -> MBarrierExpectTxOperationBuilder[_rt.Set, _Txcount]:
         """Required operand: LLVM pointer in address space 3 or LLVM pointer in address space 7."""
         return self._set("addr", addr)
 
     def txcount(
         self: MBarrierExpectTxOperationBuilder[_Addr, _rt.Unset],
-        txcount: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        txcount: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> MBarrierExpectTxOperationBuilder[_Addr, _rt.Set]:
         """Required operand: 32-bit signless integer."""
         return self._set("txcount", txcount)
 
-    def scope(self, scope: MemScopeKind | _rt.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None) -> _t.Self:
+    def scope(self, scope: MemScopeKind | _ty.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM Memory Scope kind."""
         return self._set("scope", scope)
-
-    def build(
-        self: MBarrierExpectTxOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MBarrierExpectTxOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MBarrierExpectTxOperation(_rt.View, spec=_op_mbarrier_expect_tx):
@@ -12629,7 +11920,7 @@ class MBarrierExpectTxOperation(_rt.View, spec=_op_mbarrier_expect_tx):
         return self._get("addr")
 
     @_b.property
-    def txcount(self) -> _ir.Value[_rt.IntegerKind]:
+    def txcount(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("txcount")
 
@@ -12640,11 +11931,11 @@ class MBarrierExpectTxOperation(_rt.View, spec=_op_mbarrier_expect_tx):
 
 
 def mbarrier_expect_tx(
-    addr: _rt.Operand[_rt.OtherKind],
-    txcount: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    addr: _ty.Operand[_ty.OtherKind],
+    txcount: _ty.Source[IntegerOfI32] | _ty.Integer,
     *,
-    scope: MemScopeKind | _rt.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    scope: MemScopeKind | _ty.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MBarrierExpectTxOperation:
@@ -12684,42 +11975,36 @@ class MBarrierArriveDropExpectTxOperationBuilder(_rt.Builder, _t.Generic[_Addr, 
 
     __slots__ = ()
     _op: _t.Literal["nvvm.mbarrier.arrive_drop.expect_tx"]
+    build: _ty.Once[_ty.Build[MBarrierArriveDropExpectTxOperation], _ty.Needs[_Addr, _t.Literal["addr"], _ty.Needs[_Txcount, _t.Literal["txcount"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierArriveDropExpectTxOperationBuilder) -> None: ...
 
-    def res(self, res: _rt.TypeLike | None) -> _t.Self:
+    def res(self, res: _ty.TypeLike | None) -> _t.Self:
         """Optional result: 64-bit signless integer."""
         return self._set("res", res)
 
     def addr(
         self: MBarrierArriveDropExpectTxOperationBuilder[_rt.Unset, _Txcount],
-        addr: _rt.Operand[_rt.OtherKind],
+        addr: _ty.Operand[_ty.OtherKind],
     ) -> MBarrierArriveDropExpectTxOperationBuilder[_rt.Set, _Txcount]:
         """Required operand: LLVM pointer in address space 0 or LLVM pointer in address space 3 or LLVM pointer in address space 7."""
         return self._set("addr", addr)
 
     def txcount(
         self: MBarrierArriveDropExpectTxOperationBuilder[_Addr, _rt.Unset],
-        txcount: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        txcount: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> MBarrierArriveDropExpectTxOperationBuilder[_Addr, _rt.Set]:
         """Required operand: 32-bit signless integer."""
         return self._set("txcount", txcount)
 
-    def scope(self, scope: MemScopeKind | _rt.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None) -> _t.Self:
+    def scope(self, scope: MemScopeKind | _ty.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM Memory Scope kind."""
         return self._set("scope", scope)
 
     def relaxed(self, relaxed: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
         return self._set("relaxed", relaxed)
-
-    def build(
-        self: MBarrierArriveDropExpectTxOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MBarrierArriveDropExpectTxOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MBarrierArriveDropExpectTxOperation(_rt.View, spec=_op_mbarrier_arrive_drop_expect_tx):
@@ -12739,7 +12024,7 @@ class MBarrierArriveDropExpectTxOperation(_rt.View, spec=_op_mbarrier_arrive_dro
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def res(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The result, or None: 64-bit signless integer."""
         return self._get("res")
 
@@ -12749,7 +12034,7 @@ class MBarrierArriveDropExpectTxOperation(_rt.View, spec=_op_mbarrier_arrive_dro
         return self._get("addr")
 
     @_b.property
-    def txcount(self) -> _ir.Value[_rt.IntegerKind]:
+    def txcount(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("txcount")
 
@@ -12764,22 +12049,22 @@ class MBarrierArriveDropExpectTxOperation(_rt.View, spec=_op_mbarrier_arrive_dro
         return self._get("relaxed")
 
     @_b.property
-    def result(self) -> _ir.Value[_rt.IntegerKind]:
+    def result(self) -> _ir.Value[_ty.IntegerKind]:
         """The result, if there is exactly one."""
         return self._sole_result()
 
 
 def mbarrier_arrive_drop_expect_tx(
-    addr: _rt.Operand[_rt.OtherKind],
-    txcount: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    addr: _ty.Operand[_ty.OtherKind],
+    txcount: _ty.Source[IntegerOfI32] | _ty.Integer,
     *,
-    scope: MemScopeKind | _rt.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None = None,
+    scope: MemScopeKind | _ty.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None = None,
     relaxed: _b.bool | _ir.Attribute | None = None,
-    res: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    res: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind] | None:
+) -> _ir.Value[_ty.IntegerKind] | None:
     """Build `nvvm.mbarrier.arrive_drop.expect_tx`.
 
     Args:
@@ -12818,46 +12103,40 @@ class MBarrierArriveExpectTxOperationBuilder(_rt.Builder, _t.Generic[_Addr, _Txc
 
     __slots__ = ()
     _op: _t.Literal["nvvm.mbarrier.arrive.expect_tx"]
+    build: _ty.Once[_ty.Build[MBarrierArriveExpectTxOperation], _ty.Needs[_Addr, _t.Literal["addr"], _ty.Needs[_Txcount, _t.Literal["txcount"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierArriveExpectTxOperationBuilder) -> None: ...
 
-    def res(self, res: _rt.TypeLike | None) -> _t.Self:
+    def res(self, res: _ty.TypeLike | None) -> _t.Self:
         """Optional result: 64-bit signless integer."""
         return self._set("res", res)
 
     def addr(
         self: MBarrierArriveExpectTxOperationBuilder[_rt.Unset, _Txcount],
-        addr: _rt.Operand[_rt.OtherKind],
+        addr: _ty.Operand[_ty.OtherKind],
     ) -> MBarrierArriveExpectTxOperationBuilder[_rt.Set, _Txcount]:
         """Required operand: LLVM pointer in address space 0 or LLVM pointer in address space 3 or LLVM pointer in address space 7."""
         return self._set("addr", addr)
 
     def txcount(
         self: MBarrierArriveExpectTxOperationBuilder[_Addr, _rt.Unset],
-        txcount: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        txcount: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> MBarrierArriveExpectTxOperationBuilder[_Addr, _rt.Set]:
         """Required operand: 32-bit signless integer."""
         return self._set("txcount", txcount)
 
-    def predicate(self, predicate: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def predicate(self, predicate: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("predicate", predicate)
 
-    def scope(self, scope: MemScopeKind | _rt.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None) -> _t.Self:
+    def scope(self, scope: MemScopeKind | _ty.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM Memory Scope kind."""
         return self._set("scope", scope)
 
     def relaxed(self, relaxed: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
         return self._set("relaxed", relaxed)
-
-    def build(
-        self: MBarrierArriveExpectTxOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MBarrierArriveExpectTxOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MBarrierArriveExpectTxOperation(_rt.View, spec=_op_mbarrier_arrive_expect_tx):
@@ -12877,7 +12156,7 @@ class MBarrierArriveExpectTxOperation(_rt.View, spec=_op_mbarrier_arrive_expect_
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def res(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The result, or None: 64-bit signless integer."""
         return self._get("res")
 
@@ -12887,12 +12166,12 @@ class MBarrierArriveExpectTxOperation(_rt.View, spec=_op_mbarrier_arrive_expect_
         return self._get("addr")
 
     @_b.property
-    def txcount(self) -> _ir.Value[_rt.IntegerKind]:
+    def txcount(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("txcount")
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def predicate(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("predicate")
 
@@ -12907,23 +12186,23 @@ class MBarrierArriveExpectTxOperation(_rt.View, spec=_op_mbarrier_arrive_expect_
         return self._get("relaxed")
 
     @_b.property
-    def result(self) -> _ir.Value[_rt.IntegerKind]:
+    def result(self) -> _ir.Value[_ty.IntegerKind]:
         """The result, if there is exactly one."""
         return self._sole_result()
 
 
 def mbarrier_arrive_expect_tx(
-    addr: _rt.Operand[_rt.OtherKind],
-    txcount: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    addr: _ty.Operand[_ty.OtherKind],
+    txcount: _ty.Source[IntegerOfI32] | _ty.Integer,
     *,
-    predicate: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    scope: MemScopeKind | _rt.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None = None,
+    predicate: _ty.Source[IntegerOfI12] | _ty.Integer | None = None,
+    scope: MemScopeKind | _ty.AttributeOf[_t.Literal["nvvm.mem_scope"]] | None = None,
     relaxed: _b.bool | _ir.Attribute | None = None,
-    res: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    res: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind] | None:
+) -> _ir.Value[_ty.IntegerKind] | None:
     """Build `nvvm.mbarrier.arrive.expect_tx`.
 
     Args:
@@ -12947,7 +12226,7 @@ _op_rcp_approx_ftz_f = _rt.Spec(
     "nvvm.rcp.approx.ftz.f",
     _rt.ResultField("res", _is_type_32_bit_float),
     _rt.OperandField("arg", _is_type_32_bit_float),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
@@ -12959,33 +12238,27 @@ class RcpApproxFtzF32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=
 
     __slots__ = ()
     _op: _t.Literal["nvvm.rcp.approx.ftz.f"]
+    build: _ty.Once[_ty.Build[RcpApproxFtzF32Operation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Arg, _t.Literal["arg"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RcpApproxFtzF32OperationBuilder) -> None: ...
 
     def res(
         self: RcpApproxFtzF32OperationBuilder[_rt.Unset, _Arg],
-        res: _rt.TypeLike,
+        res: _ty.TypeLike,
     ) -> RcpApproxFtzF32OperationBuilder[_rt.Set, _Arg]:
         """Required result: 32-bit float."""
         return self._set("res", res)
 
     def arg(
         self: RcpApproxFtzF32OperationBuilder[_Res, _rt.Unset],
-        arg: _rt.Operand[_rt.FloatKind] | _rt.Number,
+        arg: _ty.Source[FloatOfF32] | _ty.Number,
     ) -> RcpApproxFtzF32OperationBuilder[_Res, _rt.Set]:
         """Required operand: 32-bit float."""
         return self._set("arg", arg)
 
-    def build(
-        self: RcpApproxFtzF32OperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RcpApproxFtzF32Operation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class RcpApproxFtzF32Operation(_rt.ValueView[_rt.FloatKind], spec=_op_rcp_approx_ftz_f):
+class RcpApproxFtzF32Operation(_rt.ValueView["_ty.FloatKind"], spec=_op_rcp_approx_ftz_f):
     """The view of one `nvvm.rcp.approx.ftz.f` op.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmrcpapproxftzf-nvvmrcpapproxftzf32op
@@ -13002,24 +12275,24 @@ class RcpApproxFtzF32Operation(_rt.ValueView[_rt.FloatKind], spec=_op_rcp_approx
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.FloatKind]:
+    def res(self) -> _ir.Value[_ty.FloatKind]:
         """The result: 32-bit float."""
         return self._get("res")
 
     @_b.property
-    def arg(self) -> _ir.Value[_rt.FloatKind]:
+    def arg(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float."""
         return self._get("arg")
 
 
 def rcp_approx_ftz_f(
-    arg: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    res: _rt.TypeLike,
+    arg: _ty.Source[FloatOfF32] | _ty.Number,
+    res: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.FloatKind]:
+) -> _ir.Value[_ty.FloatKind]:
     """Build `nvvm.rcp.approx.ftz.f`.
 
     Args:
@@ -13058,20 +12331,21 @@ class WMMAMmaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Args, _M, _N, _K, _
 
     __slots__ = ()
     _op: _t.Literal["nvvm.wmma.mma"]
+    build: _ty.Once[_ty.Build[WMMAMmaOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Args, _t.Literal["args"], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_K, _t.Literal["k"], _ty.Needs[_LayoutA, _t.Literal["layout_a"], _ty.Needs[_LayoutB, _t.Literal["layout_b"], _ty.Needs[_EltypeA, _t.Literal["eltype_a"], _ty.Needs[_EltypeB, _t.Literal["eltype_b"]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WMMAMmaOperationBuilder) -> None: ...
 
     def res(
         self: WMMAMmaOperationBuilder[_rt.Unset, _Args, _M, _N, _K, _LayoutA, _LayoutB, _EltypeA, _EltypeB],
-        res: _rt.TypeOf[_t.Literal["llvm.struct"]],
+        res: _ty.TypeOf[_t.Literal["llvm.struct"]],
     ) -> WMMAMmaOperationBuilder[_rt.Set, _Args, _M, _N, _K, _LayoutA, _LayoutB, _EltypeA, _EltypeB]:
         """Required result: LLVM structure type."""
         return self._set("res", res)
 
     def args(
         self: WMMAMmaOperationBuilder[_Res, _rt.Unset, _M, _N, _K, _LayoutA, _LayoutB, _EltypeA, _EltypeB],
-        args: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
+        args: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
     ) -> WMMAMmaOperationBuilder[_Res, _rt.Set, _M, _N, _K, _LayoutA, _LayoutB, _EltypeA, _EltypeB]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
@@ -13099,38 +12373,31 @@ class WMMAMmaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Args, _M, _N, _K, _
 
     def layout_a(
         self: WMMAMmaOperationBuilder[_Res, _Args, _M, _N, _K, _rt.Unset, _LayoutB, _EltypeA, _EltypeB],
-        layout_a: MMALayout | _rt.AttributeOf[_t.Literal["nvvm.mma_layout"]],
+        layout_a: MMALayout | _ty.AttributeOf[_t.Literal["nvvm.mma_layout"]],
     ) -> WMMAMmaOperationBuilder[_Res, _Args, _M, _N, _K, _rt.Set, _LayoutB, _EltypeA, _EltypeB]:
         """Required attribute: NVVM MMA layout."""
         return self._set("layout_a", layout_a)
 
     def layout_b(
         self: WMMAMmaOperationBuilder[_Res, _Args, _M, _N, _K, _LayoutA, _rt.Unset, _EltypeA, _EltypeB],
-        layout_b: MMALayout | _rt.AttributeOf[_t.Literal["nvvm.mma_layout"]],
+        layout_b: MMALayout | _ty.AttributeOf[_t.Literal["nvvm.mma_layout"]],
     ) -> WMMAMmaOperationBuilder[_Res, _Args, _M, _N, _K, _LayoutA, _rt.Set, _EltypeA, _EltypeB]:
         """Required attribute: NVVM MMA layout."""
         return self._set("layout_b", layout_b)
 
     def eltype_a(
         self: WMMAMmaOperationBuilder[_Res, _Args, _M, _N, _K, _LayoutA, _LayoutB, _rt.Unset, _EltypeB],
-        eltype_a: MMATypes | _rt.AttributeOf[_t.Literal["nvvm.mma_type"]],
+        eltype_a: MMATypes | _ty.AttributeOf[_t.Literal["nvvm.mma_type"]],
     ) -> WMMAMmaOperationBuilder[_Res, _Args, _M, _N, _K, _LayoutA, _LayoutB, _rt.Set, _EltypeB]:
         """Required attribute: NVVM MMA types."""
         return self._set("eltype_a", eltype_a)
 
     def eltype_b(
         self: WMMAMmaOperationBuilder[_Res, _Args, _M, _N, _K, _LayoutA, _LayoutB, _EltypeA, _rt.Unset],
-        eltype_b: MMATypes | _rt.AttributeOf[_t.Literal["nvvm.mma_type"]],
+        eltype_b: MMATypes | _ty.AttributeOf[_t.Literal["nvvm.mma_type"]],
     ) -> WMMAMmaOperationBuilder[_Res, _Args, _M, _N, _K, _LayoutA, _LayoutB, _EltypeA, _rt.Set]:
         """Required attribute: NVVM MMA types."""
         return self._set("eltype_b", eltype_b)
-
-    def build(
-        self: WMMAMmaOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WMMAMmaOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WMMAMmaOperation(_rt.ValueView, spec=_op_wmma_mma):
@@ -13196,17 +12463,17 @@ class WMMAMmaOperation(_rt.ValueView, spec=_op_wmma_mma):
 
 
 def wmma_mma(
-    args: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
+    args: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
     m: _b.int | _ir.Attribute,
     n: _b.int | _ir.Attribute,
     k: _b.int | _ir.Attribute,
-    layout_a: MMALayout | _rt.AttributeOf[_t.Literal["nvvm.mma_layout"]],
-    layout_b: MMALayout | _rt.AttributeOf[_t.Literal["nvvm.mma_layout"]],
-    eltype_a: MMATypes | _rt.AttributeOf[_t.Literal["nvvm.mma_type"]],
-    eltype_b: MMATypes | _rt.AttributeOf[_t.Literal["nvvm.mma_type"]],
-    res: _rt.TypeOf[_t.Literal["llvm.struct"]],
+    layout_a: MMALayout | _ty.AttributeOf[_t.Literal["nvvm.mma_layout"]],
+    layout_b: MMALayout | _ty.AttributeOf[_t.Literal["nvvm.mma_layout"]],
+    eltype_a: MMATypes | _ty.AttributeOf[_t.Literal["nvvm.mma_type"]],
+    eltype_b: MMATypes | _ty.AttributeOf[_t.Literal["nvvm.mma_type"]],
+    res: _ty.TypeOf[_t.Literal["llvm.struct"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -13247,27 +12514,21 @@ class BarrierArriveOperationBuilder(_rt.Builder, _t.Generic[_NumberOfThreads], s
 
     __slots__ = ()
     _op: _t.Literal["nvvm.barrier.arrive"]
+    build: _ty.Once[_ty.Build[BarrierArriveOperation], _ty.Needs[_NumberOfThreads, _t.Literal["number_of_threads"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BarrierArriveOperationBuilder) -> None: ...
 
-    def barrier_id(self, barrier_id: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def barrier_id(self, barrier_id: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("barrier_id", barrier_id)
 
     def number_of_threads(
         self: BarrierArriveOperationBuilder[_rt.Unset],
-        number_of_threads: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        number_of_threads: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> BarrierArriveOperationBuilder[_rt.Set]:
         """Required operand: 32-bit signless integer."""
         return self._set("number_of_threads", number_of_threads)
-
-    def build(
-        self: BarrierArriveOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BarrierArriveOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BarrierArriveOperation(_rt.View, spec=_op_barrier_arrive):
@@ -13287,21 +12548,21 @@ class BarrierArriveOperation(_rt.View, spec=_op_barrier_arrive):
         return self._to_builder()
 
     @_b.property
-    def barrier_id(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def barrier_id(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("barrier_id")
 
     @_b.property
-    def number_of_threads(self) -> _ir.Value[_rt.IntegerKind]:
+    def number_of_threads(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("number_of_threads")
 
 
 def barrier_arrive(
-    number_of_threads: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    number_of_threads: _ty.Source[IntegerOfI322] | _ty.Integer,
     *,
-    barrier_id: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    attributes: _rt.Attributes | None = None,
+    barrier_id: _ty.Source[IntegerOfI32] | _ty.Integer | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> BarrierArriveOperation:
@@ -13340,33 +12601,30 @@ class BarrierOperationBuilder(_rt.Builder, spec=_op_barrier):
 
     __slots__ = ()
     _op: _t.Literal["nvvm.barrier"]
+    build: _ty.Once[_ty.Build[BarrierOperation]] = _rt.BUILD_OP
 
-    def res(self, res: _rt.TypeLike | None) -> _t.Self:
+    def res(self, res: _ty.TypeLike | None) -> _t.Self:
         """Optional result: 32-bit signless integer."""
         return self._set("res", res)
 
-    def barrier_id(self, barrier_id: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def barrier_id(self, barrier_id: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("barrier_id", barrier_id)
 
-    def number_of_threads(self, number_of_threads: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def number_of_threads(self, number_of_threads: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("number_of_threads", number_of_threads)
 
-    def reduction_predicate(self, reduction_predicate: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def reduction_predicate(self, reduction_predicate: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("reduction_predicate", reduction_predicate)
 
     def reduction_op(
         self,
-        reduction_op: BarrierReduction | _rt.AttributeOf[_t.Literal["nvvm.reduction"]] | None,
+        reduction_op: BarrierReduction | _ty.AttributeOf[_t.Literal["nvvm.reduction"]] | None,
     ) -> _t.Self:
         """Optional attribute: NVVM barrier reduction operation."""
         return self._set("reduction_op", reduction_op)
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BarrierOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BarrierOperation(_rt.View, spec=_op_barrier):
@@ -13386,22 +12644,22 @@ class BarrierOperation(_rt.View, spec=_op_barrier):
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def res(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The result, or None: 32-bit signless integer."""
         return self._get("res")
 
     @_b.property
-    def barrier_id(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def barrier_id(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("barrier_id")
 
     @_b.property
-    def number_of_threads(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def number_of_threads(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("number_of_threads")
 
     @_b.property
-    def reduction_predicate(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def reduction_predicate(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("reduction_predicate")
 
@@ -13411,22 +12669,22 @@ class BarrierOperation(_rt.View, spec=_op_barrier):
         return self._get("reduction_op")
 
     @_b.property
-    def result(self) -> _ir.Value[_rt.IntegerKind]:
+    def result(self) -> _ir.Value[_ty.IntegerKind]:
         """The result, if there is exactly one."""
         return self._sole_result()
 
 
 def barrier(
     *,
-    barrier_id: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    number_of_threads: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    reduction_predicate: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    reduction_op: BarrierReduction | _rt.AttributeOf[_t.Literal["nvvm.reduction"]] | None = None,
-    res: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    barrier_id: _ty.Source[IntegerOfI32] | _ty.Integer | None = None,
+    number_of_threads: _ty.Source[IntegerOfI322] | _ty.Integer | None = None,
+    reduction_predicate: _ty.Source[IntegerOfI323] | _ty.Integer | None = None,
+    reduction_op: BarrierReduction | _ty.AttributeOf[_t.Literal["nvvm.reduction"]] | None = None,
+    res: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind] | None:
+) -> _ir.Value[_ty.IntegerKind] | None:
     """Build `nvvm.barrier`.
 
     Args:
@@ -13464,25 +12722,26 @@ class CpAsyncOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Size, _Modifi
 
     __slots__ = ()
     _op: _t.Literal["nvvm.cp.async.shared.global"]
+    build: _ty.Once[_ty.Build[CpAsyncOperation], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_Size, _t.Literal["size"], _ty.Needs[_Modifier, _t.Literal["modifier"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CpAsyncOperationBuilder) -> None: ...
 
     def dst(
         self: CpAsyncOperationBuilder[_rt.Unset, _Src, _Size, _Modifier],
-        dst: _rt.Operand[_rt.OtherKind],
+        dst: _ty.Operand[_ty.OtherKind],
     ) -> CpAsyncOperationBuilder[_rt.Set, _Src, _Size, _Modifier]:
         """Required operand: LLVM pointer in address space 3."""
         return self._set("dst", dst)
 
     def src(
         self: CpAsyncOperationBuilder[_Dst, _rt.Unset, _Size, _Modifier],
-        src: _rt.Operand[_rt.OtherKind],
+        src: _ty.Operand[_ty.OtherKind],
     ) -> CpAsyncOperationBuilder[_Dst, _rt.Set, _Size, _Modifier]:
         """Required operand: LLVM pointer in address space 1."""
         return self._set("src", src)
 
-    def cp_size(self, cp_size: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def cp_size(self, cp_size: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("cp_size", cp_size)
 
@@ -13495,17 +12754,10 @@ class CpAsyncOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Size, _Modifi
 
     def modifier(
         self: CpAsyncOperationBuilder[_Dst, _Src, _Size, _rt.Unset],
-        modifier: LoadCacheModifierKind | _rt.AttributeOf[_t.Literal["nvvm.load_cache_modifier"]],
+        modifier: LoadCacheModifierKind | _ty.AttributeOf[_t.Literal["nvvm.load_cache_modifier"]],
     ) -> CpAsyncOperationBuilder[_Dst, _Src, _Size, _rt.Set]:
         """Required attribute: NVVM load cache modifier kind."""
         return self._set("modifier", modifier)
-
-    def build(
-        self: CpAsyncOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CpAsyncOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CpAsyncOperation(_rt.View, spec=_op_cp_async_shared_global):
@@ -13535,7 +12787,7 @@ class CpAsyncOperation(_rt.View, spec=_op_cp_async_shared_global):
         return self._get("src")
 
     @_b.property
-    def cp_size(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def cp_size(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("cp_size")
 
@@ -13551,13 +12803,13 @@ class CpAsyncOperation(_rt.View, spec=_op_cp_async_shared_global):
 
 
 def cp_async_shared_global(
-    dst: _rt.Operand[_rt.OtherKind],
-    src: _rt.Operand[_rt.OtherKind],
+    dst: _ty.Operand[_ty.OtherKind],
+    src: _ty.Operand[_ty.OtherKind],
     size: _b.int | _ir.Attribute,
-    modifier: LoadCacheModifierKind | _rt.AttributeOf[_t.Literal["nvvm.load_cache_modifier"]],
+    modifier: LoadCacheModifierKind | _ty.AttributeOf[_t.Literal["nvvm.load_cache_modifier"]],
     *,
-    cp_size: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    attributes: _rt.Attributes | None = None,
+    cp_size: _ty.Source[IntegerOfI32] | _ty.Integer | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CpAsyncOperation:
@@ -13597,44 +12849,38 @@ class CpAsyncBulkSharedCTAToSharedClusterOperationBuilder(_rt.Builder, _t.Generi
 
     __slots__ = ()
     _op: _t.Literal["nvvm.cp.async.bulk.shared.cluster.shared.cta"]
+    build: _ty.Once[_ty.Build[CpAsyncBulkSharedCTAToSharedClusterOperation], _ty.Needs[_DstMem, _t.Literal["dst_mem"], _ty.Needs[_SrcMem, _t.Literal["src_mem"], _ty.Needs[_Mbar, _t.Literal["mbar"], _ty.Needs[_Size, _t.Literal["size"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CpAsyncBulkSharedCTAToSharedClusterOperationBuilder) -> None: ...
 
     def dst_mem(
         self: CpAsyncBulkSharedCTAToSharedClusterOperationBuilder[_rt.Unset, _SrcMem, _Mbar, _Size],
-        dst_mem: _rt.Operand[_rt.OtherKind],
+        dst_mem: _ty.Operand[_ty.OtherKind],
     ) -> CpAsyncBulkSharedCTAToSharedClusterOperationBuilder[_rt.Set, _SrcMem, _Mbar, _Size]:
         """Required operand: LLVM pointer in address space 7."""
         return self._set("dst_mem", dst_mem)
 
     def src_mem(
         self: CpAsyncBulkSharedCTAToSharedClusterOperationBuilder[_DstMem, _rt.Unset, _Mbar, _Size],
-        src_mem: _rt.Operand[_rt.OtherKind],
+        src_mem: _ty.Operand[_ty.OtherKind],
     ) -> CpAsyncBulkSharedCTAToSharedClusterOperationBuilder[_DstMem, _rt.Set, _Mbar, _Size]:
         """Required operand: LLVM pointer in address space 3."""
         return self._set("src_mem", src_mem)
 
     def mbar(
         self: CpAsyncBulkSharedCTAToSharedClusterOperationBuilder[_DstMem, _SrcMem, _rt.Unset, _Size],
-        mbar: _rt.Operand[_rt.OtherKind],
+        mbar: _ty.Operand[_ty.OtherKind],
     ) -> CpAsyncBulkSharedCTAToSharedClusterOperationBuilder[_DstMem, _SrcMem, _rt.Set, _Size]:
         """Required operand: LLVM pointer in address space 3."""
         return self._set("mbar", mbar)
 
     def size(
         self: CpAsyncBulkSharedCTAToSharedClusterOperationBuilder[_DstMem, _SrcMem, _Mbar, _rt.Unset],
-        size: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        size: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> CpAsyncBulkSharedCTAToSharedClusterOperationBuilder[_DstMem, _SrcMem, _Mbar, _rt.Set]:
         """Required operand: 32-bit signless integer."""
         return self._set("size", size)
-
-    def build(
-        self: CpAsyncBulkSharedCTAToSharedClusterOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CpAsyncBulkSharedCTAToSharedClusterOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CpAsyncBulkSharedCTAToSharedClusterOperation(_rt.View, spec=_op_cp_async_bulk_shared_cluster_shared_cta):
@@ -13669,18 +12915,18 @@ class CpAsyncBulkSharedCTAToSharedClusterOperation(_rt.View, spec=_op_cp_async_b
         return self._get("mbar")
 
     @_b.property
-    def size(self) -> _ir.Value[_rt.IntegerKind]:
+    def size(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("size")
 
 
 def cp_async_bulk_shared_cluster_shared_cta(
-    dst_mem: _rt.Operand[_rt.OtherKind],
-    src_mem: _rt.Operand[_rt.OtherKind],
-    mbar: _rt.Operand[_rt.OtherKind],
-    size: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    dst_mem: _ty.Operand[_ty.OtherKind],
+    src_mem: _ty.Operand[_ty.OtherKind],
+    mbar: _ty.Operand[_ty.OtherKind],
+    size: _ty.Source[IntegerOfI32] | _ty.Integer,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CpAsyncBulkSharedCTAToSharedClusterOperation:
@@ -13722,52 +12968,46 @@ class CpAsyncBulkGlobalToSharedClusterOperationBuilder(_rt.Builder, _t.Generic[_
 
     __slots__ = ()
     _op: _t.Literal["nvvm.cp.async.bulk.shared.cluster.global"]
+    build: _ty.Once[_ty.Build[CpAsyncBulkGlobalToSharedClusterOperation], _ty.Needs[_DstMem, _t.Literal["dst_mem"], _ty.Needs[_SrcMem, _t.Literal["src_mem"], _ty.Needs[_Mbar, _t.Literal["mbar"], _ty.Needs[_Size, _t.Literal["size"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CpAsyncBulkGlobalToSharedClusterOperationBuilder) -> None: ...
 
     def dst_mem(
         self: CpAsyncBulkGlobalToSharedClusterOperationBuilder[_rt.Unset, _SrcMem, _Mbar, _Size],
-        dst_mem: _rt.Operand[_rt.OtherKind],
+        dst_mem: _ty.Operand[_ty.OtherKind],
     ) -> CpAsyncBulkGlobalToSharedClusterOperationBuilder[_rt.Set, _SrcMem, _Mbar, _Size]:
         """Required operand: LLVM pointer in address space 3 or LLVM pointer in address space 7."""
         return self._set("dst_mem", dst_mem)
 
     def src_mem(
         self: CpAsyncBulkGlobalToSharedClusterOperationBuilder[_DstMem, _rt.Unset, _Mbar, _Size],
-        src_mem: _rt.Operand[_rt.OtherKind],
+        src_mem: _ty.Operand[_ty.OtherKind],
     ) -> CpAsyncBulkGlobalToSharedClusterOperationBuilder[_DstMem, _rt.Set, _Mbar, _Size]:
         """Required operand: LLVM pointer in address space 1."""
         return self._set("src_mem", src_mem)
 
     def mbar(
         self: CpAsyncBulkGlobalToSharedClusterOperationBuilder[_DstMem, _SrcMem, _rt.Unset, _Size],
-        mbar: _rt.Operand[_rt.OtherKind],
+        mbar: _ty.Operand[_ty.OtherKind],
     ) -> CpAsyncBulkGlobalToSharedClusterOperationBuilder[_DstMem, _SrcMem, _rt.Set, _Size]:
         """Required operand: LLVM pointer in address space 3."""
         return self._set("mbar", mbar)
 
     def size(
         self: CpAsyncBulkGlobalToSharedClusterOperationBuilder[_DstMem, _SrcMem, _Mbar, _rt.Unset],
-        size: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        size: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> CpAsyncBulkGlobalToSharedClusterOperationBuilder[_DstMem, _SrcMem, _Mbar, _rt.Set]:
         """Required operand: 32-bit signless integer."""
         return self._set("size", size)
 
-    def multicast_mask(self, multicast_mask: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def multicast_mask(self, multicast_mask: _ty.Source[IntegerOfI16] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 16-bit signless integer."""
         return self._set("multicast_mask", multicast_mask)
 
-    def l2_cache_hint(self, l2_cache_hint: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def l2_cache_hint(self, l2_cache_hint: _ty.Source[IntegerOfI64] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 64-bit signless integer."""
         return self._set("l2_cache_hint", l2_cache_hint)
-
-    def build(
-        self: CpAsyncBulkGlobalToSharedClusterOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CpAsyncBulkGlobalToSharedClusterOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CpAsyncBulkGlobalToSharedClusterOperation(_rt.View, spec=_op_cp_async_bulk_shared_cluster_global):
@@ -13802,30 +13042,30 @@ class CpAsyncBulkGlobalToSharedClusterOperation(_rt.View, spec=_op_cp_async_bulk
         return self._get("mbar")
 
     @_b.property
-    def size(self) -> _ir.Value[_rt.IntegerKind]:
+    def size(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("size")
 
     @_b.property
-    def multicast_mask(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def multicast_mask(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 16-bit signless integer."""
         return self._get("multicast_mask")
 
     @_b.property
-    def l2_cache_hint(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def l2_cache_hint(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 64-bit signless integer."""
         return self._get("l2_cache_hint")
 
 
 def cp_async_bulk_shared_cluster_global(
-    dst_mem: _rt.Operand[_rt.OtherKind],
-    src_mem: _rt.Operand[_rt.OtherKind],
-    mbar: _rt.Operand[_rt.OtherKind],
-    size: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    dst_mem: _ty.Operand[_ty.OtherKind],
+    src_mem: _ty.Operand[_ty.OtherKind],
+    mbar: _ty.Operand[_ty.OtherKind],
+    size: _ty.Source[IntegerOfI32] | _ty.Integer,
     *,
-    multicast_mask: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    l2_cache_hint: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    attributes: _rt.Attributes | None = None,
+    multicast_mask: _ty.Source[IntegerOfI162] | _ty.Integer | None = None,
+    l2_cache_hint: _ty.Source[IntegerOfI643] | _ty.Integer | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CpAsyncBulkGlobalToSharedClusterOperation:
@@ -13868,45 +13108,39 @@ class CpAsyncBulkSharedCTAToGlobalOperationBuilder(_rt.Builder, _t.Generic[_DstM
 
     __slots__ = ()
     _op: _t.Literal["nvvm.cp.async.bulk.global.shared.cta"]
+    build: _ty.Once[_ty.Build[CpAsyncBulkSharedCTAToGlobalOperation], _ty.Needs[_DstMem, _t.Literal["dst_mem"], _ty.Needs[_SrcMem, _t.Literal["src_mem"], _ty.Needs[_Size, _t.Literal["size"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CpAsyncBulkSharedCTAToGlobalOperationBuilder) -> None: ...
 
     def dst_mem(
         self: CpAsyncBulkSharedCTAToGlobalOperationBuilder[_rt.Unset, _SrcMem, _Size],
-        dst_mem: _rt.Operand[_rt.OtherKind],
+        dst_mem: _ty.Operand[_ty.OtherKind],
     ) -> CpAsyncBulkSharedCTAToGlobalOperationBuilder[_rt.Set, _SrcMem, _Size]:
         """Required operand: LLVM pointer in address space 1."""
         return self._set("dst_mem", dst_mem)
 
     def src_mem(
         self: CpAsyncBulkSharedCTAToGlobalOperationBuilder[_DstMem, _rt.Unset, _Size],
-        src_mem: _rt.Operand[_rt.OtherKind],
+        src_mem: _ty.Operand[_ty.OtherKind],
     ) -> CpAsyncBulkSharedCTAToGlobalOperationBuilder[_DstMem, _rt.Set, _Size]:
         """Required operand: LLVM pointer in address space 3."""
         return self._set("src_mem", src_mem)
 
     def size(
         self: CpAsyncBulkSharedCTAToGlobalOperationBuilder[_DstMem, _SrcMem, _rt.Unset],
-        size: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        size: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> CpAsyncBulkSharedCTAToGlobalOperationBuilder[_DstMem, _SrcMem, _rt.Set]:
         """Required operand: 32-bit signless integer."""
         return self._set("size", size)
 
-    def l2_cache_hint(self, l2_cache_hint: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def l2_cache_hint(self, l2_cache_hint: _ty.Source[IntegerOfI64] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 64-bit signless integer."""
         return self._set("l2_cache_hint", l2_cache_hint)
 
-    def byte_mask(self, byte_mask: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def byte_mask(self, byte_mask: _ty.Source[IntegerOfI16] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 16-bit signless integer."""
         return self._set("byte_mask", byte_mask)
-
-    def build(
-        self: CpAsyncBulkSharedCTAToGlobalOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CpAsyncBulkSharedCTAToGlobalOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CpAsyncBulkSharedCTAToGlobalOperation(_rt.View, spec=_op_cp_async_bulk_global_shared_cta):
@@ -13936,29 +13170,29 @@ class CpAsyncBulkSharedCTAToGlobalOperation(_rt.View, spec=_op_cp_async_bulk_glo
         return self._get("src_mem")
 
     @_b.property
-    def size(self) -> _ir.Value[_rt.IntegerKind]:
+    def size(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("size")
 
     @_b.property
-    def l2_cache_hint(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def l2_cache_hint(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 64-bit signless integer."""
         return self._get("l2_cache_hint")
 
     @_b.property
-    def byte_mask(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def byte_mask(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 16-bit signless integer."""
         return self._get("byte_mask")
 
 
 def cp_async_bulk_global_shared_cta(
-    dst_mem: _rt.Operand[_rt.OtherKind],
-    src_mem: _rt.Operand[_rt.OtherKind],
-    size: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    dst_mem: _ty.Operand[_ty.OtherKind],
+    src_mem: _ty.Operand[_ty.OtherKind],
+    size: _ty.Source[IntegerOfI32] | _ty.Integer,
     *,
-    l2_cache_hint: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    byte_mask: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    attributes: _rt.Attributes | None = None,
+    l2_cache_hint: _ty.Source[IntegerOfI642] | _ty.Integer | None = None,
+    byte_mask: _ty.Source[IntegerOfI163] | _ty.Integer | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CpAsyncBulkSharedCTAToGlobalOperation:
@@ -14005,58 +13239,59 @@ class CpAsyncBulkTensorGlobalToSharedClusterOperationBuilder(_rt.Builder, _t.Gen
 
     __slots__ = ()
     _op: _t.Literal["nvvm.cp.async.bulk.tensor.shared.cluster.global"]
+    build: _ty.Once[_ty.Build[CpAsyncBulkTensorGlobalToSharedClusterOperation], _ty.Needs[_DstMem, _t.Literal["dst_mem"], _ty.Needs[_TmaDescriptor, _t.Literal["tma_descriptor"], _ty.Needs[_Coordinates, _t.Literal["coordinates"], _ty.Needs[_Mbar, _t.Literal["mbar"], _ty.Needs[_Im2colOffsets, _t.Literal["im2col_offsets"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CpAsyncBulkTensorGlobalToSharedClusterOperationBuilder) -> None: ...
 
     def dst_mem(
         self: CpAsyncBulkTensorGlobalToSharedClusterOperationBuilder[_rt.Unset, _TmaDescriptor, _Coordinates, _Mbar, _Im2colOffsets],
-        dst_mem: _rt.Operand[_rt.OtherKind],
+        dst_mem: _ty.Operand[_ty.OtherKind],
     ) -> CpAsyncBulkTensorGlobalToSharedClusterOperationBuilder[_rt.Set, _TmaDescriptor, _Coordinates, _Mbar, _Im2colOffsets]:
         """Required operand: LLVM pointer in address space 3 or LLVM pointer in address space 7."""
         return self._set("dst_mem", dst_mem)
 
     def tma_descriptor(
         self: CpAsyncBulkTensorGlobalToSharedClusterOperationBuilder[_DstMem, _rt.Unset, _Coordinates, _Mbar, _Im2colOffsets],
-        tma_descriptor: _rt.Operand[_rt.OtherKind],
+        tma_descriptor: _ty.Operand[_ty.OtherKind],
     ) -> CpAsyncBulkTensorGlobalToSharedClusterOperationBuilder[_DstMem, _rt.Set, _Coordinates, _Mbar, _Im2colOffsets]:
         """Required operand: LLVM pointer in address space 0."""
         return self._set("tma_descriptor", tma_descriptor)
 
     def coordinates(
         self: CpAsyncBulkTensorGlobalToSharedClusterOperationBuilder[_DstMem, _TmaDescriptor, _rt.Unset, _Mbar, _Im2colOffsets],
-        coordinates: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+        coordinates: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
     ) -> CpAsyncBulkTensorGlobalToSharedClusterOperationBuilder[_DstMem, _TmaDescriptor, _rt.Set, _Mbar, _Im2colOffsets]:
         """Required operand: a list, each 32-bit signless integer."""
         return self._set("coordinates", coordinates)
 
     def mbar(
         self: CpAsyncBulkTensorGlobalToSharedClusterOperationBuilder[_DstMem, _TmaDescriptor, _Coordinates, _rt.Unset, _Im2colOffsets],
-        mbar: _rt.Operand[_rt.OtherKind],
+        mbar: _ty.Operand[_ty.OtherKind],
     ) -> CpAsyncBulkTensorGlobalToSharedClusterOperationBuilder[_DstMem, _TmaDescriptor, _Coordinates, _rt.Set, _Im2colOffsets]:
         """Required operand: LLVM pointer in address space 3."""
         return self._set("mbar", mbar)
 
     def im2col_offsets(
         self: CpAsyncBulkTensorGlobalToSharedClusterOperationBuilder[_DstMem, _TmaDescriptor, _Coordinates, _Mbar, _rt.Unset],
-        im2col_offsets: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+        im2col_offsets: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I16Element] | _ty.Integer],
     ) -> CpAsyncBulkTensorGlobalToSharedClusterOperationBuilder[_DstMem, _TmaDescriptor, _Coordinates, _Mbar, _rt.Set]:
         """Required operand: a list, each 16-bit signless integer."""
         return self._set("im2col_offsets", im2col_offsets)
 
-    def multicast_mask(self, multicast_mask: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def multicast_mask(self, multicast_mask: _ty.Source[IntegerOfI16] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 16-bit signless integer."""
         return self._set("multicast_mask", multicast_mask)
 
-    def l2_cache_hint(self, l2_cache_hint: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def l2_cache_hint(self, l2_cache_hint: _ty.Source[IntegerOfI64] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 64-bit signless integer."""
         return self._set("l2_cache_hint", l2_cache_hint)
 
-    def predicate(self, predicate: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def predicate(self, predicate: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("predicate", predicate)
 
-    def mode(self, mode: TMALoadMode | _rt.AttributeOf[_t.Literal["nvvm.tma_load_mode"]] | None) -> _t.Self:
+    def mode(self, mode: TMALoadMode | _ty.AttributeOf[_t.Literal["nvvm.tma_load_mode"]] | None) -> _t.Self:
         """Defaulted attribute: List of Load-Modes supported for TMA Tensor Ops."""
         return self._set("mode", mode)
 
@@ -14064,16 +13299,9 @@ class CpAsyncBulkTensorGlobalToSharedClusterOperationBuilder(_rt.Builder, _t.Gen
         """Defaulted attribute: bool attribute."""
         return self._set("is_cta_only", is_cta_only)
 
-    def group(self, group: CTAGroupKind | _rt.AttributeOf[_t.Literal["nvvm.cta_group"]] | None) -> _t.Self:
+    def group(self, group: CTAGroupKind | _ty.AttributeOf[_t.Literal["nvvm.cta_group"]] | None) -> _t.Self:
         """Optional attribute: NVVM CTA group kind."""
         return self._set("group", group)
-
-    def build(
-        self: CpAsyncBulkTensorGlobalToSharedClusterOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CpAsyncBulkTensorGlobalToSharedClusterOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CpAsyncBulkTensorGlobalToSharedClusterOperation(_rt.View, spec=_op_cp_async_bulk_tensor_shared_cluster_global):
@@ -14103,7 +13331,7 @@ class CpAsyncBulkTensorGlobalToSharedClusterOperation(_rt.View, spec=_op_cp_asyn
         return self._get("tma_descriptor")
 
     @_b.property
-    def coordinates(self) -> _b.list[_ir.Value[_rt.IntegerKind]]:
+    def coordinates(self) -> _b.list[_ir.Value[_ty.IntegerKind]]:
         """The operand: a list, each 32-bit signless integer."""
         return self._get("coordinates")
 
@@ -14113,22 +13341,22 @@ class CpAsyncBulkTensorGlobalToSharedClusterOperation(_rt.View, spec=_op_cp_asyn
         return self._get("mbar")
 
     @_b.property
-    def im2col_offsets(self) -> _b.list[_ir.Value[_rt.IntegerKind]]:
+    def im2col_offsets(self) -> _b.list[_ir.Value[_ty.IntegerKind]]:
         """The operand: a list, each 16-bit signless integer."""
         return self._get("im2col_offsets")
 
     @_b.property
-    def multicast_mask(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def multicast_mask(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 16-bit signless integer."""
         return self._get("multicast_mask")
 
     @_b.property
-    def l2_cache_hint(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def l2_cache_hint(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 64-bit signless integer."""
         return self._get("l2_cache_hint")
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def predicate(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("predicate")
 
@@ -14149,19 +13377,19 @@ class CpAsyncBulkTensorGlobalToSharedClusterOperation(_rt.View, spec=_op_cp_asyn
 
 
 def cp_async_bulk_tensor_shared_cluster_global(
-    dst_mem: _rt.Operand[_rt.OtherKind],
-    tma_descriptor: _rt.Operand[_rt.OtherKind],
-    coordinates: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
-    mbar: _rt.Operand[_rt.OtherKind],
-    im2col_offsets: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+    dst_mem: _ty.Operand[_ty.OtherKind],
+    tma_descriptor: _ty.Operand[_ty.OtherKind],
+    coordinates: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
+    mbar: _ty.Operand[_ty.OtherKind],
+    im2col_offsets: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I16Element] | _ty.Integer],
     *,
-    multicast_mask: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    l2_cache_hint: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    predicate: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    mode: TMALoadMode | _rt.AttributeOf[_t.Literal["nvvm.tma_load_mode"]] | None = None,
+    multicast_mask: _ty.Source[IntegerOfI16] | _ty.Integer | None = None,
+    l2_cache_hint: _ty.Source[IntegerOfI642] | _ty.Integer | None = None,
+    predicate: _ty.Source[IntegerOfI13] | _ty.Integer | None = None,
+    mode: TMALoadMode | _ty.AttributeOf[_t.Literal["nvvm.tma_load_mode"]] | None = None,
     is_cta_only: _b.bool | _ir.Attribute | None = None,
-    group: CTAGroupKind | _rt.AttributeOf[_t.Literal["nvvm.cta_group"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    group: CTAGroupKind | _ty.AttributeOf[_t.Literal["nvvm.cta_group"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CpAsyncBulkTensorGlobalToSharedClusterOperation:
@@ -14204,23 +13432,17 @@ class NanosleepOperationBuilder(_rt.Builder, _t.Generic[_Duration], spec=_op_nan
 
     __slots__ = ()
     _op: _t.Literal["nvvm.nanosleep"]
+    build: _ty.Once[_ty.Build[NanosleepOperation], _ty.Needs[_Duration, _t.Literal["duration"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: NanosleepOperationBuilder) -> None: ...
 
     def duration(
         self: NanosleepOperationBuilder[_rt.Unset],
-        duration: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        duration: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> NanosleepOperationBuilder[_rt.Set]:
         """Required operand: 32-bit signless integer."""
         return self._set("duration", duration)
-
-    def build(
-        self: NanosleepOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> NanosleepOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class NanosleepOperation(_rt.View, spec=_op_nanosleep):
@@ -14240,15 +13462,15 @@ class NanosleepOperation(_rt.View, spec=_op_nanosleep):
         return self._to_builder()
 
     @_b.property
-    def duration(self) -> _ir.Value[_rt.IntegerKind]:
+    def duration(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("duration")
 
 
 def nanosleep(
-    duration: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    duration: _ty.Source[IntegerOfI32] | _ty.Integer,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> NanosleepOperation:
@@ -14294,114 +13516,108 @@ class WgmmaMmaAsyncOperationBuilder(_rt.Builder, _t.Generic[_Results, _Inouts, _
 
     __slots__ = ()
     _op: _t.Literal["nvvm.wgmma.mma_async"]
+    build: _ty.Once[_ty.Build[WgmmaMmaAsyncOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Inouts, _t.Literal["inouts"], _ty.Needs[_DescriptorA, _t.Literal["descriptor_a"], _ty.Needs[_DescriptorB, _t.Literal["descriptor_b"], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_TypeA, _t.Literal["type_a"], _ty.Needs[_TypeB, _t.Literal["type_b"], _ty.Needs[_TypeD, _t.Literal["type_d"], _ty.Needs[_ScaleD, _t.Literal["scale_d"], _ty.Needs[_ScaleA, _t.Literal["scale_a"], _ty.Needs[_ScaleB, _t.Literal["scale_b"], _ty.Needs[_LayoutA, _t.Literal["layout_a"], _ty.Needs[_LayoutB, _t.Literal["layout_b"]]]]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WgmmaMmaAsyncOperationBuilder) -> None: ...
 
     def results(
         self: WgmmaMmaAsyncOperationBuilder[_rt.Unset, _Inouts, _DescriptorA, _DescriptorB, _Shape, _TypeA, _TypeB, _TypeD, _ScaleD, _ScaleA, _ScaleB, _LayoutA, _LayoutB],
-        results: _rt.TypeOf[_t.Literal["llvm.struct"]],
+        results: _ty.TypeOf[_t.Literal["llvm.struct"]],
     ) -> WgmmaMmaAsyncOperationBuilder[_rt.Set, _Inouts, _DescriptorA, _DescriptorB, _Shape, _TypeA, _TypeB, _TypeD, _ScaleD, _ScaleA, _ScaleB, _LayoutA, _LayoutB]:
         """Required result: LLVM structure type."""
         return self._set("results", results)
 
     def inouts(
         self: WgmmaMmaAsyncOperationBuilder[_Results, _rt.Unset, _DescriptorA, _DescriptorB, _Shape, _TypeA, _TypeB, _TypeD, _ScaleD, _ScaleA, _ScaleB, _LayoutA, _LayoutB],
-        inouts: _rt.Operand[_rt.OtherKind],
+        inouts: _ty.Operand[_ty.OtherKind],
     ) -> WgmmaMmaAsyncOperationBuilder[_Results, _rt.Set, _DescriptorA, _DescriptorB, _Shape, _TypeA, _TypeB, _TypeD, _ScaleD, _ScaleA, _ScaleB, _LayoutA, _LayoutB]:
         """Required operand: LLVM structure type."""
         return self._set("inouts", inouts)
 
     def descriptor_a(
         self: WgmmaMmaAsyncOperationBuilder[_Results, _Inouts, _rt.Unset, _DescriptorB, _Shape, _TypeA, _TypeB, _TypeD, _ScaleD, _ScaleA, _ScaleB, _LayoutA, _LayoutB],
-        descriptor_a: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        descriptor_a: _ty.Source[IntegerOfI64] | _ty.Integer,
     ) -> WgmmaMmaAsyncOperationBuilder[_Results, _Inouts, _rt.Set, _DescriptorB, _Shape, _TypeA, _TypeB, _TypeD, _ScaleD, _ScaleA, _ScaleB, _LayoutA, _LayoutB]:
         """Required operand: 64-bit signless integer."""
         return self._set("descriptor_a", descriptor_a)
 
     def descriptor_b(
         self: WgmmaMmaAsyncOperationBuilder[_Results, _Inouts, _DescriptorA, _rt.Unset, _Shape, _TypeA, _TypeB, _TypeD, _ScaleD, _ScaleA, _ScaleB, _LayoutA, _LayoutB],
-        descriptor_b: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        descriptor_b: _ty.Source[IntegerOfI64] | _ty.Integer,
     ) -> WgmmaMmaAsyncOperationBuilder[_Results, _Inouts, _DescriptorA, _rt.Set, _Shape, _TypeA, _TypeB, _TypeD, _ScaleD, _ScaleA, _ScaleB, _LayoutA, _LayoutB]:
         """Required operand: 64-bit signless integer."""
         return self._set("descriptor_b", descriptor_b)
 
     def shape(
         self: WgmmaMmaAsyncOperationBuilder[_Results, _Inouts, _DescriptorA, _DescriptorB, _rt.Unset, _TypeA, _TypeB, _TypeD, _ScaleD, _ScaleA, _ScaleB, _LayoutA, _LayoutB],
-        shape: _rt.AttributeOf[_t.Literal["nvvm.shape"]],
+        shape: _ty.AttributeOf[_t.Literal["nvvm.shape"]],
     ) -> WgmmaMmaAsyncOperationBuilder[_Results, _Inouts, _DescriptorA, _DescriptorB, _rt.Set, _TypeA, _TypeB, _TypeD, _ScaleD, _ScaleA, _ScaleB, _LayoutA, _LayoutB]:
         """Required attribute: Attribute for MMA operation shape."""
         return self._set("shape", shape)
 
     def type_a(
         self: WgmmaMmaAsyncOperationBuilder[_Results, _Inouts, _DescriptorA, _DescriptorB, _Shape, _rt.Unset, _TypeB, _TypeD, _ScaleD, _ScaleA, _ScaleB, _LayoutA, _LayoutB],
-        type_a: WGMMATypes | _rt.AttributeOf[_t.Literal["nvvm.wgmma_type"]],
+        type_a: WGMMATypes | _ty.AttributeOf[_t.Literal["nvvm.wgmma_type"]],
     ) -> WgmmaMmaAsyncOperationBuilder[_Results, _Inouts, _DescriptorA, _DescriptorB, _Shape, _rt.Set, _TypeB, _TypeD, _ScaleD, _ScaleA, _ScaleB, _LayoutA, _LayoutB]:
         """Required attribute: NVVM WGMMA types."""
         return self._set("type_a", type_a)
 
     def type_b(
         self: WgmmaMmaAsyncOperationBuilder[_Results, _Inouts, _DescriptorA, _DescriptorB, _Shape, _TypeA, _rt.Unset, _TypeD, _ScaleD, _ScaleA, _ScaleB, _LayoutA, _LayoutB],
-        type_b: WGMMATypes | _rt.AttributeOf[_t.Literal["nvvm.wgmma_type"]],
+        type_b: WGMMATypes | _ty.AttributeOf[_t.Literal["nvvm.wgmma_type"]],
     ) -> WgmmaMmaAsyncOperationBuilder[_Results, _Inouts, _DescriptorA, _DescriptorB, _Shape, _TypeA, _rt.Set, _TypeD, _ScaleD, _ScaleA, _ScaleB, _LayoutA, _LayoutB]:
         """Required attribute: NVVM WGMMA types."""
         return self._set("type_b", type_b)
 
     def type_d(
         self: WgmmaMmaAsyncOperationBuilder[_Results, _Inouts, _DescriptorA, _DescriptorB, _Shape, _TypeA, _TypeB, _rt.Unset, _ScaleD, _ScaleA, _ScaleB, _LayoutA, _LayoutB],
-        type_d: WGMMATypes | _rt.AttributeOf[_t.Literal["nvvm.wgmma_type"]],
+        type_d: WGMMATypes | _ty.AttributeOf[_t.Literal["nvvm.wgmma_type"]],
     ) -> WgmmaMmaAsyncOperationBuilder[_Results, _Inouts, _DescriptorA, _DescriptorB, _Shape, _TypeA, _TypeB, _rt.Set, _ScaleD, _ScaleA, _ScaleB, _LayoutA, _LayoutB]:
         """Required attribute: NVVM WGMMA types."""
         return self._set("type_d", type_d)
 
     def scale_d(
         self: WgmmaMmaAsyncOperationBuilder[_Results, _Inouts, _DescriptorA, _DescriptorB, _Shape, _TypeA, _TypeB, _TypeD, _rt.Unset, _ScaleA, _ScaleB, _LayoutA, _LayoutB],
-        scale_d: WGMMAScaleOut | _rt.AttributeOf[_t.Literal["nvvm.wgmma_scale_out"]],
+        scale_d: WGMMAScaleOut | _ty.AttributeOf[_t.Literal["nvvm.wgmma_scale_out"]],
     ) -> WgmmaMmaAsyncOperationBuilder[_Results, _Inouts, _DescriptorA, _DescriptorB, _Shape, _TypeA, _TypeB, _TypeD, _rt.Set, _ScaleA, _ScaleB, _LayoutA, _LayoutB]:
         """Required attribute: WGMMA input predicate."""
         return self._set("scale_d", scale_d)
 
     def scale_a(
         self: WgmmaMmaAsyncOperationBuilder[_Results, _Inouts, _DescriptorA, _DescriptorB, _Shape, _TypeA, _TypeB, _TypeD, _ScaleD, _rt.Unset, _ScaleB, _LayoutA, _LayoutB],
-        scale_a: WGMMAScaleIn | _rt.AttributeOf[_t.Literal["nvvm.wgmma_scale_in"]],
+        scale_a: WGMMAScaleIn | _ty.AttributeOf[_t.Literal["nvvm.wgmma_scale_in"]],
     ) -> WgmmaMmaAsyncOperationBuilder[_Results, _Inouts, _DescriptorA, _DescriptorB, _Shape, _TypeA, _TypeB, _TypeD, _ScaleD, _rt.Set, _ScaleB, _LayoutA, _LayoutB]:
         """Required attribute: WGMMA overflow options."""
         return self._set("scale_a", scale_a)
 
     def scale_b(
         self: WgmmaMmaAsyncOperationBuilder[_Results, _Inouts, _DescriptorA, _DescriptorB, _Shape, _TypeA, _TypeB, _TypeD, _ScaleD, _ScaleA, _rt.Unset, _LayoutA, _LayoutB],
-        scale_b: WGMMAScaleIn | _rt.AttributeOf[_t.Literal["nvvm.wgmma_scale_in"]],
+        scale_b: WGMMAScaleIn | _ty.AttributeOf[_t.Literal["nvvm.wgmma_scale_in"]],
     ) -> WgmmaMmaAsyncOperationBuilder[_Results, _Inouts, _DescriptorA, _DescriptorB, _Shape, _TypeA, _TypeB, _TypeD, _ScaleD, _ScaleA, _rt.Set, _LayoutA, _LayoutB]:
         """Required attribute: WGMMA overflow options."""
         return self._set("scale_b", scale_b)
 
     def layout_a(
         self: WgmmaMmaAsyncOperationBuilder[_Results, _Inouts, _DescriptorA, _DescriptorB, _Shape, _TypeA, _TypeB, _TypeD, _ScaleD, _ScaleA, _ScaleB, _rt.Unset, _LayoutB],
-        layout_a: MMALayout | _rt.AttributeOf[_t.Literal["nvvm.mma_layout"]],
+        layout_a: MMALayout | _ty.AttributeOf[_t.Literal["nvvm.mma_layout"]],
     ) -> WgmmaMmaAsyncOperationBuilder[_Results, _Inouts, _DescriptorA, _DescriptorB, _Shape, _TypeA, _TypeB, _TypeD, _ScaleD, _ScaleA, _ScaleB, _rt.Set, _LayoutB]:
         """Required attribute: NVVM MMA layout."""
         return self._set("layout_a", layout_a)
 
     def layout_b(
         self: WgmmaMmaAsyncOperationBuilder[_Results, _Inouts, _DescriptorA, _DescriptorB, _Shape, _TypeA, _TypeB, _TypeD, _ScaleD, _ScaleA, _ScaleB, _LayoutA, _rt.Unset],
-        layout_b: MMALayout | _rt.AttributeOf[_t.Literal["nvvm.mma_layout"]],
+        layout_b: MMALayout | _ty.AttributeOf[_t.Literal["nvvm.mma_layout"]],
     ) -> WgmmaMmaAsyncOperationBuilder[_Results, _Inouts, _DescriptorA, _DescriptorB, _Shape, _TypeA, _TypeB, _TypeD, _ScaleD, _ScaleA, _ScaleB, _LayoutA, _rt.Set]:
         """Required attribute: NVVM MMA layout."""
         return self._set("layout_b", layout_b)
 
     def satfinite(
         self,
-        satfinite: MMAIntOverflow | _rt.AttributeOf[_t.Literal["nvvm.mma_int_overflow"]] | None,
+        satfinite: MMAIntOverflow | _ty.AttributeOf[_t.Literal["nvvm.mma_int_overflow"]] | None,
     ) -> _t.Self:
         """Optional attribute: MMA overflow options."""
         return self._set("satfinite", satfinite)
-
-    def build(
-        self: WgmmaMmaAsyncOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WgmmaMmaAsyncOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WgmmaMmaAsyncOperation(_rt.ValueView, spec=_op_wgmma_mma_async):
@@ -14431,12 +13647,12 @@ class WgmmaMmaAsyncOperation(_rt.ValueView, spec=_op_wgmma_mma_async):
         return self._get("inouts")
 
     @_b.property
-    def descriptor_a(self) -> _ir.Value[_rt.IntegerKind]:
+    def descriptor_a(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 64-bit signless integer."""
         return self._get("descriptor_a")
 
     @_b.property
-    def descriptor_b(self) -> _ir.Value[_rt.IntegerKind]:
+    def descriptor_b(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 64-bit signless integer."""
         return self._get("descriptor_b")
 
@@ -14492,22 +13708,22 @@ class WgmmaMmaAsyncOperation(_rt.ValueView, spec=_op_wgmma_mma_async):
 
 
 def wgmma_mma_async(
-    inouts: _rt.Operand[_rt.OtherKind],
-    descriptor_a: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    descriptor_b: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    shape: _rt.AttributeOf[_t.Literal["nvvm.shape"]],
-    type_a: WGMMATypes | _rt.AttributeOf[_t.Literal["nvvm.wgmma_type"]],
-    type_b: WGMMATypes | _rt.AttributeOf[_t.Literal["nvvm.wgmma_type"]],
-    type_d: WGMMATypes | _rt.AttributeOf[_t.Literal["nvvm.wgmma_type"]],
-    scale_d: WGMMAScaleOut | _rt.AttributeOf[_t.Literal["nvvm.wgmma_scale_out"]],
-    scale_a: WGMMAScaleIn | _rt.AttributeOf[_t.Literal["nvvm.wgmma_scale_in"]],
-    scale_b: WGMMAScaleIn | _rt.AttributeOf[_t.Literal["nvvm.wgmma_scale_in"]],
-    layout_a: MMALayout | _rt.AttributeOf[_t.Literal["nvvm.mma_layout"]],
-    layout_b: MMALayout | _rt.AttributeOf[_t.Literal["nvvm.mma_layout"]],
-    results: _rt.TypeOf[_t.Literal["llvm.struct"]],
+    inouts: _ty.Operand[_ty.OtherKind],
+    descriptor_a: _ty.Source[IntegerOfI64] | _ty.Integer,
+    descriptor_b: _ty.Source[IntegerOfI642] | _ty.Integer,
+    shape: _ty.AttributeOf[_t.Literal["nvvm.shape"]],
+    type_a: WGMMATypes | _ty.AttributeOf[_t.Literal["nvvm.wgmma_type"]],
+    type_b: WGMMATypes | _ty.AttributeOf[_t.Literal["nvvm.wgmma_type"]],
+    type_d: WGMMATypes | _ty.AttributeOf[_t.Literal["nvvm.wgmma_type"]],
+    scale_d: WGMMAScaleOut | _ty.AttributeOf[_t.Literal["nvvm.wgmma_scale_out"]],
+    scale_a: WGMMAScaleIn | _ty.AttributeOf[_t.Literal["nvvm.wgmma_scale_in"]],
+    scale_b: WGMMAScaleIn | _ty.AttributeOf[_t.Literal["nvvm.wgmma_scale_in"]],
+    layout_a: MMALayout | _ty.AttributeOf[_t.Literal["nvvm.mma_layout"]],
+    layout_b: MMALayout | _ty.AttributeOf[_t.Literal["nvvm.mma_layout"]],
+    results: _ty.TypeOf[_t.Literal["llvm.struct"]],
     *,
-    satfinite: MMAIntOverflow | _rt.AttributeOf[_t.Literal["nvvm.mma_int_overflow"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    satfinite: MMAIntOverflow | _ty.AttributeOf[_t.Literal["nvvm.mma_int_overflow"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -14545,7 +13761,7 @@ _op_prmt = _rt.Spec(
     _rt.OperandField("hi", _is_type_32_bit_signless_integer, "optional"),
     _rt.OperandField("selector", _is_type_32_bit_signless_integer),
     _rt.AttributeField("mode", ("enum", PermuteMode, "#nvvm.permute_mode<{keyword}>")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -14558,51 +13774,45 @@ class PermuteOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lo, _Selector, _Mod
 
     __slots__ = ()
     _op: _t.Literal["nvvm.prmt"]
+    build: _ty.Once[_ty.Build[PermuteOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Lo, _t.Literal["lo"], _ty.Needs[_Selector, _t.Literal["selector"], _ty.Needs[_Mode, _t.Literal["mode"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PermuteOperationBuilder) -> None: ...
 
     def res(
         self: PermuteOperationBuilder[_rt.Unset, _Lo, _Selector, _Mode],
-        res: _rt.TypeLike,
+        res: _ty.TypeLike,
     ) -> PermuteOperationBuilder[_rt.Set, _Lo, _Selector, _Mode]:
         """Required result: 32-bit signless integer."""
         return self._set("res", res)
 
     def lo(
         self: PermuteOperationBuilder[_Res, _rt.Unset, _Selector, _Mode],
-        lo: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        lo: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> PermuteOperationBuilder[_Res, _rt.Set, _Selector, _Mode]:
         """Required operand: 32-bit signless integer."""
         return self._set("lo", lo)
 
-    def hi(self, hi: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def hi(self, hi: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("hi", hi)
 
     def selector(
         self: PermuteOperationBuilder[_Res, _Lo, _rt.Unset, _Mode],
-        selector: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        selector: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> PermuteOperationBuilder[_Res, _Lo, _rt.Set, _Mode]:
         """Required operand: 32-bit signless integer."""
         return self._set("selector", selector)
 
     def mode(
         self: PermuteOperationBuilder[_Res, _Lo, _Selector, _rt.Unset],
-        mode: PermuteMode | _rt.AttributeOf[_t.Literal["nvvm.permute_mode"]],
+        mode: PermuteMode | _ty.AttributeOf[_t.Literal["nvvm.permute_mode"]],
     ) -> PermuteOperationBuilder[_Res, _Lo, _Selector, _rt.Set]:
         """Required attribute: NVVM permute mode."""
         return self._set("mode", mode)
 
-    def build(
-        self: PermuteOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PermuteOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PermuteOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_prmt):
+class PermuteOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_prmt):
     """The view of one `nvvm.prmt` op.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmprmt-nvvmpermuteop
@@ -14619,22 +13829,22 @@ class PermuteOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_prmt):
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind]:
+    def res(self) -> _ir.Value[_ty.IntegerKind]:
         """The result: 32-bit signless integer."""
         return self._get("res")
 
     @_b.property
-    def lo(self) -> _ir.Value[_rt.IntegerKind]:
+    def lo(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("lo")
 
     @_b.property
-    def hi(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def hi(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("hi")
 
     @_b.property
-    def selector(self) -> _ir.Value[_rt.IntegerKind]:
+    def selector(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("selector")
 
@@ -14645,16 +13855,16 @@ class PermuteOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_prmt):
 
 
 def prmt(
-    lo: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    selector: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    mode: PermuteMode | _rt.AttributeOf[_t.Literal["nvvm.permute_mode"]],
-    res: _rt.TypeLike,
+    lo: _ty.Source[IntegerOfI32] | _ty.Integer,
+    selector: _ty.Source[IntegerOfI323] | _ty.Integer,
+    mode: PermuteMode | _ty.AttributeOf[_t.Literal["nvvm.permute_mode"]],
+    res: _ty.TypeLike,
     *,
-    hi: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    attributes: _rt.Attributes | None = None,
+    hi: _ty.Source[IntegerOfI322] | _ty.Integer | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `nvvm.prmt`.
 
     Args:
@@ -14687,23 +13897,17 @@ class SyncWarpOperationBuilder(_rt.Builder, _t.Generic[_Mask], spec=_op_bar_warp
 
     __slots__ = ()
     _op: _t.Literal["nvvm.bar.warp.sync"]
+    build: _ty.Once[_ty.Build[SyncWarpOperation], _ty.Needs[_Mask, _t.Literal["mask"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SyncWarpOperationBuilder) -> None: ...
 
     def mask(
         self: SyncWarpOperationBuilder[_rt.Unset],
-        mask: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        mask: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> SyncWarpOperationBuilder[_rt.Set]:
         """Required operand: 32-bit signless integer."""
         return self._set("mask", mask)
-
-    def build(
-        self: SyncWarpOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SyncWarpOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SyncWarpOperation(_rt.View, spec=_op_bar_warp_sync):
@@ -14723,15 +13927,15 @@ class SyncWarpOperation(_rt.View, spec=_op_bar_warp_sync):
         return self._to_builder()
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.IntegerKind]:
+    def mask(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("mask")
 
 
 def bar_warp_sync(
-    mask: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    mask: _ty.Source[IntegerOfI32] | _ty.Integer,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SyncWarpOperation:
@@ -14760,7 +13964,7 @@ _op_vote_sync = _rt.Spec(
 )
 
 
-class VoteSyncOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _Pred, _Kind], spec=_op_vote_sync):
+class VoteSyncOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _Pred, _Kind, _BuiltElement, _BuiltShape], spec=_op_vote_sync):
     """Builds `nvvm.vote.sync`. Requires res, mask, pred, kind.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmvotesync-nvvmvotesyncop
@@ -14768,47 +13972,41 @@ class VoteSyncOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _Pred, _Kind
 
     __slots__ = ()
     _op: _t.Literal["nvvm.vote.sync"]
+    build: _ty.Once[_ty.Build[VoteSyncOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Mask, _t.Literal["mask"], _ty.Needs[_Pred, _t.Literal["pred"], _ty.Needs[_Kind, _t.Literal["kind"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: VoteSyncOperationBuilder) -> None: ...
 
     def res(
         self: VoteSyncOperationBuilder[_rt.Unset, _Mask, _Pred, _Kind],
-        res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
-    ) -> VoteSyncOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Mask, _Pred, _Kind]:
+        res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
+    ) -> VoteSyncOperationBuilder[_rt.Set, _Mask, _Pred, _Kind, _ElemOut, _DimsOut]:
         """Required result: 32-bit signless integer or 1-bit signless integer."""
         return self._set("res", res)
 
     def mask(
-        self: VoteSyncOperationBuilder[_Res, _rt.Unset, _Pred, _Kind],
-        mask: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> VoteSyncOperationBuilder[_Res, _rt.Set, _Pred, _Kind]:
+        self: VoteSyncOperationBuilder[_Res, _rt.Unset, _Pred, _Kind, _BuiltElement, _BuiltShape],
+        mask: _ty.Source[IntegerOfI32] | _ty.Integer,
+    ) -> VoteSyncOperationBuilder[_Res, _rt.Set, _Pred, _Kind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer."""
         return self._set("mask", mask)
 
     def pred(
-        self: VoteSyncOperationBuilder[_Res, _Mask, _rt.Unset, _Kind],
-        pred: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> VoteSyncOperationBuilder[_Res, _Mask, _rt.Set, _Kind]:
+        self: VoteSyncOperationBuilder[_Res, _Mask, _rt.Unset, _Kind, _BuiltElement, _BuiltShape],
+        pred: _ty.Source[IntegerOfI1] | _ty.Integer,
+    ) -> VoteSyncOperationBuilder[_Res, _Mask, _rt.Set, _Kind, _BuiltElement, _BuiltShape]:
         """Required operand: 1-bit signless integer."""
         return self._set("pred", pred)
 
     def kind(
-        self: VoteSyncOperationBuilder[_Res, _Mask, _Pred, _rt.Unset],
-        kind: VoteSyncKind | _rt.AttributeOf[_t.Literal["nvvm.vote_sync_kind"]],
-    ) -> VoteSyncOperationBuilder[_Res, _Mask, _Pred, _rt.Set]:
+        self: VoteSyncOperationBuilder[_Res, _Mask, _Pred, _rt.Unset, _BuiltElement, _BuiltShape],
+        kind: VoteSyncKind | _ty.AttributeOf[_t.Literal["nvvm.vote_sync_kind"]],
+    ) -> VoteSyncOperationBuilder[_Res, _Mask, _Pred, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: NVVM vote sync kind."""
         return self._set("kind", kind)
 
-    def build(
-        self: VoteSyncOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> VoteSyncOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class VoteSyncOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_vote_sync):
+class VoteSyncOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_vote_sync):
     """The view of one `nvvm.vote.sync` op.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmvotesync-nvvmvotesyncop
@@ -14825,17 +14023,17 @@ class VoteSyncOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
         """The result: 32-bit signless integer or 1-bit signless integer."""
         return self._get("res")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.IntegerKind]:
+    def mask(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("mask")
 
     @_b.property
-    def pred(self) -> _ir.Value[_rt.IntegerKind]:
+    def pred(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 1-bit signless integer."""
         return self._get("pred")
 
@@ -14846,15 +14044,15 @@ class VoteSyncOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec
 
 
 def vote_sync(
-    mask: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    pred: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    kind: VoteSyncKind | _rt.AttributeOf[_t.Literal["nvvm.vote_sync_kind"]],
-    res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
+    mask: _ty.Source[IntegerOfI32] | _ty.Integer,
+    pred: _ty.Source[IntegerOfI12] | _ty.Integer,
+    kind: VoteSyncKind | _ty.AttributeOf[_t.Literal["nvvm.vote_sync_kind"]],
+    res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `nvvm.vote.sync`.
 
     Args:
@@ -14898,93 +14096,87 @@ class Tcgen05MMABlockScaleOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _Ma
 
     __slots__ = ()
     _op: _t.Literal["nvvm.tcgen05.mma.block_scale"]
+    build: _ty.Once[_ty.Build[Tcgen05MMABlockScaleOperation], _ty.Needs[_MatrixD, _t.Literal["matrix_d"], _ty.Needs[_MatrixA, _t.Literal["matrix_a"], _ty.Needs[_MatrixB, _t.Literal["matrix_b"], _ty.Needs[_Idesc, _t.Literal["idesc"], _ty.Needs[_EnableInputD, _t.Literal["enable_input_d"], _ty.Needs[_ScaleA, _t.Literal["scale_a"], _ty.Needs[_ScaleB, _t.Literal["scale_b"], _ty.Needs[_Kind, _t.Literal["kind"], _ty.Needs[_CtaGroup, _t.Literal["cta_group"]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05MMABlockScaleOperationBuilder) -> None: ...
 
     def matrix_d(
         self: Tcgen05MMABlockScaleOperationBuilder[_rt.Unset, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _ScaleA, _ScaleB, _Kind, _CtaGroup],
-        matrix_d: _rt.Operand[_rt.OtherKind],
+        matrix_d: _ty.Operand[_ty.OtherKind],
     ) -> Tcgen05MMABlockScaleOperationBuilder[_rt.Set, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _ScaleA, _ScaleB, _Kind, _CtaGroup]:
         """Required operand: LLVM pointer in address space 6."""
         return self._set("matrix_d", matrix_d)
 
     def matrix_a(
         self: Tcgen05MMABlockScaleOperationBuilder[_MatrixD, _rt.Unset, _MatrixB, _Idesc, _EnableInputD, _ScaleA, _ScaleB, _Kind, _CtaGroup],
-        matrix_a: _rt.Operand[_rt.IntegerKind | _rt.OtherKind],
+        matrix_a: _ty.Source[IntegerOrOtherOfI64],
     ) -> Tcgen05MMABlockScaleOperationBuilder[_MatrixD, _rt.Set, _MatrixB, _Idesc, _EnableInputD, _ScaleA, _ScaleB, _Kind, _CtaGroup]:
         """Required operand: LLVM pointer in address space 6 or 64-bit signless integer."""
         return self._set("matrix_a", matrix_a)
 
     def matrix_b(
         self: Tcgen05MMABlockScaleOperationBuilder[_MatrixD, _MatrixA, _rt.Unset, _Idesc, _EnableInputD, _ScaleA, _ScaleB, _Kind, _CtaGroup],
-        matrix_b: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        matrix_b: _ty.Source[IntegerOfI64] | _ty.Integer,
     ) -> Tcgen05MMABlockScaleOperationBuilder[_MatrixD, _MatrixA, _rt.Set, _Idesc, _EnableInputD, _ScaleA, _ScaleB, _Kind, _CtaGroup]:
         """Required operand: 64-bit signless integer."""
         return self._set("matrix_b", matrix_b)
 
     def idesc(
         self: Tcgen05MMABlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _rt.Unset, _EnableInputD, _ScaleA, _ScaleB, _Kind, _CtaGroup],
-        idesc: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        idesc: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> Tcgen05MMABlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _rt.Set, _EnableInputD, _ScaleA, _ScaleB, _Kind, _CtaGroup]:
         """Required operand: 32-bit signless integer."""
         return self._set("idesc", idesc)
 
     def enable_input_d(
         self: Tcgen05MMABlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _rt.Unset, _ScaleA, _ScaleB, _Kind, _CtaGroup],
-        enable_input_d: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer,
+        enable_input_d: _ty.Source[IntegerOfI1] | _ty.Integer,
     ) -> Tcgen05MMABlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _rt.Set, _ScaleA, _ScaleB, _Kind, _CtaGroup]:
         """Required operand: 1-bit signless integer."""
         return self._set("enable_input_d", enable_input_d)
 
     def scale_a(
         self: Tcgen05MMABlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _rt.Unset, _ScaleB, _Kind, _CtaGroup],
-        scale_a: _rt.Operand[_rt.OtherKind],
+        scale_a: _ty.Operand[_ty.OtherKind],
     ) -> Tcgen05MMABlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _rt.Set, _ScaleB, _Kind, _CtaGroup]:
         """Required operand: LLVM pointer in address space 6."""
         return self._set("scale_a", scale_a)
 
     def scale_b(
         self: Tcgen05MMABlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _ScaleA, _rt.Unset, _Kind, _CtaGroup],
-        scale_b: _rt.Operand[_rt.OtherKind],
+        scale_b: _ty.Operand[_ty.OtherKind],
     ) -> Tcgen05MMABlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _ScaleA, _rt.Set, _Kind, _CtaGroup]:
         """Required operand: LLVM pointer in address space 6."""
         return self._set("scale_b", scale_b)
 
     def kind(
         self: Tcgen05MMABlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _ScaleA, _ScaleB, _rt.Unset, _CtaGroup],
-        kind: MMABlockScaleKind | _rt.AttributeOf[_t.Literal["nvvm.block_scale_kind"]],
+        kind: MMABlockScaleKind | _ty.AttributeOf[_t.Literal["nvvm.block_scale_kind"]],
     ) -> Tcgen05MMABlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _ScaleA, _ScaleB, _rt.Set, _CtaGroup]:
         """Required attribute: Block Scale Kind."""
         return self._set("kind", kind)
 
     def cta_group(
         self: Tcgen05MMABlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _ScaleA, _ScaleB, _Kind, _rt.Unset],
-        cta_group: CTAGroupKind | _rt.AttributeOf[_t.Literal["nvvm.cta_group"]],
+        cta_group: CTAGroupKind | _ty.AttributeOf[_t.Literal["nvvm.cta_group"]],
     ) -> Tcgen05MMABlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _ScaleA, _ScaleB, _Kind, _rt.Set]:
         """Required attribute: NVVM CTA group kind."""
         return self._set("cta_group", cta_group)
 
     def block_scale(
         self,
-        block_scale: Tcgen05MMABlockScale | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_block_scale"]] | None,
+        block_scale: Tcgen05MMABlockScale | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_block_scale"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: tcgen05.mma block scale attribute."""
         return self._set("block_scale", block_scale)
 
     def collector_op(
         self,
-        collector_op: Tcgen05MMACollectorOp | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorop"]] | None,
+        collector_op: Tcgen05MMACollectorOp | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorop"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: tcgen05.mma Collector Buffer Operation."""
         return self._set("collector_op", collector_op)
-
-    def build(
-        self: Tcgen05MMABlockScaleOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Tcgen05MMABlockScaleOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Tcgen05MMABlockScaleOperation(_rt.View, spec=_op_tcgen05_mma_block_scale):
@@ -15014,17 +14206,17 @@ class Tcgen05MMABlockScaleOperation(_rt.View, spec=_op_tcgen05_mma_block_scale):
         return self._get("matrix_a")
 
     @_b.property
-    def matrix_b(self) -> _ir.Value[_rt.IntegerKind]:
+    def matrix_b(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 64-bit signless integer."""
         return self._get("matrix_b")
 
     @_b.property
-    def idesc(self) -> _ir.Value[_rt.IntegerKind]:
+    def idesc(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("idesc")
 
     @_b.property
-    def enable_input_d(self) -> _ir.Value[_rt.IntegerKind]:
+    def enable_input_d(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 1-bit signless integer."""
         return self._get("enable_input_d")
 
@@ -15060,19 +14252,19 @@ class Tcgen05MMABlockScaleOperation(_rt.View, spec=_op_tcgen05_mma_block_scale):
 
 
 def tcgen05_mma_block_scale(
-    matrix_d: _rt.Operand[_rt.OtherKind],
-    matrix_a: _rt.Operand[_rt.IntegerKind | _rt.OtherKind],
-    matrix_b: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    idesc: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    enable_input_d: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer,
-    scale_a: _rt.Operand[_rt.OtherKind],
-    scale_b: _rt.Operand[_rt.OtherKind],
-    kind: MMABlockScaleKind | _rt.AttributeOf[_t.Literal["nvvm.block_scale_kind"]],
-    cta_group: CTAGroupKind | _rt.AttributeOf[_t.Literal["nvvm.cta_group"]],
+    matrix_d: _ty.Operand[_ty.OtherKind],
+    matrix_a: _ty.Source[IntegerOrOtherOfI64],
+    matrix_b: _ty.Source[IntegerOfI642] | _ty.Integer,
+    idesc: _ty.Source[IntegerOfI323] | _ty.Integer,
+    enable_input_d: _ty.Source[IntegerOfI14] | _ty.Integer,
+    scale_a: _ty.Operand[_ty.OtherKind],
+    scale_b: _ty.Operand[_ty.OtherKind],
+    kind: MMABlockScaleKind | _ty.AttributeOf[_t.Literal["nvvm.block_scale_kind"]],
+    cta_group: CTAGroupKind | _ty.AttributeOf[_t.Literal["nvvm.cta_group"]],
     *,
-    block_scale: Tcgen05MMABlockScale | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_block_scale"]] | None = None,
-    collector_op: Tcgen05MMACollectorOp | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorop"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    block_scale: Tcgen05MMABlockScale | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_block_scale"]] | None = None,
+    collector_op: Tcgen05MMACollectorOp | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorop"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Tcgen05MMABlockScaleOperation:
@@ -15126,70 +14318,71 @@ class Tcgen05MMAOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _MatrixA, _Ma
 
     __slots__ = ()
     _op: _t.Literal["nvvm.tcgen05.mma"]
+    build: _ty.Once[_ty.Build[Tcgen05MMAOperation], _ty.Needs[_MatrixD, _t.Literal["matrix_d"], _ty.Needs[_MatrixA, _t.Literal["matrix_a"], _ty.Needs[_MatrixB, _t.Literal["matrix_b"], _ty.Needs[_Idesc, _t.Literal["idesc"], _ty.Needs[_EnableInputD, _t.Literal["enable_input_d"], _ty.Needs[_Kind, _t.Literal["kind"], _ty.Needs[_CtaGroup, _t.Literal["cta_group"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05MMAOperationBuilder) -> None: ...
 
     def matrix_d(
         self: Tcgen05MMAOperationBuilder[_rt.Unset, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _Kind, _CtaGroup],
-        matrix_d: _rt.Operand[_rt.OtherKind],
+        matrix_d: _ty.Operand[_ty.OtherKind],
     ) -> Tcgen05MMAOperationBuilder[_rt.Set, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _Kind, _CtaGroup]:
         """Required operand: LLVM pointer in address space 6."""
         return self._set("matrix_d", matrix_d)
 
     def matrix_a(
         self: Tcgen05MMAOperationBuilder[_MatrixD, _rt.Unset, _MatrixB, _Idesc, _EnableInputD, _Kind, _CtaGroup],
-        matrix_a: _rt.Operand[_rt.IntegerKind | _rt.OtherKind],
+        matrix_a: _ty.Source[IntegerOrOtherOfI64],
     ) -> Tcgen05MMAOperationBuilder[_MatrixD, _rt.Set, _MatrixB, _Idesc, _EnableInputD, _Kind, _CtaGroup]:
         """Required operand: LLVM pointer in address space 6 or 64-bit signless integer."""
         return self._set("matrix_a", matrix_a)
 
     def matrix_b(
         self: Tcgen05MMAOperationBuilder[_MatrixD, _MatrixA, _rt.Unset, _Idesc, _EnableInputD, _Kind, _CtaGroup],
-        matrix_b: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        matrix_b: _ty.Source[IntegerOfI64] | _ty.Integer,
     ) -> Tcgen05MMAOperationBuilder[_MatrixD, _MatrixA, _rt.Set, _Idesc, _EnableInputD, _Kind, _CtaGroup]:
         """Required operand: 64-bit signless integer."""
         return self._set("matrix_b", matrix_b)
 
     def idesc(
         self: Tcgen05MMAOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _rt.Unset, _EnableInputD, _Kind, _CtaGroup],
-        idesc: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        idesc: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> Tcgen05MMAOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _rt.Set, _EnableInputD, _Kind, _CtaGroup]:
         """Required operand: 32-bit signless integer."""
         return self._set("idesc", idesc)
 
     def enable_input_d(
         self: Tcgen05MMAOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _rt.Unset, _Kind, _CtaGroup],
-        enable_input_d: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer,
+        enable_input_d: _ty.Source[IntegerOfI1] | _ty.Integer,
     ) -> Tcgen05MMAOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _rt.Set, _Kind, _CtaGroup]:
         """Required operand: 1-bit signless integer."""
         return self._set("enable_input_d", enable_input_d)
 
-    def scale_input_d(self, scale_input_d: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def scale_input_d(self, scale_input_d: _ty.Source[IntegerOfI64] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 64-bit signless integer."""
         return self._set("scale_input_d", scale_input_d)
 
-    def disable_output_lane(self, disable_output_lane: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def disable_output_lane(self, disable_output_lane: _ty.Source[VectorOfI32] | None) -> _t.Self:
         """Optional operand: fixed-length vector of 32-bit signless integer values of length 4/8."""
         return self._set("disable_output_lane", disable_output_lane)
 
     def kind(
         self: Tcgen05MMAOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _rt.Unset, _CtaGroup],
-        kind: Tcgen05MMAKind | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_kind"]],
+        kind: Tcgen05MMAKind | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_kind"]],
     ) -> Tcgen05MMAOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _rt.Set, _CtaGroup]:
         """Required attribute: tcgen05 MMA Supported Types."""
         return self._set("kind", kind)
 
     def cta_group(
         self: Tcgen05MMAOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _Kind, _rt.Unset],
-        cta_group: CTAGroupKind | _rt.AttributeOf[_t.Literal["nvvm.cta_group"]],
+        cta_group: CTAGroupKind | _ty.AttributeOf[_t.Literal["nvvm.cta_group"]],
     ) -> Tcgen05MMAOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _Kind, _rt.Set]:
         """Required attribute: NVVM CTA group kind."""
         return self._set("cta_group", cta_group)
 
     def collector_op(
         self,
-        collector_op: Tcgen05MMACollectorOp | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorop"]] | None,
+        collector_op: Tcgen05MMACollectorOp | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorop"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: tcgen05.mma Collector Buffer Operation."""
         return self._set("collector_op", collector_op)
@@ -15197,13 +14390,6 @@ class Tcgen05MMAOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _MatrixA, _Ma
     def a_shift(self, a_shift: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("a_shift", a_shift)
-
-    def build(
-        self: Tcgen05MMAOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Tcgen05MMAOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Tcgen05MMAOperation(_rt.View, spec=_op_tcgen05_mma):
@@ -15233,27 +14419,27 @@ class Tcgen05MMAOperation(_rt.View, spec=_op_tcgen05_mma):
         return self._get("matrix_a")
 
     @_b.property
-    def matrix_b(self) -> _ir.Value[_rt.IntegerKind]:
+    def matrix_b(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 64-bit signless integer."""
         return self._get("matrix_b")
 
     @_b.property
-    def idesc(self) -> _ir.Value[_rt.IntegerKind]:
+    def idesc(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("idesc")
 
     @_b.property
-    def enable_input_d(self) -> _ir.Value[_rt.IntegerKind]:
+    def enable_input_d(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 1-bit signless integer."""
         return self._get("enable_input_d")
 
     @_b.property
-    def scale_input_d(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def scale_input_d(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 64-bit signless integer."""
         return self._get("scale_input_d")
 
     @_b.property
-    def disable_output_lane(self) -> _ir.Value[_rt.VectorKind] | None:
+    def disable_output_lane(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: fixed-length vector of 32-bit signless integer values of length 4/8."""
         return self._get("disable_output_lane")
 
@@ -15279,19 +14465,19 @@ class Tcgen05MMAOperation(_rt.View, spec=_op_tcgen05_mma):
 
 
 def tcgen05_mma(
-    matrix_d: _rt.Operand[_rt.OtherKind],
-    matrix_a: _rt.Operand[_rt.IntegerKind | _rt.OtherKind],
-    matrix_b: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    idesc: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    enable_input_d: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer,
-    kind: Tcgen05MMAKind | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_kind"]],
-    cta_group: CTAGroupKind | _rt.AttributeOf[_t.Literal["nvvm.cta_group"]],
+    matrix_d: _ty.Operand[_ty.OtherKind],
+    matrix_a: _ty.Source[IntegerOrOtherOfI64],
+    matrix_b: _ty.Source[IntegerOfI642] | _ty.Integer,
+    idesc: _ty.Source[IntegerOfI323] | _ty.Integer,
+    enable_input_d: _ty.Source[IntegerOfI14] | _ty.Integer,
+    kind: Tcgen05MMAKind | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_kind"]],
+    cta_group: CTAGroupKind | _ty.AttributeOf[_t.Literal["nvvm.cta_group"]],
     *,
-    scale_input_d: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    disable_output_lane: _rt.Operand[_rt.VectorKind] | None = None,
-    collector_op: Tcgen05MMACollectorOp | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorop"]] | None = None,
+    scale_input_d: _ty.Source[IntegerOfI645] | _ty.Integer | None = None,
+    disable_output_lane: _ty.Source[VectorOfI326] | None = None,
+    collector_op: Tcgen05MMACollectorOp | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorop"]] | None = None,
     a_shift: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Tcgen05MMAOperation:
@@ -15346,100 +14532,94 @@ class Tcgen05MMASparseBlockScaleOperationBuilder(_rt.Builder, _t.Generic[_Matrix
 
     __slots__ = ()
     _op: _t.Literal["nvvm.tcgen05.mma.sp.block_scale"]
+    build: _ty.Once[_ty.Build[Tcgen05MMASparseBlockScaleOperation], _ty.Needs[_MatrixD, _t.Literal["matrix_d"], _ty.Needs[_MatrixA, _t.Literal["matrix_a"], _ty.Needs[_MatrixB, _t.Literal["matrix_b"], _ty.Needs[_Idesc, _t.Literal["idesc"], _ty.Needs[_EnableInputD, _t.Literal["enable_input_d"], _ty.Needs[_SparseMetadata, _t.Literal["sparse_metadata"], _ty.Needs[_ScaleA, _t.Literal["scale_a"], _ty.Needs[_ScaleB, _t.Literal["scale_b"], _ty.Needs[_Kind, _t.Literal["kind"], _ty.Needs[_CtaGroup, _t.Literal["cta_group"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05MMASparseBlockScaleOperationBuilder) -> None: ...
 
     def matrix_d(
         self: Tcgen05MMASparseBlockScaleOperationBuilder[_rt.Unset, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _ScaleA, _ScaleB, _Kind, _CtaGroup],
-        matrix_d: _rt.Operand[_rt.OtherKind],
+        matrix_d: _ty.Operand[_ty.OtherKind],
     ) -> Tcgen05MMASparseBlockScaleOperationBuilder[_rt.Set, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _ScaleA, _ScaleB, _Kind, _CtaGroup]:
         """Required operand: LLVM pointer in address space 6."""
         return self._set("matrix_d", matrix_d)
 
     def matrix_a(
         self: Tcgen05MMASparseBlockScaleOperationBuilder[_MatrixD, _rt.Unset, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _ScaleA, _ScaleB, _Kind, _CtaGroup],
-        matrix_a: _rt.Operand[_rt.IntegerKind | _rt.OtherKind],
+        matrix_a: _ty.Source[IntegerOrOtherOfI64],
     ) -> Tcgen05MMASparseBlockScaleOperationBuilder[_MatrixD, _rt.Set, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _ScaleA, _ScaleB, _Kind, _CtaGroup]:
         """Required operand: LLVM pointer in address space 6 or 64-bit signless integer."""
         return self._set("matrix_a", matrix_a)
 
     def matrix_b(
         self: Tcgen05MMASparseBlockScaleOperationBuilder[_MatrixD, _MatrixA, _rt.Unset, _Idesc, _EnableInputD, _SparseMetadata, _ScaleA, _ScaleB, _Kind, _CtaGroup],
-        matrix_b: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        matrix_b: _ty.Source[IntegerOfI64] | _ty.Integer,
     ) -> Tcgen05MMASparseBlockScaleOperationBuilder[_MatrixD, _MatrixA, _rt.Set, _Idesc, _EnableInputD, _SparseMetadata, _ScaleA, _ScaleB, _Kind, _CtaGroup]:
         """Required operand: 64-bit signless integer."""
         return self._set("matrix_b", matrix_b)
 
     def idesc(
         self: Tcgen05MMASparseBlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _rt.Unset, _EnableInputD, _SparseMetadata, _ScaleA, _ScaleB, _Kind, _CtaGroup],
-        idesc: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        idesc: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> Tcgen05MMASparseBlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _rt.Set, _EnableInputD, _SparseMetadata, _ScaleA, _ScaleB, _Kind, _CtaGroup]:
         """Required operand: 32-bit signless integer."""
         return self._set("idesc", idesc)
 
     def enable_input_d(
         self: Tcgen05MMASparseBlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _rt.Unset, _SparseMetadata, _ScaleA, _ScaleB, _Kind, _CtaGroup],
-        enable_input_d: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer,
+        enable_input_d: _ty.Source[IntegerOfI1] | _ty.Integer,
     ) -> Tcgen05MMASparseBlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _rt.Set, _SparseMetadata, _ScaleA, _ScaleB, _Kind, _CtaGroup]:
         """Required operand: 1-bit signless integer."""
         return self._set("enable_input_d", enable_input_d)
 
     def sparse_metadata(
         self: Tcgen05MMASparseBlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _rt.Unset, _ScaleA, _ScaleB, _Kind, _CtaGroup],
-        sparse_metadata: _rt.Operand[_rt.OtherKind],
+        sparse_metadata: _ty.Operand[_ty.OtherKind],
     ) -> Tcgen05MMASparseBlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _rt.Set, _ScaleA, _ScaleB, _Kind, _CtaGroup]:
         """Required operand: LLVM pointer in address space 6."""
         return self._set("sparse_metadata", sparse_metadata)
 
     def scale_a(
         self: Tcgen05MMASparseBlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _rt.Unset, _ScaleB, _Kind, _CtaGroup],
-        scale_a: _rt.Operand[_rt.OtherKind],
+        scale_a: _ty.Operand[_ty.OtherKind],
     ) -> Tcgen05MMASparseBlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _rt.Set, _ScaleB, _Kind, _CtaGroup]:
         """Required operand: LLVM pointer in address space 6."""
         return self._set("scale_a", scale_a)
 
     def scale_b(
         self: Tcgen05MMASparseBlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _ScaleA, _rt.Unset, _Kind, _CtaGroup],
-        scale_b: _rt.Operand[_rt.OtherKind],
+        scale_b: _ty.Operand[_ty.OtherKind],
     ) -> Tcgen05MMASparseBlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _ScaleA, _rt.Set, _Kind, _CtaGroup]:
         """Required operand: LLVM pointer in address space 6."""
         return self._set("scale_b", scale_b)
 
     def kind(
         self: Tcgen05MMASparseBlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _ScaleA, _ScaleB, _rt.Unset, _CtaGroup],
-        kind: MMABlockScaleKind | _rt.AttributeOf[_t.Literal["nvvm.block_scale_kind"]],
+        kind: MMABlockScaleKind | _ty.AttributeOf[_t.Literal["nvvm.block_scale_kind"]],
     ) -> Tcgen05MMASparseBlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _ScaleA, _ScaleB, _rt.Set, _CtaGroup]:
         """Required attribute: Block Scale Kind."""
         return self._set("kind", kind)
 
     def cta_group(
         self: Tcgen05MMASparseBlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _ScaleA, _ScaleB, _Kind, _rt.Unset],
-        cta_group: CTAGroupKind | _rt.AttributeOf[_t.Literal["nvvm.cta_group"]],
+        cta_group: CTAGroupKind | _ty.AttributeOf[_t.Literal["nvvm.cta_group"]],
     ) -> Tcgen05MMASparseBlockScaleOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _ScaleA, _ScaleB, _Kind, _rt.Set]:
         """Required attribute: NVVM CTA group kind."""
         return self._set("cta_group", cta_group)
 
     def block_scale(
         self,
-        block_scale: Tcgen05MMABlockScale | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_block_scale"]] | None,
+        block_scale: Tcgen05MMABlockScale | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_block_scale"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: tcgen05.mma block scale attribute."""
         return self._set("block_scale", block_scale)
 
     def collector_op(
         self,
-        collector_op: Tcgen05MMACollectorOp | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorop"]] | None,
+        collector_op: Tcgen05MMACollectorOp | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorop"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: tcgen05.mma Collector Buffer Operation."""
         return self._set("collector_op", collector_op)
-
-    def build(
-        self: Tcgen05MMASparseBlockScaleOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Tcgen05MMASparseBlockScaleOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Tcgen05MMASparseBlockScaleOperation(_rt.View, spec=_op_tcgen05_mma_sp_block_scale):
@@ -15469,17 +14649,17 @@ class Tcgen05MMASparseBlockScaleOperation(_rt.View, spec=_op_tcgen05_mma_sp_bloc
         return self._get("matrix_a")
 
     @_b.property
-    def matrix_b(self) -> _ir.Value[_rt.IntegerKind]:
+    def matrix_b(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 64-bit signless integer."""
         return self._get("matrix_b")
 
     @_b.property
-    def idesc(self) -> _ir.Value[_rt.IntegerKind]:
+    def idesc(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("idesc")
 
     @_b.property
-    def enable_input_d(self) -> _ir.Value[_rt.IntegerKind]:
+    def enable_input_d(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 1-bit signless integer."""
         return self._get("enable_input_d")
 
@@ -15520,20 +14700,20 @@ class Tcgen05MMASparseBlockScaleOperation(_rt.View, spec=_op_tcgen05_mma_sp_bloc
 
 
 def tcgen05_mma_sp_block_scale(
-    matrix_d: _rt.Operand[_rt.OtherKind],
-    matrix_a: _rt.Operand[_rt.IntegerKind | _rt.OtherKind],
-    matrix_b: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    idesc: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    enable_input_d: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer,
-    sparse_metadata: _rt.Operand[_rt.OtherKind],
-    scale_a: _rt.Operand[_rt.OtherKind],
-    scale_b: _rt.Operand[_rt.OtherKind],
-    kind: MMABlockScaleKind | _rt.AttributeOf[_t.Literal["nvvm.block_scale_kind"]],
-    cta_group: CTAGroupKind | _rt.AttributeOf[_t.Literal["nvvm.cta_group"]],
+    matrix_d: _ty.Operand[_ty.OtherKind],
+    matrix_a: _ty.Source[IntegerOrOtherOfI64],
+    matrix_b: _ty.Source[IntegerOfI642] | _ty.Integer,
+    idesc: _ty.Source[IntegerOfI323] | _ty.Integer,
+    enable_input_d: _ty.Source[IntegerOfI14] | _ty.Integer,
+    sparse_metadata: _ty.Operand[_ty.OtherKind],
+    scale_a: _ty.Operand[_ty.OtherKind],
+    scale_b: _ty.Operand[_ty.OtherKind],
+    kind: MMABlockScaleKind | _ty.AttributeOf[_t.Literal["nvvm.block_scale_kind"]],
+    cta_group: CTAGroupKind | _ty.AttributeOf[_t.Literal["nvvm.cta_group"]],
     *,
-    block_scale: Tcgen05MMABlockScale | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_block_scale"]] | None = None,
-    collector_op: Tcgen05MMACollectorOp | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorop"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    block_scale: Tcgen05MMABlockScale | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_block_scale"]] | None = None,
+    collector_op: Tcgen05MMACollectorOp | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorop"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Tcgen05MMASparseBlockScaleOperation:
@@ -15589,77 +14769,78 @@ class Tcgen05MMASparseOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _Matrix
 
     __slots__ = ()
     _op: _t.Literal["nvvm.tcgen05.mma.sp"]
+    build: _ty.Once[_ty.Build[Tcgen05MMASparseOperation], _ty.Needs[_MatrixD, _t.Literal["matrix_d"], _ty.Needs[_MatrixA, _t.Literal["matrix_a"], _ty.Needs[_MatrixB, _t.Literal["matrix_b"], _ty.Needs[_Idesc, _t.Literal["idesc"], _ty.Needs[_EnableInputD, _t.Literal["enable_input_d"], _ty.Needs[_SparseMetadata, _t.Literal["sparse_metadata"], _ty.Needs[_Kind, _t.Literal["kind"], _ty.Needs[_CtaGroup, _t.Literal["cta_group"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05MMASparseOperationBuilder) -> None: ...
 
     def matrix_d(
         self: Tcgen05MMASparseOperationBuilder[_rt.Unset, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _Kind, _CtaGroup],
-        matrix_d: _rt.Operand[_rt.OtherKind],
+        matrix_d: _ty.Operand[_ty.OtherKind],
     ) -> Tcgen05MMASparseOperationBuilder[_rt.Set, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _Kind, _CtaGroup]:
         """Required operand: LLVM pointer in address space 6."""
         return self._set("matrix_d", matrix_d)
 
     def matrix_a(
         self: Tcgen05MMASparseOperationBuilder[_MatrixD, _rt.Unset, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _Kind, _CtaGroup],
-        matrix_a: _rt.Operand[_rt.IntegerKind | _rt.OtherKind],
+        matrix_a: _ty.Source[IntegerOrOtherOfI64],
     ) -> Tcgen05MMASparseOperationBuilder[_MatrixD, _rt.Set, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _Kind, _CtaGroup]:
         """Required operand: LLVM pointer in address space 6 or 64-bit signless integer."""
         return self._set("matrix_a", matrix_a)
 
     def matrix_b(
         self: Tcgen05MMASparseOperationBuilder[_MatrixD, _MatrixA, _rt.Unset, _Idesc, _EnableInputD, _SparseMetadata, _Kind, _CtaGroup],
-        matrix_b: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        matrix_b: _ty.Source[IntegerOfI64] | _ty.Integer,
     ) -> Tcgen05MMASparseOperationBuilder[_MatrixD, _MatrixA, _rt.Set, _Idesc, _EnableInputD, _SparseMetadata, _Kind, _CtaGroup]:
         """Required operand: 64-bit signless integer."""
         return self._set("matrix_b", matrix_b)
 
     def idesc(
         self: Tcgen05MMASparseOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _rt.Unset, _EnableInputD, _SparseMetadata, _Kind, _CtaGroup],
-        idesc: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        idesc: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> Tcgen05MMASparseOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _rt.Set, _EnableInputD, _SparseMetadata, _Kind, _CtaGroup]:
         """Required operand: 32-bit signless integer."""
         return self._set("idesc", idesc)
 
     def enable_input_d(
         self: Tcgen05MMASparseOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _rt.Unset, _SparseMetadata, _Kind, _CtaGroup],
-        enable_input_d: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer,
+        enable_input_d: _ty.Source[IntegerOfI1] | _ty.Integer,
     ) -> Tcgen05MMASparseOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _rt.Set, _SparseMetadata, _Kind, _CtaGroup]:
         """Required operand: 1-bit signless integer."""
         return self._set("enable_input_d", enable_input_d)
 
     def sparse_metadata(
         self: Tcgen05MMASparseOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _rt.Unset, _Kind, _CtaGroup],
-        sparse_metadata: _rt.Operand[_rt.OtherKind],
+        sparse_metadata: _ty.Operand[_ty.OtherKind],
     ) -> Tcgen05MMASparseOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _rt.Set, _Kind, _CtaGroup]:
         """Required operand: LLVM pointer in address space 6."""
         return self._set("sparse_metadata", sparse_metadata)
 
-    def scale_input_d(self, scale_input_d: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def scale_input_d(self, scale_input_d: _ty.Source[IntegerOfI64] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 64-bit signless integer."""
         return self._set("scale_input_d", scale_input_d)
 
-    def disable_output_lane(self, disable_output_lane: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def disable_output_lane(self, disable_output_lane: _ty.Source[VectorOfI32] | None) -> _t.Self:
         """Optional operand: fixed-length vector of 32-bit signless integer values of length 4/8."""
         return self._set("disable_output_lane", disable_output_lane)
 
     def kind(
         self: Tcgen05MMASparseOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _rt.Unset, _CtaGroup],
-        kind: Tcgen05MMAKind | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_kind"]],
+        kind: Tcgen05MMAKind | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_kind"]],
     ) -> Tcgen05MMASparseOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _rt.Set, _CtaGroup]:
         """Required attribute: tcgen05 MMA Supported Types."""
         return self._set("kind", kind)
 
     def cta_group(
         self: Tcgen05MMASparseOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _Kind, _rt.Unset],
-        cta_group: CTAGroupKind | _rt.AttributeOf[_t.Literal["nvvm.cta_group"]],
+        cta_group: CTAGroupKind | _ty.AttributeOf[_t.Literal["nvvm.cta_group"]],
     ) -> Tcgen05MMASparseOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _Kind, _rt.Set]:
         """Required attribute: NVVM CTA group kind."""
         return self._set("cta_group", cta_group)
 
     def collector_op(
         self,
-        collector_op: Tcgen05MMACollectorOp | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorop"]] | None,
+        collector_op: Tcgen05MMACollectorOp | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorop"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: tcgen05.mma Collector Buffer Operation."""
         return self._set("collector_op", collector_op)
@@ -15667,13 +14848,6 @@ class Tcgen05MMASparseOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _Matrix
     def a_shift(self, a_shift: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("a_shift", a_shift)
-
-    def build(
-        self: Tcgen05MMASparseOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Tcgen05MMASparseOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Tcgen05MMASparseOperation(_rt.View, spec=_op_tcgen05_mma_sp):
@@ -15703,17 +14877,17 @@ class Tcgen05MMASparseOperation(_rt.View, spec=_op_tcgen05_mma_sp):
         return self._get("matrix_a")
 
     @_b.property
-    def matrix_b(self) -> _ir.Value[_rt.IntegerKind]:
+    def matrix_b(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 64-bit signless integer."""
         return self._get("matrix_b")
 
     @_b.property
-    def idesc(self) -> _ir.Value[_rt.IntegerKind]:
+    def idesc(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("idesc")
 
     @_b.property
-    def enable_input_d(self) -> _ir.Value[_rt.IntegerKind]:
+    def enable_input_d(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 1-bit signless integer."""
         return self._get("enable_input_d")
 
@@ -15723,12 +14897,12 @@ class Tcgen05MMASparseOperation(_rt.View, spec=_op_tcgen05_mma_sp):
         return self._get("sparse_metadata")
 
     @_b.property
-    def scale_input_d(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def scale_input_d(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 64-bit signless integer."""
         return self._get("scale_input_d")
 
     @_b.property
-    def disable_output_lane(self) -> _ir.Value[_rt.VectorKind] | None:
+    def disable_output_lane(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: fixed-length vector of 32-bit signless integer values of length 4/8."""
         return self._get("disable_output_lane")
 
@@ -15754,20 +14928,20 @@ class Tcgen05MMASparseOperation(_rt.View, spec=_op_tcgen05_mma_sp):
 
 
 def tcgen05_mma_sp(
-    matrix_d: _rt.Operand[_rt.OtherKind],
-    matrix_a: _rt.Operand[_rt.IntegerKind | _rt.OtherKind],
-    matrix_b: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    idesc: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    enable_input_d: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer,
-    sparse_metadata: _rt.Operand[_rt.OtherKind],
-    kind: Tcgen05MMAKind | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_kind"]],
-    cta_group: CTAGroupKind | _rt.AttributeOf[_t.Literal["nvvm.cta_group"]],
+    matrix_d: _ty.Operand[_ty.OtherKind],
+    matrix_a: _ty.Source[IntegerOrOtherOfI64],
+    matrix_b: _ty.Source[IntegerOfI642] | _ty.Integer,
+    idesc: _ty.Source[IntegerOfI323] | _ty.Integer,
+    enable_input_d: _ty.Source[IntegerOfI14] | _ty.Integer,
+    sparse_metadata: _ty.Operand[_ty.OtherKind],
+    kind: Tcgen05MMAKind | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_kind"]],
+    cta_group: CTAGroupKind | _ty.AttributeOf[_t.Literal["nvvm.cta_group"]],
     *,
-    scale_input_d: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    disable_output_lane: _rt.Operand[_rt.VectorKind] | None = None,
-    collector_op: Tcgen05MMACollectorOp | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorop"]] | None = None,
+    scale_input_d: _ty.Source[IntegerOfI645] | _ty.Integer | None = None,
+    disable_output_lane: _ty.Source[VectorOfI326] | None = None,
+    collector_op: Tcgen05MMACollectorOp | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorop"]] | None = None,
     a_shift: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Tcgen05MMASparseOperation:
@@ -15821,83 +14995,77 @@ class Tcgen05MMAWsSparseOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _Matr
 
     __slots__ = ()
     _op: _t.Literal["nvvm.tcgen05.mma.ws.sp"]
+    build: _ty.Once[_ty.Build[Tcgen05MMAWsSparseOperation], _ty.Needs[_MatrixD, _t.Literal["matrix_d"], _ty.Needs[_MatrixA, _t.Literal["matrix_a"], _ty.Needs[_MatrixB, _t.Literal["matrix_b"], _ty.Needs[_Idesc, _t.Literal["idesc"], _ty.Needs[_EnableInputD, _t.Literal["enable_input_d"], _ty.Needs[_SparseMetadata, _t.Literal["sparse_metadata"], _ty.Needs[_Kind, _t.Literal["kind"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05MMAWsSparseOperationBuilder) -> None: ...
 
     def matrix_d(
         self: Tcgen05MMAWsSparseOperationBuilder[_rt.Unset, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _Kind],
-        matrix_d: _rt.Operand[_rt.OtherKind],
+        matrix_d: _ty.Operand[_ty.OtherKind],
     ) -> Tcgen05MMAWsSparseOperationBuilder[_rt.Set, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _Kind]:
         """Required operand: LLVM pointer in address space 6."""
         return self._set("matrix_d", matrix_d)
 
     def matrix_a(
         self: Tcgen05MMAWsSparseOperationBuilder[_MatrixD, _rt.Unset, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _Kind],
-        matrix_a: _rt.Operand[_rt.IntegerKind | _rt.OtherKind],
+        matrix_a: _ty.Source[IntegerOrOtherOfI64],
     ) -> Tcgen05MMAWsSparseOperationBuilder[_MatrixD, _rt.Set, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _Kind]:
         """Required operand: LLVM pointer in address space 6 or 64-bit signless integer."""
         return self._set("matrix_a", matrix_a)
 
     def matrix_b(
         self: Tcgen05MMAWsSparseOperationBuilder[_MatrixD, _MatrixA, _rt.Unset, _Idesc, _EnableInputD, _SparseMetadata, _Kind],
-        matrix_b: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        matrix_b: _ty.Source[IntegerOfI64] | _ty.Integer,
     ) -> Tcgen05MMAWsSparseOperationBuilder[_MatrixD, _MatrixA, _rt.Set, _Idesc, _EnableInputD, _SparseMetadata, _Kind]:
         """Required operand: 64-bit signless integer."""
         return self._set("matrix_b", matrix_b)
 
     def idesc(
         self: Tcgen05MMAWsSparseOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _rt.Unset, _EnableInputD, _SparseMetadata, _Kind],
-        idesc: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        idesc: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> Tcgen05MMAWsSparseOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _rt.Set, _EnableInputD, _SparseMetadata, _Kind]:
         """Required operand: 32-bit signless integer."""
         return self._set("idesc", idesc)
 
     def enable_input_d(
         self: Tcgen05MMAWsSparseOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _rt.Unset, _SparseMetadata, _Kind],
-        enable_input_d: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer,
+        enable_input_d: _ty.Source[IntegerOfI1] | _ty.Integer,
     ) -> Tcgen05MMAWsSparseOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _rt.Set, _SparseMetadata, _Kind]:
         """Required operand: 1-bit signless integer."""
         return self._set("enable_input_d", enable_input_d)
 
     def sparse_metadata(
         self: Tcgen05MMAWsSparseOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _rt.Unset, _Kind],
-        sparse_metadata: _rt.Operand[_rt.OtherKind],
+        sparse_metadata: _ty.Operand[_ty.OtherKind],
     ) -> Tcgen05MMAWsSparseOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _rt.Set, _Kind]:
         """Required operand: LLVM pointer in address space 6."""
         return self._set("sparse_metadata", sparse_metadata)
 
-    def zero_col_mask(self, zero_col_mask: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def zero_col_mask(self, zero_col_mask: _ty.Source[IntegerOfI64] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 64-bit signless integer."""
         return self._set("zero_col_mask", zero_col_mask)
 
     def kind(
         self: Tcgen05MMAWsSparseOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _rt.Unset],
-        kind: Tcgen05MMAKind | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_kind"]],
+        kind: Tcgen05MMAKind | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_kind"]],
     ) -> Tcgen05MMAWsSparseOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _rt.Set]:
         """Required attribute: tcgen05 MMA Supported Types."""
         return self._set("kind", kind)
 
     def collector_b_buffer(
         self,
-        collector_b_buffer: Tcgen05MMACollectorBBuffer | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorb"]] | None,
+        collector_b_buffer: Tcgen05MMACollectorBBuffer | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorb"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: tcgen05 MMA Collector Buffer B Attribute."""
         return self._set("collector_b_buffer", collector_b_buffer)
 
     def collector_op(
         self,
-        collector_op: Tcgen05MMACollectorOp | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorop"]] | None,
+        collector_op: Tcgen05MMACollectorOp | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorop"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: tcgen05.mma Collector Buffer Operation."""
         return self._set("collector_op", collector_op)
-
-    def build(
-        self: Tcgen05MMAWsSparseOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Tcgen05MMAWsSparseOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Tcgen05MMAWsSparseOperation(_rt.View, spec=_op_tcgen05_mma_ws_sp):
@@ -15927,17 +15095,17 @@ class Tcgen05MMAWsSparseOperation(_rt.View, spec=_op_tcgen05_mma_ws_sp):
         return self._get("matrix_a")
 
     @_b.property
-    def matrix_b(self) -> _ir.Value[_rt.IntegerKind]:
+    def matrix_b(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 64-bit signless integer."""
         return self._get("matrix_b")
 
     @_b.property
-    def idesc(self) -> _ir.Value[_rt.IntegerKind]:
+    def idesc(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("idesc")
 
     @_b.property
-    def enable_input_d(self) -> _ir.Value[_rt.IntegerKind]:
+    def enable_input_d(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 1-bit signless integer."""
         return self._get("enable_input_d")
 
@@ -15947,7 +15115,7 @@ class Tcgen05MMAWsSparseOperation(_rt.View, spec=_op_tcgen05_mma_ws_sp):
         return self._get("sparse_metadata")
 
     @_b.property
-    def zero_col_mask(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def zero_col_mask(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 64-bit signless integer."""
         return self._get("zero_col_mask")
 
@@ -15968,18 +15136,18 @@ class Tcgen05MMAWsSparseOperation(_rt.View, spec=_op_tcgen05_mma_ws_sp):
 
 
 def tcgen05_mma_ws_sp(
-    matrix_d: _rt.Operand[_rt.OtherKind],
-    matrix_a: _rt.Operand[_rt.IntegerKind | _rt.OtherKind],
-    matrix_b: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    idesc: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    enable_input_d: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer,
-    sparse_metadata: _rt.Operand[_rt.OtherKind],
-    kind: Tcgen05MMAKind | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_kind"]],
+    matrix_d: _ty.Operand[_ty.OtherKind],
+    matrix_a: _ty.Source[IntegerOrOtherOfI64],
+    matrix_b: _ty.Source[IntegerOfI642] | _ty.Integer,
+    idesc: _ty.Source[IntegerOfI323] | _ty.Integer,
+    enable_input_d: _ty.Source[IntegerOfI14] | _ty.Integer,
+    sparse_metadata: _ty.Operand[_ty.OtherKind],
+    kind: Tcgen05MMAKind | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_kind"]],
     *,
-    zero_col_mask: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    collector_b_buffer: Tcgen05MMACollectorBBuffer | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorb"]] | None = None,
-    collector_op: Tcgen05MMACollectorOp | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorop"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    zero_col_mask: _ty.Source[IntegerOfI645] | _ty.Integer | None = None,
+    collector_b_buffer: Tcgen05MMACollectorBBuffer | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorb"]] | None = None,
+    collector_op: Tcgen05MMACollectorOp | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorop"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Tcgen05MMAWsSparseOperation:
@@ -16030,76 +15198,70 @@ class Tcgen05MMAWsOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _MatrixA, _
 
     __slots__ = ()
     _op: _t.Literal["nvvm.tcgen05.mma.ws"]
+    build: _ty.Once[_ty.Build[Tcgen05MMAWsOperation], _ty.Needs[_MatrixD, _t.Literal["matrix_d"], _ty.Needs[_MatrixA, _t.Literal["matrix_a"], _ty.Needs[_MatrixB, _t.Literal["matrix_b"], _ty.Needs[_Idesc, _t.Literal["idesc"], _ty.Needs[_EnableInputD, _t.Literal["enable_input_d"], _ty.Needs[_Kind, _t.Literal["kind"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05MMAWsOperationBuilder) -> None: ...
 
     def matrix_d(
         self: Tcgen05MMAWsOperationBuilder[_rt.Unset, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _Kind],
-        matrix_d: _rt.Operand[_rt.OtherKind],
+        matrix_d: _ty.Operand[_ty.OtherKind],
     ) -> Tcgen05MMAWsOperationBuilder[_rt.Set, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _Kind]:
         """Required operand: LLVM pointer in address space 6."""
         return self._set("matrix_d", matrix_d)
 
     def matrix_a(
         self: Tcgen05MMAWsOperationBuilder[_MatrixD, _rt.Unset, _MatrixB, _Idesc, _EnableInputD, _Kind],
-        matrix_a: _rt.Operand[_rt.IntegerKind | _rt.OtherKind],
+        matrix_a: _ty.Source[IntegerOrOtherOfI64],
     ) -> Tcgen05MMAWsOperationBuilder[_MatrixD, _rt.Set, _MatrixB, _Idesc, _EnableInputD, _Kind]:
         """Required operand: LLVM pointer in address space 6 or 64-bit signless integer."""
         return self._set("matrix_a", matrix_a)
 
     def matrix_b(
         self: Tcgen05MMAWsOperationBuilder[_MatrixD, _MatrixA, _rt.Unset, _Idesc, _EnableInputD, _Kind],
-        matrix_b: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        matrix_b: _ty.Source[IntegerOfI64] | _ty.Integer,
     ) -> Tcgen05MMAWsOperationBuilder[_MatrixD, _MatrixA, _rt.Set, _Idesc, _EnableInputD, _Kind]:
         """Required operand: 64-bit signless integer."""
         return self._set("matrix_b", matrix_b)
 
     def idesc(
         self: Tcgen05MMAWsOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _rt.Unset, _EnableInputD, _Kind],
-        idesc: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        idesc: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> Tcgen05MMAWsOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _rt.Set, _EnableInputD, _Kind]:
         """Required operand: 32-bit signless integer."""
         return self._set("idesc", idesc)
 
     def enable_input_d(
         self: Tcgen05MMAWsOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _rt.Unset, _Kind],
-        enable_input_d: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer,
+        enable_input_d: _ty.Source[IntegerOfI1] | _ty.Integer,
     ) -> Tcgen05MMAWsOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _rt.Set, _Kind]:
         """Required operand: 1-bit signless integer."""
         return self._set("enable_input_d", enable_input_d)
 
-    def zero_col_mask(self, zero_col_mask: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def zero_col_mask(self, zero_col_mask: _ty.Source[IntegerOfI64] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 64-bit signless integer."""
         return self._set("zero_col_mask", zero_col_mask)
 
     def kind(
         self: Tcgen05MMAWsOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _rt.Unset],
-        kind: Tcgen05MMAKind | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_kind"]],
+        kind: Tcgen05MMAKind | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_kind"]],
     ) -> Tcgen05MMAWsOperationBuilder[_MatrixD, _MatrixA, _MatrixB, _Idesc, _EnableInputD, _rt.Set]:
         """Required attribute: tcgen05 MMA Supported Types."""
         return self._set("kind", kind)
 
     def collector_b_buffer(
         self,
-        collector_b_buffer: Tcgen05MMACollectorBBuffer | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorb"]] | None,
+        collector_b_buffer: Tcgen05MMACollectorBBuffer | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorb"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: tcgen05 MMA Collector Buffer B Attribute."""
         return self._set("collector_b_buffer", collector_b_buffer)
 
     def collector_op(
         self,
-        collector_op: Tcgen05MMACollectorOp | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorop"]] | None,
+        collector_op: Tcgen05MMACollectorOp | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorop"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: tcgen05.mma Collector Buffer Operation."""
         return self._set("collector_op", collector_op)
-
-    def build(
-        self: Tcgen05MMAWsOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Tcgen05MMAWsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Tcgen05MMAWsOperation(_rt.View, spec=_op_tcgen05_mma_ws):
@@ -16129,22 +15291,22 @@ class Tcgen05MMAWsOperation(_rt.View, spec=_op_tcgen05_mma_ws):
         return self._get("matrix_a")
 
     @_b.property
-    def matrix_b(self) -> _ir.Value[_rt.IntegerKind]:
+    def matrix_b(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 64-bit signless integer."""
         return self._get("matrix_b")
 
     @_b.property
-    def idesc(self) -> _ir.Value[_rt.IntegerKind]:
+    def idesc(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("idesc")
 
     @_b.property
-    def enable_input_d(self) -> _ir.Value[_rt.IntegerKind]:
+    def enable_input_d(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 1-bit signless integer."""
         return self._get("enable_input_d")
 
     @_b.property
-    def zero_col_mask(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def zero_col_mask(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 64-bit signless integer."""
         return self._get("zero_col_mask")
 
@@ -16165,17 +15327,17 @@ class Tcgen05MMAWsOperation(_rt.View, spec=_op_tcgen05_mma_ws):
 
 
 def tcgen05_mma_ws(
-    matrix_d: _rt.Operand[_rt.OtherKind],
-    matrix_a: _rt.Operand[_rt.IntegerKind | _rt.OtherKind],
-    matrix_b: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    idesc: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    enable_input_d: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer,
-    kind: Tcgen05MMAKind | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_kind"]],
+    matrix_d: _ty.Operand[_ty.OtherKind],
+    matrix_a: _ty.Source[IntegerOrOtherOfI64],
+    matrix_b: _ty.Source[IntegerOfI642] | _ty.Integer,
+    idesc: _ty.Source[IntegerOfI323] | _ty.Integer,
+    enable_input_d: _ty.Source[IntegerOfI14] | _ty.Integer,
+    kind: Tcgen05MMAKind | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_kind"]],
     *,
-    zero_col_mask: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    collector_b_buffer: Tcgen05MMACollectorBBuffer | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorb"]] | None = None,
-    collector_op: Tcgen05MMACollectorOp | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorop"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    zero_col_mask: _ty.Source[IntegerOfI645] | _ty.Integer | None = None,
+    collector_b_buffer: Tcgen05MMACollectorBBuffer | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorb"]] | None = None,
+    collector_op: Tcgen05MMACollectorOp | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_mma_collectorop"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Tcgen05MMAWsOperation:
@@ -16216,27 +15378,21 @@ class ElectSyncOperationBuilder(_rt.Builder, _t.Generic[_Pred], spec=_op_elect_s
 
     __slots__ = ()
     _op: _t.Literal["nvvm.elect.sync"]
+    build: _ty.Once[_ty.Build[ElectSyncOperation], _ty.Needs[_Pred, _t.Literal["pred"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ElectSyncOperationBuilder) -> None: ...
 
-    def pred(self: ElectSyncOperationBuilder[_rt.Unset], pred: _rt.TypeLike) -> ElectSyncOperationBuilder[_rt.Set]:
+    def pred(self: ElectSyncOperationBuilder[_rt.Unset], pred: _ty.TypeLike) -> ElectSyncOperationBuilder[_rt.Set]:
         """Required result: 1-bit signless integer."""
         return self._set("pred", pred)
 
-    def membermask(self, membermask: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def membermask(self, membermask: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("membermask", membermask)
 
-    def build(
-        self: ElectSyncOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ElectSyncOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ElectSyncOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_elect_sync):
+class ElectSyncOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_elect_sync):
     """The view of one `nvvm.elect.sync` op.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmelectsync-nvvmelectsyncop
@@ -16253,24 +15409,24 @@ class ElectSyncOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_elect_sync):
         return self._to_builder()
 
     @_b.property
-    def pred(self) -> _ir.Value[_rt.IntegerKind]:
+    def pred(self) -> _ir.Value[_ty.IntegerKind]:
         """The result: 1-bit signless integer."""
         return self._get("pred")
 
     @_b.property
-    def membermask(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def membermask(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("membermask")
 
 
 def elect_sync(
-    pred: _rt.TypeLike,
+    pred: _ty.TypeLike,
     *,
-    membermask: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    attributes: _rt.Attributes | None = None,
+    membermask: _ty.Source[IntegerOfI32] | _ty.Integer | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `nvvm.elect.sync`.
 
     Args:
@@ -16311,90 +15467,84 @@ class MmaOperationBuilder(_rt.Builder, _t.Generic[_Res, _OperandA, _OperandB, _O
 
     __slots__ = ()
     _op: _t.Literal["nvvm.mma.sync"]
+    build: _ty.Once[_ty.Build[MmaOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_OperandA, _t.Literal["operand_a"], _ty.Needs[_OperandB, _t.Literal["operand_b"], _ty.Needs[_OperandC, _t.Literal["operand_c"], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_LayoutA, _t.Literal["layout_a"], _ty.Needs[_LayoutB, _t.Literal["layout_b"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MmaOperationBuilder) -> None: ...
 
     def res(
         self: MmaOperationBuilder[_rt.Unset, _OperandA, _OperandB, _OperandC, _Shape, _LayoutA, _LayoutB],
-        res: _rt.TypeOf[_t.Literal["llvm.struct"]],
+        res: _ty.TypeOf[_t.Literal["llvm.struct"]],
     ) -> MmaOperationBuilder[_rt.Set, _OperandA, _OperandB, _OperandC, _Shape, _LayoutA, _LayoutB]:
         """Required result: LLVM structure type."""
         return self._set("res", res)
 
     def operand_a(
         self: MmaOperationBuilder[_Res, _rt.Unset, _OperandB, _OperandC, _Shape, _LayoutA, _LayoutB],
-        operand_a: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
+        operand_a: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
     ) -> MmaOperationBuilder[_Res, _rt.Set, _OperandB, _OperandC, _Shape, _LayoutA, _LayoutB]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_a", operand_a)
 
     def operand_b(
         self: MmaOperationBuilder[_Res, _OperandA, _rt.Unset, _OperandC, _Shape, _LayoutA, _LayoutB],
-        operand_b: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
+        operand_b: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
     ) -> MmaOperationBuilder[_Res, _OperandA, _rt.Set, _OperandC, _Shape, _LayoutA, _LayoutB]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_b", operand_b)
 
     def operand_c(
         self: MmaOperationBuilder[_Res, _OperandA, _OperandB, _rt.Unset, _Shape, _LayoutA, _LayoutB],
-        operand_c: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
+        operand_c: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
     ) -> MmaOperationBuilder[_Res, _OperandA, _OperandB, _rt.Set, _Shape, _LayoutA, _LayoutB]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_c", operand_c)
 
     def shape(
         self: MmaOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _rt.Unset, _LayoutA, _LayoutB],
-        shape: _rt.AttributeOf[_t.Literal["nvvm.shape"]],
+        shape: _ty.AttributeOf[_t.Literal["nvvm.shape"]],
     ) -> MmaOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _rt.Set, _LayoutA, _LayoutB]:
         """Required attribute: Attribute for MMA operation shape."""
         return self._set("shape", shape)
 
-    def b1_op(self, b1_op: MMAB1Op | _rt.AttributeOf[_t.Literal["nvvm.mma_b1op"]] | None) -> _t.Self:
+    def b1_op(self, b1_op: MMAB1Op | _ty.AttributeOf[_t.Literal["nvvm.mma_b1op"]] | None) -> _t.Self:
         """Optional attribute: MMA binary operations."""
         return self._set("b1_op", b1_op)
 
     def int_overflow_behavior(
         self,
-        int_overflow_behavior: MMAIntOverflow | _rt.AttributeOf[_t.Literal["nvvm.mma_int_overflow"]] | None,
+        int_overflow_behavior: MMAIntOverflow | _ty.AttributeOf[_t.Literal["nvvm.mma_int_overflow"]] | None,
     ) -> _t.Self:
         """Optional attribute: MMA overflow options."""
         return self._set("int_overflow_behavior", int_overflow_behavior)
 
     def layout_a(
         self: MmaOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _Shape, _rt.Unset, _LayoutB],
-        layout_a: MMALayout | _rt.AttributeOf[_t.Literal["nvvm.mma_layout"]],
+        layout_a: MMALayout | _ty.AttributeOf[_t.Literal["nvvm.mma_layout"]],
     ) -> MmaOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _Shape, _rt.Set, _LayoutB]:
         """Required attribute: NVVM MMA layout."""
         return self._set("layout_a", layout_a)
 
     def layout_b(
         self: MmaOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _Shape, _LayoutA, _rt.Unset],
-        layout_b: MMALayout | _rt.AttributeOf[_t.Literal["nvvm.mma_layout"]],
+        layout_b: MMALayout | _ty.AttributeOf[_t.Literal["nvvm.mma_layout"]],
     ) -> MmaOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _Shape, _LayoutA, _rt.Set]:
         """Required attribute: NVVM MMA layout."""
         return self._set("layout_b", layout_b)
 
     def multiplicand_a_ptx_type(
         self,
-        multiplicand_a_ptx_type: MMATypes | _rt.AttributeOf[_t.Literal["nvvm.mma_type"]] | None,
+        multiplicand_a_ptx_type: MMATypes | _ty.AttributeOf[_t.Literal["nvvm.mma_type"]] | None,
     ) -> _t.Self:
         """Optional attribute: NVVM MMA types."""
         return self._set("multiplicand_a_ptx_type", multiplicand_a_ptx_type)
 
     def multiplicand_b_ptx_type(
         self,
-        multiplicand_b_ptx_type: MMATypes | _rt.AttributeOf[_t.Literal["nvvm.mma_type"]] | None,
+        multiplicand_b_ptx_type: MMATypes | _ty.AttributeOf[_t.Literal["nvvm.mma_type"]] | None,
     ) -> _t.Self:
         """Optional attribute: NVVM MMA types."""
         return self._set("multiplicand_b_ptx_type", multiplicand_b_ptx_type)
-
-    def build(
-        self: MmaOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MmaOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MmaOperation(_rt.ValueView, spec=_op_mma_sync):
@@ -16470,19 +15620,19 @@ class MmaOperation(_rt.ValueView, spec=_op_mma_sync):
 
 
 def mma_sync(
-    operand_a: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
-    operand_b: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
-    operand_c: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
-    shape: _rt.AttributeOf[_t.Literal["nvvm.shape"]],
-    layout_a: MMALayout | _rt.AttributeOf[_t.Literal["nvvm.mma_layout"]],
-    layout_b: MMALayout | _rt.AttributeOf[_t.Literal["nvvm.mma_layout"]],
-    res: _rt.TypeOf[_t.Literal["llvm.struct"]],
+    operand_a: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
+    operand_b: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
+    operand_c: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
+    shape: _ty.AttributeOf[_t.Literal["nvvm.shape"]],
+    layout_a: MMALayout | _ty.AttributeOf[_t.Literal["nvvm.mma_layout"]],
+    layout_b: MMALayout | _ty.AttributeOf[_t.Literal["nvvm.mma_layout"]],
+    res: _ty.TypeOf[_t.Literal["llvm.struct"]],
     *,
-    b1_op: MMAB1Op | _rt.AttributeOf[_t.Literal["nvvm.mma_b1op"]] | None = None,
-    int_overflow_behavior: MMAIntOverflow | _rt.AttributeOf[_t.Literal["nvvm.mma_int_overflow"]] | None = None,
-    multiplicand_a_ptx_type: MMATypes | _rt.AttributeOf[_t.Literal["nvvm.mma_type"]] | None = None,
-    multiplicand_b_ptx_type: MMATypes | _rt.AttributeOf[_t.Literal["nvvm.mma_type"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    b1_op: MMAB1Op | _ty.AttributeOf[_t.Literal["nvvm.mma_b1op"]] | None = None,
+    int_overflow_behavior: MMAIntOverflow | _ty.AttributeOf[_t.Literal["nvvm.mma_int_overflow"]] | None = None,
+    multiplicand_a_ptx_type: MMATypes | _ty.AttributeOf[_t.Literal["nvvm.mma_type"]] | None = None,
+    multiplicand_b_ptx_type: MMATypes | _ty.AttributeOf[_t.Literal["nvvm.mma_type"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -16541,128 +15691,122 @@ class MmaBlockScaleOperationBuilder(_rt.Builder, _t.Generic[_Res, _OperandA, _Op
 
     __slots__ = ()
     _op: _t.Literal["nvvm.mma.block_scale"]
+    build: _ty.Once[_ty.Build[MmaBlockScaleOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_OperandA, _t.Literal["operand_a"], _ty.Needs[_OperandB, _t.Literal["operand_b"], _ty.Needs[_OperandC, _t.Literal["operand_c"], _ty.Needs[_ScaleAData, _t.Literal["scale_a_data"], _ty.Needs[_ByteIdA, _t.Literal["byte_id_a"], _ty.Needs[_ThreadIdA, _t.Literal["thread_id_a"], _ty.Needs[_ScaleBData, _t.Literal["scale_b_data"], _ty.Needs[_ByteIdB, _t.Literal["byte_id_b"], _ty.Needs[_ThreadIdB, _t.Literal["thread_id_b"], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_ScaleVecSize, _t.Literal["scale_vec_size"], _ty.Needs[_BlockScaleFormat, _t.Literal["block_scale_format"], _ty.Needs[_Kind, _t.Literal["kind"]]]]]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MmaBlockScaleOperationBuilder) -> None: ...
 
     def res(
         self: MmaBlockScaleOperationBuilder[_rt.Unset, _OperandA, _OperandB, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind],
-        res: _rt.TypeOf[_t.Literal["llvm.struct"]],
+        res: _ty.TypeOf[_t.Literal["llvm.struct"]],
     ) -> MmaBlockScaleOperationBuilder[_rt.Set, _OperandA, _OperandB, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind]:
         """Required result: LLVM structure type."""
         return self._set("res", res)
 
     def operand_a(
         self: MmaBlockScaleOperationBuilder[_Res, _rt.Unset, _OperandB, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind],
-        operand_a: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
+        operand_a: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
     ) -> MmaBlockScaleOperationBuilder[_Res, _rt.Set, _OperandB, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_a", operand_a)
 
     def operand_b(
         self: MmaBlockScaleOperationBuilder[_Res, _OperandA, _rt.Unset, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind],
-        operand_b: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
+        operand_b: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
     ) -> MmaBlockScaleOperationBuilder[_Res, _OperandA, _rt.Set, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_b", operand_b)
 
     def operand_c(
         self: MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _rt.Unset, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind],
-        operand_c: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
+        operand_c: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
     ) -> MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _rt.Set, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_c", operand_c)
 
     def scale_a_data(
         self: MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _rt.Unset, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind],
-        scale_a_data: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        scale_a_data: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _rt.Set, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind]:
         """Required operand: 32-bit signless integer."""
         return self._set("scale_a_data", scale_a_data)
 
     def byte_id_a(
         self: MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _ScaleAData, _rt.Unset, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind],
-        byte_id_a: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        byte_id_a: _ty.Source[IntegerOfI16] | _ty.Integer,
     ) -> MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _ScaleAData, _rt.Set, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind]:
         """Required operand: 16-bit signless integer."""
         return self._set("byte_id_a", byte_id_a)
 
     def thread_id_a(
         self: MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _ScaleAData, _ByteIdA, _rt.Unset, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind],
-        thread_id_a: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        thread_id_a: _ty.Source[IntegerOfI16] | _ty.Integer,
     ) -> MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _ScaleAData, _ByteIdA, _rt.Set, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind]:
         """Required operand: 16-bit signless integer."""
         return self._set("thread_id_a", thread_id_a)
 
     def scale_b_data(
         self: MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _rt.Unset, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind],
-        scale_b_data: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        scale_b_data: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _rt.Set, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind]:
         """Required operand: 32-bit signless integer."""
         return self._set("scale_b_data", scale_b_data)
 
     def byte_id_b(
         self: MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _rt.Unset, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind],
-        byte_id_b: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        byte_id_b: _ty.Source[IntegerOfI16] | _ty.Integer,
     ) -> MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _rt.Set, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind]:
         """Required operand: 16-bit signless integer."""
         return self._set("byte_id_b", byte_id_b)
 
     def thread_id_b(
         self: MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _rt.Unset, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind],
-        thread_id_b: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        thread_id_b: _ty.Source[IntegerOfI16] | _ty.Integer,
     ) -> MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _rt.Set, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind]:
         """Required operand: 16-bit signless integer."""
         return self._set("thread_id_b", thread_id_b)
 
     def shape(
         self: MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _rt.Unset, _ScaleVecSize, _BlockScaleFormat, _Kind],
-        shape: _rt.AttributeOf[_t.Literal["nvvm.shape"]],
+        shape: _ty.AttributeOf[_t.Literal["nvvm.shape"]],
     ) -> MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _rt.Set, _ScaleVecSize, _BlockScaleFormat, _Kind]:
         """Required attribute: Attribute for MMA operation shape."""
         return self._set("shape", shape)
 
     def multiplicand_a_ptx_type(
         self,
-        multiplicand_a_ptx_type: MMATypes | _rt.AttributeOf[_t.Literal["nvvm.mma_type"]] | None,
+        multiplicand_a_ptx_type: MMATypes | _ty.AttributeOf[_t.Literal["nvvm.mma_type"]] | None,
     ) -> _t.Self:
         """Optional attribute: NVVM MMA types."""
         return self._set("multiplicand_a_ptx_type", multiplicand_a_ptx_type)
 
     def multiplicand_b_ptx_type(
         self,
-        multiplicand_b_ptx_type: MMATypes | _rt.AttributeOf[_t.Literal["nvvm.mma_type"]] | None,
+        multiplicand_b_ptx_type: MMATypes | _ty.AttributeOf[_t.Literal["nvvm.mma_type"]] | None,
     ) -> _t.Self:
         """Optional attribute: NVVM MMA types."""
         return self._set("multiplicand_b_ptx_type", multiplicand_b_ptx_type)
 
     def scale_vec_size(
         self: MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _rt.Unset, _BlockScaleFormat, _Kind],
-        scale_vec_size: ScaleVecSize | _rt.AttributeOf[_t.Literal["nvvm.scale_vec_size"]],
+        scale_vec_size: ScaleVecSize | _ty.AttributeOf[_t.Literal["nvvm.scale_vec_size"]],
     ) -> MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _rt.Set, _BlockScaleFormat, _Kind]:
         """Required attribute: MMA Scale Vector Sizes."""
         return self._set("scale_vec_size", scale_vec_size)
 
     def block_scale_format(
         self: MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _rt.Unset, _Kind],
-        block_scale_format: BlockScaleFormat | _rt.AttributeOf[_t.Literal["nvvm.block_scale_format"]],
+        block_scale_format: BlockScaleFormat | _ty.AttributeOf[_t.Literal["nvvm.block_scale_format"]],
     ) -> MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _rt.Set, _Kind]:
         """Required attribute: MMA Block Scale Format."""
         return self._set("block_scale_format", block_scale_format)
 
     def kind(
         self: MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _rt.Unset],
-        kind: MMABlockScaleKind | _rt.AttributeOf[_t.Literal["nvvm.block_scale_kind"]],
+        kind: MMABlockScaleKind | _ty.AttributeOf[_t.Literal["nvvm.block_scale_kind"]],
     ) -> MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _rt.Set]:
         """Required attribute: Block Scale Kind."""
         return self._set("kind", kind)
-
-    def build(
-        self: MmaBlockScaleOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MmaBlockScaleOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MmaBlockScaleOperation(_rt.ValueView, spec=_op_mma_block_scale):
@@ -16702,32 +15846,32 @@ class MmaBlockScaleOperation(_rt.ValueView, spec=_op_mma_block_scale):
         return self._get("operand_c")
 
     @_b.property
-    def scale_a_data(self) -> _ir.Value[_rt.IntegerKind]:
+    def scale_a_data(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("scale_a_data")
 
     @_b.property
-    def byte_id_a(self) -> _ir.Value[_rt.IntegerKind]:
+    def byte_id_a(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 16-bit signless integer."""
         return self._get("byte_id_a")
 
     @_b.property
-    def thread_id_a(self) -> _ir.Value[_rt.IntegerKind]:
+    def thread_id_a(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 16-bit signless integer."""
         return self._get("thread_id_a")
 
     @_b.property
-    def scale_b_data(self) -> _ir.Value[_rt.IntegerKind]:
+    def scale_b_data(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("scale_b_data")
 
     @_b.property
-    def byte_id_b(self) -> _ir.Value[_rt.IntegerKind]:
+    def byte_id_b(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 16-bit signless integer."""
         return self._get("byte_id_b")
 
     @_b.property
-    def thread_id_b(self) -> _ir.Value[_rt.IntegerKind]:
+    def thread_id_b(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 16-bit signless integer."""
         return self._get("thread_id_b")
 
@@ -16763,24 +15907,24 @@ class MmaBlockScaleOperation(_rt.ValueView, spec=_op_mma_block_scale):
 
 
 def mma_block_scale(
-    operand_a: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
-    operand_b: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
-    operand_c: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
-    scale_a_data: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    byte_id_a: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    thread_id_a: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    scale_b_data: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    byte_id_b: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    thread_id_b: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    shape: _rt.AttributeOf[_t.Literal["nvvm.shape"]],
-    scale_vec_size: ScaleVecSize | _rt.AttributeOf[_t.Literal["nvvm.scale_vec_size"]],
-    block_scale_format: BlockScaleFormat | _rt.AttributeOf[_t.Literal["nvvm.block_scale_format"]],
-    kind: MMABlockScaleKind | _rt.AttributeOf[_t.Literal["nvvm.block_scale_kind"]],
-    res: _rt.TypeOf[_t.Literal["llvm.struct"]],
+    operand_a: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
+    operand_b: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
+    operand_c: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
+    scale_a_data: _ty.Source[IntegerOfI32] | _ty.Integer,
+    byte_id_a: _ty.Source[IntegerOfI162] | _ty.Integer,
+    thread_id_a: _ty.Source[IntegerOfI163] | _ty.Integer,
+    scale_b_data: _ty.Source[IntegerOfI324] | _ty.Integer,
+    byte_id_b: _ty.Source[IntegerOfI165] | _ty.Integer,
+    thread_id_b: _ty.Source[IntegerOfI166] | _ty.Integer,
+    shape: _ty.AttributeOf[_t.Literal["nvvm.shape"]],
+    scale_vec_size: ScaleVecSize | _ty.AttributeOf[_t.Literal["nvvm.scale_vec_size"]],
+    block_scale_format: BlockScaleFormat | _ty.AttributeOf[_t.Literal["nvvm.block_scale_format"]],
+    kind: MMABlockScaleKind | _ty.AttributeOf[_t.Literal["nvvm.block_scale_kind"]],
+    res: _ty.TypeOf[_t.Literal["llvm.struct"]],
     *,
-    multiplicand_a_ptx_type: MMATypes | _rt.AttributeOf[_t.Literal["nvvm.mma_type"]] | None = None,
-    multiplicand_b_ptx_type: MMATypes | _rt.AttributeOf[_t.Literal["nvvm.mma_type"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    multiplicand_a_ptx_type: MMATypes | _ty.AttributeOf[_t.Literal["nvvm.mma_type"]] | None = None,
+    multiplicand_b_ptx_type: MMATypes | _ty.AttributeOf[_t.Literal["nvvm.mma_type"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -16840,76 +15984,77 @@ class MmaSpOperationBuilder(_rt.Builder, _t.Generic[_Res, _OperandA, _OperandB, 
 
     __slots__ = ()
     _op: _t.Literal["nvvm.mma.sp.sync"]
+    build: _ty.Once[_ty.Build[MmaSpOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_OperandA, _t.Literal["operand_a"], _ty.Needs[_OperandB, _t.Literal["operand_b"], _ty.Needs[_OperandC, _t.Literal["operand_c"], _ty.Needs[_SparseMetadata, _t.Literal["sparse_metadata"], _ty.Needs[_SparsitySelector, _t.Literal["sparsity_selector"], _ty.Needs[_Shape, _t.Literal["shape"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MmaSpOperationBuilder) -> None: ...
 
     def res(
         self: MmaSpOperationBuilder[_rt.Unset, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _Shape],
-        res: _rt.TypeOf[_t.Literal["llvm.struct"]],
+        res: _ty.TypeOf[_t.Literal["llvm.struct"]],
     ) -> MmaSpOperationBuilder[_rt.Set, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _Shape]:
         """Required result: LLVM structure type."""
         return self._set("res", res)
 
     def operand_a(
         self: MmaSpOperationBuilder[_Res, _rt.Unset, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _Shape],
-        operand_a: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
+        operand_a: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
     ) -> MmaSpOperationBuilder[_Res, _rt.Set, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _Shape]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_a", operand_a)
 
     def operand_b(
         self: MmaSpOperationBuilder[_Res, _OperandA, _rt.Unset, _OperandC, _SparseMetadata, _SparsitySelector, _Shape],
-        operand_b: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
+        operand_b: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
     ) -> MmaSpOperationBuilder[_Res, _OperandA, _rt.Set, _OperandC, _SparseMetadata, _SparsitySelector, _Shape]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_b", operand_b)
 
     def operand_c(
         self: MmaSpOperationBuilder[_Res, _OperandA, _OperandB, _rt.Unset, _SparseMetadata, _SparsitySelector, _Shape],
-        operand_c: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
+        operand_c: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
     ) -> MmaSpOperationBuilder[_Res, _OperandA, _OperandB, _rt.Set, _SparseMetadata, _SparsitySelector, _Shape]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_c", operand_c)
 
     def sparse_metadata(
         self: MmaSpOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _rt.Unset, _SparsitySelector, _Shape],
-        sparse_metadata: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        sparse_metadata: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> MmaSpOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _rt.Set, _SparsitySelector, _Shape]:
         """Required operand: 32-bit signless integer."""
         return self._set("sparse_metadata", sparse_metadata)
 
     def sparsity_selector(
         self: MmaSpOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _rt.Unset, _Shape],
-        sparsity_selector: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        sparsity_selector: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> MmaSpOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _rt.Set, _Shape]:
         """Required operand: 32-bit signless integer."""
         return self._set("sparsity_selector", sparsity_selector)
 
     def shape(
         self: MmaSpOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _rt.Unset],
-        shape: _rt.AttributeOf[_t.Literal["nvvm.shape"]],
+        shape: _ty.AttributeOf[_t.Literal["nvvm.shape"]],
     ) -> MmaSpOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _rt.Set]:
         """Required attribute: Attribute for MMA operation shape."""
         return self._set("shape", shape)
 
     def int_overflow_behavior(
         self,
-        int_overflow_behavior: MMAIntOverflow | _rt.AttributeOf[_t.Literal["nvvm.mma_int_overflow"]] | None,
+        int_overflow_behavior: MMAIntOverflow | _ty.AttributeOf[_t.Literal["nvvm.mma_int_overflow"]] | None,
     ) -> _t.Self:
         """Optional attribute: MMA overflow options."""
         return self._set("int_overflow_behavior", int_overflow_behavior)
 
     def multiplicand_a_ptx_type(
         self,
-        multiplicand_a_ptx_type: MMATypes | _rt.AttributeOf[_t.Literal["nvvm.mma_type"]] | None,
+        multiplicand_a_ptx_type: MMATypes | _ty.AttributeOf[_t.Literal["nvvm.mma_type"]] | None,
     ) -> _t.Self:
         """Optional attribute: NVVM MMA types."""
         return self._set("multiplicand_a_ptx_type", multiplicand_a_ptx_type)
 
     def multiplicand_b_ptx_type(
         self,
-        multiplicand_b_ptx_type: MMATypes | _rt.AttributeOf[_t.Literal["nvvm.mma_type"]] | None,
+        multiplicand_b_ptx_type: MMATypes | _ty.AttributeOf[_t.Literal["nvvm.mma_type"]] | None,
     ) -> _t.Self:
         """Optional attribute: NVVM MMA types."""
         return self._set("multiplicand_b_ptx_type", multiplicand_b_ptx_type)
@@ -16918,16 +16063,9 @@ class MmaSpOperationBuilder(_rt.Builder, _t.Generic[_Res, _OperandA, _OperandB, 
         """Optional attribute: unit attribute."""
         return self._set("ordered_metadata", ordered_metadata)
 
-    def kind(self, kind: MMAKind | _rt.AttributeOf[_t.Literal["nvvm.mma_kind"]] | None) -> _t.Self:
+    def kind(self, kind: MMAKind | _ty.AttributeOf[_t.Literal["nvvm.mma_kind"]] | None) -> _t.Self:
         """Optional attribute: MMA operation kind."""
         return self._set("kind", kind)
-
-    def build(
-        self: MmaSpOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MmaSpOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MmaSpOperation(_rt.ValueView, spec=_op_mma_sp_sync):
@@ -16967,12 +16105,12 @@ class MmaSpOperation(_rt.ValueView, spec=_op_mma_sp_sync):
         return self._get("operand_c")
 
     @_b.property
-    def sparse_metadata(self) -> _ir.Value[_rt.IntegerKind]:
+    def sparse_metadata(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("sparse_metadata")
 
     @_b.property
-    def sparsity_selector(self) -> _ir.Value[_rt.IntegerKind]:
+    def sparsity_selector(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("sparsity_selector")
 
@@ -17008,20 +16146,20 @@ class MmaSpOperation(_rt.ValueView, spec=_op_mma_sp_sync):
 
 
 def mma_sp_sync(
-    operand_a: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
-    operand_b: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
-    operand_c: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
-    sparse_metadata: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    sparsity_selector: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    shape: _rt.AttributeOf[_t.Literal["nvvm.shape"]],
-    res: _rt.TypeOf[_t.Literal["llvm.struct"]],
+    operand_a: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
+    operand_b: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
+    operand_c: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
+    sparse_metadata: _ty.Source[IntegerOfI32] | _ty.Integer,
+    sparsity_selector: _ty.Source[IntegerOfI322] | _ty.Integer,
+    shape: _ty.AttributeOf[_t.Literal["nvvm.shape"]],
+    res: _ty.TypeOf[_t.Literal["llvm.struct"]],
     *,
-    int_overflow_behavior: MMAIntOverflow | _rt.AttributeOf[_t.Literal["nvvm.mma_int_overflow"]] | None = None,
-    multiplicand_a_ptx_type: MMATypes | _rt.AttributeOf[_t.Literal["nvvm.mma_type"]] | None = None,
-    multiplicand_b_ptx_type: MMATypes | _rt.AttributeOf[_t.Literal["nvvm.mma_type"]] | None = None,
+    int_overflow_behavior: MMAIntOverflow | _ty.AttributeOf[_t.Literal["nvvm.mma_int_overflow"]] | None = None,
+    multiplicand_a_ptx_type: MMATypes | _ty.AttributeOf[_t.Literal["nvvm.mma_type"]] | None = None,
+    multiplicand_b_ptx_type: MMATypes | _ty.AttributeOf[_t.Literal["nvvm.mma_type"]] | None = None,
     ordered_metadata: _b.bool | _ir.Attribute | None = None,
-    kind: MMAKind | _rt.AttributeOf[_t.Literal["nvvm.mma_kind"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    kind: MMAKind | _ty.AttributeOf[_t.Literal["nvvm.mma_kind"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -17084,132 +16222,133 @@ class MmaSpBlockScaleOperationBuilder(_rt.Builder, _t.Generic[_Res, _OperandA, _
 
     __slots__ = ()
     _op: _t.Literal["nvvm.mma.sp.block_scale"]
+    build: _ty.Once[_ty.Build[MmaSpBlockScaleOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_OperandA, _t.Literal["operand_a"], _ty.Needs[_OperandB, _t.Literal["operand_b"], _ty.Needs[_OperandC, _t.Literal["operand_c"], _ty.Needs[_SparseMetadata, _t.Literal["sparse_metadata"], _ty.Needs[_SparsitySelector, _t.Literal["sparsity_selector"], _ty.Needs[_ScaleAData, _t.Literal["scale_a_data"], _ty.Needs[_ByteIdA, _t.Literal["byte_id_a"], _ty.Needs[_ThreadIdA, _t.Literal["thread_id_a"], _ty.Needs[_ScaleBData, _t.Literal["scale_b_data"], _ty.Needs[_ByteIdB, _t.Literal["byte_id_b"], _ty.Needs[_ThreadIdB, _t.Literal["thread_id_b"], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_ScaleVecSize, _t.Literal["scale_vec_size"], _ty.Needs[_BlockScaleFormat, _t.Literal["block_scale_format"], _ty.Needs[_Kind, _t.Literal["kind"]]]]]]]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MmaSpBlockScaleOperationBuilder) -> None: ...
 
     def res(
         self: MmaSpBlockScaleOperationBuilder[_rt.Unset, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind],
-        res: _rt.TypeOf[_t.Literal["llvm.struct"]],
+        res: _ty.TypeOf[_t.Literal["llvm.struct"]],
     ) -> MmaSpBlockScaleOperationBuilder[_rt.Set, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind]:
         """Required result: LLVM structure type."""
         return self._set("res", res)
 
     def operand_a(
         self: MmaSpBlockScaleOperationBuilder[_Res, _rt.Unset, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind],
-        operand_a: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
+        operand_a: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
     ) -> MmaSpBlockScaleOperationBuilder[_Res, _rt.Set, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_a", operand_a)
 
     def operand_b(
         self: MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _rt.Unset, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind],
-        operand_b: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
+        operand_b: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
     ) -> MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _rt.Set, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_b", operand_b)
 
     def operand_c(
         self: MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _rt.Unset, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind],
-        operand_c: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
+        operand_c: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
     ) -> MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _rt.Set, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_c", operand_c)
 
     def sparse_metadata(
         self: MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _rt.Unset, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind],
-        sparse_metadata: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        sparse_metadata: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _rt.Set, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind]:
         """Required operand: 32-bit signless integer."""
         return self._set("sparse_metadata", sparse_metadata)
 
     def sparsity_selector(
         self: MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _rt.Unset, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind],
-        sparsity_selector: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        sparsity_selector: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _rt.Set, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind]:
         """Required operand: 32-bit signless integer."""
         return self._set("sparsity_selector", sparsity_selector)
 
     def scale_a_data(
         self: MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _rt.Unset, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind],
-        scale_a_data: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        scale_a_data: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _rt.Set, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind]:
         """Required operand: 32-bit signless integer."""
         return self._set("scale_a_data", scale_a_data)
 
     def byte_id_a(
         self: MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _rt.Unset, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind],
-        byte_id_a: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        byte_id_a: _ty.Source[IntegerOfI16] | _ty.Integer,
     ) -> MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _rt.Set, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind]:
         """Required operand: 16-bit signless integer."""
         return self._set("byte_id_a", byte_id_a)
 
     def thread_id_a(
         self: MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _rt.Unset, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind],
-        thread_id_a: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        thread_id_a: _ty.Source[IntegerOfI16] | _ty.Integer,
     ) -> MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _rt.Set, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind]:
         """Required operand: 16-bit signless integer."""
         return self._set("thread_id_a", thread_id_a)
 
     def scale_b_data(
         self: MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _rt.Unset, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind],
-        scale_b_data: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        scale_b_data: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _rt.Set, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind]:
         """Required operand: 32-bit signless integer."""
         return self._set("scale_b_data", scale_b_data)
 
     def byte_id_b(
         self: MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _rt.Unset, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind],
-        byte_id_b: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        byte_id_b: _ty.Source[IntegerOfI16] | _ty.Integer,
     ) -> MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _rt.Set, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind]:
         """Required operand: 16-bit signless integer."""
         return self._set("byte_id_b", byte_id_b)
 
     def thread_id_b(
         self: MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _rt.Unset, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind],
-        thread_id_b: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        thread_id_b: _ty.Source[IntegerOfI16] | _ty.Integer,
     ) -> MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _rt.Set, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind]:
         """Required operand: 16-bit signless integer."""
         return self._set("thread_id_b", thread_id_b)
 
     def shape(
         self: MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _rt.Unset, _ScaleVecSize, _BlockScaleFormat, _Kind],
-        shape: _rt.AttributeOf[_t.Literal["nvvm.shape"]],
+        shape: _ty.AttributeOf[_t.Literal["nvvm.shape"]],
     ) -> MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _rt.Set, _ScaleVecSize, _BlockScaleFormat, _Kind]:
         """Required attribute: Attribute for MMA operation shape."""
         return self._set("shape", shape)
 
     def multiplicand_a_ptx_type(
         self,
-        multiplicand_a_ptx_type: MMATypes | _rt.AttributeOf[_t.Literal["nvvm.mma_type"]] | None,
+        multiplicand_a_ptx_type: MMATypes | _ty.AttributeOf[_t.Literal["nvvm.mma_type"]] | None,
     ) -> _t.Self:
         """Optional attribute: NVVM MMA types."""
         return self._set("multiplicand_a_ptx_type", multiplicand_a_ptx_type)
 
     def multiplicand_b_ptx_type(
         self,
-        multiplicand_b_ptx_type: MMATypes | _rt.AttributeOf[_t.Literal["nvvm.mma_type"]] | None,
+        multiplicand_b_ptx_type: MMATypes | _ty.AttributeOf[_t.Literal["nvvm.mma_type"]] | None,
     ) -> _t.Self:
         """Optional attribute: NVVM MMA types."""
         return self._set("multiplicand_b_ptx_type", multiplicand_b_ptx_type)
 
     def scale_vec_size(
         self: MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _rt.Unset, _BlockScaleFormat, _Kind],
-        scale_vec_size: ScaleVecSize | _rt.AttributeOf[_t.Literal["nvvm.scale_vec_size"]],
+        scale_vec_size: ScaleVecSize | _ty.AttributeOf[_t.Literal["nvvm.scale_vec_size"]],
     ) -> MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _rt.Set, _BlockScaleFormat, _Kind]:
         """Required attribute: MMA Scale Vector Sizes."""
         return self._set("scale_vec_size", scale_vec_size)
 
     def block_scale_format(
         self: MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _rt.Unset, _Kind],
-        block_scale_format: BlockScaleFormat | _rt.AttributeOf[_t.Literal["nvvm.block_scale_format"]],
+        block_scale_format: BlockScaleFormat | _ty.AttributeOf[_t.Literal["nvvm.block_scale_format"]],
     ) -> MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _rt.Set, _Kind]:
         """Required attribute: MMA Block Scale Format."""
         return self._set("block_scale_format", block_scale_format)
 
     def kind(
         self: MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _rt.Unset],
-        kind: MMABlockScaleKind | _rt.AttributeOf[_t.Literal["nvvm.block_scale_kind"]],
+        kind: MMABlockScaleKind | _ty.AttributeOf[_t.Literal["nvvm.block_scale_kind"]],
     ) -> MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _rt.Set]:
         """Required attribute: Block Scale Kind."""
         return self._set("kind", kind)
@@ -17217,13 +16356,6 @@ class MmaSpBlockScaleOperationBuilder(_rt.Builder, _t.Generic[_Res, _OperandA, _
     def ordered_metadata(self, ordered_metadata: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("ordered_metadata", ordered_metadata)
-
-    def build(
-        self: MmaSpBlockScaleOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MmaSpBlockScaleOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MmaSpBlockScaleOperation(_rt.ValueView, spec=_op_mma_sp_block_scale):
@@ -17263,42 +16395,42 @@ class MmaSpBlockScaleOperation(_rt.ValueView, spec=_op_mma_sp_block_scale):
         return self._get("operand_c")
 
     @_b.property
-    def sparse_metadata(self) -> _ir.Value[_rt.IntegerKind]:
+    def sparse_metadata(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("sparse_metadata")
 
     @_b.property
-    def sparsity_selector(self) -> _ir.Value[_rt.IntegerKind]:
+    def sparsity_selector(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("sparsity_selector")
 
     @_b.property
-    def scale_a_data(self) -> _ir.Value[_rt.IntegerKind]:
+    def scale_a_data(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("scale_a_data")
 
     @_b.property
-    def byte_id_a(self) -> _ir.Value[_rt.IntegerKind]:
+    def byte_id_a(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 16-bit signless integer."""
         return self._get("byte_id_a")
 
     @_b.property
-    def thread_id_a(self) -> _ir.Value[_rt.IntegerKind]:
+    def thread_id_a(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 16-bit signless integer."""
         return self._get("thread_id_a")
 
     @_b.property
-    def scale_b_data(self) -> _ir.Value[_rt.IntegerKind]:
+    def scale_b_data(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("scale_b_data")
 
     @_b.property
-    def byte_id_b(self) -> _ir.Value[_rt.IntegerKind]:
+    def byte_id_b(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 16-bit signless integer."""
         return self._get("byte_id_b")
 
     @_b.property
-    def thread_id_b(self) -> _ir.Value[_rt.IntegerKind]:
+    def thread_id_b(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 16-bit signless integer."""
         return self._get("thread_id_b")
 
@@ -17339,27 +16471,27 @@ class MmaSpBlockScaleOperation(_rt.ValueView, spec=_op_mma_sp_block_scale):
 
 
 def mma_sp_block_scale(
-    operand_a: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
-    operand_b: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
-    operand_c: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
-    sparse_metadata: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    sparsity_selector: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    scale_a_data: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    byte_id_a: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    thread_id_a: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    scale_b_data: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    byte_id_b: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    thread_id_b: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    shape: _rt.AttributeOf[_t.Literal["nvvm.shape"]],
-    scale_vec_size: ScaleVecSize | _rt.AttributeOf[_t.Literal["nvvm.scale_vec_size"]],
-    block_scale_format: BlockScaleFormat | _rt.AttributeOf[_t.Literal["nvvm.block_scale_format"]],
-    kind: MMABlockScaleKind | _rt.AttributeOf[_t.Literal["nvvm.block_scale_kind"]],
-    res: _rt.TypeOf[_t.Literal["llvm.struct"]],
+    operand_a: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
+    operand_b: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
+    operand_c: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
+    sparse_metadata: _ty.Source[IntegerOfI32] | _ty.Integer,
+    sparsity_selector: _ty.Source[IntegerOfI322] | _ty.Integer,
+    scale_a_data: _ty.Source[IntegerOfI323] | _ty.Integer,
+    byte_id_a: _ty.Source[IntegerOfI164] | _ty.Integer,
+    thread_id_a: _ty.Source[IntegerOfI165] | _ty.Integer,
+    scale_b_data: _ty.Source[IntegerOfI326] | _ty.Integer,
+    byte_id_b: _ty.Source[IntegerOfI167] | _ty.Integer,
+    thread_id_b: _ty.Source[IntegerOfI168] | _ty.Integer,
+    shape: _ty.AttributeOf[_t.Literal["nvvm.shape"]],
+    scale_vec_size: ScaleVecSize | _ty.AttributeOf[_t.Literal["nvvm.scale_vec_size"]],
+    block_scale_format: BlockScaleFormat | _ty.AttributeOf[_t.Literal["nvvm.block_scale_format"]],
+    kind: MMABlockScaleKind | _ty.AttributeOf[_t.Literal["nvvm.block_scale_kind"]],
+    res: _ty.TypeOf[_t.Literal["llvm.struct"]],
     *,
-    multiplicand_a_ptx_type: MMATypes | _rt.AttributeOf[_t.Literal["nvvm.mma_type"]] | None = None,
-    multiplicand_b_ptx_type: MMATypes | _rt.AttributeOf[_t.Literal["nvvm.mma_type"]] | None = None,
+    multiplicand_a_ptx_type: MMATypes | _ty.AttributeOf[_t.Literal["nvvm.mma_type"]] | None = None,
+    multiplicand_b_ptx_type: MMATypes | _ty.AttributeOf[_t.Literal["nvvm.mma_type"]] | None = None,
     ordered_metadata: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -17408,7 +16540,7 @@ _op_ldmatrix = _rt.Spec(
 )
 
 
-class LdMatrixOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr, _Num, _Layout, _Shape, _EltType], spec=_op_ldmatrix):
+class LdMatrixOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr, _Num, _Layout, _Shape, _EltType, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_ldmatrix):
     """Builds `nvvm.ldmatrix`. Requires res, ptr, num, layout, shape, elt_type.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmldmatrix-nvvmldmatrixop
@@ -17416,58 +16548,52 @@ class LdMatrixOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr, _Num, _Layout
 
     __slots__ = ()
     _op: _t.Literal["nvvm.ldmatrix"]
+    build: _ty.Once[_ty.Build[LdMatrixOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Ptr, _t.Literal["ptr"], _ty.Needs[_Num, _t.Literal["num"], _ty.Needs[_Layout, _t.Literal["layout"], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_EltType, _t.Literal["elt_type"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LdMatrixOperationBuilder) -> None: ...
 
     def res(
         self: LdMatrixOperationBuilder[_rt.Unset, _Ptr, _Num, _Layout, _Shape, _EltType],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> LdMatrixOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Ptr, _Num, _Layout, _Shape, _EltType]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> LdMatrixOperationBuilder[_rt.Set, _Ptr, _Num, _Layout, _Shape, _EltType, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any type."""
         return self._set("res", res)
 
     def ptr(
-        self: LdMatrixOperationBuilder[_Res, _rt.Unset, _Num, _Layout, _Shape, _EltType],
-        ptr: _rt.Operand[_rt.OtherKind],
-    ) -> LdMatrixOperationBuilder[_Res, _rt.Set, _Num, _Layout, _Shape, _EltType]:
+        self: LdMatrixOperationBuilder[_Res, _rt.Unset, _Num, _Layout, _Shape, _EltType, _BuiltKind, _BuiltElement, _BuiltShape],
+        ptr: _ty.Operand[_ty.OtherKind],
+    ) -> LdMatrixOperationBuilder[_Res, _rt.Set, _Num, _Layout, _Shape, _EltType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: LLVM pointer in address space 3."""
         return self._set("ptr", ptr)
 
     def num(
-        self: LdMatrixOperationBuilder[_Res, _Ptr, _rt.Unset, _Layout, _Shape, _EltType],
+        self: LdMatrixOperationBuilder[_Res, _Ptr, _rt.Unset, _Layout, _Shape, _EltType, _BuiltKind, _BuiltElement, _BuiltShape],
         num: _b.int | _ir.Attribute,
-    ) -> LdMatrixOperationBuilder[_Res, _Ptr, _rt.Set, _Layout, _Shape, _EltType]:
+    ) -> LdMatrixOperationBuilder[_Res, _Ptr, _rt.Set, _Layout, _Shape, _EltType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("num", num)
 
     def layout(
-        self: LdMatrixOperationBuilder[_Res, _Ptr, _Num, _rt.Unset, _Shape, _EltType],
-        layout: MMALayout | _rt.AttributeOf[_t.Literal["nvvm.mma_layout"]],
-    ) -> LdMatrixOperationBuilder[_Res, _Ptr, _Num, _rt.Set, _Shape, _EltType]:
+        self: LdMatrixOperationBuilder[_Res, _Ptr, _Num, _rt.Unset, _Shape, _EltType, _BuiltKind, _BuiltElement, _BuiltShape],
+        layout: MMALayout | _ty.AttributeOf[_t.Literal["nvvm.mma_layout"]],
+    ) -> LdMatrixOperationBuilder[_Res, _Ptr, _Num, _rt.Set, _Shape, _EltType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: NVVM MMA layout."""
         return self._set("layout", layout)
 
     def shape(
-        self: LdMatrixOperationBuilder[_Res, _Ptr, _Num, _Layout, _rt.Unset, _EltType],
-        shape: _rt.AttributeOf[_t.Literal["nvvm.ld_st_matrix_shape"]],
-    ) -> LdMatrixOperationBuilder[_Res, _Ptr, _Num, _Layout, _rt.Set, _EltType]:
+        self: LdMatrixOperationBuilder[_Res, _Ptr, _Num, _Layout, _rt.Unset, _EltType, _BuiltKind, _BuiltElement, _BuiltShape],
+        shape: _ty.AttributeOf[_t.Literal["nvvm.ld_st_matrix_shape"]],
+    ) -> LdMatrixOperationBuilder[_Res, _Ptr, _Num, _Layout, _rt.Set, _EltType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: Matrix shape for ldmatrix and stmatrix."""
         return self._set("shape", shape)
 
     def elt_type(
-        self: LdMatrixOperationBuilder[_Res, _Ptr, _Num, _Layout, _Shape, _rt.Unset],
-        elt_type: LdStMatrixEltType | _rt.AttributeOf[_t.Literal["nvvm.ld_st_matrix_elt_type"]],
-    ) -> LdMatrixOperationBuilder[_Res, _Ptr, _Num, _Layout, _Shape, _rt.Set]:
+        self: LdMatrixOperationBuilder[_Res, _Ptr, _Num, _Layout, _Shape, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        elt_type: LdStMatrixEltType | _ty.AttributeOf[_t.Literal["nvvm.ld_st_matrix_elt_type"]],
+    ) -> LdMatrixOperationBuilder[_Res, _Ptr, _Num, _Layout, _Shape, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: Element type for ldmatrix and stmatrix."""
         return self._set("elt_type", elt_type)
-
-    def build(
-        self: LdMatrixOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LdMatrixOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LdMatrixOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ldmatrix):
@@ -17518,14 +16644,14 @@ class LdMatrixOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def ldmatrix(
-    ptr: _rt.Operand[_rt.OtherKind],
+    ptr: _ty.Operand[_ty.OtherKind],
     num: _b.int | _ir.Attribute,
-    layout: MMALayout | _rt.AttributeOf[_t.Literal["nvvm.mma_layout"]],
-    shape: _rt.AttributeOf[_t.Literal["nvvm.ld_st_matrix_shape"]],
-    elt_type: LdStMatrixEltType | _rt.AttributeOf[_t.Literal["nvvm.ld_st_matrix_elt_type"]],
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    layout: MMALayout | _ty.AttributeOf[_t.Literal["nvvm.mma_layout"]],
+    shape: _ty.AttributeOf[_t.Literal["nvvm.ld_st_matrix_shape"]],
+    elt_type: LdStMatrixEltType | _ty.AttributeOf[_t.Literal["nvvm.ld_st_matrix_elt_type"]],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -17570,27 +16696,28 @@ class WMMAStoreOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Args, _Stride, _M
 
     __slots__ = ()
     _op: _t.Literal["nvvm.wmma.store"]
+    build: _ty.Once[_ty.Build[WMMAStoreOperation], _ty.Needs[_Ptr, _t.Literal["ptr"], _ty.Needs[_Args, _t.Literal["args"], _ty.Needs[_Stride, _t.Literal["stride"], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_K, _t.Literal["k"], _ty.Needs[_Layout, _t.Literal["layout"], _ty.Needs[_Eltype, _t.Literal["eltype"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WMMAStoreOperationBuilder) -> None: ...
 
     def ptr(
         self: WMMAStoreOperationBuilder[_rt.Unset, _Args, _Stride, _M, _N, _K, _Layout, _Eltype],
-        ptr: _rt.Operand[_rt.OtherKind],
+        ptr: _ty.Operand[_ty.OtherKind],
     ) -> WMMAStoreOperationBuilder[_rt.Set, _Args, _Stride, _M, _N, _K, _Layout, _Eltype]:
         """Required operand: LLVM pointer type."""
         return self._set("ptr", ptr)
 
     def args(
         self: WMMAStoreOperationBuilder[_Ptr, _rt.Unset, _Stride, _M, _N, _K, _Layout, _Eltype],
-        args: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
+        args: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
     ) -> WMMAStoreOperationBuilder[_Ptr, _rt.Set, _Stride, _M, _N, _K, _Layout, _Eltype]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
     def stride(
         self: WMMAStoreOperationBuilder[_Ptr, _Args, _rt.Unset, _M, _N, _K, _Layout, _Eltype],
-        stride: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        stride: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> WMMAStoreOperationBuilder[_Ptr, _Args, _rt.Set, _M, _N, _K, _Layout, _Eltype]:
         """Required operand: 32-bit signless integer."""
         return self._set("stride", stride)
@@ -17618,24 +16745,17 @@ class WMMAStoreOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Args, _Stride, _M
 
     def layout(
         self: WMMAStoreOperationBuilder[_Ptr, _Args, _Stride, _M, _N, _K, _rt.Unset, _Eltype],
-        layout: MMALayout | _rt.AttributeOf[_t.Literal["nvvm.mma_layout"]],
+        layout: MMALayout | _ty.AttributeOf[_t.Literal["nvvm.mma_layout"]],
     ) -> WMMAStoreOperationBuilder[_Ptr, _Args, _Stride, _M, _N, _K, _rt.Set, _Eltype]:
         """Required attribute: NVVM MMA layout."""
         return self._set("layout", layout)
 
     def eltype(
         self: WMMAStoreOperationBuilder[_Ptr, _Args, _Stride, _M, _N, _K, _Layout, _rt.Unset],
-        eltype: MMATypes | _rt.AttributeOf[_t.Literal["nvvm.mma_type"]],
+        eltype: MMATypes | _ty.AttributeOf[_t.Literal["nvvm.mma_type"]],
     ) -> WMMAStoreOperationBuilder[_Ptr, _Args, _Stride, _M, _N, _K, _Layout, _rt.Set]:
         """Required attribute: NVVM MMA types."""
         return self._set("eltype", eltype)
-
-    def build(
-        self: WMMAStoreOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WMMAStoreOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WMMAStoreOperation(_rt.View, spec=_op_wmma_store):
@@ -17665,7 +16785,7 @@ class WMMAStoreOperation(_rt.View, spec=_op_wmma_store):
         return self._get("args")
 
     @_b.property
-    def stride(self) -> _ir.Value[_rt.IntegerKind]:
+    def stride(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("stride")
 
@@ -17696,16 +16816,16 @@ class WMMAStoreOperation(_rt.View, spec=_op_wmma_store):
 
 
 def wmma_store(
-    ptr: _rt.Operand[_rt.OtherKind],
-    args: _t.Sequence[_rt.Operand[_VectorOrIntegerOrFloatKind]],
-    stride: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    ptr: _ty.Operand[_ty.OtherKind],
+    args: _t.Sequence[_ty.Operand[_VectorOrIntegerOrFloatKind]],
+    stride: _ty.Source[IntegerOfI32] | _ty.Integer,
     m: _b.int | _ir.Attribute,
     n: _b.int | _ir.Attribute,
     k: _b.int | _ir.Attribute,
-    layout: MMALayout | _rt.AttributeOf[_t.Literal["nvvm.mma_layout"]],
-    eltype: MMATypes | _rt.AttributeOf[_t.Literal["nvvm.mma_type"]],
+    layout: MMALayout | _ty.AttributeOf[_t.Literal["nvvm.mma_layout"]],
+    eltype: MMATypes | _ty.AttributeOf[_t.Literal["nvvm.mma_type"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> WMMAStoreOperation:
@@ -17750,51 +16870,45 @@ class StMatrixOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Sources, _Layout, 
 
     __slots__ = ()
     _op: _t.Literal["nvvm.stmatrix"]
+    build: _ty.Once[_ty.Build[StMatrixOperation], _ty.Needs[_Ptr, _t.Literal["ptr"], _ty.Needs[_Sources, _t.Literal["sources"], _ty.Needs[_Layout, _t.Literal["layout"], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_EltType, _t.Literal["elt_type"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: StMatrixOperationBuilder) -> None: ...
 
     def ptr(
         self: StMatrixOperationBuilder[_rt.Unset, _Sources, _Layout, _Shape, _EltType],
-        ptr: _rt.Operand[_rt.OtherKind],
+        ptr: _ty.Operand[_ty.OtherKind],
     ) -> StMatrixOperationBuilder[_rt.Set, _Sources, _Layout, _Shape, _EltType]:
         """Required operand: LLVM pointer in address space 3."""
         return self._set("ptr", ptr)
 
     def sources(
         self: StMatrixOperationBuilder[_Ptr, _rt.Unset, _Layout, _Shape, _EltType],
-        sources: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+        sources: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
     ) -> StMatrixOperationBuilder[_Ptr, _rt.Set, _Layout, _Shape, _EltType]:
         """Required operand: a list, each 32-bit signless integer."""
         return self._set("sources", sources)
 
     def layout(
         self: StMatrixOperationBuilder[_Ptr, _Sources, _rt.Unset, _Shape, _EltType],
-        layout: MMALayout | _rt.AttributeOf[_t.Literal["nvvm.mma_layout"]],
+        layout: MMALayout | _ty.AttributeOf[_t.Literal["nvvm.mma_layout"]],
     ) -> StMatrixOperationBuilder[_Ptr, _Sources, _rt.Set, _Shape, _EltType]:
         """Required attribute: NVVM MMA layout."""
         return self._set("layout", layout)
 
     def shape(
         self: StMatrixOperationBuilder[_Ptr, _Sources, _Layout, _rt.Unset, _EltType],
-        shape: _rt.AttributeOf[_t.Literal["nvvm.ld_st_matrix_shape"]],
+        shape: _ty.AttributeOf[_t.Literal["nvvm.ld_st_matrix_shape"]],
     ) -> StMatrixOperationBuilder[_Ptr, _Sources, _Layout, _rt.Set, _EltType]:
         """Required attribute: Matrix shape for ldmatrix and stmatrix."""
         return self._set("shape", shape)
 
     def elt_type(
         self: StMatrixOperationBuilder[_Ptr, _Sources, _Layout, _Shape, _rt.Unset],
-        elt_type: LdStMatrixEltType | _rt.AttributeOf[_t.Literal["nvvm.ld_st_matrix_elt_type"]],
+        elt_type: LdStMatrixEltType | _ty.AttributeOf[_t.Literal["nvvm.ld_st_matrix_elt_type"]],
     ) -> StMatrixOperationBuilder[_Ptr, _Sources, _Layout, _Shape, _rt.Set]:
         """Required attribute: Element type for ldmatrix and stmatrix."""
         return self._set("elt_type", elt_type)
-
-    def build(
-        self: StMatrixOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> StMatrixOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class StMatrixOperation(_rt.View, spec=_op_stmatrix):
@@ -17819,7 +16933,7 @@ class StMatrixOperation(_rt.View, spec=_op_stmatrix):
         return self._get("ptr")
 
     @_b.property
-    def sources(self) -> _b.list[_ir.Value[_rt.IntegerKind]]:
+    def sources(self) -> _b.list[_ir.Value[_ty.IntegerKind]]:
         """The operand: a list, each 32-bit signless integer."""
         return self._get("sources")
 
@@ -17840,13 +16954,13 @@ class StMatrixOperation(_rt.View, spec=_op_stmatrix):
 
 
 def stmatrix(
-    ptr: _rt.Operand[_rt.OtherKind],
-    sources: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
-    layout: MMALayout | _rt.AttributeOf[_t.Literal["nvvm.mma_layout"]],
-    shape: _rt.AttributeOf[_t.Literal["nvvm.ld_st_matrix_shape"]],
-    elt_type: LdStMatrixEltType | _rt.AttributeOf[_t.Literal["nvvm.ld_st_matrix_elt_type"]],
+    ptr: _ty.Operand[_ty.OtherKind],
+    sources: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
+    layout: MMALayout | _ty.AttributeOf[_t.Literal["nvvm.mma_layout"]],
+    shape: _ty.AttributeOf[_t.Literal["nvvm.ld_st_matrix_shape"]],
+    elt_type: LdStMatrixEltType | _ty.AttributeOf[_t.Literal["nvvm.ld_st_matrix_elt_type"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> StMatrixOperation:
@@ -17883,7 +16997,7 @@ _op_wmma_load = _rt.Spec(
 )
 
 
-class WMMALoadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr, _Stride, _M, _N, _K, _Layout, _Eltype, _Frag], spec=_op_wmma_load):
+class WMMALoadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr, _Stride, _M, _N, _K, _Layout, _Eltype, _Frag, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_wmma_load):
     """Builds `nvvm.wmma.load`. Requires res, ptr, stride, m, n, k, layout, eltype, frag.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmwmmaload-nvvmwmmaloadop
@@ -17891,79 +17005,73 @@ class WMMALoadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr, _Stride, _M, 
 
     __slots__ = ()
     _op: _t.Literal["nvvm.wmma.load"]
+    build: _ty.Once[_ty.Build[WMMALoadOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Ptr, _t.Literal["ptr"], _ty.Needs[_Stride, _t.Literal["stride"], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_K, _t.Literal["k"], _ty.Needs[_Layout, _t.Literal["layout"], _ty.Needs[_Eltype, _t.Literal["eltype"], _ty.Needs[_Frag, _t.Literal["frag"]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WMMALoadOperationBuilder) -> None: ...
 
     def res(
         self: WMMALoadOperationBuilder[_rt.Unset, _Ptr, _Stride, _M, _N, _K, _Layout, _Eltype, _Frag],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> WMMALoadOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Ptr, _Stride, _M, _N, _K, _Layout, _Eltype, _Frag]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> WMMALoadOperationBuilder[_rt.Set, _Ptr, _Stride, _M, _N, _K, _Layout, _Eltype, _Frag, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM structure type or 64-bit float."""
         return self._set("res", res)
 
     def ptr(
-        self: WMMALoadOperationBuilder[_Res, _rt.Unset, _Stride, _M, _N, _K, _Layout, _Eltype, _Frag],
-        ptr: _rt.Operand[_rt.OtherKind],
-    ) -> WMMALoadOperationBuilder[_Res, _rt.Set, _Stride, _M, _N, _K, _Layout, _Eltype, _Frag]:
+        self: WMMALoadOperationBuilder[_Res, _rt.Unset, _Stride, _M, _N, _K, _Layout, _Eltype, _Frag, _BuiltKind, _BuiltElement, _BuiltShape],
+        ptr: _ty.Operand[_ty.OtherKind],
+    ) -> WMMALoadOperationBuilder[_Res, _rt.Set, _Stride, _M, _N, _K, _Layout, _Eltype, _Frag, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: LLVM pointer type."""
         return self._set("ptr", ptr)
 
     def stride(
-        self: WMMALoadOperationBuilder[_Res, _Ptr, _rt.Unset, _M, _N, _K, _Layout, _Eltype, _Frag],
-        stride: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> WMMALoadOperationBuilder[_Res, _Ptr, _rt.Set, _M, _N, _K, _Layout, _Eltype, _Frag]:
+        self: WMMALoadOperationBuilder[_Res, _Ptr, _rt.Unset, _M, _N, _K, _Layout, _Eltype, _Frag, _BuiltKind, _BuiltElement, _BuiltShape],
+        stride: _ty.Source[IntegerOfI32] | _ty.Integer,
+    ) -> WMMALoadOperationBuilder[_Res, _Ptr, _rt.Set, _M, _N, _K, _Layout, _Eltype, _Frag, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer."""
         return self._set("stride", stride)
 
     def m(
-        self: WMMALoadOperationBuilder[_Res, _Ptr, _Stride, _rt.Unset, _N, _K, _Layout, _Eltype, _Frag],
+        self: WMMALoadOperationBuilder[_Res, _Ptr, _Stride, _rt.Unset, _N, _K, _Layout, _Eltype, _Frag, _BuiltKind, _BuiltElement, _BuiltShape],
         m: _b.int | _ir.Attribute,
-    ) -> WMMALoadOperationBuilder[_Res, _Ptr, _Stride, _rt.Set, _N, _K, _Layout, _Eltype, _Frag]:
+    ) -> WMMALoadOperationBuilder[_Res, _Ptr, _Stride, _rt.Set, _N, _K, _Layout, _Eltype, _Frag, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("m", m)
 
     def n(
-        self: WMMALoadOperationBuilder[_Res, _Ptr, _Stride, _M, _rt.Unset, _K, _Layout, _Eltype, _Frag],
+        self: WMMALoadOperationBuilder[_Res, _Ptr, _Stride, _M, _rt.Unset, _K, _Layout, _Eltype, _Frag, _BuiltKind, _BuiltElement, _BuiltShape],
         n: _b.int | _ir.Attribute,
-    ) -> WMMALoadOperationBuilder[_Res, _Ptr, _Stride, _M, _rt.Set, _K, _Layout, _Eltype, _Frag]:
+    ) -> WMMALoadOperationBuilder[_Res, _Ptr, _Stride, _M, _rt.Set, _K, _Layout, _Eltype, _Frag, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("n", n)
 
     def k(
-        self: WMMALoadOperationBuilder[_Res, _Ptr, _Stride, _M, _N, _rt.Unset, _Layout, _Eltype, _Frag],
+        self: WMMALoadOperationBuilder[_Res, _Ptr, _Stride, _M, _N, _rt.Unset, _Layout, _Eltype, _Frag, _BuiltKind, _BuiltElement, _BuiltShape],
         k: _b.int | _ir.Attribute,
-    ) -> WMMALoadOperationBuilder[_Res, _Ptr, _Stride, _M, _N, _rt.Set, _Layout, _Eltype, _Frag]:
+    ) -> WMMALoadOperationBuilder[_Res, _Ptr, _Stride, _M, _N, _rt.Set, _Layout, _Eltype, _Frag, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("k", k)
 
     def layout(
-        self: WMMALoadOperationBuilder[_Res, _Ptr, _Stride, _M, _N, _K, _rt.Unset, _Eltype, _Frag],
-        layout: MMALayout | _rt.AttributeOf[_t.Literal["nvvm.mma_layout"]],
-    ) -> WMMALoadOperationBuilder[_Res, _Ptr, _Stride, _M, _N, _K, _rt.Set, _Eltype, _Frag]:
+        self: WMMALoadOperationBuilder[_Res, _Ptr, _Stride, _M, _N, _K, _rt.Unset, _Eltype, _Frag, _BuiltKind, _BuiltElement, _BuiltShape],
+        layout: MMALayout | _ty.AttributeOf[_t.Literal["nvvm.mma_layout"]],
+    ) -> WMMALoadOperationBuilder[_Res, _Ptr, _Stride, _M, _N, _K, _rt.Set, _Eltype, _Frag, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: NVVM MMA layout."""
         return self._set("layout", layout)
 
     def eltype(
-        self: WMMALoadOperationBuilder[_Res, _Ptr, _Stride, _M, _N, _K, _Layout, _rt.Unset, _Frag],
-        eltype: MMATypes | _rt.AttributeOf[_t.Literal["nvvm.mma_type"]],
-    ) -> WMMALoadOperationBuilder[_Res, _Ptr, _Stride, _M, _N, _K, _Layout, _rt.Set, _Frag]:
+        self: WMMALoadOperationBuilder[_Res, _Ptr, _Stride, _M, _N, _K, _Layout, _rt.Unset, _Frag, _BuiltKind, _BuiltElement, _BuiltShape],
+        eltype: MMATypes | _ty.AttributeOf[_t.Literal["nvvm.mma_type"]],
+    ) -> WMMALoadOperationBuilder[_Res, _Ptr, _Stride, _M, _N, _K, _Layout, _rt.Set, _Frag, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: NVVM MMA types."""
         return self._set("eltype", eltype)
 
     def frag(
-        self: WMMALoadOperationBuilder[_Res, _Ptr, _Stride, _M, _N, _K, _Layout, _Eltype, _rt.Unset],
-        frag: MMAFrag | _rt.AttributeOf[_t.Literal["nvvm.mma_frag"]],
-    ) -> WMMALoadOperationBuilder[_Res, _Ptr, _Stride, _M, _N, _K, _Layout, _Eltype, _rt.Set]:
+        self: WMMALoadOperationBuilder[_Res, _Ptr, _Stride, _M, _N, _K, _Layout, _Eltype, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        frag: MMAFrag | _ty.AttributeOf[_t.Literal["nvvm.mma_frag"]],
+    ) -> WMMALoadOperationBuilder[_Res, _Ptr, _Stride, _M, _N, _K, _Layout, _Eltype, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: NVVM MMA frag type."""
         return self._set("frag", frag)
-
-    def build(
-        self: WMMALoadOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WMMALoadOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WMMALoadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_wmma_load):
@@ -17993,7 +17101,7 @@ class WMMALoadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
         return self._get("ptr")
 
     @_b.property
-    def stride(self) -> _ir.Value[_rt.IntegerKind]:
+    def stride(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("stride")
 
@@ -18029,17 +17137,17 @@ class WMMALoadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def wmma_load(
-    ptr: _rt.Operand[_rt.OtherKind],
-    stride: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    ptr: _ty.Operand[_ty.OtherKind],
+    stride: _ty.Source[IntegerOfI32] | _ty.Integer,
     m: _b.int | _ir.Attribute,
     n: _b.int | _ir.Attribute,
     k: _b.int | _ir.Attribute,
-    layout: MMALayout | _rt.AttributeOf[_t.Literal["nvvm.mma_layout"]],
-    eltype: MMATypes | _rt.AttributeOf[_t.Literal["nvvm.mma_type"]],
-    frag: MMAFrag | _rt.AttributeOf[_t.Literal["nvvm.mma_frag"]],
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    layout: MMALayout | _ty.AttributeOf[_t.Literal["nvvm.mma_layout"]],
+    eltype: MMATypes | _ty.AttributeOf[_t.Literal["nvvm.mma_type"]],
+    frag: MMAFrag | _ty.AttributeOf[_t.Literal["nvvm.mma_frag"]],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -18085,48 +17193,42 @@ class InlinePtxOperationBuilder(_rt.Builder, _t.Generic[_WriteOnlyArgs, _ReadOnl
 
     __slots__ = ()
     _op: _t.Literal["nvvm.inline_ptx"]
+    build: _ty.Once[_ty.Build[InlinePtxOperation], _ty.Needs[_WriteOnlyArgs, _t.Literal["write_only_args"], _ty.Needs[_ReadOnlyArgs, _t.Literal["read_only_args"], _ty.Needs[_ReadWriteArgs, _t.Literal["read_write_args"], _ty.Needs[_PtxCode, _t.Literal["ptx_code"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: InlinePtxOperationBuilder) -> None: ...
 
     def write_only_args(
         self: InlinePtxOperationBuilder[_rt.Unset, _ReadOnlyArgs, _ReadWriteArgs, _PtxCode],
-        write_only_args: _t.Sequence[_rt.TypeLike],
+        write_only_args: _t.Sequence[_ty.TypeLike],
     ) -> InlinePtxOperationBuilder[_rt.Set, _ReadOnlyArgs, _ReadWriteArgs, _PtxCode]:
         """Required result: a list, each any type."""
         return self._set("write_only_args", write_only_args)
 
     def read_only_args(
         self: InlinePtxOperationBuilder[_WriteOnlyArgs, _rt.Unset, _ReadWriteArgs, _PtxCode],
-        read_only_args: _t.Sequence[_rt.Operand],
+        read_only_args: _t.Sequence[_ty.Operand],
     ) -> InlinePtxOperationBuilder[_WriteOnlyArgs, _rt.Set, _ReadWriteArgs, _PtxCode]:
         """Required operand: a list, each any type."""
         return self._set("read_only_args", read_only_args)
 
     def read_write_args(
         self: InlinePtxOperationBuilder[_WriteOnlyArgs, _ReadOnlyArgs, _rt.Unset, _PtxCode],
-        read_write_args: _t.Sequence[_rt.Operand],
+        read_write_args: _t.Sequence[_ty.Operand],
     ) -> InlinePtxOperationBuilder[_WriteOnlyArgs, _ReadOnlyArgs, _rt.Set, _PtxCode]:
         """Required operand: a list, each any type."""
         return self._set("read_write_args", read_write_args)
 
-    def predicate(self, predicate: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def predicate(self, predicate: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("predicate", predicate)
 
     def ptx_code(
         self: InlinePtxOperationBuilder[_WriteOnlyArgs, _ReadOnlyArgs, _ReadWriteArgs, _rt.Unset],
-        ptx_code: _rt.StringLike,
+        ptx_code: _ty.StringLike,
     ) -> InlinePtxOperationBuilder[_WriteOnlyArgs, _ReadOnlyArgs, _ReadWriteArgs, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("ptx_code", ptx_code)
-
-    def build(
-        self: InlinePtxOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> InlinePtxOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class InlinePtxOperation(_rt.View, spec=_op_inline_ptx):
@@ -18161,7 +17263,7 @@ class InlinePtxOperation(_rt.View, spec=_op_inline_ptx):
         return self._get("read_write_args")
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def predicate(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("predicate")
 
@@ -18177,13 +17279,13 @@ class InlinePtxOperation(_rt.View, spec=_op_inline_ptx):
 
 
 def inline_ptx(
-    read_only_args: _t.Sequence[_rt.Operand],
-    read_write_args: _t.Sequence[_rt.Operand],
-    ptx_code: _rt.StringLike,
-    write_only_args: _t.Sequence[_rt.TypeLike],
+    read_only_args: _t.Sequence[_ty.Operand],
+    read_write_args: _t.Sequence[_ty.Operand],
+    ptx_code: _ty.StringLike,
+    write_only_args: _t.Sequence[_ty.TypeLike],
     *,
-    predicate: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    attributes: _rt.Attributes | None = None,
+    predicate: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -18223,20 +17325,21 @@ class ClusterLaunchControlTryCancelOperationBuilder(_rt.Builder, _t.Generic[_Sme
 
     __slots__ = ()
     _op: _t.Literal["nvvm.clusterlaunchcontrol.try.cancel"]
+    build: _ty.Once[_ty.Build[ClusterLaunchControlTryCancelOperation], _ty.Needs[_SmemAddress, _t.Literal["smem_address"], _ty.Needs[_Mbarrier, _t.Literal["mbarrier"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterLaunchControlTryCancelOperationBuilder) -> None: ...
 
     def smem_address(
         self: ClusterLaunchControlTryCancelOperationBuilder[_rt.Unset, _Mbarrier],
-        smem_address: _rt.Operand[_rt.OtherKind],
+        smem_address: _ty.Operand[_ty.OtherKind],
     ) -> ClusterLaunchControlTryCancelOperationBuilder[_rt.Set, _Mbarrier]:
         """Required operand: LLVM pointer in address space 3."""
         return self._set("smem_address", smem_address)
 
     def mbarrier(
         self: ClusterLaunchControlTryCancelOperationBuilder[_SmemAddress, _rt.Unset],
-        mbarrier: _rt.Operand[_rt.OtherKind],
+        mbarrier: _ty.Operand[_ty.OtherKind],
     ) -> ClusterLaunchControlTryCancelOperationBuilder[_SmemAddress, _rt.Set]:
         """Required operand: LLVM pointer in address space 3."""
         return self._set("mbarrier", mbarrier)
@@ -18244,13 +17347,6 @@ class ClusterLaunchControlTryCancelOperationBuilder(_rt.Builder, _t.Generic[_Sme
     def multicast(self, multicast: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("multicast", multicast)
-
-    def build(
-        self: ClusterLaunchControlTryCancelOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ClusterLaunchControlTryCancelOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ClusterLaunchControlTryCancelOperation(_rt.View, spec=_op_clusterlaunchcontrol_try_cancel):
@@ -18286,11 +17382,11 @@ class ClusterLaunchControlTryCancelOperation(_rt.View, spec=_op_clusterlaunchcon
 
 
 def clusterlaunchcontrol_try_cancel(
-    smem_address: _rt.Operand[_rt.OtherKind],
-    mbarrier: _rt.Operand[_rt.OtherKind],
+    smem_address: _ty.Operand[_ty.OtherKind],
+    mbarrier: _ty.Operand[_ty.OtherKind],
     *,
     multicast: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ClusterLaunchControlTryCancelOperation:
@@ -18321,7 +17417,7 @@ _op_convert_f4x2_to_f16x2 = _rt.Spec(
 )
 
 
-class ConvertF4x2ToF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _SrcType], spec=_op_convert_f4x2_to_f16x2):
+class ConvertF4x2ToF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _SrcType, _BuiltElement, _BuiltShape], spec=_op_convert_f4x2_to_f16x2):
     """Builds `nvvm.convert.f4x2.to.f16x2`. Requires dst, src, src_type.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf4x2tof16x2-nvvmconvertf4x2tof16x2op
@@ -18329,21 +17425,22 @@ class ConvertF4x2ToF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Sr
 
     __slots__ = ()
     _op: _t.Literal["nvvm.convert.f4x2.to.f16x2"]
+    build: _ty.Once[_ty.Build[ConvertF4x2ToF16x2Operation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_SrcType, _t.Literal["src_type"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF4x2ToF16x2OperationBuilder) -> None: ...
 
     def dst(
         self: ConvertF4x2ToF16x2OperationBuilder[_rt.Unset, _Src, _SrcType],
-        dst: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> ConvertF4x2ToF16x2OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Src, _SrcType]:
+        dst: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> ConvertF4x2ToF16x2OperationBuilder[_rt.Set, _Src, _SrcType, _ElemOut, _DimsOut]:
         """Required result: vector of 16-bit float values of length 2."""
         return self._set("dst", dst)
 
     def src(
-        self: ConvertF4x2ToF16x2OperationBuilder[_Dst, _rt.Unset, _SrcType],
-        src: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> ConvertF4x2ToF16x2OperationBuilder[_Dst, _rt.Set, _SrcType]:
+        self: ConvertF4x2ToF16x2OperationBuilder[_Dst, _rt.Unset, _SrcType, _BuiltElement, _BuiltShape],
+        src: _ty.Container[_ty.IntegerKind, _ty.I8Element] | _ty.Integer,
+    ) -> ConvertF4x2ToF16x2OperationBuilder[_Dst, _rt.Set, _SrcType, _BuiltElement, _BuiltShape]:
         """Required operand: 8-bit signless integer."""
         return self._set("src", src)
 
@@ -18352,21 +17449,14 @@ class ConvertF4x2ToF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Sr
         return self._set("relu", relu)
 
     def src_type(
-        self: ConvertF4x2ToF16x2OperationBuilder[_Dst, _Src, _rt.Unset],
-        src_type: _rt.TypeLike | _ir.Attribute,
-    ) -> ConvertF4x2ToF16x2OperationBuilder[_Dst, _Src, _rt.Set]:
+        self: ConvertF4x2ToF16x2OperationBuilder[_Dst, _Src, _rt.Unset, _BuiltElement, _BuiltShape],
+        src_type: _ty.TypeLike | _ir.Attribute,
+    ) -> ConvertF4x2ToF16x2OperationBuilder[_Dst, _Src, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("src_type", src_type)
 
-    def build(
-        self: ConvertF4x2ToF16x2OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertF4x2ToF16x2Operation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ConvertF4x2ToF16x2Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_convert_f4x2_to_f16x2):
+class ConvertF4x2ToF16x2Operation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_convert_f4x2_to_f16x2):
     """The view of one `nvvm.convert.f4x2.to.f16x2` op.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf4x2tof16x2-nvvmconvertf4x2tof16x2op
@@ -18383,12 +17473,12 @@ class ConvertF4x2ToF16x2Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsO
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dst(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of 16-bit float values of length 2."""
         return self._get("dst")
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.IntegerKind]:
+    def src(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 8-bit signless integer."""
         return self._get("src")
 
@@ -18398,21 +17488,21 @@ class ConvertF4x2ToF16x2Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsO
         return self._get("relu")
 
     @_b.property
-    def src_type(self) -> _ir.Type:
+    def src_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("src_type")
 
 
 def convert_f4x2_to_f16x2(
-    src: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    src_type: _rt.TypeLike | _ir.Attribute,
-    dst: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    src: _ty.Container[_ty.IntegerKind, _ty.I8Element] | _ty.Integer,
+    src_type: _ty.TypeLike | _ir.Attribute,
+    dst: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
     relu: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `nvvm.convert.f4x2.to.f16x2`.
 
     Args:
@@ -18441,7 +17531,7 @@ _op_convert_f6x2_to_f16x2 = _rt.Spec(
 )
 
 
-class ConvertF6x2ToF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _SrcType], spec=_op_convert_f6x2_to_f16x2):
+class ConvertF6x2ToF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _SrcType, _BuiltElement, _BuiltShape], spec=_op_convert_f6x2_to_f16x2):
     """Builds `nvvm.convert.f6x2.to.f16x2`. Requires dst, src, src_type.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf6x2tof16x2-nvvmconvertf6x2tof16x2op
@@ -18449,21 +17539,22 @@ class ConvertF6x2ToF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Sr
 
     __slots__ = ()
     _op: _t.Literal["nvvm.convert.f6x2.to.f16x2"]
+    build: _ty.Once[_ty.Build[ConvertF6x2ToF16x2Operation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_SrcType, _t.Literal["src_type"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF6x2ToF16x2OperationBuilder) -> None: ...
 
     def dst(
         self: ConvertF6x2ToF16x2OperationBuilder[_rt.Unset, _Src, _SrcType],
-        dst: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> ConvertF6x2ToF16x2OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Src, _SrcType]:
+        dst: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> ConvertF6x2ToF16x2OperationBuilder[_rt.Set, _Src, _SrcType, _ElemOut, _DimsOut]:
         """Required result: vector of 16-bit float values of length 2."""
         return self._set("dst", dst)
 
     def src(
-        self: ConvertF6x2ToF16x2OperationBuilder[_Dst, _rt.Unset, _SrcType],
-        src: _rt.Operand[_rt.VectorKind],
-    ) -> ConvertF6x2ToF16x2OperationBuilder[_Dst, _rt.Set, _SrcType]:
+        self: ConvertF6x2ToF16x2OperationBuilder[_Dst, _rt.Unset, _SrcType, _BuiltElement, _BuiltShape],
+        src: _ty.Container[_ty.VectorKind, _ty.I8Element],
+    ) -> ConvertF6x2ToF16x2OperationBuilder[_Dst, _rt.Set, _SrcType, _BuiltElement, _BuiltShape]:
         """Required operand: vector of 8-bit signless integer values of length 2."""
         return self._set("src", src)
 
@@ -18472,21 +17563,14 @@ class ConvertF6x2ToF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Sr
         return self._set("relu", relu)
 
     def src_type(
-        self: ConvertF6x2ToF16x2OperationBuilder[_Dst, _Src, _rt.Unset],
-        src_type: _rt.TypeLike | _ir.Attribute,
-    ) -> ConvertF6x2ToF16x2OperationBuilder[_Dst, _Src, _rt.Set]:
+        self: ConvertF6x2ToF16x2OperationBuilder[_Dst, _Src, _rt.Unset, _BuiltElement, _BuiltShape],
+        src_type: _ty.TypeLike | _ir.Attribute,
+    ) -> ConvertF6x2ToF16x2OperationBuilder[_Dst, _Src, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("src_type", src_type)
 
-    def build(
-        self: ConvertF6x2ToF16x2OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertF6x2ToF16x2Operation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ConvertF6x2ToF16x2Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_convert_f6x2_to_f16x2):
+class ConvertF6x2ToF16x2Operation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_convert_f6x2_to_f16x2):
     """The view of one `nvvm.convert.f6x2.to.f16x2` op.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf6x2tof16x2-nvvmconvertf6x2tof16x2op
@@ -18503,12 +17587,12 @@ class ConvertF6x2ToF16x2Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsO
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dst(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of 16-bit float values of length 2."""
         return self._get("dst")
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.VectorKind]:
+    def src(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 8-bit signless integer values of length 2."""
         return self._get("src")
 
@@ -18518,21 +17602,21 @@ class ConvertF6x2ToF16x2Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsO
         return self._get("relu")
 
     @_b.property
-    def src_type(self) -> _ir.Type:
+    def src_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("src_type")
 
 
 def convert_f6x2_to_f16x2(
-    src: _rt.Operand[_rt.VectorKind],
-    src_type: _rt.TypeLike | _ir.Attribute,
-    dst: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    src: _ty.Container[_ty.VectorKind, _ty.I8Element],
+    src_type: _ty.TypeLike | _ir.Attribute,
+    dst: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
     relu: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `nvvm.convert.f6x2.to.f16x2`.
 
     Args:
@@ -18561,7 +17645,7 @@ _op_convert_f8x2_to_f16x2 = _rt.Spec(
 )
 
 
-class ConvertF8x2ToF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _SrcType], spec=_op_convert_f8x2_to_f16x2):
+class ConvertF8x2ToF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _SrcType, _BuiltElement, _BuiltShape], spec=_op_convert_f8x2_to_f16x2):
     """Builds `nvvm.convert.f8x2.to.f16x2`. Requires dst, src, src_type.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf8x2tof16x2-nvvmconvertf8x2tof16x2op
@@ -18569,21 +17653,22 @@ class ConvertF8x2ToF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Sr
 
     __slots__ = ()
     _op: _t.Literal["nvvm.convert.f8x2.to.f16x2"]
+    build: _ty.Once[_ty.Build[ConvertF8x2ToF16x2Operation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_SrcType, _t.Literal["src_type"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF8x2ToF16x2OperationBuilder) -> None: ...
 
     def dst(
         self: ConvertF8x2ToF16x2OperationBuilder[_rt.Unset, _Src, _SrcType],
-        dst: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> ConvertF8x2ToF16x2OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Src, _SrcType]:
+        dst: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> ConvertF8x2ToF16x2OperationBuilder[_rt.Set, _Src, _SrcType, _ElemOut, _DimsOut]:
         """Required result: vector of 16-bit float values of length 2."""
         return self._set("dst", dst)
 
     def src(
-        self: ConvertF8x2ToF16x2OperationBuilder[_Dst, _rt.Unset, _SrcType],
-        src: _rt.Operand[_rt.VectorKind],
-    ) -> ConvertF8x2ToF16x2OperationBuilder[_Dst, _rt.Set, _SrcType]:
+        self: ConvertF8x2ToF16x2OperationBuilder[_Dst, _rt.Unset, _SrcType, _BuiltElement, _BuiltShape],
+        src: _ty.Container[_ty.VectorKind, _ty.I8Element],
+    ) -> ConvertF8x2ToF16x2OperationBuilder[_Dst, _rt.Set, _SrcType, _BuiltElement, _BuiltShape]:
         """Required operand: vector of 8-bit signless integer values of length 2."""
         return self._set("src", src)
 
@@ -18592,21 +17677,14 @@ class ConvertF8x2ToF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Sr
         return self._set("relu", relu)
 
     def src_type(
-        self: ConvertF8x2ToF16x2OperationBuilder[_Dst, _Src, _rt.Unset],
-        src_type: _rt.TypeLike | _ir.Attribute,
-    ) -> ConvertF8x2ToF16x2OperationBuilder[_Dst, _Src, _rt.Set]:
+        self: ConvertF8x2ToF16x2OperationBuilder[_Dst, _Src, _rt.Unset, _BuiltElement, _BuiltShape],
+        src_type: _ty.TypeLike | _ir.Attribute,
+    ) -> ConvertF8x2ToF16x2OperationBuilder[_Dst, _Src, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("src_type", src_type)
 
-    def build(
-        self: ConvertF8x2ToF16x2OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertF8x2ToF16x2Operation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ConvertF8x2ToF16x2Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_convert_f8x2_to_f16x2):
+class ConvertF8x2ToF16x2Operation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_convert_f8x2_to_f16x2):
     """The view of one `nvvm.convert.f8x2.to.f16x2` op.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf8x2tof16x2-nvvmconvertf8x2tof16x2op
@@ -18623,12 +17701,12 @@ class ConvertF8x2ToF16x2Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsO
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dst(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of 16-bit float values of length 2."""
         return self._get("dst")
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.VectorKind]:
+    def src(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 8-bit signless integer values of length 2."""
         return self._get("src")
 
@@ -18638,21 +17716,21 @@ class ConvertF8x2ToF16x2Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsO
         return self._get("relu")
 
     @_b.property
-    def src_type(self) -> _ir.Type:
+    def src_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("src_type")
 
 
 def convert_f8x2_to_f16x2(
-    src: _rt.Operand[_rt.VectorKind],
-    src_type: _rt.TypeLike | _ir.Attribute,
-    dst: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    src: _ty.Container[_ty.VectorKind, _ty.I8Element],
+    src_type: _ty.TypeLike | _ir.Attribute,
+    dst: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
     relu: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `nvvm.convert.f8x2.to.f16x2`.
 
     Args:
@@ -18690,29 +17768,30 @@ class ConvertFloatToTF32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src], sp
 
     __slots__ = ()
     _op: _t.Literal["nvvm.convert.float.to.tf32"]
+    build: _ty.Once[_ty.Build[ConvertFloatToTF32Operation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Src, _t.Literal["src"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertFloatToTF32OperationBuilder) -> None: ...
 
     def res(
         self: ConvertFloatToTF32OperationBuilder[_rt.Unset, _Src],
-        res: _rt.TypeLike,
+        res: _ty.TypeLike,
     ) -> ConvertFloatToTF32OperationBuilder[_rt.Set, _Src]:
         """Required result: 32-bit signless integer."""
         return self._set("res", res)
 
     def src(
         self: ConvertFloatToTF32OperationBuilder[_Res, _rt.Unset],
-        src: _rt.Operand[_rt.FloatKind] | _rt.Number,
+        src: _ty.Source[FloatOfF32] | _ty.Number,
     ) -> ConvertFloatToTF32OperationBuilder[_Res, _rt.Set]:
         """Required operand: 32-bit float."""
         return self._set("src", src)
 
-    def rnd(self, rnd: FPRoundingMode | _rt.AttributeOf[_t.Literal["nvvm.fp_rnd_mode"]] | None) -> _t.Self:
+    def rnd(self, rnd: FPRoundingMode | _ty.AttributeOf[_t.Literal["nvvm.fp_rnd_mode"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM FPRoundingMode kind."""
         return self._set("rnd", rnd)
 
-    def sat(self, sat: SaturationMode | _rt.AttributeOf[_t.Literal["nvvm.sat_mode"]] | None) -> _t.Self:
+    def sat(self, sat: SaturationMode | _ty.AttributeOf[_t.Literal["nvvm.sat_mode"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM SaturationMode kind."""
         return self._set("sat", sat)
 
@@ -18720,15 +17799,8 @@ class ConvertFloatToTF32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src], sp
         """Defaulted attribute: bool attribute."""
         return self._set("relu", relu)
 
-    def build(
-        self: ConvertFloatToTF32OperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertFloatToTF32Operation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ConvertFloatToTF32Operation(_rt.ValueView[_rt.IntegerKind], spec=_op_convert_float_to_tf32):
+class ConvertFloatToTF32Operation(_rt.ValueView["_ty.IntegerKind"], spec=_op_convert_float_to_tf32):
     """The view of one `nvvm.convert.float.to.tf32` op.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertfloattotf32-nvvmconvertfloattotf32op
@@ -18745,12 +17817,12 @@ class ConvertFloatToTF32Operation(_rt.ValueView[_rt.IntegerKind], spec=_op_conve
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind]:
+    def res(self) -> _ir.Value[_ty.IntegerKind]:
         """The result: 32-bit signless integer."""
         return self._get("res")
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.FloatKind]:
+    def src(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float."""
         return self._get("src")
 
@@ -18771,16 +17843,16 @@ class ConvertFloatToTF32Operation(_rt.ValueView[_rt.IntegerKind], spec=_op_conve
 
 
 def convert_float_to_tf32(
-    src: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    res: _rt.TypeLike,
+    src: _ty.Source[FloatOfF32] | _ty.Number,
+    res: _ty.TypeLike,
     *,
-    rnd: FPRoundingMode | _rt.AttributeOf[_t.Literal["nvvm.fp_rnd_mode"]] | None = None,
-    sat: SaturationMode | _rt.AttributeOf[_t.Literal["nvvm.sat_mode"]] | None = None,
+    rnd: FPRoundingMode | _ty.AttributeOf[_t.Literal["nvvm.fp_rnd_mode"]] | None = None,
+    sat: SaturationMode | _ty.AttributeOf[_t.Literal["nvvm.sat_mode"]] | None = None,
     relu: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `nvvm.convert.float.to.tf32`.
 
     Args:
@@ -18809,7 +17881,7 @@ _op_convert_f8x2_to_bf16x2 = _rt.Spec(
 )
 
 
-class ConvertF8x2ToBF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _SrcType], spec=_op_convert_f8x2_to_bf16x2):
+class ConvertF8x2ToBF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _SrcType, _BuiltElement, _BuiltShape], spec=_op_convert_f8x2_to_bf16x2):
     """Builds `nvvm.convert.f8x2.to.bf16x2`. Requires dst, src, src_type.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf8x2tobf16x2-nvvmconvertf8x2tobf16x2op
@@ -18817,40 +17889,34 @@ class ConvertF8x2ToBF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _S
 
     __slots__ = ()
     _op: _t.Literal["nvvm.convert.f8x2.to.bf16x2"]
+    build: _ty.Once[_ty.Build[ConvertF8x2ToBF16x2Operation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_SrcType, _t.Literal["src_type"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF8x2ToBF16x2OperationBuilder) -> None: ...
 
     def dst(
         self: ConvertF8x2ToBF16x2OperationBuilder[_rt.Unset, _Src, _SrcType],
-        dst: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> ConvertF8x2ToBF16x2OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Src, _SrcType]:
+        dst: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> ConvertF8x2ToBF16x2OperationBuilder[_rt.Set, _Src, _SrcType, _ElemOut, _DimsOut]:
         """Required result: vector of bfloat16 type values of length 2."""
         return self._set("dst", dst)
 
     def src(
-        self: ConvertF8x2ToBF16x2OperationBuilder[_Dst, _rt.Unset, _SrcType],
-        src: _rt.Operand[_rt.VectorKind],
-    ) -> ConvertF8x2ToBF16x2OperationBuilder[_Dst, _rt.Set, _SrcType]:
+        self: ConvertF8x2ToBF16x2OperationBuilder[_Dst, _rt.Unset, _SrcType, _BuiltElement, _BuiltShape],
+        src: _ty.Container[_ty.VectorKind, _ty.I8Element],
+    ) -> ConvertF8x2ToBF16x2OperationBuilder[_Dst, _rt.Set, _SrcType, _BuiltElement, _BuiltShape]:
         """Required operand: vector of 8-bit signless integer values of length 2."""
         return self._set("src", src)
 
     def src_type(
-        self: ConvertF8x2ToBF16x2OperationBuilder[_Dst, _Src, _rt.Unset],
-        src_type: _rt.TypeLike | _ir.Attribute,
-    ) -> ConvertF8x2ToBF16x2OperationBuilder[_Dst, _Src, _rt.Set]:
+        self: ConvertF8x2ToBF16x2OperationBuilder[_Dst, _Src, _rt.Unset, _BuiltElement, _BuiltShape],
+        src_type: _ty.TypeLike | _ir.Attribute,
+    ) -> ConvertF8x2ToBF16x2OperationBuilder[_Dst, _Src, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("src_type", src_type)
 
-    def build(
-        self: ConvertF8x2ToBF16x2OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertF8x2ToBF16x2Operation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ConvertF8x2ToBF16x2Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_convert_f8x2_to_bf16x2):
+class ConvertF8x2ToBF16x2Operation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_convert_f8x2_to_bf16x2):
     """The view of one `nvvm.convert.f8x2.to.bf16x2` op.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf8x2tobf16x2-nvvmconvertf8x2tobf16x2op
@@ -18867,30 +17933,30 @@ class ConvertF8x2ToBF16x2Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _Dims
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dst(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of bfloat16 type values of length 2."""
         return self._get("dst")
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.VectorKind]:
+    def src(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 8-bit signless integer values of length 2."""
         return self._get("src")
 
     @_b.property
-    def src_type(self) -> _ir.Type:
+    def src_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("src_type")
 
 
 def convert_f8x2_to_bf16x2(
-    src: _rt.Operand[_rt.VectorKind],
-    src_type: _rt.TypeLike | _ir.Attribute,
-    dst: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    src: _ty.Container[_ty.VectorKind, _ty.I8Element],
+    src_type: _ty.TypeLike | _ir.Attribute,
+    dst: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `nvvm.convert.f8x2.to.bf16x2`.
 
     Args:
@@ -18914,7 +17980,7 @@ _op_convert_f32x4_to_f4x4 = _rt.Spec(
     _rt.OperandField("rbits", _is_type_32_bit_signless_integer),
     _rt.AttributeField("relu", ("bool",), "defaulted"),
     _rt.AttributeField("dst_ty", ("type",), key="dstTy"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -18927,27 +17993,28 @@ class ConvertF32x4ToF4x4OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Rb
 
     __slots__ = ()
     _op: _t.Literal["nvvm.convert.f32x4.to.f4x4"]
+    build: _ty.Once[_ty.Build[ConvertF32x4ToF4x4Operation], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_Rbits, _t.Literal["rbits"], _ty.Needs[_DstTy, _t.Literal["dst_ty"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF32x4ToF4x4OperationBuilder) -> None: ...
 
     def dst(
         self: ConvertF32x4ToF4x4OperationBuilder[_rt.Unset, _Src, _Rbits, _DstTy],
-        dst: _rt.TypeLike,
+        dst: _ty.TypeLike,
     ) -> ConvertF32x4ToF4x4OperationBuilder[_rt.Set, _Src, _Rbits, _DstTy]:
         """Required result: 16-bit signless integer."""
         return self._set("dst", dst)
 
     def src(
         self: ConvertF32x4ToF4x4OperationBuilder[_Dst, _rt.Unset, _Rbits, _DstTy],
-        src: _rt.Operand[_rt.VectorKind],
+        src: _ty.Source[VectorOfF32],
     ) -> ConvertF32x4ToF4x4OperationBuilder[_Dst, _rt.Set, _Rbits, _DstTy]:
         """Required operand: vector of 32-bit float values of length 4."""
         return self._set("src", src)
 
     def rbits(
         self: ConvertF32x4ToF4x4OperationBuilder[_Dst, _Src, _rt.Unset, _DstTy],
-        rbits: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        rbits: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> ConvertF32x4ToF4x4OperationBuilder[_Dst, _Src, _rt.Set, _DstTy]:
         """Required operand: 32-bit signless integer."""
         return self._set("rbits", rbits)
@@ -18958,20 +18025,13 @@ class ConvertF32x4ToF4x4OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Rb
 
     def dst_ty(
         self: ConvertF32x4ToF4x4OperationBuilder[_Dst, _Src, _Rbits, _rt.Unset],
-        dst_ty: _rt.TypeLike | _ir.Attribute,
+        dst_ty: _ty.TypeLike | _ir.Attribute,
     ) -> ConvertF32x4ToF4x4OperationBuilder[_Dst, _Src, _Rbits, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("dst_ty", dst_ty)
 
-    def build(
-        self: ConvertF32x4ToF4x4OperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertF32x4ToF4x4Operation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ConvertF32x4ToF4x4Operation(_rt.ValueView[_rt.IntegerKind], spec=_op_convert_f32x4_to_f4x4):
+class ConvertF32x4ToF4x4Operation(_rt.ValueView["_ty.IntegerKind"], spec=_op_convert_f32x4_to_f4x4):
     """The view of one `nvvm.convert.f32x4.to.f4x4` op.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf32x4tof4x4-nvvmconvertf32x4tof4x4op
@@ -18988,17 +18048,17 @@ class ConvertF32x4ToF4x4Operation(_rt.ValueView[_rt.IntegerKind], spec=_op_conve
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.IntegerKind]:
+    def dst(self) -> _ir.Value[_ty.IntegerKind]:
         """The result: 16-bit signless integer."""
         return self._get("dst")
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.VectorKind]:
+    def src(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit float values of length 4."""
         return self._get("src")
 
     @_b.property
-    def rbits(self) -> _ir.Value[_rt.IntegerKind]:
+    def rbits(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("rbits")
 
@@ -19008,22 +18068,22 @@ class ConvertF32x4ToF4x4Operation(_rt.ValueView[_rt.IntegerKind], spec=_op_conve
         return self._get("relu")
 
     @_b.property
-    def dst_ty(self) -> _ir.Type:
+    def dst_ty(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("dst_ty")
 
 
 def convert_f32x4_to_f4x4(
-    src: _rt.Operand[_rt.VectorKind],
-    rbits: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    dst_ty: _rt.TypeLike | _ir.Attribute,
-    dst: _rt.TypeLike,
+    src: _ty.Source[VectorOfF32],
+    rbits: _ty.Source[IntegerOfI322] | _ty.Integer,
+    dst_ty: _ty.TypeLike | _ir.Attribute,
+    dst: _ty.TypeLike,
     *,
     relu: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `nvvm.convert.f32x4.to.f4x4`.
 
     Args:
@@ -19049,12 +18109,12 @@ _op_convert_f32x4_to_f6x4 = _rt.Spec(
     _rt.OperandField("rbits", _is_type_32_bit_signless_integer),
     _rt.AttributeField("relu", ("bool",), "defaulted"),
     _rt.AttributeField("dst_ty", ("type",), key="dstTy"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class ConvertF32x4ToF6x4OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Rbits, _DstTy], spec=_op_convert_f32x4_to_f6x4):
+class ConvertF32x4ToF6x4OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Rbits, _DstTy, _BuiltElement, _BuiltShape], spec=_op_convert_f32x4_to_f6x4):
     """Builds `nvvm.convert.f32x4.to.f6x4`. Requires dst, src, rbits, dst_ty.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf32x4tof6x4-nvvmconvertf32x4tof6x4op
@@ -19062,28 +18122,29 @@ class ConvertF32x4ToF6x4OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Rb
 
     __slots__ = ()
     _op: _t.Literal["nvvm.convert.f32x4.to.f6x4"]
+    build: _ty.Once[_ty.Build[ConvertF32x4ToF6x4Operation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_Rbits, _t.Literal["rbits"], _ty.Needs[_DstTy, _t.Literal["dst_ty"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF32x4ToF6x4OperationBuilder) -> None: ...
 
     def dst(
         self: ConvertF32x4ToF6x4OperationBuilder[_rt.Unset, _Src, _Rbits, _DstTy],
-        dst: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> ConvertF32x4ToF6x4OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Src, _Rbits, _DstTy]:
+        dst: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> ConvertF32x4ToF6x4OperationBuilder[_rt.Set, _Src, _Rbits, _DstTy, _ElemOut, _DimsOut]:
         """Required result: vector of 8-bit signless integer values of length 4."""
         return self._set("dst", dst)
 
     def src(
-        self: ConvertF32x4ToF6x4OperationBuilder[_Dst, _rt.Unset, _Rbits, _DstTy],
-        src: _rt.Operand[_rt.VectorKind],
-    ) -> ConvertF32x4ToF6x4OperationBuilder[_Dst, _rt.Set, _Rbits, _DstTy]:
+        self: ConvertF32x4ToF6x4OperationBuilder[_Dst, _rt.Unset, _Rbits, _DstTy, _BuiltElement, _BuiltShape],
+        src: _ty.Source[VectorOfF32],
+    ) -> ConvertF32x4ToF6x4OperationBuilder[_Dst, _rt.Set, _Rbits, _DstTy, _BuiltElement, _BuiltShape]:
         """Required operand: vector of 32-bit float values of length 4."""
         return self._set("src", src)
 
     def rbits(
-        self: ConvertF32x4ToF6x4OperationBuilder[_Dst, _Src, _rt.Unset, _DstTy],
-        rbits: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> ConvertF32x4ToF6x4OperationBuilder[_Dst, _Src, _rt.Set, _DstTy]:
+        self: ConvertF32x4ToF6x4OperationBuilder[_Dst, _Src, _rt.Unset, _DstTy, _BuiltElement, _BuiltShape],
+        rbits: _ty.Source[IntegerOfI32] | _ty.Integer,
+    ) -> ConvertF32x4ToF6x4OperationBuilder[_Dst, _Src, _rt.Set, _DstTy, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer."""
         return self._set("rbits", rbits)
 
@@ -19092,21 +18153,14 @@ class ConvertF32x4ToF6x4OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Rb
         return self._set("relu", relu)
 
     def dst_ty(
-        self: ConvertF32x4ToF6x4OperationBuilder[_Dst, _Src, _Rbits, _rt.Unset],
-        dst_ty: _rt.TypeLike | _ir.Attribute,
-    ) -> ConvertF32x4ToF6x4OperationBuilder[_Dst, _Src, _Rbits, _rt.Set]:
+        self: ConvertF32x4ToF6x4OperationBuilder[_Dst, _Src, _Rbits, _rt.Unset, _BuiltElement, _BuiltShape],
+        dst_ty: _ty.TypeLike | _ir.Attribute,
+    ) -> ConvertF32x4ToF6x4OperationBuilder[_Dst, _Src, _Rbits, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("dst_ty", dst_ty)
 
-    def build(
-        self: ConvertF32x4ToF6x4OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertF32x4ToF6x4Operation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ConvertF32x4ToF6x4Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_convert_f32x4_to_f6x4):
+class ConvertF32x4ToF6x4Operation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_convert_f32x4_to_f6x4):
     """The view of one `nvvm.convert.f32x4.to.f6x4` op.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf32x4tof6x4-nvvmconvertf32x4tof6x4op
@@ -19123,17 +18177,17 @@ class ConvertF32x4ToF6x4Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsO
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dst(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of 8-bit signless integer values of length 4."""
         return self._get("dst")
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.VectorKind]:
+    def src(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit float values of length 4."""
         return self._get("src")
 
     @_b.property
-    def rbits(self) -> _ir.Value[_rt.IntegerKind]:
+    def rbits(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("rbits")
 
@@ -19143,22 +18197,22 @@ class ConvertF32x4ToF6x4Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsO
         return self._get("relu")
 
     @_b.property
-    def dst_ty(self) -> _ir.Type:
+    def dst_ty(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("dst_ty")
 
 
 def convert_f32x4_to_f6x4(
-    src: _rt.Operand[_rt.VectorKind],
-    rbits: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    dst_ty: _rt.TypeLike | _ir.Attribute,
-    dst: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    src: _ty.Source[VectorOfF32],
+    rbits: _ty.Source[IntegerOfI322] | _ty.Integer,
+    dst_ty: _ty.TypeLike | _ir.Attribute,
+    dst: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
     relu: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `nvvm.convert.f32x4.to.f6x4`.
 
     Args:
@@ -19184,12 +18238,12 @@ _op_convert_f32x4_to_f8x4 = _rt.Spec(
     _rt.OperandField("rbits", _is_type_32_bit_signless_integer),
     _rt.AttributeField("relu", ("bool",), "defaulted"),
     _rt.AttributeField("dst_ty", ("type",), key="dstTy"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class ConvertF32x4ToF8x4OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Rbits, _DstTy], spec=_op_convert_f32x4_to_f8x4):
+class ConvertF32x4ToF8x4OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Rbits, _DstTy, _BuiltElement, _BuiltShape], spec=_op_convert_f32x4_to_f8x4):
     """Builds `nvvm.convert.f32x4.to.f8x4`. Requires dst, src, rbits, dst_ty.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf32x4tof8x4-nvvmconvertf32x4tof8x4op
@@ -19197,28 +18251,29 @@ class ConvertF32x4ToF8x4OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Rb
 
     __slots__ = ()
     _op: _t.Literal["nvvm.convert.f32x4.to.f8x4"]
+    build: _ty.Once[_ty.Build[ConvertF32x4ToF8x4Operation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_Rbits, _t.Literal["rbits"], _ty.Needs[_DstTy, _t.Literal["dst_ty"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF32x4ToF8x4OperationBuilder) -> None: ...
 
     def dst(
         self: ConvertF32x4ToF8x4OperationBuilder[_rt.Unset, _Src, _Rbits, _DstTy],
-        dst: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> ConvertF32x4ToF8x4OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Src, _Rbits, _DstTy]:
+        dst: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> ConvertF32x4ToF8x4OperationBuilder[_rt.Set, _Src, _Rbits, _DstTy, _ElemOut, _DimsOut]:
         """Required result: vector of 8-bit signless integer values of length 4."""
         return self._set("dst", dst)
 
     def src(
-        self: ConvertF32x4ToF8x4OperationBuilder[_Dst, _rt.Unset, _Rbits, _DstTy],
-        src: _rt.Operand[_rt.VectorKind],
-    ) -> ConvertF32x4ToF8x4OperationBuilder[_Dst, _rt.Set, _Rbits, _DstTy]:
+        self: ConvertF32x4ToF8x4OperationBuilder[_Dst, _rt.Unset, _Rbits, _DstTy, _BuiltElement, _BuiltShape],
+        src: _ty.Source[VectorOfF32],
+    ) -> ConvertF32x4ToF8x4OperationBuilder[_Dst, _rt.Set, _Rbits, _DstTy, _BuiltElement, _BuiltShape]:
         """Required operand: vector of 32-bit float values of length 4."""
         return self._set("src", src)
 
     def rbits(
-        self: ConvertF32x4ToF8x4OperationBuilder[_Dst, _Src, _rt.Unset, _DstTy],
-        rbits: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> ConvertF32x4ToF8x4OperationBuilder[_Dst, _Src, _rt.Set, _DstTy]:
+        self: ConvertF32x4ToF8x4OperationBuilder[_Dst, _Src, _rt.Unset, _DstTy, _BuiltElement, _BuiltShape],
+        rbits: _ty.Source[IntegerOfI32] | _ty.Integer,
+    ) -> ConvertF32x4ToF8x4OperationBuilder[_Dst, _Src, _rt.Set, _DstTy, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer."""
         return self._set("rbits", rbits)
 
@@ -19227,21 +18282,14 @@ class ConvertF32x4ToF8x4OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Rb
         return self._set("relu", relu)
 
     def dst_ty(
-        self: ConvertF32x4ToF8x4OperationBuilder[_Dst, _Src, _Rbits, _rt.Unset],
-        dst_ty: _rt.TypeLike | _ir.Attribute,
-    ) -> ConvertF32x4ToF8x4OperationBuilder[_Dst, _Src, _Rbits, _rt.Set]:
+        self: ConvertF32x4ToF8x4OperationBuilder[_Dst, _Src, _Rbits, _rt.Unset, _BuiltElement, _BuiltShape],
+        dst_ty: _ty.TypeLike | _ir.Attribute,
+    ) -> ConvertF32x4ToF8x4OperationBuilder[_Dst, _Src, _Rbits, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("dst_ty", dst_ty)
 
-    def build(
-        self: ConvertF32x4ToF8x4OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertF32x4ToF8x4Operation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ConvertF32x4ToF8x4Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_convert_f32x4_to_f8x4):
+class ConvertF32x4ToF8x4Operation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_convert_f32x4_to_f8x4):
     """The view of one `nvvm.convert.f32x4.to.f8x4` op.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf32x4tof8x4-nvvmconvertf32x4tof8x4op
@@ -19258,17 +18306,17 @@ class ConvertF32x4ToF8x4Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsO
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dst(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of 8-bit signless integer values of length 4."""
         return self._get("dst")
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.VectorKind]:
+    def src(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit float values of length 4."""
         return self._get("src")
 
     @_b.property
-    def rbits(self) -> _ir.Value[_rt.IntegerKind]:
+    def rbits(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("rbits")
 
@@ -19278,22 +18326,22 @@ class ConvertF32x4ToF8x4Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsO
         return self._get("relu")
 
     @_b.property
-    def dst_ty(self) -> _ir.Type:
+    def dst_ty(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("dst_ty")
 
 
 def convert_f32x4_to_f8x4(
-    src: _rt.Operand[_rt.VectorKind],
-    rbits: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    dst_ty: _rt.TypeLike | _ir.Attribute,
-    dst: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    src: _ty.Source[VectorOfF32],
+    rbits: _ty.Source[IntegerOfI322] | _ty.Integer,
+    dst_ty: _ty.TypeLike | _ir.Attribute,
+    dst: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
     relu: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `nvvm.convert.f32x4.to.f8x4`.
 
     Args:
@@ -19321,12 +18369,12 @@ _op_convert_f32x2_to_f16x2 = _rt.Spec(
     _rt.AttributeField("rnd", ("enum", FPRoundingMode, "#nvvm.fp_rnd_mode<{keyword}>"), "defaulted"),
     _rt.AttributeField("sat", ("enum", SaturationMode, "#nvvm.sat_mode<{keyword}>"), "defaulted"),
     _rt.AttributeField("relu", ("bool",), "defaulted"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class ConvertF32x2ToF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _SrcHi, _SrcLo], spec=_op_convert_f32x2_to_f16x2):
+class ConvertF32x2ToF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _SrcHi, _SrcLo, _BuiltElement, _BuiltShape], spec=_op_convert_f32x2_to_f16x2):
     """Builds `nvvm.convert.f32x2.to.f16x2`. Requires dst, src_hi, src_lo.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf32x2tof16x2-nvvmconvertf32x2tof16x2op
@@ -19334,40 +18382,41 @@ class ConvertF32x2ToF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _SrcHi, 
 
     __slots__ = ()
     _op: _t.Literal["nvvm.convert.f32x2.to.f16x2"]
+    build: _ty.Once[_ty.Build[ConvertF32x2ToF16x2Operation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_SrcHi, _t.Literal["src_hi"], _ty.Needs[_SrcLo, _t.Literal["src_lo"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF32x2ToF16x2OperationBuilder) -> None: ...
 
     def dst(
         self: ConvertF32x2ToF16x2OperationBuilder[_rt.Unset, _SrcHi, _SrcLo],
-        dst: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> ConvertF32x2ToF16x2OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _SrcHi, _SrcLo]:
+        dst: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> ConvertF32x2ToF16x2OperationBuilder[_rt.Set, _SrcHi, _SrcLo, _ElemOut, _DimsOut]:
         """Required result: vector of 16-bit float values of length 2."""
         return self._set("dst", dst)
 
     def src_hi(
-        self: ConvertF32x2ToF16x2OperationBuilder[_Dst, _rt.Unset, _SrcLo],
-        src_hi: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    ) -> ConvertF32x2ToF16x2OperationBuilder[_Dst, _rt.Set, _SrcLo]:
+        self: ConvertF32x2ToF16x2OperationBuilder[_Dst, _rt.Unset, _SrcLo, _BuiltElement, _BuiltShape],
+        src_hi: _ty.Source[FloatOfF32] | _ty.Number,
+    ) -> ConvertF32x2ToF16x2OperationBuilder[_Dst, _rt.Set, _SrcLo, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit float."""
         return self._set("src_hi", src_hi)
 
     def src_lo(
-        self: ConvertF32x2ToF16x2OperationBuilder[_Dst, _SrcHi, _rt.Unset],
-        src_lo: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    ) -> ConvertF32x2ToF16x2OperationBuilder[_Dst, _SrcHi, _rt.Set]:
+        self: ConvertF32x2ToF16x2OperationBuilder[_Dst, _SrcHi, _rt.Unset, _BuiltElement, _BuiltShape],
+        src_lo: _ty.Source[FloatOfF32] | _ty.Number,
+    ) -> ConvertF32x2ToF16x2OperationBuilder[_Dst, _SrcHi, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit float."""
         return self._set("src_lo", src_lo)
 
-    def random_bits(self, random_bits: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def random_bits(self, random_bits: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("random_bits", random_bits)
 
-    def rnd(self, rnd: FPRoundingMode | _rt.AttributeOf[_t.Literal["nvvm.fp_rnd_mode"]] | None) -> _t.Self:
+    def rnd(self, rnd: FPRoundingMode | _ty.AttributeOf[_t.Literal["nvvm.fp_rnd_mode"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM FPRoundingMode kind."""
         return self._set("rnd", rnd)
 
-    def sat(self, sat: SaturationMode | _rt.AttributeOf[_t.Literal["nvvm.sat_mode"]] | None) -> _t.Self:
+    def sat(self, sat: SaturationMode | _ty.AttributeOf[_t.Literal["nvvm.sat_mode"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM SaturationMode kind."""
         return self._set("sat", sat)
 
@@ -19375,15 +18424,8 @@ class ConvertF32x2ToF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _SrcHi, 
         """Defaulted attribute: bool attribute."""
         return self._set("relu", relu)
 
-    def build(
-        self: ConvertF32x2ToF16x2OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertF32x2ToF16x2Operation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ConvertF32x2ToF16x2Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_convert_f32x2_to_f16x2):
+class ConvertF32x2ToF16x2Operation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_convert_f32x2_to_f16x2):
     """The view of one `nvvm.convert.f32x2.to.f16x2` op.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf32x2tof16x2-nvvmconvertf32x2tof16x2op
@@ -19400,22 +18442,22 @@ class ConvertF32x2ToF16x2Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _Dims
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dst(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of 16-bit float values of length 2."""
         return self._get("dst")
 
     @_b.property
-    def src_hi(self) -> _ir.Value[_rt.FloatKind]:
+    def src_hi(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float."""
         return self._get("src_hi")
 
     @_b.property
-    def src_lo(self) -> _ir.Value[_rt.FloatKind]:
+    def src_lo(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float."""
         return self._get("src_lo")
 
     @_b.property
-    def random_bits(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def random_bits(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("random_bits")
 
@@ -19436,18 +18478,18 @@ class ConvertF32x2ToF16x2Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _Dims
 
 
 def convert_f32x2_to_f16x2(
-    src_hi: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    src_lo: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    dst: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    src_hi: _ty.Source[FloatOfF32] | _ty.Number,
+    src_lo: _ty.Source[FloatOfF322] | _ty.Number,
+    dst: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    random_bits: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    rnd: FPRoundingMode | _rt.AttributeOf[_t.Literal["nvvm.fp_rnd_mode"]] | None = None,
-    sat: SaturationMode | _rt.AttributeOf[_t.Literal["nvvm.sat_mode"]] | None = None,
+    random_bits: _ty.Source[IntegerOfI323] | _ty.Integer | None = None,
+    rnd: FPRoundingMode | _ty.AttributeOf[_t.Literal["nvvm.fp_rnd_mode"]] | None = None,
+    sat: SaturationMode | _ty.AttributeOf[_t.Literal["nvvm.sat_mode"]] | None = None,
     relu: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `nvvm.convert.f32x2.to.f16x2`.
 
     Args:
@@ -19477,12 +18519,12 @@ _op_convert_f32x2_to_bf16x2 = _rt.Spec(
     _rt.AttributeField("rnd", ("enum", FPRoundingMode, "#nvvm.fp_rnd_mode<{keyword}>"), "defaulted"),
     _rt.AttributeField("sat", ("enum", SaturationMode, "#nvvm.sat_mode<{keyword}>"), "defaulted"),
     _rt.AttributeField("relu", ("bool",), "defaulted"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class ConvertF32x2ToBF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _SrcHi, _SrcLo], spec=_op_convert_f32x2_to_bf16x2):
+class ConvertF32x2ToBF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _SrcHi, _SrcLo, _BuiltElement, _BuiltShape], spec=_op_convert_f32x2_to_bf16x2):
     """Builds `nvvm.convert.f32x2.to.bf16x2`. Requires dst, src_hi, src_lo.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf32x2tobf16x2-nvvmconvertf32x2tobf16x2op
@@ -19490,40 +18532,41 @@ class ConvertF32x2ToBF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _SrcHi,
 
     __slots__ = ()
     _op: _t.Literal["nvvm.convert.f32x2.to.bf16x2"]
+    build: _ty.Once[_ty.Build[ConvertF32x2ToBF16x2Operation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_SrcHi, _t.Literal["src_hi"], _ty.Needs[_SrcLo, _t.Literal["src_lo"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF32x2ToBF16x2OperationBuilder) -> None: ...
 
     def dst(
         self: ConvertF32x2ToBF16x2OperationBuilder[_rt.Unset, _SrcHi, _SrcLo],
-        dst: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> ConvertF32x2ToBF16x2OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _SrcHi, _SrcLo]:
+        dst: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> ConvertF32x2ToBF16x2OperationBuilder[_rt.Set, _SrcHi, _SrcLo, _ElemOut, _DimsOut]:
         """Required result: vector of bfloat16 type values of length 2."""
         return self._set("dst", dst)
 
     def src_hi(
-        self: ConvertF32x2ToBF16x2OperationBuilder[_Dst, _rt.Unset, _SrcLo],
-        src_hi: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    ) -> ConvertF32x2ToBF16x2OperationBuilder[_Dst, _rt.Set, _SrcLo]:
+        self: ConvertF32x2ToBF16x2OperationBuilder[_Dst, _rt.Unset, _SrcLo, _BuiltElement, _BuiltShape],
+        src_hi: _ty.Source[FloatOfF32] | _ty.Number,
+    ) -> ConvertF32x2ToBF16x2OperationBuilder[_Dst, _rt.Set, _SrcLo, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit float."""
         return self._set("src_hi", src_hi)
 
     def src_lo(
-        self: ConvertF32x2ToBF16x2OperationBuilder[_Dst, _SrcHi, _rt.Unset],
-        src_lo: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    ) -> ConvertF32x2ToBF16x2OperationBuilder[_Dst, _SrcHi, _rt.Set]:
+        self: ConvertF32x2ToBF16x2OperationBuilder[_Dst, _SrcHi, _rt.Unset, _BuiltElement, _BuiltShape],
+        src_lo: _ty.Source[FloatOfF32] | _ty.Number,
+    ) -> ConvertF32x2ToBF16x2OperationBuilder[_Dst, _SrcHi, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit float."""
         return self._set("src_lo", src_lo)
 
-    def random_bits(self, random_bits: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def random_bits(self, random_bits: _ty.Source[IntegerOfI32] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 32-bit signless integer."""
         return self._set("random_bits", random_bits)
 
-    def rnd(self, rnd: FPRoundingMode | _rt.AttributeOf[_t.Literal["nvvm.fp_rnd_mode"]] | None) -> _t.Self:
+    def rnd(self, rnd: FPRoundingMode | _ty.AttributeOf[_t.Literal["nvvm.fp_rnd_mode"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM FPRoundingMode kind."""
         return self._set("rnd", rnd)
 
-    def sat(self, sat: SaturationMode | _rt.AttributeOf[_t.Literal["nvvm.sat_mode"]] | None) -> _t.Self:
+    def sat(self, sat: SaturationMode | _ty.AttributeOf[_t.Literal["nvvm.sat_mode"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM SaturationMode kind."""
         return self._set("sat", sat)
 
@@ -19531,15 +18574,8 @@ class ConvertF32x2ToBF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _SrcHi,
         """Defaulted attribute: bool attribute."""
         return self._set("relu", relu)
 
-    def build(
-        self: ConvertF32x2ToBF16x2OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertF32x2ToBF16x2Operation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ConvertF32x2ToBF16x2Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_convert_f32x2_to_bf16x2):
+class ConvertF32x2ToBF16x2Operation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_convert_f32x2_to_bf16x2):
     """The view of one `nvvm.convert.f32x2.to.bf16x2` op.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf32x2tobf16x2-nvvmconvertf32x2tobf16x2op
@@ -19556,22 +18592,22 @@ class ConvertF32x2ToBF16x2Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _Dim
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dst(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of bfloat16 type values of length 2."""
         return self._get("dst")
 
     @_b.property
-    def src_hi(self) -> _ir.Value[_rt.FloatKind]:
+    def src_hi(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float."""
         return self._get("src_hi")
 
     @_b.property
-    def src_lo(self) -> _ir.Value[_rt.FloatKind]:
+    def src_lo(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float."""
         return self._get("src_lo")
 
     @_b.property
-    def random_bits(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def random_bits(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 32-bit signless integer."""
         return self._get("random_bits")
 
@@ -19592,18 +18628,18 @@ class ConvertF32x2ToBF16x2Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _Dim
 
 
 def convert_f32x2_to_bf16x2(
-    src_hi: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    src_lo: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    dst: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    src_hi: _ty.Source[FloatOfF32] | _ty.Number,
+    src_lo: _ty.Source[FloatOfF322] | _ty.Number,
+    dst: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    random_bits: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    rnd: FPRoundingMode | _rt.AttributeOf[_t.Literal["nvvm.fp_rnd_mode"]] | None = None,
-    sat: SaturationMode | _rt.AttributeOf[_t.Literal["nvvm.sat_mode"]] | None = None,
+    random_bits: _ty.Source[IntegerOfI323] | _ty.Integer | None = None,
+    rnd: FPRoundingMode | _ty.AttributeOf[_t.Literal["nvvm.fp_rnd_mode"]] | None = None,
+    sat: SaturationMode | _ty.AttributeOf[_t.Literal["nvvm.sat_mode"]] | None = None,
     relu: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `nvvm.convert.f32x2.to.bf16x2`.
 
     Args:
@@ -19641,34 +18677,28 @@ class CpAsyncBulkPrefetchOperationBuilder(_rt.Builder, _t.Generic[_SrcMem, _Size
 
     __slots__ = ()
     _op: _t.Literal["nvvm.cp.async.bulk.prefetch"]
+    build: _ty.Once[_ty.Build[CpAsyncBulkPrefetchOperation], _ty.Needs[_SrcMem, _t.Literal["src_mem"], _ty.Needs[_Size, _t.Literal["size"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CpAsyncBulkPrefetchOperationBuilder) -> None: ...
 
     def src_mem(
         self: CpAsyncBulkPrefetchOperationBuilder[_rt.Unset, _Size],
-        src_mem: _rt.Operand[_rt.OtherKind],
+        src_mem: _ty.Operand[_ty.OtherKind],
     ) -> CpAsyncBulkPrefetchOperationBuilder[_rt.Set, _Size]:
         """Required operand: LLVM pointer in address space 1."""
         return self._set("src_mem", src_mem)
 
     def size(
         self: CpAsyncBulkPrefetchOperationBuilder[_SrcMem, _rt.Unset],
-        size: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        size: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> CpAsyncBulkPrefetchOperationBuilder[_SrcMem, _rt.Set]:
         """Required operand: 32-bit signless integer."""
         return self._set("size", size)
 
-    def l2_cache_hint(self, l2_cache_hint: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def l2_cache_hint(self, l2_cache_hint: _ty.Source[IntegerOfI64] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 64-bit signless integer."""
         return self._set("l2_cache_hint", l2_cache_hint)
-
-    def build(
-        self: CpAsyncBulkPrefetchOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CpAsyncBulkPrefetchOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CpAsyncBulkPrefetchOperation(_rt.View, spec=_op_cp_async_bulk_prefetch):
@@ -19693,22 +18723,22 @@ class CpAsyncBulkPrefetchOperation(_rt.View, spec=_op_cp_async_bulk_prefetch):
         return self._get("src_mem")
 
     @_b.property
-    def size(self) -> _ir.Value[_rt.IntegerKind]:
+    def size(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("size")
 
     @_b.property
-    def l2_cache_hint(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def l2_cache_hint(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 64-bit signless integer."""
         return self._get("l2_cache_hint")
 
 
 def cp_async_bulk_prefetch(
-    src_mem: _rt.Operand[_rt.OtherKind],
-    size: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    src_mem: _ty.Operand[_ty.OtherKind],
+    size: _ty.Source[IntegerOfI32] | _ty.Integer,
     *,
-    l2_cache_hint: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    attributes: _rt.Attributes | None = None,
+    l2_cache_hint: _ty.Source[IntegerOfI642] | _ty.Integer | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CpAsyncBulkPrefetchOperation:
@@ -19749,68 +18779,62 @@ class Tcgen05MmaSmemDescOperationBuilder(_rt.Builder, _t.Generic[_Res, _StartAdd
 
     __slots__ = ()
     _op: _t.Literal["nvvm.tcgen05.mma_smem_desc"]
+    build: _ty.Once[_ty.Build[Tcgen05MmaSmemDescOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_StartAddr, _t.Literal["start_addr"], _ty.Needs[_LeadingDimOffset, _t.Literal["leading_dim_offset"], _ty.Needs[_StrideDimOffset, _t.Literal["stride_dim_offset"], _ty.Needs[_BaseOffset, _t.Literal["base_offset"], _ty.Needs[_LeadingDimMode, _t.Literal["leading_dim_mode"], _ty.Needs[_SwizzleMode, _t.Literal["swizzle_mode"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05MmaSmemDescOperationBuilder) -> None: ...
 
     def res(
         self: Tcgen05MmaSmemDescOperationBuilder[_rt.Unset, _StartAddr, _LeadingDimOffset, _StrideDimOffset, _BaseOffset, _LeadingDimMode, _SwizzleMode],
-        res: _rt.TypeLike,
+        res: _ty.TypeLike,
     ) -> Tcgen05MmaSmemDescOperationBuilder[_rt.Set, _StartAddr, _LeadingDimOffset, _StrideDimOffset, _BaseOffset, _LeadingDimMode, _SwizzleMode]:
         """Required result: 64-bit signless integer."""
         return self._set("res", res)
 
     def start_addr(
         self: Tcgen05MmaSmemDescOperationBuilder[_Res, _rt.Unset, _LeadingDimOffset, _StrideDimOffset, _BaseOffset, _LeadingDimMode, _SwizzleMode],
-        start_addr: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        start_addr: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> Tcgen05MmaSmemDescOperationBuilder[_Res, _rt.Set, _LeadingDimOffset, _StrideDimOffset, _BaseOffset, _LeadingDimMode, _SwizzleMode]:
         """Required operand: 32-bit signless integer."""
         return self._set("start_addr", start_addr)
 
     def leading_dim_offset(
         self: Tcgen05MmaSmemDescOperationBuilder[_Res, _StartAddr, _rt.Unset, _StrideDimOffset, _BaseOffset, _LeadingDimMode, _SwizzleMode],
-        leading_dim_offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        leading_dim_offset: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> Tcgen05MmaSmemDescOperationBuilder[_Res, _StartAddr, _rt.Set, _StrideDimOffset, _BaseOffset, _LeadingDimMode, _SwizzleMode]:
         """Required operand: 32-bit signless integer."""
         return self._set("leading_dim_offset", leading_dim_offset)
 
     def stride_dim_offset(
         self: Tcgen05MmaSmemDescOperationBuilder[_Res, _StartAddr, _LeadingDimOffset, _rt.Unset, _BaseOffset, _LeadingDimMode, _SwizzleMode],
-        stride_dim_offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        stride_dim_offset: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> Tcgen05MmaSmemDescOperationBuilder[_Res, _StartAddr, _LeadingDimOffset, _rt.Set, _BaseOffset, _LeadingDimMode, _SwizzleMode]:
         """Required operand: 32-bit signless integer."""
         return self._set("stride_dim_offset", stride_dim_offset)
 
     def base_offset(
         self: Tcgen05MmaSmemDescOperationBuilder[_Res, _StartAddr, _LeadingDimOffset, _StrideDimOffset, _rt.Unset, _LeadingDimMode, _SwizzleMode],
-        base_offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        base_offset: _ty.Source[IntegerOfI8] | _ty.Integer,
     ) -> Tcgen05MmaSmemDescOperationBuilder[_Res, _StartAddr, _LeadingDimOffset, _StrideDimOffset, _rt.Set, _LeadingDimMode, _SwizzleMode]:
         """Required operand: 8-bit signless integer."""
         return self._set("base_offset", base_offset)
 
     def leading_dim_mode(
         self: Tcgen05MmaSmemDescOperationBuilder[_Res, _StartAddr, _LeadingDimOffset, _StrideDimOffset, _BaseOffset, _rt.Unset, _SwizzleMode],
-        leading_dim_mode: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        leading_dim_mode: _ty.Source[IntegerOfI1] | _ty.Integer,
     ) -> Tcgen05MmaSmemDescOperationBuilder[_Res, _StartAddr, _LeadingDimOffset, _StrideDimOffset, _BaseOffset, _rt.Set, _SwizzleMode]:
         """Required operand: 1-bit signless integer."""
         return self._set("leading_dim_mode", leading_dim_mode)
 
     def swizzle_mode(
         self: Tcgen05MmaSmemDescOperationBuilder[_Res, _StartAddr, _LeadingDimOffset, _StrideDimOffset, _BaseOffset, _LeadingDimMode, _rt.Unset],
-        swizzle_mode: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        swizzle_mode: _ty.Source[IntegerOfI8] | _ty.Integer,
     ) -> Tcgen05MmaSmemDescOperationBuilder[_Res, _StartAddr, _LeadingDimOffset, _StrideDimOffset, _BaseOffset, _LeadingDimMode, _rt.Set]:
         """Required operand: 8-bit signless integer."""
         return self._set("swizzle_mode", swizzle_mode)
 
-    def build(
-        self: Tcgen05MmaSmemDescOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Tcgen05MmaSmemDescOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class Tcgen05MmaSmemDescOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_tcgen05_mma_smem_desc):
+class Tcgen05MmaSmemDescOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_tcgen05_mma_smem_desc):
     """The view of one `nvvm.tcgen05.mma_smem_desc` op.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmtcgen05mma_smem_desc-nvvmtcgen05mmasmemdescop
@@ -19827,54 +18851,54 @@ class Tcgen05MmaSmemDescOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_tcgen
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind]:
+    def res(self) -> _ir.Value[_ty.IntegerKind]:
         """The result: 64-bit signless integer."""
         return self._get("res")
 
     @_b.property
-    def start_addr(self) -> _ir.Value[_rt.IntegerKind]:
+    def start_addr(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("start_addr")
 
     @_b.property
-    def leading_dim_offset(self) -> _ir.Value[_rt.IntegerKind]:
+    def leading_dim_offset(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("leading_dim_offset")
 
     @_b.property
-    def stride_dim_offset(self) -> _ir.Value[_rt.IntegerKind]:
+    def stride_dim_offset(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("stride_dim_offset")
 
     @_b.property
-    def base_offset(self) -> _ir.Value[_rt.IntegerKind]:
+    def base_offset(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 8-bit signless integer."""
         return self._get("base_offset")
 
     @_b.property
-    def leading_dim_mode(self) -> _ir.Value[_rt.IntegerKind]:
+    def leading_dim_mode(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 1-bit signless integer."""
         return self._get("leading_dim_mode")
 
     @_b.property
-    def swizzle_mode(self) -> _ir.Value[_rt.IntegerKind]:
+    def swizzle_mode(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 8-bit signless integer."""
         return self._get("swizzle_mode")
 
 
 def tcgen05_mma_smem_desc(
-    start_addr: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    leading_dim_offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    stride_dim_offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    base_offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    leading_dim_mode: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    swizzle_mode: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    res: _rt.TypeLike,
+    start_addr: _ty.Source[IntegerOfI32] | _ty.Integer,
+    leading_dim_offset: _ty.Source[IntegerOfI322] | _ty.Integer,
+    stride_dim_offset: _ty.Source[IntegerOfI323] | _ty.Integer,
+    base_offset: _ty.Source[IntegerOfI84] | _ty.Integer,
+    leading_dim_mode: _ty.Source[IntegerOfI15] | _ty.Integer,
+    swizzle_mode: _ty.Source[IntegerOfI86] | _ty.Integer,
+    res: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `nvvm.tcgen05.mma_smem_desc`.
 
     Args:
@@ -19912,27 +18936,21 @@ class Tcgen05ShiftOperationBuilder(_rt.Builder, _t.Generic[_Taddr], spec=_op_tcg
 
     __slots__ = ()
     _op: _t.Literal["nvvm.tcgen05.shift"]
+    build: _ty.Once[_ty.Build[Tcgen05ShiftOperation], _ty.Needs[_Taddr, _t.Literal["taddr"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05ShiftOperationBuilder) -> None: ...
 
     def taddr(
         self: Tcgen05ShiftOperationBuilder[_rt.Unset],
-        taddr: _rt.Operand[_rt.OtherKind],
+        taddr: _ty.Operand[_ty.OtherKind],
     ) -> Tcgen05ShiftOperationBuilder[_rt.Set]:
         """Required operand: LLVM pointer in address space 6."""
         return self._set("taddr", taddr)
 
-    def group(self, group: CTAGroupKind | _rt.AttributeOf[_t.Literal["nvvm.cta_group"]] | None) -> _t.Self:
+    def group(self, group: CTAGroupKind | _ty.AttributeOf[_t.Literal["nvvm.cta_group"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM CTA group kind."""
         return self._set("group", group)
-
-    def build(
-        self: Tcgen05ShiftOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Tcgen05ShiftOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Tcgen05ShiftOperation(_rt.View, spec=_op_tcgen05_shift):
@@ -19963,10 +18981,10 @@ class Tcgen05ShiftOperation(_rt.View, spec=_op_tcgen05_shift):
 
 
 def tcgen05_shift(
-    taddr: _rt.Operand[_rt.OtherKind],
+    taddr: _ty.Operand[_ty.OtherKind],
     *,
-    group: CTAGroupKind | _rt.AttributeOf[_t.Literal["nvvm.cta_group"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    group: CTAGroupKind | _ty.AttributeOf[_t.Literal["nvvm.cta_group"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Tcgen05ShiftOperation:
@@ -20003,34 +19021,28 @@ class Tcgen05DeallocOperationBuilder(_rt.Builder, _t.Generic[_Taddr, _NCols], sp
 
     __slots__ = ()
     _op: _t.Literal["nvvm.tcgen05.dealloc"]
+    build: _ty.Once[_ty.Build[Tcgen05DeallocOperation], _ty.Needs[_Taddr, _t.Literal["taddr"], _ty.Needs[_NCols, _t.Literal["n_cols"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05DeallocOperationBuilder) -> None: ...
 
     def taddr(
         self: Tcgen05DeallocOperationBuilder[_rt.Unset, _NCols],
-        taddr: _rt.Operand[_rt.OtherKind],
+        taddr: _ty.Operand[_ty.OtherKind],
     ) -> Tcgen05DeallocOperationBuilder[_rt.Set, _NCols]:
         """Required operand: LLVM pointer in address space 6."""
         return self._set("taddr", taddr)
 
     def n_cols(
         self: Tcgen05DeallocOperationBuilder[_Taddr, _rt.Unset],
-        n_cols: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        n_cols: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> Tcgen05DeallocOperationBuilder[_Taddr, _rt.Set]:
         """Required operand: 32-bit signless integer."""
         return self._set("n_cols", n_cols)
 
-    def group(self, group: CTAGroupKind | _rt.AttributeOf[_t.Literal["nvvm.cta_group"]] | None) -> _t.Self:
+    def group(self, group: CTAGroupKind | _ty.AttributeOf[_t.Literal["nvvm.cta_group"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM CTA group kind."""
         return self._set("group", group)
-
-    def build(
-        self: Tcgen05DeallocOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Tcgen05DeallocOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Tcgen05DeallocOperation(_rt.View, spec=_op_tcgen05_dealloc):
@@ -20055,7 +19067,7 @@ class Tcgen05DeallocOperation(_rt.View, spec=_op_tcgen05_dealloc):
         return self._get("taddr")
 
     @_b.property
-    def n_cols(self) -> _ir.Value[_rt.IntegerKind]:
+    def n_cols(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("n_cols")
 
@@ -20066,11 +19078,11 @@ class Tcgen05DeallocOperation(_rt.View, spec=_op_tcgen05_dealloc):
 
 
 def tcgen05_dealloc(
-    taddr: _rt.Operand[_rt.OtherKind],
-    n_cols: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    taddr: _ty.Operand[_ty.OtherKind],
+    n_cols: _ty.Source[IntegerOfI32] | _ty.Integer,
     *,
-    group: CTAGroupKind | _rt.AttributeOf[_t.Literal["nvvm.cta_group"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    group: CTAGroupKind | _ty.AttributeOf[_t.Literal["nvvm.cta_group"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Tcgen05DeallocOperation:
@@ -20111,55 +19123,49 @@ class Tcgen05CpOperationBuilder(_rt.Builder, _t.Generic[_Taddr, _SmemDesc, _Shap
 
     __slots__ = ()
     _op: _t.Literal["nvvm.tcgen05.cp"]
+    build: _ty.Once[_ty.Build[Tcgen05CpOperation], _ty.Needs[_Taddr, _t.Literal["taddr"], _ty.Needs[_SmemDesc, _t.Literal["smem_desc"], _ty.Needs[_Shape, _t.Literal["shape"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05CpOperationBuilder) -> None: ...
 
     def taddr(
         self: Tcgen05CpOperationBuilder[_rt.Unset, _SmemDesc, _Shape],
-        taddr: _rt.Operand[_rt.OtherKind],
+        taddr: _ty.Operand[_ty.OtherKind],
     ) -> Tcgen05CpOperationBuilder[_rt.Set, _SmemDesc, _Shape]:
         """Required operand: LLVM pointer in address space 6."""
         return self._set("taddr", taddr)
 
     def smem_desc(
         self: Tcgen05CpOperationBuilder[_Taddr, _rt.Unset, _Shape],
-        smem_desc: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        smem_desc: _ty.Source[IntegerOfI64] | _ty.Integer,
     ) -> Tcgen05CpOperationBuilder[_Taddr, _rt.Set, _Shape]:
         """Required operand: 64-bit signless integer."""
         return self._set("smem_desc", smem_desc)
 
     def shape(
         self: Tcgen05CpOperationBuilder[_Taddr, _SmemDesc, _rt.Unset],
-        shape: Tcgen05CpShape | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_cp_shape"]],
+        shape: Tcgen05CpShape | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_cp_shape"]],
     ) -> Tcgen05CpOperationBuilder[_Taddr, _SmemDesc, _rt.Set]:
         """Required attribute: tcgen05 cp shapes."""
         return self._set("shape", shape)
 
-    def group(self, group: CTAGroupKind | _rt.AttributeOf[_t.Literal["nvvm.cta_group"]] | None) -> _t.Self:
+    def group(self, group: CTAGroupKind | _ty.AttributeOf[_t.Literal["nvvm.cta_group"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM CTA group kind."""
         return self._set("group", group)
 
     def multicast(
         self,
-        multicast: Tcgen05CpMulticast | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_cp_multicast"]] | None,
+        multicast: Tcgen05CpMulticast | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_cp_multicast"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: tcgen05 cp multicast."""
         return self._set("multicast", multicast)
 
     def src_format(
         self,
-        src_format: Tcgen05CpSrcFormat | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_cp_src_fmt"]] | None,
+        src_format: Tcgen05CpSrcFormat | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_cp_src_fmt"]] | None,
     ) -> _t.Self:
         """Optional attribute: tcgen05 cp source format."""
         return self._set("src_format", src_format)
-
-    def build(
-        self: Tcgen05CpOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Tcgen05CpOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Tcgen05CpOperation(_rt.View, spec=_op_tcgen05_cp):
@@ -20184,7 +19190,7 @@ class Tcgen05CpOperation(_rt.View, spec=_op_tcgen05_cp):
         return self._get("taddr")
 
     @_b.property
-    def smem_desc(self) -> _ir.Value[_rt.IntegerKind]:
+    def smem_desc(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 64-bit signless integer."""
         return self._get("smem_desc")
 
@@ -20210,14 +19216,14 @@ class Tcgen05CpOperation(_rt.View, spec=_op_tcgen05_cp):
 
 
 def tcgen05_cp(
-    taddr: _rt.Operand[_rt.OtherKind],
-    smem_desc: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    shape: Tcgen05CpShape | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_cp_shape"]],
+    taddr: _ty.Operand[_ty.OtherKind],
+    smem_desc: _ty.Source[IntegerOfI64] | _ty.Integer,
+    shape: Tcgen05CpShape | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_cp_shape"]],
     *,
-    group: CTAGroupKind | _rt.AttributeOf[_t.Literal["nvvm.cta_group"]] | None = None,
-    multicast: Tcgen05CpMulticast | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_cp_multicast"]] | None = None,
-    src_format: Tcgen05CpSrcFormat | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_cp_src_fmt"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    group: CTAGroupKind | _ty.AttributeOf[_t.Literal["nvvm.cta_group"]] | None = None,
+    multicast: Tcgen05CpMulticast | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_cp_multicast"]] | None = None,
+    src_format: Tcgen05CpSrcFormat | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_cp_src_fmt"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Tcgen05CpOperation:
@@ -20251,7 +19257,7 @@ _op_match_sync = _rt.Spec(
 )
 
 
-class MatchSyncOperationBuilder(_rt.Builder, _t.Generic[_Res, _ThreadMask, _Val, _Kind], spec=_op_match_sync):
+class MatchSyncOperationBuilder(_rt.Builder, _t.Generic[_Res, _ThreadMask, _Val, _Kind, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_match_sync):
     """Builds `nvvm.match.sync`. Requires res, thread_mask, val, kind.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmatchsync-nvvmmatchsyncop
@@ -20259,44 +19265,38 @@ class MatchSyncOperationBuilder(_rt.Builder, _t.Generic[_Res, _ThreadMask, _Val,
 
     __slots__ = ()
     _op: _t.Literal["nvvm.match.sync"]
+    build: _ty.Once[_ty.Build[MatchSyncOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_ThreadMask, _t.Literal["thread_mask"], _ty.Needs[_Val, _t.Literal["val"], _ty.Needs[_Kind, _t.Literal["kind"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchSyncOperationBuilder) -> None: ...
 
     def res(
         self: MatchSyncOperationBuilder[_rt.Unset, _ThreadMask, _Val, _Kind],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> MatchSyncOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _ThreadMask, _Val, _Kind]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> MatchSyncOperationBuilder[_rt.Set, _ThreadMask, _Val, _Kind, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: 32-bit signless integer or LLVM struct type."""
         return self._set("res", res)
 
     def thread_mask(
-        self: MatchSyncOperationBuilder[_Res, _rt.Unset, _Val, _Kind],
-        thread_mask: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> MatchSyncOperationBuilder[_Res, _rt.Set, _Val, _Kind]:
+        self: MatchSyncOperationBuilder[_Res, _rt.Unset, _Val, _Kind, _BuiltKind, _BuiltElement, _BuiltShape],
+        thread_mask: _ty.Source[IntegerOfI32] | _ty.Integer,
+    ) -> MatchSyncOperationBuilder[_Res, _rt.Set, _Val, _Kind, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer."""
         return self._set("thread_mask", thread_mask)
 
     def val(
-        self: MatchSyncOperationBuilder[_Res, _ThreadMask, _rt.Unset, _Kind],
-        val: _rt.Operand[_rt.IntegerKind],
-    ) -> MatchSyncOperationBuilder[_Res, _ThreadMask, _rt.Set, _Kind]:
+        self: MatchSyncOperationBuilder[_Res, _ThreadMask, _rt.Unset, _Kind, _BuiltKind, _BuiltElement, _BuiltShape],
+        val: _ty.Source[IntegerOfI32OrI64],
+    ) -> MatchSyncOperationBuilder[_Res, _ThreadMask, _rt.Set, _Kind, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("val", val)
 
     def kind(
-        self: MatchSyncOperationBuilder[_Res, _ThreadMask, _Val, _rt.Unset],
-        kind: MatchSyncKind | _rt.AttributeOf[_t.Literal["nvvm.match_sync_kind"]],
-    ) -> MatchSyncOperationBuilder[_Res, _ThreadMask, _Val, _rt.Set]:
+        self: MatchSyncOperationBuilder[_Res, _ThreadMask, _Val, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        kind: MatchSyncKind | _ty.AttributeOf[_t.Literal["nvvm.match_sync_kind"]],
+    ) -> MatchSyncOperationBuilder[_Res, _ThreadMask, _Val, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: NVVM match sync kind."""
         return self._set("kind", kind)
-
-    def build(
-        self: MatchSyncOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatchSyncOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MatchSyncOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_match_sync):
@@ -20321,12 +19321,12 @@ class MatchSyncOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
         return self._get("res")
 
     @_b.property
-    def thread_mask(self) -> _ir.Value[_rt.IntegerKind]:
+    def thread_mask(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("thread_mask")
 
     @_b.property
-    def val(self) -> _ir.Value[_rt.IntegerKind]:
+    def val(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("val")
 
@@ -20337,12 +19337,12 @@ class MatchSyncOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def match_sync(
-    thread_mask: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    val: _rt.Operand[_rt.IntegerKind],
-    kind: MatchSyncKind | _rt.AttributeOf[_t.Literal["nvvm.match_sync_kind"]],
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    thread_mask: _ty.Source[IntegerOfI32] | _ty.Integer,
+    val: _ty.Source[IntegerOfI32OrI642],
+    kind: MatchSyncKind | _ty.AttributeOf[_t.Literal["nvvm.match_sync_kind"]],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -20376,7 +19376,7 @@ _op_shfl_sync = _rt.Spec(
 )
 
 
-class ShflOperationBuilder(_rt.Builder, _t.Generic[_Res, _ThreadMask, _Val, _Offset, _MaskAndClamp, _Kind], spec=_op_shfl_sync):
+class ShflOperationBuilder(_rt.Builder, _t.Generic[_Res, _ThreadMask, _Val, _Offset, _MaskAndClamp, _Kind, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_shfl_sync):
     """Builds `nvvm.shfl.sync`. Requires res, thread_mask, val, offset, mask_and_clamp, kind.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmshflsync-nvvmshflop
@@ -20384,62 +19384,56 @@ class ShflOperationBuilder(_rt.Builder, _t.Generic[_Res, _ThreadMask, _Val, _Off
 
     __slots__ = ()
     _op: _t.Literal["nvvm.shfl.sync"]
+    build: _ty.Once[_ty.Build[ShflOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_ThreadMask, _t.Literal["thread_mask"], _ty.Needs[_Val, _t.Literal["val"], _ty.Needs[_Offset, _t.Literal["offset"], _ty.Needs[_MaskAndClamp, _t.Literal["mask_and_clamp"], _ty.Needs[_Kind, _t.Literal["kind"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShflOperationBuilder) -> None: ...
 
     def res(
         self: ShflOperationBuilder[_rt.Unset, _ThreadMask, _Val, _Offset, _MaskAndClamp, _Kind],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ShflOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _ThreadMask, _Val, _Offset, _MaskAndClamp, _Kind]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ShflOperationBuilder[_rt.Set, _ThreadMask, _Val, _Offset, _MaskAndClamp, _Kind, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: 32-bit signless integer or 32-bit float or LLVM struct type."""
         return self._set("res", res)
 
     def thread_mask(
-        self: ShflOperationBuilder[_Res, _rt.Unset, _Val, _Offset, _MaskAndClamp, _Kind],
-        thread_mask: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> ShflOperationBuilder[_Res, _rt.Set, _Val, _Offset, _MaskAndClamp, _Kind]:
+        self: ShflOperationBuilder[_Res, _rt.Unset, _Val, _Offset, _MaskAndClamp, _Kind, _BuiltKind, _BuiltElement, _BuiltShape],
+        thread_mask: _ty.Source[IntegerOfI32] | _ty.Integer,
+    ) -> ShflOperationBuilder[_Res, _rt.Set, _Val, _Offset, _MaskAndClamp, _Kind, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer."""
         return self._set("thread_mask", thread_mask)
 
     def val(
-        self: ShflOperationBuilder[_Res, _ThreadMask, _rt.Unset, _Offset, _MaskAndClamp, _Kind],
-        val: _rt.Operand[_rt.IntegerKind | _rt.FloatKind],
-    ) -> ShflOperationBuilder[_Res, _ThreadMask, _rt.Set, _Offset, _MaskAndClamp, _Kind]:
+        self: ShflOperationBuilder[_Res, _ThreadMask, _rt.Unset, _Offset, _MaskAndClamp, _Kind, _BuiltKind, _BuiltElement, _BuiltShape],
+        val: _ty.Source[IntegerOrFloatOfF32OrI32],
+    ) -> ShflOperationBuilder[_Res, _ThreadMask, _rt.Set, _Offset, _MaskAndClamp, _Kind, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer or 32-bit float."""
         return self._set("val", val)
 
     def offset(
-        self: ShflOperationBuilder[_Res, _ThreadMask, _Val, _rt.Unset, _MaskAndClamp, _Kind],
-        offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> ShflOperationBuilder[_Res, _ThreadMask, _Val, _rt.Set, _MaskAndClamp, _Kind]:
+        self: ShflOperationBuilder[_Res, _ThreadMask, _Val, _rt.Unset, _MaskAndClamp, _Kind, _BuiltKind, _BuiltElement, _BuiltShape],
+        offset: _ty.Source[IntegerOfI32] | _ty.Integer,
+    ) -> ShflOperationBuilder[_Res, _ThreadMask, _Val, _rt.Set, _MaskAndClamp, _Kind, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer."""
         return self._set("offset", offset)
 
     def mask_and_clamp(
-        self: ShflOperationBuilder[_Res, _ThreadMask, _Val, _Offset, _rt.Unset, _Kind],
-        mask_and_clamp: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> ShflOperationBuilder[_Res, _ThreadMask, _Val, _Offset, _rt.Set, _Kind]:
+        self: ShflOperationBuilder[_Res, _ThreadMask, _Val, _Offset, _rt.Unset, _Kind, _BuiltKind, _BuiltElement, _BuiltShape],
+        mask_and_clamp: _ty.Source[IntegerOfI32] | _ty.Integer,
+    ) -> ShflOperationBuilder[_Res, _ThreadMask, _Val, _Offset, _rt.Set, _Kind, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer."""
         return self._set("mask_and_clamp", mask_and_clamp)
 
     def kind(
-        self: ShflOperationBuilder[_Res, _ThreadMask, _Val, _Offset, _MaskAndClamp, _rt.Unset],
-        kind: ShflKind | _rt.AttributeOf[_t.Literal["nvvm.shfl_kind"]],
-    ) -> ShflOperationBuilder[_Res, _ThreadMask, _Val, _Offset, _MaskAndClamp, _rt.Set]:
+        self: ShflOperationBuilder[_Res, _ThreadMask, _Val, _Offset, _MaskAndClamp, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        kind: ShflKind | _ty.AttributeOf[_t.Literal["nvvm.shfl_kind"]],
+    ) -> ShflOperationBuilder[_Res, _ThreadMask, _Val, _Offset, _MaskAndClamp, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: NVVM shuffle kind."""
         return self._set("kind", kind)
 
     def return_value_and_is_valid(self, return_value_and_is_valid: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("return_value_and_is_valid", return_value_and_is_valid)
-
-    def build(
-        self: ShflOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ShflOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ShflOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_shfl_sync):
@@ -20464,7 +19458,7 @@ class ShflOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_shf
         return self._get("res")
 
     @_b.property
-    def thread_mask(self) -> _ir.Value[_rt.IntegerKind]:
+    def thread_mask(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("thread_mask")
 
@@ -20474,12 +19468,12 @@ class ShflOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_shf
         return self._get("val")
 
     @_b.property
-    def offset(self) -> _ir.Value[_rt.IntegerKind]:
+    def offset(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("offset")
 
     @_b.property
-    def mask_and_clamp(self) -> _ir.Value[_rt.IntegerKind]:
+    def mask_and_clamp(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("mask_and_clamp")
 
@@ -20495,15 +19489,15 @@ class ShflOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_shf
 
 
 def shfl_sync(
-    thread_mask: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    val: _rt.Operand[_rt.IntegerKind | _rt.FloatKind],
-    offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    mask_and_clamp: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    kind: ShflKind | _rt.AttributeOf[_t.Literal["nvvm.shfl_kind"]],
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    thread_mask: _ty.Source[IntegerOfI32] | _ty.Integer,
+    val: _ty.Source[IntegerOrFloatOfF32OrI322],
+    offset: _ty.Source[IntegerOfI323] | _ty.Integer,
+    mask_and_clamp: _ty.Source[IntegerOfI324] | _ty.Integer,
+    kind: ShflKind | _ty.AttributeOf[_t.Literal["nvvm.shfl_kind"]],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
     return_value_and_is_valid: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -20547,45 +19541,39 @@ class CpAsyncBulkTensorPrefetchOperationBuilder(_rt.Builder, _t.Generic[_TmaDesc
 
     __slots__ = ()
     _op: _t.Literal["nvvm.cp.async.bulk.tensor.prefetch"]
+    build: _ty.Once[_ty.Build[CpAsyncBulkTensorPrefetchOperation], _ty.Needs[_TmaDescriptor, _t.Literal["tma_descriptor"], _ty.Needs[_Coordinates, _t.Literal["coordinates"], _ty.Needs[_Im2colOffsets, _t.Literal["im2col_offsets"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CpAsyncBulkTensorPrefetchOperationBuilder) -> None: ...
 
     def tma_descriptor(
         self: CpAsyncBulkTensorPrefetchOperationBuilder[_rt.Unset, _Coordinates, _Im2colOffsets],
-        tma_descriptor: _rt.Operand[_rt.OtherKind],
+        tma_descriptor: _ty.Operand[_ty.OtherKind],
     ) -> CpAsyncBulkTensorPrefetchOperationBuilder[_rt.Set, _Coordinates, _Im2colOffsets]:
         """Required operand: LLVM pointer in address space 0."""
         return self._set("tma_descriptor", tma_descriptor)
 
     def coordinates(
         self: CpAsyncBulkTensorPrefetchOperationBuilder[_TmaDescriptor, _rt.Unset, _Im2colOffsets],
-        coordinates: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+        coordinates: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
     ) -> CpAsyncBulkTensorPrefetchOperationBuilder[_TmaDescriptor, _rt.Set, _Im2colOffsets]:
         """Required operand: a list, each 32-bit signless integer."""
         return self._set("coordinates", coordinates)
 
     def im2col_offsets(
         self: CpAsyncBulkTensorPrefetchOperationBuilder[_TmaDescriptor, _Coordinates, _rt.Unset],
-        im2col_offsets: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+        im2col_offsets: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I16Element] | _ty.Integer],
     ) -> CpAsyncBulkTensorPrefetchOperationBuilder[_TmaDescriptor, _Coordinates, _rt.Set]:
         """Required operand: a list, each 16-bit signless integer."""
         return self._set("im2col_offsets", im2col_offsets)
 
-    def l2_cache_hint(self, l2_cache_hint: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def l2_cache_hint(self, l2_cache_hint: _ty.Source[IntegerOfI64] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 64-bit signless integer."""
         return self._set("l2_cache_hint", l2_cache_hint)
 
-    def mode(self, mode: TMALoadMode | _rt.AttributeOf[_t.Literal["nvvm.tma_load_mode"]] | None) -> _t.Self:
+    def mode(self, mode: TMALoadMode | _ty.AttributeOf[_t.Literal["nvvm.tma_load_mode"]] | None) -> _t.Self:
         """Defaulted attribute: List of Load-Modes supported for TMA Tensor Ops."""
         return self._set("mode", mode)
-
-    def build(
-        self: CpAsyncBulkTensorPrefetchOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CpAsyncBulkTensorPrefetchOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CpAsyncBulkTensorPrefetchOperation(_rt.View, spec=_op_cp_async_bulk_tensor_prefetch):
@@ -20610,17 +19598,17 @@ class CpAsyncBulkTensorPrefetchOperation(_rt.View, spec=_op_cp_async_bulk_tensor
         return self._get("tma_descriptor")
 
     @_b.property
-    def coordinates(self) -> _b.list[_ir.Value[_rt.IntegerKind]]:
+    def coordinates(self) -> _b.list[_ir.Value[_ty.IntegerKind]]:
         """The operand: a list, each 32-bit signless integer."""
         return self._get("coordinates")
 
     @_b.property
-    def im2col_offsets(self) -> _b.list[_ir.Value[_rt.IntegerKind]]:
+    def im2col_offsets(self) -> _b.list[_ir.Value[_ty.IntegerKind]]:
         """The operand: a list, each 16-bit signless integer."""
         return self._get("im2col_offsets")
 
     @_b.property
-    def l2_cache_hint(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def l2_cache_hint(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 64-bit signless integer."""
         return self._get("l2_cache_hint")
 
@@ -20631,13 +19619,13 @@ class CpAsyncBulkTensorPrefetchOperation(_rt.View, spec=_op_cp_async_bulk_tensor
 
 
 def cp_async_bulk_tensor_prefetch(
-    tma_descriptor: _rt.Operand[_rt.OtherKind],
-    coordinates: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
-    im2col_offsets: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+    tma_descriptor: _ty.Operand[_ty.OtherKind],
+    coordinates: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
+    im2col_offsets: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I16Element] | _ty.Integer],
     *,
-    l2_cache_hint: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    mode: TMALoadMode | _rt.AttributeOf[_t.Literal["nvvm.tma_load_mode"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    l2_cache_hint: _ty.Source[IntegerOfI64] | _ty.Integer | None = None,
+    mode: TMALoadMode | _ty.AttributeOf[_t.Literal["nvvm.tma_load_mode"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CpAsyncBulkTensorPrefetchOperation:
@@ -20680,52 +19668,46 @@ class CpAsyncBulkTensorReduceOperationBuilder(_rt.Builder, _t.Generic[_TmaDescri
 
     __slots__ = ()
     _op: _t.Literal["nvvm.cp.async.bulk.tensor.reduce"]
+    build: _ty.Once[_ty.Build[CpAsyncBulkTensorReduceOperation], _ty.Needs[_TmaDescriptor, _t.Literal["tma_descriptor"], _ty.Needs[_SrcMem, _t.Literal["src_mem"], _ty.Needs[_Coordinates, _t.Literal["coordinates"], _ty.Needs[_RedKind, _t.Literal["red_kind"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CpAsyncBulkTensorReduceOperationBuilder) -> None: ...
 
     def tma_descriptor(
         self: CpAsyncBulkTensorReduceOperationBuilder[_rt.Unset, _SrcMem, _Coordinates, _RedKind],
-        tma_descriptor: _rt.Operand[_rt.OtherKind],
+        tma_descriptor: _ty.Operand[_ty.OtherKind],
     ) -> CpAsyncBulkTensorReduceOperationBuilder[_rt.Set, _SrcMem, _Coordinates, _RedKind]:
         """Required operand: LLVM pointer type."""
         return self._set("tma_descriptor", tma_descriptor)
 
     def src_mem(
         self: CpAsyncBulkTensorReduceOperationBuilder[_TmaDescriptor, _rt.Unset, _Coordinates, _RedKind],
-        src_mem: _rt.Operand[_rt.OtherKind],
+        src_mem: _ty.Operand[_ty.OtherKind],
     ) -> CpAsyncBulkTensorReduceOperationBuilder[_TmaDescriptor, _rt.Set, _Coordinates, _RedKind]:
         """Required operand: LLVM pointer in address space 3."""
         return self._set("src_mem", src_mem)
 
     def coordinates(
         self: CpAsyncBulkTensorReduceOperationBuilder[_TmaDescriptor, _SrcMem, _rt.Unset, _RedKind],
-        coordinates: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+        coordinates: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
     ) -> CpAsyncBulkTensorReduceOperationBuilder[_TmaDescriptor, _SrcMem, _rt.Set, _RedKind]:
         """Required operand: a list, each 32-bit signless integer."""
         return self._set("coordinates", coordinates)
 
-    def l2_cache_hint(self, l2_cache_hint: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def l2_cache_hint(self, l2_cache_hint: _ty.Source[IntegerOfI64] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 64-bit signless integer."""
         return self._set("l2_cache_hint", l2_cache_hint)
 
     def red_kind(
         self: CpAsyncBulkTensorReduceOperationBuilder[_TmaDescriptor, _SrcMem, _Coordinates, _rt.Unset],
-        red_kind: TMAReduxKind | _rt.AttributeOf[_t.Literal["nvvm.tma_redux_kind"]],
+        red_kind: TMAReduxKind | _ty.AttributeOf[_t.Literal["nvvm.tma_redux_kind"]],
     ) -> CpAsyncBulkTensorReduceOperationBuilder[_TmaDescriptor, _SrcMem, _Coordinates, _rt.Set]:
         """Required attribute: NVVM TMA redux kind."""
         return self._set("red_kind", red_kind)
 
-    def mode(self, mode: TMAStoreMode | _rt.AttributeOf[_t.Literal["nvvm.tma_store_mode"]] | None) -> _t.Self:
+    def mode(self, mode: TMAStoreMode | _ty.AttributeOf[_t.Literal["nvvm.tma_store_mode"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM TMA Store Mode."""
         return self._set("mode", mode)
-
-    def build(
-        self: CpAsyncBulkTensorReduceOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CpAsyncBulkTensorReduceOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CpAsyncBulkTensorReduceOperation(_rt.View, spec=_op_cp_async_bulk_tensor_reduce):
@@ -20755,12 +19737,12 @@ class CpAsyncBulkTensorReduceOperation(_rt.View, spec=_op_cp_async_bulk_tensor_r
         return self._get("src_mem")
 
     @_b.property
-    def coordinates(self) -> _b.list[_ir.Value[_rt.IntegerKind]]:
+    def coordinates(self) -> _b.list[_ir.Value[_ty.IntegerKind]]:
         """The operand: a list, each 32-bit signless integer."""
         return self._get("coordinates")
 
     @_b.property
-    def l2_cache_hint(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def l2_cache_hint(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 64-bit signless integer."""
         return self._get("l2_cache_hint")
 
@@ -20776,14 +19758,14 @@ class CpAsyncBulkTensorReduceOperation(_rt.View, spec=_op_cp_async_bulk_tensor_r
 
 
 def cp_async_bulk_tensor_reduce(
-    tma_descriptor: _rt.Operand[_rt.OtherKind],
-    src_mem: _rt.Operand[_rt.OtherKind],
-    coordinates: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
-    red_kind: TMAReduxKind | _rt.AttributeOf[_t.Literal["nvvm.tma_redux_kind"]],
+    tma_descriptor: _ty.Operand[_ty.OtherKind],
+    src_mem: _ty.Operand[_ty.OtherKind],
+    coordinates: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
+    red_kind: TMAReduxKind | _ty.AttributeOf[_t.Literal["nvvm.tma_redux_kind"]],
     *,
-    l2_cache_hint: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    mode: TMAStoreMode | _rt.AttributeOf[_t.Literal["nvvm.tma_store_mode"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    l2_cache_hint: _ty.Source[IntegerOfI64] | _ty.Integer | None = None,
+    mode: TMAStoreMode | _ty.AttributeOf[_t.Literal["nvvm.tma_store_mode"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CpAsyncBulkTensorReduceOperation:
@@ -20827,49 +19809,43 @@ class CpAsyncBulkTensorSharedCTAToGlobalOperationBuilder(_rt.Builder, _t.Generic
 
     __slots__ = ()
     _op: _t.Literal["nvvm.cp.async.bulk.tensor.global.shared.cta"]
+    build: _ty.Once[_ty.Build[CpAsyncBulkTensorSharedCTAToGlobalOperation], _ty.Needs[_TmaDescriptor, _t.Literal["tma_descriptor"], _ty.Needs[_SrcMem, _t.Literal["src_mem"], _ty.Needs[_Coordinates, _t.Literal["coordinates"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CpAsyncBulkTensorSharedCTAToGlobalOperationBuilder) -> None: ...
 
     def tma_descriptor(
         self: CpAsyncBulkTensorSharedCTAToGlobalOperationBuilder[_rt.Unset, _SrcMem, _Coordinates],
-        tma_descriptor: _rt.Operand[_rt.OtherKind],
+        tma_descriptor: _ty.Operand[_ty.OtherKind],
     ) -> CpAsyncBulkTensorSharedCTAToGlobalOperationBuilder[_rt.Set, _SrcMem, _Coordinates]:
         """Required operand: LLVM pointer in address space 0."""
         return self._set("tma_descriptor", tma_descriptor)
 
     def src_mem(
         self: CpAsyncBulkTensorSharedCTAToGlobalOperationBuilder[_TmaDescriptor, _rt.Unset, _Coordinates],
-        src_mem: _rt.Operand[_rt.OtherKind],
+        src_mem: _ty.Operand[_ty.OtherKind],
     ) -> CpAsyncBulkTensorSharedCTAToGlobalOperationBuilder[_TmaDescriptor, _rt.Set, _Coordinates]:
         """Required operand: LLVM pointer in address space 3."""
         return self._set("src_mem", src_mem)
 
     def coordinates(
         self: CpAsyncBulkTensorSharedCTAToGlobalOperationBuilder[_TmaDescriptor, _SrcMem, _rt.Unset],
-        coordinates: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+        coordinates: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
     ) -> CpAsyncBulkTensorSharedCTAToGlobalOperationBuilder[_TmaDescriptor, _SrcMem, _rt.Set]:
         """Required operand: a list, each 32-bit signless integer."""
         return self._set("coordinates", coordinates)
 
-    def l2_cache_hint(self, l2_cache_hint: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def l2_cache_hint(self, l2_cache_hint: _ty.Source[IntegerOfI64] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 64-bit signless integer."""
         return self._set("l2_cache_hint", l2_cache_hint)
 
-    def predicate(self, predicate: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def predicate(self, predicate: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("predicate", predicate)
 
-    def mode(self, mode: TMAStoreMode | _rt.AttributeOf[_t.Literal["nvvm.tma_store_mode"]] | None) -> _t.Self:
+    def mode(self, mode: TMAStoreMode | _ty.AttributeOf[_t.Literal["nvvm.tma_store_mode"]] | None) -> _t.Self:
         """Defaulted attribute: NVVM TMA Store Mode."""
         return self._set("mode", mode)
-
-    def build(
-        self: CpAsyncBulkTensorSharedCTAToGlobalOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CpAsyncBulkTensorSharedCTAToGlobalOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CpAsyncBulkTensorSharedCTAToGlobalOperation(_rt.View, spec=_op_cp_async_bulk_tensor_global_shared_cta):
@@ -20899,17 +19875,17 @@ class CpAsyncBulkTensorSharedCTAToGlobalOperation(_rt.View, spec=_op_cp_async_bu
         return self._get("src_mem")
 
     @_b.property
-    def coordinates(self) -> _b.list[_ir.Value[_rt.IntegerKind]]:
+    def coordinates(self) -> _b.list[_ir.Value[_ty.IntegerKind]]:
         """The operand: a list, each 32-bit signless integer."""
         return self._get("coordinates")
 
     @_b.property
-    def l2_cache_hint(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def l2_cache_hint(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 64-bit signless integer."""
         return self._get("l2_cache_hint")
 
     @_b.property
-    def predicate(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def predicate(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("predicate")
 
@@ -20920,14 +19896,14 @@ class CpAsyncBulkTensorSharedCTAToGlobalOperation(_rt.View, spec=_op_cp_async_bu
 
 
 def cp_async_bulk_tensor_global_shared_cta(
-    tma_descriptor: _rt.Operand[_rt.OtherKind],
-    src_mem: _rt.Operand[_rt.OtherKind],
-    coordinates: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+    tma_descriptor: _ty.Operand[_ty.OtherKind],
+    src_mem: _ty.Operand[_ty.OtherKind],
+    coordinates: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
     *,
-    l2_cache_hint: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
-    predicate: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    mode: TMAStoreMode | _rt.AttributeOf[_t.Literal["nvvm.tma_store_mode"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    l2_cache_hint: _ty.Source[IntegerOfI64] | _ty.Integer | None = None,
+    predicate: _ty.Source[IntegerOfI12] | _ty.Integer | None = None,
+    mode: TMAStoreMode | _ty.AttributeOf[_t.Literal["nvvm.tma_store_mode"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CpAsyncBulkTensorSharedCTAToGlobalOperation:
@@ -20962,7 +19938,7 @@ _op_tcgen05_ld = _rt.Spec(
 )
 
 
-class Tcgen05LdOperationBuilder(_rt.Builder, _t.Generic[_Res, _TmemAddr, _Shape], spec=_op_tcgen05_ld):
+class Tcgen05LdOperationBuilder(_rt.Builder, _t.Generic[_Res, _TmemAddr, _Shape, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_tcgen05_ld):
     """Builds `nvvm.tcgen05.ld`. Requires res, tmem_addr, shape.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmtcgen05ld-nvvmtcgen05ldop
@@ -20970,25 +19946,26 @@ class Tcgen05LdOperationBuilder(_rt.Builder, _t.Generic[_Res, _TmemAddr, _Shape]
 
     __slots__ = ()
     _op: _t.Literal["nvvm.tcgen05.ld"]
+    build: _ty.Once[_ty.Build[Tcgen05LdOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_TmemAddr, _t.Literal["tmem_addr"], _ty.Needs[_Shape, _t.Literal["shape"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05LdOperationBuilder) -> None: ...
 
     def res(
         self: Tcgen05LdOperationBuilder[_rt.Unset, _TmemAddr, _Shape],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> Tcgen05LdOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _TmemAddr, _Shape]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> Tcgen05LdOperationBuilder[_rt.Set, _TmemAddr, _Shape, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: 32-bit signless integer or vector of 32-bit signless integer values of length 2/4/8/16/32/64/128."""
         return self._set("res", res)
 
     def tmem_addr(
-        self: Tcgen05LdOperationBuilder[_Res, _rt.Unset, _Shape],
-        tmem_addr: _rt.Operand[_rt.OtherKind],
-    ) -> Tcgen05LdOperationBuilder[_Res, _rt.Set, _Shape]:
+        self: Tcgen05LdOperationBuilder[_Res, _rt.Unset, _Shape, _BuiltKind, _BuiltElement, _BuiltShape],
+        tmem_addr: _ty.Operand[_ty.OtherKind],
+    ) -> Tcgen05LdOperationBuilder[_Res, _rt.Set, _Shape, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: LLVM pointer in address space 6."""
         return self._set("tmem_addr", tmem_addr)
 
-    def offset(self, offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def offset(self, offset: _ty.Source[IntegerOfI64] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 64-bit signless integer."""
         return self._set("offset", offset)
 
@@ -20997,18 +19974,11 @@ class Tcgen05LdOperationBuilder(_rt.Builder, _t.Generic[_Res, _TmemAddr, _Shape]
         return self._set("pack", pack)
 
     def shape(
-        self: Tcgen05LdOperationBuilder[_Res, _TmemAddr, _rt.Unset],
-        shape: Tcgen05LdStShape | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_ldst_shape"]],
-    ) -> Tcgen05LdOperationBuilder[_Res, _TmemAddr, _rt.Set]:
+        self: Tcgen05LdOperationBuilder[_Res, _TmemAddr, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        shape: Tcgen05LdStShape | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_ldst_shape"]],
+    ) -> Tcgen05LdOperationBuilder[_Res, _TmemAddr, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: allowed 32-bit signless integer cases: 0, 1, 2, 3, 4."""
         return self._set("shape", shape)
-
-    def build(
-        self: Tcgen05LdOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Tcgen05LdOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Tcgen05LdOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_tcgen05_ld):
@@ -21038,7 +20008,7 @@ class Tcgen05LdOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
         return self._get("tmem_addr")
 
     @_b.property
-    def offset(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def offset(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 64-bit signless integer."""
         return self._get("offset")
 
@@ -21054,13 +20024,13 @@ class Tcgen05LdOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def tcgen05_ld(
-    tmem_addr: _rt.Operand[_rt.OtherKind],
-    shape: Tcgen05LdStShape | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_ldst_shape"]],
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    tmem_addr: _ty.Operand[_ty.OtherKind],
+    shape: Tcgen05LdStShape | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_ldst_shape"]],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
+    offset: _ty.Source[IntegerOfI64] | _ty.Integer | None = None,
     pack: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -21102,25 +20072,26 @@ class Tcgen05StOperationBuilder(_rt.Builder, _t.Generic[_TmemAddr, _Val, _Shape]
 
     __slots__ = ()
     _op: _t.Literal["nvvm.tcgen05.st"]
+    build: _ty.Once[_ty.Build[Tcgen05StOperation], _ty.Needs[_TmemAddr, _t.Literal["tmem_addr"], _ty.Needs[_Val, _t.Literal["val"], _ty.Needs[_Shape, _t.Literal["shape"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05StOperationBuilder) -> None: ...
 
     def tmem_addr(
         self: Tcgen05StOperationBuilder[_rt.Unset, _Val, _Shape],
-        tmem_addr: _rt.Operand[_rt.OtherKind],
+        tmem_addr: _ty.Operand[_ty.OtherKind],
     ) -> Tcgen05StOperationBuilder[_rt.Set, _Val, _Shape]:
         """Required operand: LLVM pointer in address space 6."""
         return self._set("tmem_addr", tmem_addr)
 
     def val(
         self: Tcgen05StOperationBuilder[_TmemAddr, _rt.Unset, _Shape],
-        val: _rt.Operand[_rt.VectorKind | _rt.IntegerKind, _Integer],
+        val: _ty.Source[VectorOrIntegerOfI32],
     ) -> Tcgen05StOperationBuilder[_TmemAddr, _rt.Set, _Shape]:
         """Required operand: 32-bit signless integer or vector of 32-bit signless integer values of length 2/4/8/16/32/64/128."""
         return self._set("val", val)
 
-    def offset(self, offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def offset(self, offset: _ty.Source[IntegerOfI64] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 64-bit signless integer."""
         return self._set("offset", offset)
 
@@ -21130,17 +20101,10 @@ class Tcgen05StOperationBuilder(_rt.Builder, _t.Generic[_TmemAddr, _Val, _Shape]
 
     def shape(
         self: Tcgen05StOperationBuilder[_TmemAddr, _Val, _rt.Unset],
-        shape: Tcgen05LdStShape | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_ldst_shape"]],
+        shape: Tcgen05LdStShape | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_ldst_shape"]],
     ) -> Tcgen05StOperationBuilder[_TmemAddr, _Val, _rt.Set]:
         """Required attribute: allowed 32-bit signless integer cases: 0, 1, 2, 3, 4."""
         return self._set("shape", shape)
-
-    def build(
-        self: Tcgen05StOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Tcgen05StOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Tcgen05StOperation(_rt.View, spec=_op_tcgen05_st):
@@ -21170,7 +20134,7 @@ class Tcgen05StOperation(_rt.View, spec=_op_tcgen05_st):
         return self._get("val")
 
     @_b.property
-    def offset(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def offset(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 64-bit signless integer."""
         return self._get("offset")
 
@@ -21186,13 +20150,13 @@ class Tcgen05StOperation(_rt.View, spec=_op_tcgen05_st):
 
 
 def tcgen05_st(
-    tmem_addr: _rt.Operand[_rt.OtherKind],
-    val: _rt.Operand[_rt.VectorKind | _rt.IntegerKind, _Integer],
-    shape: Tcgen05LdStShape | _rt.AttributeOf[_t.Literal["nvvm.tcgen05_ldst_shape"]],
+    tmem_addr: _ty.Operand[_ty.OtherKind],
+    val: _ty.Source[VectorOrIntegerOfI32],
+    shape: Tcgen05LdStShape | _ty.AttributeOf[_t.Literal["nvvm.tcgen05_ldst_shape"]],
     *,
-    offset: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
+    offset: _ty.Source[IntegerOfI642] | _ty.Integer | None = None,
     unpack: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> Tcgen05StOperation:
@@ -21224,7 +20188,7 @@ _op_clusterlaunchcontrol_query_cancel = _rt.Spec(
 )
 
 
-class ClusterLaunchControlQueryCancelOperationBuilder(_rt.Builder, _t.Generic[_Res, _TryCancelResponse, _QueryType], spec=_op_clusterlaunchcontrol_query_cancel):
+class ClusterLaunchControlQueryCancelOperationBuilder(_rt.Builder, _t.Generic[_Res, _TryCancelResponse, _QueryType, _BuiltElement, _BuiltShape], spec=_op_clusterlaunchcontrol_query_cancel):
     """Builds `nvvm.clusterlaunchcontrol.query.cancel`. Requires res, try_cancel_response, query_type.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmclusterlaunchcontrolquerycancel-nvvmclusterlaunchcontrolquerycancelop
@@ -21232,40 +20196,34 @@ class ClusterLaunchControlQueryCancelOperationBuilder(_rt.Builder, _t.Generic[_R
 
     __slots__ = ()
     _op: _t.Literal["nvvm.clusterlaunchcontrol.query.cancel"]
+    build: _ty.Once[_ty.Build[ClusterLaunchControlQueryCancelOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_TryCancelResponse, _t.Literal["try_cancel_response"], _ty.Needs[_QueryType, _t.Literal["query_type"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterLaunchControlQueryCancelOperationBuilder) -> None: ...
 
     def res(
         self: ClusterLaunchControlQueryCancelOperationBuilder[_rt.Unset, _TryCancelResponse, _QueryType],
-        res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
-    ) -> ClusterLaunchControlQueryCancelOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _TryCancelResponse, _QueryType]:
+        res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
+    ) -> ClusterLaunchControlQueryCancelOperationBuilder[_rt.Set, _TryCancelResponse, _QueryType, _ElemOut, _DimsOut]:
         """Required result: 1-bit signless integer or 32-bit signless integer."""
         return self._set("res", res)
 
     def try_cancel_response(
-        self: ClusterLaunchControlQueryCancelOperationBuilder[_Res, _rt.Unset, _QueryType],
-        try_cancel_response: _rt.Operand[_rt.IntegerKind] | _rt.Number,
-    ) -> ClusterLaunchControlQueryCancelOperationBuilder[_Res, _rt.Set, _QueryType]:
+        self: ClusterLaunchControlQueryCancelOperationBuilder[_Res, _rt.Unset, _QueryType, _BuiltElement, _BuiltShape],
+        try_cancel_response: _ty.Operand[_ty.IntegerKind] | _ty.Number,
+    ) -> ClusterLaunchControlQueryCancelOperationBuilder[_Res, _rt.Set, _QueryType, _BuiltElement, _BuiltShape]:
         """Required operand: 128-bit signless integer."""
         return self._set("try_cancel_response", try_cancel_response)
 
     def query_type(
-        self: ClusterLaunchControlQueryCancelOperationBuilder[_Res, _TryCancelResponse, _rt.Unset],
-        query_type: ClusterLaunchControlQueryType | _rt.AttributeOf[_t.Literal["nvvm.cluster_launch_control_query_type"]],
-    ) -> ClusterLaunchControlQueryCancelOperationBuilder[_Res, _TryCancelResponse, _rt.Set]:
+        self: ClusterLaunchControlQueryCancelOperationBuilder[_Res, _TryCancelResponse, _rt.Unset, _BuiltElement, _BuiltShape],
+        query_type: ClusterLaunchControlQueryType | _ty.AttributeOf[_t.Literal["nvvm.cluster_launch_control_query_type"]],
+    ) -> ClusterLaunchControlQueryCancelOperationBuilder[_Res, _TryCancelResponse, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: NVVM ClusterLaunchControlQueryType."""
         return self._set("query_type", query_type)
 
-    def build(
-        self: ClusterLaunchControlQueryCancelOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ClusterLaunchControlQueryCancelOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ClusterLaunchControlQueryCancelOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_clusterlaunchcontrol_query_cancel):
+class ClusterLaunchControlQueryCancelOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_clusterlaunchcontrol_query_cancel):
     """The view of one `nvvm.clusterlaunchcontrol.query.cancel` op.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmclusterlaunchcontrolquerycancel-nvvmclusterlaunchcontrolquerycancelop
@@ -21282,12 +20240,12 @@ class ClusterLaunchControlQueryCancelOperation(_rt.ValueView[_rt.IntegerKind, _E
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
         """The result: 1-bit signless integer or 32-bit signless integer."""
         return self._get("res")
 
     @_b.property
-    def try_cancel_response(self) -> _ir.Value[_rt.IntegerKind]:
+    def try_cancel_response(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 128-bit signless integer."""
         return self._get("try_cancel_response")
 
@@ -21298,14 +20256,14 @@ class ClusterLaunchControlQueryCancelOperation(_rt.ValueView[_rt.IntegerKind, _E
 
 
 def clusterlaunchcontrol_query_cancel(
-    try_cancel_response: _rt.Operand[_rt.IntegerKind] | _rt.Number,
-    query_type: ClusterLaunchControlQueryType | _rt.AttributeOf[_t.Literal["nvvm.cluster_launch_control_query_type"]],
-    res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
+    try_cancel_response: _ty.Operand[_ty.IntegerKind] | _ty.Number,
+    query_type: ClusterLaunchControlQueryType | _ty.AttributeOf[_t.Literal["nvvm.cluster_launch_control_query_type"]],
+    res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `nvvm.clusterlaunchcontrol.query.cancel`.
 
     Args:
@@ -21335,7 +20293,7 @@ _op_redux_sync = _rt.Spec(
 )
 
 
-class ReduxOperationBuilder(_rt.Builder, _t.Generic[_Res, _Val, _MaskAndClamp, _Kind], spec=_op_redux_sync):
+class ReduxOperationBuilder(_rt.Builder, _t.Generic[_Res, _Val, _MaskAndClamp, _Kind, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_redux_sync):
     """Builds `nvvm.redux.sync`. Requires res, val, mask_and_clamp, kind.
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreduxsync-nvvmreduxop
@@ -21343,35 +20301,36 @@ class ReduxOperationBuilder(_rt.Builder, _t.Generic[_Res, _Val, _MaskAndClamp, _
 
     __slots__ = ()
     _op: _t.Literal["nvvm.redux.sync"]
+    build: _ty.Once[_ty.Build[ReduxOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Val, _t.Literal["val"], _ty.Needs[_MaskAndClamp, _t.Literal["mask_and_clamp"], _ty.Needs[_Kind, _t.Literal["kind"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduxOperationBuilder) -> None: ...
 
     def res(
-        self: ReduxOperationBuilder[_rt.Unset, _Val, _MaskAndClamp, _Kind],
-        res: _rt.TypeLike,
-    ) -> ReduxOperationBuilder[_rt.Set, _Val, _MaskAndClamp, _Kind]:
+        self: ReduxOperationBuilder[_rt.Unset, _Val, _MaskAndClamp, _Kind, _BuiltKind, _BuiltElement, _BuiltShape],
+        res: _ty.TypeLike,
+    ) -> ReduxOperationBuilder[_rt.Set, _Val, _MaskAndClamp, _Kind, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required result: 32-bit signless integer or 32-bit float."""
         return self._set("res", res)
 
     def val(
         self: ReduxOperationBuilder[_Res, _rt.Unset, _MaskAndClamp, _Kind],
-        val: _rt.Operand[_IntegerOrFloat, _Elem, _Dims] | _rt.Number,
-    ) -> ReduxOperationBuilder[_Res, _rt.Set[_IntegerOrFloat, _Elem, _Dims], _MaskAndClamp, _Kind]:
+        val: _ty.Source[IntegerOrFloatOfF32OrI32, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ReduxOperationBuilder[_Res, _rt.Set[_AnyKind, _ElemOut, _DimsOut], _MaskAndClamp, _Kind, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: 32-bit signless integer or 32-bit float."""
         return self._set("val", val)
 
     def mask_and_clamp(
-        self: ReduxOperationBuilder[_Res, _Val, _rt.Unset, _Kind],
-        mask_and_clamp: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> ReduxOperationBuilder[_Res, _Val, _rt.Set, _Kind]:
+        self: ReduxOperationBuilder[_Res, _Val, _rt.Unset, _Kind, _BuiltKind, _BuiltElement, _BuiltShape],
+        mask_and_clamp: _ty.Source[IntegerOfI32] | _ty.Integer,
+    ) -> ReduxOperationBuilder[_Res, _Val, _rt.Set, _Kind, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer."""
         return self._set("mask_and_clamp", mask_and_clamp)
 
     def kind(
-        self: ReduxOperationBuilder[_Res, _Val, _MaskAndClamp, _rt.Unset],
-        kind: ReduxKind | _rt.AttributeOf[_t.Literal["nvvm.redux_kind"]],
-    ) -> ReduxOperationBuilder[_Res, _Val, _MaskAndClamp, _rt.Set]:
+        self: ReduxOperationBuilder[_Res, _Val, _MaskAndClamp, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        kind: ReduxKind | _ty.AttributeOf[_t.Literal["nvvm.redux_kind"]],
+    ) -> ReduxOperationBuilder[_Res, _Val, _MaskAndClamp, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: NVVM redux kind."""
         return self._set("kind", kind)
 
@@ -21382,13 +20341,6 @@ class ReduxOperationBuilder(_rt.Builder, _t.Generic[_Res, _Val, _MaskAndClamp, _
     def nan(self, nan: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
         return self._set("nan", nan)
-
-    def build(
-        self: ReduxOperationBuilder[_rt.Set, _rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReduxOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ReduxOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_redux_sync):
@@ -21418,7 +20370,7 @@ class ReduxOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_re
         return self._get("val")
 
     @_b.property
-    def mask_and_clamp(self) -> _ir.Value[_rt.IntegerKind]:
+    def mask_and_clamp(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("mask_and_clamp")
 
@@ -21439,17 +20391,17 @@ class ReduxOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_re
 
 
 def redux_sync(
-    val: _rt.Source[_IntegerOrFloat, _Elem, _Dims, _IntegerOrFloat, _ElemOut, _DimsOut] | _rt.Number,
-    mask_and_clamp: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    kind: ReduxKind | _rt.AttributeOf[_t.Literal["nvvm.redux_kind"]],
-    res: _rt.TypeLike,
+    val: _ty.Source[IntegerOrFloatOfF32OrI32, _Given] | _ty.Number,
+    mask_and_clamp: _ty.Source[IntegerOfI322] | _ty.Integer,
+    kind: ReduxKind | _ty.AttributeOf[_t.Literal["nvvm.redux_kind"]],
+    res: _ty.TypeLike,
     *,
     abs: _b.bool | _ir.Attribute | None = None,
     nan: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntegerOrFloat, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `nvvm.redux.sync`.
 
     Args:
@@ -21477,6 +20429,7 @@ class SetMaxRegisterActionAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value],
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.action"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.action"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: SetMaxRegisterActionAttrBuilder) -> None: ...
@@ -21484,9 +20437,6 @@ class SetMaxRegisterActionAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value],
     def value(self: SetMaxRegisterActionAttrBuilder[_rt.Unset], value: SetMaxRegisterAction) -> SetMaxRegisterActionAttrBuilder[_rt.Set]:
         """Required: a `SetMaxRegisterAction`."""
         return self._set("value", value)
-
-    def build(self: SetMaxRegisterActionAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.action"]]:
-        return self._build()
 
 
 class SetMaxRegisterActionAttr(_rt.AttributeView, definition=_def_action_attr):
@@ -21507,7 +20457,7 @@ class SetMaxRegisterActionAttr(_rt.AttributeView, definition=_def_action_attr):
         return self._get("value")
 
 
-def action_attr(value: SetMaxRegisterAction) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.action"]]:
+def action_attr(value: SetMaxRegisterAction) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.action"]]:
     """The attribute `#nvvm.action`.
 
     value: a `SetMaxRegisterAction`.
@@ -21523,6 +20473,7 @@ class BlockScaleFormatAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], def
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.block_scale_format"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.block_scale_format"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockScaleFormatAttrBuilder) -> None: ...
@@ -21530,9 +20481,6 @@ class BlockScaleFormatAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], def
     def value(self: BlockScaleFormatAttrBuilder[_rt.Unset], value: BlockScaleFormat) -> BlockScaleFormatAttrBuilder[_rt.Set]:
         """Required: a `BlockScaleFormat`."""
         return self._set("value", value)
-
-    def build(self: BlockScaleFormatAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.block_scale_format"]]:
-        return self._build()
 
 
 class BlockScaleFormatAttr(_rt.AttributeView, definition=_def_block_scale_format_attr):
@@ -21553,7 +20501,7 @@ class BlockScaleFormatAttr(_rt.AttributeView, definition=_def_block_scale_format
         return self._get("value")
 
 
-def block_scale_format_attr(value: BlockScaleFormat) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.block_scale_format"]]:
+def block_scale_format_attr(value: BlockScaleFormat) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.block_scale_format"]]:
     """The attribute `#nvvm.block_scale_format`.
 
     value: a `BlockScaleFormat`.
@@ -21569,6 +20517,7 @@ class MMABlockScaleKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], de
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.block_scale_kind"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.block_scale_kind"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: MMABlockScaleKindAttrBuilder) -> None: ...
@@ -21576,9 +20525,6 @@ class MMABlockScaleKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], de
     def value(self: MMABlockScaleKindAttrBuilder[_rt.Unset], value: MMABlockScaleKind) -> MMABlockScaleKindAttrBuilder[_rt.Set]:
         """Required: a `MMABlockScaleKind`."""
         return self._set("value", value)
-
-    def build(self: MMABlockScaleKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.block_scale_kind"]]:
-        return self._build()
 
 
 class MMABlockScaleKindAttr(_rt.AttributeView, definition=_def_block_scale_kind_attr):
@@ -21599,7 +20545,7 @@ class MMABlockScaleKindAttr(_rt.AttributeView, definition=_def_block_scale_kind_
         return self._get("value")
 
 
-def block_scale_kind_attr(value: MMABlockScaleKind) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.block_scale_kind"]]:
+def block_scale_kind_attr(value: MMABlockScaleKind) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.block_scale_kind"]]:
     """The attribute `#nvvm.block_scale_kind`.
 
     value: a `MMABlockScaleKind`.
@@ -21615,6 +20561,7 @@ class CacheEvictionPriorityAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value]
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.cache_eviction_priority"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.cache_eviction_priority"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: CacheEvictionPriorityAttrBuilder) -> None: ...
@@ -21622,9 +20569,6 @@ class CacheEvictionPriorityAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value]
     def value(self: CacheEvictionPriorityAttrBuilder[_rt.Unset], value: CacheEvictionPriority) -> CacheEvictionPriorityAttrBuilder[_rt.Set]:
         """Required: a `CacheEvictionPriority`."""
         return self._set("value", value)
-
-    def build(self: CacheEvictionPriorityAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.cache_eviction_priority"]]:
-        return self._build()
 
 
 class CacheEvictionPriorityAttr(_rt.AttributeView, definition=_def_cache_eviction_priority_attr):
@@ -21645,7 +20589,7 @@ class CacheEvictionPriorityAttr(_rt.AttributeView, definition=_def_cache_evictio
         return self._get("value")
 
 
-def cache_eviction_priority_attr(value: CacheEvictionPriority) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.cache_eviction_priority"]]:
+def cache_eviction_priority_attr(value: CacheEvictionPriority) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.cache_eviction_priority"]]:
     """The attribute `#nvvm.cache_eviction_priority`.
 
     value: a `CacheEvictionPriority`.
@@ -21661,6 +20605,7 @@ class ClusterLaunchControlQueryTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.cluster_launch_control_query_type"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.cluster_launch_control_query_type"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterLaunchControlQueryTypeAttrBuilder) -> None: ...
@@ -21668,9 +20613,6 @@ class ClusterLaunchControlQueryTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic
     def value(self: ClusterLaunchControlQueryTypeAttrBuilder[_rt.Unset], value: ClusterLaunchControlQueryType) -> ClusterLaunchControlQueryTypeAttrBuilder[_rt.Set]:
         """Required: a `ClusterLaunchControlQueryType`."""
         return self._set("value", value)
-
-    def build(self: ClusterLaunchControlQueryTypeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.cluster_launch_control_query_type"]]:
-        return self._build()
 
 
 class ClusterLaunchControlQueryTypeAttr(_rt.AttributeView, definition=_def_cluster_launch_control_query_type_attr):
@@ -21691,7 +20633,7 @@ class ClusterLaunchControlQueryTypeAttr(_rt.AttributeView, definition=_def_clust
         return self._get("value")
 
 
-def cluster_launch_control_query_type_attr(value: ClusterLaunchControlQueryType) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.cluster_launch_control_query_type"]]:
+def cluster_launch_control_query_type_attr(value: ClusterLaunchControlQueryType) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.cluster_launch_control_query_type"]]:
     """The attribute `#nvvm.cluster_launch_control_query_type`.
 
     value: a `ClusterLaunchControlQueryType`.
@@ -21707,6 +20649,7 @@ class CTAGroupKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.cta_group"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.cta_group"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: CTAGroupKindAttrBuilder) -> None: ...
@@ -21714,9 +20657,6 @@ class CTAGroupKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
     def value(self: CTAGroupKindAttrBuilder[_rt.Unset], value: CTAGroupKind) -> CTAGroupKindAttrBuilder[_rt.Set]:
         """Required: a `CTAGroupKind`."""
         return self._set("value", value)
-
-    def build(self: CTAGroupKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.cta_group"]]:
-        return self._build()
 
 
 class CTAGroupKindAttr(_rt.AttributeView, definition=_def_cta_group_attr):
@@ -21737,7 +20677,7 @@ class CTAGroupKindAttr(_rt.AttributeView, definition=_def_cta_group_attr):
         return self._get("value")
 
 
-def cta_group_attr(value: CTAGroupKind) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.cta_group"]]:
+def cta_group_attr(value: CTAGroupKind) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.cta_group"]]:
     """The attribute `#nvvm.cta_group`.
 
     value: a `CTAGroupKind`.
@@ -21753,6 +20693,7 @@ class DotAccumulateTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], de
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.dot_accumulate_type"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.dot_accumulate_type"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: DotAccumulateTypeAttrBuilder) -> None: ...
@@ -21760,9 +20701,6 @@ class DotAccumulateTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], de
     def value(self: DotAccumulateTypeAttrBuilder[_rt.Unset], value: DotAccumulateType) -> DotAccumulateTypeAttrBuilder[_rt.Set]:
         """Required: a `DotAccumulateType`."""
         return self._set("value", value)
-
-    def build(self: DotAccumulateTypeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.dot_accumulate_type"]]:
-        return self._build()
 
 
 class DotAccumulateTypeAttr(_rt.AttributeView, definition=_def_dot_accumulate_type_attr):
@@ -21783,7 +20721,7 @@ class DotAccumulateTypeAttr(_rt.AttributeView, definition=_def_dot_accumulate_ty
         return self._get("value")
 
 
-def dot_accumulate_type_attr(value: DotAccumulateType) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.dot_accumulate_type"]]:
+def dot_accumulate_type_attr(value: DotAccumulateType) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.dot_accumulate_type"]]:
     """The attribute `#nvvm.dot_accumulate_type`.
 
     value: a `DotAccumulateType`.
@@ -21799,6 +20737,7 @@ class FPRoundingModeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defin
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.fp_rnd_mode"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.fp_rnd_mode"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: FPRoundingModeAttrBuilder) -> None: ...
@@ -21806,9 +20745,6 @@ class FPRoundingModeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defin
     def value(self: FPRoundingModeAttrBuilder[_rt.Unset], value: FPRoundingMode) -> FPRoundingModeAttrBuilder[_rt.Set]:
         """Required: a `FPRoundingMode`."""
         return self._set("value", value)
-
-    def build(self: FPRoundingModeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.fp_rnd_mode"]]:
-        return self._build()
 
 
 class FPRoundingModeAttr(_rt.AttributeView, definition=_def_fp_rnd_mode_attr):
@@ -21829,7 +20765,7 @@ class FPRoundingModeAttr(_rt.AttributeView, definition=_def_fp_rnd_mode_attr):
         return self._get("value")
 
 
-def fp_rnd_mode_attr(value: FPRoundingMode) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.fp_rnd_mode"]]:
+def fp_rnd_mode_attr(value: FPRoundingMode) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.fp_rnd_mode"]]:
     """The attribute `#nvvm.fp_rnd_mode`.
 
     value: a `FPRoundingMode`.
@@ -21845,6 +20781,7 @@ class GridDepActionKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], de
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.grid_dep_action"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.grid_dep_action"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridDepActionKindAttrBuilder) -> None: ...
@@ -21852,9 +20789,6 @@ class GridDepActionKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], de
     def value(self: GridDepActionKindAttrBuilder[_rt.Unset], value: GridDepActionKind) -> GridDepActionKindAttrBuilder[_rt.Set]:
         """Required: a `GridDepActionKind`."""
         return self._set("value", value)
-
-    def build(self: GridDepActionKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.grid_dep_action"]]:
-        return self._build()
 
 
 class GridDepActionKindAttr(_rt.AttributeView, definition=_def_grid_dep_action_attr):
@@ -21875,7 +20809,7 @@ class GridDepActionKindAttr(_rt.AttributeView, definition=_def_grid_dep_action_a
         return self._get("value")
 
 
-def grid_dep_action_attr(value: GridDepActionKind) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.grid_dep_action"]]:
+def grid_dep_action_attr(value: GridDepActionKind) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.grid_dep_action"]]:
     """The attribute `#nvvm.grid_dep_action`.
 
     value: a `GridDepActionKind`.
@@ -21891,6 +20825,7 @@ class LdStMatrixEltTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], de
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.ld_st_matrix_elt_type"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.ld_st_matrix_elt_type"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: LdStMatrixEltTypeAttrBuilder) -> None: ...
@@ -21898,9 +20833,6 @@ class LdStMatrixEltTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], de
     def value(self: LdStMatrixEltTypeAttrBuilder[_rt.Unset], value: LdStMatrixEltType) -> LdStMatrixEltTypeAttrBuilder[_rt.Set]:
         """Required: a `LdStMatrixEltType`."""
         return self._set("value", value)
-
-    def build(self: LdStMatrixEltTypeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.ld_st_matrix_elt_type"]]:
-        return self._build()
 
 
 class LdStMatrixEltTypeAttr(_rt.AttributeView, definition=_def_ld_st_matrix_elt_type_attr):
@@ -21921,7 +20853,7 @@ class LdStMatrixEltTypeAttr(_rt.AttributeView, definition=_def_ld_st_matrix_elt_
         return self._get("value")
 
 
-def ld_st_matrix_elt_type_attr(value: LdStMatrixEltType) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.ld_st_matrix_elt_type"]]:
+def ld_st_matrix_elt_type_attr(value: LdStMatrixEltType) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.ld_st_matrix_elt_type"]]:
     """The attribute `#nvvm.ld_st_matrix_elt_type`.
 
     value: a `LdStMatrixEltType`.
@@ -21937,6 +20869,7 @@ class LdStMatrixShapeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_M, _N], defi
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.ld_st_matrix_shape"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.ld_st_matrix_shape"]]], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: LdStMatrixShapeAttrBuilder) -> None: ...
@@ -21948,9 +20881,6 @@ class LdStMatrixShapeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_M, _N], defi
     def n(self: LdStMatrixShapeAttrBuilder[_M, _rt.Unset], n: _b.int) -> LdStMatrixShapeAttrBuilder[_M, _rt.Set]:
         """Required: an integer."""
         return self._set("n", n)
-
-    def build(self: LdStMatrixShapeAttrBuilder[_rt.Set, _rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.ld_st_matrix_shape"]]:
-        return self._build()
 
 
 class LdStMatrixShapeAttr(_rt.AttributeView, definition=_def_ld_st_matrix_shape_attr):
@@ -21975,7 +20905,7 @@ class LdStMatrixShapeAttr(_rt.AttributeView, definition=_def_ld_st_matrix_shape_
         return self._get("n")
 
 
-def ld_st_matrix_shape_attr(m: _b.int, n: _b.int) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.ld_st_matrix_shape"]]:
+def ld_st_matrix_shape_attr(m: _b.int, n: _b.int) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.ld_st_matrix_shape"]]:
     """The attribute `#nvvm.ld_st_matrix_shape`.
 
     m: an integer.
@@ -21993,6 +20923,7 @@ class LoadCacheModifierKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value]
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.load_cache_modifier"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.load_cache_modifier"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoadCacheModifierKindAttrBuilder) -> None: ...
@@ -22000,9 +20931,6 @@ class LoadCacheModifierKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value]
     def value(self: LoadCacheModifierKindAttrBuilder[_rt.Unset], value: LoadCacheModifierKind) -> LoadCacheModifierKindAttrBuilder[_rt.Set]:
         """Required: a `LoadCacheModifierKind`."""
         return self._set("value", value)
-
-    def build(self: LoadCacheModifierKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.load_cache_modifier"]]:
-        return self._build()
 
 
 class LoadCacheModifierKindAttr(_rt.AttributeView, definition=_def_load_cache_modifier_attr):
@@ -22023,7 +20951,7 @@ class LoadCacheModifierKindAttr(_rt.AttributeView, definition=_def_load_cache_mo
         return self._get("value")
 
 
-def load_cache_modifier_attr(value: LoadCacheModifierKind) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.load_cache_modifier"]]:
+def load_cache_modifier_attr(value: LoadCacheModifierKind) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.load_cache_modifier"]]:
     """The attribute `#nvvm.load_cache_modifier`.
 
     value: a `LoadCacheModifierKind`.
@@ -22039,6 +20967,7 @@ class MatchSyncKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defini
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.match_sync_kind"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.match_sync_kind"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchSyncKindAttrBuilder) -> None: ...
@@ -22046,9 +20975,6 @@ class MatchSyncKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defini
     def value(self: MatchSyncKindAttrBuilder[_rt.Unset], value: MatchSyncKind) -> MatchSyncKindAttrBuilder[_rt.Set]:
         """Required: a `MatchSyncKind`."""
         return self._set("value", value)
-
-    def build(self: MatchSyncKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.match_sync_kind"]]:
-        return self._build()
 
 
 class MatchSyncKindAttr(_rt.AttributeView, definition=_def_match_sync_kind_attr):
@@ -22069,7 +20995,7 @@ class MatchSyncKindAttr(_rt.AttributeView, definition=_def_match_sync_kind_attr)
         return self._get("value")
 
 
-def match_sync_kind_attr(value: MatchSyncKind) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.match_sync_kind"]]:
+def match_sync_kind_attr(value: MatchSyncKind) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.match_sync_kind"]]:
     """The attribute `#nvvm.match_sync_kind`.
 
     value: a `MatchSyncKind`.
@@ -22085,6 +21011,7 @@ class MemOrderKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.mem_order"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.mem_order"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemOrderKindAttrBuilder) -> None: ...
@@ -22092,9 +21019,6 @@ class MemOrderKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
     def value(self: MemOrderKindAttrBuilder[_rt.Unset], value: MemOrderKind) -> MemOrderKindAttrBuilder[_rt.Set]:
         """Required: a `MemOrderKind`."""
         return self._set("value", value)
-
-    def build(self: MemOrderKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.mem_order"]]:
-        return self._build()
 
 
 class MemOrderKindAttr(_rt.AttributeView, definition=_def_mem_order_attr):
@@ -22115,7 +21039,7 @@ class MemOrderKindAttr(_rt.AttributeView, definition=_def_mem_order_attr):
         return self._get("value")
 
 
-def mem_order_attr(value: MemOrderKind) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.mem_order"]]:
+def mem_order_attr(value: MemOrderKind) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.mem_order"]]:
     """The attribute `#nvvm.mem_order`.
 
     value: a `MemOrderKind`.
@@ -22131,6 +21055,7 @@ class MemScopeKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.mem_scope"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.mem_scope"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemScopeKindAttrBuilder) -> None: ...
@@ -22138,9 +21063,6 @@ class MemScopeKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
     def value(self: MemScopeKindAttrBuilder[_rt.Unset], value: MemScopeKind) -> MemScopeKindAttrBuilder[_rt.Set]:
         """Required: a `MemScopeKind`."""
         return self._set("value", value)
-
-    def build(self: MemScopeKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.mem_scope"]]:
-        return self._build()
 
 
 class MemScopeKindAttr(_rt.AttributeView, definition=_def_mem_scope_attr):
@@ -22161,7 +21083,7 @@ class MemScopeKindAttr(_rt.AttributeView, definition=_def_mem_scope_attr):
         return self._get("value")
 
 
-def mem_scope_attr(value: MemScopeKind) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.mem_scope"]]:
+def mem_scope_attr(value: MemScopeKind) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.mem_scope"]]:
     """The attribute `#nvvm.mem_scope`.
 
     value: a `MemScopeKind`.
@@ -22177,6 +21099,7 @@ class NVVMMemorySpaceAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defi
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.memory_space"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.memory_space"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: NVVMMemorySpaceAttrBuilder) -> None: ...
@@ -22184,9 +21107,6 @@ class NVVMMemorySpaceAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defi
     def value(self: NVVMMemorySpaceAttrBuilder[_rt.Unset], value: NVVMMemorySpace) -> NVVMMemorySpaceAttrBuilder[_rt.Set]:
         """Required: a `NVVMMemorySpace`."""
         return self._set("value", value)
-
-    def build(self: NVVMMemorySpaceAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.memory_space"]]:
-        return self._build()
 
 
 class NVVMMemorySpaceAttr(_rt.AttributeView, definition=_def_memory_space_attr):
@@ -22207,7 +21127,7 @@ class NVVMMemorySpaceAttr(_rt.AttributeView, definition=_def_memory_space_attr):
         return self._get("value")
 
 
-def memory_space_attr(value: NVVMMemorySpace) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.memory_space"]]:
+def memory_space_attr(value: NVVMMemorySpace) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.memory_space"]]:
     """The attribute `#nvvm.memory_space`.
 
     value: a `NVVMMemorySpace`.
@@ -22223,6 +21143,7 @@ class MMAB1OpAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=_
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.mma_b1op"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.mma_b1op"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: MMAB1OpAttrBuilder) -> None: ...
@@ -22230,9 +21151,6 @@ class MMAB1OpAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=_
     def value(self: MMAB1OpAttrBuilder[_rt.Unset], value: MMAB1Op) -> MMAB1OpAttrBuilder[_rt.Set]:
         """Required: a `MMAB1Op`."""
         return self._set("value", value)
-
-    def build(self: MMAB1OpAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.mma_b1op"]]:
-        return self._build()
 
 
 class MMAB1OpAttr(_rt.AttributeView, definition=_def_mma_b1op_attr):
@@ -22253,7 +21171,7 @@ class MMAB1OpAttr(_rt.AttributeView, definition=_def_mma_b1op_attr):
         return self._get("value")
 
 
-def mma_b1op_attr(value: MMAB1Op) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.mma_b1op"]]:
+def mma_b1op_attr(value: MMAB1Op) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.mma_b1op"]]:
     """The attribute `#nvvm.mma_b1op`.
 
     value: a `MMAB1Op`.
@@ -22269,6 +21187,7 @@ class MMAFragAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=_
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.mma_frag"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.mma_frag"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: MMAFragAttrBuilder) -> None: ...
@@ -22276,9 +21195,6 @@ class MMAFragAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=_
     def value(self: MMAFragAttrBuilder[_rt.Unset], value: MMAFrag) -> MMAFragAttrBuilder[_rt.Set]:
         """Required: a `MMAFrag`."""
         return self._set("value", value)
-
-    def build(self: MMAFragAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.mma_frag"]]:
-        return self._build()
 
 
 class MMAFragAttr(_rt.AttributeView, definition=_def_mma_frag_attr):
@@ -22299,7 +21215,7 @@ class MMAFragAttr(_rt.AttributeView, definition=_def_mma_frag_attr):
         return self._get("value")
 
 
-def mma_frag_attr(value: MMAFrag) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.mma_frag"]]:
+def mma_frag_attr(value: MMAFrag) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.mma_frag"]]:
     """The attribute `#nvvm.mma_frag`.
 
     value: a `MMAFrag`.
@@ -22315,6 +21231,7 @@ class MMAIntOverflowAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defin
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.mma_int_overflow"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.mma_int_overflow"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: MMAIntOverflowAttrBuilder) -> None: ...
@@ -22322,9 +21239,6 @@ class MMAIntOverflowAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defin
     def value(self: MMAIntOverflowAttrBuilder[_rt.Unset], value: MMAIntOverflow) -> MMAIntOverflowAttrBuilder[_rt.Set]:
         """Required: a `MMAIntOverflow`."""
         return self._set("value", value)
-
-    def build(self: MMAIntOverflowAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.mma_int_overflow"]]:
-        return self._build()
 
 
 class MMAIntOverflowAttr(_rt.AttributeView, definition=_def_mma_int_overflow_attr):
@@ -22345,7 +21259,7 @@ class MMAIntOverflowAttr(_rt.AttributeView, definition=_def_mma_int_overflow_att
         return self._get("value")
 
 
-def mma_int_overflow_attr(value: MMAIntOverflow) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.mma_int_overflow"]]:
+def mma_int_overflow_attr(value: MMAIntOverflow) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.mma_int_overflow"]]:
     """The attribute `#nvvm.mma_int_overflow`.
 
     value: a `MMAIntOverflow`.
@@ -22361,6 +21275,7 @@ class MMAKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=_
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.mma_kind"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.mma_kind"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: MMAKindAttrBuilder) -> None: ...
@@ -22368,9 +21283,6 @@ class MMAKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=_
     def value(self: MMAKindAttrBuilder[_rt.Unset], value: MMAKind) -> MMAKindAttrBuilder[_rt.Set]:
         """Required: a `MMAKind`."""
         return self._set("value", value)
-
-    def build(self: MMAKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.mma_kind"]]:
-        return self._build()
 
 
 class MMAKindAttr(_rt.AttributeView, definition=_def_mma_kind_attr):
@@ -22391,7 +21303,7 @@ class MMAKindAttr(_rt.AttributeView, definition=_def_mma_kind_attr):
         return self._get("value")
 
 
-def mma_kind_attr(value: MMAKind) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.mma_kind"]]:
+def mma_kind_attr(value: MMAKind) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.mma_kind"]]:
     """The attribute `#nvvm.mma_kind`.
 
     value: a `MMAKind`.
@@ -22407,6 +21319,7 @@ class MMALayoutAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.mma_layout"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.mma_layout"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: MMALayoutAttrBuilder) -> None: ...
@@ -22414,9 +21327,6 @@ class MMALayoutAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition
     def value(self: MMALayoutAttrBuilder[_rt.Unset], value: MMALayout) -> MMALayoutAttrBuilder[_rt.Set]:
         """Required: a `MMALayout`."""
         return self._set("value", value)
-
-    def build(self: MMALayoutAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.mma_layout"]]:
-        return self._build()
 
 
 class MMALayoutAttr(_rt.AttributeView, definition=_def_mma_layout_attr):
@@ -22437,7 +21347,7 @@ class MMALayoutAttr(_rt.AttributeView, definition=_def_mma_layout_attr):
         return self._get("value")
 
 
-def mma_layout_attr(value: MMALayout) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.mma_layout"]]:
+def mma_layout_attr(value: MMALayout) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.mma_layout"]]:
     """The attribute `#nvvm.mma_layout`.
 
     value: a `MMALayout`.
@@ -22453,6 +21363,7 @@ class MMATypesAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.mma_type"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.mma_type"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: MMATypesAttrBuilder) -> None: ...
@@ -22460,9 +21371,6 @@ class MMATypesAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=
     def value(self: MMATypesAttrBuilder[_rt.Unset], value: MMATypes) -> MMATypesAttrBuilder[_rt.Set]:
         """Required: a `MMATypes`."""
         return self._set("value", value)
-
-    def build(self: MMATypesAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.mma_type"]]:
-        return self._build()
 
 
 class MMATypesAttr(_rt.AttributeView, definition=_def_mma_type_attr):
@@ -22483,7 +21391,7 @@ class MMATypesAttr(_rt.AttributeView, definition=_def_mma_type_attr):
         return self._get("value")
 
 
-def mma_type_attr(value: MMATypes) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.mma_type"]]:
+def mma_type_attr(value: MMATypes) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.mma_type"]]:
     """The attribute `#nvvm.mma_type`.
 
     value: a `MMATypes`.
@@ -22499,6 +21407,7 @@ class PermuteModeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definiti
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.permute_mode"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.permute_mode"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: PermuteModeAttrBuilder) -> None: ...
@@ -22506,9 +21415,6 @@ class PermuteModeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definiti
     def value(self: PermuteModeAttrBuilder[_rt.Unset], value: PermuteMode) -> PermuteModeAttrBuilder[_rt.Set]:
         """Required: a `PermuteMode`."""
         return self._set("value", value)
-
-    def build(self: PermuteModeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.permute_mode"]]:
-        return self._build()
 
 
 class PermuteModeAttr(_rt.AttributeView, definition=_def_permute_mode_attr):
@@ -22529,7 +21435,7 @@ class PermuteModeAttr(_rt.AttributeView, definition=_def_permute_mode_attr):
         return self._get("value")
 
 
-def permute_mode_attr(value: PermuteMode) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.permute_mode"]]:
+def permute_mode_attr(value: PermuteMode) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.permute_mode"]]:
     """The attribute `#nvvm.permute_mode`.
 
     value: a `PermuteMode`.
@@ -22545,6 +21451,7 @@ class PrefetchCacheLevelAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], d
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.prefetch_cache_level"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.prefetch_cache_level"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: PrefetchCacheLevelAttrBuilder) -> None: ...
@@ -22552,9 +21459,6 @@ class PrefetchCacheLevelAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], d
     def value(self: PrefetchCacheLevelAttrBuilder[_rt.Unset], value: PrefetchCacheLevel) -> PrefetchCacheLevelAttrBuilder[_rt.Set]:
         """Required: a `PrefetchCacheLevel`."""
         return self._set("value", value)
-
-    def build(self: PrefetchCacheLevelAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.prefetch_cache_level"]]:
-        return self._build()
 
 
 class PrefetchCacheLevelAttr(_rt.AttributeView, definition=_def_prefetch_cache_level_attr):
@@ -22575,7 +21479,7 @@ class PrefetchCacheLevelAttr(_rt.AttributeView, definition=_def_prefetch_cache_l
         return self._get("value")
 
 
-def prefetch_cache_level_attr(value: PrefetchCacheLevel) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.prefetch_cache_level"]]:
+def prefetch_cache_level_attr(value: PrefetchCacheLevel) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.prefetch_cache_level"]]:
     """The attribute `#nvvm.prefetch_cache_level`.
 
     value: a `PrefetchCacheLevel`.
@@ -22591,6 +21495,7 @@ class ProxyKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.proxy_kind"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.proxy_kind"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ProxyKindAttrBuilder) -> None: ...
@@ -22598,9 +21503,6 @@ class ProxyKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition
     def value(self: ProxyKindAttrBuilder[_rt.Unset], value: ProxyKind) -> ProxyKindAttrBuilder[_rt.Set]:
         """Required: a `ProxyKind`."""
         return self._set("value", value)
-
-    def build(self: ProxyKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.proxy_kind"]]:
-        return self._build()
 
 
 class ProxyKindAttr(_rt.AttributeView, definition=_def_proxy_kind_attr):
@@ -22621,7 +21523,7 @@ class ProxyKindAttr(_rt.AttributeView, definition=_def_proxy_kind_attr):
         return self._get("value")
 
 
-def proxy_kind_attr(value: ProxyKind) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.proxy_kind"]]:
+def proxy_kind_attr(value: ProxyKind) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.proxy_kind"]]:
     """The attribute `#nvvm.proxy_kind`.
 
     value: a `ProxyKind`.
@@ -22637,6 +21539,7 @@ class BarrierReductionAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], def
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.reduction"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.reduction"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: BarrierReductionAttrBuilder) -> None: ...
@@ -22644,9 +21547,6 @@ class BarrierReductionAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], def
     def value(self: BarrierReductionAttrBuilder[_rt.Unset], value: BarrierReduction) -> BarrierReductionAttrBuilder[_rt.Set]:
         """Required: a `BarrierReduction`."""
         return self._set("value", value)
-
-    def build(self: BarrierReductionAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.reduction"]]:
-        return self._build()
 
 
 class BarrierReductionAttr(_rt.AttributeView, definition=_def_reduction_attr):
@@ -22667,7 +21567,7 @@ class BarrierReductionAttr(_rt.AttributeView, definition=_def_reduction_attr):
         return self._get("value")
 
 
-def reduction_attr(value: BarrierReduction) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.reduction"]]:
+def reduction_attr(value: BarrierReduction) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.reduction"]]:
     """The attribute `#nvvm.reduction`.
 
     value: a `BarrierReduction`.
@@ -22683,6 +21583,7 @@ class ReduxKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.redux_kind"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.redux_kind"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduxKindAttrBuilder) -> None: ...
@@ -22690,9 +21591,6 @@ class ReduxKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition
     def value(self: ReduxKindAttrBuilder[_rt.Unset], value: ReduxKind) -> ReduxKindAttrBuilder[_rt.Set]:
         """Required: a `ReduxKind`."""
         return self._set("value", value)
-
-    def build(self: ReduxKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.redux_kind"]]:
-        return self._build()
 
 
 class ReduxKindAttr(_rt.AttributeView, definition=_def_redux_kind_attr):
@@ -22713,7 +21611,7 @@ class ReduxKindAttr(_rt.AttributeView, definition=_def_redux_kind_attr):
         return self._get("value")
 
 
-def redux_kind_attr(value: ReduxKind) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.redux_kind"]]:
+def redux_kind_attr(value: ReduxKind) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.redux_kind"]]:
     """The attribute `#nvvm.redux_kind`.
 
     value: a `ReduxKind`.
@@ -22729,6 +21627,7 @@ class SaturationModeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defin
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.sat_mode"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.sat_mode"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: SaturationModeAttrBuilder) -> None: ...
@@ -22736,9 +21635,6 @@ class SaturationModeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defin
     def value(self: SaturationModeAttrBuilder[_rt.Unset], value: SaturationMode) -> SaturationModeAttrBuilder[_rt.Set]:
         """Required: a `SaturationMode`."""
         return self._set("value", value)
-
-    def build(self: SaturationModeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.sat_mode"]]:
-        return self._build()
 
 
 class SaturationModeAttr(_rt.AttributeView, definition=_def_sat_mode_attr):
@@ -22759,7 +21655,7 @@ class SaturationModeAttr(_rt.AttributeView, definition=_def_sat_mode_attr):
         return self._get("value")
 
 
-def sat_mode_attr(value: SaturationMode) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.sat_mode"]]:
+def sat_mode_attr(value: SaturationMode) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.sat_mode"]]:
     """The attribute `#nvvm.sat_mode`.
 
     value: a `SaturationMode`.
@@ -22775,6 +21671,7 @@ class ScaleVecSizeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.scale_vec_size"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.scale_vec_size"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScaleVecSizeAttrBuilder) -> None: ...
@@ -22782,9 +21679,6 @@ class ScaleVecSizeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
     def value(self: ScaleVecSizeAttrBuilder[_rt.Unset], value: ScaleVecSize) -> ScaleVecSizeAttrBuilder[_rt.Set]:
         """Required: a `ScaleVecSize`."""
         return self._set("value", value)
-
-    def build(self: ScaleVecSizeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.scale_vec_size"]]:
-        return self._build()
 
 
 class ScaleVecSizeAttr(_rt.AttributeView, definition=_def_scale_vec_size_attr):
@@ -22805,7 +21699,7 @@ class ScaleVecSizeAttr(_rt.AttributeView, definition=_def_scale_vec_size_attr):
         return self._get("value")
 
 
-def scale_vec_size_attr(value: ScaleVecSize) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.scale_vec_size"]]:
+def scale_vec_size_attr(value: ScaleVecSize) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.scale_vec_size"]]:
     """The attribute `#nvvm.scale_vec_size`.
 
     value: a `ScaleVecSize`.
@@ -22821,6 +21715,7 @@ class MMAShapeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_M, _N, _K], definit
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.shape"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.shape"]]], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_K, _t.Literal["k"]]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: MMAShapeAttrBuilder) -> None: ...
@@ -22836,9 +21731,6 @@ class MMAShapeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_M, _N, _K], definit
     def k(self: MMAShapeAttrBuilder[_M, _N, _rt.Unset], k: _b.int) -> MMAShapeAttrBuilder[_M, _N, _rt.Set]:
         """Required: an integer."""
         return self._set("k", k)
-
-    def build(self: MMAShapeAttrBuilder[_rt.Set, _rt.Set, _rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.shape"]]:
-        return self._build()
 
 
 class MMAShapeAttr(_rt.AttributeView, definition=_def_shape_attr):
@@ -22867,7 +21759,7 @@ class MMAShapeAttr(_rt.AttributeView, definition=_def_shape_attr):
         return self._get("k")
 
 
-def shape_attr(m: _b.int, n: _b.int, k: _b.int) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.shape"]]:
+def shape_attr(m: _b.int, n: _b.int, k: _b.int) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.shape"]]:
     """The attribute `#nvvm.shape`.
 
     m: an integer.
@@ -22887,6 +21779,7 @@ class SharedSpaceAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definiti
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.shared_space"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.shared_space"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: SharedSpaceAttrBuilder) -> None: ...
@@ -22894,9 +21787,6 @@ class SharedSpaceAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definiti
     def value(self: SharedSpaceAttrBuilder[_rt.Unset], value: SharedSpace) -> SharedSpaceAttrBuilder[_rt.Set]:
         """Required: a `SharedSpace`."""
         return self._set("value", value)
-
-    def build(self: SharedSpaceAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.shared_space"]]:
-        return self._build()
 
 
 class SharedSpaceAttr(_rt.AttributeView, definition=_def_shared_space_attr):
@@ -22917,7 +21807,7 @@ class SharedSpaceAttr(_rt.AttributeView, definition=_def_shared_space_attr):
         return self._get("value")
 
 
-def shared_space_attr(value: SharedSpace) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.shared_space"]]:
+def shared_space_attr(value: SharedSpace) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.shared_space"]]:
     """The attribute `#nvvm.shared_space`.
 
     value: a `SharedSpace`.
@@ -22933,6 +21823,7 @@ class ShflKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.shfl_kind"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.shfl_kind"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShflKindAttrBuilder) -> None: ...
@@ -22940,9 +21831,6 @@ class ShflKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=
     def value(self: ShflKindAttrBuilder[_rt.Unset], value: ShflKind) -> ShflKindAttrBuilder[_rt.Set]:
         """Required: a `ShflKind`."""
         return self._set("value", value)
-
-    def build(self: ShflKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.shfl_kind"]]:
-        return self._build()
 
 
 class ShflKindAttr(_rt.AttributeView, definition=_def_shfl_kind_attr):
@@ -22963,7 +21851,7 @@ class ShflKindAttr(_rt.AttributeView, definition=_def_shfl_kind_attr):
         return self._get("value")
 
 
-def shfl_kind_attr(value: ShflKind) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.shfl_kind"]]:
+def shfl_kind_attr(value: ShflKind) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.shfl_kind"]]:
     """The attribute `#nvvm.shfl_kind`.
 
     value: a `ShflKind`.
@@ -22979,6 +21867,7 @@ class NVVMTargetAttrBuilder(_rt.DefinitionBuilder, definition=_def_target_attr):
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.target"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.target"]]]] = _rt.BUILD_DEFINITION
 
     def o(self, o: _b.int | None) -> _t.Self:
         """Optional: an integer, by default 2."""
@@ -22996,20 +21885,17 @@ class NVVMTargetAttrBuilder(_rt.DefinitionBuilder, definition=_def_target_attr):
         """Optional: a string, by default ''."""
         return self._set("features", features)
 
-    def flags(self, flags: _rt.Attributes | _ir.Attribute | None) -> _t.Self:
+    def flags(self, flags: _ty.Attributes | _ir.Attribute | None) -> _t.Self:
         """Optional: an attribute (dictionary)."""
         return self._set("flags", flags)
 
-    def link(self, link: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
+    def link(self, link: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
         """Optional: an attribute (array)."""
         return self._set("link", link)
 
     def verify_target(self, verify_target: _b.bool | None) -> _t.Self:
         """Optional: a bool."""
         return self._set("verify_target", verify_target)
-
-    def build(self) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.target"]]:
-        return self._build()
 
 
 class NVVMTargetAttr(_rt.AttributeView, definition=_def_target_attr):
@@ -23053,7 +21939,7 @@ class NVVMTargetAttr(_rt.AttributeView, definition=_def_target_attr):
         return self._get("verify_target")
 
 
-def target_attr(*, o: _b.int | None = None, triple: _b.str | _b.bytes | None = None, chip: _b.str | _b.bytes | None = None, features: _b.str | _b.bytes | None = None, flags: _rt.Attributes | _ir.Attribute | None = None, link: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None = None, verify_target: _b.bool | None = None) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.target"]]:
+def target_attr(*, o: _b.int | None = None, triple: _b.str | _b.bytes | None = None, chip: _b.str | _b.bytes | None = None, features: _b.str | _b.bytes | None = None, flags: _ty.Attributes | _ir.Attribute | None = None, link: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None = None, verify_target: _b.bool | None = None) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.target"]]:
     """The attribute `#nvvm.target`.
 
     o: an integer, by default 2.
@@ -23081,6 +21967,7 @@ class Tcgen05CpMulticastAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], d
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.tcgen05_cp_multicast"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_cp_multicast"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05CpMulticastAttrBuilder) -> None: ...
@@ -23088,9 +21975,6 @@ class Tcgen05CpMulticastAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], d
     def value(self: Tcgen05CpMulticastAttrBuilder[_rt.Unset], value: Tcgen05CpMulticast) -> Tcgen05CpMulticastAttrBuilder[_rt.Set]:
         """Required: a `Tcgen05CpMulticast`."""
         return self._set("value", value)
-
-    def build(self: Tcgen05CpMulticastAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_cp_multicast"]]:
-        return self._build()
 
 
 class Tcgen05CpMulticastAttr(_rt.AttributeView, definition=_def_tcgen05_cp_multicast_attr):
@@ -23111,7 +21995,7 @@ class Tcgen05CpMulticastAttr(_rt.AttributeView, definition=_def_tcgen05_cp_multi
         return self._get("value")
 
 
-def tcgen05_cp_multicast_attr(value: Tcgen05CpMulticast) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_cp_multicast"]]:
+def tcgen05_cp_multicast_attr(value: Tcgen05CpMulticast) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_cp_multicast"]]:
     """The attribute `#nvvm.tcgen05_cp_multicast`.
 
     value: a `Tcgen05CpMulticast`.
@@ -23127,6 +22011,7 @@ class Tcgen05CpShapeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defin
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.tcgen05_cp_shape"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_cp_shape"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05CpShapeAttrBuilder) -> None: ...
@@ -23134,9 +22019,6 @@ class Tcgen05CpShapeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defin
     def value(self: Tcgen05CpShapeAttrBuilder[_rt.Unset], value: Tcgen05CpShape) -> Tcgen05CpShapeAttrBuilder[_rt.Set]:
         """Required: a `Tcgen05CpShape`."""
         return self._set("value", value)
-
-    def build(self: Tcgen05CpShapeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_cp_shape"]]:
-        return self._build()
 
 
 class Tcgen05CpShapeAttr(_rt.AttributeView, definition=_def_tcgen05_cp_shape_attr):
@@ -23157,7 +22039,7 @@ class Tcgen05CpShapeAttr(_rt.AttributeView, definition=_def_tcgen05_cp_shape_att
         return self._get("value")
 
 
-def tcgen05_cp_shape_attr(value: Tcgen05CpShape) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_cp_shape"]]:
+def tcgen05_cp_shape_attr(value: Tcgen05CpShape) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_cp_shape"]]:
     """The attribute `#nvvm.tcgen05_cp_shape`.
 
     value: a `Tcgen05CpShape`.
@@ -23173,6 +22055,7 @@ class Tcgen05CpSrcFormatAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], d
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.tcgen05_cp_src_fmt"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_cp_src_fmt"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05CpSrcFormatAttrBuilder) -> None: ...
@@ -23180,9 +22063,6 @@ class Tcgen05CpSrcFormatAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], d
     def value(self: Tcgen05CpSrcFormatAttrBuilder[_rt.Unset], value: Tcgen05CpSrcFormat) -> Tcgen05CpSrcFormatAttrBuilder[_rt.Set]:
         """Required: a `Tcgen05CpSrcFormat`."""
         return self._set("value", value)
-
-    def build(self: Tcgen05CpSrcFormatAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_cp_src_fmt"]]:
-        return self._build()
 
 
 class Tcgen05CpSrcFormatAttr(_rt.AttributeView, definition=_def_tcgen05_cp_src_fmt_attr):
@@ -23203,7 +22083,7 @@ class Tcgen05CpSrcFormatAttr(_rt.AttributeView, definition=_def_tcgen05_cp_src_f
         return self._get("value")
 
 
-def tcgen05_cp_src_fmt_attr(value: Tcgen05CpSrcFormat) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_cp_src_fmt"]]:
+def tcgen05_cp_src_fmt_attr(value: Tcgen05CpSrcFormat) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_cp_src_fmt"]]:
     """The attribute `#nvvm.tcgen05_cp_src_fmt`.
 
     value: a `Tcgen05CpSrcFormat`.
@@ -23219,6 +22099,7 @@ class Tcgen05FenceKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], def
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.tcgen05_fence"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_fence"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05FenceKindAttrBuilder) -> None: ...
@@ -23226,9 +22107,6 @@ class Tcgen05FenceKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], def
     def value(self: Tcgen05FenceKindAttrBuilder[_rt.Unset], value: Tcgen05FenceKind) -> Tcgen05FenceKindAttrBuilder[_rt.Set]:
         """Required: a `Tcgen05FenceKind`."""
         return self._set("value", value)
-
-    def build(self: Tcgen05FenceKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_fence"]]:
-        return self._build()
 
 
 class Tcgen05FenceKindAttr(_rt.AttributeView, definition=_def_tcgen05_fence_attr):
@@ -23249,7 +22127,7 @@ class Tcgen05FenceKindAttr(_rt.AttributeView, definition=_def_tcgen05_fence_attr
         return self._get("value")
 
 
-def tcgen05_fence_attr(value: Tcgen05FenceKind) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_fence"]]:
+def tcgen05_fence_attr(value: Tcgen05FenceKind) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_fence"]]:
     """The attribute `#nvvm.tcgen05_fence`.
 
     value: a `Tcgen05FenceKind`.
@@ -23265,6 +22143,7 @@ class Tcgen05LdStShapeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], def
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.tcgen05_ldst_shape"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_ldst_shape"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05LdStShapeAttrBuilder) -> None: ...
@@ -23272,9 +22151,6 @@ class Tcgen05LdStShapeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], def
     def value(self: Tcgen05LdStShapeAttrBuilder[_rt.Unset], value: Tcgen05LdStShape) -> Tcgen05LdStShapeAttrBuilder[_rt.Set]:
         """Required: a `Tcgen05LdStShape`."""
         return self._set("value", value)
-
-    def build(self: Tcgen05LdStShapeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_ldst_shape"]]:
-        return self._build()
 
 
 class Tcgen05LdStShapeAttr(_rt.AttributeView, definition=_def_tcgen05_ldst_shape_attr):
@@ -23295,7 +22171,7 @@ class Tcgen05LdStShapeAttr(_rt.AttributeView, definition=_def_tcgen05_ldst_shape
         return self._get("value")
 
 
-def tcgen05_ldst_shape_attr(value: Tcgen05LdStShape) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_ldst_shape"]]:
+def tcgen05_ldst_shape_attr(value: Tcgen05LdStShape) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_ldst_shape"]]:
     """The attribute `#nvvm.tcgen05_ldst_shape`.
 
     value: a `Tcgen05LdStShape`.
@@ -23311,6 +22187,7 @@ class Tcgen05MMABlockScaleAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value],
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.tcgen05_mma_block_scale"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_mma_block_scale"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05MMABlockScaleAttrBuilder) -> None: ...
@@ -23318,9 +22195,6 @@ class Tcgen05MMABlockScaleAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value],
     def value(self: Tcgen05MMABlockScaleAttrBuilder[_rt.Unset], value: Tcgen05MMABlockScale) -> Tcgen05MMABlockScaleAttrBuilder[_rt.Set]:
         """Required: a `Tcgen05MMABlockScale`."""
         return self._set("value", value)
-
-    def build(self: Tcgen05MMABlockScaleAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_mma_block_scale"]]:
-        return self._build()
 
 
 class Tcgen05MMABlockScaleAttr(_rt.AttributeView, definition=_def_tcgen05_mma_block_scale_attr):
@@ -23341,7 +22215,7 @@ class Tcgen05MMABlockScaleAttr(_rt.AttributeView, definition=_def_tcgen05_mma_bl
         return self._get("value")
 
 
-def tcgen05_mma_block_scale_attr(value: Tcgen05MMABlockScale) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_mma_block_scale"]]:
+def tcgen05_mma_block_scale_attr(value: Tcgen05MMABlockScale) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_mma_block_scale"]]:
     """The attribute `#nvvm.tcgen05_mma_block_scale`.
 
     value: a `Tcgen05MMABlockScale`.
@@ -23357,6 +22231,7 @@ class Tcgen05MMACollectorBBufferAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_V
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.tcgen05_mma_collectorb"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_mma_collectorb"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05MMACollectorBBufferAttrBuilder) -> None: ...
@@ -23364,9 +22239,6 @@ class Tcgen05MMACollectorBBufferAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_V
     def value(self: Tcgen05MMACollectorBBufferAttrBuilder[_rt.Unset], value: Tcgen05MMACollectorBBuffer) -> Tcgen05MMACollectorBBufferAttrBuilder[_rt.Set]:
         """Required: a `Tcgen05MMACollectorBBuffer`."""
         return self._set("value", value)
-
-    def build(self: Tcgen05MMACollectorBBufferAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_mma_collectorb"]]:
-        return self._build()
 
 
 class Tcgen05MMACollectorBBufferAttr(_rt.AttributeView, definition=_def_tcgen05_mma_collectorb_attr):
@@ -23387,7 +22259,7 @@ class Tcgen05MMACollectorBBufferAttr(_rt.AttributeView, definition=_def_tcgen05_
         return self._get("value")
 
 
-def tcgen05_mma_collectorb_attr(value: Tcgen05MMACollectorBBuffer) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_mma_collectorb"]]:
+def tcgen05_mma_collectorb_attr(value: Tcgen05MMACollectorBBuffer) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_mma_collectorb"]]:
     """The attribute `#nvvm.tcgen05_mma_collectorb`.
 
     value: a `Tcgen05MMACollectorBBuffer`.
@@ -23403,6 +22275,7 @@ class Tcgen05MMACollectorOpAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value]
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.tcgen05_mma_collectorop"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_mma_collectorop"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05MMACollectorOpAttrBuilder) -> None: ...
@@ -23410,9 +22283,6 @@ class Tcgen05MMACollectorOpAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value]
     def value(self: Tcgen05MMACollectorOpAttrBuilder[_rt.Unset], value: Tcgen05MMACollectorOp) -> Tcgen05MMACollectorOpAttrBuilder[_rt.Set]:
         """Required: a `Tcgen05MMACollectorOp`."""
         return self._set("value", value)
-
-    def build(self: Tcgen05MMACollectorOpAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_mma_collectorop"]]:
-        return self._build()
 
 
 class Tcgen05MMACollectorOpAttr(_rt.AttributeView, definition=_def_tcgen05_mma_collectorop_attr):
@@ -23433,7 +22303,7 @@ class Tcgen05MMACollectorOpAttr(_rt.AttributeView, definition=_def_tcgen05_mma_c
         return self._get("value")
 
 
-def tcgen05_mma_collectorop_attr(value: Tcgen05MMACollectorOp) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_mma_collectorop"]]:
+def tcgen05_mma_collectorop_attr(value: Tcgen05MMACollectorOp) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_mma_collectorop"]]:
     """The attribute `#nvvm.tcgen05_mma_collectorop`.
 
     value: a `Tcgen05MMACollectorOp`.
@@ -23449,6 +22319,7 @@ class Tcgen05MMAKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defin
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.tcgen05_mma_kind"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_mma_kind"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05MMAKindAttrBuilder) -> None: ...
@@ -23456,9 +22327,6 @@ class Tcgen05MMAKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defin
     def value(self: Tcgen05MMAKindAttrBuilder[_rt.Unset], value: Tcgen05MMAKind) -> Tcgen05MMAKindAttrBuilder[_rt.Set]:
         """Required: a `Tcgen05MMAKind`."""
         return self._set("value", value)
-
-    def build(self: Tcgen05MMAKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_mma_kind"]]:
-        return self._build()
 
 
 class Tcgen05MMAKindAttr(_rt.AttributeView, definition=_def_tcgen05_mma_kind_attr):
@@ -23479,7 +22347,7 @@ class Tcgen05MMAKindAttr(_rt.AttributeView, definition=_def_tcgen05_mma_kind_att
         return self._get("value")
 
 
-def tcgen05_mma_kind_attr(value: Tcgen05MMAKind) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_mma_kind"]]:
+def tcgen05_mma_kind_attr(value: Tcgen05MMAKind) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_mma_kind"]]:
     """The attribute `#nvvm.tcgen05_mma_kind`.
 
     value: a `Tcgen05MMAKind`.
@@ -23495,6 +22363,7 @@ class Tcgen05WaitKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defi
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.tcgen05_wait"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_wait"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05WaitKindAttrBuilder) -> None: ...
@@ -23502,9 +22371,6 @@ class Tcgen05WaitKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defi
     def value(self: Tcgen05WaitKindAttrBuilder[_rt.Unset], value: Tcgen05WaitKind) -> Tcgen05WaitKindAttrBuilder[_rt.Set]:
         """Required: a `Tcgen05WaitKind`."""
         return self._set("value", value)
-
-    def build(self: Tcgen05WaitKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_wait"]]:
-        return self._build()
 
 
 class Tcgen05WaitKindAttr(_rt.AttributeView, definition=_def_tcgen05_wait_attr):
@@ -23525,7 +22391,7 @@ class Tcgen05WaitKindAttr(_rt.AttributeView, definition=_def_tcgen05_wait_attr):
         return self._get("value")
 
 
-def tcgen05_wait_attr(value: Tcgen05WaitKind) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_wait"]]:
+def tcgen05_wait_attr(value: Tcgen05WaitKind) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tcgen05_wait"]]:
     """The attribute `#nvvm.tcgen05_wait`.
 
     value: a `Tcgen05WaitKind`.
@@ -23541,6 +22407,7 @@ class TMALoadModeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definiti
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.tma_load_mode"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tma_load_mode"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: TMALoadModeAttrBuilder) -> None: ...
@@ -23548,9 +22415,6 @@ class TMALoadModeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definiti
     def value(self: TMALoadModeAttrBuilder[_rt.Unset], value: TMALoadMode) -> TMALoadModeAttrBuilder[_rt.Set]:
         """Required: a `TMALoadMode`."""
         return self._set("value", value)
-
-    def build(self: TMALoadModeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tma_load_mode"]]:
-        return self._build()
 
 
 class TMALoadModeAttr(_rt.AttributeView, definition=_def_tma_load_mode_attr):
@@ -23571,7 +22435,7 @@ class TMALoadModeAttr(_rt.AttributeView, definition=_def_tma_load_mode_attr):
         return self._get("value")
 
 
-def tma_load_mode_attr(value: TMALoadMode) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tma_load_mode"]]:
+def tma_load_mode_attr(value: TMALoadMode) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tma_load_mode"]]:
     """The attribute `#nvvm.tma_load_mode`.
 
     value: a `TMALoadMode`.
@@ -23587,6 +22451,7 @@ class TMAReduxKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.tma_redux_kind"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tma_redux_kind"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: TMAReduxKindAttrBuilder) -> None: ...
@@ -23594,9 +22459,6 @@ class TMAReduxKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
     def value(self: TMAReduxKindAttrBuilder[_rt.Unset], value: TMAReduxKind) -> TMAReduxKindAttrBuilder[_rt.Set]:
         """Required: a `TMAReduxKind`."""
         return self._set("value", value)
-
-    def build(self: TMAReduxKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tma_redux_kind"]]:
-        return self._build()
 
 
 class TMAReduxKindAttr(_rt.AttributeView, definition=_def_tma_redux_kind_attr):
@@ -23617,7 +22479,7 @@ class TMAReduxKindAttr(_rt.AttributeView, definition=_def_tma_redux_kind_attr):
         return self._get("value")
 
 
-def tma_redux_kind_attr(value: TMAReduxKind) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tma_redux_kind"]]:
+def tma_redux_kind_attr(value: TMAReduxKind) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tma_redux_kind"]]:
     """The attribute `#nvvm.tma_redux_kind`.
 
     value: a `TMAReduxKind`.
@@ -23633,6 +22495,7 @@ class TMAStoreModeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.tma_store_mode"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tma_store_mode"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: TMAStoreModeAttrBuilder) -> None: ...
@@ -23640,9 +22503,6 @@ class TMAStoreModeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
     def value(self: TMAStoreModeAttrBuilder[_rt.Unset], value: TMAStoreMode) -> TMAStoreModeAttrBuilder[_rt.Set]:
         """Required: a `TMAStoreMode`."""
         return self._set("value", value)
-
-    def build(self: TMAStoreModeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tma_store_mode"]]:
-        return self._build()
 
 
 class TMAStoreModeAttr(_rt.AttributeView, definition=_def_tma_store_mode_attr):
@@ -23663,7 +22523,7 @@ class TMAStoreModeAttr(_rt.AttributeView, definition=_def_tma_store_mode_attr):
         return self._get("value")
 
 
-def tma_store_mode_attr(value: TMAStoreMode) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.tma_store_mode"]]:
+def tma_store_mode_attr(value: TMAStoreMode) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.tma_store_mode"]]:
     """The attribute `#nvvm.tma_store_mode`.
 
     value: a `TMAStoreMode`.
@@ -23679,6 +22539,7 @@ class VoteSyncKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.vote_sync_kind"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.vote_sync_kind"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: VoteSyncKindAttrBuilder) -> None: ...
@@ -23686,9 +22547,6 @@ class VoteSyncKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
     def value(self: VoteSyncKindAttrBuilder[_rt.Unset], value: VoteSyncKind) -> VoteSyncKindAttrBuilder[_rt.Set]:
         """Required: a `VoteSyncKind`."""
         return self._set("value", value)
-
-    def build(self: VoteSyncKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.vote_sync_kind"]]:
-        return self._build()
 
 
 class VoteSyncKindAttr(_rt.AttributeView, definition=_def_vote_sync_kind_attr):
@@ -23709,7 +22567,7 @@ class VoteSyncKindAttr(_rt.AttributeView, definition=_def_vote_sync_kind_attr):
         return self._get("value")
 
 
-def vote_sync_kind_attr(value: VoteSyncKind) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.vote_sync_kind"]]:
+def vote_sync_kind_attr(value: VoteSyncKind) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.vote_sync_kind"]]:
     """The attribute `#nvvm.vote_sync_kind`.
 
     value: a `VoteSyncKind`.
@@ -23725,6 +22583,7 @@ class WGMMAScaleInAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.wgmma_scale_in"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.wgmma_scale_in"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: WGMMAScaleInAttrBuilder) -> None: ...
@@ -23732,9 +22591,6 @@ class WGMMAScaleInAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
     def value(self: WGMMAScaleInAttrBuilder[_rt.Unset], value: WGMMAScaleIn) -> WGMMAScaleInAttrBuilder[_rt.Set]:
         """Required: a `WGMMAScaleIn`."""
         return self._set("value", value)
-
-    def build(self: WGMMAScaleInAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.wgmma_scale_in"]]:
-        return self._build()
 
 
 class WGMMAScaleInAttr(_rt.AttributeView, definition=_def_wgmma_scale_in_attr):
@@ -23755,7 +22611,7 @@ class WGMMAScaleInAttr(_rt.AttributeView, definition=_def_wgmma_scale_in_attr):
         return self._get("value")
 
 
-def wgmma_scale_in_attr(value: WGMMAScaleIn) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.wgmma_scale_in"]]:
+def wgmma_scale_in_attr(value: WGMMAScaleIn) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.wgmma_scale_in"]]:
     """The attribute `#nvvm.wgmma_scale_in`.
 
     value: a `WGMMAScaleIn`.
@@ -23771,6 +22627,7 @@ class WGMMAScaleOutAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defini
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.wgmma_scale_out"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.wgmma_scale_out"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: WGMMAScaleOutAttrBuilder) -> None: ...
@@ -23778,9 +22635,6 @@ class WGMMAScaleOutAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defini
     def value(self: WGMMAScaleOutAttrBuilder[_rt.Unset], value: WGMMAScaleOut) -> WGMMAScaleOutAttrBuilder[_rt.Set]:
         """Required: a `WGMMAScaleOut`."""
         return self._set("value", value)
-
-    def build(self: WGMMAScaleOutAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.wgmma_scale_out"]]:
-        return self._build()
 
 
 class WGMMAScaleOutAttr(_rt.AttributeView, definition=_def_wgmma_scale_out_attr):
@@ -23801,7 +22655,7 @@ class WGMMAScaleOutAttr(_rt.AttributeView, definition=_def_wgmma_scale_out_attr)
         return self._get("value")
 
 
-def wgmma_scale_out_attr(value: WGMMAScaleOut) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.wgmma_scale_out"]]:
+def wgmma_scale_out_attr(value: WGMMAScaleOut) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.wgmma_scale_out"]]:
     """The attribute `#nvvm.wgmma_scale_out`.
 
     value: a `WGMMAScaleOut`.
@@ -23817,6 +22671,7 @@ class WGMMATypesAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definitio
 
     __slots__ = ()
     _op: _t.Literal["#nvvm.wgmma_type"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.wgmma_type"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: WGMMATypesAttrBuilder) -> None: ...
@@ -23824,9 +22679,6 @@ class WGMMATypesAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definitio
     def value(self: WGMMATypesAttrBuilder[_rt.Unset], value: WGMMATypes) -> WGMMATypesAttrBuilder[_rt.Set]:
         """Required: a `WGMMATypes`."""
         return self._set("value", value)
-
-    def build(self: WGMMATypesAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.wgmma_type"]]:
-        return self._build()
 
 
 class WGMMATypesAttr(_rt.AttributeView, definition=_def_wgmma_type_attr):
@@ -23847,7 +22699,7 @@ class WGMMATypesAttr(_rt.AttributeView, definition=_def_wgmma_type_attr):
         return self._get("value")
 
 
-def wgmma_type_attr(value: WGMMATypes) -> _rt.DialectAttribute[_t.Literal["nvvm", "nvvm.wgmma_type"]]:
+def wgmma_type_attr(value: WGMMATypes) -> _ty.DialectAttribute[_t.Literal["nvvm", "nvvm.wgmma_type"]]:
     """The attribute `#nvvm.wgmma_type`.
 
     value: a `WGMMATypes`.

@@ -8,11 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
-import opbuild.rules.regions as _rules  # noqa: F401
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AllocateDirOperation",
@@ -276,17 +278,24 @@ __all__ = [
 ]
 
 
+AnyType = _te.TypeVar("AnyType", default=_t.Any)
+IntegerOfI1 = _te.TypeVar("IntegerOfI1", bound="_ty.Container[_ty.IntegerKind, _ty.I1Element]", default=_t.Any)
+IntegerOfI12 = _te.TypeVar("IntegerOfI12", bound="_ty.Container[_ty.IntegerKind, _ty.I1Element]", default=_t.Any)
+IntegerOfI64 = _te.TypeVar("IntegerOfI64", bound="_ty.Container[_ty.IntegerKind, _ty.I64Element]", default=_t.Any)
 _AlignedVars = _te.TypeVar("_AlignedVars", covariant=True, default=_rt.Unset[_t.Literal["aligned_vars"]])
 _AllocRegion = _te.TypeVar("_AllocRegion", covariant=True, default=_rt.Unset[_t.Literal["alloc_region"]])
 _AllocateVars = _te.TypeVar("_AllocateVars", covariant=True, default=_rt.Unset[_t.Literal["allocate_vars"]])
 _AllocatorVars = _te.TypeVar("_AllocatorVars", covariant=True, default=_rt.Unset[_t.Literal["allocator_vars"]])
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _Applyee = _te.TypeVar("_Applyee", covariant=True, default=_rt.Unset[_t.Literal["applyee"]])
 _Applyees = _te.TypeVar("_Applyees", covariant=True, default=_rt.Unset[_t.Literal["applyees"]])
 _AtomicReductionRegion = _te.TypeVar("_AtomicReductionRegion", covariant=True, default=_rt.Unset[_t.Literal["atomic_reduction_region"]])
 _Body = _te.TypeVar("_Body", covariant=True, default=_rt.Unset[_t.Literal["body"]])
 _Bounds = _te.TypeVar("_Bounds", covariant=True, default=_rt.Unset[_t.Literal["bounds"]])
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _CancelDirective = _te.TypeVar("_CancelDirective", covariant=True, default=_rt.Unset[_t.Literal["cancel_directive"]])
 _CleanupRegion = _te.TypeVar("_CleanupRegion", covariant=True, default=_rt.Unset[_t.Literal["cleanup_region"]])
 _CopyRegion = _te.TypeVar("_CopyRegion", covariant=True, default=_rt.Unset[_t.Literal["copy_region"]])
@@ -296,20 +305,17 @@ _DataSharingType = _te.TypeVar("_DataSharingType", covariant=True, default=_rt.U
 _DeallocRegion = _te.TypeVar("_DeallocRegion", covariant=True, default=_rt.Unset[_t.Literal["dealloc_region"]])
 _DependVars = _te.TypeVar("_DependVars", covariant=True, default=_rt.Unset[_t.Literal["depend_vars"]])
 _Device = _te.TypeVar("_Device", covariant=True, default=_rt.Unset[_t.Literal["device"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
 _DoacrossDependVars = _te.TypeVar("_DoacrossDependVars", covariant=True, default=_rt.Unset[_t.Literal["doacross_depend_vars"]])
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _ElementType = _te.TypeVar("_ElementType", covariant=True, default=_rt.Unset[_t.Literal["element_type"]])
 _ExclusiveVars = _te.TypeVar("_ExclusiveVars", covariant=True, default=_rt.Unset[_t.Literal["exclusive_vars"]])
 _Expr = _te.TypeVar("_Expr", covariant=True, default=_rt.Unset[_t.Literal["expr"]])
 _Generatees = _te.TypeVar("_Generatees", covariant=True, default=_rt.Unset[_t.Literal["generatees"]])
+_Given = _te.TypeVar("_Given", bound="_ir.Value | _t.Any", default="_ir.Value")
 _HasDeviceAddrVars = _te.TypeVar("_HasDeviceAddrVars", covariant=True, default=_rt.Unset[_t.Literal["has_device_addr_vars"]])
 _Heapref = _te.TypeVar("_Heapref", covariant=True, default=_rt.Unset[_t.Literal["heapref"]])
 _HostEvalVars = _te.TypeVar("_HostEvalVars", covariant=True, default=_rt.Unset[_t.Literal["host_eval_vars"]])
-_I1 = _te.TypeVar("_I1", bound=_rt.I1Element, default=_t.Any)
-_I12 = _te.TypeVar("_I12", bound=_rt.I1Element, default=_t.Any)
 _InReductionVars = _te.TypeVar("_InReductionVars", covariant=True, default=_rt.Unset[_t.Literal["in_reduction_vars"]])
 _InType = _te.TypeVar("_InType", covariant=True, default=_rt.Unset[_t.Literal["in_type"]])
 _InclusiveVars = _te.TypeVar("_InclusiveVars", covariant=True, default=_rt.Unset[_t.Literal["inclusive_vars"]])
@@ -556,10 +562,7 @@ class BarrierOperationBuilder(_rt.Builder, spec=_op_barrier):
 
     __slots__ = ()
     _op: _t.Literal["omp.barrier"]
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BarrierOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[BarrierOperation]] = _rt.BUILD_OP
 
 
 class BarrierOperation(_rt.View, spec=_op_barrier):
@@ -581,7 +584,7 @@ class BarrierOperation(_rt.View, spec=_op_barrier):
 
 def barrier(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> BarrierOperation:
@@ -611,10 +614,7 @@ class TaskyieldOperationBuilder(_rt.Builder, spec=_op_taskyield):
 
     __slots__ = ()
     _op: _t.Literal["omp.taskyield"]
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> TaskyieldOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[TaskyieldOperation]] = _rt.BUILD_OP
 
 
 class TaskyieldOperation(_rt.View, spec=_op_taskyield):
@@ -636,7 +636,7 @@ class TaskyieldOperation(_rt.View, spec=_op_taskyield):
 
 def taskyield(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TaskyieldOperation:
@@ -655,7 +655,7 @@ def taskyield(
 
 _op_terminator = _rt.Spec(
     "omp.terminator",
-    traits="pure terminator",
+    traits="pure speculatable terminator",
 )
 
 
@@ -667,10 +667,7 @@ class TerminatorOperationBuilder(_rt.Builder, spec=_op_terminator):
 
     __slots__ = ()
     _op: _t.Literal["omp.terminator"]
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> TerminatorOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[TerminatorOperation]] = _rt.BUILD_OP
 
 
 class TerminatorOperation(_rt.View, spec=_op_terminator):
@@ -692,7 +689,7 @@ class TerminatorOperation(_rt.View, spec=_op_terminator):
 
 def terminator(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TerminatorOperation:
@@ -725,23 +722,17 @@ class NewCliOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_new_cli)
 
     __slots__ = ()
     _op: _t.Literal["omp.new_cli"]
+    build: _ty.Once[_ty.Build[NewCliOperation], _ty.Needs[_Result, _t.Literal["result"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: NewCliOperationBuilder) -> None: ...
 
     def result(
         self: NewCliOperationBuilder[_rt.Unset],
-        result: _rt.TypeOf[_t.Literal["omp.cli"]],
+        result: _ty.TypeOf[_t.Literal["omp.cli"]],
     ) -> NewCliOperationBuilder[_rt.Set]:
         """Required result: Type for representing a reference to a canonical loop."""
         return self._set("result", result)
-
-    def build(
-        self: NewCliOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> NewCliOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class NewCliOperation(_rt.ValueView, spec=_op_new_cli):
@@ -762,9 +753,9 @@ class NewCliOperation(_rt.ValueView, spec=_op_new_cli):
 
 
 def new_cli(
-    result: _rt.TypeOf[_t.Literal["omp.cli"]],
+    result: _ty.TypeOf[_t.Literal["omp.cli"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -798,23 +789,17 @@ class CancellationPointOperationBuilder(_rt.Builder, _t.Generic[_CancelDirective
 
     __slots__ = ()
     _op: _t.Literal["omp.cancellation_point"]
+    build: _ty.Once[_ty.Build[CancellationPointOperation], _ty.Needs[_CancelDirective, _t.Literal["cancel_directive"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CancellationPointOperationBuilder) -> None: ...
 
     def cancel_directive(
         self: CancellationPointOperationBuilder[_rt.Unset],
-        cancel_directive: ClauseCancellationConstructType | _rt.AttributeOf[_t.Literal["omp.cancellationconstructtype"]],
+        cancel_directive: ClauseCancellationConstructType | _ty.AttributeOf[_t.Literal["omp.cancellationconstructtype"]],
     ) -> CancellationPointOperationBuilder[_rt.Set]:
         """Required attribute: CancellationConstructType Clause."""
         return self._set("cancel_directive", cancel_directive)
-
-    def build(
-        self: CancellationPointOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CancellationPointOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CancellationPointOperation(_rt.View, spec=_op_cancellation_point):
@@ -840,9 +825,9 @@ class CancellationPointOperation(_rt.View, spec=_op_cancellation_point):
 
 
 def cancellation_point(
-    cancel_directive: ClauseCancellationConstructType | _rt.AttributeOf[_t.Literal["omp.cancellationconstructtype"]],
+    cancel_directive: ClauseCancellationConstructType | _ty.AttributeOf[_t.Literal["omp.cancellationconstructtype"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CancellationPointOperation:
@@ -876,6 +861,7 @@ class CriticalDeclareOperationBuilder(_rt.Builder, _t.Generic[_SymName], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["omp.critical.declare"]
+    build: _ty.Once[_ty.Build[CriticalDeclareOperation], _ty.Needs[_SymName, _t.Literal["sym_name"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CriticalDeclareOperationBuilder) -> None: ...
@@ -890,13 +876,6 @@ class CriticalDeclareOperationBuilder(_rt.Builder, _t.Generic[_SymName], spec=_o
     def hint(self, hint: _b.int | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless integer attribute."""
         return self._set("hint", hint)
-
-    def build(
-        self: CriticalDeclareOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CriticalDeclareOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CriticalDeclareOperation(_rt.View, spec=_op_critical_declare):
@@ -930,7 +909,7 @@ def critical_declare(
     sym_name: _b.str | _ir.Attribute,
     *,
     hint: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CriticalDeclareOperation:
@@ -983,80 +962,81 @@ class SimdOperationBuilder(_rt.Builder, _t.Generic[_AlignedVars, _LinearVars, _L
 
     __slots__ = ()
     _op: _t.Literal["omp.simd"]
+    build: _ty.Once[_ty.Build[SimdOperation], _ty.Needs[_AlignedVars, _t.Literal["aligned_vars"], _ty.Needs[_LinearVars, _t.Literal["linear_vars"], _ty.Needs[_LinearStepVars, _t.Literal["linear_step_vars"], _ty.Needs[_NontemporalVars, _t.Literal["nontemporal_vars"], _ty.Needs[_PrivateVars, _t.Literal["private_vars"], _ty.Needs[_ReductionVars, _t.Literal["reduction_vars"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SimdOperationBuilder) -> None: ...
 
     def aligned_vars(
         self: SimdOperationBuilder[_rt.Unset, _LinearVars, _LinearStepVars, _NontemporalVars, _PrivateVars, _ReductionVars, _Region],
-        aligned_vars: _t.Sequence[_rt.Operand],
+        aligned_vars: _t.Sequence[_ty.Operand],
     ) -> SimdOperationBuilder[_rt.Set, _LinearVars, _LinearStepVars, _NontemporalVars, _PrivateVars, _ReductionVars, _Region]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("aligned_vars", aligned_vars)
 
-    def if_expr(self, if_expr: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_expr(self, if_expr: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_expr", if_expr)
 
     def linear_vars(
         self: SimdOperationBuilder[_AlignedVars, _rt.Unset, _LinearStepVars, _NontemporalVars, _PrivateVars, _ReductionVars, _Region],
-        linear_vars: _t.Sequence[_rt.Operand],
+        linear_vars: _t.Sequence[_ty.Operand],
     ) -> SimdOperationBuilder[_AlignedVars, _rt.Set, _LinearStepVars, _NontemporalVars, _PrivateVars, _ReductionVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("linear_vars", linear_vars)
 
     def linear_step_vars(
         self: SimdOperationBuilder[_AlignedVars, _LinearVars, _rt.Unset, _NontemporalVars, _PrivateVars, _ReductionVars, _Region],
-        linear_step_vars: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+        linear_step_vars: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
     ) -> SimdOperationBuilder[_AlignedVars, _LinearVars, _rt.Set, _NontemporalVars, _PrivateVars, _ReductionVars, _Region]:
         """Required operand: a list, each 32-bit signless integer."""
         return self._set("linear_step_vars", linear_step_vars)
 
     def nontemporal_vars(
         self: SimdOperationBuilder[_AlignedVars, _LinearVars, _LinearStepVars, _rt.Unset, _PrivateVars, _ReductionVars, _Region],
-        nontemporal_vars: _t.Sequence[_rt.Operand],
+        nontemporal_vars: _t.Sequence[_ty.Operand],
     ) -> SimdOperationBuilder[_AlignedVars, _LinearVars, _LinearStepVars, _rt.Set, _PrivateVars, _ReductionVars, _Region]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("nontemporal_vars", nontemporal_vars)
 
     def private_vars(
         self: SimdOperationBuilder[_AlignedVars, _LinearVars, _LinearStepVars, _NontemporalVars, _rt.Unset, _ReductionVars, _Region],
-        private_vars: _t.Sequence[_rt.Operand],
+        private_vars: _t.Sequence[_ty.Operand],
     ) -> SimdOperationBuilder[_AlignedVars, _LinearVars, _LinearStepVars, _NontemporalVars, _rt.Set, _ReductionVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("private_vars", private_vars)
 
     def reduction_vars(
         self: SimdOperationBuilder[_AlignedVars, _LinearVars, _LinearStepVars, _NontemporalVars, _PrivateVars, _rt.Unset, _Region],
-        reduction_vars: _t.Sequence[_rt.Operand],
+        reduction_vars: _t.Sequence[_ty.Operand],
     ) -> SimdOperationBuilder[_AlignedVars, _LinearVars, _LinearStepVars, _NontemporalVars, _PrivateVars, _rt.Set, _Region]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("reduction_vars", reduction_vars)
 
     def region(
         self: SimdOperationBuilder[_AlignedVars, _LinearVars, _LinearStepVars, _NontemporalVars, _PrivateVars, _ReductionVars, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> SimdOperationBuilder[_AlignedVars, _LinearVars, _LinearStepVars, _NontemporalVars, _PrivateVars, _ReductionVars, _rt.Set]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def alignments(self, alignments: _rt.IntItems | None) -> _t.Self:
+    def alignments(self, alignments: _ty.IntItems | None) -> _t.Self:
         """Optional attribute: 64-bit integer array attribute."""
         return self._set("alignments", alignments)
 
-    def linear_var_types(self, linear_var_types: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
+    def linear_var_types(self, linear_var_types: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: array attribute."""
         return self._set("linear_var_types", linear_var_types)
 
-    def order(self, order: ClauseOrderKind | _rt.AttributeOf[_t.Literal["omp.orderkind"]] | None) -> _t.Self:
+    def order(self, order: ClauseOrderKind | _ty.AttributeOf[_t.Literal["omp.orderkind"]] | None) -> _t.Self:
         """Optional attribute: OrderKind Clause."""
         return self._set("order", order)
 
-    def order_mod(self, order_mod: OrderModifier | _rt.AttributeOf[_t.Literal["omp.order_mod"]] | None) -> _t.Self:
+    def order_mod(self, order_mod: OrderModifier | _ty.AttributeOf[_t.Literal["omp.order_mod"]] | None) -> _t.Self:
         """Optional attribute: OpenMP Order Modifier."""
         return self._set("order_mod", order_mod)
 
-    def private_syms(self, private_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None) -> _t.Self:
+    def private_syms(self, private_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: symbol ref array attribute."""
         return self._set("private_syms", private_syms)
 
@@ -1066,16 +1046,16 @@ class SimdOperationBuilder(_rt.Builder, _t.Generic[_AlignedVars, _LinearVars, _L
 
     def reduction_mod(
         self,
-        reduction_mod: ReductionModifier | _rt.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None,
+        reduction_mod: ReductionModifier | _ty.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None,
     ) -> _t.Self:
         """Optional attribute: reduction modifier."""
         return self._set("reduction_mod", reduction_mod)
 
-    def reduction_byref(self, reduction_byref: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None) -> _t.Self:
+    def reduction_byref(self, reduction_byref: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: i1 dense array attribute."""
         return self._set("reduction_byref", reduction_byref)
 
-    def reduction_syms(self, reduction_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None) -> _t.Self:
+    def reduction_syms(self, reduction_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: symbol ref array attribute."""
         return self._set("reduction_syms", reduction_syms)
 
@@ -1086,13 +1066,6 @@ class SimdOperationBuilder(_rt.Builder, _t.Generic[_AlignedVars, _LinearVars, _L
     def simdlen(self, simdlen: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 64-bit signless integer attribute whose value is positive."""
         return self._set("simdlen", simdlen)
-
-    def build(
-        self: SimdOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SimdOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SimdOperation(_rt.View, spec=_op_simd):
@@ -1117,7 +1090,7 @@ class SimdOperation(_rt.View, spec=_op_simd):
         return self._get("aligned_vars")
 
     @_b.property
-    def if_expr(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_expr(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_expr")
 
@@ -1127,7 +1100,7 @@ class SimdOperation(_rt.View, spec=_op_simd):
         return self._get("linear_vars")
 
     @_b.property
-    def linear_step_vars(self) -> _b.list[_ir.Value[_rt.IntegerKind]]:
+    def linear_step_vars(self) -> _b.list[_ir.Value[_ty.IntegerKind]]:
         """The operand: a list, each 32-bit signless integer."""
         return self._get("linear_step_vars")
 
@@ -1208,27 +1181,27 @@ class SimdOperation(_rt.View, spec=_op_simd):
 
 
 def simd(
-    aligned_vars: _t.Sequence[_rt.Operand],
-    linear_vars: _t.Sequence[_rt.Operand],
-    linear_step_vars: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
-    nontemporal_vars: _t.Sequence[_rt.Operand],
-    private_vars: _t.Sequence[_rt.Operand],
-    reduction_vars: _t.Sequence[_rt.Operand],
+    aligned_vars: _t.Sequence[_ty.Operand],
+    linear_vars: _t.Sequence[_ty.Operand],
+    linear_step_vars: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
+    nontemporal_vars: _t.Sequence[_ty.Operand],
+    private_vars: _t.Sequence[_ty.Operand],
+    reduction_vars: _t.Sequence[_ty.Operand],
     *,
-    region: _rt.Body,
-    if_expr: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    alignments: _rt.IntItems | None = None,
-    linear_var_types: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None = None,
-    order: ClauseOrderKind | _rt.AttributeOf[_t.Literal["omp.orderkind"]] | None = None,
-    order_mod: OrderModifier | _rt.AttributeOf[_t.Literal["omp.order_mod"]] | None = None,
-    private_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None = None,
+    region: _ty.Body,
+    if_expr: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    alignments: _ty.IntItems | None = None,
+    linear_var_types: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None = None,
+    order: ClauseOrderKind | _ty.AttributeOf[_t.Literal["omp.orderkind"]] | None = None,
+    order_mod: OrderModifier | _ty.AttributeOf[_t.Literal["omp.order_mod"]] | None = None,
+    private_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None = None,
     private_needs_barrier: _b.bool | _ir.Attribute | None = None,
-    reduction_mod: ReductionModifier | _rt.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None = None,
-    reduction_byref: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None = None,
-    reduction_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None = None,
+    reduction_mod: ReductionModifier | _ty.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None = None,
+    reduction_byref: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None = None,
+    reduction_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None = None,
     safelen: _b.int | _ir.Attribute | None = None,
     simdlen: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SimdOperation:
@@ -1288,46 +1261,47 @@ class SingleOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVa
 
     __slots__ = ()
     _op: _t.Literal["omp.single"]
+    build: _ty.Once[_ty.Build[SingleOperation], _ty.Needs[_AllocateVars, _t.Literal["allocate_vars"], _ty.Needs[_AllocatorVars, _t.Literal["allocator_vars"], _ty.Needs[_CopyprivateVars, _t.Literal["copyprivate_vars"], _ty.Needs[_PrivateVars, _t.Literal["private_vars"], _ty.Needs[_Region, _t.Literal["region"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SingleOperationBuilder) -> None: ...
 
     def allocate_vars(
         self: SingleOperationBuilder[_rt.Unset, _AllocatorVars, _CopyprivateVars, _PrivateVars, _Region],
-        allocate_vars: _t.Sequence[_rt.Operand],
+        allocate_vars: _t.Sequence[_ty.Operand],
     ) -> SingleOperationBuilder[_rt.Set, _AllocatorVars, _CopyprivateVars, _PrivateVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("allocate_vars", allocate_vars)
 
     def allocator_vars(
         self: SingleOperationBuilder[_AllocateVars, _rt.Unset, _CopyprivateVars, _PrivateVars, _Region],
-        allocator_vars: _t.Sequence[_rt.Operand],
+        allocator_vars: _t.Sequence[_ty.Operand],
     ) -> SingleOperationBuilder[_AllocateVars, _rt.Set, _CopyprivateVars, _PrivateVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("allocator_vars", allocator_vars)
 
     def copyprivate_vars(
         self: SingleOperationBuilder[_AllocateVars, _AllocatorVars, _rt.Unset, _PrivateVars, _Region],
-        copyprivate_vars: _t.Sequence[_rt.Operand],
+        copyprivate_vars: _t.Sequence[_ty.Operand],
     ) -> SingleOperationBuilder[_AllocateVars, _AllocatorVars, _rt.Set, _PrivateVars, _Region]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("copyprivate_vars", copyprivate_vars)
 
     def private_vars(
         self: SingleOperationBuilder[_AllocateVars, _AllocatorVars, _CopyprivateVars, _rt.Unset, _Region],
-        private_vars: _t.Sequence[_rt.Operand],
+        private_vars: _t.Sequence[_ty.Operand],
     ) -> SingleOperationBuilder[_AllocateVars, _AllocatorVars, _CopyprivateVars, _rt.Set, _Region]:
         """Required operand: a list, each any type."""
         return self._set("private_vars", private_vars)
 
     def region(
         self: SingleOperationBuilder[_AllocateVars, _AllocatorVars, _CopyprivateVars, _PrivateVars, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> SingleOperationBuilder[_AllocateVars, _AllocatorVars, _CopyprivateVars, _PrivateVars, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def copyprivate_syms(self, copyprivate_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None) -> _t.Self:
+    def copyprivate_syms(self, copyprivate_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: symbol ref array attribute."""
         return self._set("copyprivate_syms", copyprivate_syms)
 
@@ -1335,20 +1309,13 @@ class SingleOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVa
         """Optional attribute: unit attribute."""
         return self._set("nowait", nowait)
 
-    def private_syms(self, private_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None) -> _t.Self:
+    def private_syms(self, private_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: symbol ref array attribute."""
         return self._set("private_syms", private_syms)
 
     def private_needs_barrier(self, private_needs_barrier: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("private_needs_barrier", private_needs_barrier)
-
-    def build(
-        self: SingleOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SingleOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SingleOperation(_rt.View, spec=_op_single):
@@ -1414,17 +1381,17 @@ class SingleOperation(_rt.View, spec=_op_single):
 
 
 def single(
-    allocate_vars: _t.Sequence[_rt.Operand],
-    allocator_vars: _t.Sequence[_rt.Operand],
-    copyprivate_vars: _t.Sequence[_rt.Operand],
-    private_vars: _t.Sequence[_rt.Operand],
+    allocate_vars: _t.Sequence[_ty.Operand],
+    allocator_vars: _t.Sequence[_ty.Operand],
+    copyprivate_vars: _t.Sequence[_ty.Operand],
+    private_vars: _t.Sequence[_ty.Operand],
     *,
-    region: _rt.Body,
-    copyprivate_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None = None,
+    region: _ty.Body,
+    copyprivate_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None = None,
     nowait: _b.bool | _ir.Attribute | None = None,
-    private_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None = None,
+    private_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None = None,
     private_needs_barrier: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SingleOperation:
@@ -1487,88 +1454,89 @@ class TargetOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVa
 
     __slots__ = ()
     _op: _t.Literal["omp.target"]
+    build: _ty.Once[_ty.Build[TargetOperation], _ty.Needs[_AllocateVars, _t.Literal["allocate_vars"], _ty.Needs[_AllocatorVars, _t.Literal["allocator_vars"], _ty.Needs[_DependVars, _t.Literal["depend_vars"], _ty.Needs[_HasDeviceAddrVars, _t.Literal["has_device_addr_vars"], _ty.Needs[_HostEvalVars, _t.Literal["host_eval_vars"], _ty.Needs[_InReductionVars, _t.Literal["in_reduction_vars"], _ty.Needs[_IsDevicePtrVars, _t.Literal["is_device_ptr_vars"], _ty.Needs[_MapVars, _t.Literal["map_vars"], _ty.Needs[_PrivateVars, _t.Literal["private_vars"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TargetOperationBuilder) -> None: ...
 
     def allocate_vars(
         self: TargetOperationBuilder[_rt.Unset, _AllocatorVars, _DependVars, _HasDeviceAddrVars, _HostEvalVars, _InReductionVars, _IsDevicePtrVars, _MapVars, _PrivateVars, _Region],
-        allocate_vars: _t.Sequence[_rt.Operand],
+        allocate_vars: _t.Sequence[_ty.Operand],
     ) -> TargetOperationBuilder[_rt.Set, _AllocatorVars, _DependVars, _HasDeviceAddrVars, _HostEvalVars, _InReductionVars, _IsDevicePtrVars, _MapVars, _PrivateVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("allocate_vars", allocate_vars)
 
     def allocator_vars(
         self: TargetOperationBuilder[_AllocateVars, _rt.Unset, _DependVars, _HasDeviceAddrVars, _HostEvalVars, _InReductionVars, _IsDevicePtrVars, _MapVars, _PrivateVars, _Region],
-        allocator_vars: _t.Sequence[_rt.Operand],
+        allocator_vars: _t.Sequence[_ty.Operand],
     ) -> TargetOperationBuilder[_AllocateVars, _rt.Set, _DependVars, _HasDeviceAddrVars, _HostEvalVars, _InReductionVars, _IsDevicePtrVars, _MapVars, _PrivateVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("allocator_vars", allocator_vars)
 
     def depend_vars(
         self: TargetOperationBuilder[_AllocateVars, _AllocatorVars, _rt.Unset, _HasDeviceAddrVars, _HostEvalVars, _InReductionVars, _IsDevicePtrVars, _MapVars, _PrivateVars, _Region],
-        depend_vars: _t.Sequence[_rt.Operand],
+        depend_vars: _t.Sequence[_ty.Operand],
     ) -> TargetOperationBuilder[_AllocateVars, _AllocatorVars, _rt.Set, _HasDeviceAddrVars, _HostEvalVars, _InReductionVars, _IsDevicePtrVars, _MapVars, _PrivateVars, _Region]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("depend_vars", depend_vars)
 
-    def device(self, device: _rt.Operand[_rt.IntegerKind] | None) -> _t.Self:
+    def device(self, device: _ty.Operand[_ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer."""
         return self._set("device", device)
 
     def has_device_addr_vars(
         self: TargetOperationBuilder[_AllocateVars, _AllocatorVars, _DependVars, _rt.Unset, _HostEvalVars, _InReductionVars, _IsDevicePtrVars, _MapVars, _PrivateVars, _Region],
-        has_device_addr_vars: _t.Sequence[_rt.Operand],
+        has_device_addr_vars: _t.Sequence[_ty.Operand],
     ) -> TargetOperationBuilder[_AllocateVars, _AllocatorVars, _DependVars, _rt.Set, _HostEvalVars, _InReductionVars, _IsDevicePtrVars, _MapVars, _PrivateVars, _Region]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("has_device_addr_vars", has_device_addr_vars)
 
     def host_eval_vars(
         self: TargetOperationBuilder[_AllocateVars, _AllocatorVars, _DependVars, _HasDeviceAddrVars, _rt.Unset, _InReductionVars, _IsDevicePtrVars, _MapVars, _PrivateVars, _Region],
-        host_eval_vars: _t.Sequence[_rt.Operand],
+        host_eval_vars: _t.Sequence[_ty.Operand],
     ) -> TargetOperationBuilder[_AllocateVars, _AllocatorVars, _DependVars, _HasDeviceAddrVars, _rt.Set, _InReductionVars, _IsDevicePtrVars, _MapVars, _PrivateVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("host_eval_vars", host_eval_vars)
 
-    def if_expr(self, if_expr: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_expr(self, if_expr: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_expr", if_expr)
 
     def in_reduction_vars(
         self: TargetOperationBuilder[_AllocateVars, _AllocatorVars, _DependVars, _HasDeviceAddrVars, _HostEvalVars, _rt.Unset, _IsDevicePtrVars, _MapVars, _PrivateVars, _Region],
-        in_reduction_vars: _t.Sequence[_rt.Operand],
+        in_reduction_vars: _t.Sequence[_ty.Operand],
     ) -> TargetOperationBuilder[_AllocateVars, _AllocatorVars, _DependVars, _HasDeviceAddrVars, _HostEvalVars, _rt.Set, _IsDevicePtrVars, _MapVars, _PrivateVars, _Region]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("in_reduction_vars", in_reduction_vars)
 
     def is_device_ptr_vars(
         self: TargetOperationBuilder[_AllocateVars, _AllocatorVars, _DependVars, _HasDeviceAddrVars, _HostEvalVars, _InReductionVars, _rt.Unset, _MapVars, _PrivateVars, _Region],
-        is_device_ptr_vars: _t.Sequence[_rt.Operand],
+        is_device_ptr_vars: _t.Sequence[_ty.Operand],
     ) -> TargetOperationBuilder[_AllocateVars, _AllocatorVars, _DependVars, _HasDeviceAddrVars, _HostEvalVars, _InReductionVars, _rt.Set, _MapVars, _PrivateVars, _Region]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("is_device_ptr_vars", is_device_ptr_vars)
 
     def map_vars(
         self: TargetOperationBuilder[_AllocateVars, _AllocatorVars, _DependVars, _HasDeviceAddrVars, _HostEvalVars, _InReductionVars, _IsDevicePtrVars, _rt.Unset, _PrivateVars, _Region],
-        map_vars: _t.Sequence[_rt.Operand],
+        map_vars: _t.Sequence[_ty.Operand],
     ) -> TargetOperationBuilder[_AllocateVars, _AllocatorVars, _DependVars, _HasDeviceAddrVars, _HostEvalVars, _InReductionVars, _IsDevicePtrVars, _rt.Set, _PrivateVars, _Region]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("map_vars", map_vars)
 
     def private_vars(
         self: TargetOperationBuilder[_AllocateVars, _AllocatorVars, _DependVars, _HasDeviceAddrVars, _HostEvalVars, _InReductionVars, _IsDevicePtrVars, _MapVars, _rt.Unset, _Region],
-        private_vars: _t.Sequence[_rt.Operand],
+        private_vars: _t.Sequence[_ty.Operand],
     ) -> TargetOperationBuilder[_AllocateVars, _AllocatorVars, _DependVars, _HasDeviceAddrVars, _HostEvalVars, _InReductionVars, _IsDevicePtrVars, _MapVars, _rt.Set, _Region]:
         """Required operand: a list, each any type."""
         return self._set("private_vars", private_vars)
 
-    def thread_limit(self, thread_limit: _rt.Operand[_rt.IntegerKind] | None) -> _t.Self:
+    def thread_limit(self, thread_limit: _ty.Operand[_ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer."""
         return self._set("thread_limit", thread_limit)
 
     def region(
         self: TargetOperationBuilder[_AllocateVars, _AllocatorVars, _DependVars, _HasDeviceAddrVars, _HostEvalVars, _InReductionVars, _IsDevicePtrVars, _MapVars, _PrivateVars, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> TargetOperationBuilder[_AllocateVars, _AllocatorVars, _DependVars, _HasDeviceAddrVars, _HostEvalVars, _InReductionVars, _IsDevicePtrVars, _MapVars, _PrivateVars, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
@@ -1579,19 +1547,19 @@ class TargetOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVa
 
     def depend_kinds(
         self,
-        depend_kinds: _t.Sequence[ClauseTaskDepend | _rt.AttributeOf[_t.Literal["omp.clause_task_depend"]]] | _ir.Attribute | None,
+        depend_kinds: _t.Sequence[ClauseTaskDepend | _ty.AttributeOf[_t.Literal["omp.clause_task_depend"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: depend clause in a target or task construct array."""
         return self._set("depend_kinds", depend_kinds)
 
     def in_reduction_byref(
         self,
-        in_reduction_byref: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None,
+        in_reduction_byref: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: i1 dense array attribute."""
         return self._set("in_reduction_byref", in_reduction_byref)
 
-    def in_reduction_syms(self, in_reduction_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None) -> _t.Self:
+    def in_reduction_syms(self, in_reduction_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: symbol ref array attribute."""
         return self._set("in_reduction_syms", in_reduction_syms)
 
@@ -1599,7 +1567,7 @@ class TargetOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVa
         """Optional attribute: unit attribute."""
         return self._set("nowait", nowait)
 
-    def private_syms(self, private_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None) -> _t.Self:
+    def private_syms(self, private_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: symbol ref array attribute."""
         return self._set("private_syms", private_syms)
 
@@ -1607,16 +1575,9 @@ class TargetOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVa
         """Optional attribute: unit attribute."""
         return self._set("private_needs_barrier", private_needs_barrier)
 
-    def private_maps(self, private_maps: _rt.IntList | None) -> _t.Self:
+    def private_maps(self, private_maps: _ty.IntList | None) -> _t.Self:
         """Optional attribute: i64 dense array attribute."""
         return self._set("private_maps", private_maps)
-
-    def build(
-        self: TargetOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TargetOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TargetOperation(_rt.View, spec=_op_target):
@@ -1651,7 +1612,7 @@ class TargetOperation(_rt.View, spec=_op_target):
         return self._get("depend_vars")
 
     @_b.property
-    def device(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def device(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: integer."""
         return self._get("device")
 
@@ -1666,7 +1627,7 @@ class TargetOperation(_rt.View, spec=_op_target):
         return self._get("host_eval_vars")
 
     @_b.property
-    def if_expr(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_expr(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_expr")
 
@@ -1691,7 +1652,7 @@ class TargetOperation(_rt.View, spec=_op_target):
         return self._get("private_vars")
 
     @_b.property
-    def thread_limit(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def thread_limit(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: integer."""
         return self._get("thread_limit")
 
@@ -1742,29 +1703,29 @@ class TargetOperation(_rt.View, spec=_op_target):
 
 
 def target(
-    allocate_vars: _t.Sequence[_rt.Operand],
-    allocator_vars: _t.Sequence[_rt.Operand],
-    depend_vars: _t.Sequence[_rt.Operand],
-    has_device_addr_vars: _t.Sequence[_rt.Operand],
-    host_eval_vars: _t.Sequence[_rt.Operand],
-    in_reduction_vars: _t.Sequence[_rt.Operand],
-    is_device_ptr_vars: _t.Sequence[_rt.Operand],
-    map_vars: _t.Sequence[_rt.Operand],
-    private_vars: _t.Sequence[_rt.Operand],
+    allocate_vars: _t.Sequence[_ty.Operand],
+    allocator_vars: _t.Sequence[_ty.Operand],
+    depend_vars: _t.Sequence[_ty.Operand],
+    has_device_addr_vars: _t.Sequence[_ty.Operand],
+    host_eval_vars: _t.Sequence[_ty.Operand],
+    in_reduction_vars: _t.Sequence[_ty.Operand],
+    is_device_ptr_vars: _t.Sequence[_ty.Operand],
+    map_vars: _t.Sequence[_ty.Operand],
+    private_vars: _t.Sequence[_ty.Operand],
     *,
-    region: _rt.Body,
-    device: _rt.Operand[_rt.IntegerKind] | None = None,
-    if_expr: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    thread_limit: _rt.Operand[_rt.IntegerKind] | None = None,
+    region: _ty.Body,
+    device: _ty.Operand[_ty.IntegerKind] | None = None,
+    if_expr: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    thread_limit: _ty.Operand[_ty.IntegerKind] | None = None,
     bare: _b.bool | _ir.Attribute | None = None,
-    depend_kinds: _t.Sequence[ClauseTaskDepend | _rt.AttributeOf[_t.Literal["omp.clause_task_depend"]]] | _ir.Attribute | None = None,
-    in_reduction_byref: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None = None,
-    in_reduction_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None = None,
+    depend_kinds: _t.Sequence[ClauseTaskDepend | _ty.AttributeOf[_t.Literal["omp.clause_task_depend"]]] | _ir.Attribute | None = None,
+    in_reduction_byref: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None = None,
+    in_reduction_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None = None,
     nowait: _b.bool | _ir.Attribute | None = None,
-    private_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None = None,
+    private_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None = None,
     private_needs_barrier: _b.bool | _ir.Attribute | None = None,
-    private_maps: _rt.IntList | None = None,
-    attributes: _rt.Attributes | None = None,
+    private_maps: _ty.IntList | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TargetOperation:
@@ -1822,7 +1783,7 @@ _op_task = _rt.Spec(
     _rt.AttributeField("private_syms", ("array", ("symbol",)), "optional"),
     _rt.AttributeField("private_needs_barrier", ("unit",), "optional"),
     _rt.AttributeField("untied", ("unit",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="allocation_scope custom_verifier operand_segments",
     differs_on=(19,),
 )
 
@@ -1835,83 +1796,84 @@ class TaskOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVars
 
     __slots__ = ()
     _op: _t.Literal["omp.task"]
+    build: _ty.Once[_ty.Build[TaskOperation], _ty.Needs[_AllocateVars, _t.Literal["allocate_vars"], _ty.Needs[_AllocatorVars, _t.Literal["allocator_vars"], _ty.Needs[_DependVars, _t.Literal["depend_vars"], _ty.Needs[_InReductionVars, _t.Literal["in_reduction_vars"], _ty.Needs[_PrivateVars, _t.Literal["private_vars"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TaskOperationBuilder) -> None: ...
 
     def allocate_vars(
         self: TaskOperationBuilder[_rt.Unset, _AllocatorVars, _DependVars, _InReductionVars, _PrivateVars, _Region],
-        allocate_vars: _t.Sequence[_rt.Operand],
+        allocate_vars: _t.Sequence[_ty.Operand],
     ) -> TaskOperationBuilder[_rt.Set, _AllocatorVars, _DependVars, _InReductionVars, _PrivateVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("allocate_vars", allocate_vars)
 
     def allocator_vars(
         self: TaskOperationBuilder[_AllocateVars, _rt.Unset, _DependVars, _InReductionVars, _PrivateVars, _Region],
-        allocator_vars: _t.Sequence[_rt.Operand],
+        allocator_vars: _t.Sequence[_ty.Operand],
     ) -> TaskOperationBuilder[_AllocateVars, _rt.Set, _DependVars, _InReductionVars, _PrivateVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("allocator_vars", allocator_vars)
 
     def depend_vars(
         self: TaskOperationBuilder[_AllocateVars, _AllocatorVars, _rt.Unset, _InReductionVars, _PrivateVars, _Region],
-        depend_vars: _t.Sequence[_rt.Operand],
+        depend_vars: _t.Sequence[_ty.Operand],
     ) -> TaskOperationBuilder[_AllocateVars, _AllocatorVars, _rt.Set, _InReductionVars, _PrivateVars, _Region]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("depend_vars", depend_vars)
 
-    def final(self, final: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def final(self, final: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("final", final)
 
-    def if_expr(self, if_expr: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_expr(self, if_expr: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_expr", if_expr)
 
     def in_reduction_vars(
         self: TaskOperationBuilder[_AllocateVars, _AllocatorVars, _DependVars, _rt.Unset, _PrivateVars, _Region],
-        in_reduction_vars: _t.Sequence[_rt.Operand],
+        in_reduction_vars: _t.Sequence[_ty.Operand],
     ) -> TaskOperationBuilder[_AllocateVars, _AllocatorVars, _DependVars, _rt.Set, _PrivateVars, _Region]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("in_reduction_vars", in_reduction_vars)
 
-    def priority(self, priority: _rt.Operand[_rt.IntegerKind] | None) -> _t.Self:
+    def priority(self, priority: _ty.Operand[_ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer."""
         return self._set("priority", priority)
 
     def private_vars(
         self: TaskOperationBuilder[_AllocateVars, _AllocatorVars, _DependVars, _InReductionVars, _rt.Unset, _Region],
-        private_vars: _t.Sequence[_rt.Operand],
+        private_vars: _t.Sequence[_ty.Operand],
     ) -> TaskOperationBuilder[_AllocateVars, _AllocatorVars, _DependVars, _InReductionVars, _rt.Set, _Region]:
         """Required operand: a list, each any type."""
         return self._set("private_vars", private_vars)
 
-    def event_handle(self, event_handle: _rt.Operand | None) -> _t.Self:
+    def event_handle(self, event_handle: _ty.Operand | None) -> _t.Self:
         """Optional operand: OpenMP-compatible variable type."""
         return self._set("event_handle", event_handle)
 
     def region(
         self: TaskOperationBuilder[_AllocateVars, _AllocatorVars, _DependVars, _InReductionVars, _PrivateVars, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> TaskOperationBuilder[_AllocateVars, _AllocatorVars, _DependVars, _InReductionVars, _PrivateVars, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def depend_kinds(
         self,
-        depend_kinds: _t.Sequence[ClauseTaskDepend | _rt.AttributeOf[_t.Literal["omp.clause_task_depend"]]] | _ir.Attribute | None,
+        depend_kinds: _t.Sequence[ClauseTaskDepend | _ty.AttributeOf[_t.Literal["omp.clause_task_depend"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: depend clause in a target or task construct array."""
         return self._set("depend_kinds", depend_kinds)
 
     def in_reduction_byref(
         self,
-        in_reduction_byref: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None,
+        in_reduction_byref: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: i1 dense array attribute."""
         return self._set("in_reduction_byref", in_reduction_byref)
 
-    def in_reduction_syms(self, in_reduction_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None) -> _t.Self:
+    def in_reduction_syms(self, in_reduction_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: symbol ref array attribute."""
         return self._set("in_reduction_syms", in_reduction_syms)
 
@@ -1919,7 +1881,7 @@ class TaskOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVars
         """Optional attribute: unit attribute."""
         return self._set("mergeable", mergeable)
 
-    def private_syms(self, private_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None) -> _t.Self:
+    def private_syms(self, private_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: symbol ref array attribute."""
         return self._set("private_syms", private_syms)
 
@@ -1930,13 +1892,6 @@ class TaskOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVars
     def untied(self, untied: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("untied", untied)
-
-    def build(
-        self: TaskOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TaskOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TaskOperation(_rt.View, spec=_op_task):
@@ -1971,12 +1926,12 @@ class TaskOperation(_rt.View, spec=_op_task):
         return self._get("depend_vars")
 
     @_b.property
-    def final(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def final(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("final")
 
     @_b.property
-    def if_expr(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_expr(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_expr")
 
@@ -1986,7 +1941,7 @@ class TaskOperation(_rt.View, spec=_op_task):
         return self._get("in_reduction_vars")
 
     @_b.property
-    def priority(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def priority(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: integer."""
         return self._get("priority")
 
@@ -2042,25 +1997,25 @@ class TaskOperation(_rt.View, spec=_op_task):
 
 
 def task(
-    allocate_vars: _t.Sequence[_rt.Operand],
-    allocator_vars: _t.Sequence[_rt.Operand],
-    depend_vars: _t.Sequence[_rt.Operand],
-    in_reduction_vars: _t.Sequence[_rt.Operand],
-    private_vars: _t.Sequence[_rt.Operand],
+    allocate_vars: _t.Sequence[_ty.Operand],
+    allocator_vars: _t.Sequence[_ty.Operand],
+    depend_vars: _t.Sequence[_ty.Operand],
+    in_reduction_vars: _t.Sequence[_ty.Operand],
+    private_vars: _t.Sequence[_ty.Operand],
     *,
-    region: _rt.Body,
-    final: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    if_expr: _rt.Operand[_rt.IntegerKind, _I12] | _rt.Integer | None = None,
-    priority: _rt.Operand[_rt.IntegerKind] | None = None,
-    event_handle: _rt.Operand | None = None,
-    depend_kinds: _t.Sequence[ClauseTaskDepend | _rt.AttributeOf[_t.Literal["omp.clause_task_depend"]]] | _ir.Attribute | None = None,
-    in_reduction_byref: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None = None,
-    in_reduction_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None = None,
+    region: _ty.Body,
+    final: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    if_expr: _ty.Source[IntegerOfI12] | _ty.Integer | None = None,
+    priority: _ty.Operand[_ty.IntegerKind] | None = None,
+    event_handle: _ty.Operand | None = None,
+    depend_kinds: _t.Sequence[ClauseTaskDepend | _ty.AttributeOf[_t.Literal["omp.clause_task_depend"]]] | _ir.Attribute | None = None,
+    in_reduction_byref: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None = None,
+    in_reduction_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None = None,
     mergeable: _b.bool | _ir.Attribute | None = None,
-    private_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None = None,
+    private_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None = None,
     private_needs_barrier: _b.bool | _ir.Attribute | None = None,
     untied: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TaskOperation:
@@ -2120,41 +2075,42 @@ class DistributeOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _Allocat
 
     __slots__ = ()
     _op: _t.Literal["omp.distribute"]
+    build: _ty.Once[_ty.Build[DistributeOperation], _ty.Needs[_AllocateVars, _t.Literal["allocate_vars"], _ty.Needs[_AllocatorVars, _t.Literal["allocator_vars"], _ty.Needs[_PrivateVars, _t.Literal["private_vars"], _ty.Needs[_Region, _t.Literal["region"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DistributeOperationBuilder) -> None: ...
 
     def allocate_vars(
         self: DistributeOperationBuilder[_rt.Unset, _AllocatorVars, _PrivateVars, _Region],
-        allocate_vars: _t.Sequence[_rt.Operand],
+        allocate_vars: _t.Sequence[_ty.Operand],
     ) -> DistributeOperationBuilder[_rt.Set, _AllocatorVars, _PrivateVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("allocate_vars", allocate_vars)
 
     def allocator_vars(
         self: DistributeOperationBuilder[_AllocateVars, _rt.Unset, _PrivateVars, _Region],
-        allocator_vars: _t.Sequence[_rt.Operand],
+        allocator_vars: _t.Sequence[_ty.Operand],
     ) -> DistributeOperationBuilder[_AllocateVars, _rt.Set, _PrivateVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("allocator_vars", allocator_vars)
 
     def dist_schedule_chunk_size(
         self,
-        dist_schedule_chunk_size: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None,
+        dist_schedule_chunk_size: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None,
     ) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("dist_schedule_chunk_size", dist_schedule_chunk_size)
 
     def private_vars(
         self: DistributeOperationBuilder[_AllocateVars, _AllocatorVars, _rt.Unset, _Region],
-        private_vars: _t.Sequence[_rt.Operand],
+        private_vars: _t.Sequence[_ty.Operand],
     ) -> DistributeOperationBuilder[_AllocateVars, _AllocatorVars, _rt.Set, _Region]:
         """Required operand: a list, each any type."""
         return self._set("private_vars", private_vars)
 
     def region(
         self: DistributeOperationBuilder[_AllocateVars, _AllocatorVars, _PrivateVars, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> DistributeOperationBuilder[_AllocateVars, _AllocatorVars, _PrivateVars, _rt.Set]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("region", region)
@@ -2163,28 +2119,21 @@ class DistributeOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _Allocat
         """Optional attribute: unit attribute."""
         return self._set("dist_schedule_static", dist_schedule_static)
 
-    def order(self, order: ClauseOrderKind | _rt.AttributeOf[_t.Literal["omp.orderkind"]] | None) -> _t.Self:
+    def order(self, order: ClauseOrderKind | _ty.AttributeOf[_t.Literal["omp.orderkind"]] | None) -> _t.Self:
         """Optional attribute: OrderKind Clause."""
         return self._set("order", order)
 
-    def order_mod(self, order_mod: OrderModifier | _rt.AttributeOf[_t.Literal["omp.order_mod"]] | None) -> _t.Self:
+    def order_mod(self, order_mod: OrderModifier | _ty.AttributeOf[_t.Literal["omp.order_mod"]] | None) -> _t.Self:
         """Optional attribute: OpenMP Order Modifier."""
         return self._set("order_mod", order_mod)
 
-    def private_syms(self, private_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None) -> _t.Self:
+    def private_syms(self, private_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: symbol ref array attribute."""
         return self._set("private_syms", private_syms)
 
     def private_needs_barrier(self, private_needs_barrier: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("private_needs_barrier", private_needs_barrier)
-
-    def build(
-        self: DistributeOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DistributeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DistributeOperation(_rt.View, spec=_op_distribute):
@@ -2255,18 +2204,18 @@ class DistributeOperation(_rt.View, spec=_op_distribute):
 
 
 def distribute(
-    allocate_vars: _t.Sequence[_rt.Operand],
-    allocator_vars: _t.Sequence[_rt.Operand],
-    private_vars: _t.Sequence[_rt.Operand],
+    allocate_vars: _t.Sequence[_ty.Operand],
+    allocator_vars: _t.Sequence[_ty.Operand],
+    private_vars: _t.Sequence[_ty.Operand],
     *,
-    region: _rt.Body,
-    dist_schedule_chunk_size: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
+    region: _ty.Body,
+    dist_schedule_chunk_size: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
     dist_schedule_static: _b.bool | _ir.Attribute | None = None,
-    order: ClauseOrderKind | _rt.AttributeOf[_t.Literal["omp.orderkind"]] | None = None,
-    order_mod: OrderModifier | _rt.AttributeOf[_t.Literal["omp.order_mod"]] | None = None,
-    private_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None = None,
+    order: ClauseOrderKind | _ty.AttributeOf[_t.Literal["omp.orderkind"]] | None = None,
+    order_mod: OrderModifier | _ty.AttributeOf[_t.Literal["omp.order_mod"]] | None = None,
+    private_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None = None,
     private_needs_barrier: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DistributeOperation:
@@ -2318,7 +2267,7 @@ _op_taskloop = _rt.Spec(
     _rt.AttributeField("reduction_byref", ("dense_array", "i1"), "optional"),
     _rt.AttributeField("reduction_syms", ("array", ("symbol",)), "optional"),
     _rt.AttributeField("untied", ("unit",), "optional"),
-    traits="custom_verifier no_terminator operand_segments recursively_pure single_block",
+    traits="allocation_scope custom_verifier no_terminator operand_segments recursively_pure single_block",
     differs_on=(19,),
 )
 
@@ -2331,87 +2280,88 @@ class TaskloopOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _Allocator
 
     __slots__ = ()
     _op: _t.Literal["omp.taskloop"]
+    build: _ty.Once[_ty.Build[TaskloopOperation], _ty.Needs[_AllocateVars, _t.Literal["allocate_vars"], _ty.Needs[_AllocatorVars, _t.Literal["allocator_vars"], _ty.Needs[_InReductionVars, _t.Literal["in_reduction_vars"], _ty.Needs[_PrivateVars, _t.Literal["private_vars"], _ty.Needs[_ReductionVars, _t.Literal["reduction_vars"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TaskloopOperationBuilder) -> None: ...
 
     def allocate_vars(
         self: TaskloopOperationBuilder[_rt.Unset, _AllocatorVars, _InReductionVars, _PrivateVars, _ReductionVars, _Region],
-        allocate_vars: _t.Sequence[_rt.Operand],
+        allocate_vars: _t.Sequence[_ty.Operand],
     ) -> TaskloopOperationBuilder[_rt.Set, _AllocatorVars, _InReductionVars, _PrivateVars, _ReductionVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("allocate_vars", allocate_vars)
 
     def allocator_vars(
         self: TaskloopOperationBuilder[_AllocateVars, _rt.Unset, _InReductionVars, _PrivateVars, _ReductionVars, _Region],
-        allocator_vars: _t.Sequence[_rt.Operand],
+        allocator_vars: _t.Sequence[_ty.Operand],
     ) -> TaskloopOperationBuilder[_AllocateVars, _rt.Set, _InReductionVars, _PrivateVars, _ReductionVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("allocator_vars", allocator_vars)
 
-    def final(self, final: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def final(self, final: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("final", final)
 
-    def grainsize(self, grainsize: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def grainsize(self, grainsize: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("grainsize", grainsize)
 
-    def if_expr(self, if_expr: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_expr(self, if_expr: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_expr", if_expr)
 
     def in_reduction_vars(
         self: TaskloopOperationBuilder[_AllocateVars, _AllocatorVars, _rt.Unset, _PrivateVars, _ReductionVars, _Region],
-        in_reduction_vars: _t.Sequence[_rt.Operand],
+        in_reduction_vars: _t.Sequence[_ty.Operand],
     ) -> TaskloopOperationBuilder[_AllocateVars, _AllocatorVars, _rt.Set, _PrivateVars, _ReductionVars, _Region]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("in_reduction_vars", in_reduction_vars)
 
-    def num_tasks(self, num_tasks: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def num_tasks(self, num_tasks: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("num_tasks", num_tasks)
 
-    def priority(self, priority: _rt.Operand[_rt.IntegerKind] | None) -> _t.Self:
+    def priority(self, priority: _ty.Operand[_ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer."""
         return self._set("priority", priority)
 
     def private_vars(
         self: TaskloopOperationBuilder[_AllocateVars, _AllocatorVars, _InReductionVars, _rt.Unset, _ReductionVars, _Region],
-        private_vars: _t.Sequence[_rt.Operand],
+        private_vars: _t.Sequence[_ty.Operand],
     ) -> TaskloopOperationBuilder[_AllocateVars, _AllocatorVars, _InReductionVars, _rt.Set, _ReductionVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("private_vars", private_vars)
 
     def reduction_vars(
         self: TaskloopOperationBuilder[_AllocateVars, _AllocatorVars, _InReductionVars, _PrivateVars, _rt.Unset, _Region],
-        reduction_vars: _t.Sequence[_rt.Operand],
+        reduction_vars: _t.Sequence[_ty.Operand],
     ) -> TaskloopOperationBuilder[_AllocateVars, _AllocatorVars, _InReductionVars, _PrivateVars, _rt.Set, _Region]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("reduction_vars", reduction_vars)
 
     def region(
         self: TaskloopOperationBuilder[_AllocateVars, _AllocatorVars, _InReductionVars, _PrivateVars, _ReductionVars, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> TaskloopOperationBuilder[_AllocateVars, _AllocatorVars, _InReductionVars, _PrivateVars, _ReductionVars, _rt.Set]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def grainsize_mod(
         self,
-        grainsize_mod: ClauseGrainsizeType | _rt.AttributeOf[_t.Literal["omp.grainsizetype"]] | None,
+        grainsize_mod: ClauseGrainsizeType | _ty.AttributeOf[_t.Literal["omp.grainsizetype"]] | None,
     ) -> _t.Self:
         """Optional attribute: GrainsizeType Clause."""
         return self._set("grainsize_mod", grainsize_mod)
 
     def in_reduction_byref(
         self,
-        in_reduction_byref: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None,
+        in_reduction_byref: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: i1 dense array attribute."""
         return self._set("in_reduction_byref", in_reduction_byref)
 
-    def in_reduction_syms(self, in_reduction_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None) -> _t.Self:
+    def in_reduction_syms(self, in_reduction_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: symbol ref array attribute."""
         return self._set("in_reduction_syms", in_reduction_syms)
 
@@ -2425,12 +2375,12 @@ class TaskloopOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _Allocator
 
     def num_tasks_mod(
         self,
-        num_tasks_mod: ClauseNumTasksType | _rt.AttributeOf[_t.Literal["omp.numtaskstype"]] | None,
+        num_tasks_mod: ClauseNumTasksType | _ty.AttributeOf[_t.Literal["omp.numtaskstype"]] | None,
     ) -> _t.Self:
         """Optional attribute: NumTasksType Clause."""
         return self._set("num_tasks_mod", num_tasks_mod)
 
-    def private_syms(self, private_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None) -> _t.Self:
+    def private_syms(self, private_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: symbol ref array attribute."""
         return self._set("private_syms", private_syms)
 
@@ -2440,29 +2390,22 @@ class TaskloopOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _Allocator
 
     def reduction_mod(
         self,
-        reduction_mod: ReductionModifier | _rt.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None,
+        reduction_mod: ReductionModifier | _ty.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None,
     ) -> _t.Self:
         """Optional attribute: reduction modifier."""
         return self._set("reduction_mod", reduction_mod)
 
-    def reduction_byref(self, reduction_byref: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None) -> _t.Self:
+    def reduction_byref(self, reduction_byref: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: i1 dense array attribute."""
         return self._set("reduction_byref", reduction_byref)
 
-    def reduction_syms(self, reduction_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None) -> _t.Self:
+    def reduction_syms(self, reduction_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: symbol ref array attribute."""
         return self._set("reduction_syms", reduction_syms)
 
     def untied(self, untied: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("untied", untied)
-
-    def build(
-        self: TaskloopOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TaskloopOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TaskloopOperation(_rt.View, spec=_op_taskloop):
@@ -2492,7 +2435,7 @@ class TaskloopOperation(_rt.View, spec=_op_taskloop):
         return self._get("allocator_vars")
 
     @_b.property
-    def final(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def final(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("final")
 
@@ -2502,7 +2445,7 @@ class TaskloopOperation(_rt.View, spec=_op_taskloop):
         return self._get("grainsize")
 
     @_b.property
-    def if_expr(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_expr(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_expr")
 
@@ -2517,7 +2460,7 @@ class TaskloopOperation(_rt.View, spec=_op_taskloop):
         return self._get("num_tasks")
 
     @_b.property
-    def priority(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def priority(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: integer."""
         return self._get("priority")
 
@@ -2598,31 +2541,31 @@ class TaskloopOperation(_rt.View, spec=_op_taskloop):
 
 
 def taskloop(
-    allocate_vars: _t.Sequence[_rt.Operand],
-    allocator_vars: _t.Sequence[_rt.Operand],
-    in_reduction_vars: _t.Sequence[_rt.Operand],
-    private_vars: _t.Sequence[_rt.Operand],
-    reduction_vars: _t.Sequence[_rt.Operand],
+    allocate_vars: _t.Sequence[_ty.Operand],
+    allocator_vars: _t.Sequence[_ty.Operand],
+    in_reduction_vars: _t.Sequence[_ty.Operand],
+    private_vars: _t.Sequence[_ty.Operand],
+    reduction_vars: _t.Sequence[_ty.Operand],
     *,
-    region: _rt.Body,
-    final: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    grainsize: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
-    if_expr: _rt.Operand[_rt.IntegerKind, _I12] | _rt.Integer | None = None,
-    num_tasks: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
-    priority: _rt.Operand[_rt.IntegerKind] | None = None,
-    grainsize_mod: ClauseGrainsizeType | _rt.AttributeOf[_t.Literal["omp.grainsizetype"]] | None = None,
-    in_reduction_byref: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None = None,
-    in_reduction_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None = None,
+    region: _ty.Body,
+    final: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    grainsize: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
+    if_expr: _ty.Source[IntegerOfI12] | _ty.Integer | None = None,
+    num_tasks: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
+    priority: _ty.Operand[_ty.IntegerKind] | None = None,
+    grainsize_mod: ClauseGrainsizeType | _ty.AttributeOf[_t.Literal["omp.grainsizetype"]] | None = None,
+    in_reduction_byref: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None = None,
+    in_reduction_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None = None,
     mergeable: _b.bool | _ir.Attribute | None = None,
     nogroup: _b.bool | _ir.Attribute | None = None,
-    num_tasks_mod: ClauseNumTasksType | _rt.AttributeOf[_t.Literal["omp.numtaskstype"]] | None = None,
-    private_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None = None,
+    num_tasks_mod: ClauseNumTasksType | _ty.AttributeOf[_t.Literal["omp.numtaskstype"]] | None = None,
+    private_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None = None,
     private_needs_barrier: _b.bool | _ir.Attribute | None = None,
-    reduction_mod: ReductionModifier | _rt.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None = None,
-    reduction_byref: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None = None,
-    reduction_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None = None,
+    reduction_mod: ReductionModifier | _ty.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None = None,
+    reduction_byref: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None = None,
+    reduction_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None = None,
     untied: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TaskloopOperation:
@@ -2691,62 +2634,63 @@ class TeamsOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVar
 
     __slots__ = ()
     _op: _t.Literal["omp.teams"]
+    build: _ty.Once[_ty.Build[TeamsOperation], _ty.Needs[_AllocateVars, _t.Literal["allocate_vars"], _ty.Needs[_AllocatorVars, _t.Literal["allocator_vars"], _ty.Needs[_PrivateVars, _t.Literal["private_vars"], _ty.Needs[_ReductionVars, _t.Literal["reduction_vars"], _ty.Needs[_Region, _t.Literal["region"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TeamsOperationBuilder) -> None: ...
 
     def allocate_vars(
         self: TeamsOperationBuilder[_rt.Unset, _AllocatorVars, _PrivateVars, _ReductionVars, _Region],
-        allocate_vars: _t.Sequence[_rt.Operand],
+        allocate_vars: _t.Sequence[_ty.Operand],
     ) -> TeamsOperationBuilder[_rt.Set, _AllocatorVars, _PrivateVars, _ReductionVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("allocate_vars", allocate_vars)
 
     def allocator_vars(
         self: TeamsOperationBuilder[_AllocateVars, _rt.Unset, _PrivateVars, _ReductionVars, _Region],
-        allocator_vars: _t.Sequence[_rt.Operand],
+        allocator_vars: _t.Sequence[_ty.Operand],
     ) -> TeamsOperationBuilder[_AllocateVars, _rt.Set, _PrivateVars, _ReductionVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("allocator_vars", allocator_vars)
 
-    def if_expr(self, if_expr: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_expr(self, if_expr: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_expr", if_expr)
 
-    def num_teams_lower(self, num_teams_lower: _rt.Operand[_rt.IntegerKind] | None) -> _t.Self:
+    def num_teams_lower(self, num_teams_lower: _ty.Operand[_ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer."""
         return self._set("num_teams_lower", num_teams_lower)
 
-    def num_teams_upper(self, num_teams_upper: _rt.Operand[_rt.IntegerKind] | None) -> _t.Self:
+    def num_teams_upper(self, num_teams_upper: _ty.Operand[_ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer."""
         return self._set("num_teams_upper", num_teams_upper)
 
     def private_vars(
         self: TeamsOperationBuilder[_AllocateVars, _AllocatorVars, _rt.Unset, _ReductionVars, _Region],
-        private_vars: _t.Sequence[_rt.Operand],
+        private_vars: _t.Sequence[_ty.Operand],
     ) -> TeamsOperationBuilder[_AllocateVars, _AllocatorVars, _rt.Set, _ReductionVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("private_vars", private_vars)
 
     def reduction_vars(
         self: TeamsOperationBuilder[_AllocateVars, _AllocatorVars, _PrivateVars, _rt.Unset, _Region],
-        reduction_vars: _t.Sequence[_rt.Operand],
+        reduction_vars: _t.Sequence[_ty.Operand],
     ) -> TeamsOperationBuilder[_AllocateVars, _AllocatorVars, _PrivateVars, _rt.Set, _Region]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("reduction_vars", reduction_vars)
 
-    def thread_limit(self, thread_limit: _rt.Operand[_rt.IntegerKind] | None) -> _t.Self:
+    def thread_limit(self, thread_limit: _ty.Operand[_ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer."""
         return self._set("thread_limit", thread_limit)
 
     def region(
         self: TeamsOperationBuilder[_AllocateVars, _AllocatorVars, _PrivateVars, _ReductionVars, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> TeamsOperationBuilder[_AllocateVars, _AllocatorVars, _PrivateVars, _ReductionVars, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def private_syms(self, private_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None) -> _t.Self:
+    def private_syms(self, private_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: symbol ref array attribute."""
         return self._set("private_syms", private_syms)
 
@@ -2756,25 +2700,18 @@ class TeamsOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVar
 
     def reduction_mod(
         self,
-        reduction_mod: ReductionModifier | _rt.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None,
+        reduction_mod: ReductionModifier | _ty.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None,
     ) -> _t.Self:
         """Optional attribute: reduction modifier."""
         return self._set("reduction_mod", reduction_mod)
 
-    def reduction_byref(self, reduction_byref: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None) -> _t.Self:
+    def reduction_byref(self, reduction_byref: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: i1 dense array attribute."""
         return self._set("reduction_byref", reduction_byref)
 
-    def reduction_syms(self, reduction_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None) -> _t.Self:
+    def reduction_syms(self, reduction_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: symbol ref array attribute."""
         return self._set("reduction_syms", reduction_syms)
-
-    def build(
-        self: TeamsOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TeamsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TeamsOperation(_rt.View, spec=_op_teams):
@@ -2804,17 +2741,17 @@ class TeamsOperation(_rt.View, spec=_op_teams):
         return self._get("allocator_vars")
 
     @_b.property
-    def if_expr(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_expr(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_expr")
 
     @_b.property
-    def num_teams_lower(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def num_teams_lower(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: integer."""
         return self._get("num_teams_lower")
 
     @_b.property
-    def num_teams_upper(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def num_teams_upper(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: integer."""
         return self._get("num_teams_upper")
 
@@ -2829,7 +2766,7 @@ class TeamsOperation(_rt.View, spec=_op_teams):
         return self._get("reduction_vars")
 
     @_b.property
-    def thread_limit(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def thread_limit(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: integer."""
         return self._get("thread_limit")
 
@@ -2865,22 +2802,22 @@ class TeamsOperation(_rt.View, spec=_op_teams):
 
 
 def teams(
-    allocate_vars: _t.Sequence[_rt.Operand],
-    allocator_vars: _t.Sequence[_rt.Operand],
-    private_vars: _t.Sequence[_rt.Operand],
-    reduction_vars: _t.Sequence[_rt.Operand],
+    allocate_vars: _t.Sequence[_ty.Operand],
+    allocator_vars: _t.Sequence[_ty.Operand],
+    private_vars: _t.Sequence[_ty.Operand],
+    reduction_vars: _t.Sequence[_ty.Operand],
     *,
-    region: _rt.Body,
-    if_expr: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    num_teams_lower: _rt.Operand[_rt.IntegerKind] | None = None,
-    num_teams_upper: _rt.Operand[_rt.IntegerKind] | None = None,
-    thread_limit: _rt.Operand[_rt.IntegerKind] | None = None,
-    private_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None = None,
+    region: _ty.Body,
+    if_expr: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    num_teams_lower: _ty.Operand[_ty.IntegerKind] | None = None,
+    num_teams_upper: _ty.Operand[_ty.IntegerKind] | None = None,
+    thread_limit: _ty.Operand[_ty.IntegerKind] | None = None,
+    private_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None = None,
     private_needs_barrier: _b.bool | _ir.Attribute | None = None,
-    reduction_mod: ReductionModifier | _rt.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None = None,
-    reduction_byref: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None = None,
-    reduction_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    reduction_mod: ReductionModifier | _ty.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None = None,
+    reduction_byref: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None = None,
+    reduction_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TeamsOperation:
@@ -2927,7 +2864,7 @@ _op_parallel = _rt.Spec(
     _rt.AttributeField("reduction_mod", ("enum", ReductionModifier, "#omp<reduction_modifier ( {keyword} )>"), "optional"),
     _rt.AttributeField("reduction_byref", ("dense_array", "i1"), "optional"),
     _rt.AttributeField("reduction_syms", ("array", ("symbol",)), "optional"),
-    traits="custom_verifier operand_segments recursively_pure",
+    traits="allocation_scope custom_verifier operand_segments recursively_pure",
     differs_on=(19,),
 )
 
@@ -2940,54 +2877,55 @@ class ParallelOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _Allocator
 
     __slots__ = ()
     _op: _t.Literal["omp.parallel"]
+    build: _ty.Once[_ty.Build[ParallelOperation], _ty.Needs[_AllocateVars, _t.Literal["allocate_vars"], _ty.Needs[_AllocatorVars, _t.Literal["allocator_vars"], _ty.Needs[_PrivateVars, _t.Literal["private_vars"], _ty.Needs[_ReductionVars, _t.Literal["reduction_vars"], _ty.Needs[_Region, _t.Literal["region"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ParallelOperationBuilder) -> None: ...
 
     def allocate_vars(
         self: ParallelOperationBuilder[_rt.Unset, _AllocatorVars, _PrivateVars, _ReductionVars, _Region],
-        allocate_vars: _t.Sequence[_rt.Operand],
+        allocate_vars: _t.Sequence[_ty.Operand],
     ) -> ParallelOperationBuilder[_rt.Set, _AllocatorVars, _PrivateVars, _ReductionVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("allocate_vars", allocate_vars)
 
     def allocator_vars(
         self: ParallelOperationBuilder[_AllocateVars, _rt.Unset, _PrivateVars, _ReductionVars, _Region],
-        allocator_vars: _t.Sequence[_rt.Operand],
+        allocator_vars: _t.Sequence[_ty.Operand],
     ) -> ParallelOperationBuilder[_AllocateVars, _rt.Set, _PrivateVars, _ReductionVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("allocator_vars", allocator_vars)
 
-    def if_expr(self, if_expr: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_expr(self, if_expr: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_expr", if_expr)
 
-    def num_threads(self, num_threads: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def num_threads(self, num_threads: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("num_threads", num_threads)
 
     def private_vars(
         self: ParallelOperationBuilder[_AllocateVars, _AllocatorVars, _rt.Unset, _ReductionVars, _Region],
-        private_vars: _t.Sequence[_rt.Operand],
+        private_vars: _t.Sequence[_ty.Operand],
     ) -> ParallelOperationBuilder[_AllocateVars, _AllocatorVars, _rt.Set, _ReductionVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("private_vars", private_vars)
 
     def reduction_vars(
         self: ParallelOperationBuilder[_AllocateVars, _AllocatorVars, _PrivateVars, _rt.Unset, _Region],
-        reduction_vars: _t.Sequence[_rt.Operand],
+        reduction_vars: _t.Sequence[_ty.Operand],
     ) -> ParallelOperationBuilder[_AllocateVars, _AllocatorVars, _PrivateVars, _rt.Set, _Region]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("reduction_vars", reduction_vars)
 
     def region(
         self: ParallelOperationBuilder[_AllocateVars, _AllocatorVars, _PrivateVars, _ReductionVars, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> ParallelOperationBuilder[_AllocateVars, _AllocatorVars, _PrivateVars, _ReductionVars, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def private_syms(self, private_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None) -> _t.Self:
+    def private_syms(self, private_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: symbol ref array attribute."""
         return self._set("private_syms", private_syms)
 
@@ -2997,32 +2935,25 @@ class ParallelOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _Allocator
 
     def proc_bind_kind(
         self,
-        proc_bind_kind: ClauseProcBindKind | _rt.AttributeOf[_t.Literal["omp.procbindkind"]] | None,
+        proc_bind_kind: ClauseProcBindKind | _ty.AttributeOf[_t.Literal["omp.procbindkind"]] | None,
     ) -> _t.Self:
         """Optional attribute: ProcBindKind Clause."""
         return self._set("proc_bind_kind", proc_bind_kind)
 
     def reduction_mod(
         self,
-        reduction_mod: ReductionModifier | _rt.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None,
+        reduction_mod: ReductionModifier | _ty.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None,
     ) -> _t.Self:
         """Optional attribute: reduction modifier."""
         return self._set("reduction_mod", reduction_mod)
 
-    def reduction_byref(self, reduction_byref: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None) -> _t.Self:
+    def reduction_byref(self, reduction_byref: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: i1 dense array attribute."""
         return self._set("reduction_byref", reduction_byref)
 
-    def reduction_syms(self, reduction_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None) -> _t.Self:
+    def reduction_syms(self, reduction_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: symbol ref array attribute."""
         return self._set("reduction_syms", reduction_syms)
-
-    def build(
-        self: ParallelOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ParallelOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ParallelOperation(_rt.View, spec=_op_parallel):
@@ -3052,7 +2983,7 @@ class ParallelOperation(_rt.View, spec=_op_parallel):
         return self._get("allocator_vars")
 
     @_b.property
-    def if_expr(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_expr(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_expr")
 
@@ -3108,21 +3039,21 @@ class ParallelOperation(_rt.View, spec=_op_parallel):
 
 
 def parallel(
-    allocate_vars: _t.Sequence[_rt.Operand],
-    allocator_vars: _t.Sequence[_rt.Operand],
-    private_vars: _t.Sequence[_rt.Operand],
-    reduction_vars: _t.Sequence[_rt.Operand],
+    allocate_vars: _t.Sequence[_ty.Operand],
+    allocator_vars: _t.Sequence[_ty.Operand],
+    private_vars: _t.Sequence[_ty.Operand],
+    reduction_vars: _t.Sequence[_ty.Operand],
     *,
-    region: _rt.Body,
-    if_expr: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    num_threads: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
-    private_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None = None,
+    region: _ty.Body,
+    if_expr: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    num_threads: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
+    private_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None = None,
     private_needs_barrier: _b.bool | _ir.Attribute | None = None,
-    proc_bind_kind: ClauseProcBindKind | _rt.AttributeOf[_t.Literal["omp.procbindkind"]] | None = None,
-    reduction_mod: ReductionModifier | _rt.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None = None,
-    reduction_byref: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None = None,
-    reduction_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    proc_bind_kind: ClauseProcBindKind | _ty.AttributeOf[_t.Literal["omp.procbindkind"]] | None = None,
+    reduction_mod: ReductionModifier | _ty.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None = None,
+    reduction_byref: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None = None,
+    reduction_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ParallelOperation:
@@ -3189,64 +3120,65 @@ class WsloopOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVa
 
     __slots__ = ()
     _op: _t.Literal["omp.wsloop"]
+    build: _ty.Once[_ty.Build[WsloopOperation], _ty.Needs[_AllocateVars, _t.Literal["allocate_vars"], _ty.Needs[_AllocatorVars, _t.Literal["allocator_vars"], _ty.Needs[_LinearVars, _t.Literal["linear_vars"], _ty.Needs[_LinearStepVars, _t.Literal["linear_step_vars"], _ty.Needs[_PrivateVars, _t.Literal["private_vars"], _ty.Needs[_ReductionVars, _t.Literal["reduction_vars"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WsloopOperationBuilder) -> None: ...
 
     def allocate_vars(
         self: WsloopOperationBuilder[_rt.Unset, _AllocatorVars, _LinearVars, _LinearStepVars, _PrivateVars, _ReductionVars, _Region],
-        allocate_vars: _t.Sequence[_rt.Operand],
+        allocate_vars: _t.Sequence[_ty.Operand],
     ) -> WsloopOperationBuilder[_rt.Set, _AllocatorVars, _LinearVars, _LinearStepVars, _PrivateVars, _ReductionVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("allocate_vars", allocate_vars)
 
     def allocator_vars(
         self: WsloopOperationBuilder[_AllocateVars, _rt.Unset, _LinearVars, _LinearStepVars, _PrivateVars, _ReductionVars, _Region],
-        allocator_vars: _t.Sequence[_rt.Operand],
+        allocator_vars: _t.Sequence[_ty.Operand],
     ) -> WsloopOperationBuilder[_AllocateVars, _rt.Set, _LinearVars, _LinearStepVars, _PrivateVars, _ReductionVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("allocator_vars", allocator_vars)
 
     def linear_vars(
         self: WsloopOperationBuilder[_AllocateVars, _AllocatorVars, _rt.Unset, _LinearStepVars, _PrivateVars, _ReductionVars, _Region],
-        linear_vars: _t.Sequence[_rt.Operand],
+        linear_vars: _t.Sequence[_ty.Operand],
     ) -> WsloopOperationBuilder[_AllocateVars, _AllocatorVars, _rt.Set, _LinearStepVars, _PrivateVars, _ReductionVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("linear_vars", linear_vars)
 
     def linear_step_vars(
         self: WsloopOperationBuilder[_AllocateVars, _AllocatorVars, _LinearVars, _rt.Unset, _PrivateVars, _ReductionVars, _Region],
-        linear_step_vars: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+        linear_step_vars: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
     ) -> WsloopOperationBuilder[_AllocateVars, _AllocatorVars, _LinearVars, _rt.Set, _PrivateVars, _ReductionVars, _Region]:
         """Required operand: a list, each 32-bit signless integer."""
         return self._set("linear_step_vars", linear_step_vars)
 
     def private_vars(
         self: WsloopOperationBuilder[_AllocateVars, _AllocatorVars, _LinearVars, _LinearStepVars, _rt.Unset, _ReductionVars, _Region],
-        private_vars: _t.Sequence[_rt.Operand],
+        private_vars: _t.Sequence[_ty.Operand],
     ) -> WsloopOperationBuilder[_AllocateVars, _AllocatorVars, _LinearVars, _LinearStepVars, _rt.Set, _ReductionVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("private_vars", private_vars)
 
     def reduction_vars(
         self: WsloopOperationBuilder[_AllocateVars, _AllocatorVars, _LinearVars, _LinearStepVars, _PrivateVars, _rt.Unset, _Region],
-        reduction_vars: _t.Sequence[_rt.Operand],
+        reduction_vars: _t.Sequence[_ty.Operand],
     ) -> WsloopOperationBuilder[_AllocateVars, _AllocatorVars, _LinearVars, _LinearStepVars, _PrivateVars, _rt.Set, _Region]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("reduction_vars", reduction_vars)
 
-    def schedule_chunk(self, schedule_chunk: _rt.Operand | None) -> _t.Self:
+    def schedule_chunk(self, schedule_chunk: _ty.Operand | None) -> _t.Self:
         """Optional operand: any type."""
         return self._set("schedule_chunk", schedule_chunk)
 
     def region(
         self: WsloopOperationBuilder[_AllocateVars, _AllocatorVars, _LinearVars, _LinearStepVars, _PrivateVars, _ReductionVars, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> WsloopOperationBuilder[_AllocateVars, _AllocatorVars, _LinearVars, _LinearStepVars, _PrivateVars, _ReductionVars, _rt.Set]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def linear_var_types(self, linear_var_types: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
+    def linear_var_types(self, linear_var_types: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: array attribute."""
         return self._set("linear_var_types", linear_var_types)
 
@@ -3254,11 +3186,11 @@ class WsloopOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVa
         """Optional attribute: unit attribute."""
         return self._set("nowait", nowait)
 
-    def order(self, order: ClauseOrderKind | _rt.AttributeOf[_t.Literal["omp.orderkind"]] | None) -> _t.Self:
+    def order(self, order: ClauseOrderKind | _ty.AttributeOf[_t.Literal["omp.orderkind"]] | None) -> _t.Self:
         """Optional attribute: OrderKind Clause."""
         return self._set("order", order)
 
-    def order_mod(self, order_mod: OrderModifier | _rt.AttributeOf[_t.Literal["omp.order_mod"]] | None) -> _t.Self:
+    def order_mod(self, order_mod: OrderModifier | _ty.AttributeOf[_t.Literal["omp.order_mod"]] | None) -> _t.Self:
         """Optional attribute: OpenMP Order Modifier."""
         return self._set("order_mod", order_mod)
 
@@ -3266,7 +3198,7 @@ class WsloopOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVa
         """Optional attribute: 64-bit signless integer attribute whose minimum value is 0."""
         return self._set("ordered", ordered)
 
-    def private_syms(self, private_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None) -> _t.Self:
+    def private_syms(self, private_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: symbol ref array attribute."""
         return self._set("private_syms", private_syms)
 
@@ -3276,29 +3208,29 @@ class WsloopOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVa
 
     def reduction_mod(
         self,
-        reduction_mod: ReductionModifier | _rt.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None,
+        reduction_mod: ReductionModifier | _ty.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None,
     ) -> _t.Self:
         """Optional attribute: reduction modifier."""
         return self._set("reduction_mod", reduction_mod)
 
-    def reduction_byref(self, reduction_byref: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None) -> _t.Self:
+    def reduction_byref(self, reduction_byref: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: i1 dense array attribute."""
         return self._set("reduction_byref", reduction_byref)
 
-    def reduction_syms(self, reduction_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None) -> _t.Self:
+    def reduction_syms(self, reduction_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: symbol ref array attribute."""
         return self._set("reduction_syms", reduction_syms)
 
     def schedule_kind(
         self,
-        schedule_kind: ClauseScheduleKind | _rt.AttributeOf[_t.Literal["omp.schedulekind"]] | None,
+        schedule_kind: ClauseScheduleKind | _ty.AttributeOf[_t.Literal["omp.schedulekind"]] | None,
     ) -> _t.Self:
         """Optional attribute: ScheduleKind Clause."""
         return self._set("schedule_kind", schedule_kind)
 
     def schedule_mod(
         self,
-        schedule_mod: ScheduleModifier | _rt.AttributeOf[_t.Literal["omp.sched_mod"]] | None,
+        schedule_mod: ScheduleModifier | _ty.AttributeOf[_t.Literal["omp.sched_mod"]] | None,
     ) -> _t.Self:
         """Optional attribute: OpenMP Schedule Modifier."""
         return self._set("schedule_mod", schedule_mod)
@@ -3306,13 +3238,6 @@ class WsloopOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVa
     def schedule_simd(self, schedule_simd: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("schedule_simd", schedule_simd)
-
-    def build(
-        self: WsloopOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WsloopOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WsloopOperation(_rt.View, spec=_op_wsloop):
@@ -3347,7 +3272,7 @@ class WsloopOperation(_rt.View, spec=_op_wsloop):
         return self._get("linear_vars")
 
     @_b.property
-    def linear_step_vars(self) -> _b.list[_ir.Value[_rt.IntegerKind]]:
+    def linear_step_vars(self) -> _b.list[_ir.Value[_ty.IntegerKind]]:
         """The operand: a list, each 32-bit signless integer."""
         return self._get("linear_step_vars")
 
@@ -3438,29 +3363,29 @@ class WsloopOperation(_rt.View, spec=_op_wsloop):
 
 
 def wsloop(
-    allocate_vars: _t.Sequence[_rt.Operand],
-    allocator_vars: _t.Sequence[_rt.Operand],
-    linear_vars: _t.Sequence[_rt.Operand],
-    linear_step_vars: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
-    private_vars: _t.Sequence[_rt.Operand],
-    reduction_vars: _t.Sequence[_rt.Operand],
+    allocate_vars: _t.Sequence[_ty.Operand],
+    allocator_vars: _t.Sequence[_ty.Operand],
+    linear_vars: _t.Sequence[_ty.Operand],
+    linear_step_vars: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I32Element] | _ty.Integer],
+    private_vars: _t.Sequence[_ty.Operand],
+    reduction_vars: _t.Sequence[_ty.Operand],
     *,
-    region: _rt.Body,
-    schedule_chunk: _rt.Operand | None = None,
-    linear_var_types: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None = None,
+    region: _ty.Body,
+    schedule_chunk: _ty.Operand | None = None,
+    linear_var_types: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None = None,
     nowait: _b.bool | _ir.Attribute | None = None,
-    order: ClauseOrderKind | _rt.AttributeOf[_t.Literal["omp.orderkind"]] | None = None,
-    order_mod: OrderModifier | _rt.AttributeOf[_t.Literal["omp.order_mod"]] | None = None,
+    order: ClauseOrderKind | _ty.AttributeOf[_t.Literal["omp.orderkind"]] | None = None,
+    order_mod: OrderModifier | _ty.AttributeOf[_t.Literal["omp.order_mod"]] | None = None,
     ordered: _b.int | _ir.Attribute | None = None,
-    private_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None = None,
+    private_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None = None,
     private_needs_barrier: _b.bool | _ir.Attribute | None = None,
-    reduction_mod: ReductionModifier | _rt.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None = None,
-    reduction_byref: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None = None,
-    reduction_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None = None,
-    schedule_kind: ClauseScheduleKind | _rt.AttributeOf[_t.Literal["omp.schedulekind"]] | None = None,
-    schedule_mod: ScheduleModifier | _rt.AttributeOf[_t.Literal["omp.sched_mod"]] | None = None,
+    reduction_mod: ReductionModifier | _ty.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None = None,
+    reduction_byref: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None = None,
+    reduction_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None = None,
+    schedule_kind: ClauseScheduleKind | _ty.AttributeOf[_t.Literal["omp.schedulekind"]] | None = None,
+    schedule_mod: ScheduleModifier | _ty.AttributeOf[_t.Literal["omp.sched_mod"]] | None = None,
     schedule_simd: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> WsloopOperation:
@@ -3524,41 +3449,42 @@ class SectionsOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _Allocator
 
     __slots__ = ()
     _op: _t.Literal["omp.sections"]
+    build: _ty.Once[_ty.Build[SectionsOperation], _ty.Needs[_AllocateVars, _t.Literal["allocate_vars"], _ty.Needs[_AllocatorVars, _t.Literal["allocator_vars"], _ty.Needs[_PrivateVars, _t.Literal["private_vars"], _ty.Needs[_ReductionVars, _t.Literal["reduction_vars"], _ty.Needs[_Region, _t.Literal["region"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SectionsOperationBuilder) -> None: ...
 
     def allocate_vars(
         self: SectionsOperationBuilder[_rt.Unset, _AllocatorVars, _PrivateVars, _ReductionVars, _Region],
-        allocate_vars: _t.Sequence[_rt.Operand],
+        allocate_vars: _t.Sequence[_ty.Operand],
     ) -> SectionsOperationBuilder[_rt.Set, _AllocatorVars, _PrivateVars, _ReductionVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("allocate_vars", allocate_vars)
 
     def allocator_vars(
         self: SectionsOperationBuilder[_AllocateVars, _rt.Unset, _PrivateVars, _ReductionVars, _Region],
-        allocator_vars: _t.Sequence[_rt.Operand],
+        allocator_vars: _t.Sequence[_ty.Operand],
     ) -> SectionsOperationBuilder[_AllocateVars, _rt.Set, _PrivateVars, _ReductionVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("allocator_vars", allocator_vars)
 
     def private_vars(
         self: SectionsOperationBuilder[_AllocateVars, _AllocatorVars, _rt.Unset, _ReductionVars, _Region],
-        private_vars: _t.Sequence[_rt.Operand],
+        private_vars: _t.Sequence[_ty.Operand],
     ) -> SectionsOperationBuilder[_AllocateVars, _AllocatorVars, _rt.Set, _ReductionVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("private_vars", private_vars)
 
     def reduction_vars(
         self: SectionsOperationBuilder[_AllocateVars, _AllocatorVars, _PrivateVars, _rt.Unset, _Region],
-        reduction_vars: _t.Sequence[_rt.Operand],
+        reduction_vars: _t.Sequence[_ty.Operand],
     ) -> SectionsOperationBuilder[_AllocateVars, _AllocatorVars, _PrivateVars, _rt.Set, _Region]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("reduction_vars", reduction_vars)
 
     def region(
         self: SectionsOperationBuilder[_AllocateVars, _AllocatorVars, _PrivateVars, _ReductionVars, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> SectionsOperationBuilder[_AllocateVars, _AllocatorVars, _PrivateVars, _ReductionVars, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
@@ -3567,7 +3493,7 @@ class SectionsOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _Allocator
         """Optional attribute: unit attribute."""
         return self._set("nowait", nowait)
 
-    def private_syms(self, private_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None) -> _t.Self:
+    def private_syms(self, private_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: symbol ref array attribute."""
         return self._set("private_syms", private_syms)
 
@@ -3577,25 +3503,18 @@ class SectionsOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _Allocator
 
     def reduction_mod(
         self,
-        reduction_mod: ReductionModifier | _rt.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None,
+        reduction_mod: ReductionModifier | _ty.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None,
     ) -> _t.Self:
         """Optional attribute: reduction modifier."""
         return self._set("reduction_mod", reduction_mod)
 
-    def reduction_byref(self, reduction_byref: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None) -> _t.Self:
+    def reduction_byref(self, reduction_byref: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: i1 dense array attribute."""
         return self._set("reduction_byref", reduction_byref)
 
-    def reduction_syms(self, reduction_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None) -> _t.Self:
+    def reduction_syms(self, reduction_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: symbol ref array attribute."""
         return self._set("reduction_syms", reduction_syms)
-
-    def build(
-        self: SectionsOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SectionsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SectionsOperation(_rt.View, spec=_op_sections):
@@ -3671,19 +3590,19 @@ class SectionsOperation(_rt.View, spec=_op_sections):
 
 
 def sections(
-    allocate_vars: _t.Sequence[_rt.Operand],
-    allocator_vars: _t.Sequence[_rt.Operand],
-    private_vars: _t.Sequence[_rt.Operand],
-    reduction_vars: _t.Sequence[_rt.Operand],
+    allocate_vars: _t.Sequence[_ty.Operand],
+    allocator_vars: _t.Sequence[_ty.Operand],
+    private_vars: _t.Sequence[_ty.Operand],
+    reduction_vars: _t.Sequence[_ty.Operand],
     *,
-    region: _rt.Body,
+    region: _ty.Body,
     nowait: _b.bool | _ir.Attribute | None = None,
-    private_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None = None,
+    private_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None = None,
     private_needs_barrier: _b.bool | _ir.Attribute | None = None,
-    reduction_mod: ReductionModifier | _rt.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None = None,
-    reduction_byref: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None = None,
-    reduction_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    reduction_mod: ReductionModifier | _ty.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None = None,
+    reduction_byref: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None = None,
+    reduction_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SectionsOperation:
@@ -3720,7 +3639,7 @@ _op_taskgroup = _rt.Spec(
     _rt.RegionField("region", terminator="omp.terminator"),
     _rt.AttributeField("task_reduction_byref", ("dense_array", "i1"), "optional"),
     _rt.AttributeField("task_reduction_syms", ("array", ("symbol",)), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="allocation_scope custom_verifier operand_segments",
     differs_on=(19,),
 )
 
@@ -3733,55 +3652,49 @@ class TaskgroupOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _Allocato
 
     __slots__ = ()
     _op: _t.Literal["omp.taskgroup"]
+    build: _ty.Once[_ty.Build[TaskgroupOperation], _ty.Needs[_AllocateVars, _t.Literal["allocate_vars"], _ty.Needs[_AllocatorVars, _t.Literal["allocator_vars"], _ty.Needs[_TaskReductionVars, _t.Literal["task_reduction_vars"], _ty.Needs[_Region, _t.Literal["region"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TaskgroupOperationBuilder) -> None: ...
 
     def allocate_vars(
         self: TaskgroupOperationBuilder[_rt.Unset, _AllocatorVars, _TaskReductionVars, _Region],
-        allocate_vars: _t.Sequence[_rt.Operand],
+        allocate_vars: _t.Sequence[_ty.Operand],
     ) -> TaskgroupOperationBuilder[_rt.Set, _AllocatorVars, _TaskReductionVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("allocate_vars", allocate_vars)
 
     def allocator_vars(
         self: TaskgroupOperationBuilder[_AllocateVars, _rt.Unset, _TaskReductionVars, _Region],
-        allocator_vars: _t.Sequence[_rt.Operand],
+        allocator_vars: _t.Sequence[_ty.Operand],
     ) -> TaskgroupOperationBuilder[_AllocateVars, _rt.Set, _TaskReductionVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("allocator_vars", allocator_vars)
 
     def task_reduction_vars(
         self: TaskgroupOperationBuilder[_AllocateVars, _AllocatorVars, _rt.Unset, _Region],
-        task_reduction_vars: _t.Sequence[_rt.Operand],
+        task_reduction_vars: _t.Sequence[_ty.Operand],
     ) -> TaskgroupOperationBuilder[_AllocateVars, _AllocatorVars, _rt.Set, _Region]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("task_reduction_vars", task_reduction_vars)
 
     def region(
         self: TaskgroupOperationBuilder[_AllocateVars, _AllocatorVars, _TaskReductionVars, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> TaskgroupOperationBuilder[_AllocateVars, _AllocatorVars, _TaskReductionVars, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def task_reduction_byref(
         self,
-        task_reduction_byref: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None,
+        task_reduction_byref: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: i1 dense array attribute."""
         return self._set("task_reduction_byref", task_reduction_byref)
 
-    def task_reduction_syms(self, task_reduction_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None) -> _t.Self:
+    def task_reduction_syms(self, task_reduction_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: symbol ref array attribute."""
         return self._set("task_reduction_syms", task_reduction_syms)
-
-    def build(
-        self: TaskgroupOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TaskgroupOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TaskgroupOperation(_rt.View, spec=_op_taskgroup):
@@ -3832,14 +3745,14 @@ class TaskgroupOperation(_rt.View, spec=_op_taskgroup):
 
 
 def taskgroup(
-    allocate_vars: _t.Sequence[_rt.Operand],
-    allocator_vars: _t.Sequence[_rt.Operand],
-    task_reduction_vars: _t.Sequence[_rt.Operand],
+    allocate_vars: _t.Sequence[_ty.Operand],
+    allocator_vars: _t.Sequence[_ty.Operand],
+    task_reduction_vars: _t.Sequence[_ty.Operand],
     *,
-    region: _rt.Body,
-    task_reduction_byref: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None = None,
-    task_reduction_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    region: _ty.Body,
+    task_reduction_byref: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None = None,
+    task_reduction_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TaskgroupOperation:
@@ -3878,23 +3791,17 @@ class UnrollHeuristicOperationBuilder(_rt.Builder, _t.Generic[_Applyee], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["omp.unroll_heuristic"]
+    build: _ty.Once[_ty.Build[UnrollHeuristicOperation], _ty.Needs[_Applyee, _t.Literal["applyee"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UnrollHeuristicOperationBuilder) -> None: ...
 
     def applyee(
         self: UnrollHeuristicOperationBuilder[_rt.Unset],
-        applyee: _rt.Operand[_rt.OtherKind],
+        applyee: _ty.Operand[_ty.OtherKind],
     ) -> UnrollHeuristicOperationBuilder[_rt.Set]:
         """Required operand: Type for representing a reference to a canonical loop."""
         return self._set("applyee", applyee)
-
-    def build(
-        self: UnrollHeuristicOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UnrollHeuristicOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class UnrollHeuristicOperation(_rt.View, spec=_op_unroll_heuristic):
@@ -3920,9 +3827,9 @@ class UnrollHeuristicOperation(_rt.View, spec=_op_unroll_heuristic):
 
 
 def unroll_heuristic(
-    applyee: _rt.Operand[_rt.OtherKind],
+    applyee: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> UnrollHeuristicOperation:
@@ -3956,20 +3863,21 @@ class TaskwaitOperationBuilder(_rt.Builder, _t.Generic[_DependVars], spec=_op_ta
 
     __slots__ = ()
     _op: _t.Literal["omp.taskwait"]
+    build: _ty.Once[_ty.Build[TaskwaitOperation], _ty.Needs[_DependVars, _t.Literal["depend_vars"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TaskwaitOperationBuilder) -> None: ...
 
     def depend_vars(
         self: TaskwaitOperationBuilder[_rt.Unset],
-        depend_vars: _t.Sequence[_rt.Operand],
+        depend_vars: _t.Sequence[_ty.Operand],
     ) -> TaskwaitOperationBuilder[_rt.Set]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("depend_vars", depend_vars)
 
     def depend_kinds(
         self,
-        depend_kinds: _t.Sequence[ClauseTaskDepend | _rt.AttributeOf[_t.Literal["omp.clause_task_depend"]]] | _ir.Attribute | None,
+        depend_kinds: _t.Sequence[ClauseTaskDepend | _ty.AttributeOf[_t.Literal["omp.clause_task_depend"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: depend clause in a target or task construct array."""
         return self._set("depend_kinds", depend_kinds)
@@ -3977,13 +3885,6 @@ class TaskwaitOperationBuilder(_rt.Builder, _t.Generic[_DependVars], spec=_op_ta
     def nowait(self, nowait: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("nowait", nowait)
-
-    def build(
-        self: TaskwaitOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TaskwaitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TaskwaitOperation(_rt.View, spec=_op_taskwait):
@@ -4019,11 +3920,11 @@ class TaskwaitOperation(_rt.View, spec=_op_taskwait):
 
 
 def taskwait(
-    depend_vars: _t.Sequence[_rt.Operand],
+    depend_vars: _t.Sequence[_ty.Operand],
     *,
-    depend_kinds: _t.Sequence[ClauseTaskDepend | _rt.AttributeOf[_t.Literal["omp.clause_task_depend"]]] | _ir.Attribute | None = None,
+    depend_kinds: _t.Sequence[ClauseTaskDepend | _ty.AttributeOf[_t.Literal["omp.clause_task_depend"]]] | _ir.Attribute | None = None,
     nowait: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TaskwaitOperation:
@@ -4064,35 +3965,36 @@ class TargetEnterDataOperationBuilder(_rt.Builder, _t.Generic[_DependVars, _MapV
 
     __slots__ = ()
     _op: _t.Literal["omp.target_enter_data"]
+    build: _ty.Once[_ty.Build[TargetEnterDataOperation], _ty.Needs[_DependVars, _t.Literal["depend_vars"], _ty.Needs[_MapVars, _t.Literal["map_vars"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TargetEnterDataOperationBuilder) -> None: ...
 
     def depend_vars(
         self: TargetEnterDataOperationBuilder[_rt.Unset, _MapVars],
-        depend_vars: _t.Sequence[_rt.Operand],
+        depend_vars: _t.Sequence[_ty.Operand],
     ) -> TargetEnterDataOperationBuilder[_rt.Set, _MapVars]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("depend_vars", depend_vars)
 
-    def device(self, device: _rt.Operand[_rt.IntegerKind] | None) -> _t.Self:
+    def device(self, device: _ty.Operand[_ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer."""
         return self._set("device", device)
 
-    def if_expr(self, if_expr: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_expr(self, if_expr: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_expr", if_expr)
 
     def map_vars(
         self: TargetEnterDataOperationBuilder[_DependVars, _rt.Unset],
-        map_vars: _t.Sequence[_rt.Operand],
+        map_vars: _t.Sequence[_ty.Operand],
     ) -> TargetEnterDataOperationBuilder[_DependVars, _rt.Set]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("map_vars", map_vars)
 
     def depend_kinds(
         self,
-        depend_kinds: _t.Sequence[ClauseTaskDepend | _rt.AttributeOf[_t.Literal["omp.clause_task_depend"]]] | _ir.Attribute | None,
+        depend_kinds: _t.Sequence[ClauseTaskDepend | _ty.AttributeOf[_t.Literal["omp.clause_task_depend"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: depend clause in a target or task construct array."""
         return self._set("depend_kinds", depend_kinds)
@@ -4100,13 +4002,6 @@ class TargetEnterDataOperationBuilder(_rt.Builder, _t.Generic[_DependVars, _MapV
     def nowait(self, nowait: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("nowait", nowait)
-
-    def build(
-        self: TargetEnterDataOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TargetEnterDataOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TargetEnterDataOperation(_rt.View, spec=_op_target_enter_data):
@@ -4131,12 +4026,12 @@ class TargetEnterDataOperation(_rt.View, spec=_op_target_enter_data):
         return self._get("depend_vars")
 
     @_b.property
-    def device(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def device(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: integer."""
         return self._get("device")
 
     @_b.property
-    def if_expr(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_expr(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_expr")
 
@@ -4157,14 +4052,14 @@ class TargetEnterDataOperation(_rt.View, spec=_op_target_enter_data):
 
 
 def target_enter_data(
-    depend_vars: _t.Sequence[_rt.Operand],
-    map_vars: _t.Sequence[_rt.Operand],
+    depend_vars: _t.Sequence[_ty.Operand],
+    map_vars: _t.Sequence[_ty.Operand],
     *,
-    device: _rt.Operand[_rt.IntegerKind] | None = None,
-    if_expr: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    depend_kinds: _t.Sequence[ClauseTaskDepend | _rt.AttributeOf[_t.Literal["omp.clause_task_depend"]]] | _ir.Attribute | None = None,
+    device: _ty.Operand[_ty.IntegerKind] | None = None,
+    if_expr: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    depend_kinds: _t.Sequence[ClauseTaskDepend | _ty.AttributeOf[_t.Literal["omp.clause_task_depend"]]] | _ir.Attribute | None = None,
     nowait: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TargetEnterDataOperation:
@@ -4208,35 +4103,36 @@ class TargetExitDataOperationBuilder(_rt.Builder, _t.Generic[_DependVars, _MapVa
 
     __slots__ = ()
     _op: _t.Literal["omp.target_exit_data"]
+    build: _ty.Once[_ty.Build[TargetExitDataOperation], _ty.Needs[_DependVars, _t.Literal["depend_vars"], _ty.Needs[_MapVars, _t.Literal["map_vars"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TargetExitDataOperationBuilder) -> None: ...
 
     def depend_vars(
         self: TargetExitDataOperationBuilder[_rt.Unset, _MapVars],
-        depend_vars: _t.Sequence[_rt.Operand],
+        depend_vars: _t.Sequence[_ty.Operand],
     ) -> TargetExitDataOperationBuilder[_rt.Set, _MapVars]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("depend_vars", depend_vars)
 
-    def device(self, device: _rt.Operand[_rt.IntegerKind] | None) -> _t.Self:
+    def device(self, device: _ty.Operand[_ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer."""
         return self._set("device", device)
 
-    def if_expr(self, if_expr: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_expr(self, if_expr: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_expr", if_expr)
 
     def map_vars(
         self: TargetExitDataOperationBuilder[_DependVars, _rt.Unset],
-        map_vars: _t.Sequence[_rt.Operand],
+        map_vars: _t.Sequence[_ty.Operand],
     ) -> TargetExitDataOperationBuilder[_DependVars, _rt.Set]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("map_vars", map_vars)
 
     def depend_kinds(
         self,
-        depend_kinds: _t.Sequence[ClauseTaskDepend | _rt.AttributeOf[_t.Literal["omp.clause_task_depend"]]] | _ir.Attribute | None,
+        depend_kinds: _t.Sequence[ClauseTaskDepend | _ty.AttributeOf[_t.Literal["omp.clause_task_depend"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: depend clause in a target or task construct array."""
         return self._set("depend_kinds", depend_kinds)
@@ -4244,13 +4140,6 @@ class TargetExitDataOperationBuilder(_rt.Builder, _t.Generic[_DependVars, _MapVa
     def nowait(self, nowait: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("nowait", nowait)
-
-    def build(
-        self: TargetExitDataOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TargetExitDataOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TargetExitDataOperation(_rt.View, spec=_op_target_exit_data):
@@ -4275,12 +4164,12 @@ class TargetExitDataOperation(_rt.View, spec=_op_target_exit_data):
         return self._get("depend_vars")
 
     @_b.property
-    def device(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def device(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: integer."""
         return self._get("device")
 
     @_b.property
-    def if_expr(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_expr(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_expr")
 
@@ -4301,14 +4190,14 @@ class TargetExitDataOperation(_rt.View, spec=_op_target_exit_data):
 
 
 def target_exit_data(
-    depend_vars: _t.Sequence[_rt.Operand],
-    map_vars: _t.Sequence[_rt.Operand],
+    depend_vars: _t.Sequence[_ty.Operand],
+    map_vars: _t.Sequence[_ty.Operand],
     *,
-    device: _rt.Operand[_rt.IntegerKind] | None = None,
-    if_expr: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    depend_kinds: _t.Sequence[ClauseTaskDepend | _rt.AttributeOf[_t.Literal["omp.clause_task_depend"]]] | _ir.Attribute | None = None,
+    device: _ty.Operand[_ty.IntegerKind] | None = None,
+    if_expr: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    depend_kinds: _t.Sequence[ClauseTaskDepend | _ty.AttributeOf[_t.Literal["omp.clause_task_depend"]]] | _ir.Attribute | None = None,
     nowait: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TargetExitDataOperation:
@@ -4352,35 +4241,36 @@ class TargetUpdateOperationBuilder(_rt.Builder, _t.Generic[_DependVars, _MapVars
 
     __slots__ = ()
     _op: _t.Literal["omp.target_update"]
+    build: _ty.Once[_ty.Build[TargetUpdateOperation], _ty.Needs[_DependVars, _t.Literal["depend_vars"], _ty.Needs[_MapVars, _t.Literal["map_vars"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TargetUpdateOperationBuilder) -> None: ...
 
     def depend_vars(
         self: TargetUpdateOperationBuilder[_rt.Unset, _MapVars],
-        depend_vars: _t.Sequence[_rt.Operand],
+        depend_vars: _t.Sequence[_ty.Operand],
     ) -> TargetUpdateOperationBuilder[_rt.Set, _MapVars]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("depend_vars", depend_vars)
 
-    def device(self, device: _rt.Operand[_rt.IntegerKind] | None) -> _t.Self:
+    def device(self, device: _ty.Operand[_ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer."""
         return self._set("device", device)
 
-    def if_expr(self, if_expr: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_expr(self, if_expr: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_expr", if_expr)
 
     def map_vars(
         self: TargetUpdateOperationBuilder[_DependVars, _rt.Unset],
-        map_vars: _t.Sequence[_rt.Operand],
+        map_vars: _t.Sequence[_ty.Operand],
     ) -> TargetUpdateOperationBuilder[_DependVars, _rt.Set]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("map_vars", map_vars)
 
     def depend_kinds(
         self,
-        depend_kinds: _t.Sequence[ClauseTaskDepend | _rt.AttributeOf[_t.Literal["omp.clause_task_depend"]]] | _ir.Attribute | None,
+        depend_kinds: _t.Sequence[ClauseTaskDepend | _ty.AttributeOf[_t.Literal["omp.clause_task_depend"]]] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: depend clause in a target or task construct array."""
         return self._set("depend_kinds", depend_kinds)
@@ -4388,13 +4278,6 @@ class TargetUpdateOperationBuilder(_rt.Builder, _t.Generic[_DependVars, _MapVars
     def nowait(self, nowait: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("nowait", nowait)
-
-    def build(
-        self: TargetUpdateOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TargetUpdateOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TargetUpdateOperation(_rt.View, spec=_op_target_update):
@@ -4419,12 +4302,12 @@ class TargetUpdateOperation(_rt.View, spec=_op_target_update):
         return self._get("depend_vars")
 
     @_b.property
-    def device(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def device(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: integer."""
         return self._get("device")
 
     @_b.property
-    def if_expr(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_expr(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_expr")
 
@@ -4445,14 +4328,14 @@ class TargetUpdateOperation(_rt.View, spec=_op_target_update):
 
 
 def target_update(
-    depend_vars: _t.Sequence[_rt.Operand],
-    map_vars: _t.Sequence[_rt.Operand],
+    depend_vars: _t.Sequence[_ty.Operand],
+    map_vars: _t.Sequence[_ty.Operand],
     *,
-    device: _rt.Operand[_rt.IntegerKind] | None = None,
-    if_expr: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    depend_kinds: _t.Sequence[ClauseTaskDepend | _rt.AttributeOf[_t.Literal["omp.clause_task_depend"]]] | _ir.Attribute | None = None,
+    device: _ty.Operand[_ty.IntegerKind] | None = None,
+    if_expr: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    depend_kinds: _t.Sequence[ClauseTaskDepend | _ty.AttributeOf[_t.Literal["omp.clause_task_depend"]]] | _ir.Attribute | None = None,
     nowait: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TargetUpdateOperation:
@@ -4479,6 +4362,7 @@ _op_target_freemem = _rt.Spec(
     "omp.target_freemem",
     _rt.OperandField("device", _is_integer),
     _rt.OperandField("heapref", _is_type_64_bit_signless_integer),
+    traits="frees frees:device frees:heapref",
     differs_on=(19,),
 )
 
@@ -4491,30 +4375,24 @@ class TargetFreeMemOperationBuilder(_rt.Builder, _t.Generic[_Device, _Heapref], 
 
     __slots__ = ()
     _op: _t.Literal["omp.target_freemem"]
+    build: _ty.Once[_ty.Build[TargetFreeMemOperation], _ty.Needs[_Device, _t.Literal["device"], _ty.Needs[_Heapref, _t.Literal["heapref"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TargetFreeMemOperationBuilder) -> None: ...
 
     def device(
         self: TargetFreeMemOperationBuilder[_rt.Unset, _Heapref],
-        device: _rt.Operand[_rt.IntegerKind],
+        device: _ty.Operand[_ty.IntegerKind],
     ) -> TargetFreeMemOperationBuilder[_rt.Set, _Heapref]:
         """Required operand: integer."""
         return self._set("device", device)
 
     def heapref(
         self: TargetFreeMemOperationBuilder[_Device, _rt.Unset],
-        heapref: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        heapref: _ty.Source[IntegerOfI64] | _ty.Integer,
     ) -> TargetFreeMemOperationBuilder[_Device, _rt.Set]:
         """Required operand: 64-bit signless integer."""
         return self._set("heapref", heapref)
-
-    def build(
-        self: TargetFreeMemOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TargetFreeMemOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TargetFreeMemOperation(_rt.View, spec=_op_target_freemem):
@@ -4534,21 +4412,21 @@ class TargetFreeMemOperation(_rt.View, spec=_op_target_freemem):
         return self._to_builder()
 
     @_b.property
-    def device(self) -> _ir.Value[_rt.IntegerKind]:
+    def device(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: integer."""
         return self._get("device")
 
     @_b.property
-    def heapref(self) -> _ir.Value[_rt.IntegerKind]:
+    def heapref(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 64-bit signless integer."""
         return self._get("heapref")
 
 
 def target_freemem(
-    device: _rt.Operand[_rt.IntegerKind],
-    heapref: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    device: _ty.Operand[_ty.IntegerKind],
+    heapref: _ty.Source[IntegerOfI64] | _ty.Integer,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TargetFreeMemOperation:
@@ -4588,52 +4466,46 @@ class TargetDataOperationBuilder(_rt.Builder, _t.Generic[_MapVars, _UseDeviceAdd
 
     __slots__ = ()
     _op: _t.Literal["omp.target_data"]
+    build: _ty.Once[_ty.Build[TargetDataOperation], _ty.Needs[_MapVars, _t.Literal["map_vars"], _ty.Needs[_UseDeviceAddrVars, _t.Literal["use_device_addr_vars"], _ty.Needs[_UseDevicePtrVars, _t.Literal["use_device_ptr_vars"], _ty.Needs[_Region, _t.Literal["region"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TargetDataOperationBuilder) -> None: ...
 
-    def device(self, device: _rt.Operand[_rt.IntegerKind] | None) -> _t.Self:
+    def device(self, device: _ty.Operand[_ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer."""
         return self._set("device", device)
 
-    def if_expr(self, if_expr: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_expr(self, if_expr: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_expr", if_expr)
 
     def map_vars(
         self: TargetDataOperationBuilder[_rt.Unset, _UseDeviceAddrVars, _UseDevicePtrVars, _Region],
-        map_vars: _t.Sequence[_rt.Operand],
+        map_vars: _t.Sequence[_ty.Operand],
     ) -> TargetDataOperationBuilder[_rt.Set, _UseDeviceAddrVars, _UseDevicePtrVars, _Region]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("map_vars", map_vars)
 
     def use_device_addr_vars(
         self: TargetDataOperationBuilder[_MapVars, _rt.Unset, _UseDevicePtrVars, _Region],
-        use_device_addr_vars: _t.Sequence[_rt.Operand],
+        use_device_addr_vars: _t.Sequence[_ty.Operand],
     ) -> TargetDataOperationBuilder[_MapVars, _rt.Set, _UseDevicePtrVars, _Region]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("use_device_addr_vars", use_device_addr_vars)
 
     def use_device_ptr_vars(
         self: TargetDataOperationBuilder[_MapVars, _UseDeviceAddrVars, _rt.Unset, _Region],
-        use_device_ptr_vars: _t.Sequence[_rt.Operand],
+        use_device_ptr_vars: _t.Sequence[_ty.Operand],
     ) -> TargetDataOperationBuilder[_MapVars, _UseDeviceAddrVars, _rt.Set, _Region]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("use_device_ptr_vars", use_device_ptr_vars)
 
     def region(
         self: TargetDataOperationBuilder[_MapVars, _UseDeviceAddrVars, _UseDevicePtrVars, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> TargetDataOperationBuilder[_MapVars, _UseDeviceAddrVars, _UseDevicePtrVars, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
-
-    def build(
-        self: TargetDataOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TargetDataOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TargetDataOperation(_rt.View, spec=_op_target_data):
@@ -4653,12 +4525,12 @@ class TargetDataOperation(_rt.View, spec=_op_target_data):
         return self._to_builder()
 
     @_b.property
-    def device(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def device(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: integer."""
         return self._get("device")
 
     @_b.property
-    def if_expr(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_expr(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_expr")
 
@@ -4684,14 +4556,14 @@ class TargetDataOperation(_rt.View, spec=_op_target_data):
 
 
 def target_data(
-    map_vars: _t.Sequence[_rt.Operand],
-    use_device_addr_vars: _t.Sequence[_rt.Operand],
-    use_device_ptr_vars: _t.Sequence[_rt.Operand],
+    map_vars: _t.Sequence[_ty.Operand],
+    use_device_addr_vars: _t.Sequence[_ty.Operand],
+    use_device_ptr_vars: _t.Sequence[_ty.Operand],
     *,
-    region: _rt.Body,
-    device: _rt.Operand[_rt.IntegerKind] | None = None,
-    if_expr: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    attributes: _rt.Attributes | None = None,
+    region: _ty.Body,
+    device: _ty.Operand[_ty.IntegerKind] | None = None,
+    if_expr: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TargetDataOperation:
@@ -4724,7 +4596,7 @@ _op_target_allocmem = _rt.Spec(
     _rt.AttributeField("in_type", ("type",)),
     _rt.AttributeField("uniq_name", ("string",), "optional"),
     _rt.AttributeField("bindc_name", ("string",), "optional"),
-    traits="custom_verifier operand_segments",
+    traits="allocates custom_verifier operand_segments",
     differs_on=(19,),
 )
 
@@ -4737,62 +4609,56 @@ class TargetAllocMemOperationBuilder(_rt.Builder, _t.Generic[_Result, _Device, _
 
     __slots__ = ()
     _op: _t.Literal["omp.target_allocmem"]
+    build: _ty.Once[_ty.Build[TargetAllocMemOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Device, _t.Literal["device"], _ty.Needs[_Typeparams, _t.Literal["typeparams"], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_InType, _t.Literal["in_type"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TargetAllocMemOperationBuilder) -> None: ...
 
     def result(
         self: TargetAllocMemOperationBuilder[_rt.Unset, _Device, _Typeparams, _Shape, _InType],
-        result: _rt.TypeLike,
+        result: _ty.TypeLike,
     ) -> TargetAllocMemOperationBuilder[_rt.Set, _Device, _Typeparams, _Shape, _InType]:
         """Required result: 64-bit signless integer."""
         return self._set("result", result)
 
     def device(
         self: TargetAllocMemOperationBuilder[_Result, _rt.Unset, _Typeparams, _Shape, _InType],
-        device: _rt.Operand[_rt.IntegerKind],
+        device: _ty.Operand[_ty.IntegerKind],
     ) -> TargetAllocMemOperationBuilder[_Result, _rt.Set, _Typeparams, _Shape, _InType]:
         """Required operand: integer."""
         return self._set("device", device)
 
     def typeparams(
         self: TargetAllocMemOperationBuilder[_Result, _Device, _rt.Unset, _Shape, _InType],
-        typeparams: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        typeparams: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> TargetAllocMemOperationBuilder[_Result, _Device, _rt.Set, _Shape, _InType]:
         """Required operand: a list, each integer or index."""
         return self._set("typeparams", typeparams)
 
     def shape(
         self: TargetAllocMemOperationBuilder[_Result, _Device, _Typeparams, _rt.Unset, _InType],
-        shape: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        shape: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> TargetAllocMemOperationBuilder[_Result, _Device, _Typeparams, _rt.Set, _InType]:
         """Required operand: a list, each integer or index."""
         return self._set("shape", shape)
 
     def in_type(
         self: TargetAllocMemOperationBuilder[_Result, _Device, _Typeparams, _Shape, _rt.Unset],
-        in_type: _rt.TypeLike | _ir.Attribute,
+        in_type: _ty.TypeLike | _ir.Attribute,
     ) -> TargetAllocMemOperationBuilder[_Result, _Device, _Typeparams, _Shape, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("in_type", in_type)
 
-    def uniq_name(self, uniq_name: _rt.StringLike | None) -> _t.Self:
+    def uniq_name(self, uniq_name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("uniq_name", uniq_name)
 
-    def bindc_name(self, bindc_name: _rt.StringLike | None) -> _t.Self:
+    def bindc_name(self, bindc_name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("bindc_name", bindc_name)
 
-    def build(
-        self: TargetAllocMemOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TargetAllocMemOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class TargetAllocMemOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_target_allocmem):
+class TargetAllocMemOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_target_allocmem):
     """The view of one `omp.target_allocmem` op.
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#omptarget_allocmem-omptargetallocmemop
@@ -4809,7 +4675,7 @@ class TargetAllocMemOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_target_al
         return self._to_builder()
 
     @_b.property
-    def device(self) -> _ir.Value[_rt.IntegerKind]:
+    def device(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: integer."""
         return self._get("device")
 
@@ -4824,7 +4690,7 @@ class TargetAllocMemOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_target_al
         return self._get("shape")
 
     @_b.property
-    def in_type(self) -> _ir.Type:
+    def in_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("in_type")
 
@@ -4840,18 +4706,18 @@ class TargetAllocMemOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_target_al
 
 
 def target_allocmem(
-    device: _rt.Operand[_rt.IntegerKind],
-    typeparams: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    shape: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    in_type: _rt.TypeLike | _ir.Attribute,
-    result: _rt.TypeLike,
+    device: _ty.Operand[_ty.IntegerKind],
+    typeparams: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    shape: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    in_type: _ty.TypeLike | _ir.Attribute,
+    result: _ty.TypeLike,
     *,
-    uniq_name: _rt.StringLike | None = None,
-    bindc_name: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    uniq_name: _ty.StringLike | None = None,
+    bindc_name: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `omp.target_allocmem`.
 
     Args:
@@ -4889,20 +4755,21 @@ class OrderedOperationBuilder(_rt.Builder, _t.Generic[_DoacrossDependVars], spec
 
     __slots__ = ()
     _op: _t.Literal["omp.ordered"]
+    build: _ty.Once[_ty.Build[OrderedOperation], _ty.Needs[_DoacrossDependVars, _t.Literal["doacross_depend_vars"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: OrderedOperationBuilder) -> None: ...
 
     def doacross_depend_vars(
         self: OrderedOperationBuilder[_rt.Unset],
-        doacross_depend_vars: _t.Sequence[_rt.Operand],
+        doacross_depend_vars: _t.Sequence[_ty.Operand],
     ) -> OrderedOperationBuilder[_rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("doacross_depend_vars", doacross_depend_vars)
 
     def doacross_depend_type(
         self,
-        doacross_depend_type: ClauseDepend | _rt.AttributeOf[_t.Literal["omp.clause_depend"]] | None,
+        doacross_depend_type: ClauseDepend | _ty.AttributeOf[_t.Literal["omp.clause_depend"]] | None,
     ) -> _t.Self:
         """Optional attribute: depend clause."""
         return self._set("doacross_depend_type", doacross_depend_type)
@@ -4910,13 +4777,6 @@ class OrderedOperationBuilder(_rt.Builder, _t.Generic[_DoacrossDependVars], spec
     def doacross_num_loops(self, doacross_num_loops: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 64-bit signless integer attribute whose minimum value is 0."""
         return self._set("doacross_num_loops", doacross_num_loops)
-
-    def build(
-        self: OrderedOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> OrderedOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class OrderedOperation(_rt.View, spec=_op_ordered):
@@ -4952,11 +4812,11 @@ class OrderedOperation(_rt.View, spec=_op_ordered):
 
 
 def ordered(
-    doacross_depend_vars: _t.Sequence[_rt.Operand],
+    doacross_depend_vars: _t.Sequence[_ty.Operand],
     *,
-    doacross_depend_type: ClauseDepend | _rt.AttributeOf[_t.Literal["omp.clause_depend"]] | None = None,
+    doacross_depend_type: ClauseDepend | _ty.AttributeOf[_t.Literal["omp.clause_depend"]] | None = None,
     doacross_num_loops: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> OrderedOperation:
@@ -4991,24 +4851,18 @@ class MaskedOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_masked):
 
     __slots__ = ()
     _op: _t.Literal["omp.masked"]
+    build: _ty.Once[_ty.Build[MaskedOperation], _ty.Needs[_Region, _t.Literal["region"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaskedOperationBuilder) -> None: ...
 
-    def filtered_thread_id(self, filtered_thread_id: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def filtered_thread_id(self, filtered_thread_id: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("filtered_thread_id", filtered_thread_id)
 
-    def region(self: MaskedOperationBuilder[_rt.Unset], region: _rt.Body) -> MaskedOperationBuilder[_rt.Set]:
+    def region(self: MaskedOperationBuilder[_rt.Unset], region: _ty.Body) -> MaskedOperationBuilder[_rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
-
-    def build(
-        self: MaskedOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MaskedOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MaskedOperation(_rt.View, spec=_op_masked):
@@ -5040,9 +4894,9 @@ class MaskedOperation(_rt.View, spec=_op_masked):
 
 def masked(
     *,
-    region: _rt.Body,
-    filtered_thread_id: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    region: _ty.Body,
+    filtered_thread_id: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MaskedOperation:
@@ -5080,37 +4934,31 @@ class TileOperationBuilder(_rt.Builder, _t.Generic[_Generatees, _Applyees, _Size
 
     __slots__ = ()
     _op: _t.Literal["omp.tile"]
+    build: _ty.Once[_ty.Build[TileOperation], _ty.Needs[_Generatees, _t.Literal["generatees"], _ty.Needs[_Applyees, _t.Literal["applyees"], _ty.Needs[_Sizes, _t.Literal["sizes"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileOperationBuilder) -> None: ...
 
     def generatees(
         self: TileOperationBuilder[_rt.Unset, _Applyees, _Sizes],
-        generatees: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        generatees: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> TileOperationBuilder[_rt.Set, _Applyees, _Sizes]:
         """Required operand: a list, each Type for representing a reference to a canonical loop."""
         return self._set("generatees", generatees)
 
     def applyees(
         self: TileOperationBuilder[_Generatees, _rt.Unset, _Sizes],
-        applyees: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        applyees: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> TileOperationBuilder[_Generatees, _rt.Set, _Sizes]:
         """Required operand: a list, each Type for representing a reference to a canonical loop."""
         return self._set("applyees", applyees)
 
     def sizes(
         self: TileOperationBuilder[_Generatees, _Applyees, _rt.Unset],
-        sizes: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        sizes: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> TileOperationBuilder[_Generatees, _Applyees, _rt.Set]:
         """Required operand: a list, each integer or index."""
         return self._set("sizes", sizes)
-
-    def build(
-        self: TileOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TileOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TileOperation(_rt.View, spec=_op_tile):
@@ -5146,11 +4994,11 @@ class TileOperation(_rt.View, spec=_op_tile):
 
 
 def tile(
-    generatees: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    applyees: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    sizes: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+    generatees: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    applyees: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    sizes: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TileOperation:
@@ -5187,27 +5035,21 @@ class CancelOperationBuilder(_rt.Builder, _t.Generic[_CancelDirective], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["omp.cancel"]
+    build: _ty.Once[_ty.Build[CancelOperation], _ty.Needs[_CancelDirective, _t.Literal["cancel_directive"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CancelOperationBuilder) -> None: ...
 
-    def if_expr(self, if_expr: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None) -> _t.Self:
+    def if_expr(self, if_expr: _ty.Source[IntegerOfI1] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 1-bit signless integer."""
         return self._set("if_expr", if_expr)
 
     def cancel_directive(
         self: CancelOperationBuilder[_rt.Unset],
-        cancel_directive: ClauseCancellationConstructType | _rt.AttributeOf[_t.Literal["omp.cancellationconstructtype"]],
+        cancel_directive: ClauseCancellationConstructType | _ty.AttributeOf[_t.Literal["omp.cancellationconstructtype"]],
     ) -> CancelOperationBuilder[_rt.Set]:
         """Required attribute: CancellationConstructType Clause."""
         return self._set("cancel_directive", cancel_directive)
-
-    def build(
-        self: CancelOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CancelOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CancelOperation(_rt.View, spec=_op_cancel):
@@ -5227,7 +5069,7 @@ class CancelOperation(_rt.View, spec=_op_cancel):
         return self._to_builder()
 
     @_b.property
-    def if_expr(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def if_expr(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 1-bit signless integer."""
         return self._get("if_expr")
 
@@ -5238,10 +5080,10 @@ class CancelOperation(_rt.View, spec=_op_cancel):
 
 
 def cancel(
-    cancel_directive: ClauseCancellationConstructType | _rt.AttributeOf[_t.Literal["omp.cancellationconstructtype"]],
+    cancel_directive: ClauseCancellationConstructType | _ty.AttributeOf[_t.Literal["omp.cancellationconstructtype"]],
     *,
-    if_expr: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer | None = None,
-    attributes: _rt.Attributes | None = None,
+    if_expr: _ty.Source[IntegerOfI1] | _ty.Integer | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CancelOperation:
@@ -5264,7 +5106,7 @@ _op_scan = _rt.Spec(
     "omp.scan",
     _rt.OperandField("inclusive_vars", _is_any_type, "variadic"),
     _rt.OperandField("exclusive_vars", _is_any_type, "variadic"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier operand_segments writes",
     differs_on=(19,),
 )
 
@@ -5277,30 +5119,24 @@ class ScanOperationBuilder(_rt.Builder, _t.Generic[_InclusiveVars, _ExclusiveVar
 
     __slots__ = ()
     _op: _t.Literal["omp.scan"]
+    build: _ty.Once[_ty.Build[ScanOperation], _ty.Needs[_InclusiveVars, _t.Literal["inclusive_vars"], _ty.Needs[_ExclusiveVars, _t.Literal["exclusive_vars"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScanOperationBuilder) -> None: ...
 
     def inclusive_vars(
         self: ScanOperationBuilder[_rt.Unset, _ExclusiveVars],
-        inclusive_vars: _t.Sequence[_rt.Operand],
+        inclusive_vars: _t.Sequence[_ty.Operand],
     ) -> ScanOperationBuilder[_rt.Set, _ExclusiveVars]:
         """Required operand: a list, each any type."""
         return self._set("inclusive_vars", inclusive_vars)
 
     def exclusive_vars(
         self: ScanOperationBuilder[_InclusiveVars, _rt.Unset],
-        exclusive_vars: _t.Sequence[_rt.Operand],
+        exclusive_vars: _t.Sequence[_ty.Operand],
     ) -> ScanOperationBuilder[_InclusiveVars, _rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("exclusive_vars", exclusive_vars)
-
-    def build(
-        self: ScanOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScanOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ScanOperation(_rt.View, spec=_op_scan):
@@ -5331,10 +5167,10 @@ class ScanOperation(_rt.View, spec=_op_scan):
 
 
 def scan(
-    inclusive_vars: _t.Sequence[_rt.Operand],
-    exclusive_vars: _t.Sequence[_rt.Operand],
+    inclusive_vars: _t.Sequence[_ty.Operand],
+    exclusive_vars: _t.Sequence[_ty.Operand],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ScanOperation:
@@ -5374,34 +5210,35 @@ class LoopNestOperationBuilder(_rt.Builder, _t.Generic[_LoopLowerBounds, _LoopUp
 
     __slots__ = ()
     _op: _t.Literal["omp.loop_nest"]
+    build: _ty.Once[_ty.Build[LoopNestOperation], _ty.Needs[_LoopLowerBounds, _t.Literal["loop_lower_bounds"], _ty.Needs[_LoopUpperBounds, _t.Literal["loop_upper_bounds"], _ty.Needs[_LoopSteps, _t.Literal["loop_steps"], _ty.Needs[_Region, _t.Literal["region"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopNestOperationBuilder) -> None: ...
 
     def loop_lower_bounds(
         self: LoopNestOperationBuilder[_rt.Unset, _LoopUpperBounds, _LoopSteps, _Region],
-        loop_lower_bounds: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        loop_lower_bounds: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> LoopNestOperationBuilder[_rt.Set, _LoopUpperBounds, _LoopSteps, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("loop_lower_bounds", loop_lower_bounds)
 
     def loop_upper_bounds(
         self: LoopNestOperationBuilder[_LoopLowerBounds, _rt.Unset, _LoopSteps, _Region],
-        loop_upper_bounds: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        loop_upper_bounds: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> LoopNestOperationBuilder[_LoopLowerBounds, _rt.Set, _LoopSteps, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("loop_upper_bounds", loop_upper_bounds)
 
     def loop_steps(
         self: LoopNestOperationBuilder[_LoopLowerBounds, _LoopUpperBounds, _rt.Unset, _Region],
-        loop_steps: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+        loop_steps: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     ) -> LoopNestOperationBuilder[_LoopLowerBounds, _LoopUpperBounds, _rt.Set, _Region]:
         """Required operand: a list, each integer or index."""
         return self._set("loop_steps", loop_steps)
 
     def region(
         self: LoopNestOperationBuilder[_LoopLowerBounds, _LoopUpperBounds, _LoopSteps, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> LoopNestOperationBuilder[_LoopLowerBounds, _LoopUpperBounds, _LoopSteps, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `omp.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
@@ -5414,16 +5251,9 @@ class LoopNestOperationBuilder(_rt.Builder, _t.Generic[_LoopLowerBounds, _LoopUp
         """Optional attribute: unit attribute."""
         return self._set("loop_inclusive", loop_inclusive)
 
-    def tile_sizes(self, tile_sizes: _rt.IntList | None) -> _t.Self:
+    def tile_sizes(self, tile_sizes: _ty.IntList | None) -> _t.Self:
         """Optional attribute: i64 dense array attribute."""
         return self._set("tile_sizes", tile_sizes)
-
-    def build(
-        self: LoopNestOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LoopNestOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LoopNestOperation(_rt.View, spec=_op_loop_nest):
@@ -5479,15 +5309,15 @@ class LoopNestOperation(_rt.View, spec=_op_loop_nest):
 
 
 def loop_nest(
-    loop_lower_bounds: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    loop_upper_bounds: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
-    loop_steps: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.IntegerKind]],
+    loop_lower_bounds: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    loop_upper_bounds: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
+    loop_steps: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.IntegerKind]],
     *,
-    region: _rt.Body,
+    region: _ty.Body,
     collapse_num_loops: _b.int | _ir.Attribute | None = None,
     loop_inclusive: _b.bool | _ir.Attribute | None = None,
-    tile_sizes: _rt.IntList | None = None,
-    attributes: _rt.Attributes | None = None,
+    tile_sizes: _ty.IntList | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> LoopNestOperation:
@@ -5532,47 +5362,41 @@ class MapBoundsOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_map_b
 
     __slots__ = ()
     _op: _t.Literal["omp.map.bounds"]
+    build: _ty.Once[_ty.Build[MapBoundsOperation], _ty.Needs[_Result, _t.Literal["result"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MapBoundsOperationBuilder) -> None: ...
 
     def result(
         self: MapBoundsOperationBuilder[_rt.Unset],
-        result: _rt.TypeOf[_t.Literal["omp.map_bounds_ty"]],
+        result: _ty.TypeOf[_t.Literal["omp.map_bounds_ty"]],
     ) -> MapBoundsOperationBuilder[_rt.Set]:
         """Required result: Type for representing omp map clause bounds information."""
         return self._set("result", result)
 
-    def lower_bound(self, lower_bound: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def lower_bound(self, lower_bound: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("lower_bound", lower_bound)
 
-    def upper_bound(self, upper_bound: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def upper_bound(self, upper_bound: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("upper_bound", upper_bound)
 
-    def extent(self, extent: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def extent(self, extent: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("extent", extent)
 
-    def stride(self, stride: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def stride(self, stride: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("stride", stride)
 
-    def start_idx(self, start_idx: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def start_idx(self, start_idx: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
         return self._set("start_idx", start_idx)
 
     def stride_in_bytes(self, stride_in_bytes: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
         return self._set("stride_in_bytes", stride_in_bytes)
-
-    def build(
-        self: MapBoundsOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MapBoundsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MapBoundsOperation(_rt.ValueView, spec=_op_map_bounds):
@@ -5623,15 +5447,15 @@ class MapBoundsOperation(_rt.ValueView, spec=_op_map_bounds):
 
 
 def map_bounds(
-    result: _rt.TypeOf[_t.Literal["omp.map_bounds_ty"]],
+    result: _ty.TypeOf[_t.Literal["omp.map_bounds_ty"]],
     *,
-    lower_bound: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
-    upper_bound: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
-    extent: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
-    stride: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
-    start_idx: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
+    lower_bound: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
+    upper_bound: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
+    extent: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
+    stride: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
+    start_idx: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
     stride_in_bytes: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -5671,23 +5495,17 @@ class DeclareMapperInfoOperationBuilder(_rt.Builder, _t.Generic[_MapVars], spec=
 
     __slots__ = ()
     _op: _t.Literal["omp.declare_mapper.info"]
+    build: _ty.Once[_ty.Build[DeclareMapperInfoOperation], _ty.Needs[_MapVars, _t.Literal["map_vars"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeclareMapperInfoOperationBuilder) -> None: ...
 
     def map_vars(
         self: DeclareMapperInfoOperationBuilder[_rt.Unset],
-        map_vars: _t.Sequence[_rt.Operand],
+        map_vars: _t.Sequence[_ty.Operand],
     ) -> DeclareMapperInfoOperationBuilder[_rt.Set]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("map_vars", map_vars)
-
-    def build(
-        self: DeclareMapperInfoOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DeclareMapperInfoOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DeclareMapperInfoOperation(_rt.View, spec=_op_declare_mapper_info):
@@ -5713,9 +5531,9 @@ class DeclareMapperInfoOperation(_rt.View, spec=_op_declare_mapper_info):
 
 
 def declare_mapper_info(
-    map_vars: _t.Sequence[_rt.Operand],
+    map_vars: _t.Sequence[_ty.Operand],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DeclareMapperInfoOperation:
@@ -5759,36 +5577,37 @@ class LoopOperationBuilder(_rt.Builder, _t.Generic[_PrivateVars, _ReductionVars,
 
     __slots__ = ()
     _op: _t.Literal["omp.loop"]
+    build: _ty.Once[_ty.Build[LoopOperation], _ty.Needs[_PrivateVars, _t.Literal["private_vars"], _ty.Needs[_ReductionVars, _t.Literal["reduction_vars"], _ty.Needs[_Region, _t.Literal["region"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopOperationBuilder) -> None: ...
 
     def private_vars(
         self: LoopOperationBuilder[_rt.Unset, _ReductionVars, _Region],
-        private_vars: _t.Sequence[_rt.Operand],
+        private_vars: _t.Sequence[_ty.Operand],
     ) -> LoopOperationBuilder[_rt.Set, _ReductionVars, _Region]:
         """Required operand: a list, each any type."""
         return self._set("private_vars", private_vars)
 
     def reduction_vars(
         self: LoopOperationBuilder[_PrivateVars, _rt.Unset, _Region],
-        reduction_vars: _t.Sequence[_rt.Operand],
+        reduction_vars: _t.Sequence[_ty.Operand],
     ) -> LoopOperationBuilder[_PrivateVars, _rt.Set, _Region]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("reduction_vars", reduction_vars)
 
     def region(
         self: LoopOperationBuilder[_PrivateVars, _ReductionVars, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> LoopOperationBuilder[_PrivateVars, _ReductionVars, _rt.Set]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def bind_kind(self, bind_kind: ClauseBindKind | _rt.AttributeOf[_t.Literal["omp.bindkind"]] | None) -> _t.Self:
+    def bind_kind(self, bind_kind: ClauseBindKind | _ty.AttributeOf[_t.Literal["omp.bindkind"]] | None) -> _t.Self:
         """Optional attribute: BindKind Clause."""
         return self._set("bind_kind", bind_kind)
 
-    def private_syms(self, private_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None) -> _t.Self:
+    def private_syms(self, private_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: symbol ref array attribute."""
         return self._set("private_syms", private_syms)
 
@@ -5796,35 +5615,28 @@ class LoopOperationBuilder(_rt.Builder, _t.Generic[_PrivateVars, _ReductionVars,
         """Optional attribute: unit attribute."""
         return self._set("private_needs_barrier", private_needs_barrier)
 
-    def order(self, order: ClauseOrderKind | _rt.AttributeOf[_t.Literal["omp.orderkind"]] | None) -> _t.Self:
+    def order(self, order: ClauseOrderKind | _ty.AttributeOf[_t.Literal["omp.orderkind"]] | None) -> _t.Self:
         """Optional attribute: OrderKind Clause."""
         return self._set("order", order)
 
-    def order_mod(self, order_mod: OrderModifier | _rt.AttributeOf[_t.Literal["omp.order_mod"]] | None) -> _t.Self:
+    def order_mod(self, order_mod: OrderModifier | _ty.AttributeOf[_t.Literal["omp.order_mod"]] | None) -> _t.Self:
         """Optional attribute: OpenMP Order Modifier."""
         return self._set("order_mod", order_mod)
 
     def reduction_mod(
         self,
-        reduction_mod: ReductionModifier | _rt.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None,
+        reduction_mod: ReductionModifier | _ty.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None,
     ) -> _t.Self:
         """Optional attribute: reduction modifier."""
         return self._set("reduction_mod", reduction_mod)
 
-    def reduction_byref(self, reduction_byref: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None) -> _t.Self:
+    def reduction_byref(self, reduction_byref: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: i1 dense array attribute."""
         return self._set("reduction_byref", reduction_byref)
 
-    def reduction_syms(self, reduction_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None) -> _t.Self:
+    def reduction_syms(self, reduction_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: symbol ref array attribute."""
         return self._set("reduction_syms", reduction_syms)
-
-    def build(
-        self: LoopOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LoopOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LoopOperation(_rt.View, spec=_op_loop):
@@ -5900,19 +5712,19 @@ class LoopOperation(_rt.View, spec=_op_loop):
 
 
 def loop(
-    private_vars: _t.Sequence[_rt.Operand],
-    reduction_vars: _t.Sequence[_rt.Operand],
+    private_vars: _t.Sequence[_ty.Operand],
+    reduction_vars: _t.Sequence[_ty.Operand],
     *,
-    region: _rt.Body,
-    bind_kind: ClauseBindKind | _rt.AttributeOf[_t.Literal["omp.bindkind"]] | None = None,
-    private_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None = None,
+    region: _ty.Body,
+    bind_kind: ClauseBindKind | _ty.AttributeOf[_t.Literal["omp.bindkind"]] | None = None,
+    private_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None = None,
     private_needs_barrier: _b.bool | _ir.Attribute | None = None,
-    order: ClauseOrderKind | _rt.AttributeOf[_t.Literal["omp.orderkind"]] | None = None,
-    order_mod: OrderModifier | _rt.AttributeOf[_t.Literal["omp.order_mod"]] | None = None,
-    reduction_mod: ReductionModifier | _rt.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None = None,
-    reduction_byref: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None = None,
-    reduction_syms: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    order: ClauseOrderKind | _ty.AttributeOf[_t.Literal["omp.orderkind"]] | None = None,
+    order_mod: OrderModifier | _ty.AttributeOf[_t.Literal["omp.order_mod"]] | None = None,
+    reduction_mod: ReductionModifier | _ty.AttributeOf[_t.Literal["omp.reduction_modifier"]] | None = None,
+    reduction_byref: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None = None,
+    reduction_syms: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> LoopOperation:
@@ -5943,7 +5755,7 @@ def loop(
 _op_yield_ = _rt.Spec(
     "omp.yield",
     _rt.OperandField("results", _is_any_type, "variadic"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure return_like speculatable terminator",
 )
 
 
@@ -5955,23 +5767,17 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Results], spec=_op_yield_):
 
     __slots__ = ()
     _op: _t.Literal["omp.yield"]
+    build: _ty.Once[_ty.Build[YieldOperation], _ty.Needs[_Results, _t.Literal["results"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...
 
     def results(
         self: YieldOperationBuilder[_rt.Unset],
-        results: _t.Sequence[_rt.Operand],
+        results: _t.Sequence[_ty.Operand],
     ) -> YieldOperationBuilder[_rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("results", results)
-
-    def build(
-        self: YieldOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> YieldOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class YieldOperation(_rt.View, spec=_op_yield_):
@@ -5997,9 +5803,9 @@ class YieldOperation(_rt.View, spec=_op_yield_):
 
 
 def yield_(
-    results: _t.Sequence[_rt.Operand],
+    results: _t.Sequence[_ty.Operand],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> YieldOperation:
@@ -6025,7 +5831,7 @@ _op_threadprivate = _rt.Spec(
 )
 
 
-class ThreadprivateOperationBuilder(_rt.Builder, _t.Generic[_TlsAddr, _SymAddr], spec=_op_threadprivate):
+class ThreadprivateOperationBuilder(_rt.Builder, _t.Generic[_TlsAddr, _SymAddr, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_threadprivate):
     """Builds `omp.threadprivate`. Requires tls_addr, sym_addr.
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompthreadprivate-ompthreadprivateop
@@ -6033,30 +5839,24 @@ class ThreadprivateOperationBuilder(_rt.Builder, _t.Generic[_TlsAddr, _SymAddr],
 
     __slots__ = ()
     _op: _t.Literal["omp.threadprivate"]
+    build: _ty.Once[_ty.Build[ThreadprivateOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_TlsAddr, _t.Literal["tls_addr"], _ty.Needs[_SymAddr, _t.Literal["sym_addr"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ThreadprivateOperationBuilder) -> None: ...
 
     def tls_addr(
-        self: ThreadprivateOperationBuilder[_rt.Unset, _SymAddr],
-        tls_addr: _rt.TypeLike,
-    ) -> ThreadprivateOperationBuilder[_rt.Set, _SymAddr]:
+        self: ThreadprivateOperationBuilder[_rt.Unset, _SymAddr, _BuiltKind, _BuiltElement, _BuiltShape],
+        tls_addr: _ty.TypeLike,
+    ) -> ThreadprivateOperationBuilder[_rt.Set, _SymAddr, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required result: OpenMP-compatible variable type."""
         return self._set("tls_addr", tls_addr)
 
     def sym_addr(
         self: ThreadprivateOperationBuilder[_TlsAddr, _rt.Unset],
-        sym_addr: _rt.Operand[_AnyKind, _Elem, _Dims],
-    ) -> ThreadprivateOperationBuilder[_TlsAddr, _rt.Set[_AnyKind, _Elem, _Dims]]:
+        sym_addr: _ty.Source[AnyType, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ThreadprivateOperationBuilder[_TlsAddr, _rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: OpenMP-compatible variable type."""
         return self._set("sym_addr", sym_addr)
-
-    def build(
-        self: ThreadprivateOperationBuilder[_rt.Set, _rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ThreadprivateOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ThreadprivateOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_threadprivate):
@@ -6087,17 +5887,17 @@ class ThreadprivateOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spe
 
 
 def threadprivate(
-    sym_addr: _rt.Source[_AnyKind, _Elem, _Dims, _AnyKind, _ElemOut, _DimsOut],
-    tls_addr: _rt.TypeLike,
+    sym_addr: _ty.Source[AnyType, _Given] | _ty.Number,
+    tls_addr: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `omp.threadprivate`.
 
     Args:
-        sym_addr: OpenMP-compatible variable type.
+        sym_addr: OpenMP-compatible variable type, or a number.
         tls_addr: the result type.
         attributes: attributes that the op doesn't declare, by name.
 
@@ -6127,34 +5927,28 @@ class CanonicalLoopOperationBuilder(_rt.Builder, _t.Generic[_TripCount, _Region]
 
     __slots__ = ()
     _op: _t.Literal["omp.canonical_loop"]
+    build: _ty.Once[_ty.Build[CanonicalLoopOperation], _ty.Needs[_TripCount, _t.Literal["trip_count"], _ty.Needs[_Region, _t.Literal["region"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CanonicalLoopOperationBuilder) -> None: ...
 
     def trip_count(
         self: CanonicalLoopOperationBuilder[_rt.Unset, _Region],
-        trip_count: _rt.Operand[_rt.IndexKind | _rt.IntegerKind],
+        trip_count: _ty.Operand[_ty.IndexKind | _ty.IntegerKind],
     ) -> CanonicalLoopOperationBuilder[_rt.Set, _Region]:
         """Required operand: integer or index."""
         return self._set("trip_count", trip_count)
 
-    def cli(self, cli: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
+    def cli(self, cli: _ty.Operand[_ty.OtherKind] | None) -> _t.Self:
         """Optional operand: Type for representing a reference to a canonical loop."""
         return self._set("cli", cli)
 
     def region(
         self: CanonicalLoopOperationBuilder[_TripCount, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> CanonicalLoopOperationBuilder[_TripCount, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
-
-    def build(
-        self: CanonicalLoopOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CanonicalLoopOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CanonicalLoopOperation(_rt.View, spec=_op_canonical_loop):
@@ -6190,11 +5984,11 @@ class CanonicalLoopOperation(_rt.View, spec=_op_canonical_loop):
 
 
 def canonical_loop(
-    trip_count: _rt.Operand[_rt.IndexKind | _rt.IntegerKind],
+    trip_count: _ty.Operand[_ty.IndexKind | _ty.IntegerKind],
     *,
-    region: _rt.Body,
-    cli: _rt.Operand[_rt.OtherKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    region: _ty.Body,
+    cli: _ty.Operand[_ty.OtherKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CanonicalLoopOperation:
@@ -6229,23 +6023,17 @@ class FlushOperationBuilder(_rt.Builder, _t.Generic[_VarList], spec=_op_flush):
 
     __slots__ = ()
     _op: _t.Literal["omp.flush"]
+    build: _ty.Once[_ty.Build[FlushOperation], _ty.Needs[_VarList, _t.Literal["var_list"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FlushOperationBuilder) -> None: ...
 
     def var_list(
         self: FlushOperationBuilder[_rt.Unset],
-        var_list: _t.Sequence[_rt.Operand],
+        var_list: _t.Sequence[_ty.Operand],
     ) -> FlushOperationBuilder[_rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("var_list", var_list)
-
-    def build(
-        self: FlushOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FlushOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FlushOperation(_rt.View, spec=_op_flush):
@@ -6271,9 +6059,9 @@ class FlushOperation(_rt.View, spec=_op_flush):
 
 
 def flush(
-    var_list: _t.Sequence[_rt.Operand],
+    var_list: _t.Sequence[_ty.Operand],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FlushOperation:
@@ -6309,31 +6097,25 @@ class AllocateDirOperationBuilder(_rt.Builder, _t.Generic[_VarList], spec=_op_al
 
     __slots__ = ()
     _op: _t.Literal["omp.allocate_dir"]
+    build: _ty.Once[_ty.Build[AllocateDirOperation], _ty.Needs[_VarList, _t.Literal["var_list"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllocateDirOperationBuilder) -> None: ...
 
     def var_list(
         self: AllocateDirOperationBuilder[_rt.Unset],
-        var_list: _t.Sequence[_rt.Operand],
+        var_list: _t.Sequence[_ty.Operand],
     ) -> AllocateDirOperationBuilder[_rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("var_list", var_list)
 
-    def allocator(self, allocator: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None) -> _t.Self:
+    def allocator(self, allocator: _ty.Source[IntegerOfI64] | _ty.Integer | None) -> _t.Self:
         """Optional operand: 64-bit signless integer."""
         return self._set("allocator", allocator)
 
     def align(self, align: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 64-bit signless integer attribute whose value is positive."""
         return self._set("align", align)
-
-    def build(
-        self: AllocateDirOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AllocateDirOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AllocateDirOperation(_rt.View, spec=_op_allocate_dir):
@@ -6358,7 +6140,7 @@ class AllocateDirOperation(_rt.View, spec=_op_allocate_dir):
         return self._get("var_list")
 
     @_b.property
-    def allocator(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def allocator(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 64-bit signless integer."""
         return self._get("allocator")
 
@@ -6369,11 +6151,11 @@ class AllocateDirOperation(_rt.View, spec=_op_allocate_dir):
 
 
 def allocate_dir(
-    var_list: _t.Sequence[_rt.Operand],
+    var_list: _t.Sequence[_ty.Operand],
     *,
-    allocator: _rt.Operand[_rt.IntegerKind] | _rt.Integer | None = None,
+    allocator: _ty.Source[IntegerOfI64] | _ty.Integer | None = None,
     align: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AllocateDirOperation:
@@ -6412,7 +6194,7 @@ _op_map_info = _rt.Spec(
 )
 
 
-class MapInfoOperationBuilder(_rt.Builder, _t.Generic[_OmpPtr, _VarPtr, _Members, _Bounds, _VarType, _MapType, _MapCaptureType], spec=_op_map_info):
+class MapInfoOperationBuilder(_rt.Builder, _t.Generic[_OmpPtr, _VarPtr, _Members, _Bounds, _VarType, _MapType, _MapCaptureType, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_map_info):
     """Builds `omp.map.info`. Requires omp_ptr, var_ptr, members, bounds, var_type, map_type, map_capture_type.
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompmapinfo-ompmapinfoop
@@ -6420,64 +6202,65 @@ class MapInfoOperationBuilder(_rt.Builder, _t.Generic[_OmpPtr, _VarPtr, _Members
 
     __slots__ = ()
     _op: _t.Literal["omp.map.info"]
+    build: _ty.Once[_ty.Build[MapInfoOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_OmpPtr, _t.Literal["omp_ptr"], _ty.Needs[_VarPtr, _t.Literal["var_ptr"], _ty.Needs[_Members, _t.Literal["members"], _ty.Needs[_Bounds, _t.Literal["bounds"], _ty.Needs[_VarType, _t.Literal["var_type"], _ty.Needs[_MapType, _t.Literal["map_type"], _ty.Needs[_MapCaptureType, _t.Literal["map_capture_type"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MapInfoOperationBuilder) -> None: ...
 
     def omp_ptr(
         self: MapInfoOperationBuilder[_rt.Unset, _VarPtr, _Members, _Bounds, _VarType, _MapType, _MapCaptureType],
-        omp_ptr: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> MapInfoOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _VarPtr, _Members, _Bounds, _VarType, _MapType, _MapCaptureType]:
+        omp_ptr: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> MapInfoOperationBuilder[_rt.Set, _VarPtr, _Members, _Bounds, _VarType, _MapType, _MapCaptureType, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: OpenMP-compatible variable type."""
         return self._set("omp_ptr", omp_ptr)
 
     def var_ptr(
-        self: MapInfoOperationBuilder[_OmpPtr, _rt.Unset, _Members, _Bounds, _VarType, _MapType, _MapCaptureType],
-        var_ptr: _rt.Operand,
-    ) -> MapInfoOperationBuilder[_OmpPtr, _rt.Set, _Members, _Bounds, _VarType, _MapType, _MapCaptureType]:
+        self: MapInfoOperationBuilder[_OmpPtr, _rt.Unset, _Members, _Bounds, _VarType, _MapType, _MapCaptureType, _BuiltKind, _BuiltElement, _BuiltShape],
+        var_ptr: _ty.Operand,
+    ) -> MapInfoOperationBuilder[_OmpPtr, _rt.Set, _Members, _Bounds, _VarType, _MapType, _MapCaptureType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: OpenMP-compatible variable type."""
         return self._set("var_ptr", var_ptr)
 
-    def var_ptr_ptr(self, var_ptr_ptr: _rt.Operand | None) -> _t.Self:
+    def var_ptr_ptr(self, var_ptr_ptr: _ty.Operand | None) -> _t.Self:
         """Optional operand: OpenMP-compatible variable type."""
         return self._set("var_ptr_ptr", var_ptr_ptr)
 
     def members(
-        self: MapInfoOperationBuilder[_OmpPtr, _VarPtr, _rt.Unset, _Bounds, _VarType, _MapType, _MapCaptureType],
-        members: _t.Sequence[_rt.Operand],
-    ) -> MapInfoOperationBuilder[_OmpPtr, _VarPtr, _rt.Set, _Bounds, _VarType, _MapType, _MapCaptureType]:
+        self: MapInfoOperationBuilder[_OmpPtr, _VarPtr, _rt.Unset, _Bounds, _VarType, _MapType, _MapCaptureType, _BuiltKind, _BuiltElement, _BuiltShape],
+        members: _t.Sequence[_ty.Operand],
+    ) -> MapInfoOperationBuilder[_OmpPtr, _VarPtr, _rt.Set, _Bounds, _VarType, _MapType, _MapCaptureType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each OpenMP-compatible variable type."""
         return self._set("members", members)
 
     def bounds(
-        self: MapInfoOperationBuilder[_OmpPtr, _VarPtr, _Members, _rt.Unset, _VarType, _MapType, _MapCaptureType],
-        bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> MapInfoOperationBuilder[_OmpPtr, _VarPtr, _Members, _rt.Set, _VarType, _MapType, _MapCaptureType]:
+        self: MapInfoOperationBuilder[_OmpPtr, _VarPtr, _Members, _rt.Unset, _VarType, _MapType, _MapCaptureType, _BuiltKind, _BuiltElement, _BuiltShape],
+        bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> MapInfoOperationBuilder[_OmpPtr, _VarPtr, _Members, _rt.Set, _VarType, _MapType, _MapCaptureType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each Type for representing omp map clause bounds information."""
         return self._set("bounds", bounds)
 
     def var_type(
-        self: MapInfoOperationBuilder[_OmpPtr, _VarPtr, _Members, _Bounds, _rt.Unset, _MapType, _MapCaptureType],
-        var_type: _rt.TypeLike | _ir.Attribute,
-    ) -> MapInfoOperationBuilder[_OmpPtr, _VarPtr, _Members, _Bounds, _rt.Set, _MapType, _MapCaptureType]:
+        self: MapInfoOperationBuilder[_OmpPtr, _VarPtr, _Members, _Bounds, _rt.Unset, _MapType, _MapCaptureType, _BuiltKind, _BuiltElement, _BuiltShape],
+        var_type: _ty.TypeLike | _ir.Attribute,
+    ) -> MapInfoOperationBuilder[_OmpPtr, _VarPtr, _Members, _Bounds, _rt.Set, _MapType, _MapCaptureType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("var_type", var_type)
 
     def map_type(
-        self: MapInfoOperationBuilder[_OmpPtr, _VarPtr, _Members, _Bounds, _VarType, _rt.Unset, _MapCaptureType],
-        map_type: ClauseMapFlags | _rt.AttributeOf[_t.Literal["omp.clause_map_flags"]],
-    ) -> MapInfoOperationBuilder[_OmpPtr, _VarPtr, _Members, _Bounds, _VarType, _rt.Set, _MapCaptureType]:
+        self: MapInfoOperationBuilder[_OmpPtr, _VarPtr, _Members, _Bounds, _VarType, _rt.Unset, _MapCaptureType, _BuiltKind, _BuiltElement, _BuiltShape],
+        map_type: ClauseMapFlags | _ty.AttributeOf[_t.Literal["omp.clause_map_flags"]],
+    ) -> MapInfoOperationBuilder[_OmpPtr, _VarPtr, _Members, _Bounds, _VarType, _rt.Set, _MapCaptureType, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: Map types and modifiers tied to data maps."""
         return self._set("map_type", map_type)
 
     def map_capture_type(
-        self: MapInfoOperationBuilder[_OmpPtr, _VarPtr, _Members, _Bounds, _VarType, _MapType, _rt.Unset],
-        map_capture_type: VariableCaptureKind | _rt.AttributeOf[_t.Literal["omp.variable_capture_kind"]],
-    ) -> MapInfoOperationBuilder[_OmpPtr, _VarPtr, _Members, _Bounds, _VarType, _MapType, _rt.Set]:
+        self: MapInfoOperationBuilder[_OmpPtr, _VarPtr, _Members, _Bounds, _VarType, _MapType, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        map_capture_type: VariableCaptureKind | _ty.AttributeOf[_t.Literal["omp.variable_capture_kind"]],
+    ) -> MapInfoOperationBuilder[_OmpPtr, _VarPtr, _Members, _Bounds, _VarType, _MapType, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: variable capture kind."""
         return self._set("map_capture_type", map_capture_type)
 
-    def members_index(self, members_index: _rt.IntLists | None) -> _t.Self:
+    def members_index(self, members_index: _ty.IntLists | None) -> _t.Self:
         """Optional attribute: Array of 64-bit integer array attributes."""
         return self._set("members_index", members_index)
 
@@ -6485,20 +6268,13 @@ class MapInfoOperationBuilder(_rt.Builder, _t.Generic[_OmpPtr, _VarPtr, _Members
         """Optional attribute: flat symbol reference attribute."""
         return self._set("mapper_id", mapper_id)
 
-    def name(self, name: _rt.StringLike | None) -> _t.Self:
+    def name(self, name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("name", name)
 
     def partial_map(self, partial_map: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
         return self._set("partial_map", partial_map)
-
-    def build(
-        self: MapInfoOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MapInfoOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MapInfoOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_map_info):
@@ -6543,7 +6319,7 @@ class MapInfoOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
         return self._get("bounds")
 
     @_b.property
-    def var_type(self) -> _ir.Type:
+    def var_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("var_type")
 
@@ -6579,20 +6355,20 @@ class MapInfoOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def map_info(
-    var_ptr: _rt.Operand,
-    members: _t.Sequence[_rt.Operand],
-    bounds: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    var_type: _rt.TypeLike | _ir.Attribute,
-    map_type: ClauseMapFlags | _rt.AttributeOf[_t.Literal["omp.clause_map_flags"]],
-    map_capture_type: VariableCaptureKind | _rt.AttributeOf[_t.Literal["omp.variable_capture_kind"]],
-    omp_ptr: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    var_ptr: _ty.Operand,
+    members: _t.Sequence[_ty.Operand],
+    bounds: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    var_type: _ty.TypeLike | _ir.Attribute,
+    map_type: ClauseMapFlags | _ty.AttributeOf[_t.Literal["omp.clause_map_flags"]],
+    map_capture_type: VariableCaptureKind | _ty.AttributeOf[_t.Literal["omp.variable_capture_kind"]],
+    omp_ptr: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    var_ptr_ptr: _rt.Operand | None = None,
-    members_index: _rt.IntLists | None = None,
+    var_ptr_ptr: _ty.Operand | None = None,
+    members_index: _ty.IntLists | None = None,
     mapper_id: _b.str | _ir.Attribute | None = None,
-    name: _rt.StringLike | None = None,
+    name: _ty.StringLike | None = None,
     partial_map: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -6639,20 +6415,21 @@ class AtomicWriteOperationBuilder(_rt.Builder, _t.Generic[_X, _Expr], spec=_op_a
 
     __slots__ = ()
     _op: _t.Literal["omp.atomic.write"]
+    build: _ty.Once[_ty.Build[AtomicWriteOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Expr, _t.Literal["expr"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicWriteOperationBuilder) -> None: ...
 
     def x(
         self: AtomicWriteOperationBuilder[_rt.Unset, _Expr],
-        x: _rt.Operand,
+        x: _ty.Operand,
     ) -> AtomicWriteOperationBuilder[_rt.Set, _Expr]:
         """Required operand: OpenMP-compatible variable type."""
         return self._set("x", x)
 
     def expr(
         self: AtomicWriteOperationBuilder[_X, _rt.Unset],
-        expr: _rt.Operand,
+        expr: _ty.Operand,
     ) -> AtomicWriteOperationBuilder[_X, _rt.Set]:
         """Required operand: any type."""
         return self._set("expr", expr)
@@ -6663,17 +6440,10 @@ class AtomicWriteOperationBuilder(_rt.Builder, _t.Generic[_X, _Expr], spec=_op_a
 
     def memory_order(
         self,
-        memory_order: ClauseMemoryOrderKind | _rt.AttributeOf[_t.Literal["omp.memoryorderkind"]] | None,
+        memory_order: ClauseMemoryOrderKind | _ty.AttributeOf[_t.Literal["omp.memoryorderkind"]] | None,
     ) -> _t.Self:
         """Optional attribute: MemoryOrderKind Clause."""
         return self._set("memory_order", memory_order)
-
-    def build(
-        self: AtomicWriteOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AtomicWriteOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AtomicWriteOperation(_rt.View, spec=_op_atomic_write):
@@ -6714,12 +6484,12 @@ class AtomicWriteOperation(_rt.View, spec=_op_atomic_write):
 
 
 def atomic_write(
-    x: _rt.Operand,
-    expr: _rt.Operand,
+    x: _ty.Operand,
+    expr: _ty.Operand,
     *,
     hint: _b.int | _ir.Attribute | None = None,
-    memory_order: ClauseMemoryOrderKind | _rt.AttributeOf[_t.Literal["omp.memoryorderkind"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    memory_order: ClauseMemoryOrderKind | _ty.AttributeOf[_t.Literal["omp.memoryorderkind"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AtomicWriteOperation:
@@ -6759,27 +6529,28 @@ class AtomicReadOperationBuilder(_rt.Builder, _t.Generic[_X, _V, _ElementType], 
 
     __slots__ = ()
     _op: _t.Literal["omp.atomic.read"]
+    build: _ty.Once[_ty.Build[AtomicReadOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_V, _t.Literal["v"], _ty.Needs[_ElementType, _t.Literal["element_type"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicReadOperationBuilder) -> None: ...
 
     def x(
         self: AtomicReadOperationBuilder[_rt.Unset, _V, _ElementType],
-        x: _rt.Operand,
+        x: _ty.Operand,
     ) -> AtomicReadOperationBuilder[_rt.Set, _V, _ElementType]:
         """Required operand: OpenMP-compatible variable type."""
         return self._set("x", x)
 
     def v(
         self: AtomicReadOperationBuilder[_X, _rt.Unset, _ElementType],
-        v: _rt.Operand,
+        v: _ty.Operand,
     ) -> AtomicReadOperationBuilder[_X, _rt.Set, _ElementType]:
         """Required operand: OpenMP-compatible variable type."""
         return self._set("v", v)
 
     def element_type(
         self: AtomicReadOperationBuilder[_X, _V, _rt.Unset],
-        element_type: _rt.TypeLike | _ir.Attribute,
+        element_type: _ty.TypeLike | _ir.Attribute,
     ) -> AtomicReadOperationBuilder[_X, _V, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("element_type", element_type)
@@ -6790,17 +6561,10 @@ class AtomicReadOperationBuilder(_rt.Builder, _t.Generic[_X, _V, _ElementType], 
 
     def memory_order(
         self,
-        memory_order: ClauseMemoryOrderKind | _rt.AttributeOf[_t.Literal["omp.memoryorderkind"]] | None,
+        memory_order: ClauseMemoryOrderKind | _ty.AttributeOf[_t.Literal["omp.memoryorderkind"]] | None,
     ) -> _t.Self:
         """Optional attribute: MemoryOrderKind Clause."""
         return self._set("memory_order", memory_order)
-
-    def build(
-        self: AtomicReadOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AtomicReadOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AtomicReadOperation(_rt.View, spec=_op_atomic_read):
@@ -6830,7 +6594,7 @@ class AtomicReadOperation(_rt.View, spec=_op_atomic_read):
         return self._get("v")
 
     @_b.property
-    def element_type(self) -> _ir.Type:
+    def element_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("element_type")
 
@@ -6846,13 +6610,13 @@ class AtomicReadOperation(_rt.View, spec=_op_atomic_read):
 
 
 def atomic_read(
-    x: _rt.Operand,
-    v: _rt.Operand,
-    element_type: _rt.TypeLike | _ir.Attribute,
+    x: _ty.Operand,
+    v: _ty.Operand,
+    element_type: _ty.TypeLike | _ir.Attribute,
     *,
     hint: _b.int | _ir.Attribute | None = None,
-    memory_order: ClauseMemoryOrderKind | _rt.AttributeOf[_t.Literal["omp.memoryorderkind"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    memory_order: ClauseMemoryOrderKind | _ty.AttributeOf[_t.Literal["omp.memoryorderkind"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AtomicReadOperation:
@@ -6881,7 +6645,7 @@ _op_atomic_update = _rt.Spec(
     _rt.AttributeField("atomic_control", ("opaque", "AtomicControlAttr", "#omp.atomic_control"), "optional", differs_on=(19,)),
     _rt.AttributeField("hint", ("int", "i64"), "defaulted", differs_on=(19,)),
     _rt.AttributeField("memory_order", ("enum", ClauseMemoryOrderKind, "#omp<memoryorderkind {keyword}>"), "optional", differs_on=(19,)),
-    traits="custom_verifier single_block",
+    traits="custom_verifier reads:x recursive_effects single_block writes:x",
 )
 
 
@@ -6893,25 +6657,26 @@ class AtomicUpdateOperationBuilder(_rt.Builder, _t.Generic[_X, _Region], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["omp.atomic.update"]
+    build: _ty.Once[_ty.Build[AtomicUpdateOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Region, _t.Literal["region"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicUpdateOperationBuilder) -> None: ...
 
     def x(
         self: AtomicUpdateOperationBuilder[_rt.Unset, _Region],
-        x: _rt.Operand,
+        x: _ty.Operand,
     ) -> AtomicUpdateOperationBuilder[_rt.Set, _Region]:
         """Required operand: OpenMP-compatible variable type."""
         return self._set("x", x)
 
     def region(
         self: AtomicUpdateOperationBuilder[_X, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> AtomicUpdateOperationBuilder[_X, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `omp.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def atomic_control(self, atomic_control: _rt.AttributeOf[_t.Literal["omp.atomic_control"]] | None) -> _t.Self:
+    def atomic_control(self, atomic_control: _ty.AttributeOf[_t.Literal["omp.atomic_control"]] | None) -> _t.Self:
         """Optional attribute: any attribute."""
         return self._set("atomic_control", atomic_control)
 
@@ -6921,17 +6686,10 @@ class AtomicUpdateOperationBuilder(_rt.Builder, _t.Generic[_X, _Region], spec=_o
 
     def memory_order(
         self,
-        memory_order: ClauseMemoryOrderKind | _rt.AttributeOf[_t.Literal["omp.memoryorderkind"]] | None,
+        memory_order: ClauseMemoryOrderKind | _ty.AttributeOf[_t.Literal["omp.memoryorderkind"]] | None,
     ) -> _t.Self:
         """Optional attribute: MemoryOrderKind Clause."""
         return self._set("memory_order", memory_order)
-
-    def build(
-        self: AtomicUpdateOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AtomicUpdateOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AtomicUpdateOperation(_rt.View, spec=_op_atomic_update):
@@ -6977,13 +6735,13 @@ class AtomicUpdateOperation(_rt.View, spec=_op_atomic_update):
 
 
 def atomic_update(
-    x: _rt.Operand,
+    x: _ty.Operand,
     *,
-    region: _rt.Body,
-    atomic_control: _rt.AttributeOf[_t.Literal["omp.atomic_control"]] | None = None,
+    region: _ty.Body,
+    atomic_control: _ty.AttributeOf[_t.Literal["omp.atomic_control"]] | None = None,
     hint: _b.int | _ir.Attribute | None = None,
-    memory_order: ClauseMemoryOrderKind | _rt.AttributeOf[_t.Literal["omp.memoryorderkind"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    memory_order: ClauseMemoryOrderKind | _ty.AttributeOf[_t.Literal["omp.memoryorderkind"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AtomicUpdateOperation:
@@ -7029,48 +6787,49 @@ class DeclareReductionOperationBuilder(_rt.Builder, _t.Generic[_AllocRegion, _In
 
     __slots__ = ()
     _op: _t.Literal["omp.declare_reduction"]
+    build: _ty.Once[_ty.Build[DeclareReductionOperation], _ty.Needs[_AllocRegion, _t.Literal["alloc_region"], _ty.Needs[_InitializerRegion, _t.Literal["initializer_region"], _ty.Needs[_ReductionRegion, _t.Literal["reduction_region"], _ty.Needs[_AtomicReductionRegion, _t.Literal["atomic_reduction_region"], _ty.Needs[_CleanupRegion, _t.Literal["cleanup_region"], _ty.Needs[_DataPtrPtrRegion, _t.Literal["data_ptr_ptr_region"], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_Type, _t.Literal["type"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeclareReductionOperationBuilder) -> None: ...
 
     def alloc_region(
         self: DeclareReductionOperationBuilder[_rt.Unset, _InitializerRegion, _ReductionRegion, _AtomicReductionRegion, _CleanupRegion, _DataPtrPtrRegion, _SymName, _Type],
-        alloc_region: _rt.Body,
+        alloc_region: _ty.Body,
     ) -> DeclareReductionOperationBuilder[_rt.Set, _InitializerRegion, _ReductionRegion, _AtomicReductionRegion, _CleanupRegion, _DataPtrPtrRegion, _SymName, _Type]:
         """Required region: a function of the block arguments that returns the operands of `omp.yield`, or an `opbuild.Region`."""
         return self._set("alloc_region", alloc_region)
 
     def initializer_region(
         self: DeclareReductionOperationBuilder[_AllocRegion, _rt.Unset, _ReductionRegion, _AtomicReductionRegion, _CleanupRegion, _DataPtrPtrRegion, _SymName, _Type],
-        initializer_region: _rt.Body,
+        initializer_region: _ty.Body,
     ) -> DeclareReductionOperationBuilder[_AllocRegion, _rt.Set, _ReductionRegion, _AtomicReductionRegion, _CleanupRegion, _DataPtrPtrRegion, _SymName, _Type]:
         """Required region: a function of the block arguments that returns the operands of `omp.yield`, or an `opbuild.Region`."""
         return self._set("initializer_region", initializer_region)
 
     def reduction_region(
         self: DeclareReductionOperationBuilder[_AllocRegion, _InitializerRegion, _rt.Unset, _AtomicReductionRegion, _CleanupRegion, _DataPtrPtrRegion, _SymName, _Type],
-        reduction_region: _rt.Body,
+        reduction_region: _ty.Body,
     ) -> DeclareReductionOperationBuilder[_AllocRegion, _InitializerRegion, _rt.Set, _AtomicReductionRegion, _CleanupRegion, _DataPtrPtrRegion, _SymName, _Type]:
         """Required region: a function of the block arguments that returns the operands of `omp.yield`, or an `opbuild.Region`."""
         return self._set("reduction_region", reduction_region)
 
     def atomic_reduction_region(
         self: DeclareReductionOperationBuilder[_AllocRegion, _InitializerRegion, _ReductionRegion, _rt.Unset, _CleanupRegion, _DataPtrPtrRegion, _SymName, _Type],
-        atomic_reduction_region: _rt.Body,
+        atomic_reduction_region: _ty.Body,
     ) -> DeclareReductionOperationBuilder[_AllocRegion, _InitializerRegion, _ReductionRegion, _rt.Set, _CleanupRegion, _DataPtrPtrRegion, _SymName, _Type]:
         """Required region: a function of the block arguments that returns the operands of `omp.yield`, or an `opbuild.Region`."""
         return self._set("atomic_reduction_region", atomic_reduction_region)
 
     def cleanup_region(
         self: DeclareReductionOperationBuilder[_AllocRegion, _InitializerRegion, _ReductionRegion, _AtomicReductionRegion, _rt.Unset, _DataPtrPtrRegion, _SymName, _Type],
-        cleanup_region: _rt.Body,
+        cleanup_region: _ty.Body,
     ) -> DeclareReductionOperationBuilder[_AllocRegion, _InitializerRegion, _ReductionRegion, _AtomicReductionRegion, _rt.Set, _DataPtrPtrRegion, _SymName, _Type]:
         """Required region: a function of the block arguments that returns the operands of `omp.yield`, or an `opbuild.Region`."""
         return self._set("cleanup_region", cleanup_region)
 
     def data_ptr_ptr_region(
         self: DeclareReductionOperationBuilder[_AllocRegion, _InitializerRegion, _ReductionRegion, _AtomicReductionRegion, _CleanupRegion, _rt.Unset, _SymName, _Type],
-        data_ptr_ptr_region: _rt.Body,
+        data_ptr_ptr_region: _ty.Body,
     ) -> DeclareReductionOperationBuilder[_AllocRegion, _InitializerRegion, _ReductionRegion, _AtomicReductionRegion, _CleanupRegion, _rt.Set, _SymName, _Type]:
         """Required region: a function of the block arguments that returns the operands of `omp.yield`, or an `opbuild.Region`."""
         return self._set("data_ptr_ptr_region", data_ptr_ptr_region)
@@ -7084,21 +6843,14 @@ class DeclareReductionOperationBuilder(_rt.Builder, _t.Generic[_AllocRegion, _In
 
     def type(
         self: DeclareReductionOperationBuilder[_AllocRegion, _InitializerRegion, _ReductionRegion, _AtomicReductionRegion, _CleanupRegion, _DataPtrPtrRegion, _SymName, _rt.Unset],
-        type: _rt.TypeLike | _ir.Attribute,
+        type: _ty.TypeLike | _ir.Attribute,
     ) -> DeclareReductionOperationBuilder[_AllocRegion, _InitializerRegion, _ReductionRegion, _AtomicReductionRegion, _CleanupRegion, _DataPtrPtrRegion, _SymName, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("type", type)
 
-    def byref_element_type(self, byref_element_type: _rt.TypeLike | _ir.Attribute | None) -> _t.Self:
+    def byref_element_type(self, byref_element_type: _ty.TypeLike | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: any type attribute."""
         return self._set("byref_element_type", byref_element_type)
-
-    def build(
-        self: DeclareReductionOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DeclareReductionOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DeclareReductionOperation(_rt.View, spec=_op_declare_reduction):
@@ -7153,28 +6905,28 @@ class DeclareReductionOperation(_rt.View, spec=_op_declare_reduction):
         return self._get("sym_name")
 
     @_b.property
-    def type(self) -> _ir.Type:
+    def type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("type")
 
     @_b.property
-    def byref_element_type(self) -> _ir.Type | None:
+    def byref_element_type(self) -> _ty.SomeType | None:
         """The attribute, or None: any type attribute."""
         return self._get("byref_element_type")
 
 
 def declare_reduction(
     sym_name: _b.str | _ir.Attribute,
-    type: _rt.TypeLike | _ir.Attribute,
+    type: _ty.TypeLike | _ir.Attribute,
     *,
-    alloc_region: _rt.Body,
-    initializer_region: _rt.Body,
-    reduction_region: _rt.Body,
-    atomic_reduction_region: _rt.Body,
-    cleanup_region: _rt.Body,
-    data_ptr_ptr_region: _rt.Body,
-    byref_element_type: _rt.TypeLike | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    alloc_region: _ty.Body,
+    initializer_region: _ty.Body,
+    reduction_region: _ty.Body,
+    atomic_reduction_region: _ty.Body,
+    cleanup_region: _ty.Body,
+    data_ptr_ptr_region: _ty.Body,
+    byref_element_type: _ty.TypeLike | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DeclareReductionOperation:
@@ -7224,13 +6976,14 @@ class DeclareMapperOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _Ty
 
     __slots__ = ()
     _op: _t.Literal["omp.declare_mapper"]
+    build: _ty.Once[_ty.Build[DeclareMapperOperation], _ty.Needs[_Body, _t.Literal["body"], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_Type, _t.Literal["type"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeclareMapperOperationBuilder) -> None: ...
 
     def body(
         self: DeclareMapperOperationBuilder[_rt.Unset, _SymName, _Type],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> DeclareMapperOperationBuilder[_rt.Set, _SymName, _Type]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("body", body)
@@ -7244,17 +6997,10 @@ class DeclareMapperOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _Ty
 
     def type(
         self: DeclareMapperOperationBuilder[_Body, _SymName, _rt.Unset],
-        type: _rt.TypeLike | _ir.Attribute,
+        type: _ty.TypeLike | _ir.Attribute,
     ) -> DeclareMapperOperationBuilder[_Body, _SymName, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("type", type)
-
-    def build(
-        self: DeclareMapperOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DeclareMapperOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DeclareMapperOperation(_rt.View, spec=_op_declare_mapper):
@@ -7284,17 +7030,17 @@ class DeclareMapperOperation(_rt.View, spec=_op_declare_mapper):
         return self._get("sym_name")
 
     @_b.property
-    def type(self) -> _ir.Type:
+    def type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("type")
 
 
 def declare_mapper(
     sym_name: _b.str | _ir.Attribute,
-    type: _rt.TypeLike | _ir.Attribute,
+    type: _ty.TypeLike | _ir.Attribute,
     *,
-    body: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    body: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> DeclareMapperOperation:
@@ -7334,27 +7080,28 @@ class PrivateClauseOperationBuilder(_rt.Builder, _t.Generic[_InitRegion, _CopyRe
 
     __slots__ = ()
     _op: _t.Literal["omp.private"]
+    build: _ty.Once[_ty.Build[PrivateClauseOperation], _ty.Needs[_InitRegion, _t.Literal["init_region"], _ty.Needs[_CopyRegion, _t.Literal["copy_region"], _ty.Needs[_DeallocRegion, _t.Literal["dealloc_region"], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_Type, _t.Literal["type"], _ty.Needs[_DataSharingType, _t.Literal["data_sharing_type"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PrivateClauseOperationBuilder) -> None: ...
 
     def init_region(
         self: PrivateClauseOperationBuilder[_rt.Unset, _CopyRegion, _DeallocRegion, _SymName, _Type, _DataSharingType],
-        init_region: _rt.Body,
+        init_region: _ty.Body,
     ) -> PrivateClauseOperationBuilder[_rt.Set, _CopyRegion, _DeallocRegion, _SymName, _Type, _DataSharingType]:
         """Required region: a function of the block arguments that returns the operands of `omp.yield`, or an `opbuild.Region`."""
         return self._set("init_region", init_region)
 
     def copy_region(
         self: PrivateClauseOperationBuilder[_InitRegion, _rt.Unset, _DeallocRegion, _SymName, _Type, _DataSharingType],
-        copy_region: _rt.Body,
+        copy_region: _ty.Body,
     ) -> PrivateClauseOperationBuilder[_InitRegion, _rt.Set, _DeallocRegion, _SymName, _Type, _DataSharingType]:
         """Required region: a function of the block arguments that returns the operands of `omp.yield`, or an `opbuild.Region`."""
         return self._set("copy_region", copy_region)
 
     def dealloc_region(
         self: PrivateClauseOperationBuilder[_InitRegion, _CopyRegion, _rt.Unset, _SymName, _Type, _DataSharingType],
-        dealloc_region: _rt.Body,
+        dealloc_region: _ty.Body,
     ) -> PrivateClauseOperationBuilder[_InitRegion, _CopyRegion, _rt.Set, _SymName, _Type, _DataSharingType]:
         """Required region: a function of the block arguments that returns the operands of `omp.yield`, or an `opbuild.Region`."""
         return self._set("dealloc_region", dealloc_region)
@@ -7368,24 +7115,17 @@ class PrivateClauseOperationBuilder(_rt.Builder, _t.Generic[_InitRegion, _CopyRe
 
     def type(
         self: PrivateClauseOperationBuilder[_InitRegion, _CopyRegion, _DeallocRegion, _SymName, _rt.Unset, _DataSharingType],
-        type: _rt.TypeLike | _ir.Attribute,
+        type: _ty.TypeLike | _ir.Attribute,
     ) -> PrivateClauseOperationBuilder[_InitRegion, _CopyRegion, _DeallocRegion, _SymName, _rt.Set, _DataSharingType]:
         """Required attribute: type attribute of any type."""
         return self._set("type", type)
 
     def data_sharing_type(
         self: PrivateClauseOperationBuilder[_InitRegion, _CopyRegion, _DeallocRegion, _SymName, _Type, _rt.Unset],
-        data_sharing_type: DataSharingClauseType | _rt.AttributeOf[_t.Literal["omp.data_sharing_type"]],
+        data_sharing_type: DataSharingClauseType | _ty.AttributeOf[_t.Literal["omp.data_sharing_type"]],
     ) -> PrivateClauseOperationBuilder[_InitRegion, _CopyRegion, _DeallocRegion, _SymName, _Type, _rt.Set]:
         """Required attribute: Type of a data-sharing clause."""
         return self._set("data_sharing_type", data_sharing_type)
-
-    def build(
-        self: PrivateClauseOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PrivateClauseOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PrivateClauseOperation(_rt.View, spec=_op_private):
@@ -7425,7 +7165,7 @@ class PrivateClauseOperation(_rt.View, spec=_op_private):
         return self._get("sym_name")
 
     @_b.property
-    def type(self) -> _ir.Type:
+    def type(self) -> _ty.SomeType:
         """The attribute: type attribute of any type."""
         return self._get("type")
 
@@ -7437,13 +7177,13 @@ class PrivateClauseOperation(_rt.View, spec=_op_private):
 
 def private(
     sym_name: _b.str | _ir.Attribute,
-    type: _rt.TypeLike | _ir.Attribute,
-    data_sharing_type: DataSharingClauseType | _rt.AttributeOf[_t.Literal["omp.data_sharing_type"]],
+    type: _ty.TypeLike | _ir.Attribute,
+    data_sharing_type: DataSharingClauseType | _ty.AttributeOf[_t.Literal["omp.data_sharing_type"]],
     *,
-    init_region: _rt.Body,
-    copy_region: _rt.Body,
-    dealloc_region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    init_region: _ty.Body,
+    copy_region: _ty.Body,
+    dealloc_region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PrivateClauseOperation:
@@ -7483,20 +7223,14 @@ class MasterOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_master):
 
     __slots__ = ()
     _op: _t.Literal["omp.master"]
+    build: _ty.Once[_ty.Build[MasterOperation], _ty.Needs[_Region, _t.Literal["region"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MasterOperationBuilder) -> None: ...
 
-    def region(self: MasterOperationBuilder[_rt.Unset], region: _rt.Body) -> MasterOperationBuilder[_rt.Set]:
+    def region(self: MasterOperationBuilder[_rt.Unset], region: _ty.Body) -> MasterOperationBuilder[_rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
-
-    def build(
-        self: MasterOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MasterOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MasterOperation(_rt.View, spec=_op_master):
@@ -7523,8 +7257,8 @@ class MasterOperation(_rt.View, spec=_op_master):
 
 def master(
     *,
-    region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MasterOperation:
@@ -7558,20 +7292,14 @@ class SectionOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_section
 
     __slots__ = ()
     _op: _t.Literal["omp.section"]
+    build: _ty.Once[_ty.Build[SectionOperation], _ty.Needs[_Region, _t.Literal["region"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SectionOperationBuilder) -> None: ...
 
-    def region(self: SectionOperationBuilder[_rt.Unset], region: _rt.Body) -> SectionOperationBuilder[_rt.Set]:
+    def region(self: SectionOperationBuilder[_rt.Unset], region: _ty.Body) -> SectionOperationBuilder[_rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
-
-    def build(
-        self: SectionOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SectionOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SectionOperation(_rt.View, spec=_op_section):
@@ -7598,8 +7326,8 @@ class SectionOperation(_rt.View, spec=_op_section):
 
 def section(
     *,
-    region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SectionOperation:
@@ -7634,23 +7362,17 @@ class WorkdistributeOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["omp.workdistribute"]
+    build: _ty.Once[_ty.Build[WorkdistributeOperation], _ty.Needs[_Region, _t.Literal["region"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WorkdistributeOperationBuilder) -> None: ...
 
     def region(
         self: WorkdistributeOperationBuilder[_rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> WorkdistributeOperationBuilder[_rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
-
-    def build(
-        self: WorkdistributeOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WorkdistributeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WorkdistributeOperation(_rt.View, spec=_op_workdistribute):
@@ -7677,8 +7399,8 @@ class WorkdistributeOperation(_rt.View, spec=_op_workdistribute):
 
 def workdistribute(
     *,
-    region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> WorkdistributeOperation:
@@ -7713,23 +7435,17 @@ class WorkshareLoopWrapperOperationBuilder(_rt.Builder, _t.Generic[_Region], spe
 
     __slots__ = ()
     _op: _t.Literal["omp.workshare.loop_wrapper"]
+    build: _ty.Once[_ty.Build[WorkshareLoopWrapperOperation], _ty.Needs[_Region, _t.Literal["region"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WorkshareLoopWrapperOperationBuilder) -> None: ...
 
     def region(
         self: WorkshareLoopWrapperOperationBuilder[_rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> WorkshareLoopWrapperOperationBuilder[_rt.Set]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("region", region)
-
-    def build(
-        self: WorkshareLoopWrapperOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WorkshareLoopWrapperOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WorkshareLoopWrapperOperation(_rt.View, spec=_op_workshare_loop_wrapper):
@@ -7756,8 +7472,8 @@ class WorkshareLoopWrapperOperation(_rt.View, spec=_op_workshare_loop_wrapper):
 
 def workshare_loop_wrapper(
     *,
-    region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> WorkshareLoopWrapperOperation:
@@ -7792,13 +7508,14 @@ class AtomicCaptureOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_a
 
     __slots__ = ()
     _op: _t.Literal["omp.atomic.capture"]
+    build: _ty.Once[_ty.Build[AtomicCaptureOperation], _ty.Needs[_Region, _t.Literal["region"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicCaptureOperationBuilder) -> None: ...
 
     def region(
         self: AtomicCaptureOperationBuilder[_rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> AtomicCaptureOperationBuilder[_rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
@@ -7809,17 +7526,10 @@ class AtomicCaptureOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_a
 
     def memory_order(
         self,
-        memory_order: ClauseMemoryOrderKind | _rt.AttributeOf[_t.Literal["omp.memoryorderkind"]] | None,
+        memory_order: ClauseMemoryOrderKind | _ty.AttributeOf[_t.Literal["omp.memoryorderkind"]] | None,
     ) -> _t.Self:
         """Optional attribute: MemoryOrderKind Clause."""
         return self._set("memory_order", memory_order)
-
-    def build(
-        self: AtomicCaptureOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AtomicCaptureOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AtomicCaptureOperation(_rt.View, spec=_op_atomic_capture):
@@ -7856,10 +7566,10 @@ class AtomicCaptureOperation(_rt.View, spec=_op_atomic_capture):
 
 def atomic_capture(
     *,
-    region: _rt.Body,
+    region: _ty.Body,
     hint: _b.int | _ir.Attribute | None = None,
-    memory_order: ClauseMemoryOrderKind | _rt.AttributeOf[_t.Literal["omp.memoryorderkind"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    memory_order: ClauseMemoryOrderKind | _ty.AttributeOf[_t.Literal["omp.memoryorderkind"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AtomicCaptureOperation:
@@ -7895,24 +7605,18 @@ class CriticalOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_critic
 
     __slots__ = ()
     _op: _t.Literal["omp.critical"]
+    build: _ty.Once[_ty.Build[CriticalOperation], _ty.Needs[_Region, _t.Literal["region"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CriticalOperationBuilder) -> None: ...
 
-    def region(self: CriticalOperationBuilder[_rt.Unset], region: _rt.Body) -> CriticalOperationBuilder[_rt.Set]:
+    def region(self: CriticalOperationBuilder[_rt.Unset], region: _ty.Body) -> CriticalOperationBuilder[_rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def name(self, name: _b.str | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: flat symbol reference attribute."""
         return self._set("name", name)
-
-    def build(
-        self: CriticalOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CriticalOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CriticalOperation(_rt.View, spec=_op_critical):
@@ -7944,9 +7648,9 @@ class CriticalOperation(_rt.View, spec=_op_critical):
 
 def critical(
     *,
-    region: _rt.Body,
+    region: _ty.Body,
     name: _b.str | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CriticalOperation:
@@ -7983,24 +7687,18 @@ class WorkshareOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_works
 
     __slots__ = ()
     _op: _t.Literal["omp.workshare"]
+    build: _ty.Once[_ty.Build[WorkshareOperation], _ty.Needs[_Region, _t.Literal["region"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WorkshareOperationBuilder) -> None: ...
 
-    def region(self: WorkshareOperationBuilder[_rt.Unset], region: _rt.Body) -> WorkshareOperationBuilder[_rt.Set]:
+    def region(self: WorkshareOperationBuilder[_rt.Unset], region: _ty.Body) -> WorkshareOperationBuilder[_rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def nowait(self, nowait: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("nowait", nowait)
-
-    def build(
-        self: WorkshareOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WorkshareOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WorkshareOperation(_rt.View, spec=_op_workshare):
@@ -8032,9 +7730,9 @@ class WorkshareOperation(_rt.View, spec=_op_workshare):
 
 def workshare(
     *,
-    region: _rt.Body,
+    region: _ty.Body,
     nowait: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> WorkshareOperation:
@@ -8070,13 +7768,14 @@ class OrderedRegionOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_o
 
     __slots__ = ()
     _op: _t.Literal["omp.ordered.region"]
+    build: _ty.Once[_ty.Build[OrderedRegionOperation], _ty.Needs[_Region, _t.Literal["region"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: OrderedRegionOperationBuilder) -> None: ...
 
     def region(
         self: OrderedRegionOperationBuilder[_rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> OrderedRegionOperationBuilder[_rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
@@ -8084,13 +7783,6 @@ class OrderedRegionOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_o
     def par_level_simd(self, par_level_simd: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("par_level_simd", par_level_simd)
-
-    def build(
-        self: OrderedRegionOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> OrderedRegionOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class OrderedRegionOperation(_rt.View, spec=_op_ordered_region):
@@ -8122,9 +7814,9 @@ class OrderedRegionOperation(_rt.View, spec=_op_ordered_region):
 
 def ordered_region(
     *,
-    region: _rt.Body,
+    region: _ty.Body,
     par_level_simd: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> OrderedRegionOperation:
@@ -8153,7 +7845,7 @@ class CanonicalLoopInfoType(_rt.TypeView, definition=_def_cli_type):
     __slots__ = ()
 
 
-def cli_type() -> _rt.DialectType[_t.Literal["omp", "omp.cli"]]:
+def cli_type() -> _ty.DialectType[_t.Literal["omp", "omp.cli"]]:
     """The type `!omp.cli`."""
     return _def_cli_type.make()
 
@@ -8167,7 +7859,7 @@ class MapBoundsType(_rt.TypeView, definition=_def_map_bounds_ty_type):
     __slots__ = ()
 
 
-def map_bounds_ty_type() -> _rt.DialectType[_t.Literal["omp", "omp.map_bounds_ty"]]:
+def map_bounds_ty_type() -> _ty.DialectType[_t.Literal["omp", "omp.map_bounds_ty"]]:
     """The type `!omp.map_bounds_ty`."""
     return _def_map_bounds_ty_type.make()
 
@@ -8180,6 +7872,7 @@ class AtomicControlAttrBuilder(_rt.DefinitionBuilder, definition=_def_atomic_con
 
     __slots__ = ()
     _op: _t.Literal["#omp.atomic_control"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["omp", "omp.atomic_control"]]]] = _rt.BUILD_DEFINITION
 
     def ignore_denormal_mode(self, ignore_denormal_mode: _b.bool | None) -> _t.Self:
         """Optional: a bool, by default False."""
@@ -8192,9 +7885,6 @@ class AtomicControlAttrBuilder(_rt.DefinitionBuilder, definition=_def_atomic_con
     def remote_memory(self, remote_memory: _b.bool | None) -> _t.Self:
         """Optional: a bool, by default False."""
         return self._set("remote_memory", remote_memory)
-
-    def build(self) -> _rt.DialectAttribute[_t.Literal["omp", "omp.atomic_control"]]:
-        return self._build()
 
 
 class AtomicControlAttr(_rt.AttributeView, definition=_def_atomic_control_attr):
@@ -8222,7 +7912,7 @@ class AtomicControlAttr(_rt.AttributeView, definition=_def_atomic_control_attr):
         return self._get("remote_memory")
 
 
-def atomic_control_attr(*, ignore_denormal_mode: _b.bool | None = None, fine_grained_memory: _b.bool | None = None, remote_memory: _b.bool | None = None) -> _rt.DialectAttribute[_t.Literal["omp", "omp.atomic_control"]]:
+def atomic_control_attr(*, ignore_denormal_mode: _b.bool | None = None, fine_grained_memory: _b.bool | None = None, remote_memory: _b.bool | None = None) -> _ty.DialectAttribute[_t.Literal["omp", "omp.atomic_control"]]:
     """The attribute `#omp.atomic_control`.
 
     ignore_denormal_mode: a bool, by default False.
@@ -8242,6 +7932,7 @@ class ClauseBindKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defin
 
     __slots__ = ()
     _op: _t.Literal["#omp.bindkind"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["omp", "omp.bindkind"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClauseBindKindAttrBuilder) -> None: ...
@@ -8249,9 +7940,6 @@ class ClauseBindKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defin
     def value(self: ClauseBindKindAttrBuilder[_rt.Unset], value: ClauseBindKind) -> ClauseBindKindAttrBuilder[_rt.Set]:
         """Required: a `ClauseBindKind`."""
         return self._set("value", value)
-
-    def build(self: ClauseBindKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["omp", "omp.bindkind"]]:
-        return self._build()
 
 
 class ClauseBindKindAttr(_rt.AttributeView, definition=_def_bindkind_attr):
@@ -8272,7 +7960,7 @@ class ClauseBindKindAttr(_rt.AttributeView, definition=_def_bindkind_attr):
         return self._get("value")
 
 
-def bindkind_attr(value: ClauseBindKind) -> _rt.DialectAttribute[_t.Literal["omp", "omp.bindkind"]]:
+def bindkind_attr(value: ClauseBindKind) -> _ty.DialectAttribute[_t.Literal["omp", "omp.bindkind"]]:
     """The attribute `#omp.bindkind`.
 
     value: a `ClauseBindKind`.
@@ -8288,6 +7976,7 @@ class ClauseCancellationConstructTypeAttrBuilder(_rt.DefinitionBuilder, _t.Gener
 
     __slots__ = ()
     _op: _t.Literal["#omp.cancellationconstructtype"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["omp", "omp.cancellationconstructtype"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClauseCancellationConstructTypeAttrBuilder) -> None: ...
@@ -8295,9 +7984,6 @@ class ClauseCancellationConstructTypeAttrBuilder(_rt.DefinitionBuilder, _t.Gener
     def value(self: ClauseCancellationConstructTypeAttrBuilder[_rt.Unset], value: ClauseCancellationConstructType) -> ClauseCancellationConstructTypeAttrBuilder[_rt.Set]:
         """Required: a `ClauseCancellationConstructType`."""
         return self._set("value", value)
-
-    def build(self: ClauseCancellationConstructTypeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["omp", "omp.cancellationconstructtype"]]:
-        return self._build()
 
 
 class ClauseCancellationConstructTypeAttr(_rt.AttributeView, definition=_def_cancellationconstructtype_attr):
@@ -8318,7 +8004,7 @@ class ClauseCancellationConstructTypeAttr(_rt.AttributeView, definition=_def_can
         return self._get("value")
 
 
-def cancellationconstructtype_attr(value: ClauseCancellationConstructType) -> _rt.DialectAttribute[_t.Literal["omp", "omp.cancellationconstructtype"]]:
+def cancellationconstructtype_attr(value: ClauseCancellationConstructType) -> _ty.DialectAttribute[_t.Literal["omp", "omp.cancellationconstructtype"]]:
     """The attribute `#omp.cancellationconstructtype`.
 
     value: a `ClauseCancellationConstructType`.
@@ -8334,6 +8020,7 @@ class DeclareTargetCaptureClauseAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_V
 
     __slots__ = ()
     _op: _t.Literal["#omp.capture_clause"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["omp", "omp.capture_clause"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeclareTargetCaptureClauseAttrBuilder) -> None: ...
@@ -8341,9 +8028,6 @@ class DeclareTargetCaptureClauseAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_V
     def value(self: DeclareTargetCaptureClauseAttrBuilder[_rt.Unset], value: DeclareTargetCaptureClause) -> DeclareTargetCaptureClauseAttrBuilder[_rt.Set]:
         """Required: a `DeclareTargetCaptureClause`."""
         return self._set("value", value)
-
-    def build(self: DeclareTargetCaptureClauseAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["omp", "omp.capture_clause"]]:
-        return self._build()
 
 
 class DeclareTargetCaptureClauseAttr(_rt.AttributeView, definition=_def_capture_clause_attr):
@@ -8364,7 +8048,7 @@ class DeclareTargetCaptureClauseAttr(_rt.AttributeView, definition=_def_capture_
         return self._get("value")
 
 
-def capture_clause_attr(value: DeclareTargetCaptureClause) -> _rt.DialectAttribute[_t.Literal["omp", "omp.capture_clause"]]:
+def capture_clause_attr(value: DeclareTargetCaptureClause) -> _ty.DialectAttribute[_t.Literal["omp", "omp.capture_clause"]]:
     """The attribute `#omp.capture_clause`.
 
     value: a `DeclareTargetCaptureClause`.
@@ -8380,6 +8064,7 @@ class ClauseDependAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
 
     __slots__ = ()
     _op: _t.Literal["#omp.clause_depend"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["omp", "omp.clause_depend"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClauseDependAttrBuilder) -> None: ...
@@ -8387,9 +8072,6 @@ class ClauseDependAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
     def value(self: ClauseDependAttrBuilder[_rt.Unset], value: ClauseDepend) -> ClauseDependAttrBuilder[_rt.Set]:
         """Required: a `ClauseDepend`."""
         return self._set("value", value)
-
-    def build(self: ClauseDependAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["omp", "omp.clause_depend"]]:
-        return self._build()
 
 
 class ClauseDependAttr(_rt.AttributeView, definition=_def_clause_depend_attr):
@@ -8410,7 +8092,7 @@ class ClauseDependAttr(_rt.AttributeView, definition=_def_clause_depend_attr):
         return self._get("value")
 
 
-def clause_depend_attr(value: ClauseDepend) -> _rt.DialectAttribute[_t.Literal["omp", "omp.clause_depend"]]:
+def clause_depend_attr(value: ClauseDepend) -> _ty.DialectAttribute[_t.Literal["omp", "omp.clause_depend"]]:
     """The attribute `#omp.clause_depend`.
 
     value: a `ClauseDepend`.
@@ -8426,6 +8108,7 @@ class ClauseMapFlagsAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defin
 
     __slots__ = ()
     _op: _t.Literal["#omp.clause_map_flags"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["omp", "omp.clause_map_flags"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClauseMapFlagsAttrBuilder) -> None: ...
@@ -8433,9 +8116,6 @@ class ClauseMapFlagsAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defin
     def value(self: ClauseMapFlagsAttrBuilder[_rt.Unset], value: ClauseMapFlags) -> ClauseMapFlagsAttrBuilder[_rt.Set]:
         """Required: a `ClauseMapFlags`."""
         return self._set("value", value)
-
-    def build(self: ClauseMapFlagsAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["omp", "omp.clause_map_flags"]]:
-        return self._build()
 
 
 class ClauseMapFlagsAttr(_rt.AttributeView, definition=_def_clause_map_flags_attr):
@@ -8456,7 +8136,7 @@ class ClauseMapFlagsAttr(_rt.AttributeView, definition=_def_clause_map_flags_att
         return self._get("value")
 
 
-def clause_map_flags_attr(value: ClauseMapFlags) -> _rt.DialectAttribute[_t.Literal["omp", "omp.clause_map_flags"]]:
+def clause_map_flags_attr(value: ClauseMapFlags) -> _ty.DialectAttribute[_t.Literal["omp", "omp.clause_map_flags"]]:
     """The attribute `#omp.clause_map_flags`.
 
     value: a `ClauseMapFlags`.
@@ -8472,6 +8152,7 @@ class ClauseRequiresAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defin
 
     __slots__ = ()
     _op: _t.Literal["#omp.clause_requires"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["omp", "omp.clause_requires"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClauseRequiresAttrBuilder) -> None: ...
@@ -8479,9 +8160,6 @@ class ClauseRequiresAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defin
     def value(self: ClauseRequiresAttrBuilder[_rt.Unset], value: ClauseRequires) -> ClauseRequiresAttrBuilder[_rt.Set]:
         """Required: a `ClauseRequires`."""
         return self._set("value", value)
-
-    def build(self: ClauseRequiresAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["omp", "omp.clause_requires"]]:
-        return self._build()
 
 
 class ClauseRequiresAttr(_rt.AttributeView, definition=_def_clause_requires_attr):
@@ -8502,7 +8180,7 @@ class ClauseRequiresAttr(_rt.AttributeView, definition=_def_clause_requires_attr
         return self._get("value")
 
 
-def clause_requires_attr(value: ClauseRequires) -> _rt.DialectAttribute[_t.Literal["omp", "omp.clause_requires"]]:
+def clause_requires_attr(value: ClauseRequires) -> _ty.DialectAttribute[_t.Literal["omp", "omp.clause_requires"]]:
     """The attribute `#omp.clause_requires`.
 
     value: a `ClauseRequires`.
@@ -8518,6 +8196,7 @@ class ClauseTaskDependAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], def
 
     __slots__ = ()
     _op: _t.Literal["#omp.clause_task_depend"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["omp", "omp.clause_task_depend"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClauseTaskDependAttrBuilder) -> None: ...
@@ -8525,9 +8204,6 @@ class ClauseTaskDependAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], def
     def value(self: ClauseTaskDependAttrBuilder[_rt.Unset], value: ClauseTaskDepend) -> ClauseTaskDependAttrBuilder[_rt.Set]:
         """Required: a `ClauseTaskDepend`."""
         return self._set("value", value)
-
-    def build(self: ClauseTaskDependAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["omp", "omp.clause_task_depend"]]:
-        return self._build()
 
 
 class ClauseTaskDependAttr(_rt.AttributeView, definition=_def_clause_task_depend_attr):
@@ -8548,7 +8224,7 @@ class ClauseTaskDependAttr(_rt.AttributeView, definition=_def_clause_task_depend
         return self._get("value")
 
 
-def clause_task_depend_attr(value: ClauseTaskDepend) -> _rt.DialectAttribute[_t.Literal["omp", "omp.clause_task_depend"]]:
+def clause_task_depend_attr(value: ClauseTaskDepend) -> _ty.DialectAttribute[_t.Literal["omp", "omp.clause_task_depend"]]:
     """The attribute `#omp.clause_task_depend`.
 
     value: a `ClauseTaskDepend`.
@@ -8564,6 +8240,7 @@ class DataSharingClauseTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value]
 
     __slots__ = ()
     _op: _t.Literal["#omp.data_sharing_type"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["omp", "omp.data_sharing_type"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: DataSharingClauseTypeAttrBuilder) -> None: ...
@@ -8571,9 +8248,6 @@ class DataSharingClauseTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value]
     def value(self: DataSharingClauseTypeAttrBuilder[_rt.Unset], value: DataSharingClauseType) -> DataSharingClauseTypeAttrBuilder[_rt.Set]:
         """Required: a `DataSharingClauseType`."""
         return self._set("value", value)
-
-    def build(self: DataSharingClauseTypeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["omp", "omp.data_sharing_type"]]:
-        return self._build()
 
 
 class DataSharingClauseTypeAttr(_rt.AttributeView, definition=_def_data_sharing_type_attr):
@@ -8594,7 +8268,7 @@ class DataSharingClauseTypeAttr(_rt.AttributeView, definition=_def_data_sharing_
         return self._get("value")
 
 
-def data_sharing_type_attr(value: DataSharingClauseType) -> _rt.DialectAttribute[_t.Literal["omp", "omp.data_sharing_type"]]:
+def data_sharing_type_attr(value: DataSharingClauseType) -> _ty.DialectAttribute[_t.Literal["omp", "omp.data_sharing_type"]]:
     """The attribute `#omp.data_sharing_type`.
 
     value: a `DataSharingClauseType`.
@@ -8610,21 +8284,19 @@ class DeclareTargetAttrBuilder(_rt.DefinitionBuilder, definition=_def_declaretar
 
     __slots__ = ()
     _op: _t.Literal["#omp.declaretarget"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["omp", "omp.declaretarget"]]]] = _rt.BUILD_DEFINITION
 
-    def device_type(self, device_type: DeclareTargetDeviceType | _rt.AttributeOf[_t.Literal["omp.device_type"]] | None) -> _t.Self:
+    def device_type(self, device_type: DeclareTargetDeviceType | _ty.AttributeOf[_t.Literal["omp.device_type"]] | None) -> _t.Self:
         """Optional: a `DeclareTargetDeviceType`."""
         return self._set("device_type", device_type)
 
-    def capture_clause(self, capture_clause: DeclareTargetCaptureClause | _rt.AttributeOf[_t.Literal["omp.capture_clause"]] | None) -> _t.Self:
+    def capture_clause(self, capture_clause: DeclareTargetCaptureClause | _ty.AttributeOf[_t.Literal["omp.capture_clause"]] | None) -> _t.Self:
         """Optional: a `DeclareTargetCaptureClause`."""
         return self._set("capture_clause", capture_clause)
 
     def automap(self, automap: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional: an attribute (bool)."""
         return self._set("automap", automap)
-
-    def build(self) -> _rt.DialectAttribute[_t.Literal["omp", "omp.declaretarget"]]:
-        return self._build()
 
 
 class DeclareTargetAttr(_rt.AttributeView, definition=_def_declaretarget_attr):
@@ -8652,7 +8324,7 @@ class DeclareTargetAttr(_rt.AttributeView, definition=_def_declaretarget_attr):
         return self._get("automap")
 
 
-def declaretarget_attr(*, device_type: DeclareTargetDeviceType | _rt.AttributeOf[_t.Literal["omp.device_type"]] | None = None, capture_clause: DeclareTargetCaptureClause | _rt.AttributeOf[_t.Literal["omp.capture_clause"]] | None = None, automap: _b.bool | _ir.Attribute | None = None) -> _rt.DialectAttribute[_t.Literal["omp", "omp.declaretarget"]]:
+def declaretarget_attr(*, device_type: DeclareTargetDeviceType | _ty.AttributeOf[_t.Literal["omp.device_type"]] | None = None, capture_clause: DeclareTargetCaptureClause | _ty.AttributeOf[_t.Literal["omp.capture_clause"]] | None = None, automap: _b.bool | _ir.Attribute | None = None) -> _ty.DialectAttribute[_t.Literal["omp", "omp.declaretarget"]]:
     """The attribute `#omp.declaretarget`.
 
     device_type: a `DeclareTargetDeviceType`.
@@ -8672,6 +8344,7 @@ class DeclareTargetDeviceTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Valu
 
     __slots__ = ()
     _op: _t.Literal["#omp.device_type"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["omp", "omp.device_type"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeclareTargetDeviceTypeAttrBuilder) -> None: ...
@@ -8679,9 +8352,6 @@ class DeclareTargetDeviceTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Valu
     def value(self: DeclareTargetDeviceTypeAttrBuilder[_rt.Unset], value: DeclareTargetDeviceType) -> DeclareTargetDeviceTypeAttrBuilder[_rt.Set]:
         """Required: a `DeclareTargetDeviceType`."""
         return self._set("value", value)
-
-    def build(self: DeclareTargetDeviceTypeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["omp", "omp.device_type"]]:
-        return self._build()
 
 
 class DeclareTargetDeviceTypeAttr(_rt.AttributeView, definition=_def_device_type_attr):
@@ -8702,7 +8372,7 @@ class DeclareTargetDeviceTypeAttr(_rt.AttributeView, definition=_def_device_type
         return self._get("value")
 
 
-def device_type_attr(value: DeclareTargetDeviceType) -> _rt.DialectAttribute[_t.Literal["omp", "omp.device_type"]]:
+def device_type_attr(value: DeclareTargetDeviceType) -> _ty.DialectAttribute[_t.Literal["omp", "omp.device_type"]]:
     """The attribute `#omp.device_type`.
 
     value: a `DeclareTargetDeviceType`.
@@ -8718,6 +8388,7 @@ class FlagsAttrBuilder(_rt.DefinitionBuilder, definition=_def_flags_attr):
 
     __slots__ = ()
     _op: _t.Literal["#omp.flags"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["omp", "omp.flags"]]]] = _rt.BUILD_DEFINITION
 
     def debug_kind(self, debug_kind: _b.int | None) -> _t.Self:
         """Optional: an integer, by default 0."""
@@ -8746,9 +8417,6 @@ class FlagsAttrBuilder(_rt.DefinitionBuilder, definition=_def_flags_attr):
     def openmp_device_version(self, openmp_device_version: _b.int | None) -> _t.Self:
         """Optional: an integer, by default 50."""
         return self._set("openmp_device_version", openmp_device_version)
-
-    def build(self) -> _rt.DialectAttribute[_t.Literal["omp", "omp.flags"]]:
-        return self._build()
 
 
 class FlagsAttr(_rt.AttributeView, definition=_def_flags_attr):
@@ -8792,7 +8460,7 @@ class FlagsAttr(_rt.AttributeView, definition=_def_flags_attr):
         return self._get("openmp_device_version")
 
 
-def flags_attr(*, debug_kind: _b.int | None = None, assume_teams_oversubscription: _b.bool | None = None, assume_threads_oversubscription: _b.bool | None = None, assume_no_thread_state: _b.bool | None = None, assume_no_nested_parallelism: _b.bool | None = None, no_gpu_lib: _b.bool | None = None, openmp_device_version: _b.int | None = None) -> _rt.DialectAttribute[_t.Literal["omp", "omp.flags"]]:
+def flags_attr(*, debug_kind: _b.int | None = None, assume_teams_oversubscription: _b.bool | None = None, assume_threads_oversubscription: _b.bool | None = None, assume_no_thread_state: _b.bool | None = None, assume_no_nested_parallelism: _b.bool | None = None, no_gpu_lib: _b.bool | None = None, openmp_device_version: _b.int | None = None) -> _ty.DialectAttribute[_t.Literal["omp", "omp.flags"]]:
     """The attribute `#omp.flags`.
 
     debug_kind: an integer, by default 0.
@@ -8820,6 +8488,7 @@ class ClauseGrainsizeTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], 
 
     __slots__ = ()
     _op: _t.Literal["#omp.grainsizetype"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["omp", "omp.grainsizetype"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClauseGrainsizeTypeAttrBuilder) -> None: ...
@@ -8827,9 +8496,6 @@ class ClauseGrainsizeTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], 
     def value(self: ClauseGrainsizeTypeAttrBuilder[_rt.Unset], value: ClauseGrainsizeType) -> ClauseGrainsizeTypeAttrBuilder[_rt.Set]:
         """Required: a `ClauseGrainsizeType`."""
         return self._set("value", value)
-
-    def build(self: ClauseGrainsizeTypeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["omp", "omp.grainsizetype"]]:
-        return self._build()
 
 
 class ClauseGrainsizeTypeAttr(_rt.AttributeView, definition=_def_grainsizetype_attr):
@@ -8850,7 +8516,7 @@ class ClauseGrainsizeTypeAttr(_rt.AttributeView, definition=_def_grainsizetype_a
         return self._get("value")
 
 
-def grainsizetype_attr(value: ClauseGrainsizeType) -> _rt.DialectAttribute[_t.Literal["omp", "omp.grainsizetype"]]:
+def grainsizetype_attr(value: ClauseGrainsizeType) -> _ty.DialectAttribute[_t.Literal["omp", "omp.grainsizetype"]]:
     """The attribute `#omp.grainsizetype`.
 
     value: a `ClauseGrainsizeType`.
@@ -8866,6 +8532,7 @@ class ClauseMemoryOrderKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value]
 
     __slots__ = ()
     _op: _t.Literal["#omp.memoryorderkind"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["omp", "omp.memoryorderkind"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClauseMemoryOrderKindAttrBuilder) -> None: ...
@@ -8873,9 +8540,6 @@ class ClauseMemoryOrderKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value]
     def value(self: ClauseMemoryOrderKindAttrBuilder[_rt.Unset], value: ClauseMemoryOrderKind) -> ClauseMemoryOrderKindAttrBuilder[_rt.Set]:
         """Required: a `ClauseMemoryOrderKind`."""
         return self._set("value", value)
-
-    def build(self: ClauseMemoryOrderKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["omp", "omp.memoryorderkind"]]:
-        return self._build()
 
 
 class ClauseMemoryOrderKindAttr(_rt.AttributeView, definition=_def_memoryorderkind_attr):
@@ -8896,7 +8560,7 @@ class ClauseMemoryOrderKindAttr(_rt.AttributeView, definition=_def_memoryorderki
         return self._get("value")
 
 
-def memoryorderkind_attr(value: ClauseMemoryOrderKind) -> _rt.DialectAttribute[_t.Literal["omp", "omp.memoryorderkind"]]:
+def memoryorderkind_attr(value: ClauseMemoryOrderKind) -> _ty.DialectAttribute[_t.Literal["omp", "omp.memoryorderkind"]]:
     """The attribute `#omp.memoryorderkind`.
 
     value: a `ClauseMemoryOrderKind`.
@@ -8912,6 +8576,7 @@ class ClauseNumTasksTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], d
 
     __slots__ = ()
     _op: _t.Literal["#omp.numtaskstype"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["omp", "omp.numtaskstype"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClauseNumTasksTypeAttrBuilder) -> None: ...
@@ -8919,9 +8584,6 @@ class ClauseNumTasksTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], d
     def value(self: ClauseNumTasksTypeAttrBuilder[_rt.Unset], value: ClauseNumTasksType) -> ClauseNumTasksTypeAttrBuilder[_rt.Set]:
         """Required: a `ClauseNumTasksType`."""
         return self._set("value", value)
-
-    def build(self: ClauseNumTasksTypeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["omp", "omp.numtaskstype"]]:
-        return self._build()
 
 
 class ClauseNumTasksTypeAttr(_rt.AttributeView, definition=_def_numtaskstype_attr):
@@ -8942,7 +8604,7 @@ class ClauseNumTasksTypeAttr(_rt.AttributeView, definition=_def_numtaskstype_att
         return self._get("value")
 
 
-def numtaskstype_attr(value: ClauseNumTasksType) -> _rt.DialectAttribute[_t.Literal["omp", "omp.numtaskstype"]]:
+def numtaskstype_attr(value: ClauseNumTasksType) -> _ty.DialectAttribute[_t.Literal["omp", "omp.numtaskstype"]]:
     """The attribute `#omp.numtaskstype`.
 
     value: a `ClauseNumTasksType`.
@@ -8958,6 +8620,7 @@ class ClauseNumThreadsTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value],
 
     __slots__ = ()
     _op: _t.Literal["#omp.numthreadstype"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["omp", "omp.numthreadstype"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClauseNumThreadsTypeAttrBuilder) -> None: ...
@@ -8965,9 +8628,6 @@ class ClauseNumThreadsTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value],
     def value(self: ClauseNumThreadsTypeAttrBuilder[_rt.Unset], value: ClauseNumThreadsType) -> ClauseNumThreadsTypeAttrBuilder[_rt.Set]:
         """Required: a `ClauseNumThreadsType`."""
         return self._set("value", value)
-
-    def build(self: ClauseNumThreadsTypeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["omp", "omp.numthreadstype"]]:
-        return self._build()
 
 
 class ClauseNumThreadsTypeAttr(_rt.AttributeView, definition=_def_numthreadstype_attr):
@@ -8988,7 +8648,7 @@ class ClauseNumThreadsTypeAttr(_rt.AttributeView, definition=_def_numthreadstype
         return self._get("value")
 
 
-def numthreadstype_attr(value: ClauseNumThreadsType) -> _rt.DialectAttribute[_t.Literal["omp", "omp.numthreadstype"]]:
+def numthreadstype_attr(value: ClauseNumThreadsType) -> _ty.DialectAttribute[_t.Literal["omp", "omp.numthreadstype"]]:
     """The attribute `#omp.numthreadstype`.
 
     value: a `ClauseNumThreadsType`.
@@ -9004,6 +8664,7 @@ class OrderModifierAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defini
 
     __slots__ = ()
     _op: _t.Literal["#omp.order_mod"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["omp", "omp.order_mod"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: OrderModifierAttrBuilder) -> None: ...
@@ -9011,9 +8672,6 @@ class OrderModifierAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defini
     def value(self: OrderModifierAttrBuilder[_rt.Unset], value: OrderModifier) -> OrderModifierAttrBuilder[_rt.Set]:
         """Required: a `OrderModifier`."""
         return self._set("value", value)
-
-    def build(self: OrderModifierAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["omp", "omp.order_mod"]]:
-        return self._build()
 
 
 class OrderModifierAttr(_rt.AttributeView, definition=_def_order_mod_attr):
@@ -9034,7 +8692,7 @@ class OrderModifierAttr(_rt.AttributeView, definition=_def_order_mod_attr):
         return self._get("value")
 
 
-def order_mod_attr(value: OrderModifier) -> _rt.DialectAttribute[_t.Literal["omp", "omp.order_mod"]]:
+def order_mod_attr(value: OrderModifier) -> _ty.DialectAttribute[_t.Literal["omp", "omp.order_mod"]]:
     """The attribute `#omp.order_mod`.
 
     value: a `OrderModifier`.
@@ -9050,6 +8708,7 @@ class ClauseOrderKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defi
 
     __slots__ = ()
     _op: _t.Literal["#omp.orderkind"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["omp", "omp.orderkind"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClauseOrderKindAttrBuilder) -> None: ...
@@ -9057,9 +8716,6 @@ class ClauseOrderKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defi
     def value(self: ClauseOrderKindAttrBuilder[_rt.Unset], value: ClauseOrderKind) -> ClauseOrderKindAttrBuilder[_rt.Set]:
         """Required: a `ClauseOrderKind`."""
         return self._set("value", value)
-
-    def build(self: ClauseOrderKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["omp", "omp.orderkind"]]:
-        return self._build()
 
 
 class ClauseOrderKindAttr(_rt.AttributeView, definition=_def_orderkind_attr):
@@ -9080,7 +8736,7 @@ class ClauseOrderKindAttr(_rt.AttributeView, definition=_def_orderkind_attr):
         return self._get("value")
 
 
-def orderkind_attr(value: ClauseOrderKind) -> _rt.DialectAttribute[_t.Literal["omp", "omp.orderkind"]]:
+def orderkind_attr(value: ClauseOrderKind) -> _ty.DialectAttribute[_t.Literal["omp", "omp.orderkind"]]:
     """The attribute `#omp.orderkind`.
 
     value: a `ClauseOrderKind`.
@@ -9096,6 +8752,7 @@ class ClauseProcBindKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], d
 
     __slots__ = ()
     _op: _t.Literal["#omp.procbindkind"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["omp", "omp.procbindkind"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClauseProcBindKindAttrBuilder) -> None: ...
@@ -9103,9 +8760,6 @@ class ClauseProcBindKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], d
     def value(self: ClauseProcBindKindAttrBuilder[_rt.Unset], value: ClauseProcBindKind) -> ClauseProcBindKindAttrBuilder[_rt.Set]:
         """Required: a `ClauseProcBindKind`."""
         return self._set("value", value)
-
-    def build(self: ClauseProcBindKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["omp", "omp.procbindkind"]]:
-        return self._build()
 
 
 class ClauseProcBindKindAttr(_rt.AttributeView, definition=_def_procbindkind_attr):
@@ -9126,7 +8780,7 @@ class ClauseProcBindKindAttr(_rt.AttributeView, definition=_def_procbindkind_att
         return self._get("value")
 
 
-def procbindkind_attr(value: ClauseProcBindKind) -> _rt.DialectAttribute[_t.Literal["omp", "omp.procbindkind"]]:
+def procbindkind_attr(value: ClauseProcBindKind) -> _ty.DialectAttribute[_t.Literal["omp", "omp.procbindkind"]]:
     """The attribute `#omp.procbindkind`.
 
     value: a `ClauseProcBindKind`.
@@ -9142,6 +8796,7 @@ class ReductionModifierAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], de
 
     __slots__ = ()
     _op: _t.Literal["#omp.reduction_modifier"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["omp", "omp.reduction_modifier"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReductionModifierAttrBuilder) -> None: ...
@@ -9149,9 +8804,6 @@ class ReductionModifierAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], de
     def value(self: ReductionModifierAttrBuilder[_rt.Unset], value: ReductionModifier) -> ReductionModifierAttrBuilder[_rt.Set]:
         """Required: a `ReductionModifier`."""
         return self._set("value", value)
-
-    def build(self: ReductionModifierAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["omp", "omp.reduction_modifier"]]:
-        return self._build()
 
 
 class ReductionModifierAttr(_rt.AttributeView, definition=_def_reduction_modifier_attr):
@@ -9172,7 +8824,7 @@ class ReductionModifierAttr(_rt.AttributeView, definition=_def_reduction_modifie
         return self._get("value")
 
 
-def reduction_modifier_attr(value: ReductionModifier) -> _rt.DialectAttribute[_t.Literal["omp", "omp.reduction_modifier"]]:
+def reduction_modifier_attr(value: ReductionModifier) -> _ty.DialectAttribute[_t.Literal["omp", "omp.reduction_modifier"]]:
     """The attribute `#omp.reduction_modifier`.
 
     value: a `ReductionModifier`.
@@ -9188,6 +8840,7 @@ class ScheduleModifierAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], def
 
     __slots__ = ()
     _op: _t.Literal["#omp.sched_mod"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["omp", "omp.sched_mod"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScheduleModifierAttrBuilder) -> None: ...
@@ -9195,9 +8848,6 @@ class ScheduleModifierAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], def
     def value(self: ScheduleModifierAttrBuilder[_rt.Unset], value: ScheduleModifier) -> ScheduleModifierAttrBuilder[_rt.Set]:
         """Required: a `ScheduleModifier`."""
         return self._set("value", value)
-
-    def build(self: ScheduleModifierAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["omp", "omp.sched_mod"]]:
-        return self._build()
 
 
 class ScheduleModifierAttr(_rt.AttributeView, definition=_def_sched_mod_attr):
@@ -9218,7 +8868,7 @@ class ScheduleModifierAttr(_rt.AttributeView, definition=_def_sched_mod_attr):
         return self._get("value")
 
 
-def sched_mod_attr(value: ScheduleModifier) -> _rt.DialectAttribute[_t.Literal["omp", "omp.sched_mod"]]:
+def sched_mod_attr(value: ScheduleModifier) -> _ty.DialectAttribute[_t.Literal["omp", "omp.sched_mod"]]:
     """The attribute `#omp.sched_mod`.
 
     value: a `ScheduleModifier`.
@@ -9234,6 +8884,7 @@ class ClauseScheduleKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], d
 
     __slots__ = ()
     _op: _t.Literal["#omp.schedulekind"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["omp", "omp.schedulekind"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClauseScheduleKindAttrBuilder) -> None: ...
@@ -9241,9 +8892,6 @@ class ClauseScheduleKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], d
     def value(self: ClauseScheduleKindAttrBuilder[_rt.Unset], value: ClauseScheduleKind) -> ClauseScheduleKindAttrBuilder[_rt.Set]:
         """Required: a `ClauseScheduleKind`."""
         return self._set("value", value)
-
-    def build(self: ClauseScheduleKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["omp", "omp.schedulekind"]]:
-        return self._build()
 
 
 class ClauseScheduleKindAttr(_rt.AttributeView, definition=_def_schedulekind_attr):
@@ -9264,7 +8912,7 @@ class ClauseScheduleKindAttr(_rt.AttributeView, definition=_def_schedulekind_att
         return self._get("value")
 
 
-def schedulekind_attr(value: ClauseScheduleKind) -> _rt.DialectAttribute[_t.Literal["omp", "omp.schedulekind"]]:
+def schedulekind_attr(value: ClauseScheduleKind) -> _ty.DialectAttribute[_t.Literal["omp", "omp.schedulekind"]]:
     """The attribute `#omp.schedulekind`.
 
     value: a `ClauseScheduleKind`.
@@ -9280,6 +8928,7 @@ class VariableCaptureKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], 
 
     __slots__ = ()
     _op: _t.Literal["#omp.variable_capture_kind"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["omp", "omp.variable_capture_kind"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: VariableCaptureKindAttrBuilder) -> None: ...
@@ -9287,9 +8936,6 @@ class VariableCaptureKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], 
     def value(self: VariableCaptureKindAttrBuilder[_rt.Unset], value: VariableCaptureKind) -> VariableCaptureKindAttrBuilder[_rt.Set]:
         """Required: a `VariableCaptureKind`."""
         return self._set("value", value)
-
-    def build(self: VariableCaptureKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["omp", "omp.variable_capture_kind"]]:
-        return self._build()
 
 
 class VariableCaptureKindAttr(_rt.AttributeView, definition=_def_variable_capture_kind_attr):
@@ -9310,7 +8956,7 @@ class VariableCaptureKindAttr(_rt.AttributeView, definition=_def_variable_captur
         return self._get("value")
 
 
-def variable_capture_kind_attr(value: VariableCaptureKind) -> _rt.DialectAttribute[_t.Literal["omp", "omp.variable_capture_kind"]]:
+def variable_capture_kind_attr(value: VariableCaptureKind) -> _ty.DialectAttribute[_t.Literal["omp", "omp.variable_capture_kind"]]:
     """The attribute `#omp.variable_capture_kind`.
 
     value: a `VariableCaptureKind`.
@@ -9326,6 +8972,7 @@ class VersionAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Version], definition
 
     __slots__ = ()
     _op: _t.Literal["#omp.version"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["omp", "omp.version"]]], _ty.Needs[_Version, _t.Literal["version"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: VersionAttrBuilder) -> None: ...
@@ -9333,9 +8980,6 @@ class VersionAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Version], definition
     def version(self: VersionAttrBuilder[_rt.Unset], version: _b.int) -> VersionAttrBuilder[_rt.Set]:
         """Required: an integer."""
         return self._set("version", version)
-
-    def build(self: VersionAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["omp", "omp.version"]]:
-        return self._build()
 
 
 class VersionAttr(_rt.AttributeView, definition=_def_version_attr):
@@ -9356,7 +9000,7 @@ class VersionAttr(_rt.AttributeView, definition=_def_version_attr):
         return self._get("version")
 
 
-def version_attr(version: _b.int) -> _rt.DialectAttribute[_t.Literal["omp", "omp.version"]]:
+def version_attr(version: _b.int) -> _ty.DialectAttribute[_t.Literal["omp", "omp.version"]]:
     """The attribute `#omp.version`.
 
     version: an integer.

@@ -8,10 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "ApplyNativeConstraintOperation",
@@ -122,27 +125,21 @@ class TypeOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_type):
 
     __slots__ = ()
     _op: _t.Literal["pdl.type"]
+    build: _ty.Once[_ty.Build[TypeOperation], _ty.Needs[_Result, _t.Literal["result"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TypeOperationBuilder) -> None: ...
 
     def result(
         self: TypeOperationBuilder[_rt.Unset],
-        result: _rt.TypeOf[_t.Literal["pdl.type"]],
+        result: _ty.TypeOf[_t.Literal["pdl.type"]],
     ) -> TypeOperationBuilder[_rt.Set]:
         """Required result: PDL handle to an `mlir::Type`."""
         return self._set("result", result)
 
-    def constant_type(self, constant_type: _rt.TypeLike | _ir.Attribute | None) -> _t.Self:
+    def constant_type(self, constant_type: _ty.TypeLike | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: any type attribute."""
         return self._set("constant_type", constant_type)
-
-    def build(
-        self: TypeOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TypeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TypeOperation(_rt.ValueView, spec=_op_type):
@@ -162,16 +159,16 @@ class TypeOperation(_rt.ValueView, spec=_op_type):
         return self._to_builder()
 
     @_b.property
-    def constant_type(self) -> _ir.Type | None:
+    def constant_type(self) -> _ty.SomeType | None:
         """The attribute, or None: any type attribute."""
         return self._get("constant_type")
 
 
 def type(
-    result: _rt.TypeOf[_t.Literal["pdl.type"]],
+    result: _ty.TypeOf[_t.Literal["pdl.type"]],
     *,
-    constant_type: _rt.TypeLike | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    constant_type: _ty.TypeLike | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -206,30 +203,24 @@ class TypesOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_types):
 
     __slots__ = ()
     _op: _t.Literal["pdl.types"]
+    build: _ty.Once[_ty.Build[TypesOperation], _ty.Needs[_Result, _t.Literal["result"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TypesOperationBuilder) -> None: ...
 
     def result(
         self: TypesOperationBuilder[_rt.Unset],
-        result: _rt.TypeOf[_t.Literal["pdl.range"]],
+        result: _ty.TypeOf[_t.Literal["pdl.range"]],
     ) -> TypesOperationBuilder[_rt.Set]:
         """Required result: range of PDL handle to an `mlir::Type` values."""
         return self._set("result", result)
 
     def constant_types(
         self,
-        constant_types: _t.Sequence[_rt.TypeLike | _ir.Attribute] | _ir.Attribute | None,
+        constant_types: _t.Sequence[_ty.TypeLike | _ir.Attribute] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: type array attribute."""
         return self._set("constant_types", constant_types)
-
-    def build(
-        self: TypesOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TypesOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TypesOperation(_rt.ValueView, spec=_op_types):
@@ -249,16 +240,16 @@ class TypesOperation(_rt.ValueView, spec=_op_types):
         return self._to_builder()
 
     @_b.property
-    def constant_types(self) -> _b.list[_ir.Type] | None:
+    def constant_types(self) -> _b.list[_ty.SomeType] | None:
         """The attribute, or None: type array attribute."""
         return self._get("constant_types")
 
 
 def types(
-    result: _rt.TypeOf[_t.Literal["pdl.range"]],
+    result: _ty.TypeOf[_t.Literal["pdl.range"]],
     *,
-    constant_types: _t.Sequence[_rt.TypeLike | _ir.Attribute] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    constant_types: _t.Sequence[_ty.TypeLike | _ir.Attribute] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -294,37 +285,31 @@ class ApplyNativeRewriteOperationBuilder(_rt.Builder, _t.Generic[_Results, _Args
 
     __slots__ = ()
     _op: _t.Literal["pdl.apply_native_rewrite"]
+    build: _ty.Once[_ty.Build[ApplyNativeRewriteOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Args, _t.Literal["args"], _ty.Needs[_Name, _t.Literal["name"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyNativeRewriteOperationBuilder) -> None: ...
 
     def results(
         self: ApplyNativeRewriteOperationBuilder[_rt.Unset, _Args, _Name],
-        results: _t.Sequence[_rt.TypeOf[_t.Literal["pdl"]]],
+        results: _t.Sequence[_ty.TypeOf[_t.Literal["pdl"]]],
     ) -> ApplyNativeRewriteOperationBuilder[_rt.Set, _Args, _Name]:
         """Required result: a list, each pdl type."""
         return self._set("results", results)
 
     def args(
         self: ApplyNativeRewriteOperationBuilder[_Results, _rt.Unset, _Name],
-        args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> ApplyNativeRewriteOperationBuilder[_Results, _rt.Set, _Name]:
         """Required operand: a list, each pdl type."""
         return self._set("args", args)
 
     def name(
         self: ApplyNativeRewriteOperationBuilder[_Results, _Args, _rt.Unset],
-        name: _rt.StringLike,
+        name: _ty.StringLike,
     ) -> ApplyNativeRewriteOperationBuilder[_Results, _Args, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("name", name)
-
-    def build(
-        self: ApplyNativeRewriteOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyNativeRewriteOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyNativeRewriteOperation(_rt.View, spec=_op_apply_native_rewrite):
@@ -365,11 +350,11 @@ class ApplyNativeRewriteOperation(_rt.View, spec=_op_apply_native_rewrite):
 
 
 def apply_native_rewrite(
-    args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    name: _rt.StringLike,
-    results: _t.Sequence[_rt.TypeOf[_t.Literal["pdl"]]],
+    args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    name: _ty.StringLike,
+    results: _t.Sequence[_ty.TypeOf[_t.Literal["pdl"]]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -407,27 +392,28 @@ class ApplyNativeConstraintOperationBuilder(_rt.Builder, _t.Generic[_Results, _A
 
     __slots__ = ()
     _op: _t.Literal["pdl.apply_native_constraint"]
+    build: _ty.Once[_ty.Build[ApplyNativeConstraintOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Args, _t.Literal["args"], _ty.Needs[_Name, _t.Literal["name"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyNativeConstraintOperationBuilder) -> None: ...
 
     def results(
         self: ApplyNativeConstraintOperationBuilder[_rt.Unset, _Args, _Name],
-        results: _t.Sequence[_rt.TypeOf[_t.Literal["pdl"]]],
+        results: _t.Sequence[_ty.TypeOf[_t.Literal["pdl"]]],
     ) -> ApplyNativeConstraintOperationBuilder[_rt.Set, _Args, _Name]:
         """Required result: a list, each pdl type."""
         return self._set("results", results)
 
     def args(
         self: ApplyNativeConstraintOperationBuilder[_Results, _rt.Unset, _Name],
-        args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> ApplyNativeConstraintOperationBuilder[_Results, _rt.Set, _Name]:
         """Required operand: a list, each pdl type."""
         return self._set("args", args)
 
     def name(
         self: ApplyNativeConstraintOperationBuilder[_Results, _Args, _rt.Unset],
-        name: _rt.StringLike,
+        name: _ty.StringLike,
     ) -> ApplyNativeConstraintOperationBuilder[_Results, _Args, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("name", name)
@@ -435,13 +421,6 @@ class ApplyNativeConstraintOperationBuilder(_rt.Builder, _t.Generic[_Results, _A
     def is_negated(self, is_negated: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
         return self._set("is_negated", is_negated)
-
-    def build(
-        self: ApplyNativeConstraintOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyNativeConstraintOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyNativeConstraintOperation(_rt.View, spec=_op_apply_native_constraint):
@@ -487,12 +466,12 @@ class ApplyNativeConstraintOperation(_rt.View, spec=_op_apply_native_constraint)
 
 
 def apply_native_constraint(
-    args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    name: _rt.StringLike,
-    results: _t.Sequence[_rt.TypeOf[_t.Literal["pdl"]]],
+    args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    name: _ty.StringLike,
+    results: _t.Sequence[_ty.TypeOf[_t.Literal["pdl"]]],
     *,
     is_negated: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -517,7 +496,7 @@ _op_range = _rt.Spec(
     "pdl.range",
     _rt.ResultField("result", _is_range_of_pdl_handle_to_an_2),
     _rt.OperandField("arguments", _is_pdl_type, "variadic"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
@@ -529,30 +508,24 @@ class RangeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Arguments], spec=_
 
     __slots__ = ()
     _op: _t.Literal["pdl.range"]
+    build: _ty.Once[_ty.Build[RangeOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Arguments, _t.Literal["arguments"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RangeOperationBuilder) -> None: ...
 
     def result(
         self: RangeOperationBuilder[_rt.Unset, _Arguments],
-        result: _rt.TypeOf[_t.Literal["pdl.range"]],
+        result: _ty.TypeOf[_t.Literal["pdl.range"]],
     ) -> RangeOperationBuilder[_rt.Set, _Arguments]:
         """Required result: range of PDL handle to an `mlir::Type` or PDL handle for an `mlir::Value` values."""
         return self._set("result", result)
 
     def arguments(
         self: RangeOperationBuilder[_Result, _rt.Unset],
-        arguments: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        arguments: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> RangeOperationBuilder[_Result, _rt.Set]:
         """Required operand: a list, each pdl type."""
         return self._set("arguments", arguments)
-
-    def build(
-        self: RangeOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RangeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RangeOperation(_rt.ValueView, spec=_op_range):
@@ -578,10 +551,10 @@ class RangeOperation(_rt.ValueView, spec=_op_range):
 
 
 def range(
-    arguments: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    result: _rt.TypeOf[_t.Literal["pdl.range"]],
+    arguments: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    result: _ty.TypeOf[_t.Literal["pdl.range"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -614,23 +587,17 @@ class EraseOperationBuilder(_rt.Builder, _t.Generic[_OpValue], spec=_op_erase):
 
     __slots__ = ()
     _op: _t.Literal["pdl.erase"]
+    build: _ty.Once[_ty.Build[EraseOperation], _ty.Needs[_OpValue, _t.Literal["op_value"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EraseOperationBuilder) -> None: ...
 
     def op_value(
         self: EraseOperationBuilder[_rt.Unset],
-        op_value: _rt.Operand[_rt.OtherKind],
+        op_value: _ty.Operand[_ty.OtherKind],
     ) -> EraseOperationBuilder[_rt.Set]:
         """Required operand: PDL handle to an `mlir::Operation *`."""
         return self._set("op_value", op_value)
-
-    def build(
-        self: EraseOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EraseOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EraseOperation(_rt.View, spec=_op_erase):
@@ -656,9 +623,9 @@ class EraseOperation(_rt.View, spec=_op_erase):
 
 
 def erase(
-    op_value: _rt.Operand[_rt.OtherKind],
+    op_value: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> EraseOperation:
@@ -693,34 +660,28 @@ class ReplaceOperationBuilder(_rt.Builder, _t.Generic[_OpValue, _ReplValues], sp
 
     __slots__ = ()
     _op: _t.Literal["pdl.replace"]
+    build: _ty.Once[_ty.Build[ReplaceOperation], _ty.Needs[_OpValue, _t.Literal["op_value"], _ty.Needs[_ReplValues, _t.Literal["repl_values"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReplaceOperationBuilder) -> None: ...
 
     def op_value(
         self: ReplaceOperationBuilder[_rt.Unset, _ReplValues],
-        op_value: _rt.Operand[_rt.OtherKind],
+        op_value: _ty.Operand[_ty.OtherKind],
     ) -> ReplaceOperationBuilder[_rt.Set, _ReplValues]:
         """Required operand: PDL handle to an `mlir::Operation *`."""
         return self._set("op_value", op_value)
 
-    def repl_operation(self, repl_operation: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
+    def repl_operation(self, repl_operation: _ty.Operand[_ty.OtherKind] | None) -> _t.Self:
         """Optional operand: PDL handle to an `mlir::Operation *`."""
         return self._set("repl_operation", repl_operation)
 
     def repl_values(
         self: ReplaceOperationBuilder[_OpValue, _rt.Unset],
-        repl_values: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        repl_values: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> ReplaceOperationBuilder[_OpValue, _rt.Set]:
         """Required operand: a list, each single element or range of PDL handle for an `mlir::Value`."""
         return self._set("repl_values", repl_values)
-
-    def build(
-        self: ReplaceOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReplaceOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ReplaceOperation(_rt.View, spec=_op_replace):
@@ -756,11 +717,11 @@ class ReplaceOperation(_rt.View, spec=_op_replace):
 
 
 def replace(
-    op_value: _rt.Operand[_rt.OtherKind],
-    repl_values: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+    op_value: _ty.Operand[_ty.OtherKind],
+    repl_values: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     *,
-    repl_operation: _rt.Operand[_rt.OtherKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    repl_operation: _ty.Operand[_ty.OtherKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ReplaceOperation:
@@ -800,55 +761,49 @@ class OperationOperationBuilder(_rt.Builder, _t.Generic[_Op, _OperandValues, _At
 
     __slots__ = ()
     _op: _t.Literal["pdl.operation"]
+    build: _ty.Once[_ty.Build[OperationOperation], _ty.Needs[_Op, _t.Literal["op"], _ty.Needs[_OperandValues, _t.Literal["operand_values"], _ty.Needs[_AttributeValues, _t.Literal["attribute_values"], _ty.Needs[_TypeValues, _t.Literal["type_values"], _ty.Needs[_AttributeValueNames, _t.Literal["attribute_value_names"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: OperationOperationBuilder) -> None: ...
 
     def op(
         self: OperationOperationBuilder[_rt.Unset, _OperandValues, _AttributeValues, _TypeValues, _AttributeValueNames],
-        op: _rt.TypeOf[_t.Literal["pdl.operation"]],
+        op: _ty.TypeOf[_t.Literal["pdl.operation"]],
     ) -> OperationOperationBuilder[_rt.Set, _OperandValues, _AttributeValues, _TypeValues, _AttributeValueNames]:
         """Required result: PDL handle to an `mlir::Operation *`."""
         return self._set("op", op)
 
     def operand_values(
         self: OperationOperationBuilder[_Op, _rt.Unset, _AttributeValues, _TypeValues, _AttributeValueNames],
-        operand_values: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        operand_values: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> OperationOperationBuilder[_Op, _rt.Set, _AttributeValues, _TypeValues, _AttributeValueNames]:
         """Required operand: a list, each single element or range of PDL handle for an `mlir::Value`."""
         return self._set("operand_values", operand_values)
 
     def attribute_values(
         self: OperationOperationBuilder[_Op, _OperandValues, _rt.Unset, _TypeValues, _AttributeValueNames],
-        attribute_values: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        attribute_values: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> OperationOperationBuilder[_Op, _OperandValues, _rt.Set, _TypeValues, _AttributeValueNames]:
         """Required operand: a list, each PDL handle to an `mlir::Attribute`."""
         return self._set("attribute_values", attribute_values)
 
     def type_values(
         self: OperationOperationBuilder[_Op, _OperandValues, _AttributeValues, _rt.Unset, _AttributeValueNames],
-        type_values: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        type_values: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> OperationOperationBuilder[_Op, _OperandValues, _AttributeValues, _rt.Set, _AttributeValueNames]:
         """Required operand: a list, each single element or range of PDL handle to an `mlir::Type`."""
         return self._set("type_values", type_values)
 
-    def op_name(self, op_name: _rt.StringLike | None) -> _t.Self:
+    def op_name(self, op_name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("op_name", op_name)
 
     def attribute_value_names(
         self: OperationOperationBuilder[_Op, _OperandValues, _AttributeValues, _TypeValues, _rt.Unset],
-        attribute_value_names: _rt.ListOf[_rt.StringLike] | _ir.Attribute,
+        attribute_value_names: _ty.ListOf[_ty.StringLike] | _ir.Attribute,
     ) -> OperationOperationBuilder[_Op, _OperandValues, _AttributeValues, _TypeValues, _rt.Set]:
         """Required attribute: string array attribute."""
         return self._set("attribute_value_names", attribute_value_names)
-
-    def build(
-        self: OperationOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> OperationOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class OperationOperation(_rt.ValueView, spec=_op_operation):
@@ -899,14 +854,14 @@ class OperationOperation(_rt.ValueView, spec=_op_operation):
 
 
 def operation(
-    operand_values: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    attribute_values: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    type_values: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    attribute_value_names: _rt.ListOf[_rt.StringLike] | _ir.Attribute,
-    op: _rt.TypeOf[_t.Literal["pdl.operation"]],
+    operand_values: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    attribute_values: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    type_values: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    attribute_value_names: _ty.ListOf[_ty.StringLike] | _ir.Attribute,
+    op: _ty.TypeOf[_t.Literal["pdl.operation"]],
     *,
-    op_name: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    op_name: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -934,7 +889,7 @@ _op_result = _rt.Spec(
     _rt.ResultField("val", _is_pdl_handle_for_an_mlir),
     _rt.OperandField("parent", _is_pdl_handle_to_an_mlir_2),
     _rt.AttributeField("index", ("int", "i32")),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
@@ -946,20 +901,21 @@ class ResultOperationBuilder(_rt.Builder, _t.Generic[_Val, _Parent, _Index], spe
 
     __slots__ = ()
     _op: _t.Literal["pdl.result"]
+    build: _ty.Once[_ty.Build[ResultOperation], _ty.Needs[_Val, _t.Literal["val"], _ty.Needs[_Parent, _t.Literal["parent"], _ty.Needs[_Index, _t.Literal["index"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ResultOperationBuilder) -> None: ...
 
     def val(
         self: ResultOperationBuilder[_rt.Unset, _Parent, _Index],
-        val: _rt.TypeOf[_t.Literal["pdl.value"]],
+        val: _ty.TypeOf[_t.Literal["pdl.value"]],
     ) -> ResultOperationBuilder[_rt.Set, _Parent, _Index]:
         """Required result: PDL handle for an `mlir::Value`."""
         return self._set("val", val)
 
     def parent(
         self: ResultOperationBuilder[_Val, _rt.Unset, _Index],
-        parent: _rt.Operand[_rt.OtherKind],
+        parent: _ty.Operand[_ty.OtherKind],
     ) -> ResultOperationBuilder[_Val, _rt.Set, _Index]:
         """Required operand: PDL handle to an `mlir::Operation *`."""
         return self._set("parent", parent)
@@ -970,13 +926,6 @@ class ResultOperationBuilder(_rt.Builder, _t.Generic[_Val, _Parent, _Index], spe
     ) -> ResultOperationBuilder[_Val, _Parent, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("index", index)
-
-    def build(
-        self: ResultOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ResultOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ResultOperation(_rt.ValueView, spec=_op_result):
@@ -1012,11 +961,11 @@ class ResultOperation(_rt.ValueView, spec=_op_result):
 
 
 def result(
-    parent: _rt.Operand[_rt.OtherKind],
+    parent: _ty.Operand[_ty.OtherKind],
     index: _b.int | _ir.Attribute,
-    val: _rt.TypeOf[_t.Literal["pdl.value"]],
+    val: _ty.TypeOf[_t.Literal["pdl.value"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1041,7 +990,7 @@ _op_results = _rt.Spec(
     _rt.ResultField("val", _is_single_element_or_range_of_pdl),
     _rt.OperandField("parent", _is_pdl_handle_to_an_mlir_2),
     _rt.AttributeField("index", ("int", "i32"), "optional"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
@@ -1053,20 +1002,21 @@ class ResultsOperationBuilder(_rt.Builder, _t.Generic[_Val, _Parent], spec=_op_r
 
     __slots__ = ()
     _op: _t.Literal["pdl.results"]
+    build: _ty.Once[_ty.Build[ResultsOperation], _ty.Needs[_Val, _t.Literal["val"], _ty.Needs[_Parent, _t.Literal["parent"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ResultsOperationBuilder) -> None: ...
 
     def val(
         self: ResultsOperationBuilder[_rt.Unset, _Parent],
-        val: _rt.TypeOf[_t.Literal["pdl.range"]] | _rt.TypeOf[_t.Literal["pdl.value"]],
+        val: _ty.TypeOf[_t.Literal["pdl.range"]] | _ty.TypeOf[_t.Literal["pdl.value"]],
     ) -> ResultsOperationBuilder[_rt.Set, _Parent]:
         """Required result: single element or range of PDL handle for an `mlir::Value`."""
         return self._set("val", val)
 
     def parent(
         self: ResultsOperationBuilder[_Val, _rt.Unset],
-        parent: _rt.Operand[_rt.OtherKind],
+        parent: _ty.Operand[_ty.OtherKind],
     ) -> ResultsOperationBuilder[_Val, _rt.Set]:
         """Required operand: PDL handle to an `mlir::Operation *`."""
         return self._set("parent", parent)
@@ -1074,13 +1024,6 @@ class ResultsOperationBuilder(_rt.Builder, _t.Generic[_Val, _Parent], spec=_op_r
     def index(self, index: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 32-bit signless integer attribute."""
         return self._set("index", index)
-
-    def build(
-        self: ResultsOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ResultsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ResultsOperation(_rt.ValueView, spec=_op_results):
@@ -1116,11 +1059,11 @@ class ResultsOperation(_rt.ValueView, spec=_op_results):
 
 
 def results(
-    parent: _rt.Operand[_rt.OtherKind],
-    val: _rt.TypeOf[_t.Literal["pdl.range"]] | _rt.TypeOf[_t.Literal["pdl.value"]],
+    parent: _ty.Operand[_ty.OtherKind],
+    val: _ty.TypeOf[_t.Literal["pdl.range"]] | _ty.TypeOf[_t.Literal["pdl.value"]],
     *,
     index: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1158,38 +1101,32 @@ class RewriteOperationBuilder(_rt.Builder, _t.Generic[_ExternalArgs, _BodyRegion
 
     __slots__ = ()
     _op: _t.Literal["pdl.rewrite"]
+    build: _ty.Once[_ty.Build[RewriteOperation], _ty.Needs[_ExternalArgs, _t.Literal["external_args"], _ty.Needs[_BodyRegion, _t.Literal["body_region"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RewriteOperationBuilder) -> None: ...
 
-    def root(self, root: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
+    def root(self, root: _ty.Operand[_ty.OtherKind] | None) -> _t.Self:
         """Optional operand: PDL handle to an `mlir::Operation *`."""
         return self._set("root", root)
 
     def external_args(
         self: RewriteOperationBuilder[_rt.Unset, _BodyRegion],
-        external_args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        external_args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> RewriteOperationBuilder[_rt.Set, _BodyRegion]:
         """Required operand: a list, each pdl type."""
         return self._set("external_args", external_args)
 
     def body_region(
         self: RewriteOperationBuilder[_ExternalArgs, _rt.Unset],
-        body_region: _rt.Body,
+        body_region: _ty.Body,
     ) -> RewriteOperationBuilder[_ExternalArgs, _rt.Set]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("body_region", body_region)
 
-    def name(self, name: _rt.StringLike | None) -> _t.Self:
+    def name(self, name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("name", name)
-
-    def build(
-        self: RewriteOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RewriteOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RewriteOperation(_rt.View, spec=_op_rewrite):
@@ -1230,12 +1167,12 @@ class RewriteOperation(_rt.View, spec=_op_rewrite):
 
 
 def rewrite(
-    external_args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+    external_args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     *,
-    body_region: _rt.Body,
-    root: _rt.Operand[_rt.OtherKind] | None = None,
-    name: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    body_region: _ty.Body,
+    root: _ty.Operand[_ty.OtherKind] | None = None,
+    name: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> RewriteOperation:
@@ -1272,27 +1209,21 @@ class OperandOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_operand)
 
     __slots__ = ()
     _op: _t.Literal["pdl.operand"]
+    build: _ty.Once[_ty.Build[OperandOperation], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: OperandOperationBuilder) -> None: ...
 
     def value(
         self: OperandOperationBuilder[_rt.Unset],
-        value: _rt.TypeOf[_t.Literal["pdl.value"]],
+        value: _ty.TypeOf[_t.Literal["pdl.value"]],
     ) -> OperandOperationBuilder[_rt.Set]:
         """Required result: PDL handle for an `mlir::Value`."""
         return self._set("value", value)
 
-    def value_type(self, value_type: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
+    def value_type(self, value_type: _ty.Operand[_ty.OtherKind] | None) -> _t.Self:
         """Optional operand: PDL handle to an `mlir::Type`."""
         return self._set("value_type", value_type)
-
-    def build(
-        self: OperandOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> OperandOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class OperandOperation(_rt.ValueView, spec=_op_operand):
@@ -1323,10 +1254,10 @@ class OperandOperation(_rt.ValueView, spec=_op_operand):
 
 
 def operand(
-    value: _rt.TypeOf[_t.Literal["pdl.value"]],
+    value: _ty.TypeOf[_t.Literal["pdl.value"]],
     *,
-    value_type: _rt.Operand[_rt.OtherKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    value_type: _ty.Operand[_ty.OtherKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1361,27 +1292,21 @@ class OperandsOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_operand
 
     __slots__ = ()
     _op: _t.Literal["pdl.operands"]
+    build: _ty.Once[_ty.Build[OperandsOperation], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: OperandsOperationBuilder) -> None: ...
 
     def value(
         self: OperandsOperationBuilder[_rt.Unset],
-        value: _rt.TypeOf[_t.Literal["pdl.range"]],
+        value: _ty.TypeOf[_t.Literal["pdl.range"]],
     ) -> OperandsOperationBuilder[_rt.Set]:
         """Required result: range of PDL handle for an `mlir::Value` values."""
         return self._set("value", value)
 
-    def value_type(self, value_type: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
+    def value_type(self, value_type: _ty.Operand[_ty.OtherKind] | None) -> _t.Self:
         """Optional operand: range of PDL handle to an `mlir::Type` values."""
         return self._set("value_type", value_type)
-
-    def build(
-        self: OperandsOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> OperandsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class OperandsOperation(_rt.ValueView, spec=_op_operands):
@@ -1412,10 +1337,10 @@ class OperandsOperation(_rt.ValueView, spec=_op_operands):
 
 
 def operands(
-    value: _rt.TypeOf[_t.Literal["pdl.range"]],
+    value: _ty.TypeOf[_t.Literal["pdl.range"]],
     *,
-    value_type: _rt.Operand[_rt.OtherKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    value_type: _ty.Operand[_ty.OtherKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1451,31 +1376,25 @@ class AttributeOperationBuilder(_rt.Builder, _t.Generic[_Attr], spec=_op_attribu
 
     __slots__ = ()
     _op: _t.Literal["pdl.attribute"]
+    build: _ty.Once[_ty.Build[AttributeOperation], _ty.Needs[_Attr, _t.Literal["attr"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AttributeOperationBuilder) -> None: ...
 
     def attr(
         self: AttributeOperationBuilder[_rt.Unset],
-        attr: _rt.TypeOf[_t.Literal["pdl.attribute"]],
+        attr: _ty.TypeOf[_t.Literal["pdl.attribute"]],
     ) -> AttributeOperationBuilder[_rt.Set]:
         """Required result: PDL handle to an `mlir::Attribute`."""
         return self._set("attr", attr)
 
-    def value_type(self, value_type: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
+    def value_type(self, value_type: _ty.Operand[_ty.OtherKind] | None) -> _t.Self:
         """Optional operand: PDL handle to an `mlir::Type`."""
         return self._set("value_type", value_type)
 
-    def value(self, value: _rt.AnyAttribute | None) -> _t.Self:
+    def value(self, value: _ty.AnyAttribute | None) -> _t.Self:
         """Optional attribute: any attribute."""
         return self._set("value", value)
-
-    def build(
-        self: AttributeOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AttributeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AttributeOperation(_rt.ValueView, spec=_op_attribute):
@@ -1511,11 +1430,11 @@ class AttributeOperation(_rt.ValueView, spec=_op_attribute):
 
 
 def attribute(
-    attr: _rt.TypeOf[_t.Literal["pdl.attribute"]],
+    attr: _ty.TypeOf[_t.Literal["pdl.attribute"]],
     *,
-    value_type: _rt.Operand[_rt.OtherKind] | None = None,
-    value: _rt.AnyAttribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    value_type: _ty.Operand[_ty.OtherKind] | None = None,
+    value: _ty.AnyAttribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1552,13 +1471,14 @@ class PatternOperationBuilder(_rt.Builder, _t.Generic[_BodyRegion, _Benefit], sp
 
     __slots__ = ()
     _op: _t.Literal["pdl.pattern"]
+    build: _ty.Once[_ty.Build[PatternOperation], _ty.Needs[_BodyRegion, _t.Literal["body_region"], _ty.Needs[_Benefit, _t.Literal["benefit"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PatternOperationBuilder) -> None: ...
 
     def body_region(
         self: PatternOperationBuilder[_rt.Unset, _Benefit],
-        body_region: _rt.Body,
+        body_region: _ty.Body,
     ) -> PatternOperationBuilder[_rt.Set, _Benefit]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("body_region", body_region)
@@ -1573,13 +1493,6 @@ class PatternOperationBuilder(_rt.Builder, _t.Generic[_BodyRegion, _Benefit], sp
     def sym_name(self, sym_name: _b.str | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("sym_name", sym_name)
-
-    def build(
-        self: PatternOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PatternOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PatternOperation(_rt.View, spec=_op_pattern):
@@ -1617,9 +1530,9 @@ class PatternOperation(_rt.View, spec=_op_pattern):
 def pattern(
     benefit: _b.int | _ir.Attribute,
     *,
-    body_region: _rt.Body,
+    body_region: _ty.Body,
     sym_name: _b.str | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PatternOperation:
@@ -1648,7 +1561,7 @@ class AttributeType(_rt.TypeView, definition=_def_attribute_type):
     __slots__ = ()
 
 
-def attribute_type() -> _rt.DialectType[_t.Literal["pdl", "pdl.attribute"]]:
+def attribute_type() -> _ty.DialectType[_t.Literal["pdl", "pdl.attribute"]]:
     """The type `!pdl.attribute`."""
     return _def_attribute_type.make()
 
@@ -1662,7 +1575,7 @@ class OperationType(_rt.TypeView, definition=_def_operation_type):
     __slots__ = ()
 
 
-def operation_type() -> _rt.DialectType[_t.Literal["pdl", "pdl.operation"]]:
+def operation_type() -> _ty.DialectType[_t.Literal["pdl", "pdl.operation"]]:
     """The type `!pdl.operation`."""
     return _def_operation_type.make()
 
@@ -1675,16 +1588,14 @@ class RangeTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_ElementType], definiti
 
     __slots__ = ()
     _op: _t.Literal["!pdl.range"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["pdl", "pdl.range"]]], _ty.Needs[_ElementType, _t.Literal["element_type"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: RangeTypeBuilder) -> None: ...
 
-    def element_type(self: RangeTypeBuilder[_rt.Unset], element_type: _rt.TypeLike) -> RangeTypeBuilder[_rt.Set]:
+    def element_type(self: RangeTypeBuilder[_rt.Unset], element_type: _ty.TypeLike) -> RangeTypeBuilder[_rt.Set]:
         """Required: a type."""
         return self._set("element_type", element_type)
-
-    def build(self: RangeTypeBuilder[_rt.Set]) -> _rt.DialectType[_t.Literal["pdl", "pdl.range"]]:
-        return self._build()
 
 
 class RangeType(_rt.TypeView, definition=_def_range_type):
@@ -1701,11 +1612,11 @@ class RangeType(_rt.TypeView, definition=_def_range_type):
         return self._to_builder()
 
     @_b.property
-    def element_type(self) -> _ir.Type:
+    def element_type(self) -> _ty.SomeType:
         return self._get("element_type")
 
 
-def range_type(element_type: _rt.TypeLike) -> _rt.DialectType[_t.Literal["pdl", "pdl.range"]]:
+def range_type(element_type: _ty.TypeLike) -> _ty.DialectType[_t.Literal["pdl", "pdl.range"]]:
     """The type `!pdl.range`.
 
     element_type: a type.
@@ -1722,7 +1633,7 @@ class TypeType(_rt.TypeView, definition=_def_type_type):
     __slots__ = ()
 
 
-def type_type() -> _rt.DialectType[_t.Literal["pdl", "pdl.type"]]:
+def type_type() -> _ty.DialectType[_t.Literal["pdl", "pdl.type"]]:
     """The type `!pdl.type`."""
     return _def_type_type.make()
 
@@ -1736,6 +1647,6 @@ class ValueType(_rt.TypeView, definition=_def_value_type):
     __slots__ = ()
 
 
-def value_type() -> _rt.DialectType[_t.Literal["pdl", "pdl.value"]]:
+def value_type() -> _ty.DialectType[_t.Literal["pdl", "pdl.value"]]:
     """The type `!pdl.value`."""
     return _def_value_type.make()

@@ -8,10 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "ApplyConstraintOperation",
@@ -145,8 +148,8 @@ _ConstantValue = _te.TypeVar("_ConstantValue", covariant=True, default=_rt.Unset
 _Count = _te.TypeVar("_Count", covariant=True, default=_rt.Unset[_t.Literal["count"]])
 _DefaultDest = _te.TypeVar("_DefaultDest", covariant=True, default=_rt.Unset[_t.Literal["default_dest"]])
 _Dest = _te.TypeVar("_Dest", covariant=True, default=_rt.Unset[_t.Literal["dest"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
+_DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
+_ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _FalseDest = _te.TypeVar("_FalseDest", covariant=True, default=_rt.Unset[_t.Literal["false_dest"]])
 _FunctionType = _te.TypeVar("_FunctionType", covariant=True, default=_rt.Unset[_t.Literal["function_type"]])
 _Index = _te.TypeVar("_Index", covariant=True, default=_rt.Unset[_t.Literal["index"]])
@@ -190,7 +193,7 @@ _is_single_element_or_range_of_pdl_2 = _rt.Constraint("single element or range o
 
 _op_continue_ = _rt.Spec(
     "pdl_interp.continue",
-    traits="pure terminator",
+    traits="pure speculatable terminator",
 )
 
 
@@ -202,10 +205,7 @@ class ContinueOperationBuilder(_rt.Builder, spec=_op_continue_):
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.continue"]
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ContinueOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ContinueOperation]] = _rt.BUILD_OP
 
 
 class ContinueOperation(_rt.View, spec=_op_continue_):
@@ -227,7 +227,7 @@ class ContinueOperation(_rt.View, spec=_op_continue_):
 
 def continue_(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ContinueOperation:
@@ -246,7 +246,7 @@ def continue_(
 
 _op_finalize = _rt.Spec(
     "pdl_interp.finalize",
-    traits="pure terminator",
+    traits="pure speculatable terminator",
 )
 
 
@@ -258,10 +258,7 @@ class FinalizeOperationBuilder(_rt.Builder, spec=_op_finalize):
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.finalize"]
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> FinalizeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[FinalizeOperation]] = _rt.BUILD_OP
 
 
 class FinalizeOperation(_rt.View, spec=_op_finalize):
@@ -283,7 +280,7 @@ class FinalizeOperation(_rt.View, spec=_op_finalize):
 
 def finalize(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FinalizeOperation:
@@ -304,7 +301,7 @@ _op_create_attribute = _rt.Spec(
     "pdl_interp.create_attribute",
     _rt.ResultField("attribute", _is_pdl_handle_to_an_mlir),
     _rt.AttributeField("value", ("any",)),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
@@ -316,30 +313,24 @@ class CreateAttributeOperationBuilder(_rt.Builder, _t.Generic[_Attribute, _Value
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.create_attribute"]
+    build: _ty.Once[_ty.Build[CreateAttributeOperation], _ty.Needs[_Attribute, _t.Literal["attribute"], _ty.Needs[_Value, _t.Literal["value"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateAttributeOperationBuilder) -> None: ...
 
     def attribute(
         self: CreateAttributeOperationBuilder[_rt.Unset, _Value],
-        attribute: _rt.TypeOf[_t.Literal["pdl.attribute"]],
+        attribute: _ty.TypeOf[_t.Literal["pdl.attribute"]],
     ) -> CreateAttributeOperationBuilder[_rt.Set, _Value]:
         """Required result: PDL handle to an `mlir::Attribute`."""
         return self._set("attribute", attribute)
 
     def value(
         self: CreateAttributeOperationBuilder[_Attribute, _rt.Unset],
-        value: _rt.AnyAttribute,
+        value: _ty.AnyAttribute,
     ) -> CreateAttributeOperationBuilder[_Attribute, _rt.Set]:
         """Required attribute: any attribute."""
         return self._set("value", value)
-
-    def build(
-        self: CreateAttributeOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CreateAttributeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CreateAttributeOperation(_rt.ValueView, spec=_op_create_attribute):
@@ -370,10 +361,10 @@ class CreateAttributeOperation(_rt.ValueView, spec=_op_create_attribute):
 
 
 def create_attribute(
-    value: _rt.AnyAttribute,
-    attribute: _rt.TypeOf[_t.Literal["pdl.attribute"]],
+    value: _ty.AnyAttribute,
+    attribute: _ty.TypeOf[_t.Literal["pdl.attribute"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -396,7 +387,7 @@ _op_create_type = _rt.Spec(
     "pdl_interp.create_type",
     _rt.ResultField("result", _is_pdl_handle_to_an_mlir_2),
     _rt.AttributeField("value", ("type",)),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
@@ -408,30 +399,24 @@ class CreateTypeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value], spec=
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.create_type"]
+    build: _ty.Once[_ty.Build[CreateTypeOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Value, _t.Literal["value"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateTypeOperationBuilder) -> None: ...
 
     def result(
         self: CreateTypeOperationBuilder[_rt.Unset, _Value],
-        result: _rt.TypeOf[_t.Literal["pdl.type"]],
+        result: _ty.TypeOf[_t.Literal["pdl.type"]],
     ) -> CreateTypeOperationBuilder[_rt.Set, _Value]:
         """Required result: PDL handle to an `mlir::Type`."""
         return self._set("result", result)
 
     def value(
         self: CreateTypeOperationBuilder[_Result, _rt.Unset],
-        value: _rt.TypeLike | _ir.Attribute,
+        value: _ty.TypeLike | _ir.Attribute,
     ) -> CreateTypeOperationBuilder[_Result, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("value", value)
-
-    def build(
-        self: CreateTypeOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CreateTypeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CreateTypeOperation(_rt.ValueView, spec=_op_create_type):
@@ -451,16 +436,16 @@ class CreateTypeOperation(_rt.ValueView, spec=_op_create_type):
         return self._to_builder()
 
     @_b.property
-    def value(self) -> _ir.Type:
+    def value(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("value")
 
 
 def create_type(
-    value: _rt.TypeLike | _ir.Attribute,
-    result: _rt.TypeOf[_t.Literal["pdl.type"]],
+    value: _ty.TypeLike | _ir.Attribute,
+    result: _ty.TypeOf[_t.Literal["pdl.type"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -483,7 +468,7 @@ _op_create_types = _rt.Spec(
     "pdl_interp.create_types",
     _rt.ResultField("result", _is_range_of_pdl_handle_to_an),
     _rt.AttributeField("value", ("array", ("type",))),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
@@ -495,30 +480,24 @@ class CreateTypesOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value], spec
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.create_types"]
+    build: _ty.Once[_ty.Build[CreateTypesOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Value, _t.Literal["value"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateTypesOperationBuilder) -> None: ...
 
     def result(
         self: CreateTypesOperationBuilder[_rt.Unset, _Value],
-        result: _rt.TypeOf[_t.Literal["pdl.range"]],
+        result: _ty.TypeOf[_t.Literal["pdl.range"]],
     ) -> CreateTypesOperationBuilder[_rt.Set, _Value]:
         """Required result: range of PDL handle to an `mlir::Type` values."""
         return self._set("result", result)
 
     def value(
         self: CreateTypesOperationBuilder[_Result, _rt.Unset],
-        value: _t.Sequence[_rt.TypeLike | _ir.Attribute] | _ir.Attribute,
+        value: _t.Sequence[_ty.TypeLike | _ir.Attribute] | _ir.Attribute,
     ) -> CreateTypesOperationBuilder[_Result, _rt.Set]:
         """Required attribute: type array attribute."""
         return self._set("value", value)
-
-    def build(
-        self: CreateTypesOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CreateTypesOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CreateTypesOperation(_rt.ValueView, spec=_op_create_types):
@@ -538,16 +517,16 @@ class CreateTypesOperation(_rt.ValueView, spec=_op_create_types):
         return self._to_builder()
 
     @_b.property
-    def value(self) -> _b.list[_ir.Type]:
+    def value(self) -> _b.list[_ty.SomeType]:
         """The attribute: type array attribute."""
         return self._get("value")
 
 
 def create_types(
-    value: _t.Sequence[_rt.TypeLike | _ir.Attribute] | _ir.Attribute,
-    result: _rt.TypeOf[_t.Literal["pdl.range"]],
+    value: _t.Sequence[_ty.TypeLike | _ir.Attribute] | _ir.Attribute,
+    result: _ty.TypeOf[_t.Literal["pdl.range"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -582,37 +561,31 @@ class ApplyRewriteOperationBuilder(_rt.Builder, _t.Generic[_Results, _Args, _Nam
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.apply_rewrite"]
+    build: _ty.Once[_ty.Build[ApplyRewriteOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Args, _t.Literal["args"], _ty.Needs[_Name, _t.Literal["name"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyRewriteOperationBuilder) -> None: ...
 
     def results(
         self: ApplyRewriteOperationBuilder[_rt.Unset, _Args, _Name],
-        results: _t.Sequence[_rt.TypeOf[_t.Literal["pdl"]]],
+        results: _t.Sequence[_ty.TypeOf[_t.Literal["pdl"]]],
     ) -> ApplyRewriteOperationBuilder[_rt.Set, _Args, _Name]:
         """Required result: a list, each pdl type."""
         return self._set("results", results)
 
     def args(
         self: ApplyRewriteOperationBuilder[_Results, _rt.Unset, _Name],
-        args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> ApplyRewriteOperationBuilder[_Results, _rt.Set, _Name]:
         """Required operand: a list, each pdl type."""
         return self._set("args", args)
 
     def name(
         self: ApplyRewriteOperationBuilder[_Results, _Args, _rt.Unset],
-        name: _rt.StringLike,
+        name: _ty.StringLike,
     ) -> ApplyRewriteOperationBuilder[_Results, _Args, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("name", name)
-
-    def build(
-        self: ApplyRewriteOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyRewriteOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyRewriteOperation(_rt.View, spec=_op_apply_rewrite):
@@ -653,11 +626,11 @@ class ApplyRewriteOperation(_rt.View, spec=_op_apply_rewrite):
 
 
 def apply_rewrite(
-    args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    name: _rt.StringLike,
-    results: _t.Sequence[_rt.TypeOf[_t.Literal["pdl"]]],
+    args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    name: _ty.StringLike,
+    results: _t.Sequence[_ty.TypeOf[_t.Literal["pdl"]]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -697,20 +670,21 @@ class ApplyConstraintOperationBuilder(_rt.Builder, _t.Generic[_Results, _Args, _
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.apply_constraint"]
+    build: _ty.Once[_ty.Build[ApplyConstraintOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Args, _t.Literal["args"], _ty.Needs[_TrueDest, _t.Literal["true_dest"], _ty.Needs[_FalseDest, _t.Literal["false_dest"], _ty.Needs[_Name, _t.Literal["name"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyConstraintOperationBuilder) -> None: ...
 
     def results(
         self: ApplyConstraintOperationBuilder[_rt.Unset, _Args, _TrueDest, _FalseDest, _Name],
-        results: _t.Sequence[_rt.TypeOf[_t.Literal["pdl"]]],
+        results: _t.Sequence[_ty.TypeOf[_t.Literal["pdl"]]],
     ) -> ApplyConstraintOperationBuilder[_rt.Set, _Args, _TrueDest, _FalseDest, _Name]:
         """Required result: a list, each pdl type."""
         return self._set("results", results)
 
     def args(
         self: ApplyConstraintOperationBuilder[_Results, _rt.Unset, _TrueDest, _FalseDest, _Name],
-        args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> ApplyConstraintOperationBuilder[_Results, _rt.Set, _TrueDest, _FalseDest, _Name]:
         """Required operand: a list, each pdl type."""
         return self._set("args", args)
@@ -731,7 +705,7 @@ class ApplyConstraintOperationBuilder(_rt.Builder, _t.Generic[_Results, _Args, _
 
     def name(
         self: ApplyConstraintOperationBuilder[_Results, _Args, _TrueDest, _FalseDest, _rt.Unset],
-        name: _rt.StringLike,
+        name: _ty.StringLike,
     ) -> ApplyConstraintOperationBuilder[_Results, _Args, _TrueDest, _FalseDest, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("name", name)
@@ -739,13 +713,6 @@ class ApplyConstraintOperationBuilder(_rt.Builder, _t.Generic[_Results, _Args, _
     def is_negated(self, is_negated: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
         return self._set("is_negated", is_negated)
-
-    def build(
-        self: ApplyConstraintOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyConstraintOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyConstraintOperation(_rt.View, spec=_op_apply_constraint):
@@ -801,14 +768,14 @@ class ApplyConstraintOperation(_rt.View, spec=_op_apply_constraint):
 
 
 def apply_constraint(
-    args: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    name: _rt.StringLike,
-    results: _t.Sequence[_rt.TypeOf[_t.Literal["pdl"]]],
+    args: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    name: _ty.StringLike,
+    results: _t.Sequence[_ty.TypeOf[_t.Literal["pdl"]]],
     *,
     true_dest: _ir.Block,
     false_dest: _ir.Block,
     is_negated: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -835,7 +802,7 @@ _op_create_range = _rt.Spec(
     "pdl_interp.create_range",
     _rt.ResultField("result", _is_range_of_pdl_handle_to_an_2),
     _rt.OperandField("arguments", _is_pdl_type, "variadic"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
@@ -847,30 +814,24 @@ class CreateRangeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Arguments], 
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.create_range"]
+    build: _ty.Once[_ty.Build[CreateRangeOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Arguments, _t.Literal["arguments"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateRangeOperationBuilder) -> None: ...
 
     def result(
         self: CreateRangeOperationBuilder[_rt.Unset, _Arguments],
-        result: _rt.TypeOf[_t.Literal["pdl.range"]],
+        result: _ty.TypeOf[_t.Literal["pdl.range"]],
     ) -> CreateRangeOperationBuilder[_rt.Set, _Arguments]:
         """Required result: range of PDL handle to an `mlir::Type` or PDL handle for an `mlir::Value` values."""
         return self._set("result", result)
 
     def arguments(
         self: CreateRangeOperationBuilder[_Result, _rt.Unset],
-        arguments: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        arguments: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> CreateRangeOperationBuilder[_Result, _rt.Set]:
         """Required operand: a list, each pdl type."""
         return self._set("arguments", arguments)
-
-    def build(
-        self: CreateRangeOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CreateRangeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CreateRangeOperation(_rt.ValueView, spec=_op_create_range):
@@ -896,10 +857,10 @@ class CreateRangeOperation(_rt.ValueView, spec=_op_create_range):
 
 
 def create_range(
-    arguments: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    result: _rt.TypeOf[_t.Literal["pdl.range"]],
+    arguments: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    result: _ty.TypeOf[_t.Literal["pdl.range"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -924,7 +885,7 @@ _op_switch_attribute = _rt.Spec(
     _rt.SuccessorField("default_dest"),
     _rt.SuccessorField("cases", "variadic"),
     _rt.AttributeField("case_values", ("array", ("any",)), key="caseValues"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure speculatable terminator",
 )
 
 
@@ -936,13 +897,14 @@ class SwitchAttributeOperationBuilder(_rt.Builder, _t.Generic[_Attribute, _Defau
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.switch_attribute"]
+    build: _ty.Once[_ty.Build[SwitchAttributeOperation], _ty.Needs[_Attribute, _t.Literal["attribute"], _ty.Needs[_DefaultDest, _t.Literal["default_dest"], _ty.Needs[_Cases, _t.Literal["cases"], _ty.Needs[_CaseValues, _t.Literal["case_values"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SwitchAttributeOperationBuilder) -> None: ...
 
     def attribute(
         self: SwitchAttributeOperationBuilder[_rt.Unset, _DefaultDest, _Cases, _CaseValues],
-        attribute: _rt.Operand[_rt.OtherKind],
+        attribute: _ty.Operand[_ty.OtherKind],
     ) -> SwitchAttributeOperationBuilder[_rt.Set, _DefaultDest, _Cases, _CaseValues]:
         """Required operand: PDL handle to an `mlir::Attribute`."""
         return self._set("attribute", attribute)
@@ -963,17 +925,10 @@ class SwitchAttributeOperationBuilder(_rt.Builder, _t.Generic[_Attribute, _Defau
 
     def case_values(
         self: SwitchAttributeOperationBuilder[_Attribute, _DefaultDest, _Cases, _rt.Unset],
-        case_values: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute,
+        case_values: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute,
     ) -> SwitchAttributeOperationBuilder[_Attribute, _DefaultDest, _Cases, _rt.Set]:
         """Required attribute: array attribute."""
         return self._set("case_values", case_values)
-
-    def build(
-        self: SwitchAttributeOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SwitchAttributeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SwitchAttributeOperation(_rt.View, spec=_op_switch_attribute):
@@ -1014,12 +969,12 @@ class SwitchAttributeOperation(_rt.View, spec=_op_switch_attribute):
 
 
 def switch_attribute(
-    attribute: _rt.Operand[_rt.OtherKind],
-    case_values: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute,
+    attribute: _ty.Operand[_ty.OtherKind],
+    case_values: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute,
     *,
     default_dest: _ir.Block,
     cases: _t.Sequence[_ir.Block],
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SwitchAttributeOperation:
@@ -1046,7 +1001,7 @@ _op_check_attribute = _rt.Spec(
     _rt.SuccessorField("true_dest"),
     _rt.SuccessorField("false_dest"),
     _rt.AttributeField("constant_value", ("any",), key="constantValue"),
-    traits="pure terminator",
+    traits="pure speculatable terminator",
 )
 
 
@@ -1058,13 +1013,14 @@ class CheckAttributeOperationBuilder(_rt.Builder, _t.Generic[_Attribute, _TrueDe
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.check_attribute"]
+    build: _ty.Once[_ty.Build[CheckAttributeOperation], _ty.Needs[_Attribute, _t.Literal["attribute"], _ty.Needs[_TrueDest, _t.Literal["true_dest"], _ty.Needs[_FalseDest, _t.Literal["false_dest"], _ty.Needs[_ConstantValue, _t.Literal["constant_value"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CheckAttributeOperationBuilder) -> None: ...
 
     def attribute(
         self: CheckAttributeOperationBuilder[_rt.Unset, _TrueDest, _FalseDest, _ConstantValue],
-        attribute: _rt.Operand[_rt.OtherKind],
+        attribute: _ty.Operand[_ty.OtherKind],
     ) -> CheckAttributeOperationBuilder[_rt.Set, _TrueDest, _FalseDest, _ConstantValue]:
         """Required operand: PDL handle to an `mlir::Attribute`."""
         return self._set("attribute", attribute)
@@ -1085,17 +1041,10 @@ class CheckAttributeOperationBuilder(_rt.Builder, _t.Generic[_Attribute, _TrueDe
 
     def constant_value(
         self: CheckAttributeOperationBuilder[_Attribute, _TrueDest, _FalseDest, _rt.Unset],
-        constant_value: _rt.AnyAttribute,
+        constant_value: _ty.AnyAttribute,
     ) -> CheckAttributeOperationBuilder[_Attribute, _TrueDest, _FalseDest, _rt.Set]:
         """Required attribute: any attribute."""
         return self._set("constant_value", constant_value)
-
-    def build(
-        self: CheckAttributeOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CheckAttributeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CheckAttributeOperation(_rt.View, spec=_op_check_attribute):
@@ -1136,12 +1085,12 @@ class CheckAttributeOperation(_rt.View, spec=_op_check_attribute):
 
 
 def check_attribute(
-    attribute: _rt.Operand[_rt.OtherKind],
-    constant_value: _rt.AnyAttribute,
+    attribute: _ty.Operand[_ty.OtherKind],
+    constant_value: _ty.AnyAttribute,
     *,
     true_dest: _ir.Block,
     false_dest: _ir.Block,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CheckAttributeOperation:
@@ -1176,23 +1125,17 @@ class EraseOperationBuilder(_rt.Builder, _t.Generic[_InputOp], spec=_op_erase):
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.erase"]
+    build: _ty.Once[_ty.Build[EraseOperation], _ty.Needs[_InputOp, _t.Literal["input_op"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EraseOperationBuilder) -> None: ...
 
     def input_op(
         self: EraseOperationBuilder[_rt.Unset],
-        input_op: _rt.Operand[_rt.OtherKind],
+        input_op: _ty.Operand[_ty.OtherKind],
     ) -> EraseOperationBuilder[_rt.Set]:
         """Required operand: PDL handle to an `mlir::Operation *`."""
         return self._set("input_op", input_op)
-
-    def build(
-        self: EraseOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EraseOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EraseOperation(_rt.View, spec=_op_erase):
@@ -1218,9 +1161,9 @@ class EraseOperation(_rt.View, spec=_op_erase):
 
 
 def erase(
-    input_op: _rt.Operand[_rt.OtherKind],
+    input_op: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> EraseOperation:
@@ -1243,7 +1186,7 @@ _op_get_operand = _rt.Spec(
     _rt.ResultField("value", _is_pdl_handle_for_an_mlir),
     _rt.OperandField("input_op", _is_pdl_handle_to_an_mlir_3),
     _rt.AttributeField("index", ("int", "i32")),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
@@ -1255,20 +1198,21 @@ class GetOperandOperationBuilder(_rt.Builder, _t.Generic[_Value, _InputOp, _Inde
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.get_operand"]
+    build: _ty.Once[_ty.Build[GetOperandOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_InputOp, _t.Literal["input_op"], _ty.Needs[_Index, _t.Literal["index"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetOperandOperationBuilder) -> None: ...
 
     def value(
         self: GetOperandOperationBuilder[_rt.Unset, _InputOp, _Index],
-        value: _rt.TypeOf[_t.Literal["pdl.value"]],
+        value: _ty.TypeOf[_t.Literal["pdl.value"]],
     ) -> GetOperandOperationBuilder[_rt.Set, _InputOp, _Index]:
         """Required result: PDL handle for an `mlir::Value`."""
         return self._set("value", value)
 
     def input_op(
         self: GetOperandOperationBuilder[_Value, _rt.Unset, _Index],
-        input_op: _rt.Operand[_rt.OtherKind],
+        input_op: _ty.Operand[_ty.OtherKind],
     ) -> GetOperandOperationBuilder[_Value, _rt.Set, _Index]:
         """Required operand: PDL handle to an `mlir::Operation *`."""
         return self._set("input_op", input_op)
@@ -1279,13 +1223,6 @@ class GetOperandOperationBuilder(_rt.Builder, _t.Generic[_Value, _InputOp, _Inde
     ) -> GetOperandOperationBuilder[_Value, _InputOp, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute whose value is non-negative."""
         return self._set("index", index)
-
-    def build(
-        self: GetOperandOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetOperandOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GetOperandOperation(_rt.ValueView, spec=_op_get_operand):
@@ -1321,11 +1258,11 @@ class GetOperandOperation(_rt.ValueView, spec=_op_get_operand):
 
 
 def get_operand(
-    input_op: _rt.Operand[_rt.OtherKind],
+    input_op: _ty.Operand[_ty.OtherKind],
     index: _b.int | _ir.Attribute,
-    value: _rt.TypeOf[_t.Literal["pdl.value"]],
+    value: _ty.TypeOf[_t.Literal["pdl.value"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1350,7 +1287,7 @@ _op_get_result = _rt.Spec(
     _rt.ResultField("value", _is_pdl_handle_for_an_mlir),
     _rt.OperandField("input_op", _is_pdl_handle_to_an_mlir_3),
     _rt.AttributeField("index", ("int", "i32")),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
@@ -1362,20 +1299,21 @@ class GetResultOperationBuilder(_rt.Builder, _t.Generic[_Value, _InputOp, _Index
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.get_result"]
+    build: _ty.Once[_ty.Build[GetResultOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_InputOp, _t.Literal["input_op"], _ty.Needs[_Index, _t.Literal["index"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetResultOperationBuilder) -> None: ...
 
     def value(
         self: GetResultOperationBuilder[_rt.Unset, _InputOp, _Index],
-        value: _rt.TypeOf[_t.Literal["pdl.value"]],
+        value: _ty.TypeOf[_t.Literal["pdl.value"]],
     ) -> GetResultOperationBuilder[_rt.Set, _InputOp, _Index]:
         """Required result: PDL handle for an `mlir::Value`."""
         return self._set("value", value)
 
     def input_op(
         self: GetResultOperationBuilder[_Value, _rt.Unset, _Index],
-        input_op: _rt.Operand[_rt.OtherKind],
+        input_op: _ty.Operand[_ty.OtherKind],
     ) -> GetResultOperationBuilder[_Value, _rt.Set, _Index]:
         """Required operand: PDL handle to an `mlir::Operation *`."""
         return self._set("input_op", input_op)
@@ -1386,13 +1324,6 @@ class GetResultOperationBuilder(_rt.Builder, _t.Generic[_Value, _InputOp, _Index
     ) -> GetResultOperationBuilder[_Value, _InputOp, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute whose value is non-negative."""
         return self._set("index", index)
-
-    def build(
-        self: GetResultOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetResultOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GetResultOperation(_rt.ValueView, spec=_op_get_result):
@@ -1428,11 +1359,11 @@ class GetResultOperation(_rt.ValueView, spec=_op_get_result):
 
 
 def get_result(
-    input_op: _rt.Operand[_rt.OtherKind],
+    input_op: _ty.Operand[_ty.OtherKind],
     index: _b.int | _ir.Attribute,
-    value: _rt.TypeOf[_t.Literal["pdl.value"]],
+    value: _ty.TypeOf[_t.Literal["pdl.value"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1457,7 +1388,7 @@ _op_get_operands = _rt.Spec(
     _rt.ResultField("value", _is_single_element_or_range_of_pdl),
     _rt.OperandField("input_op", _is_pdl_handle_to_an_mlir_3),
     _rt.AttributeField("index", ("int", "i32"), "optional"),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
@@ -1469,20 +1400,21 @@ class GetOperandsOperationBuilder(_rt.Builder, _t.Generic[_Value, _InputOp], spe
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.get_operands"]
+    build: _ty.Once[_ty.Build[GetOperandsOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_InputOp, _t.Literal["input_op"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetOperandsOperationBuilder) -> None: ...
 
     def value(
         self: GetOperandsOperationBuilder[_rt.Unset, _InputOp],
-        value: _rt.TypeOf[_t.Literal["pdl.range"]] | _rt.TypeOf[_t.Literal["pdl.value"]],
+        value: _ty.TypeOf[_t.Literal["pdl.range"]] | _ty.TypeOf[_t.Literal["pdl.value"]],
     ) -> GetOperandsOperationBuilder[_rt.Set, _InputOp]:
         """Required result: single element or range of PDL handle for an `mlir::Value`."""
         return self._set("value", value)
 
     def input_op(
         self: GetOperandsOperationBuilder[_Value, _rt.Unset],
-        input_op: _rt.Operand[_rt.OtherKind],
+        input_op: _ty.Operand[_ty.OtherKind],
     ) -> GetOperandsOperationBuilder[_Value, _rt.Set]:
         """Required operand: PDL handle to an `mlir::Operation *`."""
         return self._set("input_op", input_op)
@@ -1490,13 +1422,6 @@ class GetOperandsOperationBuilder(_rt.Builder, _t.Generic[_Value, _InputOp], spe
     def index(self, index: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 32-bit signless integer attribute whose value is non-negative."""
         return self._set("index", index)
-
-    def build(
-        self: GetOperandsOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetOperandsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GetOperandsOperation(_rt.ValueView, spec=_op_get_operands):
@@ -1532,11 +1457,11 @@ class GetOperandsOperation(_rt.ValueView, spec=_op_get_operands):
 
 
 def get_operands(
-    input_op: _rt.Operand[_rt.OtherKind],
-    value: _rt.TypeOf[_t.Literal["pdl.range"]] | _rt.TypeOf[_t.Literal["pdl.value"]],
+    input_op: _ty.Operand[_ty.OtherKind],
+    value: _ty.TypeOf[_t.Literal["pdl.range"]] | _ty.TypeOf[_t.Literal["pdl.value"]],
     *,
     index: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1561,7 +1486,7 @@ _op_get_results = _rt.Spec(
     _rt.ResultField("value", _is_single_element_or_range_of_pdl),
     _rt.OperandField("input_op", _is_pdl_handle_to_an_mlir_3),
     _rt.AttributeField("index", ("int", "i32"), "optional"),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
@@ -1573,20 +1498,21 @@ class GetResultsOperationBuilder(_rt.Builder, _t.Generic[_Value, _InputOp], spec
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.get_results"]
+    build: _ty.Once[_ty.Build[GetResultsOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_InputOp, _t.Literal["input_op"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetResultsOperationBuilder) -> None: ...
 
     def value(
         self: GetResultsOperationBuilder[_rt.Unset, _InputOp],
-        value: _rt.TypeOf[_t.Literal["pdl.range"]] | _rt.TypeOf[_t.Literal["pdl.value"]],
+        value: _ty.TypeOf[_t.Literal["pdl.range"]] | _ty.TypeOf[_t.Literal["pdl.value"]],
     ) -> GetResultsOperationBuilder[_rt.Set, _InputOp]:
         """Required result: single element or range of PDL handle for an `mlir::Value`."""
         return self._set("value", value)
 
     def input_op(
         self: GetResultsOperationBuilder[_Value, _rt.Unset],
-        input_op: _rt.Operand[_rt.OtherKind],
+        input_op: _ty.Operand[_ty.OtherKind],
     ) -> GetResultsOperationBuilder[_Value, _rt.Set]:
         """Required operand: PDL handle to an `mlir::Operation *`."""
         return self._set("input_op", input_op)
@@ -1594,13 +1520,6 @@ class GetResultsOperationBuilder(_rt.Builder, _t.Generic[_Value, _InputOp], spec
     def index(self, index: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 32-bit signless integer attribute whose value is non-negative."""
         return self._set("index", index)
-
-    def build(
-        self: GetResultsOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetResultsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GetResultsOperation(_rt.ValueView, spec=_op_get_results):
@@ -1636,11 +1555,11 @@ class GetResultsOperation(_rt.ValueView, spec=_op_get_results):
 
 
 def get_results(
-    input_op: _rt.Operand[_rt.OtherKind],
-    value: _rt.TypeOf[_t.Literal["pdl.range"]] | _rt.TypeOf[_t.Literal["pdl.value"]],
+    input_op: _ty.Operand[_ty.OtherKind],
+    value: _ty.TypeOf[_t.Literal["pdl.range"]] | _ty.TypeOf[_t.Literal["pdl.value"]],
     *,
     index: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1665,7 +1584,7 @@ _op_get_attribute = _rt.Spec(
     _rt.ResultField("attribute", _is_pdl_handle_to_an_mlir),
     _rt.OperandField("input_op", _is_pdl_handle_to_an_mlir_3),
     _rt.AttributeField("name", ("string",)),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
@@ -1677,37 +1596,31 @@ class GetAttributeOperationBuilder(_rt.Builder, _t.Generic[_Attribute, _InputOp,
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.get_attribute"]
+    build: _ty.Once[_ty.Build[GetAttributeOperation], _ty.Needs[_Attribute, _t.Literal["attribute"], _ty.Needs[_InputOp, _t.Literal["input_op"], _ty.Needs[_Name, _t.Literal["name"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetAttributeOperationBuilder) -> None: ...
 
     def attribute(
         self: GetAttributeOperationBuilder[_rt.Unset, _InputOp, _Name],
-        attribute: _rt.TypeOf[_t.Literal["pdl.attribute"]],
+        attribute: _ty.TypeOf[_t.Literal["pdl.attribute"]],
     ) -> GetAttributeOperationBuilder[_rt.Set, _InputOp, _Name]:
         """Required result: PDL handle to an `mlir::Attribute`."""
         return self._set("attribute", attribute)
 
     def input_op(
         self: GetAttributeOperationBuilder[_Attribute, _rt.Unset, _Name],
-        input_op: _rt.Operand[_rt.OtherKind],
+        input_op: _ty.Operand[_ty.OtherKind],
     ) -> GetAttributeOperationBuilder[_Attribute, _rt.Set, _Name]:
         """Required operand: PDL handle to an `mlir::Operation *`."""
         return self._set("input_op", input_op)
 
     def name(
         self: GetAttributeOperationBuilder[_Attribute, _InputOp, _rt.Unset],
-        name: _rt.StringLike,
+        name: _ty.StringLike,
     ) -> GetAttributeOperationBuilder[_Attribute, _InputOp, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("name", name)
-
-    def build(
-        self: GetAttributeOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetAttributeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GetAttributeOperation(_rt.ValueView, spec=_op_get_attribute):
@@ -1743,11 +1656,11 @@ class GetAttributeOperation(_rt.ValueView, spec=_op_get_attribute):
 
 
 def get_attribute(
-    input_op: _rt.Operand[_rt.OtherKind],
-    name: _rt.StringLike,
-    attribute: _rt.TypeOf[_t.Literal["pdl.attribute"]],
+    input_op: _ty.Operand[_ty.OtherKind],
+    name: _ty.StringLike,
+    attribute: _ty.TypeOf[_t.Literal["pdl.attribute"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1782,30 +1695,24 @@ class ReplaceOperationBuilder(_rt.Builder, _t.Generic[_InputOp, _ReplValues], sp
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.replace"]
+    build: _ty.Once[_ty.Build[ReplaceOperation], _ty.Needs[_InputOp, _t.Literal["input_op"], _ty.Needs[_ReplValues, _t.Literal["repl_values"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReplaceOperationBuilder) -> None: ...
 
     def input_op(
         self: ReplaceOperationBuilder[_rt.Unset, _ReplValues],
-        input_op: _rt.Operand[_rt.OtherKind],
+        input_op: _ty.Operand[_ty.OtherKind],
     ) -> ReplaceOperationBuilder[_rt.Set, _ReplValues]:
         """Required operand: PDL handle to an `mlir::Operation *`."""
         return self._set("input_op", input_op)
 
     def repl_values(
         self: ReplaceOperationBuilder[_InputOp, _rt.Unset],
-        repl_values: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        repl_values: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> ReplaceOperationBuilder[_InputOp, _rt.Set]:
         """Required operand: a list, each single element or range of PDL handle for an `mlir::Value`."""
         return self._set("repl_values", repl_values)
-
-    def build(
-        self: ReplaceOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReplaceOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ReplaceOperation(_rt.View, spec=_op_replace):
@@ -1836,10 +1743,10 @@ class ReplaceOperation(_rt.View, spec=_op_replace):
 
 
 def replace(
-    input_op: _rt.Operand[_rt.OtherKind],
-    repl_values: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+    input_op: _ty.Operand[_ty.OtherKind],
+    repl_values: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ReplaceOperation:
@@ -1864,7 +1771,7 @@ _op_switch_operand_count = _rt.Spec(
     _rt.SuccessorField("default_dest"),
     _rt.SuccessorField("cases", "variadic"),
     _rt.AttributeField("case_values", ("int_elements", "i32"), key="caseValues"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure speculatable terminator",
 )
 
 
@@ -1876,13 +1783,14 @@ class SwitchOperandCountOperationBuilder(_rt.Builder, _t.Generic[_InputOp, _Defa
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.switch_operand_count"]
+    build: _ty.Once[_ty.Build[SwitchOperandCountOperation], _ty.Needs[_InputOp, _t.Literal["input_op"], _ty.Needs[_DefaultDest, _t.Literal["default_dest"], _ty.Needs[_Cases, _t.Literal["cases"], _ty.Needs[_CaseValues, _t.Literal["case_values"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SwitchOperandCountOperationBuilder) -> None: ...
 
     def input_op(
         self: SwitchOperandCountOperationBuilder[_rt.Unset, _DefaultDest, _Cases, _CaseValues],
-        input_op: _rt.Operand[_rt.OtherKind],
+        input_op: _ty.Operand[_ty.OtherKind],
     ) -> SwitchOperandCountOperationBuilder[_rt.Set, _DefaultDest, _Cases, _CaseValues]:
         """Required operand: PDL handle to an `mlir::Operation *`."""
         return self._set("input_op", input_op)
@@ -1903,17 +1811,10 @@ class SwitchOperandCountOperationBuilder(_rt.Builder, _t.Generic[_InputOp, _Defa
 
     def case_values(
         self: SwitchOperandCountOperationBuilder[_InputOp, _DefaultDest, _Cases, _rt.Unset],
-        case_values: _rt.IntElementsValue,
+        case_values: _ty.IntElementsValue,
     ) -> SwitchOperandCountOperationBuilder[_InputOp, _DefaultDest, _Cases, _rt.Set]:
         """Required attribute: 32-bit signless integer elements attribute."""
         return self._set("case_values", case_values)
-
-    def build(
-        self: SwitchOperandCountOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SwitchOperandCountOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SwitchOperandCountOperation(_rt.View, spec=_op_switch_operand_count):
@@ -1948,18 +1849,18 @@ class SwitchOperandCountOperation(_rt.View, spec=_op_switch_operand_count):
         return self._get("cases")
 
     @_b.property
-    def case_values(self) -> _rt.Integers | _ir.Attribute:
+    def case_values(self) -> _ty.Integers | _ir.Attribute:
         """The attribute: 32-bit signless integer elements attribute."""
         return self._get("case_values")
 
 
 def switch_operand_count(
-    input_op: _rt.Operand[_rt.OtherKind],
-    case_values: _rt.IntElementsValue,
+    input_op: _ty.Operand[_ty.OtherKind],
+    case_values: _ty.IntElementsValue,
     *,
     default_dest: _ir.Block,
     cases: _t.Sequence[_ir.Block],
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SwitchOperandCountOperation:
@@ -1986,7 +1887,7 @@ _op_switch_result_count = _rt.Spec(
     _rt.SuccessorField("default_dest"),
     _rt.SuccessorField("cases", "variadic"),
     _rt.AttributeField("case_values", ("int_elements", "i32"), key="caseValues"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure speculatable terminator",
 )
 
 
@@ -1998,13 +1899,14 @@ class SwitchResultCountOperationBuilder(_rt.Builder, _t.Generic[_InputOp, _Defau
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.switch_result_count"]
+    build: _ty.Once[_ty.Build[SwitchResultCountOperation], _ty.Needs[_InputOp, _t.Literal["input_op"], _ty.Needs[_DefaultDest, _t.Literal["default_dest"], _ty.Needs[_Cases, _t.Literal["cases"], _ty.Needs[_CaseValues, _t.Literal["case_values"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SwitchResultCountOperationBuilder) -> None: ...
 
     def input_op(
         self: SwitchResultCountOperationBuilder[_rt.Unset, _DefaultDest, _Cases, _CaseValues],
-        input_op: _rt.Operand[_rt.OtherKind],
+        input_op: _ty.Operand[_ty.OtherKind],
     ) -> SwitchResultCountOperationBuilder[_rt.Set, _DefaultDest, _Cases, _CaseValues]:
         """Required operand: PDL handle to an `mlir::Operation *`."""
         return self._set("input_op", input_op)
@@ -2025,17 +1927,10 @@ class SwitchResultCountOperationBuilder(_rt.Builder, _t.Generic[_InputOp, _Defau
 
     def case_values(
         self: SwitchResultCountOperationBuilder[_InputOp, _DefaultDest, _Cases, _rt.Unset],
-        case_values: _rt.IntElementsValue,
+        case_values: _ty.IntElementsValue,
     ) -> SwitchResultCountOperationBuilder[_InputOp, _DefaultDest, _Cases, _rt.Set]:
         """Required attribute: 32-bit signless integer elements attribute."""
         return self._set("case_values", case_values)
-
-    def build(
-        self: SwitchResultCountOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SwitchResultCountOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SwitchResultCountOperation(_rt.View, spec=_op_switch_result_count):
@@ -2070,18 +1965,18 @@ class SwitchResultCountOperation(_rt.View, spec=_op_switch_result_count):
         return self._get("cases")
 
     @_b.property
-    def case_values(self) -> _rt.Integers | _ir.Attribute:
+    def case_values(self) -> _ty.Integers | _ir.Attribute:
         """The attribute: 32-bit signless integer elements attribute."""
         return self._get("case_values")
 
 
 def switch_result_count(
-    input_op: _rt.Operand[_rt.OtherKind],
-    case_values: _rt.IntElementsValue,
+    input_op: _ty.Operand[_ty.OtherKind],
+    case_values: _ty.IntElementsValue,
     *,
     default_dest: _ir.Block,
     cases: _t.Sequence[_ir.Block],
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SwitchResultCountOperation:
@@ -2108,7 +2003,7 @@ _op_switch_operation_name = _rt.Spec(
     _rt.SuccessorField("default_dest"),
     _rt.SuccessorField("cases", "variadic"),
     _rt.AttributeField("case_values", ("array", ("string",)), key="caseValues"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure speculatable terminator",
 )
 
 
@@ -2120,13 +2015,14 @@ class SwitchOperationNameOperationBuilder(_rt.Builder, _t.Generic[_InputOp, _Def
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.switch_operation_name"]
+    build: _ty.Once[_ty.Build[SwitchOperationNameOperation], _ty.Needs[_InputOp, _t.Literal["input_op"], _ty.Needs[_DefaultDest, _t.Literal["default_dest"], _ty.Needs[_Cases, _t.Literal["cases"], _ty.Needs[_CaseValues, _t.Literal["case_values"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SwitchOperationNameOperationBuilder) -> None: ...
 
     def input_op(
         self: SwitchOperationNameOperationBuilder[_rt.Unset, _DefaultDest, _Cases, _CaseValues],
-        input_op: _rt.Operand[_rt.OtherKind],
+        input_op: _ty.Operand[_ty.OtherKind],
     ) -> SwitchOperationNameOperationBuilder[_rt.Set, _DefaultDest, _Cases, _CaseValues]:
         """Required operand: PDL handle to an `mlir::Operation *`."""
         return self._set("input_op", input_op)
@@ -2147,17 +2043,10 @@ class SwitchOperationNameOperationBuilder(_rt.Builder, _t.Generic[_InputOp, _Def
 
     def case_values(
         self: SwitchOperationNameOperationBuilder[_InputOp, _DefaultDest, _Cases, _rt.Unset],
-        case_values: _rt.ListOf[_rt.StringLike] | _ir.Attribute,
+        case_values: _ty.ListOf[_ty.StringLike] | _ir.Attribute,
     ) -> SwitchOperationNameOperationBuilder[_InputOp, _DefaultDest, _Cases, _rt.Set]:
         """Required attribute: string array attribute."""
         return self._set("case_values", case_values)
-
-    def build(
-        self: SwitchOperationNameOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SwitchOperationNameOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SwitchOperationNameOperation(_rt.View, spec=_op_switch_operation_name):
@@ -2198,12 +2087,12 @@ class SwitchOperationNameOperation(_rt.View, spec=_op_switch_operation_name):
 
 
 def switch_operation_name(
-    input_op: _rt.Operand[_rt.OtherKind],
-    case_values: _rt.ListOf[_rt.StringLike] | _ir.Attribute,
+    input_op: _ty.Operand[_ty.OtherKind],
+    case_values: _ty.ListOf[_ty.StringLike] | _ir.Attribute,
     *,
     default_dest: _ir.Block,
     cases: _t.Sequence[_ir.Block],
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SwitchOperationNameOperation:
@@ -2231,7 +2120,7 @@ _op_check_operand_count = _rt.Spec(
     _rt.SuccessorField("false_dest"),
     _rt.AttributeField("count", ("int", "i32")),
     _rt.AttributeField("compare_at_least", ("unit",), "optional", key="compareAtLeast"),
-    traits="pure terminator",
+    traits="pure speculatable terminator",
 )
 
 
@@ -2243,13 +2132,14 @@ class CheckOperandCountOperationBuilder(_rt.Builder, _t.Generic[_InputOp, _TrueD
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.check_operand_count"]
+    build: _ty.Once[_ty.Build[CheckOperandCountOperation], _ty.Needs[_InputOp, _t.Literal["input_op"], _ty.Needs[_TrueDest, _t.Literal["true_dest"], _ty.Needs[_FalseDest, _t.Literal["false_dest"], _ty.Needs[_Count, _t.Literal["count"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CheckOperandCountOperationBuilder) -> None: ...
 
     def input_op(
         self: CheckOperandCountOperationBuilder[_rt.Unset, _TrueDest, _FalseDest, _Count],
-        input_op: _rt.Operand[_rt.OtherKind],
+        input_op: _ty.Operand[_ty.OtherKind],
     ) -> CheckOperandCountOperationBuilder[_rt.Set, _TrueDest, _FalseDest, _Count]:
         """Required operand: PDL handle to an `mlir::Operation *`."""
         return self._set("input_op", input_op)
@@ -2278,13 +2168,6 @@ class CheckOperandCountOperationBuilder(_rt.Builder, _t.Generic[_InputOp, _TrueD
     def compare_at_least(self, compare_at_least: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("compare_at_least", compare_at_least)
-
-    def build(
-        self: CheckOperandCountOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CheckOperandCountOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CheckOperandCountOperation(_rt.View, spec=_op_check_operand_count):
@@ -2330,13 +2213,13 @@ class CheckOperandCountOperation(_rt.View, spec=_op_check_operand_count):
 
 
 def check_operand_count(
-    input_op: _rt.Operand[_rt.OtherKind],
+    input_op: _ty.Operand[_ty.OtherKind],
     count: _b.int | _ir.Attribute,
     *,
     true_dest: _ir.Block,
     false_dest: _ir.Block,
     compare_at_least: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CheckOperandCountOperation:
@@ -2365,7 +2248,7 @@ _op_check_result_count = _rt.Spec(
     _rt.SuccessorField("false_dest"),
     _rt.AttributeField("count", ("int", "i32")),
     _rt.AttributeField("compare_at_least", ("unit",), "optional", key="compareAtLeast"),
-    traits="pure terminator",
+    traits="pure speculatable terminator",
 )
 
 
@@ -2377,13 +2260,14 @@ class CheckResultCountOperationBuilder(_rt.Builder, _t.Generic[_InputOp, _TrueDe
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.check_result_count"]
+    build: _ty.Once[_ty.Build[CheckResultCountOperation], _ty.Needs[_InputOp, _t.Literal["input_op"], _ty.Needs[_TrueDest, _t.Literal["true_dest"], _ty.Needs[_FalseDest, _t.Literal["false_dest"], _ty.Needs[_Count, _t.Literal["count"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CheckResultCountOperationBuilder) -> None: ...
 
     def input_op(
         self: CheckResultCountOperationBuilder[_rt.Unset, _TrueDest, _FalseDest, _Count],
-        input_op: _rt.Operand[_rt.OtherKind],
+        input_op: _ty.Operand[_ty.OtherKind],
     ) -> CheckResultCountOperationBuilder[_rt.Set, _TrueDest, _FalseDest, _Count]:
         """Required operand: PDL handle to an `mlir::Operation *`."""
         return self._set("input_op", input_op)
@@ -2412,13 +2296,6 @@ class CheckResultCountOperationBuilder(_rt.Builder, _t.Generic[_InputOp, _TrueDe
     def compare_at_least(self, compare_at_least: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("compare_at_least", compare_at_least)
-
-    def build(
-        self: CheckResultCountOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CheckResultCountOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CheckResultCountOperation(_rt.View, spec=_op_check_result_count):
@@ -2464,13 +2341,13 @@ class CheckResultCountOperation(_rt.View, spec=_op_check_result_count):
 
 
 def check_result_count(
-    input_op: _rt.Operand[_rt.OtherKind],
+    input_op: _ty.Operand[_ty.OtherKind],
     count: _b.int | _ir.Attribute,
     *,
     true_dest: _ir.Block,
     false_dest: _ir.Block,
     compare_at_least: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CheckResultCountOperation:
@@ -2498,7 +2375,7 @@ _op_check_operation_name = _rt.Spec(
     _rt.SuccessorField("true_dest"),
     _rt.SuccessorField("false_dest"),
     _rt.AttributeField("name", ("string",)),
-    traits="pure terminator",
+    traits="pure speculatable terminator",
 )
 
 
@@ -2510,13 +2387,14 @@ class CheckOperationNameOperationBuilder(_rt.Builder, _t.Generic[_InputOp, _True
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.check_operation_name"]
+    build: _ty.Once[_ty.Build[CheckOperationNameOperation], _ty.Needs[_InputOp, _t.Literal["input_op"], _ty.Needs[_TrueDest, _t.Literal["true_dest"], _ty.Needs[_FalseDest, _t.Literal["false_dest"], _ty.Needs[_Name, _t.Literal["name"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CheckOperationNameOperationBuilder) -> None: ...
 
     def input_op(
         self: CheckOperationNameOperationBuilder[_rt.Unset, _TrueDest, _FalseDest, _Name],
-        input_op: _rt.Operand[_rt.OtherKind],
+        input_op: _ty.Operand[_ty.OtherKind],
     ) -> CheckOperationNameOperationBuilder[_rt.Set, _TrueDest, _FalseDest, _Name]:
         """Required operand: PDL handle to an `mlir::Operation *`."""
         return self._set("input_op", input_op)
@@ -2537,17 +2415,10 @@ class CheckOperationNameOperationBuilder(_rt.Builder, _t.Generic[_InputOp, _True
 
     def name(
         self: CheckOperationNameOperationBuilder[_InputOp, _TrueDest, _FalseDest, _rt.Unset],
-        name: _rt.StringLike,
+        name: _ty.StringLike,
     ) -> CheckOperationNameOperationBuilder[_InputOp, _TrueDest, _FalseDest, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("name", name)
-
-    def build(
-        self: CheckOperationNameOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CheckOperationNameOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CheckOperationNameOperation(_rt.View, spec=_op_check_operation_name):
@@ -2588,12 +2459,12 @@ class CheckOperationNameOperation(_rt.View, spec=_op_check_operation_name):
 
 
 def check_operation_name(
-    input_op: _rt.Operand[_rt.OtherKind],
-    name: _rt.StringLike,
+    input_op: _ty.Operand[_ty.OtherKind],
+    name: _ty.StringLike,
     *,
     true_dest: _ir.Block,
     false_dest: _ir.Block,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CheckOperationNameOperation:
@@ -2635,48 +2506,49 @@ class CreateOperationOperationBuilder(_rt.Builder, _t.Generic[_ResultOp, _InputO
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.create_operation"]
+    build: _ty.Once[_ty.Build[CreateOperationOperation], _ty.Needs[_ResultOp, _t.Literal["result_op"], _ty.Needs[_InputOperands, _t.Literal["input_operands"], _ty.Needs[_InputAttributes, _t.Literal["input_attributes"], _ty.Needs[_InputResultTypes, _t.Literal["input_result_types"], _ty.Needs[_Name, _t.Literal["name"], _ty.Needs[_InputAttributeNames, _t.Literal["input_attribute_names"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateOperationOperationBuilder) -> None: ...
 
     def result_op(
         self: CreateOperationOperationBuilder[_rt.Unset, _InputOperands, _InputAttributes, _InputResultTypes, _Name, _InputAttributeNames],
-        result_op: _rt.TypeOf[_t.Literal["pdl.operation"]],
+        result_op: _ty.TypeOf[_t.Literal["pdl.operation"]],
     ) -> CreateOperationOperationBuilder[_rt.Set, _InputOperands, _InputAttributes, _InputResultTypes, _Name, _InputAttributeNames]:
         """Required result: PDL handle to an `mlir::Operation *`."""
         return self._set("result_op", result_op)
 
     def input_operands(
         self: CreateOperationOperationBuilder[_ResultOp, _rt.Unset, _InputAttributes, _InputResultTypes, _Name, _InputAttributeNames],
-        input_operands: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        input_operands: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> CreateOperationOperationBuilder[_ResultOp, _rt.Set, _InputAttributes, _InputResultTypes, _Name, _InputAttributeNames]:
         """Required operand: a list, each single element or range of PDL handle for an `mlir::Value`."""
         return self._set("input_operands", input_operands)
 
     def input_attributes(
         self: CreateOperationOperationBuilder[_ResultOp, _InputOperands, _rt.Unset, _InputResultTypes, _Name, _InputAttributeNames],
-        input_attributes: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        input_attributes: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> CreateOperationOperationBuilder[_ResultOp, _InputOperands, _rt.Set, _InputResultTypes, _Name, _InputAttributeNames]:
         """Required operand: a list, each PDL handle to an `mlir::Attribute`."""
         return self._set("input_attributes", input_attributes)
 
     def input_result_types(
         self: CreateOperationOperationBuilder[_ResultOp, _InputOperands, _InputAttributes, _rt.Unset, _Name, _InputAttributeNames],
-        input_result_types: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        input_result_types: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> CreateOperationOperationBuilder[_ResultOp, _InputOperands, _InputAttributes, _rt.Set, _Name, _InputAttributeNames]:
         """Required operand: a list, each single element or range of PDL handle to an `mlir::Type`."""
         return self._set("input_result_types", input_result_types)
 
     def name(
         self: CreateOperationOperationBuilder[_ResultOp, _InputOperands, _InputAttributes, _InputResultTypes, _rt.Unset, _InputAttributeNames],
-        name: _rt.StringLike,
+        name: _ty.StringLike,
     ) -> CreateOperationOperationBuilder[_ResultOp, _InputOperands, _InputAttributes, _InputResultTypes, _rt.Set, _InputAttributeNames]:
         """Required attribute: string attribute."""
         return self._set("name", name)
 
     def input_attribute_names(
         self: CreateOperationOperationBuilder[_ResultOp, _InputOperands, _InputAttributes, _InputResultTypes, _Name, _rt.Unset],
-        input_attribute_names: _rt.ListOf[_rt.StringLike] | _ir.Attribute,
+        input_attribute_names: _ty.ListOf[_ty.StringLike] | _ir.Attribute,
     ) -> CreateOperationOperationBuilder[_ResultOp, _InputOperands, _InputAttributes, _InputResultTypes, _Name, _rt.Set]:
         """Required attribute: string array attribute."""
         return self._set("input_attribute_names", input_attribute_names)
@@ -2684,13 +2556,6 @@ class CreateOperationOperationBuilder(_rt.Builder, _t.Generic[_ResultOp, _InputO
     def inferred_result_types(self, inferred_result_types: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("inferred_result_types", inferred_result_types)
-
-    def build(
-        self: CreateOperationOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CreateOperationOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CreateOperationOperation(_rt.ValueView, spec=_op_create_operation):
@@ -2746,15 +2611,15 @@ class CreateOperationOperation(_rt.ValueView, spec=_op_create_operation):
 
 
 def create_operation(
-    input_operands: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    input_attributes: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    input_result_types: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    name: _rt.StringLike,
-    input_attribute_names: _rt.ListOf[_rt.StringLike] | _ir.Attribute,
-    result_op: _rt.TypeOf[_t.Literal["pdl.operation"]],
+    input_operands: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    input_attributes: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    input_result_types: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    name: _ty.StringLike,
+    input_attribute_names: _ty.ListOf[_ty.StringLike] | _ir.Attribute,
+    result_op: _ty.TypeOf[_t.Literal["pdl.operation"]],
     *,
     inferred_result_types: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2799,20 +2664,21 @@ class RecordMatchOperationBuilder(_rt.Builder, _t.Generic[_Inputs, _MatchedOps, 
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.record_match"]
+    build: _ty.Once[_ty.Build[RecordMatchOperation], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_MatchedOps, _t.Literal["matched_ops"], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_Rewriter, _t.Literal["rewriter"], _ty.Needs[_Benefit, _t.Literal["benefit"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RecordMatchOperationBuilder) -> None: ...
 
     def inputs(
         self: RecordMatchOperationBuilder[_rt.Unset, _MatchedOps, _Dest, _Rewriter, _Benefit],
-        inputs: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        inputs: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> RecordMatchOperationBuilder[_rt.Set, _MatchedOps, _Dest, _Rewriter, _Benefit]:
         """Required operand: a list, each pdl type."""
         return self._set("inputs", inputs)
 
     def matched_ops(
         self: RecordMatchOperationBuilder[_Inputs, _rt.Unset, _Dest, _Rewriter, _Benefit],
-        matched_ops: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        matched_ops: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> RecordMatchOperationBuilder[_Inputs, _rt.Set, _Dest, _Rewriter, _Benefit]:
         """Required operand: a list, each PDL handle to an `mlir::Operation *`."""
         return self._set("matched_ops", matched_ops)
@@ -2826,16 +2692,16 @@ class RecordMatchOperationBuilder(_rt.Builder, _t.Generic[_Inputs, _MatchedOps, 
 
     def rewriter(
         self: RecordMatchOperationBuilder[_Inputs, _MatchedOps, _Dest, _rt.Unset, _Benefit],
-        rewriter: _rt.SymbolLike,
+        rewriter: _ty.SymbolLike,
     ) -> RecordMatchOperationBuilder[_Inputs, _MatchedOps, _Dest, _rt.Set, _Benefit]:
         """Required attribute: symbol reference attribute."""
         return self._set("rewriter", rewriter)
 
-    def root_kind(self, root_kind: _rt.StringLike | None) -> _t.Self:
+    def root_kind(self, root_kind: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("root_kind", root_kind)
 
-    def generated_ops(self, generated_ops: _rt.ListOf[_rt.StringLike] | _ir.Attribute | None) -> _t.Self:
+    def generated_ops(self, generated_ops: _ty.ListOf[_ty.StringLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: string array attribute."""
         return self._set("generated_ops", generated_ops)
 
@@ -2845,13 +2711,6 @@ class RecordMatchOperationBuilder(_rt.Builder, _t.Generic[_Inputs, _MatchedOps, 
     ) -> RecordMatchOperationBuilder[_Inputs, _MatchedOps, _Dest, _Rewriter, _rt.Set]:
         """Required attribute: 16-bit signless integer attribute whose value is non-negative."""
         return self._set("benefit", benefit)
-
-    def build(
-        self: RecordMatchOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RecordMatchOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RecordMatchOperation(_rt.View, spec=_op_record_match):
@@ -2907,15 +2766,15 @@ class RecordMatchOperation(_rt.View, spec=_op_record_match):
 
 
 def record_match(
-    inputs: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    matched_ops: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    rewriter: _rt.SymbolLike,
+    inputs: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    matched_ops: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    rewriter: _ty.SymbolLike,
     benefit: _b.int | _ir.Attribute,
     *,
     dest: _ir.Block,
-    root_kind: _rt.StringLike | None = None,
-    generated_ops: _rt.ListOf[_rt.StringLike] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    root_kind: _ty.StringLike | None = None,
+    generated_ops: _ty.ListOf[_ty.StringLike] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> RecordMatchOperation:
@@ -2945,7 +2804,7 @@ _op_are_equal = _rt.Spec(
     _rt.OperandField("rhs", _is_pdl_type),
     _rt.SuccessorField("true_dest"),
     _rt.SuccessorField("false_dest"),
-    traits="pure terminator",
+    traits="pure speculatable terminator",
     same_types=(("lhs", "rhs"),),
 )
 
@@ -2959,21 +2818,22 @@ class AreEqualOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _TrueDest, _F
     __slots__ = ()
     _op: _t.Literal["pdl_interp.are_equal"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[AreEqualOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"], _ty.Needs[_TrueDest, _t.Literal["true_dest"], _ty.Needs[_FalseDest, _t.Literal["false_dest"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AreEqualOperationBuilder) -> None: ...
 
     def lhs(
         self: AreEqualOperationBuilder[_rt.Unset, _Rhs, _TrueDest, _FalseDest],
-        lhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> AreEqualOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs, _TrueDest, _FalseDest]:
+        lhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> AreEqualOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _TrueDest, _FalseDest]:
         """Required operand: pdl type."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: AreEqualOperationBuilder[_Lhs, _rt.Unset, _TrueDest, _FalseDest],
-        rhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> AreEqualOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims], _TrueDest, _FalseDest]:
+        rhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> AreEqualOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _TrueDest, _FalseDest]:
         """Required operand: pdl type."""
         return self._set("rhs", rhs)
 
@@ -2990,13 +2850,6 @@ class AreEqualOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _TrueDest, _F
     ) -> AreEqualOperationBuilder[_Lhs, _Rhs, _TrueDest, _rt.Set]:
         """Required successor: a block."""
         return self._set("false_dest", false_dest)
-
-    def build(
-        self: AreEqualOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AreEqualOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AreEqualOperation(_rt.View, spec=_op_are_equal):
@@ -3037,12 +2890,12 @@ class AreEqualOperation(_rt.View, spec=_op_are_equal):
 
 
 def are_equal(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
     true_dest: _ir.Block,
     false_dest: _ir.Block,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AreEqualOperation:
@@ -3068,7 +2921,7 @@ _op_extract = _rt.Spec(
     _rt.ResultField("result", _is_pdl_type),
     _rt.OperandField("range", _is_range_of_pdl_type_values),
     _rt.AttributeField("index", ("int", "i32")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
@@ -3080,20 +2933,21 @@ class ExtractOperationBuilder(_rt.Builder, _t.Generic[_Result, _Range, _Index], 
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.extract"]
+    build: _ty.Once[_ty.Build[ExtractOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Range, _t.Literal["range"], _ty.Needs[_Index, _t.Literal["index"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractOperationBuilder) -> None: ...
 
     def result(
         self: ExtractOperationBuilder[_rt.Unset, _Range, _Index],
-        result: _rt.TypeOf[_t.Literal["pdl"]],
+        result: _ty.TypeOf[_t.Literal["pdl"]],
     ) -> ExtractOperationBuilder[_rt.Set, _Range, _Index]:
         """Required result: pdl type."""
         return self._set("result", result)
 
     def range(
         self: ExtractOperationBuilder[_Result, _rt.Unset, _Index],
-        range: _rt.Operand[_rt.OtherKind],
+        range: _ty.Operand[_ty.OtherKind],
     ) -> ExtractOperationBuilder[_Result, _rt.Set, _Index]:
         """Required operand: range of pdl type values."""
         return self._set("range", range)
@@ -3104,13 +2958,6 @@ class ExtractOperationBuilder(_rt.Builder, _t.Generic[_Result, _Range, _Index], 
     ) -> ExtractOperationBuilder[_Result, _Range, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute whose value is non-negative."""
         return self._set("index", index)
-
-    def build(
-        self: ExtractOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExtractOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ExtractOperation(_rt.ValueView, spec=_op_extract):
@@ -3141,11 +2988,11 @@ class ExtractOperation(_rt.ValueView, spec=_op_extract):
 
 
 def extract(
-    range: _rt.Operand[_rt.OtherKind],
+    range: _ty.Operand[_ty.OtherKind],
     index: _b.int | _ir.Attribute,
-    result: _rt.TypeOf[_t.Literal["pdl"]],
+    result: _ty.TypeOf[_t.Literal["pdl"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -3169,7 +3016,7 @@ _op_get_defining_op = _rt.Spec(
     "pdl_interp.get_defining_op",
     _rt.ResultField("input_op", _is_pdl_handle_to_an_mlir_3),
     _rt.OperandField("value", _is_single_element_or_range_of_pdl),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
@@ -3181,30 +3028,24 @@ class GetDefiningOpOperationBuilder(_rt.Builder, _t.Generic[_InputOp, _Value], s
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.get_defining_op"]
+    build: _ty.Once[_ty.Build[GetDefiningOpOperation], _ty.Needs[_InputOp, _t.Literal["input_op"], _ty.Needs[_Value, _t.Literal["value"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetDefiningOpOperationBuilder) -> None: ...
 
     def input_op(
         self: GetDefiningOpOperationBuilder[_rt.Unset, _Value],
-        input_op: _rt.TypeOf[_t.Literal["pdl.operation"]],
+        input_op: _ty.TypeOf[_t.Literal["pdl.operation"]],
     ) -> GetDefiningOpOperationBuilder[_rt.Set, _Value]:
         """Required result: PDL handle to an `mlir::Operation *`."""
         return self._set("input_op", input_op)
 
     def value(
         self: GetDefiningOpOperationBuilder[_InputOp, _rt.Unset],
-        value: _rt.Operand[_rt.OtherKind],
+        value: _ty.Operand[_ty.OtherKind],
     ) -> GetDefiningOpOperationBuilder[_InputOp, _rt.Set]:
         """Required operand: single element or range of PDL handle for an `mlir::Value`."""
         return self._set("value", value)
-
-    def build(
-        self: GetDefiningOpOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetDefiningOpOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GetDefiningOpOperation(_rt.ValueView, spec=_op_get_defining_op):
@@ -3235,10 +3076,10 @@ class GetDefiningOpOperation(_rt.ValueView, spec=_op_get_defining_op):
 
 
 def get_defining_op(
-    value: _rt.Operand[_rt.OtherKind],
-    input_op: _rt.TypeOf[_t.Literal["pdl.operation"]],
+    value: _ty.Operand[_ty.OtherKind],
+    input_op: _ty.TypeOf[_t.Literal["pdl.operation"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -3261,7 +3102,7 @@ _op_get_attribute_type = _rt.Spec(
     "pdl_interp.get_attribute_type",
     _rt.ResultField("result", _is_pdl_handle_to_an_mlir_2),
     _rt.OperandField("value", _is_pdl_handle_to_an_mlir),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
@@ -3273,30 +3114,24 @@ class GetAttributeTypeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value],
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.get_attribute_type"]
+    build: _ty.Once[_ty.Build[GetAttributeTypeOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Value, _t.Literal["value"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetAttributeTypeOperationBuilder) -> None: ...
 
     def result(
         self: GetAttributeTypeOperationBuilder[_rt.Unset, _Value],
-        result: _rt.TypeOf[_t.Literal["pdl.type"]],
+        result: _ty.TypeOf[_t.Literal["pdl.type"]],
     ) -> GetAttributeTypeOperationBuilder[_rt.Set, _Value]:
         """Required result: PDL handle to an `mlir::Type`."""
         return self._set("result", result)
 
     def value(
         self: GetAttributeTypeOperationBuilder[_Result, _rt.Unset],
-        value: _rt.Operand[_rt.OtherKind],
+        value: _ty.Operand[_ty.OtherKind],
     ) -> GetAttributeTypeOperationBuilder[_Result, _rt.Set]:
         """Required operand: PDL handle to an `mlir::Attribute`."""
         return self._set("value", value)
-
-    def build(
-        self: GetAttributeTypeOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetAttributeTypeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GetAttributeTypeOperation(_rt.ValueView, spec=_op_get_attribute_type):
@@ -3322,10 +3157,10 @@ class GetAttributeTypeOperation(_rt.ValueView, spec=_op_get_attribute_type):
 
 
 def get_attribute_type(
-    value: _rt.Operand[_rt.OtherKind],
-    result: _rt.TypeOf[_t.Literal["pdl.type"]],
+    value: _ty.Operand[_ty.OtherKind],
+    result: _ty.TypeOf[_t.Literal["pdl.type"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -3348,7 +3183,7 @@ _op_get_users = _rt.Spec(
     "pdl_interp.get_users",
     _rt.ResultField("operations", _is_range_of_pdl_handle_to_an_3),
     _rt.OperandField("value", _is_single_element_or_range_of_pdl),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
@@ -3360,30 +3195,24 @@ class GetUsersOperationBuilder(_rt.Builder, _t.Generic[_Operations, _Value], spe
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.get_users"]
+    build: _ty.Once[_ty.Build[GetUsersOperation], _ty.Needs[_Operations, _t.Literal["operations"], _ty.Needs[_Value, _t.Literal["value"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetUsersOperationBuilder) -> None: ...
 
     def operations(
         self: GetUsersOperationBuilder[_rt.Unset, _Value],
-        operations: _rt.TypeOf[_t.Literal["pdl.range"]],
+        operations: _ty.TypeOf[_t.Literal["pdl.range"]],
     ) -> GetUsersOperationBuilder[_rt.Set, _Value]:
         """Required result: range of PDL handle to an `mlir::Operation *` values."""
         return self._set("operations", operations)
 
     def value(
         self: GetUsersOperationBuilder[_Operations, _rt.Unset],
-        value: _rt.Operand[_rt.OtherKind],
+        value: _ty.Operand[_ty.OtherKind],
     ) -> GetUsersOperationBuilder[_Operations, _rt.Set]:
         """Required operand: single element or range of PDL handle for an `mlir::Value`."""
         return self._set("value", value)
-
-    def build(
-        self: GetUsersOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetUsersOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GetUsersOperation(_rt.ValueView, spec=_op_get_users):
@@ -3414,10 +3243,10 @@ class GetUsersOperation(_rt.ValueView, spec=_op_get_users):
 
 
 def get_users(
-    value: _rt.Operand[_rt.OtherKind],
-    operations: _rt.TypeOf[_t.Literal["pdl.range"]],
+    value: _ty.Operand[_ty.OtherKind],
+    operations: _ty.TypeOf[_t.Literal["pdl.range"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -3440,7 +3269,7 @@ _op_get_value_type = _rt.Spec(
     "pdl_interp.get_value_type",
     _rt.ResultField("result", _is_single_element_or_range_of_pdl_2),
     _rt.OperandField("value", _is_single_element_or_range_of_pdl),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
@@ -3452,30 +3281,24 @@ class GetValueTypeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value], spe
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.get_value_type"]
+    build: _ty.Once[_ty.Build[GetValueTypeOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Value, _t.Literal["value"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetValueTypeOperationBuilder) -> None: ...
 
     def result(
         self: GetValueTypeOperationBuilder[_rt.Unset, _Value],
-        result: _rt.TypeOf[_t.Literal["pdl.range"]] | _rt.TypeOf[_t.Literal["pdl.type"]],
+        result: _ty.TypeOf[_t.Literal["pdl.range"]] | _ty.TypeOf[_t.Literal["pdl.type"]],
     ) -> GetValueTypeOperationBuilder[_rt.Set, _Value]:
         """Required result: single element or range of PDL handle to an `mlir::Type`."""
         return self._set("result", result)
 
     def value(
         self: GetValueTypeOperationBuilder[_Result, _rt.Unset],
-        value: _rt.Operand[_rt.OtherKind],
+        value: _ty.Operand[_ty.OtherKind],
     ) -> GetValueTypeOperationBuilder[_Result, _rt.Set]:
         """Required operand: single element or range of PDL handle for an `mlir::Value`."""
         return self._set("value", value)
-
-    def build(
-        self: GetValueTypeOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetValueTypeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GetValueTypeOperation(_rt.ValueView, spec=_op_get_value_type):
@@ -3501,10 +3324,10 @@ class GetValueTypeOperation(_rt.ValueView, spec=_op_get_value_type):
 
 
 def get_value_type(
-    value: _rt.Operand[_rt.OtherKind],
-    result: _rt.TypeOf[_t.Literal["pdl.range"]] | _rt.TypeOf[_t.Literal["pdl.type"]],
+    value: _ty.Operand[_ty.OtherKind],
+    result: _ty.TypeOf[_t.Literal["pdl.range"]] | _ty.TypeOf[_t.Literal["pdl.type"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -3529,7 +3352,7 @@ _op_switch_type = _rt.Spec(
     _rt.SuccessorField("default_dest"),
     _rt.SuccessorField("cases", "variadic"),
     _rt.AttributeField("case_values", ("array", ("type",)), key="caseValues"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure speculatable terminator",
 )
 
 
@@ -3541,13 +3364,14 @@ class SwitchTypeOperationBuilder(_rt.Builder, _t.Generic[_Value, _DefaultDest, _
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.switch_type"]
+    build: _ty.Once[_ty.Build[SwitchTypeOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_DefaultDest, _t.Literal["default_dest"], _ty.Needs[_Cases, _t.Literal["cases"], _ty.Needs[_CaseValues, _t.Literal["case_values"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SwitchTypeOperationBuilder) -> None: ...
 
     def value(
         self: SwitchTypeOperationBuilder[_rt.Unset, _DefaultDest, _Cases, _CaseValues],
-        value: _rt.Operand[_rt.OtherKind],
+        value: _ty.Operand[_ty.OtherKind],
     ) -> SwitchTypeOperationBuilder[_rt.Set, _DefaultDest, _Cases, _CaseValues]:
         """Required operand: PDL handle to an `mlir::Type`."""
         return self._set("value", value)
@@ -3568,17 +3392,10 @@ class SwitchTypeOperationBuilder(_rt.Builder, _t.Generic[_Value, _DefaultDest, _
 
     def case_values(
         self: SwitchTypeOperationBuilder[_Value, _DefaultDest, _Cases, _rt.Unset],
-        case_values: _t.Sequence[_rt.TypeLike | _ir.Attribute] | _ir.Attribute,
+        case_values: _t.Sequence[_ty.TypeLike | _ir.Attribute] | _ir.Attribute,
     ) -> SwitchTypeOperationBuilder[_Value, _DefaultDest, _Cases, _rt.Set]:
         """Required attribute: type array attribute."""
         return self._set("case_values", case_values)
-
-    def build(
-        self: SwitchTypeOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SwitchTypeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SwitchTypeOperation(_rt.View, spec=_op_switch_type):
@@ -3613,18 +3430,18 @@ class SwitchTypeOperation(_rt.View, spec=_op_switch_type):
         return self._get("cases")
 
     @_b.property
-    def case_values(self) -> _b.list[_ir.Type]:
+    def case_values(self) -> _b.list[_ty.SomeType]:
         """The attribute: type array attribute."""
         return self._get("case_values")
 
 
 def switch_type(
-    value: _rt.Operand[_rt.OtherKind],
-    case_values: _t.Sequence[_rt.TypeLike | _ir.Attribute] | _ir.Attribute,
+    value: _ty.Operand[_ty.OtherKind],
+    case_values: _t.Sequence[_ty.TypeLike | _ir.Attribute] | _ir.Attribute,
     *,
     default_dest: _ir.Block,
     cases: _t.Sequence[_ir.Block],
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SwitchTypeOperation:
@@ -3651,7 +3468,7 @@ _op_switch_types = _rt.Spec(
     _rt.SuccessorField("default_dest"),
     _rt.SuccessorField("cases", "variadic"),
     _rt.AttributeField("case_values", ("array", ("array", ("type",))), key="caseValues"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure speculatable terminator",
 )
 
 
@@ -3663,13 +3480,14 @@ class SwitchTypesOperationBuilder(_rt.Builder, _t.Generic[_Value, _DefaultDest, 
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.switch_types"]
+    build: _ty.Once[_ty.Build[SwitchTypesOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_DefaultDest, _t.Literal["default_dest"], _ty.Needs[_Cases, _t.Literal["cases"], _ty.Needs[_CaseValues, _t.Literal["case_values"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SwitchTypesOperationBuilder) -> None: ...
 
     def value(
         self: SwitchTypesOperationBuilder[_rt.Unset, _DefaultDest, _Cases, _CaseValues],
-        value: _rt.Operand[_rt.OtherKind],
+        value: _ty.Operand[_ty.OtherKind],
     ) -> SwitchTypesOperationBuilder[_rt.Set, _DefaultDest, _Cases, _CaseValues]:
         """Required operand: range of PDL handle to an `mlir::Type` values."""
         return self._set("value", value)
@@ -3690,17 +3508,10 @@ class SwitchTypesOperationBuilder(_rt.Builder, _t.Generic[_Value, _DefaultDest, 
 
     def case_values(
         self: SwitchTypesOperationBuilder[_Value, _DefaultDest, _Cases, _rt.Unset],
-        case_values: _t.Sequence[_t.Sequence[_rt.TypeLike | _ir.Attribute] | _ir.Attribute] | _ir.Attribute,
+        case_values: _t.Sequence[_t.Sequence[_ty.TypeLike | _ir.Attribute] | _ir.Attribute] | _ir.Attribute,
     ) -> SwitchTypesOperationBuilder[_Value, _DefaultDest, _Cases, _rt.Set]:
         """Required attribute: type-array array attribute."""
         return self._set("case_values", case_values)
-
-    def build(
-        self: SwitchTypesOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SwitchTypesOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SwitchTypesOperation(_rt.View, spec=_op_switch_types):
@@ -3735,18 +3546,18 @@ class SwitchTypesOperation(_rt.View, spec=_op_switch_types):
         return self._get("cases")
 
     @_b.property
-    def case_values(self) -> _b.list[_b.list[_ir.Type]]:
+    def case_values(self) -> _b.list[_b.list[_ty.SomeType]]:
         """The attribute: type-array array attribute."""
         return self._get("case_values")
 
 
 def switch_types(
-    value: _rt.Operand[_rt.OtherKind],
-    case_values: _t.Sequence[_t.Sequence[_rt.TypeLike | _ir.Attribute] | _ir.Attribute] | _ir.Attribute,
+    value: _ty.Operand[_ty.OtherKind],
+    case_values: _t.Sequence[_t.Sequence[_ty.TypeLike | _ir.Attribute] | _ir.Attribute] | _ir.Attribute,
     *,
     default_dest: _ir.Block,
     cases: _t.Sequence[_ir.Block],
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SwitchTypesOperation:
@@ -3772,7 +3583,7 @@ _op_is_not_null = _rt.Spec(
     _rt.OperandField("value", _is_pdl_type),
     _rt.SuccessorField("true_dest"),
     _rt.SuccessorField("false_dest"),
-    traits="pure terminator",
+    traits="pure speculatable terminator",
 )
 
 
@@ -3784,13 +3595,14 @@ class IsNotNullOperationBuilder(_rt.Builder, _t.Generic[_Value, _TrueDest, _Fals
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.is_not_null"]
+    build: _ty.Once[_ty.Build[IsNotNullOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_TrueDest, _t.Literal["true_dest"], _ty.Needs[_FalseDest, _t.Literal["false_dest"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IsNotNullOperationBuilder) -> None: ...
 
     def value(
         self: IsNotNullOperationBuilder[_rt.Unset, _TrueDest, _FalseDest],
-        value: _rt.Operand[_rt.OtherKind],
+        value: _ty.Operand[_ty.OtherKind],
     ) -> IsNotNullOperationBuilder[_rt.Set, _TrueDest, _FalseDest]:
         """Required operand: pdl type."""
         return self._set("value", value)
@@ -3808,13 +3620,6 @@ class IsNotNullOperationBuilder(_rt.Builder, _t.Generic[_Value, _TrueDest, _Fals
     ) -> IsNotNullOperationBuilder[_Value, _TrueDest, _rt.Set]:
         """Required successor: a block."""
         return self._set("false_dest", false_dest)
-
-    def build(
-        self: IsNotNullOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IsNotNullOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IsNotNullOperation(_rt.View, spec=_op_is_not_null):
@@ -3850,11 +3655,11 @@ class IsNotNullOperation(_rt.View, spec=_op_is_not_null):
 
 
 def is_not_null(
-    value: _rt.Operand[_rt.OtherKind],
+    value: _ty.Operand[_ty.OtherKind],
     *,
     true_dest: _ir.Block,
     false_dest: _ir.Block,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IsNotNullOperation:
@@ -3880,7 +3685,7 @@ _op_check_type = _rt.Spec(
     _rt.SuccessorField("true_dest"),
     _rt.SuccessorField("false_dest"),
     _rt.AttributeField("type", ("type",)),
-    traits="pure terminator",
+    traits="pure speculatable terminator",
 )
 
 
@@ -3892,13 +3697,14 @@ class CheckTypeOperationBuilder(_rt.Builder, _t.Generic[_Value, _TrueDest, _Fals
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.check_type"]
+    build: _ty.Once[_ty.Build[CheckTypeOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_TrueDest, _t.Literal["true_dest"], _ty.Needs[_FalseDest, _t.Literal["false_dest"], _ty.Needs[_Type, _t.Literal["type"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CheckTypeOperationBuilder) -> None: ...
 
     def value(
         self: CheckTypeOperationBuilder[_rt.Unset, _TrueDest, _FalseDest, _Type],
-        value: _rt.Operand[_rt.OtherKind],
+        value: _ty.Operand[_ty.OtherKind],
     ) -> CheckTypeOperationBuilder[_rt.Set, _TrueDest, _FalseDest, _Type]:
         """Required operand: PDL handle to an `mlir::Type`."""
         return self._set("value", value)
@@ -3919,17 +3725,10 @@ class CheckTypeOperationBuilder(_rt.Builder, _t.Generic[_Value, _TrueDest, _Fals
 
     def type(
         self: CheckTypeOperationBuilder[_Value, _TrueDest, _FalseDest, _rt.Unset],
-        type: _rt.TypeLike | _ir.Attribute,
+        type: _ty.TypeLike | _ir.Attribute,
     ) -> CheckTypeOperationBuilder[_Value, _TrueDest, _FalseDest, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("type", type)
-
-    def build(
-        self: CheckTypeOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CheckTypeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CheckTypeOperation(_rt.View, spec=_op_check_type):
@@ -3964,18 +3763,18 @@ class CheckTypeOperation(_rt.View, spec=_op_check_type):
         return self._get("false_dest")
 
     @_b.property
-    def type(self) -> _ir.Type:
+    def type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("type")
 
 
 def check_type(
-    value: _rt.Operand[_rt.OtherKind],
-    type: _rt.TypeLike | _ir.Attribute,
+    value: _ty.Operand[_ty.OtherKind],
+    type: _ty.TypeLike | _ir.Attribute,
     *,
     true_dest: _ir.Block,
     false_dest: _ir.Block,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CheckTypeOperation:
@@ -4002,7 +3801,7 @@ _op_check_types = _rt.Spec(
     _rt.SuccessorField("true_dest"),
     _rt.SuccessorField("false_dest"),
     _rt.AttributeField("types", ("array", ("type",))),
-    traits="pure terminator",
+    traits="pure speculatable terminator",
 )
 
 
@@ -4014,13 +3813,14 @@ class CheckTypesOperationBuilder(_rt.Builder, _t.Generic[_Value, _TrueDest, _Fal
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.check_types"]
+    build: _ty.Once[_ty.Build[CheckTypesOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_TrueDest, _t.Literal["true_dest"], _ty.Needs[_FalseDest, _t.Literal["false_dest"], _ty.Needs[_Types, _t.Literal["types"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CheckTypesOperationBuilder) -> None: ...
 
     def value(
         self: CheckTypesOperationBuilder[_rt.Unset, _TrueDest, _FalseDest, _Types],
-        value: _rt.Operand[_rt.OtherKind],
+        value: _ty.Operand[_ty.OtherKind],
     ) -> CheckTypesOperationBuilder[_rt.Set, _TrueDest, _FalseDest, _Types]:
         """Required operand: range of PDL handle to an `mlir::Type` values."""
         return self._set("value", value)
@@ -4041,17 +3841,10 @@ class CheckTypesOperationBuilder(_rt.Builder, _t.Generic[_Value, _TrueDest, _Fal
 
     def types(
         self: CheckTypesOperationBuilder[_Value, _TrueDest, _FalseDest, _rt.Unset],
-        types: _t.Sequence[_rt.TypeLike | _ir.Attribute] | _ir.Attribute,
+        types: _t.Sequence[_ty.TypeLike | _ir.Attribute] | _ir.Attribute,
     ) -> CheckTypesOperationBuilder[_Value, _TrueDest, _FalseDest, _rt.Set]:
         """Required attribute: type array attribute."""
         return self._set("types", types)
-
-    def build(
-        self: CheckTypesOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CheckTypesOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CheckTypesOperation(_rt.View, spec=_op_check_types):
@@ -4086,18 +3879,18 @@ class CheckTypesOperation(_rt.View, spec=_op_check_types):
         return self._get("false_dest")
 
     @_b.property
-    def types(self) -> _b.list[_ir.Type]:
+    def types(self) -> _b.list[_ty.SomeType]:
         """The attribute: type array attribute."""
         return self._get("types")
 
 
 def check_types(
-    value: _rt.Operand[_rt.OtherKind],
-    types: _t.Sequence[_rt.TypeLike | _ir.Attribute] | _ir.Attribute,
+    value: _ty.Operand[_ty.OtherKind],
+    types: _t.Sequence[_ty.TypeLike | _ir.Attribute] | _ir.Attribute,
     *,
     true_dest: _ir.Block,
     false_dest: _ir.Block,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CheckTypesOperation:
@@ -4135,20 +3928,21 @@ class ForEachOperationBuilder(_rt.Builder, _t.Generic[_Values, _Region, _Success
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.foreach"]
+    build: _ty.Once[_ty.Build[ForEachOperation], _ty.Needs[_Values, _t.Literal["values"], _ty.Needs[_Region, _t.Literal["region"], _ty.Needs[_Successor, _t.Literal["successor"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ForEachOperationBuilder) -> None: ...
 
     def values(
         self: ForEachOperationBuilder[_rt.Unset, _Region, _Successor],
-        values: _rt.Operand[_rt.OtherKind],
+        values: _ty.Operand[_ty.OtherKind],
     ) -> ForEachOperationBuilder[_rt.Set, _Region, _Successor]:
         """Required operand: range of pdl type values."""
         return self._set("values", values)
 
     def region(
         self: ForEachOperationBuilder[_Values, _rt.Unset, _Successor],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> ForEachOperationBuilder[_Values, _rt.Set, _Successor]:
         """Required region: a function of the block arguments that returns the operands of `pdl_interp.continue`, or an `opbuild.Region`."""
         return self._set("region", region)
@@ -4159,13 +3953,6 @@ class ForEachOperationBuilder(_rt.Builder, _t.Generic[_Values, _Region, _Success
     ) -> ForEachOperationBuilder[_Values, _Region, _rt.Set]:
         """Required successor: a block."""
         return self._set("successor", successor)
-
-    def build(
-        self: ForEachOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ForEachOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ForEachOperation(_rt.View, spec=_op_foreach):
@@ -4201,11 +3988,11 @@ class ForEachOperation(_rt.View, spec=_op_foreach):
 
 
 def foreach(
-    values: _rt.Operand[_rt.OtherKind],
+    values: _ty.Operand[_ty.OtherKind],
     *,
-    region: _rt.Body,
+    region: _ty.Body,
     successor: _ir.Block,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ForEachOperation:
@@ -4233,7 +4020,7 @@ _op_func = _rt.Spec(
     _rt.AttributeField("function_type", ("type", "function")),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional"),
-    traits="custom_verifier function isolated symbol",
+    traits="callee custom_verifier function isolated symbol",
 )
 
 
@@ -4245,13 +4032,14 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.func"]
+    build: _ty.Once[_ty.Build[FuncOperation], _ty.Needs[_Body, _t.Literal["body"], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_FunctionType, _t.Literal["function_type"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FuncOperationBuilder) -> None: ...
 
     def body(
         self: FuncOperationBuilder[_rt.Unset, _SymName, _FunctionType],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> FuncOperationBuilder[_rt.Set, _SymName, _FunctionType]:
         """Required region: a function of the block arguments that returns the operands of `pdl_interp.finalize`, or an `opbuild.Region`."""
         return self._set("body", body)
@@ -4265,25 +4053,18 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
 
     def function_type(
         self: FuncOperationBuilder[_Body, _SymName, _rt.Unset],
-        function_type: _rt.TypeLike | _ir.Attribute,
+        function_type: _ty.TypeLike | _ir.Attribute,
     ) -> FuncOperationBuilder[_Body, _SymName, _rt.Set]:
         """Required attribute: type attribute of function type."""
         return self._set("function_type", function_type)
 
-    def arg_attrs(self, arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def arg_attrs(self, arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("arg_attrs", arg_attrs)
 
-    def res_attrs(self, res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def res_attrs(self, res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("res_attrs", res_attrs)
-
-    def build(
-        self: FuncOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FuncOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FuncOperation(_rt.View, spec=_op_func):
@@ -4330,12 +4111,12 @@ class FuncOperation(_rt.View, spec=_op_func):
 
 def func(
     sym_name: _b.str | _ir.Attribute,
-    function_type: _rt.TypeLike | _ir.Attribute,
+    function_type: _ty.TypeLike | _ir.Attribute,
     *,
-    body: _rt.Body,
-    arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    body: _ty.Body,
+    arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FuncOperation:
@@ -4361,7 +4142,7 @@ def func(
 _op_branch = _rt.Spec(
     "pdl_interp.branch",
     _rt.SuccessorField("dest"),
-    traits="pure terminator",
+    traits="pure speculatable terminator",
 )
 
 
@@ -4373,6 +4154,7 @@ class BranchOperationBuilder(_rt.Builder, _t.Generic[_Dest], spec=_op_branch):
 
     __slots__ = ()
     _op: _t.Literal["pdl_interp.branch"]
+    build: _ty.Once[_ty.Build[BranchOperation], _ty.Needs[_Dest, _t.Literal["dest"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BranchOperationBuilder) -> None: ...
@@ -4380,13 +4162,6 @@ class BranchOperationBuilder(_rt.Builder, _t.Generic[_Dest], spec=_op_branch):
     def dest(self: BranchOperationBuilder[_rt.Unset], dest: _ir.Block) -> BranchOperationBuilder[_rt.Set]:
         """Required successor: a block."""
         return self._set("dest", dest)
-
-    def build(
-        self: BranchOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BranchOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BranchOperation(_rt.View, spec=_op_branch):
@@ -4414,7 +4189,7 @@ class BranchOperation(_rt.View, spec=_op_branch):
 def branch(
     *,
     dest: _ir.Block,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> BranchOperation:

@@ -8,10 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AddressAttr",
@@ -76,20 +79,23 @@ __all__ = [
 ]
 
 
-_IntLikeKind: _t.TypeAlias = _rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind
-_TensorOrVectorOrOtherKind: _t.TypeAlias = _rt.TensorKind | _rt.VectorKind | _rt.OtherKind
+_IntLikeKind: _t.TypeAlias = "_ty.TensorKind | _ty.VectorKind | _ty.IndexKind | _ty.IntegerKind"
+_TensorOrVectorOrOtherKind: _t.TypeAlias = "_ty.TensorKind | _ty.VectorKind | _ty.OtherKind"
+IntLike = _te.TypeVar("IntLike", bound="_ty.Container[_IntLikeKind, _ty.IntegerElement | _ty.IndexElement]", default=_t.Any)
+SameShape = _te.TypeVar("SameShape", default=_t.Any)
+SameTensorOrVectorOrOther = _te.TypeVar("SameTensorOrVectorOrOther", bound="_ty.Container[_TensorOrVectorOrOtherKind]", default=_t.Any)
+TensorOrVector = _te.TypeVar("TensorOrVector", bound="_ty.Container[_ty.TensorKind | _ty.VectorKind]", default=_t.Any)
+TensorOrVectorOfI1 = _te.TypeVar("TensorOrVectorOfI1", bound="_ty.Container[_ty.TensorKind | _ty.VectorKind, _ty.I1Element]", default=_t.Any)
 _Abi = _te.TypeVar("_Abi", covariant=True, default=_rt.Unset[_t.Literal["abi"]])
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _Base = _te.TypeVar("_Base", covariant=True, default=_rt.Unset[_t.Literal["base"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
-_Elem2 = _te.TypeVar("_Elem2", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _ElementType = _te.TypeVar("_ElementType", covariant=True, default=_rt.Unset[_t.Literal["element_type"]])
-_I1 = _te.TypeVar("_I1", bound=_rt.I1Element, default=_t.Any)
-_IntegerOrIndex = _te.TypeVar("_IntegerOrIndex", bound=_rt.IntegerElement | _rt.IndexElement, default=_t.Any)
 _Lhs = _te.TypeVar("_Lhs", covariant=True, default=_rt.Unset[_t.Literal["lhs"]])
 _Mask = _te.TypeVar("_Mask", covariant=True, default=_rt.Unset[_t.Literal["mask"]])
 _MemorySpace = _te.TypeVar("_MemorySpace", covariant=True, default=_rt.Unset[_t.Literal["memory_space"]])
@@ -101,7 +107,6 @@ _Ptrs = _te.TypeVar("_Ptrs", covariant=True, default=_rt.Unset[_t.Literal["ptrs"
 _Result = _te.TypeVar("_Result", covariant=True, default=_rt.Unset[_t.Literal["result"]])
 _Rhs = _te.TypeVar("_Rhs", covariant=True, default=_rt.Unset[_t.Literal["rhs"]])
 _Size = _te.TypeVar("_Size", covariant=True, default=_rt.Unset[_t.Literal["size"]])
-_TensorOrVector = _te.TypeVar("_TensorOrVector", bound=_rt.TensorKind | _rt.VectorKind, default=_t.Any)
 _Type = _te.TypeVar("_Type", covariant=True, default=_rt.Unset[_t.Literal["type"]])
 _Value = _te.TypeVar("_Value", covariant=True, default=_rt.Unset[_t.Literal["value"]])
 _is_a_shaped_type_with_value_semantics = _rt.Constraint("A shaped type with value semantics and rank. of pointer type values or pointer type", ("or", ("and", ("is", "value_semantics"), ("ranked",), ("element", ("dialect", "ptr.ptr"))), ("dialect", "ptr.ptr")))
@@ -149,12 +154,12 @@ _op_type_offset = _rt.Spec(
     "ptr.type_offset",
     _rt.ResultField("result", _is_signless_integer_or_index),
     _rt.AttributeField("element_type", ("type",), key="elementType"),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class TypeOffsetOperationBuilder(_rt.Builder, _t.Generic[_Result, _ElementType], spec=_op_type_offset):
+class TypeOffsetOperationBuilder(_rt.Builder, _t.Generic[_Result, _ElementType, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_type_offset):
     """Builds `ptr.type_offset`. Requires result, element_type.
 
     https://mlir.llvm.org/docs/Dialects/PtrOps/#ptrtype_offset-ptrtypeoffsetop
@@ -162,30 +167,24 @@ class TypeOffsetOperationBuilder(_rt.Builder, _t.Generic[_Result, _ElementType],
 
     __slots__ = ()
     _op: _t.Literal["ptr.type_offset"]
+    build: _ty.Once[_ty.Build[TypeOffsetOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_ElementType, _t.Literal["element_type"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TypeOffsetOperationBuilder) -> None: ...
 
     def result(
         self: TypeOffsetOperationBuilder[_rt.Unset, _ElementType],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> TypeOffsetOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _ElementType]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> TypeOffsetOperationBuilder[_rt.Set, _ElementType, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: signless integer or index."""
         return self._set("result", result)
 
     def element_type(
-        self: TypeOffsetOperationBuilder[_Result, _rt.Unset],
-        element_type: _rt.TypeLike | _ir.Attribute,
-    ) -> TypeOffsetOperationBuilder[_Result, _rt.Set]:
+        self: TypeOffsetOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        element_type: _ty.TypeLike | _ir.Attribute,
+    ) -> TypeOffsetOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any type attribute."""
         return self._set("element_type", element_type)
-
-    def build(
-        self: TypeOffsetOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TypeOffsetOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TypeOffsetOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_type_offset):
@@ -205,16 +204,16 @@ class TypeOffsetOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def element_type(self) -> _ir.Type:
+    def element_type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("element_type")
 
 
 def type_offset(
-    element_type: _rt.TypeLike | _ir.Attribute,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    element_type: _ty.TypeLike | _ir.Attribute,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -237,7 +236,7 @@ _op_constant = _rt.Spec(
     "ptr.constant",
     _rt.ResultField("result", _is_pointer_type, required=False),
     _rt.AttributeField("value", ("typed",)),
-    traits="constant infers pure",
+    traits="constant infers pure speculatable",
     same_types=(("value", "result"),),
     differs_on=(19,),
 )
@@ -251,24 +250,18 @@ class ConstantOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_constan
 
     __slots__ = ()
     _op: _t.Literal["ptr.constant"]
+    build: _ty.Once[_ty.Build[ConstantOperation], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstantOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["ptr.ptr"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["ptr.ptr"]] | None) -> _t.Self:
         """Inferred result: pointer type."""
         return self._set("result", result)
 
-    def value(self: ConstantOperationBuilder[_rt.Unset], value: _rt.TypedValue) -> ConstantOperationBuilder[_rt.Set]:
+    def value(self: ConstantOperationBuilder[_rt.Unset], value: _ty.TypedValue) -> ConstantOperationBuilder[_rt.Set]:
         """Required attribute: TypedAttr instance."""
         return self._set("value", value)
-
-    def build(
-        self: ConstantOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConstantOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConstantOperation(_rt.ValueView, spec=_op_constant):
@@ -288,16 +281,16 @@ class ConstantOperation(_rt.ValueView, spec=_op_constant):
         return self._to_builder()
 
     @_b.property
-    def value(self) -> _rt.Numbers | _ir.Attribute:
+    def value(self) -> _ty.Numbers | _ir.Attribute:
         """The attribute: TypedAttr instance."""
         return self._get("value")
 
 
 def constant(
-    value: _rt.TypedValue,
+    value: _ty.TypedValue,
     *,
-    result: _rt.TypeOf[_t.Literal["ptr.ptr"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["ptr.ptr"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -322,7 +315,7 @@ _op_ptr_add = _rt.Spec(
     _rt.OperandField("base", _is_a_shaped_type_with_value_semantics),
     _rt.OperandField("offset", _is_a_shaped_type_with_value_semantics_2),
     _rt.AttributeField("flags", ("enum", PtrAddFlags, "{value} : i32"), "defaulted", native=True),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -335,24 +328,25 @@ class PtrAddOperationBuilder(_rt.Builder, _t.Generic[_Base, _Offset], spec=_op_p
 
     __slots__ = ()
     _op: _t.Literal["ptr.ptr_add"]
+    build: _ty.Once[_ty.Build[PtrAddOperation], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_Offset, _t.Literal["offset"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PtrAddOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: A shaped type with value semantics and rank. of pointer type values or pointer type."""
         return self._set("result", result)
 
     def base(
         self: PtrAddOperationBuilder[_rt.Unset, _Offset],
-        base: _rt.Operand[_TensorOrVectorOrOtherKind],
+        base: _ty.Operand[_TensorOrVectorOrOtherKind],
     ) -> PtrAddOperationBuilder[_rt.Set, _Offset]:
         """Required operand: A shaped type with value semantics and rank. of pointer type values or pointer type."""
         return self._set("base", base)
 
     def offset(
         self: PtrAddOperationBuilder[_Base, _rt.Unset],
-        offset: _rt.Operand[_IntLikeKind, _IntegerOrIndex],
+        offset: _ty.Source[IntLike],
     ) -> PtrAddOperationBuilder[_Base, _rt.Set]:
         """Required operand: A shaped type with value semantics and rank. of signless integer or index values or signless integer or index."""
         return self._set("offset", offset)
@@ -360,13 +354,6 @@ class PtrAddOperationBuilder(_rt.Builder, _t.Generic[_Base, _Offset], spec=_op_p
     def flags(self, flags: PtrAddFlags | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: Pointer add flags."""
         return self._set("flags", flags)
-
-    def build(
-        self: PtrAddOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PtrAddOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PtrAddOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ptr_add):
@@ -402,12 +389,12 @@ class PtrAddOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_p
 
 
 def ptr_add(
-    base: _rt.Operand[_TensorOrVectorOrOtherKind],
-    offset: _rt.Operand[_IntLikeKind, _IntegerOrIndex],
+    base: _ty.Operand[_TensorOrVectorOrOtherKind],
+    offset: _ty.Source[IntLike],
     *,
     flags: PtrAddFlags | _ir.Attribute | None = None,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -435,13 +422,13 @@ _op_ptr_diff = _rt.Spec(
     _rt.OperandField("lhs", _is_a_shaped_type_with_value_semantics),
     _rt.OperandField("rhs", _is_a_shaped_type_with_value_semantics),
     _rt.AttributeField("flags", ("enum", PtrDiffFlags, "{value} : i8"), "defaulted", native=True),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     same_types=(("lhs", "rhs"),),
     differs_on=(19,),
 )
 
 
-class PtrDiffOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_ptr_diff):
+class PtrDiffOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_ptr_diff):
     """Builds `ptr.ptr_diff`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/PtrOps/#ptrptr_diff-ptrptrdiffop
@@ -450,41 +437,35 @@ class PtrDiffOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec
     __slots__ = ()
     _op: _t.Literal["ptr.ptr_diff"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[PtrDiffOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PtrDiffOperationBuilder) -> None: ...
 
     def result(
         self: PtrDiffOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> PtrDiffOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> PtrDiffOperationBuilder[_rt.Set, _Lhs, _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: A shaped type with value semantics and rank. of signless integer or index values or signless integer or index."""
         return self._set("result", result)
 
     def lhs(
-        self: PtrDiffOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand[_TensorOrVectorOrOtherKind, _Elem, _Dims] | _rt.Number,
-    ) -> PtrDiffOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        self: PtrDiffOperationBuilder[_Result, _rt.Unset, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape],
+        lhs: _ty.Operand[_TensorOrVectorOrOtherKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> PtrDiffOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: A shaped type with value semantics and rank. of pointer type values or pointer type."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: PtrDiffOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand[_TensorOrVectorOrOtherKind, _Elem, _Dims] | _rt.Number,
-    ) -> PtrDiffOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: PtrDiffOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_TensorOrVectorOrOtherKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> PtrDiffOperationBuilder[_Result, _Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: A shaped type with value semantics and rank. of pointer type values or pointer type."""
         return self._set("rhs", rhs)
 
     def flags(self, flags: PtrDiffFlags | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: Pointer difference flags."""
         return self._set("flags", flags)
-
-    def build(
-        self: PtrDiffOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PtrDiffOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PtrDiffOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ptr_diff):
@@ -520,12 +501,12 @@ class PtrDiffOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def ptr_diff(
-    lhs: _rt.Operand[_TensorOrVectorOrOtherKind, _Elem, _Dims] | _rt.Number,
-    rhs: _rt.Operand[_TensorOrVectorOrOtherKind, _Elem, _Dims] | _rt.Number,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    lhs: _ty.Source[SameTensorOrVectorOrOther] | _ty.Number,
+    rhs: _ty.Source[SameTensorOrVectorOrOther] | _ty.Number,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
     flags: PtrDiffFlags | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -551,7 +532,7 @@ _op_get_metadata = _rt.Spec(
     "ptr.get_metadata",
     _rt.ResultField("result", _is_pointer_metadata_type, required=False),
     _rt.OperandField("ptr", _is_ptrliketypeinterface_instance),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -564,24 +545,18 @@ class GetMetadataOperationBuilder(_rt.Builder, _t.Generic[_Ptr], spec=_op_get_me
 
     __slots__ = ()
     _op: _t.Literal["ptr.get_metadata"]
+    build: _ty.Once[_ty.Build[GetMetadataOperation], _ty.Needs[_Ptr, _t.Literal["ptr"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetMetadataOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["ptr.ptr_metadata"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["ptr.ptr_metadata"]] | None) -> _t.Self:
         """Inferred result: Pointer metadata type."""
         return self._set("result", result)
 
-    def ptr(self: GetMetadataOperationBuilder[_rt.Unset], ptr: _rt.Operand) -> GetMetadataOperationBuilder[_rt.Set]:
+    def ptr(self: GetMetadataOperationBuilder[_rt.Unset], ptr: _ty.Operand) -> GetMetadataOperationBuilder[_rt.Set]:
         """Required operand: PtrLikeTypeInterface instance."""
         return self._set("ptr", ptr)
-
-    def build(
-        self: GetMetadataOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetMetadataOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GetMetadataOperation(_rt.ValueView, spec=_op_get_metadata):
@@ -607,10 +582,10 @@ class GetMetadataOperation(_rt.ValueView, spec=_op_get_metadata):
 
 
 def get_metadata(
-    ptr: _rt.Operand,
+    ptr: _ty.Operand,
     *,
-    result: _rt.TypeOf[_t.Literal["ptr.ptr_metadata"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["ptr.ptr_metadata"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -633,7 +608,7 @@ _op_to_ptr = _rt.Spec(
     "ptr.to_ptr",
     _rt.ResultField("result", _is_pointer_type),
     _rt.OperandField("ptr", _is_ptrliketypeinterface_instance),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -646,30 +621,24 @@ class ToPtrOperationBuilder(_rt.Builder, _t.Generic[_Result, _Ptr], spec=_op_to_
 
     __slots__ = ()
     _op: _t.Literal["ptr.to_ptr"]
+    build: _ty.Once[_ty.Build[ToPtrOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Ptr, _t.Literal["ptr"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ToPtrOperationBuilder) -> None: ...
 
     def result(
         self: ToPtrOperationBuilder[_rt.Unset, _Ptr],
-        result: _rt.TypeOf[_t.Literal["ptr.ptr"]],
+        result: _ty.TypeOf[_t.Literal["ptr.ptr"]],
     ) -> ToPtrOperationBuilder[_rt.Set, _Ptr]:
         """Required result: pointer type."""
         return self._set("result", result)
 
     def ptr(
         self: ToPtrOperationBuilder[_Result, _rt.Unset],
-        ptr: _rt.Operand,
+        ptr: _ty.Operand,
     ) -> ToPtrOperationBuilder[_Result, _rt.Set]:
         """Required operand: PtrLikeTypeInterface instance."""
         return self._set("ptr", ptr)
-
-    def build(
-        self: ToPtrOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ToPtrOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ToPtrOperation(_rt.ValueView, spec=_op_to_ptr):
@@ -695,10 +664,10 @@ class ToPtrOperation(_rt.ValueView, spec=_op_to_ptr):
 
 
 def to_ptr(
-    ptr: _rt.Operand,
-    result: _rt.TypeOf[_t.Literal["ptr.ptr"]],
+    ptr: _ty.Operand,
+    result: _ty.TypeOf[_t.Literal["ptr.ptr"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -733,7 +702,7 @@ _op_load = _rt.Spec(
 )
 
 
-class LoadOperationBuilder(_rt.Builder, _t.Generic[_Value, _Ptr], spec=_op_load):
+class LoadOperationBuilder(_rt.Builder, _t.Generic[_Value, _Ptr, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_load):
     """Builds `ptr.load`. Requires value, ptr.
 
     https://mlir.llvm.org/docs/Dialects/PtrOps/#ptrload-ptrloadop
@@ -741,27 +710,28 @@ class LoadOperationBuilder(_rt.Builder, _t.Generic[_Value, _Ptr], spec=_op_load)
 
     __slots__ = ()
     _op: _t.Literal["ptr.load"]
+    build: _ty.Once[_ty.Build[LoadOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Ptr, _t.Literal["ptr"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoadOperationBuilder) -> None: ...
 
     def value(
         self: LoadOperationBuilder[_rt.Unset, _Ptr],
-        value: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> LoadOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Ptr]:
+        value: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> LoadOperationBuilder[_rt.Set, _Ptr, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any type."""
         return self._set("value", value)
 
     def ptr(
-        self: LoadOperationBuilder[_Value, _rt.Unset],
-        ptr: _rt.Operand[_rt.OtherKind],
-    ) -> LoadOperationBuilder[_Value, _rt.Set]:
+        self: LoadOperationBuilder[_Value, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        ptr: _ty.Operand[_ty.OtherKind],
+    ) -> LoadOperationBuilder[_Value, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: pointer type."""
         return self._set("ptr", ptr)
 
     def alignment(
         self,
-        alignment: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _b.int | _ir.Attribute | None,
+        alignment: _t.Sequence[_b.int | _ir.Attribute] | _ty.ArrayLike | _b.int | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: optional int64_t."""
         return self._set("alignment", alignment)
@@ -786,16 +756,9 @@ class LoadOperationBuilder(_rt.Builder, _t.Generic[_Value, _Ptr], spec=_op_load)
         """Defaulted attribute: Atomic ordering for LLVM's memory model."""
         return self._set("ordering", ordering)
 
-    def syncscope(self, syncscope: _rt.StringLike | None) -> _t.Self:
+    def syncscope(self, syncscope: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("syncscope", syncscope)
-
-    def build(
-        self: LoadOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LoadOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LoadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_load):
@@ -861,17 +824,17 @@ class LoadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_loa
 
 
 def load(
-    ptr: _rt.Operand[_rt.OtherKind],
-    value: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ptr: _ty.Operand[_ty.OtherKind],
+    value: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    alignment: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _b.int | _ir.Attribute | None = None,
+    alignment: _t.Sequence[_b.int | _ir.Attribute] | _ty.ArrayLike | _b.int | _ir.Attribute | None = None,
     volatile_: _b.bool | _ir.Attribute | None = None,
     nontemporal: _b.bool | _ir.Attribute | None = None,
     invariant: _b.bool | _ir.Attribute | None = None,
     invariant_group: _b.bool | _ir.Attribute | None = None,
     ordering: AtomicOrdering | _ir.Attribute | None = None,
-    syncscope: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    syncscope: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -910,7 +873,7 @@ _op_masked_load = _rt.Spec(
 )
 
 
-class MaskedLoadOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Mask, _Passthrough], spec=_op_masked_load):
+class MaskedLoadOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Mask, _Passthrough, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_masked_load):
     """Builds `ptr.masked_load`. Requires ptr, mask, passthrough.
 
     https://mlir.llvm.org/docs/Dialects/PtrOps/#ptrmasked_load-ptrmaskedloadop
@@ -918,48 +881,42 @@ class MaskedLoadOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Mask, _Passthrou
 
     __slots__ = ()
     _op: _t.Literal["ptr.masked_load"]
+    build: _ty.Once[_ty.Build[MaskedLoadOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Ptr, _t.Literal["ptr"], _ty.Needs[_Mask, _t.Literal["mask"], _ty.Needs[_Passthrough, _t.Literal["passthrough"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaskedLoadOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: A shaped type with value semantics and rank. of any type values."""
         return self._set("result", result)
 
     def ptr(
-        self: MaskedLoadOperationBuilder[_rt.Unset, _Mask, _Passthrough],
-        ptr: _rt.Operand[_rt.OtherKind],
-    ) -> MaskedLoadOperationBuilder[_rt.Set, _Mask, _Passthrough]:
+        self: MaskedLoadOperationBuilder[_rt.Unset, _Mask, _Passthrough, _BuiltKind, _BuiltElement, _BuiltShape],
+        ptr: _ty.Operand[_ty.OtherKind],
+    ) -> MaskedLoadOperationBuilder[_rt.Set, _Mask, _Passthrough, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: pointer type."""
         return self._set("ptr", ptr)
 
     def mask(
-        self: MaskedLoadOperationBuilder[_Ptr, _rt.Unset, _Passthrough],
-        mask: _rt.Operand[_rt.TensorKind | _rt.VectorKind, _I1],
-    ) -> MaskedLoadOperationBuilder[_Ptr, _rt.Set, _Passthrough]:
+        self: MaskedLoadOperationBuilder[_Ptr, _rt.Unset, _Passthrough, _BuiltKind, _BuiltElement, _BuiltShape],
+        mask: _ty.Source[TensorOrVectorOfI1],
+    ) -> MaskedLoadOperationBuilder[_Ptr, _rt.Set, _Passthrough, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: A shaped type with value semantics and rank. of 1-bit signless integer values."""
         return self._set("mask", mask)
 
     def passthrough(
         self: MaskedLoadOperationBuilder[_Ptr, _Mask, _rt.Unset],
-        passthrough: _rt.Operand[_TensorOrVector, _Elem, _Dims] | _rt.Number,
-    ) -> MaskedLoadOperationBuilder[_Ptr, _Mask, _rt.Set[_TensorOrVector, _Elem, _Dims]]:
+        passthrough: _ty.Source[TensorOrVector, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MaskedLoadOperationBuilder[_Ptr, _Mask, _rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: A shaped type with value semantics and rank. of any type values."""
         return self._set("passthrough", passthrough)
 
     def alignment(
         self,
-        alignment: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _b.int | _ir.Attribute | None,
+        alignment: _t.Sequence[_b.int | _ir.Attribute] | _ty.ArrayLike | _b.int | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: optional int64_t."""
         return self._set("alignment", alignment)
-
-    def build(
-        self: MaskedLoadOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MaskedLoadOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MaskedLoadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_masked_load):
@@ -1000,16 +957,16 @@ class MaskedLoadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def masked_load(
-    ptr: _rt.Operand[_rt.OtherKind],
-    mask: _rt.Operand[_rt.TensorKind | _rt.VectorKind, _I1, _Dims],
-    passthrough: _rt.Source[_TensorOrVector, _Elem, _Dims, _TensorOrVector, _ElemOut, _DimsOut] | _rt.Number,
+    ptr: _ty.Operand[_ty.OtherKind],
+    mask: _ty.Operand[_ty.TensorKind | _ty.VectorKind, _t.Any, SameShape],
+    passthrough: _ty.Both[_ir.Value[_ty.TensorKind | _ty.VectorKind, _t.Any, SameShape], _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
     *,
-    alignment: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _b.int | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    alignment: _t.Sequence[_b.int | _ir.Attribute] | _ty.ArrayLike | _b.int | _ir.Attribute | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVector, _ElemOut, _DimsOut]:
+) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
     """Build `ptr.masked_load`.
 
     Args:
@@ -1033,12 +990,12 @@ _op_from_ptr = _rt.Spec(
     _rt.ResultField("result", _is_ptrliketypeinterface_instance),
     _rt.OperandField("ptr", _is_pointer_type),
     _rt.OperandField("metadata", _is_pointer_metadata_type, "optional"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class FromPtrOperationBuilder(_rt.Builder, _t.Generic[_Result, _Ptr], spec=_op_from_ptr):
+class FromPtrOperationBuilder(_rt.Builder, _t.Generic[_Result, _Ptr, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_from_ptr):
     """Builds `ptr.from_ptr`. Requires result, ptr.
 
     https://mlir.llvm.org/docs/Dialects/PtrOps/#ptrfrom_ptr-ptrfromptrop
@@ -1046,34 +1003,28 @@ class FromPtrOperationBuilder(_rt.Builder, _t.Generic[_Result, _Ptr], spec=_op_f
 
     __slots__ = ()
     _op: _t.Literal["ptr.from_ptr"]
+    build: _ty.Once[_ty.Build[FromPtrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Ptr, _t.Literal["ptr"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FromPtrOperationBuilder) -> None: ...
 
     def result(
         self: FromPtrOperationBuilder[_rt.Unset, _Ptr],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> FromPtrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Ptr]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> FromPtrOperationBuilder[_rt.Set, _Ptr, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: PtrLikeTypeInterface instance."""
         return self._set("result", result)
 
     def ptr(
-        self: FromPtrOperationBuilder[_Result, _rt.Unset],
-        ptr: _rt.Operand[_rt.OtherKind],
-    ) -> FromPtrOperationBuilder[_Result, _rt.Set]:
+        self: FromPtrOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        ptr: _ty.Operand[_ty.OtherKind],
+    ) -> FromPtrOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: pointer type."""
         return self._set("ptr", ptr)
 
-    def metadata(self, metadata: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
+    def metadata(self, metadata: _ty.Operand[_ty.OtherKind] | None) -> _t.Self:
         """Optional operand: Pointer metadata type."""
         return self._set("metadata", metadata)
-
-    def build(
-        self: FromPtrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FromPtrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FromPtrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_from_ptr):
@@ -1104,11 +1055,11 @@ class FromPtrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def from_ptr(
-    ptr: _rt.Operand[_rt.OtherKind],
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ptr: _ty.Operand[_ty.OtherKind],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    metadata: _rt.Operand[_rt.OtherKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    metadata: _ty.Operand[_ty.OtherKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1141,7 +1092,7 @@ _op_gather = _rt.Spec(
 )
 
 
-class GatherOperationBuilder(_rt.Builder, _t.Generic[_Ptrs, _Mask, _Passthrough], spec=_op_gather):
+class GatherOperationBuilder(_rt.Builder, _t.Generic[_Ptrs, _Mask, _Passthrough, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_gather):
     """Builds `ptr.gather`. Requires ptrs, mask, passthrough.
 
     https://mlir.llvm.org/docs/Dialects/PtrOps/#ptrgather-ptrgatherop
@@ -1149,48 +1100,42 @@ class GatherOperationBuilder(_rt.Builder, _t.Generic[_Ptrs, _Mask, _Passthrough]
 
     __slots__ = ()
     _op: _t.Literal["ptr.gather"]
+    build: _ty.Once[_ty.Build[GatherOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Ptrs, _t.Literal["ptrs"], _ty.Needs[_Mask, _t.Literal["mask"], _ty.Needs[_Passthrough, _t.Literal["passthrough"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GatherOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: A shaped type with value semantics and rank. of any type values."""
         return self._set("result", result)
 
     def ptrs(
-        self: GatherOperationBuilder[_rt.Unset, _Mask, _Passthrough],
-        ptrs: _rt.Operand[_rt.TensorKind | _rt.VectorKind],
-    ) -> GatherOperationBuilder[_rt.Set, _Mask, _Passthrough]:
+        self: GatherOperationBuilder[_rt.Unset, _Mask, _Passthrough, _BuiltKind, _BuiltElement, _BuiltShape],
+        ptrs: _ty.Operand[_ty.TensorKind | _ty.VectorKind],
+    ) -> GatherOperationBuilder[_rt.Set, _Mask, _Passthrough, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: A shaped type with value semantics and rank. of pointer type values."""
         return self._set("ptrs", ptrs)
 
     def mask(
-        self: GatherOperationBuilder[_Ptrs, _rt.Unset, _Passthrough],
-        mask: _rt.Operand[_rt.TensorKind | _rt.VectorKind],
-    ) -> GatherOperationBuilder[_Ptrs, _rt.Set, _Passthrough]:
+        self: GatherOperationBuilder[_Ptrs, _rt.Unset, _Passthrough, _BuiltKind, _BuiltElement, _BuiltShape],
+        mask: _ty.Source[TensorOrVectorOfI1],
+    ) -> GatherOperationBuilder[_Ptrs, _rt.Set, _Passthrough, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: A shaped type with value semantics and rank. of 1-bit signless integer values."""
         return self._set("mask", mask)
 
     def passthrough(
         self: GatherOperationBuilder[_Ptrs, _Mask, _rt.Unset],
-        passthrough: _rt.Operand[_TensorOrVector, _Elem, _Dims] | _rt.Number,
-    ) -> GatherOperationBuilder[_Ptrs, _Mask, _rt.Set[_TensorOrVector, _Elem, _Dims]]:
+        passthrough: _ty.Source[TensorOrVector, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> GatherOperationBuilder[_Ptrs, _Mask, _rt.Set[_AnyKind, _ElemOut, _DimsOut], _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: A shaped type with value semantics and rank. of any type values."""
         return self._set("passthrough", passthrough)
 
     def alignment(
         self,
-        alignment: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _b.int | _ir.Attribute | None,
+        alignment: _t.Sequence[_b.int | _ir.Attribute] | _ty.ArrayLike | _b.int | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: optional int64_t."""
         return self._set("alignment", alignment)
-
-    def build(
-        self: GatherOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GatherOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GatherOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_gather):
@@ -1231,16 +1176,16 @@ class GatherOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_g
 
 
 def gather(
-    ptrs: _rt.Operand[_rt.TensorKind | _rt.VectorKind],
-    mask: _rt.Operand[_rt.TensorKind | _rt.VectorKind, _Elem, _Dims],
-    passthrough: _rt.Source[_TensorOrVector, _Elem2, _Dims, _TensorOrVector, _ElemOut, _DimsOut] | _rt.Number,
+    ptrs: _ty.Operand[_ty.TensorKind | _ty.VectorKind],
+    mask: _ty.Operand[_ty.TensorKind | _ty.VectorKind, _t.Any, SameShape],
+    passthrough: _ty.Both[_ir.Value[_ty.TensorKind | _ty.VectorKind, _t.Any, SameShape], _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
     *,
-    alignment: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _b.int | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    alignment: _t.Sequence[_b.int | _ir.Attribute] | _ty.ArrayLike | _b.int | _ir.Attribute | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVector, _ElemOut, _DimsOut]:
+) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
     """Build `ptr.gather`.
 
     Args:
@@ -1282,24 +1227,25 @@ class StoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _Ptr], spec=_op_stor
 
     __slots__ = ()
     _op: _t.Literal["ptr.store"]
+    build: _ty.Once[_ty.Build[StoreOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Ptr, _t.Literal["ptr"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: StoreOperationBuilder) -> None: ...
 
-    def value(self: StoreOperationBuilder[_rt.Unset, _Ptr], value: _rt.Operand) -> StoreOperationBuilder[_rt.Set, _Ptr]:
+    def value(self: StoreOperationBuilder[_rt.Unset, _Ptr], value: _ty.Operand) -> StoreOperationBuilder[_rt.Set, _Ptr]:
         """Required operand: any type."""
         return self._set("value", value)
 
     def ptr(
         self: StoreOperationBuilder[_Value, _rt.Unset],
-        ptr: _rt.Operand[_rt.OtherKind],
+        ptr: _ty.Operand[_ty.OtherKind],
     ) -> StoreOperationBuilder[_Value, _rt.Set]:
         """Required operand: pointer type."""
         return self._set("ptr", ptr)
 
     def alignment(
         self,
-        alignment: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _b.int | _ir.Attribute | None,
+        alignment: _t.Sequence[_b.int | _ir.Attribute] | _ty.ArrayLike | _b.int | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: optional int64_t."""
         return self._set("alignment", alignment)
@@ -1320,16 +1266,9 @@ class StoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _Ptr], spec=_op_stor
         """Defaulted attribute: Atomic ordering for LLVM's memory model."""
         return self._set("ordering", ordering)
 
-    def syncscope(self, syncscope: _rt.StringLike | None) -> _t.Self:
+    def syncscope(self, syncscope: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("syncscope", syncscope)
-
-    def build(
-        self: StoreOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> StoreOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class StoreOperation(_rt.View, spec=_op_store):
@@ -1390,16 +1329,16 @@ class StoreOperation(_rt.View, spec=_op_store):
 
 
 def store(
-    value: _rt.Operand,
-    ptr: _rt.Operand[_rt.OtherKind],
+    value: _ty.Operand,
+    ptr: _ty.Operand[_ty.OtherKind],
     *,
-    alignment: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _b.int | _ir.Attribute | None = None,
+    alignment: _t.Sequence[_b.int | _ir.Attribute] | _ty.ArrayLike | _b.int | _ir.Attribute | None = None,
     volatile_: _b.bool | _ir.Attribute | None = None,
     nontemporal: _b.bool | _ir.Attribute | None = None,
     invariant_group: _b.bool | _ir.Attribute | None = None,
     ordering: AtomicOrdering | _ir.Attribute | None = None,
-    syncscope: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    syncscope: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> StoreOperation:
@@ -1443,44 +1382,38 @@ class MaskedStoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _Ptr, _Mask], 
 
     __slots__ = ()
     _op: _t.Literal["ptr.masked_store"]
+    build: _ty.Once[_ty.Build[MaskedStoreOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Ptr, _t.Literal["ptr"], _ty.Needs[_Mask, _t.Literal["mask"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaskedStoreOperationBuilder) -> None: ...
 
     def value(
         self: MaskedStoreOperationBuilder[_rt.Unset, _Ptr, _Mask],
-        value: _rt.Operand[_rt.TensorKind | _rt.VectorKind],
+        value: _ty.Operand[_ty.TensorKind | _ty.VectorKind],
     ) -> MaskedStoreOperationBuilder[_rt.Set, _Ptr, _Mask]:
         """Required operand: A shaped type with value semantics and rank. of any type values."""
         return self._set("value", value)
 
     def ptr(
         self: MaskedStoreOperationBuilder[_Value, _rt.Unset, _Mask],
-        ptr: _rt.Operand[_rt.OtherKind],
+        ptr: _ty.Operand[_ty.OtherKind],
     ) -> MaskedStoreOperationBuilder[_Value, _rt.Set, _Mask]:
         """Required operand: pointer type."""
         return self._set("ptr", ptr)
 
     def mask(
         self: MaskedStoreOperationBuilder[_Value, _Ptr, _rt.Unset],
-        mask: _rt.Operand[_rt.TensorKind | _rt.VectorKind, _I1],
+        mask: _ty.Source[TensorOrVectorOfI1],
     ) -> MaskedStoreOperationBuilder[_Value, _Ptr, _rt.Set]:
         """Required operand: A shaped type with value semantics and rank. of 1-bit signless integer values."""
         return self._set("mask", mask)
 
     def alignment(
         self,
-        alignment: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _b.int | _ir.Attribute | None,
+        alignment: _t.Sequence[_b.int | _ir.Attribute] | _ty.ArrayLike | _b.int | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: optional int64_t."""
         return self._set("alignment", alignment)
-
-    def build(
-        self: MaskedStoreOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MaskedStoreOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MaskedStoreOperation(_rt.View, spec=_op_masked_store):
@@ -1521,12 +1454,12 @@ class MaskedStoreOperation(_rt.View, spec=_op_masked_store):
 
 
 def masked_store(
-    value: _rt.Operand[_rt.TensorKind | _rt.VectorKind, _Elem, _Dims],
-    ptr: _rt.Operand[_rt.OtherKind],
-    mask: _rt.Operand[_rt.TensorKind | _rt.VectorKind, _I1, _Dims],
+    value: _ty.Operand[_ty.TensorKind | _ty.VectorKind, _t.Any, SameShape],
+    ptr: _ty.Operand[_ty.OtherKind],
+    mask: _ty.Operand[_ty.TensorKind | _ty.VectorKind, _t.Any, SameShape],
     *,
-    alignment: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    alignment: _t.Sequence[_b.int | _ir.Attribute] | _ty.ArrayLike | _b.int | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MaskedStoreOperation:
@@ -1566,44 +1499,38 @@ class ScatterOperationBuilder(_rt.Builder, _t.Generic[_Value, _Ptrs, _Mask], spe
 
     __slots__ = ()
     _op: _t.Literal["ptr.scatter"]
+    build: _ty.Once[_ty.Build[ScatterOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Ptrs, _t.Literal["ptrs"], _ty.Needs[_Mask, _t.Literal["mask"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScatterOperationBuilder) -> None: ...
 
     def value(
         self: ScatterOperationBuilder[_rt.Unset, _Ptrs, _Mask],
-        value: _rt.Operand[_rt.TensorKind | _rt.VectorKind],
+        value: _ty.Operand[_ty.TensorKind | _ty.VectorKind],
     ) -> ScatterOperationBuilder[_rt.Set, _Ptrs, _Mask]:
         """Required operand: A shaped type with value semantics and rank. of any type values."""
         return self._set("value", value)
 
     def ptrs(
         self: ScatterOperationBuilder[_Value, _rt.Unset, _Mask],
-        ptrs: _rt.Operand[_rt.TensorKind | _rt.VectorKind],
+        ptrs: _ty.Operand[_ty.TensorKind | _ty.VectorKind],
     ) -> ScatterOperationBuilder[_Value, _rt.Set, _Mask]:
         """Required operand: A shaped type with value semantics and rank. of pointer type values."""
         return self._set("ptrs", ptrs)
 
     def mask(
         self: ScatterOperationBuilder[_Value, _Ptrs, _rt.Unset],
-        mask: _rt.Operand[_rt.TensorKind | _rt.VectorKind, _I1],
+        mask: _ty.Source[TensorOrVectorOfI1],
     ) -> ScatterOperationBuilder[_Value, _Ptrs, _rt.Set]:
         """Required operand: A shaped type with value semantics and rank. of 1-bit signless integer values."""
         return self._set("mask", mask)
 
     def alignment(
         self,
-        alignment: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _b.int | _ir.Attribute | None,
+        alignment: _t.Sequence[_b.int | _ir.Attribute] | _ty.ArrayLike | _b.int | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: optional int64_t."""
         return self._set("alignment", alignment)
-
-    def build(
-        self: ScatterOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScatterOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ScatterOperation(_rt.View, spec=_op_scatter):
@@ -1644,12 +1571,12 @@ class ScatterOperation(_rt.View, spec=_op_scatter):
 
 
 def scatter(
-    value: _rt.Operand[_rt.TensorKind | _rt.VectorKind, _Elem, _Dims],
-    ptrs: _rt.Operand[_rt.TensorKind | _rt.VectorKind],
-    mask: _rt.Operand[_rt.TensorKind | _rt.VectorKind, _I1, _Dims],
+    value: _ty.Operand[_ty.TensorKind | _ty.VectorKind, _t.Any, SameShape],
+    ptrs: _ty.Operand[_ty.TensorKind | _ty.VectorKind],
+    mask: _ty.Operand[_ty.TensorKind | _ty.VectorKind, _t.Any, SameShape],
     *,
-    alignment: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    alignment: _t.Sequence[_b.int | _ir.Attribute] | _ty.ArrayLike | _b.int | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ScatterOperation:
@@ -1678,6 +1605,7 @@ class PtrTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_MemorySpace], definition
 
     __slots__ = ()
     _op: _t.Literal["!ptr.ptr"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["ptr", "ptr.ptr"]]], _ty.Needs[_MemorySpace, _t.Literal["memory_space"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: PtrTypeBuilder) -> None: ...
@@ -1685,9 +1613,6 @@ class PtrTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_MemorySpace], definition
     def memory_space(self: PtrTypeBuilder[_rt.Unset], memory_space: _ir.Attribute) -> PtrTypeBuilder[_rt.Set]:
         """Required: a `MemorySpaceAttrInterface`."""
         return self._set("memory_space", memory_space)
-
-    def build(self: PtrTypeBuilder[_rt.Set]) -> _rt.DialectType[_t.Literal["ptr", "ptr.ptr"]]:
-        return self._build()
 
 
 class PtrType(_rt.TypeView, definition=_def_ptr_type):
@@ -1708,7 +1633,7 @@ class PtrType(_rt.TypeView, definition=_def_ptr_type):
         return self._get("memory_space")
 
 
-def ptr_type(memory_space: _ir.Attribute) -> _rt.DialectType[_t.Literal["ptr", "ptr.ptr"]]:
+def ptr_type(memory_space: _ir.Attribute) -> _ty.DialectType[_t.Literal["ptr", "ptr.ptr"]]:
     """The type `!ptr.ptr`.
 
     memory_space: a `MemorySpaceAttrInterface`.
@@ -1724,16 +1649,14 @@ class PtrMetadataTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Type], definitio
 
     __slots__ = ()
     _op: _t.Literal["!ptr.ptr_metadata"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["ptr", "ptr.ptr_metadata"]]], _ty.Needs[_Type, _t.Literal["type"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: PtrMetadataTypeBuilder) -> None: ...
 
-    def type(self: PtrMetadataTypeBuilder[_rt.Unset], type: _rt.TypeLike) -> PtrMetadataTypeBuilder[_rt.Set]:
+    def type(self: PtrMetadataTypeBuilder[_rt.Unset], type: _ty.TypeLike) -> PtrMetadataTypeBuilder[_rt.Set]:
         """Required: a type."""
         return self._set("type", type)
-
-    def build(self: PtrMetadataTypeBuilder[_rt.Set]) -> _rt.DialectType[_t.Literal["ptr", "ptr.ptr_metadata"]]:
-        return self._build()
 
 
 class PtrMetadataType(_rt.TypeView, definition=_def_ptr_metadata_type):
@@ -1750,11 +1673,11 @@ class PtrMetadataType(_rt.TypeView, definition=_def_ptr_metadata_type):
         return self._to_builder()
 
     @_b.property
-    def type(self) -> _ir.Type:
+    def type(self) -> _ty.SomeType:
         return self._get("type")
 
 
-def ptr_metadata_type(type: _rt.TypeLike) -> _rt.DialectType[_t.Literal["ptr", "ptr.ptr_metadata"]]:
+def ptr_metadata_type(type: _ty.TypeLike) -> _ty.DialectType[_t.Literal["ptr", "ptr.ptr_metadata"]]:
     """The type `!ptr.ptr_metadata`.
 
     type: a type.
@@ -1770,20 +1693,18 @@ class AddressAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Type, _Value], defin
 
     __slots__ = ()
     _op: _t.Literal["#ptr.address"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["ptr", "ptr.address"]]], _ty.Needs[_Type, _t.Literal["type"], _ty.Needs[_Value, _t.Literal["value"]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddressAttrBuilder) -> None: ...
 
-    def type(self: AddressAttrBuilder[_rt.Unset, _Value], type: _rt.TypeOf[_t.Literal["ptr.ptr"]]) -> AddressAttrBuilder[_rt.Set, _Value]:
+    def type(self: AddressAttrBuilder[_rt.Unset, _Value], type: _ty.TypeOf[_t.Literal["ptr.ptr"]]) -> AddressAttrBuilder[_rt.Set, _Value]:
         """Required: a `!ptr.ptr`."""
         return self._set("type", type)
 
     def value(self: AddressAttrBuilder[_Type, _rt.Unset], value: _b.int) -> AddressAttrBuilder[_Type, _rt.Set]:
         """Required: an integer."""
         return self._set("value", value)
-
-    def build(self: AddressAttrBuilder[_rt.Set, _rt.Set]) -> _rt.DialectAttribute[_t.Literal["ptr", "ptr.address"]]:
-        return self._build()
 
 
 class AddressAttr(_rt.AttributeView, definition=_def_address_attr):
@@ -1808,7 +1729,7 @@ class AddressAttr(_rt.AttributeView, definition=_def_address_attr):
         return self._get("value")
 
 
-def address_attr(type: _rt.TypeOf[_t.Literal["ptr.ptr"]], value: _b.int) -> _rt.DialectAttribute[_t.Literal["ptr", "ptr.address"]]:
+def address_attr(type: _ty.TypeOf[_t.Literal["ptr.ptr"]], value: _b.int) -> _ty.DialectAttribute[_t.Literal["ptr", "ptr.address"]]:
     """The attribute `#ptr.address`.
 
     type: a `!ptr.ptr`.
@@ -1827,7 +1748,7 @@ class GenericSpaceAttr(_rt.AttributeView, definition=_def_generic_space_attr):
     __slots__ = ()
 
 
-def generic_space_attr() -> _rt.DialectAttribute[_t.Literal["ptr", "ptr.generic_space"]]:
+def generic_space_attr() -> _ty.DialectAttribute[_t.Literal["ptr", "ptr.generic_space"]]:
     """The attribute `#ptr.generic_space`."""
     return _def_generic_space_attr.make()
 
@@ -1840,16 +1761,14 @@ class NullAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Type], definition=_def_
 
     __slots__ = ()
     _op: _t.Literal["#ptr.null"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["ptr", "ptr.null"]]], _ty.Needs[_Type, _t.Literal["type"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: NullAttrBuilder) -> None: ...
 
-    def type(self: NullAttrBuilder[_rt.Unset], type: _rt.TypeOf[_t.Literal["ptr.ptr"]]) -> NullAttrBuilder[_rt.Set]:
+    def type(self: NullAttrBuilder[_rt.Unset], type: _ty.TypeOf[_t.Literal["ptr.ptr"]]) -> NullAttrBuilder[_rt.Set]:
         """Required: a `!ptr.ptr`."""
         return self._set("type", type)
-
-    def build(self: NullAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["ptr", "ptr.null"]]:
-        return self._build()
 
 
 class NullAttr(_rt.AttributeView, definition=_def_null_attr):
@@ -1870,7 +1789,7 @@ class NullAttr(_rt.AttributeView, definition=_def_null_attr):
         return self._get("type")
 
 
-def null_attr(type: _rt.TypeOf[_t.Literal["ptr.ptr"]]) -> _rt.DialectAttribute[_t.Literal["ptr", "ptr.null"]]:
+def null_attr(type: _ty.TypeOf[_t.Literal["ptr.ptr"]]) -> _ty.DialectAttribute[_t.Literal["ptr", "ptr.null"]]:
     """The attribute `#ptr.null`.
 
     type: a `!ptr.ptr`.
@@ -1886,6 +1805,7 @@ class SpecAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Size, _Abi, _Preferred]
 
     __slots__ = ()
     _op: _t.Literal["#ptr.spec"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["ptr", "ptr.spec"]]], _ty.Needs[_Size, _t.Literal["size"], _ty.Needs[_Abi, _t.Literal["abi"], _ty.Needs[_Preferred, _t.Literal["preferred"]]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpecAttrBuilder) -> None: ...
@@ -1905,9 +1825,6 @@ class SpecAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Size, _Abi, _Preferred]
     def index(self, index: _b.int | None) -> _t.Self:
         """Optional: an integer."""
         return self._set("index", index)
-
-    def build(self: SpecAttrBuilder[_rt.Set, _rt.Set, _rt.Set]) -> _rt.DialectAttribute[_t.Literal["ptr", "ptr.spec"]]:
-        return self._build()
 
 
 class SpecAttr(_rt.AttributeView, definition=_def_spec_attr):
@@ -1940,7 +1857,7 @@ class SpecAttr(_rt.AttributeView, definition=_def_spec_attr):
         return self._get("index")
 
 
-def spec_attr(size: _b.int, abi: _b.int, preferred: _b.int, *, index: _b.int | None = None) -> _rt.DialectAttribute[_t.Literal["ptr", "ptr.spec"]]:
+def spec_attr(size: _b.int, abi: _b.int, preferred: _b.int, *, index: _b.int | None = None) -> _ty.DialectAttribute[_t.Literal["ptr", "ptr.spec"]]:
     """The attribute `#ptr.spec`.
 
     size: an integer.

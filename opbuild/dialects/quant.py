@@ -8,10 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AnyQuantizedType",
@@ -41,15 +44,16 @@ __all__ = [
 ]
 
 
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _BlockSizes = _te.TypeVar("_BlockSizes", covariant=True, default=_rt.Unset[_t.Literal["block_sizes"]])
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _ExpressedType = _te.TypeVar("_ExpressedType", covariant=True, default=_rt.Unset[_t.Literal["expressed_type"]])
-_Float = _te.TypeVar("_Float", bound=_rt.FloatElement, default=_t.Any)
 _Input = _te.TypeVar("_Input", covariant=True, default=_rt.Unset[_t.Literal["input"]])
-_Integer = _te.TypeVar("_Integer", bound=_rt.IntegerElement, default=_t.Any)
 _Max = _te.TypeVar("_Max", covariant=True, default=_rt.Unset[_t.Literal["max"]])
 _Min = _te.TypeVar("_Min", covariant=True, default=_rt.Unset[_t.Literal["min"]])
 _QuantizedDimension = _te.TypeVar("_QuantizedDimension", covariant=True, default=_rt.Unset[_t.Literal["quantized_dimension"]])
@@ -67,11 +71,11 @@ _op_dcast = _rt.Spec(
     "quant.dcast",
     _rt.ResultField("result", _is_scalar_or_tensor_of_floating_point),
     _rt.OperandField("input", _is_scalar_or_tensor_of_quantized_type),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class DequantizeCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec=_op_dcast):
+class DequantizeCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_dcast):
     """Builds `quant.dcast`. Requires result, input.
 
     https://mlir.llvm.org/docs/Dialects/QuantDialect/#quantdcast-quantdequantizecastop
@@ -79,30 +83,24 @@ class DequantizeCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], s
 
     __slots__ = ()
     _op: _t.Literal["quant.dcast"]
+    build: _ty.Once[_ty.Build[DequantizeCastOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DequantizeCastOperationBuilder) -> None: ...
 
     def result(
         self: DequantizeCastOperationBuilder[_rt.Unset, _Input],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> DequantizeCastOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Input]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> DequantizeCastOperationBuilder[_rt.Set, _Input, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: scalar or tensor of floating-point."""
         return self._set("result", result)
 
     def input(
-        self: DequantizeCastOperationBuilder[_Result, _rt.Unset],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> DequantizeCastOperationBuilder[_Result, _rt.Set]:
+        self: DequantizeCastOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        input: _ty.Operand[_ty.TensorKind],
+    ) -> DequantizeCastOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalar or tensor of quantized type."""
         return self._set("input", input)
-
-    def build(
-        self: DequantizeCastOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DequantizeCastOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DequantizeCastOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_dcast):
@@ -128,10 +126,10 @@ class DequantizeCastOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], sp
 
 
 def dcast(
-    input: _rt.Operand[_rt.TensorKind],
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    input: _ty.Operand[_ty.TensorKind],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -154,11 +152,11 @@ _op_qcast = _rt.Spec(
     "quant.qcast",
     _rt.ResultField("result", _is_scalar_or_tensor_of_quantized_type),
     _rt.OperandField("input", _is_scalar_or_tensor_of_floating_point),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class QuantizeCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec=_op_qcast):
+class QuantizeCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_qcast):
     """Builds `quant.qcast`. Requires result, input.
 
     https://mlir.llvm.org/docs/Dialects/QuantDialect/#quantqcast-quantquantizecastop
@@ -166,30 +164,24 @@ class QuantizeCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spe
 
     __slots__ = ()
     _op: _t.Literal["quant.qcast"]
+    build: _ty.Once[_ty.Build[QuantizeCastOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: QuantizeCastOperationBuilder) -> None: ...
 
     def result(
         self: QuantizeCastOperationBuilder[_rt.Unset, _Input],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> QuantizeCastOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Input]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> QuantizeCastOperationBuilder[_rt.Set, _Input, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: scalar or tensor of quantized type."""
         return self._set("result", result)
 
     def input(
-        self: QuantizeCastOperationBuilder[_Result, _rt.Unset],
-        input: _rt.Operand[_rt.TensorKind | _rt.FloatKind, _Float],
-    ) -> QuantizeCastOperationBuilder[_Result, _rt.Set]:
+        self: QuantizeCastOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        input: _ty.Container[_ty.TensorKind | _ty.FloatKind, _ty.FloatElement],
+    ) -> QuantizeCastOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalar or tensor of floating-point."""
         return self._set("input", input)
-
-    def build(
-        self: QuantizeCastOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> QuantizeCastOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class QuantizeCastOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_qcast):
@@ -215,10 +207,10 @@ class QuantizeCastOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec
 
 
 def qcast(
-    input: _rt.Container[_rt.TensorKind | _rt.FloatKind, _rt.FloatElement],
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    input: _ty.Container[_ty.TensorKind | _ty.FloatKind, _ty.FloatElement],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -241,11 +233,11 @@ _op_scast = _rt.Spec(
     "quant.scast",
     _rt.ResultField("result", _is_scalar_or_tensor_of_signless_integer),
     _rt.OperandField("input", _is_scalar_or_tensor_of_signless_integer),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class StorageCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec=_op_scast):
+class StorageCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_scast):
     """Builds `quant.scast`. Requires result, input.
 
     https://mlir.llvm.org/docs/Dialects/QuantDialect/#quantscast-quantstoragecastop
@@ -253,30 +245,24 @@ class StorageCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec
 
     __slots__ = ()
     _op: _t.Literal["quant.scast"]
+    build: _ty.Once[_ty.Build[StorageCastOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: StorageCastOperationBuilder) -> None: ...
 
     def result(
         self: StorageCastOperationBuilder[_rt.Unset, _Input],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> StorageCastOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Input]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> StorageCastOperationBuilder[_rt.Set, _Input, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: scalar or tensor of signless integer or quantized type."""
         return self._set("result", result)
 
     def input(
-        self: StorageCastOperationBuilder[_Result, _rt.Unset],
-        input: _rt.Operand[_rt.TensorKind | _rt.IntegerKind, _Integer],
-    ) -> StorageCastOperationBuilder[_Result, _rt.Set]:
+        self: StorageCastOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        input: _ty.Container[_ty.TensorKind | _ty.IntegerKind, _ty.IntegerElement],
+    ) -> StorageCastOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: scalar or tensor of signless integer or quantized type."""
         return self._set("input", input)
-
-    def build(
-        self: StorageCastOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> StorageCastOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class StorageCastOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_scast):
@@ -302,10 +288,10 @@ class StorageCastOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=
 
 
 def scast(
-    input: _rt.Container[_rt.TensorKind | _rt.IntegerKind, _rt.IntegerElement],
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    input: _ty.Container[_ty.TensorKind | _ty.IntegerKind, _ty.IntegerElement],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -332,15 +318,16 @@ class AnyQuantizedTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_StorageType], d
 
     __slots__ = ()
     _op: _t.Literal["!quant.any"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["quant", "quant.any"]]], _ty.Needs[_StorageType, _t.Literal["storage_type"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: AnyQuantizedTypeBuilder) -> None: ...
 
-    def storage_type(self: AnyQuantizedTypeBuilder[_rt.Unset], storage_type: _rt.TypeLike) -> AnyQuantizedTypeBuilder[_rt.Set]:
+    def storage_type(self: AnyQuantizedTypeBuilder[_rt.Unset], storage_type: _ty.TypeLike) -> AnyQuantizedTypeBuilder[_rt.Set]:
         """Required: a type."""
         return self._set("storage_type", storage_type)
 
-    def expressed_type(self, expressed_type: _rt.TypeLike | None) -> _t.Self:
+    def expressed_type(self, expressed_type: _ty.TypeLike | None) -> _t.Self:
         """Optional: a type."""
         return self._set("expressed_type", expressed_type)
 
@@ -351,9 +338,6 @@ class AnyQuantizedTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_StorageType], d
     def storage_max(self, storage_max: _b.int | None) -> _t.Self:
         """Optional: an integer."""
         return self._set("storage_max", storage_max)
-
-    def build(self: AnyQuantizedTypeBuilder[_rt.Set]) -> _rt.DialectType[_t.Literal["quant", "quant.any"]]:
-        return self._build()
 
 
 class AnyQuantizedType(_rt.TypeView, definition=_def_any_type):
@@ -370,11 +354,11 @@ class AnyQuantizedType(_rt.TypeView, definition=_def_any_type):
         return self._to_builder()
 
     @_b.property
-    def storage_type(self) -> _ir.Type:
+    def storage_type(self) -> _ty.SomeType:
         return self._get("storage_type")
 
     @_b.property
-    def expressed_type(self) -> _ir.Type | None:
+    def expressed_type(self) -> _ty.SomeType | None:
         return self._get("expressed_type")
 
     @_b.property
@@ -386,7 +370,7 @@ class AnyQuantizedType(_rt.TypeView, definition=_def_any_type):
         return self._get("storage_max")
 
 
-def any_type(storage_type: _rt.TypeLike, expressed_type: _rt.TypeLike | None = None, *, storage_min: _b.int | None = None, storage_max: _b.int | None = None) -> _rt.DialectType[_t.Literal["quant", "quant.any"]]:
+def any_type(storage_type: _ty.TypeLike, expressed_type: _ty.TypeLike | None = None, *, storage_min: _b.int | None = None, storage_max: _b.int | None = None) -> _ty.DialectType[_t.Literal["quant", "quant.any"]]:
     """The type `!quant.any`.
 
     storage_type: a type.
@@ -408,11 +392,12 @@ class CalibratedQuantizedTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Expresse
 
     __slots__ = ()
     _op: _t.Literal["!quant.calibrated"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["quant", "quant.calibrated"]]], _ty.Needs[_ExpressedType, _t.Literal["expressed_type"], _ty.Needs[_Min, _t.Literal["min"], _ty.Needs[_Max, _t.Literal["max"]]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: CalibratedQuantizedTypeBuilder) -> None: ...
 
-    def expressed_type(self: CalibratedQuantizedTypeBuilder[_rt.Unset, _Min, _Max], expressed_type: _rt.TypeLike) -> CalibratedQuantizedTypeBuilder[_rt.Set, _Min, _Max]:
+    def expressed_type(self: CalibratedQuantizedTypeBuilder[_rt.Unset, _Min, _Max], expressed_type: _ty.TypeLike) -> CalibratedQuantizedTypeBuilder[_rt.Set, _Min, _Max]:
         """Required: a type."""
         return self._set("expressed_type", expressed_type)
 
@@ -423,9 +408,6 @@ class CalibratedQuantizedTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Expresse
     def max(self: CalibratedQuantizedTypeBuilder[_ExpressedType, _Min, _rt.Unset], max: _b.float) -> CalibratedQuantizedTypeBuilder[_ExpressedType, _Min, _rt.Set]:
         """Required: a float."""
         return self._set("max", max)
-
-    def build(self: CalibratedQuantizedTypeBuilder[_rt.Set, _rt.Set, _rt.Set]) -> _rt.DialectType[_t.Literal["quant", "quant.calibrated"]]:
-        return self._build()
 
 
 class CalibratedQuantizedType(_rt.TypeView, definition=_def_calibrated_type):
@@ -442,7 +424,7 @@ class CalibratedQuantizedType(_rt.TypeView, definition=_def_calibrated_type):
         return self._to_builder()
 
     @_b.property
-    def expressed_type(self) -> _ir.Type:
+    def expressed_type(self) -> _ty.SomeType:
         return self._get("expressed_type")
 
     @_b.property
@@ -454,7 +436,7 @@ class CalibratedQuantizedType(_rt.TypeView, definition=_def_calibrated_type):
         return self._get("max")
 
 
-def calibrated_type(expressed_type: _rt.TypeLike, min: _b.float, max: _b.float) -> _rt.DialectType[_t.Literal["quant", "quant.calibrated"]]:
+def calibrated_type(expressed_type: _ty.TypeLike, min: _b.float, max: _b.float) -> _ty.DialectType[_t.Literal["quant", "quant.calibrated"]]:
     """The type `!quant.calibrated`.
 
     expressed_type: a type.
@@ -474,15 +456,16 @@ class UniformQuantizedTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_StorageType
 
     __slots__ = ()
     _op: _t.Literal["!quant.uniform"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["quant", "quant.uniform"]]], _ty.Needs[_StorageType, _t.Literal["storage_type"], _ty.Needs[_ExpressedType, _t.Literal["expressed_type"], _ty.Needs[_Scale, _t.Literal["scale"]]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: UniformQuantizedTypeBuilder) -> None: ...
 
-    def storage_type(self: UniformQuantizedTypeBuilder[_rt.Unset, _ExpressedType, _Scale], storage_type: _rt.TypeLike) -> UniformQuantizedTypeBuilder[_rt.Set, _ExpressedType, _Scale]:
+    def storage_type(self: UniformQuantizedTypeBuilder[_rt.Unset, _ExpressedType, _Scale], storage_type: _ty.TypeLike) -> UniformQuantizedTypeBuilder[_rt.Set, _ExpressedType, _Scale]:
         """Required: a type."""
         return self._set("storage_type", storage_type)
 
-    def expressed_type(self: UniformQuantizedTypeBuilder[_StorageType, _rt.Unset, _Scale], expressed_type: _rt.TypeLike) -> UniformQuantizedTypeBuilder[_StorageType, _rt.Set, _Scale]:
+    def expressed_type(self: UniformQuantizedTypeBuilder[_StorageType, _rt.Unset, _Scale], expressed_type: _ty.TypeLike) -> UniformQuantizedTypeBuilder[_StorageType, _rt.Set, _Scale]:
         """Required: a type."""
         return self._set("expressed_type", expressed_type)
 
@@ -502,9 +485,6 @@ class UniformQuantizedTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_StorageType
         """Optional: an integer."""
         return self._set("storage_max", storage_max)
 
-    def build(self: UniformQuantizedTypeBuilder[_rt.Set, _rt.Set, _rt.Set]) -> _rt.DialectType[_t.Literal["quant", "quant.uniform"]]:
-        return self._build()
-
 
 class UniformQuantizedType(_rt.TypeView, definition=_def_uniform_type):
     """The view of `!quant.uniform`."""
@@ -520,11 +500,11 @@ class UniformQuantizedType(_rt.TypeView, definition=_def_uniform_type):
         return self._to_builder()
 
     @_b.property
-    def storage_type(self) -> _ir.Type:
+    def storage_type(self) -> _ty.SomeType:
         return self._get("storage_type")
 
     @_b.property
-    def expressed_type(self) -> _ir.Type:
+    def expressed_type(self) -> _ty.SomeType:
         return self._get("expressed_type")
 
     @_b.property
@@ -544,7 +524,7 @@ class UniformQuantizedType(_rt.TypeView, definition=_def_uniform_type):
         return self._get("storage_max")
 
 
-def uniform_type(storage_type: _rt.TypeLike, expressed_type: _rt.TypeLike, scale: _b.float, zero_point: _b.int | None = None, *, storage_min: _b.int | None = None, storage_max: _b.int | None = None) -> _rt.DialectType[_t.Literal["quant", "quant.uniform"]]:
+def uniform_type(storage_type: _ty.TypeLike, expressed_type: _ty.TypeLike, scale: _b.float, zero_point: _b.int | None = None, *, storage_min: _b.int | None = None, storage_max: _b.int | None = None) -> _ty.DialectType[_t.Literal["quant", "quant.uniform"]]:
     """The type `!quant.uniform`.
 
     storage_type: a type.
@@ -570,15 +550,16 @@ class UniformQuantizedPerAxisTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Stor
 
     __slots__ = ()
     _op: _t.Literal["!quant.uniform"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["quant", "quant.uniform"]]], _ty.Needs[_StorageType, _t.Literal["storage_type"], _ty.Needs[_ExpressedType, _t.Literal["expressed_type"], _ty.Needs[_QuantizedDimension, _t.Literal["quantized_dimension"], _ty.Needs[_Scales, _t.Literal["scales"]]]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: UniformQuantizedPerAxisTypeBuilder) -> None: ...
 
-    def storage_type(self: UniformQuantizedPerAxisTypeBuilder[_rt.Unset, _ExpressedType, _QuantizedDimension, _Scales], storage_type: _rt.TypeLike) -> UniformQuantizedPerAxisTypeBuilder[_rt.Set, _ExpressedType, _QuantizedDimension, _Scales]:
+    def storage_type(self: UniformQuantizedPerAxisTypeBuilder[_rt.Unset, _ExpressedType, _QuantizedDimension, _Scales], storage_type: _ty.TypeLike) -> UniformQuantizedPerAxisTypeBuilder[_rt.Set, _ExpressedType, _QuantizedDimension, _Scales]:
         """Required: a type."""
         return self._set("storage_type", storage_type)
 
-    def expressed_type(self: UniformQuantizedPerAxisTypeBuilder[_StorageType, _rt.Unset, _QuantizedDimension, _Scales], expressed_type: _rt.TypeLike) -> UniformQuantizedPerAxisTypeBuilder[_StorageType, _rt.Set, _QuantizedDimension, _Scales]:
+    def expressed_type(self: UniformQuantizedPerAxisTypeBuilder[_StorageType, _rt.Unset, _QuantizedDimension, _Scales], expressed_type: _ty.TypeLike) -> UniformQuantizedPerAxisTypeBuilder[_StorageType, _rt.Set, _QuantizedDimension, _Scales]:
         """Required: a type."""
         return self._set("expressed_type", expressed_type)
 
@@ -602,9 +583,6 @@ class UniformQuantizedPerAxisTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Stor
         """Optional: an integer."""
         return self._set("storage_max", storage_max)
 
-    def build(self: UniformQuantizedPerAxisTypeBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set]) -> _rt.DialectType[_t.Literal["quant", "quant.uniform"]]:
-        return self._build()
-
 
 class UniformQuantizedPerAxisType(_rt.TypeView, definition=_def_uniform_per_axis_type):
     """The view of `!quant.uniform`."""
@@ -620,11 +598,11 @@ class UniformQuantizedPerAxisType(_rt.TypeView, definition=_def_uniform_per_axis
         return self._to_builder()
 
     @_b.property
-    def storage_type(self) -> _ir.Type:
+    def storage_type(self) -> _ty.SomeType:
         return self._get("storage_type")
 
     @_b.property
-    def expressed_type(self) -> _ir.Type:
+    def expressed_type(self) -> _ty.SomeType:
         return self._get("expressed_type")
 
     @_b.property
@@ -648,7 +626,7 @@ class UniformQuantizedPerAxisType(_rt.TypeView, definition=_def_uniform_per_axis
         return self._get("storage_max")
 
 
-def uniform_per_axis_type(storage_type: _rt.TypeLike, expressed_type: _rt.TypeLike, quantized_dimension: _b.int, scales: _t.Sequence[_b.float], zero_points: _t.Sequence[_b.int] | None = None, *, storage_min: _b.int | None = None, storage_max: _b.int | None = None) -> _rt.DialectType[_t.Literal["quant", "quant.uniform"]]:
+def uniform_per_axis_type(storage_type: _ty.TypeLike, expressed_type: _ty.TypeLike, quantized_dimension: _b.int, scales: _t.Sequence[_b.float], zero_points: _t.Sequence[_b.int] | None = None, *, storage_min: _b.int | None = None, storage_max: _b.int | None = None) -> _ty.DialectType[_t.Literal["quant", "quant.uniform"]]:
     """The type `!quant.uniform`.
 
     storage_type: a type.
@@ -676,15 +654,16 @@ class UniformQuantizedSubChannelTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_S
 
     __slots__ = ()
     _op: _t.Literal["!quant.uniform"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["quant", "quant.uniform"]]], _ty.Needs[_StorageType, _t.Literal["storage_type"], _ty.Needs[_ExpressedType, _t.Literal["expressed_type"], _ty.Needs[_QuantizedDimensions, _t.Literal["quantized_dimensions"], _ty.Needs[_BlockSizes, _t.Literal["block_sizes"], _ty.Needs[_Scales, _t.Literal["scales"]]]]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: UniformQuantizedSubChannelTypeBuilder) -> None: ...
 
-    def storage_type(self: UniformQuantizedSubChannelTypeBuilder[_rt.Unset, _ExpressedType, _QuantizedDimensions, _BlockSizes, _Scales], storage_type: _rt.TypeLike) -> UniformQuantizedSubChannelTypeBuilder[_rt.Set, _ExpressedType, _QuantizedDimensions, _BlockSizes, _Scales]:
+    def storage_type(self: UniformQuantizedSubChannelTypeBuilder[_rt.Unset, _ExpressedType, _QuantizedDimensions, _BlockSizes, _Scales], storage_type: _ty.TypeLike) -> UniformQuantizedSubChannelTypeBuilder[_rt.Set, _ExpressedType, _QuantizedDimensions, _BlockSizes, _Scales]:
         """Required: a type."""
         return self._set("storage_type", storage_type)
 
-    def expressed_type(self: UniformQuantizedSubChannelTypeBuilder[_StorageType, _rt.Unset, _QuantizedDimensions, _BlockSizes, _Scales], expressed_type: _rt.TypeLike) -> UniformQuantizedSubChannelTypeBuilder[_StorageType, _rt.Set, _QuantizedDimensions, _BlockSizes, _Scales]:
+    def expressed_type(self: UniformQuantizedSubChannelTypeBuilder[_StorageType, _rt.Unset, _QuantizedDimensions, _BlockSizes, _Scales], expressed_type: _ty.TypeLike) -> UniformQuantizedSubChannelTypeBuilder[_StorageType, _rt.Set, _QuantizedDimensions, _BlockSizes, _Scales]:
         """Required: a type."""
         return self._set("expressed_type", expressed_type)
 
@@ -712,9 +691,6 @@ class UniformQuantizedSubChannelTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_S
         """Optional: an integer."""
         return self._set("storage_max", storage_max)
 
-    def build(self: UniformQuantizedSubChannelTypeBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set]) -> _rt.DialectType[_t.Literal["quant", "quant.uniform"]]:
-        return self._build()
-
 
 class UniformQuantizedSubChannelType(_rt.TypeView, definition=_def_uniform_sub_channel_type):
     """The view of `!quant.uniform`."""
@@ -730,11 +706,11 @@ class UniformQuantizedSubChannelType(_rt.TypeView, definition=_def_uniform_sub_c
         return self._to_builder()
 
     @_b.property
-    def storage_type(self) -> _ir.Type:
+    def storage_type(self) -> _ty.SomeType:
         return self._get("storage_type")
 
     @_b.property
-    def expressed_type(self) -> _ir.Type:
+    def expressed_type(self) -> _ty.SomeType:
         return self._get("expressed_type")
 
     @_b.property
@@ -762,7 +738,7 @@ class UniformQuantizedSubChannelType(_rt.TypeView, definition=_def_uniform_sub_c
         return self._get("storage_max")
 
 
-def uniform_sub_channel_type(storage_type: _rt.TypeLike, expressed_type: _rt.TypeLike, quantized_dimensions: _t.Sequence[_b.int], block_sizes: _t.Sequence[_b.int], scales: _t.Sequence[_t.Sequence[_b.float]], zero_points: _t.Sequence[_t.Sequence[_b.int]] | None = None, *, storage_min: _b.int | None = None, storage_max: _b.int | None = None) -> _rt.DialectType[_t.Literal["quant", "quant.uniform"]]:
+def uniform_sub_channel_type(storage_type: _ty.TypeLike, expressed_type: _ty.TypeLike, quantized_dimensions: _t.Sequence[_b.int], block_sizes: _t.Sequence[_b.int], scales: _t.Sequence[_t.Sequence[_b.float]], zero_points: _t.Sequence[_t.Sequence[_b.int]] | None = None, *, storage_min: _b.int | None = None, storage_max: _b.int | None = None) -> _ty.DialectType[_t.Literal["quant", "quant.uniform"]]:
     """The type `!quant.uniform`.
 
     storage_type: a type.

@@ -8,15 +8,17 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
-import opbuild.rules.scf as _rules  # noqa: F401
-from opbuild.rules.scf import for_ as for_
-from opbuild.rules.scf import forall as forall
-from opbuild.rules.scf import if_ as if_
-from opbuild.rules.scf import parallel as parallel
+from opbuild import _format3 as _rt
+from opbuild._format3.scf import for_ as for_
+from opbuild._format3.scf import forall as forall
+from opbuild._format3.scf import if_ as if_
+from opbuild._format3.scf import parallel as parallel
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "ConditionOperation",
@@ -58,6 +60,7 @@ __all__ = [
 ]
 
 
+IntegerOfI1 = _te.TypeVar("IntegerOfI1", bound="_ty.Container[_ty.IntegerKind, _ty.I1Element]", default=_t.Any)
 _After = _te.TypeVar("_After", covariant=True, default=_rt.Unset[_t.Literal["after"]])
 _Arg = _te.TypeVar("_Arg", covariant=True, default=_rt.Unset[_t.Literal["arg"]])
 _Args = _te.TypeVar("_Args", covariant=True, default=_rt.Unset[_t.Literal["args"]])
@@ -66,13 +69,12 @@ _CaseRegions = _te.TypeVar("_CaseRegions", covariant=True, default=_rt.Unset[_t.
 _Cases = _te.TypeVar("_Cases", covariant=True, default=_rt.Unset[_t.Literal["cases"]])
 _Condition = _te.TypeVar("_Condition", covariant=True, default=_rt.Unset[_t.Literal["condition"]])
 _DefaultRegion = _te.TypeVar("_DefaultRegion", covariant=True, default=_rt.Unset[_t.Literal["default_region"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
+_DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
 _DynamicLowerBound = _te.TypeVar("_DynamicLowerBound", covariant=True, default=_rt.Unset[_t.Literal["dynamic_lower_bound"]])
 _DynamicStep = _te.TypeVar("_DynamicStep", covariant=True, default=_rt.Unset[_t.Literal["dynamic_step"]])
 _DynamicUpperBound = _te.TypeVar("_DynamicUpperBound", covariant=True, default=_rt.Unset[_t.Literal["dynamic_upper_bound"]])
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
+_ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _ElseRegion = _te.TypeVar("_ElseRegion", covariant=True, default=_rt.Unset[_t.Literal["else_region"]])
-_I1 = _te.TypeVar("_I1", bound=_rt.I1Element, default=_t.Any)
 _InitArgs = _te.TypeVar("_InitArgs", covariant=True, default=_rt.Unset[_t.Literal["init_args"]])
 _InitVals = _te.TypeVar("_InitVals", covariant=True, default=_rt.Unset[_t.Literal["init_vals"]])
 _Inits = _te.TypeVar("_Inits", covariant=True, default=_rt.Unset[_t.Literal["inits"]])
@@ -103,7 +105,7 @@ _op_index_switch = _rt.Spec(
     _rt.RegionField("default_region", terminator="scf.yield"),
     _rt.RegionField("case_regions", "variadic", terminator="scf.yield"),
     _rt.AttributeField("cases", ("dense_array", "i64")),
-    traits="custom_verifier recursively_pure single_block",
+    traits="custom_verifier recursively_pure region_branch single_block",
 )
 
 
@@ -115,41 +117,42 @@ class IndexSwitchOperationBuilder(_rt.Builder, _t.Generic[_Results, _Arg, _Defau
 
     __slots__ = ()
     _op: _t.Literal["scf.index_switch"]
+    build: _ty.Once[_ty.Build[IndexSwitchOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Arg, _t.Literal["arg"], _ty.Needs[_DefaultRegion, _t.Literal["default_region"], _ty.Needs[_CaseRegions, _t.Literal["case_regions"], _ty.Needs[_Cases, _t.Literal["cases"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IndexSwitchOperationBuilder) -> None: ...
 
     def results(
         self: IndexSwitchOperationBuilder[_rt.Unset, _Arg, _DefaultRegion, _CaseRegions, _Cases],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> IndexSwitchOperationBuilder[_rt.Set, _Arg, _DefaultRegion, _CaseRegions, _Cases]:
         """Required result: a list, each any type."""
         return self._set("results", results)
 
     def arg(
         self: IndexSwitchOperationBuilder[_Results, _rt.Unset, _DefaultRegion, _CaseRegions, _Cases],
-        arg: _rt.IndexLike,
+        arg: _ty.IndexLike,
     ) -> IndexSwitchOperationBuilder[_Results, _rt.Set, _DefaultRegion, _CaseRegions, _Cases]:
         """Required operand: index."""
         return self._set("arg", arg)
 
     def default_region(
         self: IndexSwitchOperationBuilder[_Results, _Arg, _rt.Unset, _CaseRegions, _Cases],
-        default_region: _rt.Body,
+        default_region: _ty.Body,
     ) -> IndexSwitchOperationBuilder[_Results, _Arg, _rt.Set, _CaseRegions, _Cases]:
         """Required region: a function of the block arguments that returns the operands of `scf.yield`, or an `opbuild.Region`."""
         return self._set("default_region", default_region)
 
     def case_regions(
         self: IndexSwitchOperationBuilder[_Results, _Arg, _DefaultRegion, _rt.Unset, _Cases],
-        case_regions: _t.Sequence[_rt.Body],
+        case_regions: _t.Sequence[_ty.Body],
     ) -> IndexSwitchOperationBuilder[_Results, _Arg, _DefaultRegion, _rt.Set, _Cases]:
         """Required region: a list, each a function of the block arguments that returns the operands of `scf.yield`, or an `opbuild.Region`."""
         return self._set("case_regions", case_regions)
 
     def cases(
         self: IndexSwitchOperationBuilder[_Results, _Arg, _DefaultRegion, _CaseRegions, _rt.Unset],
-        cases: _rt.IntList,
+        cases: _ty.IntList,
     ) -> IndexSwitchOperationBuilder[_Results, _Arg, _DefaultRegion, _CaseRegions, _rt.Set]:
         """Required attribute: i64 dense array attribute."""
         return self._set("cases", cases)
@@ -159,13 +162,6 @@ class IndexSwitchOperationBuilder(_rt.Builder, _t.Generic[_Results, _Arg, _Defau
     ) -> IndexSwitchOperationBuilder[_rt.Set, _Arg, _DefaultRegion, _CaseRegions, _Cases]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: IndexSwitchOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IndexSwitchOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IndexSwitchOperation(_rt.View, spec=_op_index_switch):
@@ -190,7 +186,7 @@ class IndexSwitchOperation(_rt.View, spec=_op_index_switch):
         return self._get("results")
 
     @_b.property
-    def arg(self) -> _ir.Value[_rt.IndexKind]:
+    def arg(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("arg")
 
@@ -216,13 +212,13 @@ class IndexSwitchOperation(_rt.View, spec=_op_index_switch):
 
 
 def index_switch(
-    arg: _rt.IndexLike,
-    cases: _rt.IntList,
-    default_region: _rt.Body,
-    case_regions: _t.Sequence[_rt.Body],
+    arg: _ty.IndexLike,
+    cases: _ty.IntList,
+    default_region: _ty.Body,
+    case_regions: _t.Sequence[_ty.Body],
     *,
-    results: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
+    results: _t.Sequence[_ty.TypeLike] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -250,7 +246,7 @@ _op_condition = _rt.Spec(
     "scf.condition",
     _rt.OperandField("condition", _is_type_1_bit_signless_integer),
     _rt.OperandField("args", _is_any_type, "variadic"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure speculatable terminator",
 )
 
 
@@ -262,30 +258,24 @@ class ConditionOperationBuilder(_rt.Builder, _t.Generic[_Condition, _Args], spec
 
     __slots__ = ()
     _op: _t.Literal["scf.condition"]
+    build: _ty.Once[_ty.Build[ConditionOperation], _ty.Needs[_Condition, _t.Literal["condition"], _ty.Needs[_Args, _t.Literal["args"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConditionOperationBuilder) -> None: ...
 
     def condition(
         self: ConditionOperationBuilder[_rt.Unset, _Args],
-        condition: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer,
+        condition: _ty.Source[IntegerOfI1] | _ty.Integer,
     ) -> ConditionOperationBuilder[_rt.Set, _Args]:
         """Required operand: 1-bit signless integer."""
         return self._set("condition", condition)
 
     def args(
         self: ConditionOperationBuilder[_Condition, _rt.Unset],
-        args: _t.Sequence[_rt.Operand],
+        args: _t.Sequence[_ty.Operand],
     ) -> ConditionOperationBuilder[_Condition, _rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("args", args)
-
-    def build(
-        self: ConditionOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConditionOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConditionOperation(_rt.View, spec=_op_condition):
@@ -305,7 +295,7 @@ class ConditionOperation(_rt.View, spec=_op_condition):
         return self._to_builder()
 
     @_b.property
-    def condition(self) -> _ir.Value[_rt.IntegerKind]:
+    def condition(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 1-bit signless integer."""
         return self._get("condition")
 
@@ -316,10 +306,10 @@ class ConditionOperation(_rt.View, spec=_op_condition):
 
 
 def condition(
-    condition: _rt.Operand[_rt.IntegerKind, _I1] | _rt.Integer,
-    args: _t.Sequence[_rt.Operand] = (),
+    condition: _ty.Source[IntegerOfI1] | _ty.Integer,
+    args: _t.Sequence[_ty.Operand] = (),
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ConditionOperation:
@@ -344,7 +334,7 @@ _op_if_ = _rt.Spec(
     _rt.OperandField("condition", _is_type_1_bit_signless_integer),
     _rt.RegionField("then_region", terminator="scf.yield"),
     _rt.RegionField("else_region", terminator="scf.yield"),
-    traits="custom_inference custom_verifier infers recursively_pure single_block",
+    traits="custom_inference custom_verifier infers recursively_pure recursively_speculatable region_branch single_block",
 )
 
 
@@ -356,41 +346,35 @@ class IfOperationBuilder(_rt.Builder, _t.Generic[_Condition, _ThenRegion, _ElseR
 
     __slots__ = ()
     _op: _t.Literal["scf.if"]
+    build: _ty.Once[_ty.Build[IfOperation], _ty.Needs[_Condition, _t.Literal["condition"], _ty.Needs[_ThenRegion, _t.Literal["then_region"], _ty.Needs[_ElseRegion, _t.Literal["else_region"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IfOperationBuilder) -> None: ...
 
-    def results(self, results: _t.Sequence[_rt.TypeLike] | None) -> _t.Self:
+    def results(self, results: _t.Sequence[_ty.TypeLike] | None) -> _t.Self:
         """Inferred result: a list, each any type."""
         return self._set("results", results)
 
     def condition(
         self: IfOperationBuilder[_rt.Unset, _ThenRegion, _ElseRegion],
-        condition: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        condition: _ty.Source[IntegerOfI1] | _ty.Integer,
     ) -> IfOperationBuilder[_rt.Set, _ThenRegion, _ElseRegion]:
         """Required operand: 1-bit signless integer."""
         return self._set("condition", condition)
 
     def then_region(
         self: IfOperationBuilder[_Condition, _rt.Unset, _ElseRegion],
-        then_region: _rt.Body,
+        then_region: _ty.Body,
     ) -> IfOperationBuilder[_Condition, _rt.Set, _ElseRegion]:
         """Required region: a function of the block arguments that returns the operands of `scf.yield`, or an `opbuild.Region`."""
         return self._set("then_region", then_region)
 
     def else_region(
         self: IfOperationBuilder[_Condition, _ThenRegion, _rt.Unset],
-        else_region: _rt.Body,
+        else_region: _ty.Body,
     ) -> IfOperationBuilder[_Condition, _ThenRegion, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `scf.yield`, or an `opbuild.Region`."""
         return self._set("else_region", else_region)
-
-    def build(
-        self: IfOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IfOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IfOperation(_rt.View, spec=_op_if_):
@@ -415,7 +399,7 @@ class IfOperation(_rt.View, spec=_op_if_):
         return self._get("results")
 
     @_b.property
-    def condition(self) -> _ir.Value[_rt.IntegerKind]:
+    def condition(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 1-bit signless integer."""
         return self._get("condition")
 
@@ -447,7 +431,7 @@ _op_forall = _rt.Spec(
     _rt.AttributeField("static_upper_bound", ("dense_array", "i64"), key="staticUpperBound"),
     _rt.AttributeField("static_step", ("dense_array", "i64"), key="staticStep"),
     _rt.AttributeField("mapping", ("array", ("any",)), "optional"),
-    traits="custom_verifier operand_segments recursively_pure single_block",
+    traits="allocation_scope custom_verifier loop operand_segments recursively_pure region_branch single_block",
     mixed=(("mixed_lower_bound", "dynamic_lower_bound", "static_lower_bound", False), ("mixed_upper_bound", "dynamic_upper_bound", "static_upper_bound", False), ("mixed_step", "dynamic_step", "static_step", False)),
 )
 
@@ -460,94 +444,95 @@ class ForallOperationBuilder(_rt.Builder, _t.Generic[_Results, _DynamicLowerBoun
 
     __slots__ = ()
     _op: _t.Literal["scf.forall"]
+    build: _ty.Once[_ty.Build[ForallOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_DynamicLowerBound, _t.Literal["dynamic_lower_bound"], _ty.Needs[_DynamicUpperBound, _t.Literal["dynamic_upper_bound"], _ty.Needs[_DynamicStep, _t.Literal["dynamic_step"], _ty.Needs[_Outputs, _t.Literal["outputs"], _ty.Needs[_Region, _t.Literal["region"], _ty.Needs[_StaticLowerBound, _t.Literal["static_lower_bound"], _ty.Needs[_StaticUpperBound, _t.Literal["static_upper_bound"], _ty.Needs[_StaticStep, _t.Literal["static_step"]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ForallOperationBuilder) -> None: ...
 
     def results(
         self: ForallOperationBuilder[_rt.Unset, _DynamicLowerBound, _DynamicUpperBound, _DynamicStep, _Outputs, _Region, _StaticLowerBound, _StaticUpperBound, _StaticStep],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> ForallOperationBuilder[_rt.Set, _DynamicLowerBound, _DynamicUpperBound, _DynamicStep, _Outputs, _Region, _StaticLowerBound, _StaticUpperBound, _StaticStep]:
         """Required result: a list, each any type."""
         return self._set("results", results)
 
     def dynamic_lower_bound(
         self: ForallOperationBuilder[_Results, _rt.Unset, _DynamicUpperBound, _DynamicStep, _Outputs, _Region, _StaticLowerBound, _StaticUpperBound, _StaticStep],
-        dynamic_lower_bound: _t.Sequence[_rt.IndexLike],
+        dynamic_lower_bound: _t.Sequence[_ty.IndexLike],
     ) -> ForallOperationBuilder[_Results, _rt.Set, _DynamicUpperBound, _DynamicStep, _Outputs, _Region, _StaticLowerBound, _StaticUpperBound, _StaticStep]:
         """Required operand: a list, each index."""
         return self._set("dynamic_lower_bound", dynamic_lower_bound)
 
     def dynamic_upper_bound(
         self: ForallOperationBuilder[_Results, _DynamicLowerBound, _rt.Unset, _DynamicStep, _Outputs, _Region, _StaticLowerBound, _StaticUpperBound, _StaticStep],
-        dynamic_upper_bound: _t.Sequence[_rt.IndexLike],
+        dynamic_upper_bound: _t.Sequence[_ty.IndexLike],
     ) -> ForallOperationBuilder[_Results, _DynamicLowerBound, _rt.Set, _DynamicStep, _Outputs, _Region, _StaticLowerBound, _StaticUpperBound, _StaticStep]:
         """Required operand: a list, each index."""
         return self._set("dynamic_upper_bound", dynamic_upper_bound)
 
     def dynamic_step(
         self: ForallOperationBuilder[_Results, _DynamicLowerBound, _DynamicUpperBound, _rt.Unset, _Outputs, _Region, _StaticLowerBound, _StaticUpperBound, _StaticStep],
-        dynamic_step: _t.Sequence[_rt.IndexLike],
+        dynamic_step: _t.Sequence[_ty.IndexLike],
     ) -> ForallOperationBuilder[_Results, _DynamicLowerBound, _DynamicUpperBound, _rt.Set, _Outputs, _Region, _StaticLowerBound, _StaticUpperBound, _StaticStep]:
         """Required operand: a list, each index."""
         return self._set("dynamic_step", dynamic_step)
 
     def outputs(
         self: ForallOperationBuilder[_Results, _DynamicLowerBound, _DynamicUpperBound, _DynamicStep, _rt.Unset, _Region, _StaticLowerBound, _StaticUpperBound, _StaticStep],
-        outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+        outputs: _t.Sequence[_ty.Operand[_ty.TensorKind]],
     ) -> ForallOperationBuilder[_Results, _DynamicLowerBound, _DynamicUpperBound, _DynamicStep, _rt.Set, _Region, _StaticLowerBound, _StaticUpperBound, _StaticStep]:
         """Required operand: a list, each ranked tensor of any type values."""
         return self._set("outputs", outputs)
 
     def region(
         self: ForallOperationBuilder[_Results, _DynamicLowerBound, _DynamicUpperBound, _DynamicStep, _Outputs, _rt.Unset, _StaticLowerBound, _StaticUpperBound, _StaticStep],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> ForallOperationBuilder[_Results, _DynamicLowerBound, _DynamicUpperBound, _DynamicStep, _Outputs, _rt.Set, _StaticLowerBound, _StaticUpperBound, _StaticStep]:
         """Required region: a function of the block arguments that returns the operands of `scf.forall.in_parallel`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def static_lower_bound(
         self: ForallOperationBuilder[_Results, _DynamicLowerBound, _DynamicUpperBound, _DynamicStep, _Outputs, _Region, _rt.Unset, _StaticUpperBound, _StaticStep],
-        static_lower_bound: _rt.IntList,
+        static_lower_bound: _ty.IntList,
     ) -> ForallOperationBuilder[_Results, _DynamicLowerBound, _DynamicUpperBound, _DynamicStep, _Outputs, _Region, _rt.Set, _StaticUpperBound, _StaticStep]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_lower_bound", static_lower_bound)
 
     def static_upper_bound(
         self: ForallOperationBuilder[_Results, _DynamicLowerBound, _DynamicUpperBound, _DynamicStep, _Outputs, _Region, _StaticLowerBound, _rt.Unset, _StaticStep],
-        static_upper_bound: _rt.IntList,
+        static_upper_bound: _ty.IntList,
     ) -> ForallOperationBuilder[_Results, _DynamicLowerBound, _DynamicUpperBound, _DynamicStep, _Outputs, _Region, _StaticLowerBound, _rt.Set, _StaticStep]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_upper_bound", static_upper_bound)
 
     def static_step(
         self: ForallOperationBuilder[_Results, _DynamicLowerBound, _DynamicUpperBound, _DynamicStep, _Outputs, _Region, _StaticLowerBound, _StaticUpperBound, _rt.Unset],
-        static_step: _rt.IntList,
+        static_step: _ty.IntList,
     ) -> ForallOperationBuilder[_Results, _DynamicLowerBound, _DynamicUpperBound, _DynamicStep, _Outputs, _Region, _StaticLowerBound, _StaticUpperBound, _rt.Set]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_step", static_step)
 
-    def mapping(self, mapping: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
+    def mapping(self, mapping: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Device Mapping array attribute."""
         return self._set("mapping", mapping)
 
     def mixed_lower_bound(
         self: ForallOperationBuilder[_Results, _rt.Unset, _DynamicUpperBound, _DynamicStep, _Outputs, _Region, _rt.Unset, _StaticUpperBound, _StaticStep],
-        mixed_lower_bound: _t.Sequence[_rt.IndexLike],
+        mixed_lower_bound: _t.Sequence[_ty.IndexLike],
     ) -> ForallOperationBuilder[_Results, _rt.Set, _DynamicUpperBound, _DynamicStep, _Outputs, _Region, _rt.Set, _StaticUpperBound, _StaticStep]:
         """Sets dynamic_lower_bound and static_lower_bound, which are required, from one list of integers and values."""
         return self._set("mixed_lower_bound", mixed_lower_bound)
 
     def mixed_upper_bound(
         self: ForallOperationBuilder[_Results, _DynamicLowerBound, _rt.Unset, _DynamicStep, _Outputs, _Region, _StaticLowerBound, _rt.Unset, _StaticStep],
-        mixed_upper_bound: _t.Sequence[_rt.IndexLike],
+        mixed_upper_bound: _t.Sequence[_ty.IndexLike],
     ) -> ForallOperationBuilder[_Results, _DynamicLowerBound, _rt.Set, _DynamicStep, _Outputs, _Region, _StaticLowerBound, _rt.Set, _StaticStep]:
         """Sets dynamic_upper_bound and static_upper_bound, which are required, from one list of integers and values."""
         return self._set("mixed_upper_bound", mixed_upper_bound)
 
     def mixed_step(
         self: ForallOperationBuilder[_Results, _DynamicLowerBound, _DynamicUpperBound, _rt.Unset, _Outputs, _Region, _StaticLowerBound, _StaticUpperBound, _rt.Unset],
-        mixed_step: _t.Sequence[_rt.IndexLike],
+        mixed_step: _t.Sequence[_ty.IndexLike],
     ) -> ForallOperationBuilder[_Results, _DynamicLowerBound, _DynamicUpperBound, _rt.Set, _Outputs, _Region, _StaticLowerBound, _StaticUpperBound, _rt.Set]:
         """Sets dynamic_step and static_step, which are required, from one list of integers and values."""
         return self._set("mixed_step", mixed_step)
@@ -557,13 +542,6 @@ class ForallOperationBuilder(_rt.Builder, _t.Generic[_Results, _DynamicLowerBoun
     ) -> ForallOperationBuilder[_rt.Set, _DynamicLowerBound, _DynamicUpperBound, _DynamicStep, _Outputs, _Region, _StaticLowerBound, _StaticUpperBound, _StaticStep]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: ForallOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ForallOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ForallOperation(_rt.View, spec=_op_forall):
@@ -588,22 +566,22 @@ class ForallOperation(_rt.View, spec=_op_forall):
         return self._get("results")
 
     @_b.property
-    def dynamic_lower_bound(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def dynamic_lower_bound(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("dynamic_lower_bound")
 
     @_b.property
-    def dynamic_upper_bound(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def dynamic_upper_bound(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("dynamic_upper_bound")
 
     @_b.property
-    def dynamic_step(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def dynamic_step(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("dynamic_step")
 
     @_b.property
-    def outputs(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def outputs(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The operand: a list, each ranked tensor of any type values."""
         return self._get("outputs")
 
@@ -633,17 +611,17 @@ class ForallOperation(_rt.View, spec=_op_forall):
         return self._get("mapping")
 
     @_b.property
-    def mixed_lower_bound(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_lower_bound(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """dynamic_lower_bound and static_lower_bound, as one list of integers and values."""
         return self._get("mixed_lower_bound")
 
     @_b.property
-    def mixed_upper_bound(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_upper_bound(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """dynamic_upper_bound and static_upper_bound, as one list of integers and values."""
         return self._get("mixed_upper_bound")
 
     @_b.property
-    def mixed_step(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_step(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """dynamic_step and static_step, as one list of integers and values."""
         return self._get("mixed_step")
 
@@ -659,7 +637,7 @@ _op_while_ = _rt.Spec(
     _rt.OperandField("inits", _is_any_type, "variadic"),
     _rt.RegionField("before", terminator="scf.condition"),
     _rt.RegionField("after", terminator="scf.yield"),
-    traits="custom_verifier recursively_pure single_block",
+    traits="custom_verifier loop recursively_pure region_branch single_block",
 )
 
 
@@ -671,34 +649,35 @@ class WhileOperationBuilder(_rt.Builder, _t.Generic[_Results, _Inits, _Before, _
 
     __slots__ = ()
     _op: _t.Literal["scf.while"]
+    build: _ty.Once[_ty.Build[WhileOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Inits, _t.Literal["inits"], _ty.Needs[_Before, _t.Literal["before"], _ty.Needs[_After, _t.Literal["after"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WhileOperationBuilder) -> None: ...
 
     def results(
         self: WhileOperationBuilder[_rt.Unset, _Inits, _Before, _After],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> WhileOperationBuilder[_rt.Set, _Inits, _Before, _After]:
         """Required result: a list, each any type."""
         return self._set("results", results)
 
     def inits(
         self: WhileOperationBuilder[_Results, _rt.Unset, _Before, _After],
-        inits: _t.Sequence[_rt.Operand],
+        inits: _t.Sequence[_ty.Operand],
     ) -> WhileOperationBuilder[_Results, _rt.Set, _Before, _After]:
         """Required operand: a list, each any type."""
         return self._set("inits", inits)
 
     def before(
         self: WhileOperationBuilder[_Results, _Inits, _rt.Unset, _After],
-        before: _rt.Body,
+        before: _ty.Body,
     ) -> WhileOperationBuilder[_Results, _Inits, _rt.Set, _After]:
         """Required region: a function of the block arguments that returns the operands of `scf.condition`, or an `opbuild.Region`."""
         return self._set("before", before)
 
     def after(
         self: WhileOperationBuilder[_Results, _Inits, _Before, _rt.Unset],
-        after: _rt.Body,
+        after: _ty.Body,
     ) -> WhileOperationBuilder[_Results, _Inits, _Before, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `scf.yield`, or an `opbuild.Region`."""
         return self._set("after", after)
@@ -708,13 +687,6 @@ class WhileOperationBuilder(_rt.Builder, _t.Generic[_Results, _Inits, _Before, _
     ) -> WhileOperationBuilder[_rt.Set, _Inits, _Before, _After]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: WhileOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WhileOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WhileOperation(_rt.View, spec=_op_while_):
@@ -760,12 +732,12 @@ class WhileOperation(_rt.View, spec=_op_while_):
 
 
 def while_(
-    inits: _t.Sequence[_rt.Operand],
-    before: _rt.Body,
-    after: _rt.Body,
+    inits: _t.Sequence[_ty.Operand],
+    before: _ty.Body,
+    after: _ty.Body,
     *,
-    results: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
+    results: _t.Sequence[_ty.TypeLike] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -804,7 +776,7 @@ _op_for_ = _rt.Spec(
     _rt.OperandField("init_args", _is_any_type, "variadic"),
     _rt.RegionField("region", terminator="scf.yield"),
     _rt.AttributeField("unsigned_cmp", ("unit",), "optional", key="unsignedCmp", differs_on=(19,)),
-    traits="custom_verifier recursively_pure single_block",
+    traits="allocation_scope custom_verifier loop recursively_pure region_branch single_block",
     same_types=(("lower_bound", "upper_bound", "step"),),
 )
 
@@ -818,48 +790,49 @@ class ForOperationBuilder(_rt.Builder, _t.Generic[_Results, _LowerBound, _UpperB
     __slots__ = ()
     _op: _t.Literal["scf.for"]
     _same: _t.Literal["lower_bound upper_bound step"]
+    build: _ty.Once[_ty.Build[ForOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_LowerBound, _t.Literal["lower_bound"], _ty.Needs[_UpperBound, _t.Literal["upper_bound"], _ty.Needs[_Step, _t.Literal["step"], _ty.Needs[_InitArgs, _t.Literal["init_args"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ForOperationBuilder) -> None: ...
 
     def results(
         self: ForOperationBuilder[_rt.Unset, _LowerBound, _UpperBound, _Step, _InitArgs, _Region],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> ForOperationBuilder[_rt.Set, _LowerBound, _UpperBound, _Step, _InitArgs, _Region]:
         """Required result: a list, each any type."""
         return self._set("results", results)
 
     def lower_bound(
         self: ForOperationBuilder[_Results, _rt.Unset, _UpperBound, _Step, _InitArgs, _Region],
-        lower_bound: _rt.Operand[_rt.IndexKind | _rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> ForOperationBuilder[_Results, _rt.Set[_t.Any, _Elem, _Dims], _UpperBound, _Step, _InitArgs, _Region]:
+        lower_bound: _ty.Operand[_ty.IndexKind | _ty.IntegerKind, _ElemOut, _DimsOut] | _ty.Integer,
+    ) -> ForOperationBuilder[_Results, _rt.Set[_t.Any, _ElemOut, _DimsOut], _UpperBound, _Step, _InitArgs, _Region]:
         """Required operand: signless integer or index."""
         return self._set("lower_bound", lower_bound)
 
     def upper_bound(
         self: ForOperationBuilder[_Results, _LowerBound, _rt.Unset, _Step, _InitArgs, _Region],
-        upper_bound: _rt.Operand[_rt.IndexKind | _rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> ForOperationBuilder[_Results, _LowerBound, _rt.Set[_t.Any, _Elem, _Dims], _Step, _InitArgs, _Region]:
+        upper_bound: _ty.Operand[_ty.IndexKind | _ty.IntegerKind, _ElemOut, _DimsOut] | _ty.Integer,
+    ) -> ForOperationBuilder[_Results, _LowerBound, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Step, _InitArgs, _Region]:
         """Required operand: signless integer or index."""
         return self._set("upper_bound", upper_bound)
 
     def step(
         self: ForOperationBuilder[_Results, _LowerBound, _UpperBound, _rt.Unset, _InitArgs, _Region],
-        step: _rt.Operand[_rt.IndexKind | _rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> ForOperationBuilder[_Results, _LowerBound, _UpperBound, _rt.Set[_t.Any, _Elem, _Dims], _InitArgs, _Region]:
+        step: _ty.Operand[_ty.IndexKind | _ty.IntegerKind, _ElemOut, _DimsOut] | _ty.Integer,
+    ) -> ForOperationBuilder[_Results, _LowerBound, _UpperBound, _rt.Set[_t.Any, _ElemOut, _DimsOut], _InitArgs, _Region]:
         """Required operand: signless integer or index."""
         return self._set("step", step)
 
     def init_args(
         self: ForOperationBuilder[_Results, _LowerBound, _UpperBound, _Step, _rt.Unset, _Region],
-        init_args: _t.Sequence[_rt.Operand],
+        init_args: _t.Sequence[_ty.Operand],
     ) -> ForOperationBuilder[_Results, _LowerBound, _UpperBound, _Step, _rt.Set, _Region]:
         """Required operand: a list, each any type."""
         return self._set("init_args", init_args)
 
     def region(
         self: ForOperationBuilder[_Results, _LowerBound, _UpperBound, _Step, _InitArgs, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> ForOperationBuilder[_Results, _LowerBound, _UpperBound, _Step, _InitArgs, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `scf.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
@@ -873,13 +846,6 @@ class ForOperationBuilder(_rt.Builder, _t.Generic[_Results, _LowerBound, _UpperB
     ) -> ForOperationBuilder[_rt.Set, _LowerBound, _UpperBound, _Step, _InitArgs, _Region]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: ForOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ForOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ForOperation(_rt.View, spec=_op_for_):
@@ -947,7 +913,7 @@ _op_parallel = _rt.Spec(
     _rt.OperandField("step", _is_index, "variadic"),
     _rt.OperandField("init_vals", _is_any_type, "variadic"),
     _rt.RegionField("region", terminator="scf.reduce"),
-    traits="custom_verifier operand_segments recursively_pure single_block",
+    traits="allocation_scope custom_verifier loop operand_segments recursively_pure region_branch single_block",
 )
 
 
@@ -959,48 +925,49 @@ class ParallelOperationBuilder(_rt.Builder, _t.Generic[_Results, _LowerBound, _U
 
     __slots__ = ()
     _op: _t.Literal["scf.parallel"]
+    build: _ty.Once[_ty.Build[ParallelOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_LowerBound, _t.Literal["lower_bound"], _ty.Needs[_UpperBound, _t.Literal["upper_bound"], _ty.Needs[_Step, _t.Literal["step"], _ty.Needs[_InitVals, _t.Literal["init_vals"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ParallelOperationBuilder) -> None: ...
 
     def results(
         self: ParallelOperationBuilder[_rt.Unset, _LowerBound, _UpperBound, _Step, _InitVals, _Region],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> ParallelOperationBuilder[_rt.Set, _LowerBound, _UpperBound, _Step, _InitVals, _Region]:
         """Required result: a list, each any type."""
         return self._set("results", results)
 
     def lower_bound(
         self: ParallelOperationBuilder[_Results, _rt.Unset, _UpperBound, _Step, _InitVals, _Region],
-        lower_bound: _t.Sequence[_rt.IndexLike],
+        lower_bound: _t.Sequence[_ty.IndexLike],
     ) -> ParallelOperationBuilder[_Results, _rt.Set, _UpperBound, _Step, _InitVals, _Region]:
         """Required operand: a list, each index."""
         return self._set("lower_bound", lower_bound)
 
     def upper_bound(
         self: ParallelOperationBuilder[_Results, _LowerBound, _rt.Unset, _Step, _InitVals, _Region],
-        upper_bound: _t.Sequence[_rt.IndexLike],
+        upper_bound: _t.Sequence[_ty.IndexLike],
     ) -> ParallelOperationBuilder[_Results, _LowerBound, _rt.Set, _Step, _InitVals, _Region]:
         """Required operand: a list, each index."""
         return self._set("upper_bound", upper_bound)
 
     def step(
         self: ParallelOperationBuilder[_Results, _LowerBound, _UpperBound, _rt.Unset, _InitVals, _Region],
-        step: _t.Sequence[_rt.IndexLike],
+        step: _t.Sequence[_ty.IndexLike],
     ) -> ParallelOperationBuilder[_Results, _LowerBound, _UpperBound, _rt.Set, _InitVals, _Region]:
         """Required operand: a list, each index."""
         return self._set("step", step)
 
     def init_vals(
         self: ParallelOperationBuilder[_Results, _LowerBound, _UpperBound, _Step, _rt.Unset, _Region],
-        init_vals: _t.Sequence[_rt.Operand],
+        init_vals: _t.Sequence[_ty.Operand],
     ) -> ParallelOperationBuilder[_Results, _LowerBound, _UpperBound, _Step, _rt.Set, _Region]:
         """Required operand: a list, each any type."""
         return self._set("init_vals", init_vals)
 
     def region(
         self: ParallelOperationBuilder[_Results, _LowerBound, _UpperBound, _Step, _InitVals, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> ParallelOperationBuilder[_Results, _LowerBound, _UpperBound, _Step, _InitVals, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `scf.reduce`, or an `opbuild.Region`."""
         return self._set("region", region)
@@ -1010,13 +977,6 @@ class ParallelOperationBuilder(_rt.Builder, _t.Generic[_Results, _LowerBound, _U
     ) -> ParallelOperationBuilder[_rt.Set, _LowerBound, _UpperBound, _Step, _InitVals, _Region]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: ParallelOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ParallelOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ParallelOperation(_rt.View, spec=_op_parallel):
@@ -1041,17 +1001,17 @@ class ParallelOperation(_rt.View, spec=_op_parallel):
         return self._get("results")
 
     @_b.property
-    def lower_bound(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def lower_bound(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("lower_bound")
 
     @_b.property
-    def upper_bound(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def upper_bound(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("upper_bound")
 
     @_b.property
-    def step(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def step(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("step")
 
@@ -1087,30 +1047,24 @@ class ReduceOperationBuilder(_rt.Builder, _t.Generic[_Operands, _Reductions], sp
 
     __slots__ = ()
     _op: _t.Literal["scf.reduce"]
+    build: _ty.Once[_ty.Build[ReduceOperation], _ty.Needs[_Operands, _t.Literal["operands"], _ty.Needs[_Reductions, _t.Literal["reductions"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceOperationBuilder) -> None: ...
 
     def operands(
         self: ReduceOperationBuilder[_rt.Unset, _Reductions],
-        operands: _t.Sequence[_rt.Operand],
+        operands: _t.Sequence[_ty.Operand],
     ) -> ReduceOperationBuilder[_rt.Set, _Reductions]:
         """Required operand: a list, each any type."""
         return self._set("operands", operands)
 
     def reductions(
         self: ReduceOperationBuilder[_Operands, _rt.Unset],
-        reductions: _t.Sequence[_rt.Body],
+        reductions: _t.Sequence[_ty.Body],
     ) -> ReduceOperationBuilder[_Operands, _rt.Set]:
         """Required region: a list, each a function of the block arguments that returns the operands of `scf.reduce.return`, or an `opbuild.Region`."""
         return self._set("reductions", reductions)
-
-    def build(
-        self: ReduceOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReduceOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ReduceOperation(_rt.View, spec=_op_reduce):
@@ -1141,10 +1095,10 @@ class ReduceOperation(_rt.View, spec=_op_reduce):
 
 
 def reduce(
-    operands: _t.Sequence[_rt.Operand] = (),
-    reductions: _t.Sequence[_rt.Body] = (),
+    operands: _t.Sequence[_ty.Operand] = (),
+    reductions: _t.Sequence[_ty.Body] = (),
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ReduceOperation:
@@ -1167,7 +1121,7 @@ def reduce(
 _op_reduce_return = _rt.Spec(
     "scf.reduce.return",
     _rt.OperandField("result", _is_any_type),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure speculatable terminator",
 )
 
 
@@ -1179,23 +1133,17 @@ class ReduceReturnOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_re
 
     __slots__ = ()
     _op: _t.Literal["scf.reduce.return"]
+    build: _ty.Once[_ty.Build[ReduceReturnOperation], _ty.Needs[_Result, _t.Literal["result"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceReturnOperationBuilder) -> None: ...
 
     def result(
         self: ReduceReturnOperationBuilder[_rt.Unset],
-        result: _rt.Operand,
+        result: _ty.Operand,
     ) -> ReduceReturnOperationBuilder[_rt.Set]:
         """Required operand: any type."""
         return self._set("result", result)
-
-    def build(
-        self: ReduceReturnOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReduceReturnOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ReduceReturnOperation(_rt.View, spec=_op_reduce_return):
@@ -1221,9 +1169,9 @@ class ReduceReturnOperation(_rt.View, spec=_op_reduce_return):
 
 
 def reduce_return(
-    result: _rt.Operand,
+    result: _ty.Operand,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ReduceReturnOperation:
@@ -1244,7 +1192,7 @@ def reduce_return(
 _op_yield_ = _rt.Spec(
     "scf.yield",
     _rt.OperandField("results", _is_any_type, "variadic"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure return_like speculatable terminator",
 )
 
 
@@ -1256,23 +1204,17 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Results], spec=_op_yield_):
 
     __slots__ = ()
     _op: _t.Literal["scf.yield"]
+    build: _ty.Once[_ty.Build[YieldOperation], _ty.Needs[_Results, _t.Literal["results"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...
 
     def results(
         self: YieldOperationBuilder[_rt.Unset],
-        results: _t.Sequence[_rt.Operand],
+        results: _t.Sequence[_ty.Operand],
     ) -> YieldOperationBuilder[_rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("results", results)
-
-    def build(
-        self: YieldOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> YieldOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class YieldOperation(_rt.View, spec=_op_yield_):
@@ -1298,9 +1240,9 @@ class YieldOperation(_rt.View, spec=_op_yield_):
 
 
 def yield_(
-    results: _t.Sequence[_rt.Operand] = (),
+    results: _t.Sequence[_ty.Operand] = (),
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> YieldOperation:
@@ -1321,7 +1263,7 @@ def yield_(
 _op_forall_in_parallel = _rt.Spec(
     "scf.forall.in_parallel",
     _rt.RegionField("region"),
-    traits="custom_verifier graph_regions no_terminator pure single_block terminator",
+    traits="custom_verifier graph_regions no_terminator pure single_block speculatable terminator",
 )
 
 
@@ -1333,20 +1275,14 @@ class InParallelOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_fora
 
     __slots__ = ()
     _op: _t.Literal["scf.forall.in_parallel"]
+    build: _ty.Once[_ty.Build[InParallelOperation], _ty.Needs[_Region, _t.Literal["region"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: InParallelOperationBuilder) -> None: ...
 
-    def region(self: InParallelOperationBuilder[_rt.Unset], region: _rt.Body) -> InParallelOperationBuilder[_rt.Set]:
+    def region(self: InParallelOperationBuilder[_rt.Unset], region: _ty.Body) -> InParallelOperationBuilder[_rt.Set]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("region", region)
-
-    def build(
-        self: InParallelOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> InParallelOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class InParallelOperation(_rt.View, spec=_op_forall_in_parallel):
@@ -1371,27 +1307,10 @@ class InParallelOperation(_rt.View, spec=_op_forall_in_parallel):
         return self._get("region")
 
 
-@_t.overload
 def forall_in_parallel(
-    body: _rt.Body,
+    body: _ty.Body,
     *,
-    attributes: _rt.Attributes | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> InParallelOperation: ...
-@_t.overload
-def forall_in_parallel(
-    *,
-    region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> InParallelOperation: ...
-def forall_in_parallel(
-    body: _rt.Body | None = None,
-    *,
-    region: _rt.Body | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> InParallelOperation:
@@ -1406,7 +1325,7 @@ def forall_in_parallel(
 
     https://mlir.llvm.org/docs/Dialects/SCFDialect/#scfforallin_parallel-scfinparallelop
     """
-    return _rt.build(_op_forall_in_parallel, (attributes,), loc, ip, (_rt.either(_op_forall_in_parallel, "region", body, region),))
+    return _rt.build(_op_forall_in_parallel, (attributes,), loc, ip, (body,))
 
 
 _op_execute_region = _rt.Spec(
@@ -1414,7 +1333,7 @@ _op_execute_region = _rt.Spec(
     _rt.ResultField("results", _is_any_type, "variadic"),
     _rt.RegionField("region", terminator="scf.yield"),
     _rt.AttributeField("no_inline", ("unit",), "optional", differs_on=(19,)),
-    traits="custom_verifier recursively_pure",
+    traits="custom_verifier recursively_pure region_branch",
 )
 
 
@@ -1426,20 +1345,21 @@ class ExecuteRegionOperationBuilder(_rt.Builder, _t.Generic[_Results, _Region], 
 
     __slots__ = ()
     _op: _t.Literal["scf.execute_region"]
+    build: _ty.Once[_ty.Build[ExecuteRegionOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Region, _t.Literal["region"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExecuteRegionOperationBuilder) -> None: ...
 
     def results(
         self: ExecuteRegionOperationBuilder[_rt.Unset, _Region],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> ExecuteRegionOperationBuilder[_rt.Set, _Region]:
         """Required result: a list, each any type."""
         return self._set("results", results)
 
     def region(
         self: ExecuteRegionOperationBuilder[_Results, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> ExecuteRegionOperationBuilder[_Results, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `scf.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
@@ -1453,13 +1373,6 @@ class ExecuteRegionOperationBuilder(_rt.Builder, _t.Generic[_Results, _Region], 
     ) -> ExecuteRegionOperationBuilder[_rt.Set, _Region]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: ExecuteRegionOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExecuteRegionOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ExecuteRegionOperation(_rt.View, spec=_op_execute_region):
@@ -1499,33 +1412,12 @@ class ExecuteRegionOperation(_rt.View, spec=_op_execute_region):
         return self._sole_result()
 
 
-@_t.overload
 def execute_region(
-    body: _rt.Body,
+    body: _ty.Body,
     *,
-    results: _t.Sequence[_rt.TypeLike] | None = None,
+    results: _t.Sequence[_ty.TypeLike] | None = None,
     no_inline: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]: ...
-@_t.overload
-def execute_region(
-    *,
-    region: _rt.Body,
-    results: _t.Sequence[_rt.TypeLike] | None = None,
-    no_inline: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]: ...
-def execute_region(
-    body: _rt.Body | None = None,
-    *,
-    region: _rt.Body | None = None,
-    results: _t.Sequence[_rt.TypeLike] | None = None,
-    no_inline: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -1542,4 +1434,4 @@ def execute_region(
 
     https://mlir.llvm.org/docs/Dialects/SCFDialect/#scfexecute_region-scfexecuteregionop
     """
-    return _rt.build(_op_execute_region, (results, no_inline, attributes), loc, ip, (_rt.either(_op_execute_region, "region", body, region),))
+    return _rt.build(_op_execute_region, (results, no_inline, attributes), loc, ip, (body,))

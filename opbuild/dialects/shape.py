@@ -8,10 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AddOperation",
@@ -145,15 +148,24 @@ __all__ = [
 ]
 
 
-_ShapedKind: _t.TypeAlias = _rt.TensorKind | _rt.MemRefKind | _rt.VectorKind
-_TensorOrIndexOrOtherKind: _t.TypeAlias = _rt.TensorKind | _rt.IndexKind | _rt.OtherKind
-_TensorOrMemRefOrVectorOrOtherKind: _t.TypeAlias = _rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_ShapedKind: _t.TypeAlias = "_ty.TensorKind | _ty.MemRefKind | _ty.VectorKind"
+_TensorOrIndexOrOtherKind: _t.TypeAlias = "_ty.TensorKind | _ty.IndexKind | _ty.OtherKind"
+_TensorOrMemRefOrVectorOrOtherKind: _t.TypeAlias = "_ty.TensorKind | _ty.MemRefKind | _ty.VectorKind | _ty.OtherKind"
+IntegerOfI1 = _te.TypeVar("IntegerOfI1", bound="_ty.Container[_ty.IntegerKind, _ty.I1Element]", default=_t.Any)
+TensorOfIndex = _te.TypeVar("TensorOfIndex", bound="_ty.Container[_ty.TensorKind, _ty.IndexElement]", default=_t.Any)
+TensorOrIndexOrOther = _te.TypeVar("TensorOrIndexOrOther", bound="_ty.Container[_TensorOrIndexOrOtherKind, _ty.IndexElement]", default=_t.Any)
+TensorOrIndexOrOther2 = _te.TypeVar("TensorOrIndexOrOther2", bound="_ty.Container[_TensorOrIndexOrOtherKind, _ty.IndexElement]", default=_t.Any)
+TensorOrOtherOfIndex = _te.TypeVar("TensorOrOtherOfIndex", bound="_ty.Container[_ty.TensorKind | _ty.OtherKind, _ty.IndexElement]", default=_t.Any)
+TensorOrOtherOfIndex2 = _te.TypeVar("TensorOrOtherOfIndex2", bound="_ty.Container[_ty.TensorKind | _ty.OtherKind, _ty.IndexElement]", default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _Arg = _te.TypeVar("_Arg", covariant=True, default=_rt.Unset[_t.Literal["arg"]])
 _Arg0 = _te.TypeVar("_Arg0", covariant=True, default=_rt.Unset[_t.Literal["arg0"]])
 _Arg1 = _te.TypeVar("_Arg1", covariant=True, default=_rt.Unset[_t.Literal["arg1"]])
 _Body = _te.TypeVar("_Body", covariant=True, default=_rt.Unset[_t.Literal["body"]])
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _Dim = _te.TypeVar("_Dim", covariant=True, default=_rt.Unset[_t.Literal["dim"]])
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
 _DoRegion = _te.TypeVar("_DoRegion", covariant=True, default=_rt.Unset[_t.Literal["do_region"]])
@@ -161,9 +173,7 @@ _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _Extents = _te.TypeVar("_Extents", covariant=True, default=_rt.Unset[_t.Literal["extents"]])
 _FunctionType = _te.TypeVar("_FunctionType", covariant=True, default=_rt.Unset[_t.Literal["function_type"]])
 _Head = _te.TypeVar("_Head", covariant=True, default=_rt.Unset[_t.Literal["head"]])
-_Index = _te.TypeVar("_Index", bound=_rt.IndexElement, default=_t.Any)
-_Index2 = _te.TypeVar("_Index2", bound=_rt.IndexElement, default=_t.Any)
-_Index_ = _te.TypeVar("_Index_", covariant=True, default=_rt.Unset[_t.Literal["index"]])
+_Index = _te.TypeVar("_Index", covariant=True, default=_rt.Unset[_t.Literal["index"]])
 _InitVals = _te.TypeVar("_InitVals", covariant=True, default=_rt.Unset[_t.Literal["init_vals"]])
 _Input = _te.TypeVar("_Input", covariant=True, default=_rt.Unset[_t.Literal["input"]])
 _Inputs = _te.TypeVar("_Inputs", covariant=True, default=_rt.Unset[_t.Literal["inputs"]])
@@ -207,7 +217,7 @@ _op_const_witness = _rt.Spec(
     "shape.const_witness",
     _rt.ResultField("result", _is_shape_witness, required=False),
     _rt.AttributeField("passing", ("bool",)),
-    traits="constant infers pure",
+    traits="constant infers pure speculatable",
 )
 
 
@@ -219,11 +229,12 @@ class ConstWitnessOperationBuilder(_rt.Builder, _t.Generic[_Passing], spec=_op_c
 
     __slots__ = ()
     _op: _t.Literal["shape.const_witness"]
+    build: _ty.Once[_ty.Build[ConstWitnessOperation], _ty.Needs[_Passing, _t.Literal["passing"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstWitnessOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["shape.witness"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["shape.witness"]] | None) -> _t.Self:
         """Inferred result: !shape.witness."""
         return self._set("result", result)
 
@@ -233,13 +244,6 @@ class ConstWitnessOperationBuilder(_rt.Builder, _t.Generic[_Passing], spec=_op_c
     ) -> ConstWitnessOperationBuilder[_rt.Set]:
         """Required attribute: bool attribute."""
         return self._set("passing", passing)
-
-    def build(
-        self: ConstWitnessOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConstWitnessOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConstWitnessOperation(_rt.ValueView, spec=_op_const_witness):
@@ -267,8 +271,8 @@ class ConstWitnessOperation(_rt.ValueView, spec=_op_const_witness):
 def const_witness(
     passing: _b.bool | _ir.Attribute,
     *,
-    result: _rt.TypeOf[_t.Literal["shape.witness"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["shape.witness"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -291,7 +295,7 @@ _op_const_shape = _rt.Spec(
     "shape.const_shape",
     _rt.ResultField("result", _is_shape_or_extent_tensor, required=False),
     _rt.AttributeField("shape", ("int_elements", "index")),
-    traits="constant custom_inference custom_verifier infers pure",
+    traits="constant custom_inference custom_verifier infers pure speculatable",
 )
 
 
@@ -303,27 +307,21 @@ class ConstShapeOperationBuilder(_rt.Builder, _t.Generic[_Shape], spec=_op_const
 
     __slots__ = ()
     _op: _t.Literal["shape.const_shape"]
+    build: _ty.Once[_ty.Build[ConstShapeOperation], _ty.Needs[_Shape, _t.Literal["shape"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstShapeOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: shape or extent tensor."""
         return self._set("result", result)
 
     def shape(
         self: ConstShapeOperationBuilder[_rt.Unset],
-        shape: _rt.IntElementsValue,
+        shape: _ty.IntElementsValue,
     ) -> ConstShapeOperationBuilder[_rt.Set]:
         """Required attribute: index elements attribute."""
         return self._set("shape", shape)
-
-    def build(
-        self: ConstShapeOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConstShapeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConstShapeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_const_shape):
@@ -343,16 +341,16 @@ class ConstShapeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def shape(self) -> _rt.Integers | _ir.Attribute:
+    def shape(self) -> _ty.Integers | _ir.Attribute:
         """The attribute: index elements attribute."""
         return self._get("shape")
 
 
 def const_shape(
-    shape: _rt.IntElementsValue,
+    shape: _ty.IntElementsValue,
     *,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -375,7 +373,7 @@ _op_const_size = _rt.Spec(
     "shape.const_size",
     _rt.ResultField("result", _is_shape_size, required=False),
     _rt.AttributeField("value", ("int", "index")),
-    traits="constant infers pure",
+    traits="constant infers pure speculatable",
 )
 
 
@@ -387,11 +385,12 @@ class ConstSizeOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_const_
 
     __slots__ = ()
     _op: _t.Literal["shape.const_size"]
+    build: _ty.Once[_ty.Build[ConstSizeOperation], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstSizeOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["shape.size"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["shape.size"]] | None) -> _t.Self:
         """Inferred result: !shape.size."""
         return self._set("result", result)
 
@@ -401,13 +400,6 @@ class ConstSizeOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_const_
     ) -> ConstSizeOperationBuilder[_rt.Set]:
         """Required attribute: index attribute."""
         return self._set("value", value)
-
-    def build(
-        self: ConstSizeOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConstSizeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConstSizeOperation(_rt.ValueView, spec=_op_const_size):
@@ -435,8 +427,8 @@ class ConstSizeOperation(_rt.ValueView, spec=_op_const_size):
 def const_size(
     value: _b.int | _ir.Attribute,
     *,
-    result: _rt.TypeOf[_t.Literal["shape.size"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["shape.size"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -459,7 +451,7 @@ _op_index_to_size = _rt.Spec(
     "shape.index_to_size",
     _rt.ResultField("result", _is_shape_size, required=False),
     _rt.OperandField("arg", _is_index),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -471,24 +463,18 @@ class IndexToSizeOperationBuilder(_rt.Builder, _t.Generic[_Arg], spec=_op_index_
 
     __slots__ = ()
     _op: _t.Literal["shape.index_to_size"]
+    build: _ty.Once[_ty.Build[IndexToSizeOperation], _ty.Needs[_Arg, _t.Literal["arg"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IndexToSizeOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["shape.size"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["shape.size"]] | None) -> _t.Self:
         """Inferred result: !shape.size."""
         return self._set("result", result)
 
-    def arg(self: IndexToSizeOperationBuilder[_rt.Unset], arg: _rt.IndexLike) -> IndexToSizeOperationBuilder[_rt.Set]:
+    def arg(self: IndexToSizeOperationBuilder[_rt.Unset], arg: _ty.IndexLike) -> IndexToSizeOperationBuilder[_rt.Set]:
         """Required operand: index."""
         return self._set("arg", arg)
-
-    def build(
-        self: IndexToSizeOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IndexToSizeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IndexToSizeOperation(_rt.ValueView, spec=_op_index_to_size):
@@ -508,16 +494,16 @@ class IndexToSizeOperation(_rt.ValueView, spec=_op_index_to_size):
         return self._to_builder()
 
     @_b.property
-    def arg(self) -> _ir.Value[_rt.IndexKind]:
+    def arg(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("arg")
 
 
 def index_to_size(
-    arg: _rt.IndexLike,
+    arg: _ty.IndexLike,
     *,
-    result: _rt.TypeOf[_t.Literal["shape.size"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["shape.size"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -540,7 +526,7 @@ _op_size_to_index = _rt.Spec(
     "shape.size_to_index",
     _rt.ResultField("result", _is_index, required=False),
     _rt.OperandField("arg", _is_size_or_index),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
 )
 
 
@@ -552,30 +538,24 @@ class SizeToIndexOperationBuilder(_rt.Builder, _t.Generic[_Arg], spec=_op_size_t
 
     __slots__ = ()
     _op: _t.Literal["shape.size_to_index"]
+    build: _ty.Once[_ty.Build[SizeToIndexOperation], _ty.Needs[_Arg, _t.Literal["arg"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SizeToIndexOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
     def arg(
         self: SizeToIndexOperationBuilder[_rt.Unset],
-        arg: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
+        arg: _ty.Operand[_ty.IndexKind | _ty.OtherKind],
     ) -> SizeToIndexOperationBuilder[_rt.Set]:
         """Required operand: size or index."""
         return self._set("arg", arg)
 
-    def build(
-        self: SizeToIndexOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SizeToIndexOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SizeToIndexOperation(_rt.ValueView[_rt.IndexKind], spec=_op_size_to_index):
+class SizeToIndexOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_size_to_index):
     """The view of one `shape.size_to_index` op.
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapesize_to_index-shapesizetoindexop
@@ -598,13 +578,13 @@ class SizeToIndexOperation(_rt.ValueView[_rt.IndexKind], spec=_op_size_to_index)
 
 
 def size_to_index(
-    arg: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
+    arg: _ty.Operand[_ty.IndexKind | _ty.OtherKind],
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `shape.size_to_index`.
 
     Args:
@@ -624,11 +604,11 @@ _op_value_as_shape = _rt.Spec(
     "shape.value_as_shape",
     _rt.ResultField("result", _is_shape_or_extent_tensor),
     _rt.OperandField("arg", _is_type_1d_tensor_of_integer_or),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
-class ValueAsShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Arg], spec=_op_value_as_shape):
+class ValueAsShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Arg, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_value_as_shape):
     """Builds `shape.value_as_shape`. Requires result, arg.
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapevalue_as_shape-shapevalueasshapeop
@@ -636,30 +616,24 @@ class ValueAsShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Arg], spec=
 
     __slots__ = ()
     _op: _t.Literal["shape.value_as_shape"]
+    build: _ty.Once[_ty.Build[ValueAsShapeOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Arg, _t.Literal["arg"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ValueAsShapeOperationBuilder) -> None: ...
 
     def result(
         self: ValueAsShapeOperationBuilder[_rt.Unset, _Arg],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ValueAsShapeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Arg]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ValueAsShapeOperationBuilder[_rt.Set, _Arg, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: shape or extent tensor."""
         return self._set("result", result)
 
     def arg(
-        self: ValueAsShapeOperationBuilder[_Result, _rt.Unset],
-        arg: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
-    ) -> ValueAsShapeOperationBuilder[_Result, _rt.Set]:
+        self: ValueAsShapeOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        arg: _ty.Container[_ty.TensorKind | _ty.OtherKind, _ty.IntegerElement | _ty.IndexElement],
+    ) -> ValueAsShapeOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 1D tensor of integer or index values or."""
         return self._set("arg", arg)
-
-    def build(
-        self: ValueAsShapeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ValueAsShapeOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ValueAsShapeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_value_as_shape):
@@ -685,10 +659,10 @@ class ValueAsShapeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec
 
 
 def value_as_shape(
-    arg: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    arg: _ty.Container[_ty.TensorKind | _ty.OtherKind, _ty.IntegerElement | _ty.IndexElement],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -711,7 +685,7 @@ _op_shape_of = _rt.Spec(
     "shape.shape_of",
     _rt.ResultField("result", _is_shape_or_extent_tensor, required=False),
     _rt.OperandField("arg", _is_shaped_of_any_type_values_or),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
 )
 
 
@@ -723,27 +697,21 @@ class ShapeOfOperationBuilder(_rt.Builder, _t.Generic[_Arg], spec=_op_shape_of):
 
     __slots__ = ()
     _op: _t.Literal["shape.shape_of"]
+    build: _ty.Once[_ty.Build[ShapeOfOperation], _ty.Needs[_Arg, _t.Literal["arg"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShapeOfOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: shape or extent tensor."""
         return self._set("result", result)
 
     def arg(
         self: ShapeOfOperationBuilder[_rt.Unset],
-        arg: _rt.Operand[_TensorOrMemRefOrVectorOrOtherKind],
+        arg: _ty.Operand[_TensorOrMemRefOrVectorOrOtherKind],
     ) -> ShapeOfOperationBuilder[_rt.Set]:
         """Required operand: shaped of any type values or."""
         return self._set("arg", arg)
-
-    def build(
-        self: ShapeOfOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ShapeOfOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ShapeOfOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_shape_of):
@@ -769,10 +737,10 @@ class ShapeOfOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def shape_of(
-    arg: _rt.Operand[_TensorOrMemRefOrVectorOrOtherKind],
+    arg: _ty.Operand[_TensorOrMemRefOrVectorOrOtherKind],
     *,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -795,11 +763,11 @@ _op_value_of = _rt.Spec(
     "shape.value_of",
     _rt.ResultField("result", _is_shaped_of_any_type_values_2),
     _rt.OperandField("arg", _is_shape_value_shape),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
-class ValueOfOperationBuilder(_rt.Builder, _t.Generic[_Result, _Arg], spec=_op_value_of):
+class ValueOfOperationBuilder(_rt.Builder, _t.Generic[_Result, _Arg, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_value_of):
     """Builds `shape.value_of`. Requires result, arg.
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapevalue_of-shapevalueofop
@@ -807,30 +775,24 @@ class ValueOfOperationBuilder(_rt.Builder, _t.Generic[_Result, _Arg], spec=_op_v
 
     __slots__ = ()
     _op: _t.Literal["shape.value_of"]
+    build: _ty.Once[_ty.Build[ValueOfOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Arg, _t.Literal["arg"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ValueOfOperationBuilder) -> None: ...
 
     def result(
         self: ValueOfOperationBuilder[_rt.Unset, _Arg],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ValueOfOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Arg]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ValueOfOperationBuilder[_rt.Set, _Arg, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: shaped of any type values."""
         return self._set("result", result)
 
     def arg(
-        self: ValueOfOperationBuilder[_Result, _rt.Unset],
-        arg: _rt.Operand[_rt.OtherKind],
-    ) -> ValueOfOperationBuilder[_Result, _rt.Set]:
+        self: ValueOfOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        arg: _ty.Operand[_ty.OtherKind],
+    ) -> ValueOfOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: !shape.value_shape."""
         return self._set("arg", arg)
-
-    def build(
-        self: ValueOfOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ValueOfOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ValueOfOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_value_of):
@@ -856,10 +818,10 @@ class ValueOfOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def value_of(
-    arg: _rt.Operand[_rt.OtherKind],
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    arg: _ty.Operand[_ty.OtherKind],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -884,7 +846,7 @@ _op_meet = _rt.Spec(
     _rt.OperandField("arg0", _is_any_shape_or_size),
     _rt.OperandField("arg1", _is_any_shape_or_size),
     _rt.AttributeField("error", ("string",), "optional"),
-    traits="custom_inference custom_verifier infers",
+    traits="commutative custom_inference custom_verifier infers",
 )
 
 
@@ -896,38 +858,32 @@ class MeetOperationBuilder(_rt.Builder, _t.Generic[_Arg0, _Arg1], spec=_op_meet)
 
     __slots__ = ()
     _op: _t.Literal["shape.meet"]
+    build: _ty.Once[_ty.Build[MeetOperation], _ty.Needs[_Arg0, _t.Literal["arg0"], _ty.Needs[_Arg1, _t.Literal["arg1"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MeetOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: any shape or size."""
         return self._set("result", result)
 
     def arg0(
         self: MeetOperationBuilder[_rt.Unset, _Arg1],
-        arg0: _rt.Operand[_TensorOrIndexOrOtherKind, _Index],
+        arg0: _ty.Source[TensorOrIndexOrOther],
     ) -> MeetOperationBuilder[_rt.Set, _Arg1]:
         """Required operand: any shape or size."""
         return self._set("arg0", arg0)
 
     def arg1(
         self: MeetOperationBuilder[_Arg0, _rt.Unset],
-        arg1: _rt.Operand[_TensorOrIndexOrOtherKind, _Index],
+        arg1: _ty.Source[TensorOrIndexOrOther],
     ) -> MeetOperationBuilder[_Arg0, _rt.Set]:
         """Required operand: any shape or size."""
         return self._set("arg1", arg1)
 
-    def error(self, error: _rt.StringLike | None) -> _t.Self:
+    def error(self, error: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("error", error)
-
-    def build(
-        self: MeetOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MeetOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MeetOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_meet):
@@ -963,12 +919,12 @@ class MeetOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_mee
 
 
 def meet(
-    arg0: _rt.Operand[_TensorOrIndexOrOtherKind, _Index],
-    arg1: _rt.Operand[_TensorOrIndexOrOtherKind, _Index2],
+    arg0: _ty.Source[TensorOrIndexOrOther],
+    arg1: _ty.Source[TensorOrIndexOrOther2],
     *,
-    error: _rt.StringLike | None = None,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    error: _ty.StringLike | None = None,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -993,7 +949,7 @@ _op_from_extents = _rt.Spec(
     "shape.from_extents",
     _rt.ResultField("shape", _is_shape_shape, required=False),
     _rt.OperandField("extents", _is_size_or_index, "variadic"),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -1005,27 +961,21 @@ class FromExtentsOperationBuilder(_rt.Builder, _t.Generic[_Extents], spec=_op_fr
 
     __slots__ = ()
     _op: _t.Literal["shape.from_extents"]
+    build: _ty.Once[_ty.Build[FromExtentsOperation], _ty.Needs[_Extents, _t.Literal["extents"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FromExtentsOperationBuilder) -> None: ...
 
-    def shape(self, shape: _rt.TypeOf[_t.Literal["shape.shape"]] | None) -> _t.Self:
+    def shape(self, shape: _ty.TypeOf[_t.Literal["shape.shape"]] | None) -> _t.Self:
         """Inferred result: !shape.shape."""
         return self._set("shape", shape)
 
     def extents(
         self: FromExtentsOperationBuilder[_rt.Unset],
-        extents: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.OtherKind]],
+        extents: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.OtherKind]],
     ) -> FromExtentsOperationBuilder[_rt.Set]:
         """Required operand: a list, each size or index."""
         return self._set("extents", extents)
-
-    def build(
-        self: FromExtentsOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FromExtentsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FromExtentsOperation(_rt.ValueView, spec=_op_from_extents):
@@ -1056,10 +1006,10 @@ class FromExtentsOperation(_rt.ValueView, spec=_op_from_extents):
 
 
 def from_extents(
-    extents: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.OtherKind]],
+    extents: _t.Sequence[_ty.Operand[_ty.IndexKind | _ty.OtherKind]],
     *,
-    shape: _rt.TypeOf[_t.Literal["shape.shape"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    shape: _ty.TypeOf[_t.Literal["shape.shape"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1082,7 +1032,7 @@ _op_from_extent_tensor = _rt.Spec(
     "shape.from_extent_tensor",
     _rt.ResultField("result", _is_shape_shape, required=False),
     _rt.OperandField("input", _is_type_1d_tensor_of_index_values),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -1094,27 +1044,21 @@ class FromExtentTensorOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["shape.from_extent_tensor"]
+    build: _ty.Once[_ty.Build[FromExtentTensorOperation], _ty.Needs[_Input, _t.Literal["input"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FromExtentTensorOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["shape.shape"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["shape.shape"]] | None) -> _t.Self:
         """Inferred result: !shape.shape."""
         return self._set("result", result)
 
     def input(
         self: FromExtentTensorOperationBuilder[_rt.Unset],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Source[TensorOfIndex],
     ) -> FromExtentTensorOperationBuilder[_rt.Set]:
         """Required operand: 1D tensor of index values."""
         return self._set("input", input)
-
-    def build(
-        self: FromExtentTensorOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FromExtentTensorOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FromExtentTensorOperation(_rt.ValueView, spec=_op_from_extent_tensor):
@@ -1134,16 +1078,16 @@ class FromExtentTensorOperation(_rt.ValueView, spec=_op_from_extent_tensor):
         return self._to_builder()
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 1D tensor of index values."""
         return self._get("input")
 
 
 def from_extent_tensor(
-    input: _rt.Operand[_rt.TensorKind],
+    input: _ty.Source[TensorOfIndex],
     *,
-    result: _rt.TypeOf[_t.Literal["shape.shape"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["shape.shape"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1177,30 +1121,24 @@ class DebugPrintOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=
 
     __slots__ = ()
     _op: _t.Literal["shape.debug_print"]
+    build: _ty.Once[_ty.Build[DebugPrintOperation], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DebugPrintOperationBuilder) -> None: ...
 
     def output(
         self: DebugPrintOperationBuilder[_rt.Unset, _Input],
-        output: _rt.TypeOf[_t.Literal["shape.shape"]] | _rt.TypeOf[_t.Literal["shape.size"]],
+        output: _ty.TypeOf[_t.Literal["shape.shape"]] | _ty.TypeOf[_t.Literal["shape.size"]],
     ) -> DebugPrintOperationBuilder[_rt.Set, _Input]:
         """Required result: shape or size."""
         return self._set("output", output)
 
     def input(
         self: DebugPrintOperationBuilder[_Output, _rt.Unset],
-        input: _rt.Operand[_rt.OtherKind],
+        input: _ty.Operand[_ty.OtherKind],
     ) -> DebugPrintOperationBuilder[_Output, _rt.Set]:
         """Required operand: shape or size."""
         return self._set("input", input)
-
-    def build(
-        self: DebugPrintOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DebugPrintOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DebugPrintOperation(_rt.ValueView, spec=_op_debug_print):
@@ -1231,10 +1169,10 @@ class DebugPrintOperation(_rt.ValueView, spec=_op_debug_print):
 
 
 def debug_print(
-    input: _rt.Operand[_rt.OtherKind],
-    output: _rt.TypeOf[_t.Literal["shape.shape"]] | _rt.TypeOf[_t.Literal["shape.size"]],
+    input: _ty.Operand[_ty.OtherKind],
+    output: _ty.TypeOf[_t.Literal["shape.shape"]] | _ty.TypeOf[_t.Literal["shape.size"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1257,11 +1195,11 @@ _op_to_extent_tensor = _rt.Spec(
     "shape.to_extent_tensor",
     _rt.ResultField("result", _is_tensor_of_index_values),
     _rt.OperandField("input", _is_shape_or_extent_tensor),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ToExtentTensorOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec=_op_to_extent_tensor):
+class ToExtentTensorOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _BuiltElement, _BuiltShape], spec=_op_to_extent_tensor):
     """Builds `shape.to_extent_tensor`. Requires result, input.
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapeto_extent_tensor-shapetoextenttensorop
@@ -1269,33 +1207,27 @@ class ToExtentTensorOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], s
 
     __slots__ = ()
     _op: _t.Literal["shape.to_extent_tensor"]
+    build: _ty.Once[_ty.Build[ToExtentTensorOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ToExtentTensorOperationBuilder) -> None: ...
 
     def result(
         self: ToExtentTensorOperationBuilder[_rt.Unset, _Input],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> ToExtentTensorOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input]:
+        result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ToExtentTensorOperationBuilder[_rt.Set, _Input, _ElemOut, _DimsOut]:
         """Required result: tensor of index values."""
         return self._set("result", result)
 
     def input(
-        self: ToExtentTensorOperationBuilder[_Result, _rt.Unset],
-        input: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
-    ) -> ToExtentTensorOperationBuilder[_Result, _rt.Set]:
+        self: ToExtentTensorOperationBuilder[_Result, _rt.Unset, _BuiltElement, _BuiltShape],
+        input: _ty.Container[_ty.TensorKind | _ty.OtherKind, _ty.IndexElement],
+    ) -> ToExtentTensorOperationBuilder[_Result, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: shape or extent tensor."""
         return self._set("input", input)
 
-    def build(
-        self: ToExtentTensorOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ToExtentTensorOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ToExtentTensorOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_to_extent_tensor):
+class ToExtentTensorOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_to_extent_tensor):
     """The view of one `shape.to_extent_tensor` op.
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapeto_extent_tensor-shapetoextenttensorop
@@ -1318,13 +1250,13 @@ class ToExtentTensorOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut],
 
 
 def to_extent_tensor(
-    input: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
-    result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input: _ty.Container[_ty.TensorKind | _ty.OtherKind, _ty.IndexElement],
+    result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `shape.to_extent_tensor`.
 
     Args:
@@ -1344,7 +1276,7 @@ _op_assuming_all = _rt.Spec(
     "shape.assuming_all",
     _rt.ResultField("result", _is_shape_witness, required=False),
     _rt.OperandField("inputs", _is_shape_witness, "variadic"),
-    traits="custom_verifier infers pure",
+    traits="commutative custom_verifier infers pure speculatable",
 )
 
 
@@ -1356,27 +1288,21 @@ class AssumingAllOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_ass
 
     __slots__ = ()
     _op: _t.Literal["shape.assuming_all"]
+    build: _ty.Once[_ty.Build[AssumingAllOperation], _ty.Needs[_Inputs, _t.Literal["inputs"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AssumingAllOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["shape.witness"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["shape.witness"]] | None) -> _t.Self:
         """Inferred result: !shape.witness."""
         return self._set("result", result)
 
     def inputs(
         self: AssumingAllOperationBuilder[_rt.Unset],
-        inputs: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        inputs: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> AssumingAllOperationBuilder[_rt.Set]:
         """Required operand: a list, each !shape.witness."""
         return self._set("inputs", inputs)
-
-    def build(
-        self: AssumingAllOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AssumingAllOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AssumingAllOperation(_rt.ValueView, spec=_op_assuming_all):
@@ -1402,10 +1328,10 @@ class AssumingAllOperation(_rt.ValueView, spec=_op_assuming_all):
 
 
 def assuming_all(
-    inputs: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+    inputs: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     *,
-    result: _rt.TypeOf[_t.Literal["shape.witness"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["shape.witness"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1428,11 +1354,11 @@ _op_any = _rt.Spec(
     "shape.any",
     _rt.ResultField("result", _is_shape_or_extent_tensor),
     _rt.OperandField("inputs", _is_shape_or_extent_tensor, "variadic"),
-    traits="pure",
+    traits="commutative pure speculatable",
 )
 
 
-class AnyOperationBuilder(_rt.Builder, _t.Generic[_Result, _Inputs], spec=_op_any):
+class AnyOperationBuilder(_rt.Builder, _t.Generic[_Result, _Inputs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_any):
     """Builds `shape.any`. Requires result, inputs.
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapeany-shapeanyop
@@ -1440,30 +1366,24 @@ class AnyOperationBuilder(_rt.Builder, _t.Generic[_Result, _Inputs], spec=_op_an
 
     __slots__ = ()
     _op: _t.Literal["shape.any"]
+    build: _ty.Once[_ty.Build[AnyOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Inputs, _t.Literal["inputs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AnyOperationBuilder) -> None: ...
 
     def result(
         self: AnyOperationBuilder[_rt.Unset, _Inputs],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> AnyOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Inputs]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> AnyOperationBuilder[_rt.Set, _Inputs, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: shape or extent tensor."""
         return self._set("result", result)
 
     def inputs(
-        self: AnyOperationBuilder[_Result, _rt.Unset],
-        inputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.OtherKind]],
-    ) -> AnyOperationBuilder[_Result, _rt.Set]:
+        self: AnyOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Container[_ty.TensorKind | _ty.OtherKind, _ty.IndexElement]],
+    ) -> AnyOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each shape or extent tensor."""
         return self._set("inputs", inputs)
-
-    def build(
-        self: AnyOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AnyOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AnyOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_any):
@@ -1489,10 +1409,10 @@ class AnyOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_any)
 
 
 def any(
-    inputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.OtherKind]],
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    inputs: _t.Sequence[_ty.Container[_ty.TensorKind | _ty.OtherKind, _ty.IndexElement]],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1516,11 +1436,11 @@ _op_concat = _rt.Spec(
     _rt.ResultField("result", _is_shape_or_extent_tensor),
     _rt.OperandField("lhs", _is_shape_or_extent_tensor),
     _rt.OperandField("rhs", _is_shape_or_extent_tensor),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
-class ConcatOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_concat):
+class ConcatOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_concat):
     """Builds `shape.concat`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapeconcat-shapeconcatop
@@ -1528,37 +1448,31 @@ class ConcatOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=
 
     __slots__ = ()
     _op: _t.Literal["shape.concat"]
+    build: _ty.Once[_ty.Build[ConcatOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConcatOperationBuilder) -> None: ...
 
     def result(
         self: ConcatOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ConcatOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ConcatOperationBuilder[_rt.Set, _Lhs, _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: shape or extent tensor."""
         return self._set("result", result)
 
     def lhs(
-        self: ConcatOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
-    ) -> ConcatOperationBuilder[_Result, _rt.Set, _Rhs]:
+        self: ConcatOperationBuilder[_Result, _rt.Unset, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape],
+        lhs: _ty.Source[TensorOrOtherOfIndex],
+    ) -> ConcatOperationBuilder[_Result, _rt.Set, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: shape or extent tensor."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: ConcatOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
-    ) -> ConcatOperationBuilder[_Result, _Lhs, _rt.Set]:
+        self: ConcatOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[TensorOrOtherOfIndex],
+    ) -> ConcatOperationBuilder[_Result, _Lhs, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: shape or extent tensor."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: ConcatOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConcatOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConcatOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_concat):
@@ -1589,11 +1503,11 @@ class ConcatOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_c
 
 
 def concat(
-    lhs: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    lhs: _ty.Source[TensorOrOtherOfIndex],
+    rhs: _ty.Source[TensorOrOtherOfIndex2],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1618,7 +1532,7 @@ _op_max = _rt.Spec(
     _rt.ResultField("result", _is_shape_or_size, required=False),
     _rt.OperandField("lhs", _is_shape_or_size),
     _rt.OperandField("rhs", _is_shape_or_size),
-    traits="custom_inference custom_verifier infers pure",
+    traits="commutative custom_inference custom_verifier infers pure speculatable",
 )
 
 
@@ -1630,37 +1544,31 @@ class MaxOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_max):
 
     __slots__ = ()
     _op: _t.Literal["shape.max"]
+    build: _ty.Once[_ty.Build[MaxOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaxOperationBuilder) -> None: ...
 
     def result(
         self,
-        result: _rt.TypeOf[_t.Literal["shape.shape"]] | _rt.TypeOf[_t.Literal["shape.size"]] | None,
+        result: _ty.TypeOf[_t.Literal["shape.shape"]] | _ty.TypeOf[_t.Literal["shape.size"]] | None,
     ) -> _t.Self:
         """Inferred result: shape or size."""
         return self._set("result", result)
 
     def lhs(
         self: MaxOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind],
+        lhs: _ty.Operand[_ty.OtherKind],
     ) -> MaxOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: shape or size."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: MaxOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind],
+        rhs: _ty.Operand[_ty.OtherKind],
     ) -> MaxOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: shape or size."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: MaxOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MaxOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MaxOperation(_rt.ValueView, spec=_op_max):
@@ -1691,11 +1599,11 @@ class MaxOperation(_rt.ValueView, spec=_op_max):
 
 
 def max(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeOf[_t.Literal["shape.shape"]] | _rt.TypeOf[_t.Literal["shape.size"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["shape.shape"]] | _ty.TypeOf[_t.Literal["shape.size"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1720,7 +1628,7 @@ _op_min = _rt.Spec(
     _rt.ResultField("result", _is_shape_or_size, required=False),
     _rt.OperandField("lhs", _is_shape_or_size),
     _rt.OperandField("rhs", _is_shape_or_size),
-    traits="custom_inference custom_verifier infers pure",
+    traits="commutative custom_inference custom_verifier infers pure speculatable",
 )
 
 
@@ -1732,37 +1640,31 @@ class MinOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_min):
 
     __slots__ = ()
     _op: _t.Literal["shape.min"]
+    build: _ty.Once[_ty.Build[MinOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinOperationBuilder) -> None: ...
 
     def result(
         self,
-        result: _rt.TypeOf[_t.Literal["shape.shape"]] | _rt.TypeOf[_t.Literal["shape.size"]] | None,
+        result: _ty.TypeOf[_t.Literal["shape.shape"]] | _ty.TypeOf[_t.Literal["shape.size"]] | None,
     ) -> _t.Self:
         """Inferred result: shape or size."""
         return self._set("result", result)
 
     def lhs(
         self: MinOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind],
+        lhs: _ty.Operand[_ty.OtherKind],
     ) -> MinOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: shape or size."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: MinOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind],
+        rhs: _ty.Operand[_ty.OtherKind],
     ) -> MinOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: shape or size."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: MinOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MinOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MinOperation(_rt.ValueView, spec=_op_min):
@@ -1793,11 +1695,11 @@ class MinOperation(_rt.ValueView, spec=_op_min):
 
 
 def min(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeOf[_t.Literal["shape.shape"]] | _rt.TypeOf[_t.Literal["shape.size"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["shape.shape"]] | _ty.TypeOf[_t.Literal["shape.size"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1822,7 +1724,7 @@ _op_add = _rt.Spec(
     _rt.ResultField("result", _is_size_or_index, required=False),
     _rt.OperandField("lhs", _is_size_or_index),
     _rt.OperandField("rhs", _is_size_or_index),
-    traits="custom_inference custom_verifier infers pure",
+    traits="commutative custom_inference custom_verifier infers pure speculatable",
 )
 
 
@@ -1834,34 +1736,28 @@ class AddOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_add):
 
     __slots__ = ()
     _op: _t.Literal["shape.add"]
+    build: _ty.Once[_ty.Build[AddOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: size or index."""
         return self._set("result", result)
 
     def lhs(
         self: AddOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
+        lhs: _ty.Operand[_ty.IndexKind | _ty.OtherKind],
     ) -> AddOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: size or index."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: AddOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
+        rhs: _ty.Operand[_ty.IndexKind | _ty.OtherKind],
     ) -> AddOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: size or index."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: AddOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AddOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AddOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_add):
@@ -1892,11 +1788,11 @@ class AddOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_add)
 
 
 def add(
-    lhs: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
+    lhs: _ty.Operand[_ty.IndexKind | _ty.OtherKind],
+    rhs: _ty.Operand[_ty.IndexKind | _ty.OtherKind],
     *,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1921,7 +1817,7 @@ _op_div = _rt.Spec(
     _rt.ResultField("result", _is_size_or_index, required=False),
     _rt.OperandField("lhs", _is_size_or_index),
     _rt.OperandField("rhs", _is_size_or_index),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
 )
 
 
@@ -1933,34 +1829,28 @@ class DivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_div):
 
     __slots__ = ()
     _op: _t.Literal["shape.div"]
+    build: _ty.Once[_ty.Build[DivOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: size or index."""
         return self._set("result", result)
 
     def lhs(
         self: DivOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
+        lhs: _ty.Operand[_ty.IndexKind | _ty.OtherKind],
     ) -> DivOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: size or index."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: DivOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
+        rhs: _ty.Operand[_ty.IndexKind | _ty.OtherKind],
     ) -> DivOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: size or index."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: DivOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DivOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DivOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_div):
@@ -1991,11 +1881,11 @@ class DivOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_div)
 
 
 def div(
-    lhs: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
+    lhs: _ty.Operand[_ty.IndexKind | _ty.OtherKind],
+    rhs: _ty.Operand[_ty.IndexKind | _ty.OtherKind],
     *,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2020,7 +1910,7 @@ _op_mul = _rt.Spec(
     _rt.ResultField("result", _is_size_or_index, required=False),
     _rt.OperandField("lhs", _is_size_or_index),
     _rt.OperandField("rhs", _is_size_or_index),
-    traits="custom_inference custom_verifier infers pure",
+    traits="commutative custom_inference custom_verifier infers pure speculatable",
 )
 
 
@@ -2032,34 +1922,28 @@ class MulOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_mul):
 
     __slots__ = ()
     _op: _t.Literal["shape.mul"]
+    build: _ty.Once[_ty.Build[MulOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: size or index."""
         return self._set("result", result)
 
     def lhs(
         self: MulOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
+        lhs: _ty.Operand[_ty.IndexKind | _ty.OtherKind],
     ) -> MulOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: size or index."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: MulOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
+        rhs: _ty.Operand[_ty.IndexKind | _ty.OtherKind],
     ) -> MulOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: size or index."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: MulOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MulOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MulOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_mul):
@@ -2090,11 +1974,11 @@ class MulOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_mul)
 
 
 def mul(
-    lhs: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
+    lhs: _ty.Operand[_ty.IndexKind | _ty.OtherKind],
+    rhs: _ty.Operand[_ty.IndexKind | _ty.OtherKind],
     *,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2120,11 +2004,11 @@ _op_split_at = _rt.Spec(
     _rt.ResultField("tail", _is_shape_or_extent_tensor),
     _rt.OperandField("operand", _is_shape_or_extent_tensor),
     _rt.OperandField("index", _is_size_or_index),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
-class SplitAtOperationBuilder(_rt.Builder, _t.Generic[_Head, _Tail, _Operand, _Index_], spec=_op_split_at):
+class SplitAtOperationBuilder(_rt.Builder, _t.Generic[_Head, _Tail, _Operand, _Index], spec=_op_split_at):
     """Builds `shape.split_at`. Requires head, tail, operand, index.
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapesplit_at-shapesplitatop
@@ -2132,44 +2016,38 @@ class SplitAtOperationBuilder(_rt.Builder, _t.Generic[_Head, _Tail, _Operand, _I
 
     __slots__ = ()
     _op: _t.Literal["shape.split_at"]
+    build: _ty.Once[_ty.Build[SplitAtOperation], _ty.Needs[_Head, _t.Literal["head"], _ty.Needs[_Tail, _t.Literal["tail"], _ty.Needs[_Operand, _t.Literal["operand"], _ty.Needs[_Index, _t.Literal["index"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SplitAtOperationBuilder) -> None: ...
 
     def head(
-        self: SplitAtOperationBuilder[_rt.Unset, _Tail, _Operand, _Index_],
-        head: _rt.TypeLike,
-    ) -> SplitAtOperationBuilder[_rt.Set, _Tail, _Operand, _Index_]:
+        self: SplitAtOperationBuilder[_rt.Unset, _Tail, _Operand, _Index],
+        head: _ty.TypeLike,
+    ) -> SplitAtOperationBuilder[_rt.Set, _Tail, _Operand, _Index]:
         """Required result: shape or extent tensor."""
         return self._set("head", head)
 
     def tail(
-        self: SplitAtOperationBuilder[_Head, _rt.Unset, _Operand, _Index_],
-        tail: _rt.TypeLike,
-    ) -> SplitAtOperationBuilder[_Head, _rt.Set, _Operand, _Index_]:
+        self: SplitAtOperationBuilder[_Head, _rt.Unset, _Operand, _Index],
+        tail: _ty.TypeLike,
+    ) -> SplitAtOperationBuilder[_Head, _rt.Set, _Operand, _Index]:
         """Required result: shape or extent tensor."""
         return self._set("tail", tail)
 
     def operand(
-        self: SplitAtOperationBuilder[_Head, _Tail, _rt.Unset, _Index_],
-        operand: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
-    ) -> SplitAtOperationBuilder[_Head, _Tail, _rt.Set, _Index_]:
+        self: SplitAtOperationBuilder[_Head, _Tail, _rt.Unset, _Index],
+        operand: _ty.Source[TensorOrOtherOfIndex],
+    ) -> SplitAtOperationBuilder[_Head, _Tail, _rt.Set, _Index]:
         """Required operand: shape or extent tensor."""
         return self._set("operand", operand)
 
     def index(
         self: SplitAtOperationBuilder[_Head, _Tail, _Operand, _rt.Unset],
-        index: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
+        index: _ty.Operand[_ty.IndexKind | _ty.OtherKind],
     ) -> SplitAtOperationBuilder[_Head, _Tail, _Operand, _rt.Set]:
         """Required operand: size or index."""
         return self._set("index", index)
-
-    def build(
-        self: SplitAtOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SplitAtOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SplitAtOperation(_rt.View, spec=_op_split_at):
@@ -2210,12 +2088,12 @@ class SplitAtOperation(_rt.View, spec=_op_split_at):
 
 
 def split_at(
-    operand: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
-    index: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
-    head: _rt.TypeLike,
-    tail: _rt.TypeLike,
+    operand: _ty.Source[TensorOrOtherOfIndex],
+    index: _ty.Operand[_ty.IndexKind | _ty.OtherKind],
+    head: _ty.TypeLike,
+    tail: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value]:
@@ -2242,7 +2120,7 @@ _op_with_shape = _rt.Spec(
     _rt.ResultField("result", _is_shape_value_shape, required=False),
     _rt.OperandField("operand", _is_shaped_of_any_type_values_or),
     _rt.OperandField("shape", _is_shape_or_extent_tensor),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -2254,34 +2132,28 @@ class WithOperationBuilder(_rt.Builder, _t.Generic[_Operand, _Shape], spec=_op_w
 
     __slots__ = ()
     _op: _t.Literal["shape.with_shape"]
+    build: _ty.Once[_ty.Build[WithOperation], _ty.Needs[_Operand, _t.Literal["operand"], _ty.Needs[_Shape, _t.Literal["shape"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WithOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["shape.value_shape"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["shape.value_shape"]] | None) -> _t.Self:
         """Inferred result: !shape.value_shape."""
         return self._set("result", result)
 
     def operand(
         self: WithOperationBuilder[_rt.Unset, _Shape],
-        operand: _rt.Operand[_TensorOrMemRefOrVectorOrOtherKind],
+        operand: _ty.Operand[_TensorOrMemRefOrVectorOrOtherKind],
     ) -> WithOperationBuilder[_rt.Set, _Shape]:
         """Required operand: shaped of any type values or."""
         return self._set("operand", operand)
 
     def shape(
         self: WithOperationBuilder[_Operand, _rt.Unset],
-        shape: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
+        shape: _ty.Source[TensorOrOtherOfIndex],
     ) -> WithOperationBuilder[_Operand, _rt.Set]:
         """Required operand: shape or extent tensor."""
         return self._set("shape", shape)
-
-    def build(
-        self: WithOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WithOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WithOperation(_rt.ValueView, spec=_op_with_shape):
@@ -2312,11 +2184,11 @@ class WithOperation(_rt.ValueView, spec=_op_with_shape):
 
 
 def with_shape(
-    operand: _rt.Operand[_TensorOrMemRefOrVectorOrOtherKind],
-    shape: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
+    operand: _ty.Operand[_TensorOrMemRefOrVectorOrOtherKind],
+    shape: _ty.Source[TensorOrOtherOfIndex],
     *,
-    result: _rt.TypeOf[_t.Literal["shape.value_shape"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["shape.value_shape"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2339,7 +2211,7 @@ def with_shape(
 _op_assuming_yield = _rt.Spec(
     "shape.assuming_yield",
     _rt.OperandField("operands", _is_any_type, "variadic"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure return_like speculatable terminator",
 )
 
 
@@ -2351,23 +2223,17 @@ class AssumingYieldOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["shape.assuming_yield"]
+    build: _ty.Once[_ty.Build[AssumingYieldOperation], _ty.Needs[_Operands, _t.Literal["operands"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AssumingYieldOperationBuilder) -> None: ...
 
     def operands(
         self: AssumingYieldOperationBuilder[_rt.Unset],
-        operands: _t.Sequence[_rt.Operand],
+        operands: _t.Sequence[_ty.Operand],
     ) -> AssumingYieldOperationBuilder[_rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("operands", operands)
-
-    def build(
-        self: AssumingYieldOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AssumingYieldOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AssumingYieldOperation(_rt.View, spec=_op_assuming_yield):
@@ -2393,9 +2259,9 @@ class AssumingYieldOperation(_rt.View, spec=_op_assuming_yield):
 
 
 def assuming_yield(
-    operands: _t.Sequence[_rt.Operand],
+    operands: _t.Sequence[_ty.Operand],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AssumingYieldOperation:
@@ -2416,7 +2282,7 @@ def assuming_yield(
 _op_return_ = _rt.Spec(
     "shape.return",
     _rt.OperandField("operands", _is_any_type, "variadic"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure return_like speculatable terminator",
 )
 
 
@@ -2428,23 +2294,17 @@ class ReturnOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_return
 
     __slots__ = ()
     _op: _t.Literal["shape.return"]
+    build: _ty.Once[_ty.Build[ReturnOperation], _ty.Needs[_Operands, _t.Literal["operands"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReturnOperationBuilder) -> None: ...
 
     def operands(
         self: ReturnOperationBuilder[_rt.Unset],
-        operands: _t.Sequence[_rt.Operand],
+        operands: _t.Sequence[_ty.Operand],
     ) -> ReturnOperationBuilder[_rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("operands", operands)
-
-    def build(
-        self: ReturnOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReturnOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ReturnOperation(_rt.View, spec=_op_return_):
@@ -2470,9 +2330,9 @@ class ReturnOperation(_rt.View, spec=_op_return_):
 
 
 def return_(
-    operands: _t.Sequence[_rt.Operand],
+    operands: _t.Sequence[_ty.Operand],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ReturnOperation:
@@ -2493,7 +2353,7 @@ def return_(
 _op_yield_ = _rt.Spec(
     "shape.yield",
     _rt.OperandField("operands", _is_any_type, "variadic"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure return_like speculatable terminator",
 )
 
 
@@ -2505,23 +2365,17 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_yield_)
 
     __slots__ = ()
     _op: _t.Literal["shape.yield"]
+    build: _ty.Once[_ty.Build[YieldOperation], _ty.Needs[_Operands, _t.Literal["operands"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...
 
     def operands(
         self: YieldOperationBuilder[_rt.Unset],
-        operands: _t.Sequence[_rt.Operand],
+        operands: _t.Sequence[_ty.Operand],
     ) -> YieldOperationBuilder[_rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("operands", operands)
-
-    def build(
-        self: YieldOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> YieldOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class YieldOperation(_rt.View, spec=_op_yield_):
@@ -2547,9 +2401,9 @@ class YieldOperation(_rt.View, spec=_op_yield_):
 
 
 def yield_(
-    operands: _t.Sequence[_rt.Operand],
+    operands: _t.Sequence[_ty.Operand],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> YieldOperation:
@@ -2584,34 +2438,28 @@ class CstrRequireOperationBuilder(_rt.Builder, _t.Generic[_Pred, _Msg], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["shape.cstr_require"]
+    build: _ty.Once[_ty.Build[CstrRequireOperation], _ty.Needs[_Pred, _t.Literal["pred"], _ty.Needs[_Msg, _t.Literal["msg"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CstrRequireOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["shape.witness"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["shape.witness"]] | None) -> _t.Self:
         """Inferred result: !shape.witness."""
         return self._set("result", result)
 
     def pred(
         self: CstrRequireOperationBuilder[_rt.Unset, _Msg],
-        pred: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        pred: _ty.Source[IntegerOfI1] | _ty.Integer,
     ) -> CstrRequireOperationBuilder[_rt.Set, _Msg]:
         """Required operand: 1-bit signless integer."""
         return self._set("pred", pred)
 
     def msg(
         self: CstrRequireOperationBuilder[_Pred, _rt.Unset],
-        msg: _rt.StringLike,
+        msg: _ty.StringLike,
     ) -> CstrRequireOperationBuilder[_Pred, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("msg", msg)
-
-    def build(
-        self: CstrRequireOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CstrRequireOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CstrRequireOperation(_rt.ValueView, spec=_op_cstr_require):
@@ -2631,7 +2479,7 @@ class CstrRequireOperation(_rt.ValueView, spec=_op_cstr_require):
         return self._to_builder()
 
     @_b.property
-    def pred(self) -> _ir.Value[_rt.IntegerKind]:
+    def pred(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 1-bit signless integer."""
         return self._get("pred")
 
@@ -2642,11 +2490,11 @@ class CstrRequireOperation(_rt.ValueView, spec=_op_cstr_require):
 
 
 def cstr_require(
-    pred: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    msg: _rt.StringLike,
+    pred: _ty.Source[IntegerOfI1] | _ty.Integer,
+    msg: _ty.StringLike,
     *,
-    result: _rt.TypeOf[_t.Literal["shape.witness"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["shape.witness"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2670,7 +2518,7 @@ _op_num_elements = _rt.Spec(
     "shape.num_elements",
     _rt.ResultField("result", _is_size_or_index, required=False),
     _rt.OperandField("shape", _is_shape_or_extent_tensor),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
 )
 
 
@@ -2682,27 +2530,21 @@ class NumElementsOperationBuilder(_rt.Builder, _t.Generic[_Shape], spec=_op_num_
 
     __slots__ = ()
     _op: _t.Literal["shape.num_elements"]
+    build: _ty.Once[_ty.Build[NumElementsOperation], _ty.Needs[_Shape, _t.Literal["shape"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: NumElementsOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: size or index."""
         return self._set("result", result)
 
     def shape(
         self: NumElementsOperationBuilder[_rt.Unset],
-        shape: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
+        shape: _ty.Container[_ty.TensorKind | _ty.OtherKind, _ty.IndexElement],
     ) -> NumElementsOperationBuilder[_rt.Set]:
         """Required operand: shape or extent tensor."""
         return self._set("shape", shape)
-
-    def build(
-        self: NumElementsOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> NumElementsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class NumElementsOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_num_elements):
@@ -2728,10 +2570,10 @@ class NumElementsOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=
 
 
 def num_elements(
-    shape: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
+    shape: _ty.Container[_ty.TensorKind | _ty.OtherKind, _ty.IndexElement],
     *,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2754,7 +2596,7 @@ _op_rank = _rt.Spec(
     "shape.rank",
     _rt.ResultField("rank", _is_size_or_index, required=False),
     _rt.OperandField("shape", _is_shape_or_extent_tensor),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
 )
 
 
@@ -2766,27 +2608,21 @@ class RankOperationBuilder(_rt.Builder, _t.Generic[_Shape], spec=_op_rank):
 
     __slots__ = ()
     _op: _t.Literal["shape.rank"]
+    build: _ty.Once[_ty.Build[RankOperation], _ty.Needs[_Shape, _t.Literal["shape"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RankOperationBuilder) -> None: ...
 
-    def rank(self, rank: _rt.TypeLike | None) -> _t.Self:
+    def rank(self, rank: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: size or index."""
         return self._set("rank", rank)
 
     def shape(
         self: RankOperationBuilder[_rt.Unset],
-        shape: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
+        shape: _ty.Container[_ty.TensorKind | _ty.OtherKind, _ty.IndexElement],
     ) -> RankOperationBuilder[_rt.Set]:
         """Required operand: shape or extent tensor."""
         return self._set("shape", shape)
-
-    def build(
-        self: RankOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RankOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RankOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_rank):
@@ -2817,10 +2653,10 @@ class RankOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ran
 
 
 def rank(
-    shape: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
+    shape: _ty.Container[_ty.TensorKind | _ty.OtherKind, _ty.IndexElement],
     *,
-    rank: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    rank: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2844,7 +2680,7 @@ _op_get_extent = _rt.Spec(
     _rt.ResultField("extent", _is_size_or_index, required=False),
     _rt.OperandField("shape", _is_shape_or_extent_tensor),
     _rt.OperandField("dim", _is_size_or_index),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
 )
 
 
@@ -2856,34 +2692,28 @@ class GetExtentOperationBuilder(_rt.Builder, _t.Generic[_Shape, _Dim], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["shape.get_extent"]
+    build: _ty.Once[_ty.Build[GetExtentOperation], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_Dim, _t.Literal["dim"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetExtentOperationBuilder) -> None: ...
 
-    def extent(self, extent: _rt.TypeLike | None) -> _t.Self:
+    def extent(self, extent: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: size or index."""
         return self._set("extent", extent)
 
     def shape(
         self: GetExtentOperationBuilder[_rt.Unset, _Dim],
-        shape: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
+        shape: _ty.Source[TensorOrOtherOfIndex],
     ) -> GetExtentOperationBuilder[_rt.Set, _Dim]:
         """Required operand: shape or extent tensor."""
         return self._set("shape", shape)
 
     def dim(
         self: GetExtentOperationBuilder[_Shape, _rt.Unset],
-        dim: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
+        dim: _ty.Operand[_ty.IndexKind | _ty.OtherKind],
     ) -> GetExtentOperationBuilder[_Shape, _rt.Set]:
         """Required operand: size or index."""
         return self._set("dim", dim)
-
-    def build(
-        self: GetExtentOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetExtentOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GetExtentOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_get_extent):
@@ -2919,11 +2749,11 @@ class GetExtentOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def get_extent(
-    shape: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
-    dim: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
+    shape: _ty.Source[TensorOrOtherOfIndex],
+    dim: _ty.Operand[_ty.IndexKind | _ty.OtherKind],
     *,
-    extent: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    extent: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2961,44 +2791,38 @@ class ReduceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Shape, _InitVals,
 
     __slots__ = ()
     _op: _t.Literal["shape.reduce"]
+    build: _ty.Once[_ty.Build[ReduceOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_InitVals, _t.Literal["init_vals"], _ty.Needs[_Region, _t.Literal["region"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceOperationBuilder) -> None: ...
 
     def result(
         self: ReduceOperationBuilder[_rt.Unset, _Shape, _InitVals, _Region],
-        result: _t.Sequence[_rt.TypeLike],
+        result: _t.Sequence[_ty.TypeLike],
     ) -> ReduceOperationBuilder[_rt.Set, _Shape, _InitVals, _Region]:
         """Required result: a list, each any type."""
         return self._set("result", result)
 
     def shape(
         self: ReduceOperationBuilder[_Result, _rt.Unset, _InitVals, _Region],
-        shape: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
+        shape: _ty.Source[TensorOrOtherOfIndex],
     ) -> ReduceOperationBuilder[_Result, _rt.Set, _InitVals, _Region]:
         """Required operand: shape or extent tensor."""
         return self._set("shape", shape)
 
     def init_vals(
         self: ReduceOperationBuilder[_Result, _Shape, _rt.Unset, _Region],
-        init_vals: _t.Sequence[_rt.Operand],
+        init_vals: _t.Sequence[_ty.Operand],
     ) -> ReduceOperationBuilder[_Result, _Shape, _rt.Set, _Region]:
         """Required operand: a list, each any type."""
         return self._set("init_vals", init_vals)
 
     def region(
         self: ReduceOperationBuilder[_Result, _Shape, _InitVals, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> ReduceOperationBuilder[_Result, _Shape, _InitVals, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `shape.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
-
-    def build(
-        self: ReduceOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReduceOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ReduceOperation(_rt.View, spec=_op_reduce):
@@ -3039,12 +2863,12 @@ class ReduceOperation(_rt.View, spec=_op_reduce):
 
 
 def reduce(
-    shape: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
-    init_vals: _t.Sequence[_rt.Operand],
-    result: _t.Sequence[_rt.TypeLike],
+    shape: _ty.Source[TensorOrOtherOfIndex],
+    init_vals: _t.Sequence[_ty.Operand],
+    result: _t.Sequence[_ty.TypeLike],
     *,
-    region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -3070,7 +2894,7 @@ _op_cstr_broadcastable = _rt.Spec(
     "shape.cstr_broadcastable",
     _rt.ResultField("result", _is_shape_witness, required=False),
     _rt.OperandField("shapes", _is_shape_or_extent_tensor, "variadic"),
-    traits="custom_verifier infers",
+    traits="commutative custom_verifier infers",
 )
 
 
@@ -3082,27 +2906,21 @@ class CstrBroadcastableOperationBuilder(_rt.Builder, _t.Generic[_Shapes], spec=_
 
     __slots__ = ()
     _op: _t.Literal["shape.cstr_broadcastable"]
+    build: _ty.Once[_ty.Build[CstrBroadcastableOperation], _ty.Needs[_Shapes, _t.Literal["shapes"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CstrBroadcastableOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["shape.witness"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["shape.witness"]] | None) -> _t.Self:
         """Inferred result: !shape.witness."""
         return self._set("result", result)
 
     def shapes(
         self: CstrBroadcastableOperationBuilder[_rt.Unset],
-        shapes: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.OtherKind]],
+        shapes: _t.Sequence[_ty.Container[_ty.TensorKind | _ty.OtherKind, _ty.IndexElement]],
     ) -> CstrBroadcastableOperationBuilder[_rt.Set]:
         """Required operand: a list, each shape or extent tensor."""
         return self._set("shapes", shapes)
-
-    def build(
-        self: CstrBroadcastableOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CstrBroadcastableOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CstrBroadcastableOperation(_rt.ValueView, spec=_op_cstr_broadcastable):
@@ -3128,10 +2946,10 @@ class CstrBroadcastableOperation(_rt.ValueView, spec=_op_cstr_broadcastable):
 
 
 def cstr_broadcastable(
-    shapes: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.OtherKind]],
+    shapes: _t.Sequence[_ty.Container[_ty.TensorKind | _ty.OtherKind, _ty.IndexElement]],
     *,
-    result: _rt.TypeOf[_t.Literal["shape.witness"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["shape.witness"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -3154,7 +2972,7 @@ _op_cstr_eq = _rt.Spec(
     "shape.cstr_eq",
     _rt.ResultField("result", _is_shape_witness, required=False),
     _rt.OperandField("shapes", _is_shape_or_extent_tensor, "variadic"),
-    traits="infers",
+    traits="commutative infers",
 )
 
 
@@ -3166,27 +2984,21 @@ class CstrEqOperationBuilder(_rt.Builder, _t.Generic[_Shapes], spec=_op_cstr_eq)
 
     __slots__ = ()
     _op: _t.Literal["shape.cstr_eq"]
+    build: _ty.Once[_ty.Build[CstrEqOperation], _ty.Needs[_Shapes, _t.Literal["shapes"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CstrEqOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["shape.witness"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["shape.witness"]] | None) -> _t.Self:
         """Inferred result: !shape.witness."""
         return self._set("result", result)
 
     def shapes(
         self: CstrEqOperationBuilder[_rt.Unset],
-        shapes: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.OtherKind]],
+        shapes: _t.Sequence[_ty.Container[_ty.TensorKind | _ty.OtherKind, _ty.IndexElement]],
     ) -> CstrEqOperationBuilder[_rt.Set]:
         """Required operand: a list, each shape or extent tensor."""
         return self._set("shapes", shapes)
-
-    def build(
-        self: CstrEqOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CstrEqOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CstrEqOperation(_rt.ValueView, spec=_op_cstr_eq):
@@ -3212,10 +3024,10 @@ class CstrEqOperation(_rt.ValueView, spec=_op_cstr_eq):
 
 
 def cstr_eq(
-    shapes: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.OtherKind]],
+    shapes: _t.Sequence[_ty.Container[_ty.TensorKind | _ty.OtherKind, _ty.IndexElement]],
     *,
-    result: _rt.TypeOf[_t.Literal["shape.witness"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["shape.witness"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -3238,7 +3050,7 @@ _op_is_broadcastable = _rt.Spec(
     "shape.is_broadcastable",
     _rt.ResultField("result", _is_type_1_bit_signless_integer, required=False),
     _rt.OperandField("shapes", _is_shape_or_extent_tensor, "variadic"),
-    traits="infers",
+    traits="commutative infers",
 )
 
 
@@ -3250,30 +3062,24 @@ class IsBroadcastableOperationBuilder(_rt.Builder, _t.Generic[_Shapes], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["shape.is_broadcastable"]
+    build: _ty.Once[_ty.Build[IsBroadcastableOperation], _ty.Needs[_Shapes, _t.Literal["shapes"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IsBroadcastableOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 1-bit signless integer."""
         return self._set("result", result)
 
     def shapes(
         self: IsBroadcastableOperationBuilder[_rt.Unset],
-        shapes: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.OtherKind]],
+        shapes: _t.Sequence[_ty.Container[_ty.TensorKind | _ty.OtherKind, _ty.IndexElement]],
     ) -> IsBroadcastableOperationBuilder[_rt.Set]:
         """Required operand: a list, each shape or extent tensor."""
         return self._set("shapes", shapes)
 
-    def build(
-        self: IsBroadcastableOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IsBroadcastableOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class IsBroadcastableOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_is_broadcastable):
+class IsBroadcastableOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_is_broadcastable):
     """The view of one `shape.is_broadcastable` op.
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapeis_broadcastable-shapeisbroadcastableop
@@ -3296,13 +3102,13 @@ class IsBroadcastableOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_is_broad
 
 
 def is_broadcastable(
-    shapes: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.OtherKind]],
+    shapes: _t.Sequence[_ty.Container[_ty.TensorKind | _ty.OtherKind, _ty.IndexElement]],
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `shape.is_broadcastable`.
 
     Args:
@@ -3322,7 +3128,7 @@ _op_shape_eq = _rt.Spec(
     "shape.shape_eq",
     _rt.ResultField("result", _is_type_1_bit_signless_integer, required=False),
     _rt.OperandField("shapes", _is_shape_or_extent_tensor, "variadic"),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
 )
 
 
@@ -3334,30 +3140,24 @@ class ShapeEqOperationBuilder(_rt.Builder, _t.Generic[_Shapes], spec=_op_shape_e
 
     __slots__ = ()
     _op: _t.Literal["shape.shape_eq"]
+    build: _ty.Once[_ty.Build[ShapeEqOperation], _ty.Needs[_Shapes, _t.Literal["shapes"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShapeEqOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 1-bit signless integer."""
         return self._set("result", result)
 
     def shapes(
         self: ShapeEqOperationBuilder[_rt.Unset],
-        shapes: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.OtherKind]],
+        shapes: _t.Sequence[_ty.Container[_ty.TensorKind | _ty.OtherKind, _ty.IndexElement]],
     ) -> ShapeEqOperationBuilder[_rt.Set]:
         """Required operand: a list, each shape or extent tensor."""
         return self._set("shapes", shapes)
 
-    def build(
-        self: ShapeEqOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ShapeEqOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ShapeEqOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_shape_eq):
+class ShapeEqOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_shape_eq):
     """The view of one `shape.shape_eq` op.
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapeshape_eq-shapeshapeeqop
@@ -3380,13 +3180,13 @@ class ShapeEqOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_shape_eq):
 
 
 def shape_eq(
-    shapes: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.OtherKind]],
+    shapes: _t.Sequence[_ty.Container[_ty.TensorKind | _ty.OtherKind, _ty.IndexElement]],
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `shape.shape_eq`.
 
     Args:
@@ -3407,11 +3207,11 @@ _op_broadcast = _rt.Spec(
     _rt.ResultField("result", _is_shape_or_extent_tensor),
     _rt.OperandField("shapes", _is_shape_or_extent_tensor, "variadic"),
     _rt.AttributeField("error", ("string",), "optional"),
-    traits="custom_verifier pure",
+    traits="commutative custom_verifier pure speculatable",
 )
 
 
-class BroadcastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Shapes], spec=_op_broadcast):
+class BroadcastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Shapes, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_broadcast):
     """Builds `shape.broadcast`. Requires result, shapes.
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapebroadcast-shapebroadcastop
@@ -3419,34 +3219,28 @@ class BroadcastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Shapes], spec=
 
     __slots__ = ()
     _op: _t.Literal["shape.broadcast"]
+    build: _ty.Once[_ty.Build[BroadcastOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Shapes, _t.Literal["shapes"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BroadcastOperationBuilder) -> None: ...
 
     def result(
         self: BroadcastOperationBuilder[_rt.Unset, _Shapes],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> BroadcastOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Shapes]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> BroadcastOperationBuilder[_rt.Set, _Shapes, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: shape or extent tensor."""
         return self._set("result", result)
 
     def shapes(
-        self: BroadcastOperationBuilder[_Result, _rt.Unset],
-        shapes: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.OtherKind]],
-    ) -> BroadcastOperationBuilder[_Result, _rt.Set]:
+        self: BroadcastOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        shapes: _t.Sequence[_ty.Container[_ty.TensorKind | _ty.OtherKind, _ty.IndexElement]],
+    ) -> BroadcastOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each shape or extent tensor."""
         return self._set("shapes", shapes)
 
-    def error(self, error: _rt.StringLike | None) -> _t.Self:
+    def error(self, error: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("error", error)
-
-    def build(
-        self: BroadcastOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BroadcastOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BroadcastOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_broadcast):
@@ -3477,11 +3271,11 @@ class BroadcastOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def broadcast(
-    shapes: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.OtherKind]],
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    shapes: _t.Sequence[_ty.Container[_ty.TensorKind | _ty.OtherKind, _ty.IndexElement]],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    error: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    error: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3506,11 +3300,11 @@ _op_dim = _rt.Spec(
     _rt.ResultField("extent", _is_size_or_index, required=False),
     _rt.OperandField("value", _is_shaped_of_any_type_values_2),
     _rt.OperandField("index", _is_size_or_index),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
 )
 
 
-class DimOperationBuilder(_rt.Builder, _t.Generic[_Value, _Index_], spec=_op_dim):
+class DimOperationBuilder(_rt.Builder, _t.Generic[_Value, _Index], spec=_op_dim):
     """Builds `shape.dim`. Requires value, index.
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapedim-shapedimop
@@ -3518,34 +3312,28 @@ class DimOperationBuilder(_rt.Builder, _t.Generic[_Value, _Index_], spec=_op_dim
 
     __slots__ = ()
     _op: _t.Literal["shape.dim"]
+    build: _ty.Once[_ty.Build[DimOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Index, _t.Literal["index"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DimOperationBuilder) -> None: ...
 
-    def extent(self, extent: _rt.TypeLike | None) -> _t.Self:
+    def extent(self, extent: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: size or index."""
         return self._set("extent", extent)
 
     def value(
-        self: DimOperationBuilder[_rt.Unset, _Index_],
-        value: _rt.Operand[_ShapedKind],
-    ) -> DimOperationBuilder[_rt.Set, _Index_]:
+        self: DimOperationBuilder[_rt.Unset, _Index],
+        value: _ty.Operand[_ShapedKind],
+    ) -> DimOperationBuilder[_rt.Set, _Index]:
         """Required operand: shaped of any type values."""
         return self._set("value", value)
 
     def index(
         self: DimOperationBuilder[_Value, _rt.Unset],
-        index: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
+        index: _ty.Operand[_ty.IndexKind | _ty.OtherKind],
     ) -> DimOperationBuilder[_Value, _rt.Set]:
         """Required operand: size or index."""
         return self._set("index", index)
-
-    def build(
-        self: DimOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DimOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DimOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_dim):
@@ -3581,11 +3369,11 @@ class DimOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_dim)
 
 
 def dim(
-    value: _rt.Operand[_ShapedKind],
-    index: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
+    value: _ty.Operand[_ShapedKind],
+    index: _ty.Operand[_ty.IndexKind | _ty.OtherKind],
     *,
-    extent: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    extent: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3610,7 +3398,7 @@ _op_assuming = _rt.Spec(
     _rt.ResultField("results", _is_any_type, "variadic"),
     _rt.OperandField("witness", _is_shape_witness),
     _rt.RegionField("do_region", terminator="shape.assuming_yield"),
-    traits="custom_verifier recursively_pure single_block",
+    traits="custom_verifier recursively_pure region_branch single_block",
 )
 
 
@@ -3622,37 +3410,31 @@ class AssumingOperationBuilder(_rt.Builder, _t.Generic[_Results, _Witness, _DoRe
 
     __slots__ = ()
     _op: _t.Literal["shape.assuming"]
+    build: _ty.Once[_ty.Build[AssumingOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Witness, _t.Literal["witness"], _ty.Needs[_DoRegion, _t.Literal["do_region"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AssumingOperationBuilder) -> None: ...
 
     def results(
         self: AssumingOperationBuilder[_rt.Unset, _Witness, _DoRegion],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> AssumingOperationBuilder[_rt.Set, _Witness, _DoRegion]:
         """Required result: a list, each any type."""
         return self._set("results", results)
 
     def witness(
         self: AssumingOperationBuilder[_Results, _rt.Unset, _DoRegion],
-        witness: _rt.Operand[_rt.OtherKind],
+        witness: _ty.Operand[_ty.OtherKind],
     ) -> AssumingOperationBuilder[_Results, _rt.Set, _DoRegion]:
         """Required operand: !shape.witness."""
         return self._set("witness", witness)
 
     def do_region(
         self: AssumingOperationBuilder[_Results, _Witness, _rt.Unset],
-        do_region: _rt.Body,
+        do_region: _ty.Body,
     ) -> AssumingOperationBuilder[_Results, _Witness, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `shape.assuming_yield`, or an `opbuild.Region`."""
         return self._set("do_region", do_region)
-
-    def build(
-        self: AssumingOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AssumingOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AssumingOperation(_rt.View, spec=_op_assuming):
@@ -3693,11 +3475,11 @@ class AssumingOperation(_rt.View, spec=_op_assuming):
 
 
 def assuming(
-    witness: _rt.Operand[_rt.OtherKind],
-    results: _t.Sequence[_rt.TypeLike],
+    witness: _ty.Operand[_ty.OtherKind],
+    results: _t.Sequence[_ty.TypeLike],
     *,
-    do_region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    do_region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -3726,7 +3508,7 @@ _op_func = _rt.Spec(
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("sym_visibility", ("string",), "optional"),
-    traits="custom_verifier function isolated symbol",
+    traits="allocation_scope callee custom_verifier function isolated symbol",
 )
 
 
@@ -3738,13 +3520,14 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
 
     __slots__ = ()
     _op: _t.Literal["shape.func"]
+    build: _ty.Once[_ty.Build[FuncOperation], _ty.Needs[_Body, _t.Literal["body"], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_FunctionType, _t.Literal["function_type"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FuncOperationBuilder) -> None: ...
 
     def body(
         self: FuncOperationBuilder[_rt.Unset, _SymName, _FunctionType],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> FuncOperationBuilder[_rt.Set, _SymName, _FunctionType]:
         """Required region: a function of the block arguments that returns the operands of `shape.return`, or an `opbuild.Region`."""
         return self._set("body", body)
@@ -3758,29 +3541,22 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
 
     def function_type(
         self: FuncOperationBuilder[_Body, _SymName, _rt.Unset],
-        function_type: _rt.TypeLike | _ir.Attribute,
+        function_type: _ty.TypeLike | _ir.Attribute,
     ) -> FuncOperationBuilder[_Body, _SymName, _rt.Set]:
         """Required attribute: type attribute of function type."""
         return self._set("function_type", function_type)
 
-    def arg_attrs(self, arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def arg_attrs(self, arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("arg_attrs", arg_attrs)
 
-    def res_attrs(self, res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def res_attrs(self, res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("res_attrs", res_attrs)
 
-    def sym_visibility(self, sym_visibility: _rt.StringLike | None) -> _t.Self:
+    def sym_visibility(self, sym_visibility: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("sym_visibility", sym_visibility)
-
-    def build(
-        self: FuncOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FuncOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FuncOperation(_rt.View, spec=_op_func):
@@ -3832,13 +3608,13 @@ class FuncOperation(_rt.View, spec=_op_func):
 
 def func(
     sym_name: _b.str | _ir.Attribute,
-    function_type: _rt.TypeLike | _ir.Attribute,
+    function_type: _ty.TypeLike | _ir.Attribute,
     *,
-    body: _rt.Body,
-    arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    sym_visibility: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    body: _ty.Body,
+    arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    sym_visibility: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FuncOperation:
@@ -3879,13 +3655,14 @@ class FunctionLibraryOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _
 
     __slots__ = ()
     _op: _t.Literal["shape.function_library"]
+    build: _ty.Once[_ty.Build[FunctionLibraryOperation], _ty.Needs[_Body, _t.Literal["body"], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_Mapping, _t.Literal["mapping"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FunctionLibraryOperationBuilder) -> None: ...
 
     def body(
         self: FunctionLibraryOperationBuilder[_rt.Unset, _SymName, _Mapping],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> FunctionLibraryOperationBuilder[_rt.Set, _SymName, _Mapping]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("body", body)
@@ -3897,23 +3674,16 @@ class FunctionLibraryOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _
         """Required attribute: string attribute."""
         return self._set("sym_name", sym_name)
 
-    def sym_visibility(self, sym_visibility: _rt.StringLike | None) -> _t.Self:
+    def sym_visibility(self, sym_visibility: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("sym_visibility", sym_visibility)
 
     def mapping(
         self: FunctionLibraryOperationBuilder[_Body, _SymName, _rt.Unset],
-        mapping: _rt.Attributes | _ir.Attribute,
+        mapping: _ty.Attributes | _ir.Attribute,
     ) -> FunctionLibraryOperationBuilder[_Body, _SymName, _rt.Set]:
         """Required attribute: dictionary of named attribute values."""
         return self._set("mapping", mapping)
-
-    def build(
-        self: FunctionLibraryOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FunctionLibraryOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FunctionLibraryOperation(_rt.View, spec=_op_function_library):
@@ -3955,11 +3725,11 @@ class FunctionLibraryOperation(_rt.View, spec=_op_function_library):
 
 def function_library(
     sym_name: _b.str | _ir.Attribute,
-    mapping: _rt.Attributes | _ir.Attribute,
+    mapping: _ty.Attributes | _ir.Attribute,
     *,
-    body: _rt.Body,
-    sym_visibility: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    body: _ty.Body,
+    sym_visibility: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FunctionLibraryOperation:
@@ -3989,7 +3759,7 @@ class ShapeType(_rt.TypeView, definition=_def_shape_type):
     __slots__ = ()
 
 
-def shape_type() -> _rt.DialectType[_t.Literal["shape", "shape.shape"]]:
+def shape_type() -> _ty.DialectType[_t.Literal["shape", "shape.shape"]]:
     """The type `!shape.shape`."""
     return _def_shape_type.make()
 
@@ -4003,7 +3773,7 @@ class SizeType(_rt.TypeView, definition=_def_size_type):
     __slots__ = ()
 
 
-def size_type() -> _rt.DialectType[_t.Literal["shape", "shape.size"]]:
+def size_type() -> _ty.DialectType[_t.Literal["shape", "shape.size"]]:
     """The type `!shape.size`."""
     return _def_size_type.make()
 
@@ -4017,7 +3787,7 @@ class ValueShapeType(_rt.TypeView, definition=_def_value_shape_type):
     __slots__ = ()
 
 
-def value_shape_type() -> _rt.DialectType[_t.Literal["shape", "shape.value_shape"]]:
+def value_shape_type() -> _ty.DialectType[_t.Literal["shape", "shape.value_shape"]]:
     """The type `!shape.value_shape`."""
     return _def_value_shape_type.make()
 
@@ -4031,6 +3801,6 @@ class WitnessType(_rt.TypeView, definition=_def_witness_type):
     __slots__ = ()
 
 
-def witness_type() -> _rt.DialectType[_t.Literal["shape", "shape.witness"]]:
+def witness_type() -> _ty.DialectType[_t.Literal["shape", "shape.witness"]]:
     """The type `!shape.witness`."""
     return _def_witness_type.make()

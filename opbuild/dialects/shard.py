@@ -8,10 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AllGatherOperation",
@@ -92,23 +95,26 @@ __all__ = [
 ]
 
 
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+TensorOrMemRef = _te.TypeVar("TensorOrMemRef", bound="_ty.Container[_ty.TensorKind | _ty.MemRefKind]", default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _Axes = _te.TypeVar("_Axes", covariant=True, default=_rt.Unset[_t.Literal["axes"]])
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _ConcatAxis = _te.TypeVar("_ConcatAxis", covariant=True, default=_rt.Unset[_t.Literal["concat_axis"]])
 _Destination = _te.TypeVar("_Destination", covariant=True, default=_rt.Unset[_t.Literal["destination"]])
 _DestinationDynamic = _te.TypeVar("_DestinationDynamic", covariant=True, default=_rt.Unset[_t.Literal["destination_dynamic"]])
 _Device = _te.TypeVar("_Device", covariant=True, default=_rt.Unset[_t.Literal["device"]])
 _DeviceDynamic = _te.TypeVar("_DeviceDynamic", covariant=True, default=_rt.Unset[_t.Literal["device_dynamic"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
+_Dims = _te.TypeVar("_Dims", covariant=True, default=_rt.Unset[_t.Literal["dims"]])
 _DimsDynamic = _te.TypeVar("_DimsDynamic", covariant=True, default=_rt.Unset[_t.Literal["dims_dynamic"]])
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
-_Dims_ = _te.TypeVar("_Dims_", covariant=True, default=_rt.Unset[_t.Literal["dims"]])
 _DynamicHaloSizes = _te.TypeVar("_DynamicHaloSizes", covariant=True, default=_rt.Unset[_t.Literal["dynamic_halo_sizes"]])
 _DynamicShardedDimsOffsets = _te.TypeVar("_DynamicShardedDimsOffsets", covariant=True, default=_rt.Unset[_t.Literal["dynamic_sharded_dims_offsets"]])
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _GatherAxis = _te.TypeVar("_GatherAxis", covariant=True, default=_rt.Unset[_t.Literal["gather_axis"]])
+_Given = _te.TypeVar("_Given", bound="_ir.Value | _t.Any", default="_ir.Value")
 _Grid = _te.TypeVar("_Grid", covariant=True, default=_rt.Unset[_t.Literal["grid"]])
 _HaloSizes = _te.TypeVar("_HaloSizes", covariant=True, default=_rt.Unset[_t.Literal["halo_sizes"]])
 _Input = _te.TypeVar("_Input", covariant=True, default=_rt.Unset[_t.Literal["input"]])
@@ -127,7 +133,6 @@ _SplitAxes = _te.TypeVar("_SplitAxes", covariant=True, default=_rt.Unset[_t.Lite
 _SplitAxis = _te.TypeVar("_SplitAxis", covariant=True, default=_rt.Unset[_t.Literal["split_axis"]])
 _Src = _te.TypeVar("_Src", covariant=True, default=_rt.Unset[_t.Literal["src"]])
 _SymName = _te.TypeVar("_SymName", covariant=True, default=_rt.Unset[_t.Literal["sym_name"]])
-_TensorOrMemRef = _te.TypeVar("_TensorOrMemRef", bound=_rt.TensorKind | _rt.MemRefKind, default=_t.Any)
 _Value = _te.TypeVar("_Value", covariant=True, default=_rt.Unset[_t.Literal["value"]])
 _is_index = _rt.Constraint("index", ("type", "index"), "index")
 _is_memref_of_any_type_values_or = _rt.Constraint("memref of any type values or ranked tensor of any type values", ("or", ("and", ("is", "memref"), ("ranked",)), ("and", ("is", "tensor"), ("ranked",))))
@@ -156,7 +161,7 @@ _op_process_linear_index = _rt.Spec(
     "shard.process_linear_index",
     _rt.ResultField("result", _is_index, required=False),
     _rt.AttributeField("grid", ("flat_symbol",)),
-    traits="infers pure",
+    traits="infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -169,11 +174,12 @@ class ProcessLinearIndexOperationBuilder(_rt.Builder, _t.Generic[_Grid], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["shard.process_linear_index"]
+    build: _ty.Once[_ty.Build[ProcessLinearIndexOperation], _ty.Needs[_Grid, _t.Literal["grid"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ProcessLinearIndexOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
@@ -184,15 +190,8 @@ class ProcessLinearIndexOperationBuilder(_rt.Builder, _t.Generic[_Grid], spec=_o
         """Required attribute: flat symbol reference attribute."""
         return self._set("grid", grid)
 
-    def build(
-        self: ProcessLinearIndexOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ProcessLinearIndexOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ProcessLinearIndexOperation(_rt.ValueView[_rt.IndexKind], spec=_op_process_linear_index):
+class ProcessLinearIndexOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_process_linear_index):
     """The view of one `shard.process_linear_index` op.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardprocess_linear_index-shardprocesslinearindexop
@@ -217,11 +216,11 @@ class ProcessLinearIndexOperation(_rt.ValueView[_rt.IndexKind], spec=_op_process
 def process_linear_index(
     grid: _b.str | _ir.Attribute,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `shard.process_linear_index`.
 
     Args:
@@ -242,7 +241,7 @@ _op_grid_shape = _rt.Spec(
     _rt.ResultField("result", _is_index, "variadic"),
     _rt.AttributeField("grid", ("flat_symbol",)),
     _rt.AttributeField("axes", ("dense_array", "i16"), "defaulted"),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
@@ -255,13 +254,14 @@ class GridShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Grid], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["shard.grid_shape"]
+    build: _ty.Once[_ty.Build[GridShapeOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Grid, _t.Literal["grid"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridShapeOperationBuilder) -> None: ...
 
     def result(
         self: GridShapeOperationBuilder[_rt.Unset, _Grid],
-        result: _t.Sequence[_rt.TypeLike],
+        result: _t.Sequence[_ty.TypeLike],
     ) -> GridShapeOperationBuilder[_rt.Set, _Grid]:
         """Required result: a list, each index."""
         return self._set("result", result)
@@ -273,16 +273,9 @@ class GridShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Grid], spec=_o
         """Required attribute: flat symbol reference attribute."""
         return self._set("grid", grid)
 
-    def axes(self, axes: _rt.IntList | None) -> _t.Self:
+    def axes(self, axes: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i16 dense array attribute."""
         return self._set("axes", axes)
-
-    def build(
-        self: GridShapeOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GridShapeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GridShapeOperation(_rt.View, spec=_op_grid_shape):
@@ -302,7 +295,7 @@ class GridShapeOperation(_rt.View, spec=_op_grid_shape):
         return self._to_builder()
 
     @_b.property
-    def result(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def result(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The result: a list, each index."""
         return self._get("result")
 
@@ -319,13 +312,13 @@ class GridShapeOperation(_rt.View, spec=_op_grid_shape):
 
 def grid_shape(
     grid: _b.str | _ir.Attribute,
-    result: _t.Sequence[_rt.TypeLike],
+    result: _t.Sequence[_ty.TypeLike],
     *,
-    axes: _rt.IntList | None = None,
-    attributes: _rt.Attributes | None = None,
+    axes: _ty.IntList | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.IndexKind], ...]:
+) -> _b.tuple[_ir.Value[_ty.IndexKind], ...]:
     """Build `shard.grid_shape`.
 
     Args:
@@ -347,7 +340,7 @@ _op_process_multi_index = _rt.Spec(
     _rt.ResultField("result", _is_index, "variadic"),
     _rt.AttributeField("grid", ("flat_symbol",)),
     _rt.AttributeField("axes", ("dense_array", "i16"), "defaulted"),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
@@ -360,13 +353,14 @@ class ProcessMultiIndexOperationBuilder(_rt.Builder, _t.Generic[_Result, _Grid],
 
     __slots__ = ()
     _op: _t.Literal["shard.process_multi_index"]
+    build: _ty.Once[_ty.Build[ProcessMultiIndexOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Grid, _t.Literal["grid"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ProcessMultiIndexOperationBuilder) -> None: ...
 
     def result(
         self: ProcessMultiIndexOperationBuilder[_rt.Unset, _Grid],
-        result: _t.Sequence[_rt.TypeLike],
+        result: _t.Sequence[_ty.TypeLike],
     ) -> ProcessMultiIndexOperationBuilder[_rt.Set, _Grid]:
         """Required result: a list, each index."""
         return self._set("result", result)
@@ -378,16 +372,9 @@ class ProcessMultiIndexOperationBuilder(_rt.Builder, _t.Generic[_Result, _Grid],
         """Required attribute: flat symbol reference attribute."""
         return self._set("grid", grid)
 
-    def axes(self, axes: _rt.IntList | None) -> _t.Self:
+    def axes(self, axes: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i16 dense array attribute."""
         return self._set("axes", axes)
-
-    def build(
-        self: ProcessMultiIndexOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ProcessMultiIndexOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ProcessMultiIndexOperation(_rt.View, spec=_op_process_multi_index):
@@ -407,7 +394,7 @@ class ProcessMultiIndexOperation(_rt.View, spec=_op_process_multi_index):
         return self._to_builder()
 
     @_b.property
-    def result(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def result(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The result: a list, each index."""
         return self._get("result")
 
@@ -424,13 +411,13 @@ class ProcessMultiIndexOperation(_rt.View, spec=_op_process_multi_index):
 
 def process_multi_index(
     grid: _b.str | _ir.Attribute,
-    result: _t.Sequence[_rt.TypeLike],
+    result: _t.Sequence[_ty.TypeLike],
     *,
-    axes: _rt.IntList | None = None,
-    attributes: _rt.Attributes | None = None,
+    axes: _ty.IntList | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.IndexKind], ...]:
+) -> _b.tuple[_ir.Value[_ty.IndexKind], ...]:
     """Build `shard.process_multi_index`.
 
     Args:
@@ -451,7 +438,7 @@ _op_grid = _rt.Spec(
     "shard.grid",
     _rt.AttributeField("sym_name", ("symbol_name",)),
     _rt.AttributeField("shape", ("dense_array", "i64")),
-    traits="custom_verifier pure symbol",
+    traits="custom_verifier pure speculatable symbol",
     differs_on=(19,),
 )
 
@@ -464,6 +451,7 @@ class GridOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Shape], spec=_op_g
 
     __slots__ = ()
     _op: _t.Literal["shard.grid"]
+    build: _ty.Once[_ty.Build[GridOperation], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_Shape, _t.Literal["shape"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridOperationBuilder) -> None: ...
@@ -477,17 +465,10 @@ class GridOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Shape], spec=_op_g
 
     def shape(
         self: GridOperationBuilder[_SymName, _rt.Unset],
-        shape: _rt.IntList,
+        shape: _ty.IntList,
     ) -> GridOperationBuilder[_SymName, _rt.Set]:
         """Required attribute: i64 dense array attribute."""
         return self._set("shape", shape)
-
-    def build(
-        self: GridOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GridOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GridOperation(_rt.View, spec=_op_grid):
@@ -519,9 +500,9 @@ class GridOperation(_rt.View, spec=_op_grid):
 
 def grid(
     sym_name: _b.str | _ir.Attribute,
-    shape: _rt.IntList,
+    shape: _ty.IntList,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> GridOperation:
@@ -548,14 +529,14 @@ _op_update_halo = _rt.Spec(
     _rt.AttributeField("grid", ("flat_symbol",)),
     _rt.AttributeField("split_axes", ("opaque", "GridAxesArrayAttr", "#shard.axisarray")),
     _rt.AttributeField("static_halo_sizes", ("dense_array", "i64"), "defaulted"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     mixed=(("mixed_halo_sizes", "halo_sizes", "static_halo_sizes", False),),
     same_types=(("result", "destination"),),
     differs_on=(19,),
 )
 
 
-class UpdateHaloOperationBuilder(_rt.Builder, _t.Generic[_Result, _Destination, _HaloSizes, _Grid, _SplitAxes], spec=_op_update_halo):
+class UpdateHaloOperationBuilder(_rt.Builder, _t.Generic[_Result, _Destination, _HaloSizes, _Grid, _SplitAxes, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_update_halo):
     """Builds `shard.update_halo`. Requires result, destination, halo_sizes, grid, split_axes.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardupdate_halo-shardupdatehaloop
@@ -563,62 +544,56 @@ class UpdateHaloOperationBuilder(_rt.Builder, _t.Generic[_Result, _Destination, 
 
     __slots__ = ()
     _op: _t.Literal["shard.update_halo"]
+    build: _ty.Once[_ty.Build[UpdateHaloOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Destination, _t.Literal["destination"], _ty.Needs[_HaloSizes, _t.Literal["halo_sizes"], _ty.Needs[_Grid, _t.Literal["grid"], _ty.Needs[_SplitAxes, _t.Literal["split_axes"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UpdateHaloOperationBuilder) -> None: ...
 
     def result(
-        self: UpdateHaloOperationBuilder[_rt.Unset, _Destination, _HaloSizes, _Grid, _SplitAxes],
-        result: _rt.TypeLike,
-    ) -> UpdateHaloOperationBuilder[_rt.Set, _Destination, _HaloSizes, _Grid, _SplitAxes]:
+        self: UpdateHaloOperationBuilder[_rt.Unset, _Destination, _HaloSizes, _Grid, _SplitAxes, _BuiltKind, _BuiltElement, _BuiltShape],
+        result: _ty.TypeLike,
+    ) -> UpdateHaloOperationBuilder[_rt.Set, _Destination, _HaloSizes, _Grid, _SplitAxes, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required result: non-0-ranked.memref of any type values or non-0-ranked.tensor of any type values."""
         return self._set("result", result)
 
     def destination(
         self: UpdateHaloOperationBuilder[_Result, _rt.Unset, _HaloSizes, _Grid, _SplitAxes],
-        destination: _rt.Operand[_TensorOrMemRef, _Elem, _Dims] | _rt.Number,
-    ) -> UpdateHaloOperationBuilder[_Result, _rt.Set[_TensorOrMemRef, _Elem, _Dims], _HaloSizes, _Grid, _SplitAxes]:
+        destination: _ty.Source[TensorOrMemRef, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> UpdateHaloOperationBuilder[_Result, _rt.Set[_AnyKind, _ElemOut, _DimsOut], _HaloSizes, _Grid, _SplitAxes, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: non-0-ranked.memref of any type values or non-0-ranked.tensor of any type values."""
         return self._set("destination", destination)
 
     def halo_sizes(
-        self: UpdateHaloOperationBuilder[_Result, _Destination, _rt.Unset, _Grid, _SplitAxes],
-        halo_sizes: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
-    ) -> UpdateHaloOperationBuilder[_Result, _Destination, _rt.Set, _Grid, _SplitAxes]:
+        self: UpdateHaloOperationBuilder[_Result, _Destination, _rt.Unset, _Grid, _SplitAxes, _BuiltKind, _BuiltElement, _BuiltShape],
+        halo_sizes: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I64Element] | _ty.Integer],
+    ) -> UpdateHaloOperationBuilder[_Result, _Destination, _rt.Set, _Grid, _SplitAxes, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each 64-bit signless integer."""
         return self._set("halo_sizes", halo_sizes)
 
     def grid(
-        self: UpdateHaloOperationBuilder[_Result, _Destination, _HaloSizes, _rt.Unset, _SplitAxes],
+        self: UpdateHaloOperationBuilder[_Result, _Destination, _HaloSizes, _rt.Unset, _SplitAxes, _BuiltKind, _BuiltElement, _BuiltShape],
         grid: _b.str | _ir.Attribute,
-    ) -> UpdateHaloOperationBuilder[_Result, _Destination, _HaloSizes, _rt.Set, _SplitAxes]:
+    ) -> UpdateHaloOperationBuilder[_Result, _Destination, _HaloSizes, _rt.Set, _SplitAxes, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: flat symbol reference attribute."""
         return self._set("grid", grid)
 
     def split_axes(
-        self: UpdateHaloOperationBuilder[_Result, _Destination, _HaloSizes, _Grid, _rt.Unset],
-        split_axes: _rt.AttributeOf[_t.Literal["shard.axisarray"]],
-    ) -> UpdateHaloOperationBuilder[_Result, _Destination, _HaloSizes, _Grid, _rt.Set]:
+        self: UpdateHaloOperationBuilder[_Result, _Destination, _HaloSizes, _Grid, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        split_axes: _ty.AttributeOf[_t.Literal["shard.axisarray"]],
+    ) -> UpdateHaloOperationBuilder[_Result, _Destination, _HaloSizes, _Grid, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any attribute."""
         return self._set("split_axes", split_axes)
 
-    def static_halo_sizes(self, static_halo_sizes: _rt.IntList | None) -> _t.Self:
+    def static_halo_sizes(self, static_halo_sizes: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_halo_sizes", static_halo_sizes)
 
     def mixed_halo_sizes(
-        self: UpdateHaloOperationBuilder[_Result, _Destination, _rt.Unset, _Grid, _SplitAxes],
-        mixed_halo_sizes: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
-    ) -> UpdateHaloOperationBuilder[_Result, _Destination, _rt.Set, _Grid, _SplitAxes]:
+        self: UpdateHaloOperationBuilder[_Result, _Destination, _rt.Unset, _Grid, _SplitAxes, _BuiltKind, _BuiltElement, _BuiltShape],
+        mixed_halo_sizes: _t.Sequence[_ty.Operand[_ty.IntegerKind] | _ty.Integer],
+    ) -> UpdateHaloOperationBuilder[_Result, _Destination, _rt.Set, _Grid, _SplitAxes, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Sets halo_sizes and static_halo_sizes, which are required, from one list of integers and values."""
         return self._set("mixed_halo_sizes", mixed_halo_sizes)
-
-    def build(
-        self: UpdateHaloOperationBuilder[_rt.Set, _rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UpdateHaloOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class UpdateHaloOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_update_halo):
@@ -643,7 +618,7 @@ class UpdateHaloOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
         return self._get("destination")
 
     @_b.property
-    def halo_sizes(self) -> _b.list[_ir.Value[_rt.IntegerKind]]:
+    def halo_sizes(self) -> _b.list[_ir.Value[_ty.IntegerKind]]:
         """The operand: a list, each 64-bit signless integer."""
         return self._get("halo_sizes")
 
@@ -663,22 +638,22 @@ class UpdateHaloOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
         return self._get("static_halo_sizes")
 
     @_b.property
-    def mixed_halo_sizes(self) -> _b.list[_b.int | _ir.Value[_rt.IntegerKind]]:
+    def mixed_halo_sizes(self) -> _b.list[_b.int | _ir.Value[_ty.IntegerKind]]:
         """halo_sizes and static_halo_sizes, as one list of integers and values."""
         return self._get("mixed_halo_sizes")
 
 
 def update_halo(
-    destination: _rt.Source[_TensorOrMemRef, _Elem, _Dims, _TensorOrMemRef, _ElemOut, _DimsOut] | _rt.Number,
-    halo_sizes: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+    destination: _ty.Source[TensorOrMemRef, _Given] | _ty.Number,
+    halo_sizes: _t.Sequence[_ty.Operand[_ty.IntegerKind] | _ty.Integer],
     grid: _b.str | _ir.Attribute,
-    split_axes: _rt.AttributeOf[_t.Literal["shard.axisarray"]],
-    result: _rt.TypeLike,
+    split_axes: _ty.AttributeOf[_t.Literal["shard.axisarray"]],
+    result: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrMemRef, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `shard.update_halo`.
 
     Args:
@@ -705,7 +680,7 @@ _op_neighbors_linear_indices = _rt.Spec(
     _rt.OperandField("device", _is_index, "variadic"),
     _rt.AttributeField("grid", ("flat_symbol",)),
     _rt.AttributeField("split_axes", ("dense_array", "i16")),
-    traits="infers pure",
+    traits="infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -718,21 +693,22 @@ class NeighborsLinearIndicesOperationBuilder(_rt.Builder, _t.Generic[_Device, _G
 
     __slots__ = ()
     _op: _t.Literal["shard.neighbors_linear_indices"]
+    build: _ty.Once[_ty.Build[NeighborsLinearIndicesOperation], _ty.Needs[_Device, _t.Literal["device"], _ty.Needs[_Grid, _t.Literal["grid"], _ty.Needs[_SplitAxes, _t.Literal["split_axes"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: NeighborsLinearIndicesOperationBuilder) -> None: ...
 
-    def neighbor_down(self, neighbor_down: _rt.TypeLike | None) -> _t.Self:
+    def neighbor_down(self, neighbor_down: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("neighbor_down", neighbor_down)
 
-    def neighbor_up(self, neighbor_up: _rt.TypeLike | None) -> _t.Self:
+    def neighbor_up(self, neighbor_up: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("neighbor_up", neighbor_up)
 
     def device(
         self: NeighborsLinearIndicesOperationBuilder[_rt.Unset, _Grid, _SplitAxes],
-        device: _t.Sequence[_rt.IndexLike],
+        device: _t.Sequence[_ty.IndexLike],
     ) -> NeighborsLinearIndicesOperationBuilder[_rt.Set, _Grid, _SplitAxes]:
         """Required operand: a list, each index."""
         return self._set("device", device)
@@ -746,17 +722,10 @@ class NeighborsLinearIndicesOperationBuilder(_rt.Builder, _t.Generic[_Device, _G
 
     def split_axes(
         self: NeighborsLinearIndicesOperationBuilder[_Device, _Grid, _rt.Unset],
-        split_axes: _rt.IntList,
+        split_axes: _ty.IntList,
     ) -> NeighborsLinearIndicesOperationBuilder[_Device, _Grid, _rt.Set]:
         """Required attribute: i16 dense array attribute."""
         return self._set("split_axes", split_axes)
-
-    def build(
-        self: NeighborsLinearIndicesOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> NeighborsLinearIndicesOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class NeighborsLinearIndicesOperation(_rt.View, spec=_op_neighbors_linear_indices):
@@ -776,17 +745,17 @@ class NeighborsLinearIndicesOperation(_rt.View, spec=_op_neighbors_linear_indice
         return self._to_builder()
 
     @_b.property
-    def neighbor_down(self) -> _ir.Value[_rt.IndexKind]:
+    def neighbor_down(self) -> _ir.Value[_ty.IndexKind]:
         """The result: index."""
         return self._get("neighbor_down")
 
     @_b.property
-    def neighbor_up(self) -> _ir.Value[_rt.IndexKind]:
+    def neighbor_up(self) -> _ir.Value[_ty.IndexKind]:
         """The result: index."""
         return self._get("neighbor_up")
 
     @_b.property
-    def device(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def device(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("device")
 
@@ -802,16 +771,16 @@ class NeighborsLinearIndicesOperation(_rt.View, spec=_op_neighbors_linear_indice
 
 
 def neighbors_linear_indices(
-    device: _t.Sequence[_rt.IndexLike],
+    device: _t.Sequence[_ty.IndexLike],
     grid: _b.str | _ir.Attribute,
-    split_axes: _rt.IntList,
+    split_axes: _ty.IntList,
     *,
-    neighbor_down: _rt.TypeLike | None = None,
-    neighbor_up: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    neighbor_down: _ty.TypeLike | None = None,
+    neighbor_up: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.IndexKind], _ir.Value[_rt.IndexKind]]:
+) -> _b.tuple[_ir.Value[_ty.IndexKind], _ir.Value[_ty.IndexKind]]:
     """Build `shard.neighbors_linear_indices`.
 
     Args:
@@ -839,12 +808,12 @@ _op_shard_shape = _rt.Spec(
     _rt.OperandField("device_dynamic", _is_index, "variadic"),
     _rt.AttributeField("dims", ("dense_array", "i64")),
     _rt.AttributeField("device", ("dense_array", "i64")),
-    traits="operand_segments pure",
+    traits="operand_segments pure speculatable",
     differs_on=(19,),
 )
 
 
-class ShardShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _DimsDynamic, _Sharding, _DeviceDynamic, _Dims_, _Device], spec=_op_shard_shape):
+class ShardShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _DimsDynamic, _Sharding, _DeviceDynamic, _Dims, _Device], spec=_op_shard_shape):
     """Builds `shard.shard_shape`. Requires result, dims_dynamic, sharding, device_dynamic, dims, device.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardshard_shape-shardshardshapeop
@@ -852,58 +821,52 @@ class ShardShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _DimsDynamic, 
 
     __slots__ = ()
     _op: _t.Literal["shard.shard_shape"]
+    build: _ty.Once[_ty.Build[ShardShapeOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_DimsDynamic, _t.Literal["dims_dynamic"], _ty.Needs[_Sharding, _t.Literal["sharding"], _ty.Needs[_DeviceDynamic, _t.Literal["device_dynamic"], _ty.Needs[_Dims, _t.Literal["dims"], _ty.Needs[_Device, _t.Literal["device"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShardShapeOperationBuilder) -> None: ...
 
     def result(
-        self: ShardShapeOperationBuilder[_rt.Unset, _DimsDynamic, _Sharding, _DeviceDynamic, _Dims_, _Device],
-        result: _t.Sequence[_rt.TypeLike],
-    ) -> ShardShapeOperationBuilder[_rt.Set, _DimsDynamic, _Sharding, _DeviceDynamic, _Dims_, _Device]:
+        self: ShardShapeOperationBuilder[_rt.Unset, _DimsDynamic, _Sharding, _DeviceDynamic, _Dims, _Device],
+        result: _t.Sequence[_ty.TypeLike],
+    ) -> ShardShapeOperationBuilder[_rt.Set, _DimsDynamic, _Sharding, _DeviceDynamic, _Dims, _Device]:
         """Required result: a list, each index."""
         return self._set("result", result)
 
     def dims_dynamic(
-        self: ShardShapeOperationBuilder[_Result, _rt.Unset, _Sharding, _DeviceDynamic, _Dims_, _Device],
-        dims_dynamic: _t.Sequence[_rt.IndexLike],
-    ) -> ShardShapeOperationBuilder[_Result, _rt.Set, _Sharding, _DeviceDynamic, _Dims_, _Device]:
+        self: ShardShapeOperationBuilder[_Result, _rt.Unset, _Sharding, _DeviceDynamic, _Dims, _Device],
+        dims_dynamic: _t.Sequence[_ty.IndexLike],
+    ) -> ShardShapeOperationBuilder[_Result, _rt.Set, _Sharding, _DeviceDynamic, _Dims, _Device]:
         """Required operand: a list, each index."""
         return self._set("dims_dynamic", dims_dynamic)
 
     def sharding(
-        self: ShardShapeOperationBuilder[_Result, _DimsDynamic, _rt.Unset, _DeviceDynamic, _Dims_, _Device],
-        sharding: _rt.Operand[_rt.OtherKind],
-    ) -> ShardShapeOperationBuilder[_Result, _DimsDynamic, _rt.Set, _DeviceDynamic, _Dims_, _Device]:
+        self: ShardShapeOperationBuilder[_Result, _DimsDynamic, _rt.Unset, _DeviceDynamic, _Dims, _Device],
+        sharding: _ty.Operand[_ty.OtherKind],
+    ) -> ShardShapeOperationBuilder[_Result, _DimsDynamic, _rt.Set, _DeviceDynamic, _Dims, _Device]:
         """Required operand: sharding definition."""
         return self._set("sharding", sharding)
 
     def device_dynamic(
-        self: ShardShapeOperationBuilder[_Result, _DimsDynamic, _Sharding, _rt.Unset, _Dims_, _Device],
-        device_dynamic: _t.Sequence[_rt.IndexLike],
-    ) -> ShardShapeOperationBuilder[_Result, _DimsDynamic, _Sharding, _rt.Set, _Dims_, _Device]:
+        self: ShardShapeOperationBuilder[_Result, _DimsDynamic, _Sharding, _rt.Unset, _Dims, _Device],
+        device_dynamic: _t.Sequence[_ty.IndexLike],
+    ) -> ShardShapeOperationBuilder[_Result, _DimsDynamic, _Sharding, _rt.Set, _Dims, _Device]:
         """Required operand: a list, each index."""
         return self._set("device_dynamic", device_dynamic)
 
     def dims(
         self: ShardShapeOperationBuilder[_Result, _DimsDynamic, _Sharding, _DeviceDynamic, _rt.Unset, _Device],
-        dims: _rt.IntList,
+        dims: _ty.IntList,
     ) -> ShardShapeOperationBuilder[_Result, _DimsDynamic, _Sharding, _DeviceDynamic, _rt.Set, _Device]:
         """Required attribute: i64 dense array attribute."""
         return self._set("dims", dims)
 
     def device(
-        self: ShardShapeOperationBuilder[_Result, _DimsDynamic, _Sharding, _DeviceDynamic, _Dims_, _rt.Unset],
-        device: _rt.IntList,
-    ) -> ShardShapeOperationBuilder[_Result, _DimsDynamic, _Sharding, _DeviceDynamic, _Dims_, _rt.Set]:
+        self: ShardShapeOperationBuilder[_Result, _DimsDynamic, _Sharding, _DeviceDynamic, _Dims, _rt.Unset],
+        device: _ty.IntList,
+    ) -> ShardShapeOperationBuilder[_Result, _DimsDynamic, _Sharding, _DeviceDynamic, _Dims, _rt.Set]:
         """Required attribute: i64 dense array attribute."""
         return self._set("device", device)
-
-    def build(
-        self: ShardShapeOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ShardShapeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ShardShapeOperation(_rt.View, spec=_op_shard_shape):
@@ -923,12 +886,12 @@ class ShardShapeOperation(_rt.View, spec=_op_shard_shape):
         return self._to_builder()
 
     @_b.property
-    def result(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def result(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The result: a list, each index."""
         return self._get("result")
 
     @_b.property
-    def dims_dynamic(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def dims_dynamic(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("dims_dynamic")
 
@@ -938,7 +901,7 @@ class ShardShapeOperation(_rt.View, spec=_op_shard_shape):
         return self._get("sharding")
 
     @_b.property
-    def device_dynamic(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def device_dynamic(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("device_dynamic")
 
@@ -954,17 +917,17 @@ class ShardShapeOperation(_rt.View, spec=_op_shard_shape):
 
 
 def shard_shape(
-    dims_dynamic: _t.Sequence[_rt.IndexLike],
-    sharding: _rt.Operand[_rt.OtherKind],
-    device_dynamic: _t.Sequence[_rt.IndexLike],
-    dims: _rt.IntList,
-    device: _rt.IntList,
-    result: _t.Sequence[_rt.TypeLike],
+    dims_dynamic: _t.Sequence[_ty.IndexLike],
+    sharding: _ty.Operand[_ty.OtherKind],
+    device_dynamic: _t.Sequence[_ty.IndexLike],
+    dims: _ty.IntList,
+    device: _ty.IntList,
+    result: _t.Sequence[_ty.TypeLike],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.IndexKind], ...]:
+) -> _b.tuple[_ir.Value[_ty.IndexKind], ...]:
     """Build `shard.shard_shape`.
 
     Args:
@@ -993,7 +956,7 @@ _op_sharding = _rt.Spec(
     _rt.AttributeField("split_axes", ("opaque", "GridAxesArrayAttr", "#shard.axisarray")),
     _rt.AttributeField("static_sharded_dims_offsets", ("dense_array", "i64"), "defaulted"),
     _rt.AttributeField("static_halo_sizes", ("dense_array", "i64"), "defaulted"),
-    traits="custom_verifier infers operand_segments pure",
+    traits="custom_verifier infers operand_segments pure speculatable",
     mixed=(("mixed_sharded_dims_offsets", "dynamic_sharded_dims_offsets", "static_sharded_dims_offsets", False), ("mixed_halo_sizes", "dynamic_halo_sizes", "static_halo_sizes", False)),
     differs_on=(19,),
 )
@@ -1007,24 +970,25 @@ class ShardingOperationBuilder(_rt.Builder, _t.Generic[_DynamicShardedDimsOffset
 
     __slots__ = ()
     _op: _t.Literal["shard.sharding"]
+    build: _ty.Once[_ty.Build[ShardingOperation], _ty.Needs[_DynamicShardedDimsOffsets, _t.Literal["dynamic_sharded_dims_offsets"], _ty.Needs[_DynamicHaloSizes, _t.Literal["dynamic_halo_sizes"], _ty.Needs[_Grid, _t.Literal["grid"], _ty.Needs[_SplitAxes, _t.Literal["split_axes"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShardingOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["shard.sharding"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["shard.sharding"]] | None) -> _t.Self:
         """Inferred result: sharding definition."""
         return self._set("result", result)
 
     def dynamic_sharded_dims_offsets(
         self: ShardingOperationBuilder[_rt.Unset, _DynamicHaloSizes, _Grid, _SplitAxes],
-        dynamic_sharded_dims_offsets: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+        dynamic_sharded_dims_offsets: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I64Element] | _ty.Integer],
     ) -> ShardingOperationBuilder[_rt.Set, _DynamicHaloSizes, _Grid, _SplitAxes]:
         """Required operand: a list, each 64-bit signless integer."""
         return self._set("dynamic_sharded_dims_offsets", dynamic_sharded_dims_offsets)
 
     def dynamic_halo_sizes(
         self: ShardingOperationBuilder[_DynamicShardedDimsOffsets, _rt.Unset, _Grid, _SplitAxes],
-        dynamic_halo_sizes: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+        dynamic_halo_sizes: _t.Sequence[_ty.Container[_ty.IntegerKind, _ty.I64Element] | _ty.Integer],
     ) -> ShardingOperationBuilder[_DynamicShardedDimsOffsets, _rt.Set, _Grid, _SplitAxes]:
         """Required operand: a list, each 64-bit signless integer."""
         return self._set("dynamic_halo_sizes", dynamic_halo_sizes)
@@ -1038,39 +1002,32 @@ class ShardingOperationBuilder(_rt.Builder, _t.Generic[_DynamicShardedDimsOffset
 
     def split_axes(
         self: ShardingOperationBuilder[_DynamicShardedDimsOffsets, _DynamicHaloSizes, _Grid, _rt.Unset],
-        split_axes: _rt.AttributeOf[_t.Literal["shard.axisarray"]],
+        split_axes: _ty.AttributeOf[_t.Literal["shard.axisarray"]],
     ) -> ShardingOperationBuilder[_DynamicShardedDimsOffsets, _DynamicHaloSizes, _Grid, _rt.Set]:
         """Required attribute: any attribute."""
         return self._set("split_axes", split_axes)
 
-    def static_sharded_dims_offsets(self, static_sharded_dims_offsets: _rt.IntList | None) -> _t.Self:
+    def static_sharded_dims_offsets(self, static_sharded_dims_offsets: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_sharded_dims_offsets", static_sharded_dims_offsets)
 
-    def static_halo_sizes(self, static_halo_sizes: _rt.IntList | None) -> _t.Self:
+    def static_halo_sizes(self, static_halo_sizes: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_halo_sizes", static_halo_sizes)
 
     def mixed_sharded_dims_offsets(
         self: ShardingOperationBuilder[_rt.Unset, _DynamicHaloSizes, _Grid, _SplitAxes],
-        mixed_sharded_dims_offsets: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+        mixed_sharded_dims_offsets: _t.Sequence[_ty.Operand[_ty.IntegerKind] | _ty.Integer],
     ) -> ShardingOperationBuilder[_rt.Set, _DynamicHaloSizes, _Grid, _SplitAxes]:
         """Sets dynamic_sharded_dims_offsets and static_sharded_dims_offsets, which are required, from one list of integers and values."""
         return self._set("mixed_sharded_dims_offsets", mixed_sharded_dims_offsets)
 
     def mixed_halo_sizes(
         self: ShardingOperationBuilder[_DynamicShardedDimsOffsets, _rt.Unset, _Grid, _SplitAxes],
-        mixed_halo_sizes: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+        mixed_halo_sizes: _t.Sequence[_ty.Operand[_ty.IntegerKind] | _ty.Integer],
     ) -> ShardingOperationBuilder[_DynamicShardedDimsOffsets, _rt.Set, _Grid, _SplitAxes]:
         """Sets dynamic_halo_sizes and static_halo_sizes, which are required, from one list of integers and values."""
         return self._set("mixed_halo_sizes", mixed_halo_sizes)
-
-    def build(
-        self: ShardingOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ShardingOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ShardingOperation(_rt.ValueView, spec=_op_sharding):
@@ -1090,12 +1047,12 @@ class ShardingOperation(_rt.ValueView, spec=_op_sharding):
         return self._to_builder()
 
     @_b.property
-    def dynamic_sharded_dims_offsets(self) -> _b.list[_ir.Value[_rt.IntegerKind]]:
+    def dynamic_sharded_dims_offsets(self) -> _b.list[_ir.Value[_ty.IntegerKind]]:
         """The operand: a list, each 64-bit signless integer."""
         return self._get("dynamic_sharded_dims_offsets")
 
     @_b.property
-    def dynamic_halo_sizes(self) -> _b.list[_ir.Value[_rt.IntegerKind]]:
+    def dynamic_halo_sizes(self) -> _b.list[_ir.Value[_ty.IntegerKind]]:
         """The operand: a list, each 64-bit signless integer."""
         return self._get("dynamic_halo_sizes")
 
@@ -1120,24 +1077,24 @@ class ShardingOperation(_rt.ValueView, spec=_op_sharding):
         return self._get("static_halo_sizes")
 
     @_b.property
-    def mixed_sharded_dims_offsets(self) -> _b.list[_b.int | _ir.Value[_rt.IntegerKind]]:
+    def mixed_sharded_dims_offsets(self) -> _b.list[_b.int | _ir.Value[_ty.IntegerKind]]:
         """dynamic_sharded_dims_offsets and static_sharded_dims_offsets, as one list of integers and values."""
         return self._get("mixed_sharded_dims_offsets")
 
     @_b.property
-    def mixed_halo_sizes(self) -> _b.list[_b.int | _ir.Value[_rt.IntegerKind]]:
+    def mixed_halo_sizes(self) -> _b.list[_b.int | _ir.Value[_ty.IntegerKind]]:
         """dynamic_halo_sizes and static_halo_sizes, as one list of integers and values."""
         return self._get("mixed_halo_sizes")
 
 
 def sharding(
-    sharded_dims_offsets: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
-    halo_sizes: _t.Sequence[_rt.Operand[_rt.IntegerKind] | _rt.Integer],
+    sharded_dims_offsets: _t.Sequence[_ty.Operand[_ty.IntegerKind] | _ty.Integer],
+    halo_sizes: _t.Sequence[_ty.Operand[_ty.IntegerKind] | _ty.Integer],
     grid: _b.str | _ir.Attribute,
-    split_axes: _rt.AttributeOf[_t.Literal["shard.axisarray"]],
+    split_axes: _ty.AttributeOf[_t.Literal["shard.axisarray"]],
     *,
-    result: _rt.TypeOf[_t.Literal["shard.sharding"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["shard.sharding"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1166,12 +1123,12 @@ _op_all_gather = _rt.Spec(
     _rt.AttributeField("grid", ("flat_symbol",)),
     _rt.AttributeField("grid_axes", ("dense_array", "i16"), "defaulted"),
     _rt.AttributeField("gather_axis", ("int", "index")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class AllGatherOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Grid, _GatherAxis], spec=_op_all_gather):
+class AllGatherOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Grid, _GatherAxis, _BuiltElement, _BuiltShape], spec=_op_all_gather):
     """Builds `shard.all_gather`. Requires result, input, grid, gather_axis.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardall_gather-shardallgatherop
@@ -1179,51 +1136,45 @@ class AllGatherOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Grid, 
 
     __slots__ = ()
     _op: _t.Literal["shard.all_gather"]
+    build: _ty.Once[_ty.Build[AllGatherOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Grid, _t.Literal["grid"], _ty.Needs[_GatherAxis, _t.Literal["gather_axis"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllGatherOperationBuilder) -> None: ...
 
     def result(
         self: AllGatherOperationBuilder[_rt.Unset, _Input, _Grid, _GatherAxis],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> AllGatherOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input, _Grid, _GatherAxis]:
+        result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> AllGatherOperationBuilder[_rt.Set, _Input, _Grid, _GatherAxis, _ElemOut, _DimsOut]:
         """Required result: non-0-ranked.tensor of any type values."""
         return self._set("result", result)
 
     def input(
-        self: AllGatherOperationBuilder[_Result, _rt.Unset, _Grid, _GatherAxis],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> AllGatherOperationBuilder[_Result, _rt.Set, _Grid, _GatherAxis]:
+        self: AllGatherOperationBuilder[_Result, _rt.Unset, _Grid, _GatherAxis, _BuiltElement, _BuiltShape],
+        input: _ty.Operand[_ty.TensorKind],
+    ) -> AllGatherOperationBuilder[_Result, _rt.Set, _Grid, _GatherAxis, _BuiltElement, _BuiltShape]:
         """Required operand: non-0-ranked.tensor of any type values."""
         return self._set("input", input)
 
     def grid(
-        self: AllGatherOperationBuilder[_Result, _Input, _rt.Unset, _GatherAxis],
+        self: AllGatherOperationBuilder[_Result, _Input, _rt.Unset, _GatherAxis, _BuiltElement, _BuiltShape],
         grid: _b.str | _ir.Attribute,
-    ) -> AllGatherOperationBuilder[_Result, _Input, _rt.Set, _GatherAxis]:
+    ) -> AllGatherOperationBuilder[_Result, _Input, _rt.Set, _GatherAxis, _BuiltElement, _BuiltShape]:
         """Required attribute: flat symbol reference attribute."""
         return self._set("grid", grid)
 
-    def grid_axes(self, grid_axes: _rt.IntList | None) -> _t.Self:
+    def grid_axes(self, grid_axes: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i16 dense array attribute."""
         return self._set("grid_axes", grid_axes)
 
     def gather_axis(
-        self: AllGatherOperationBuilder[_Result, _Input, _Grid, _rt.Unset],
+        self: AllGatherOperationBuilder[_Result, _Input, _Grid, _rt.Unset, _BuiltElement, _BuiltShape],
         gather_axis: _b.int | _ir.Attribute,
-    ) -> AllGatherOperationBuilder[_Result, _Input, _Grid, _rt.Set]:
+    ) -> AllGatherOperationBuilder[_Result, _Input, _Grid, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: index attribute."""
         return self._set("gather_axis", gather_axis)
 
-    def build(
-        self: AllGatherOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AllGatherOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AllGatherOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_all_gather):
+class AllGatherOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_all_gather):
     """The view of one `shard.all_gather` op.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardall_gather-shardallgatherop
@@ -1240,7 +1191,7 @@ class AllGatherOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: non-0-ranked.tensor of any type values."""
         return self._get("input")
 
@@ -1261,16 +1212,16 @@ class AllGatherOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
 
 
 def all_gather(
-    input: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
     grid: _b.str | _ir.Attribute,
     gather_axis: _b.int | _ir.Attribute,
-    result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    grid_axes: _rt.IntList | None = None,
-    attributes: _rt.Attributes | None = None,
+    grid_axes: _ty.IntList | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `shard.all_gather`.
 
     Args:
@@ -1296,12 +1247,12 @@ _op_all_reduce = _rt.Spec(
     _rt.AttributeField("grid", ("flat_symbol",)),
     _rt.AttributeField("grid_axes", ("dense_array", "i16"), "defaulted"),
     _rt.AttributeField("reduction", ("enum", ReductionKind, "#shard<partial {keyword}>"), "defaulted"),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class AllReduceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Grid], spec=_op_all_reduce):
+class AllReduceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Grid, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_all_reduce):
     """Builds `shard.all_reduce`. Requires result, input, grid.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardall_reduce-shardallreduceop
@@ -1309,45 +1260,39 @@ class AllReduceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Grid],
 
     __slots__ = ()
     _op: _t.Literal["shard.all_reduce"]
+    build: _ty.Once[_ty.Build[AllReduceOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Grid, _t.Literal["grid"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllReduceOperationBuilder) -> None: ...
 
     def result(
         self: AllReduceOperationBuilder[_rt.Unset, _Input, _Grid],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> AllReduceOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Input, _Grid]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> AllReduceOperationBuilder[_rt.Set, _Input, _Grid, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: memref of any type values or ranked tensor of any type values."""
         return self._set("result", result)
 
     def input(
-        self: AllReduceOperationBuilder[_Result, _rt.Unset, _Grid],
-        input: _rt.Operand[_rt.TensorKind | _rt.MemRefKind],
-    ) -> AllReduceOperationBuilder[_Result, _rt.Set, _Grid]:
+        self: AllReduceOperationBuilder[_Result, _rt.Unset, _Grid, _BuiltKind, _BuiltElement, _BuiltShape],
+        input: _ty.Operand[_ty.TensorKind | _ty.MemRefKind],
+    ) -> AllReduceOperationBuilder[_Result, _rt.Set, _Grid, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: memref of any type values or ranked tensor of any type values."""
         return self._set("input", input)
 
     def grid(
-        self: AllReduceOperationBuilder[_Result, _Input, _rt.Unset],
+        self: AllReduceOperationBuilder[_Result, _Input, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         grid: _b.str | _ir.Attribute,
-    ) -> AllReduceOperationBuilder[_Result, _Input, _rt.Set]:
+    ) -> AllReduceOperationBuilder[_Result, _Input, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: flat symbol reference attribute."""
         return self._set("grid", grid)
 
-    def grid_axes(self, grid_axes: _rt.IntList | None) -> _t.Self:
+    def grid_axes(self, grid_axes: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i16 dense array attribute."""
         return self._set("grid_axes", grid_axes)
 
-    def reduction(self, reduction: ReductionKind | _rt.AttributeOf[_t.Literal["shard.partial"]] | None) -> _t.Self:
+    def reduction(self, reduction: ReductionKind | _ty.AttributeOf[_t.Literal["shard.partial"]] | None) -> _t.Self:
         """Defaulted attribute: Reduction of an iterator/grid dimension."""
         return self._set("reduction", reduction)
-
-    def build(
-        self: AllReduceOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AllReduceOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AllReduceOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_all_reduce):
@@ -1388,13 +1333,13 @@ class AllReduceOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def all_reduce(
-    input: _rt.Operand[_rt.TensorKind | _rt.MemRefKind],
+    input: _ty.Operand[_ty.TensorKind | _ty.MemRefKind],
     grid: _b.str | _ir.Attribute,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    grid_axes: _rt.IntList | None = None,
-    reduction: ReductionKind | _rt.AttributeOf[_t.Literal["shard.partial"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    grid_axes: _ty.IntList | None = None,
+    reduction: ReductionKind | _ty.AttributeOf[_t.Literal["shard.partial"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1424,12 +1369,12 @@ _op_reduce_scatter = _rt.Spec(
     _rt.AttributeField("grid_axes", ("dense_array", "i16"), "defaulted"),
     _rt.AttributeField("reduction", ("enum", ReductionKind, "#shard<partial {keyword}>"), "defaulted"),
     _rt.AttributeField("scatter_axis", ("int", "index")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class ReduceScatterOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Grid, _ScatterAxis], spec=_op_reduce_scatter):
+class ReduceScatterOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Grid, _ScatterAxis, _BuiltElement, _BuiltShape], spec=_op_reduce_scatter):
     """Builds `shard.reduce_scatter`. Requires result, input, grid, scatter_axis.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardreduce_scatter-shardreducescatterop
@@ -1437,55 +1382,49 @@ class ReduceScatterOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Gr
 
     __slots__ = ()
     _op: _t.Literal["shard.reduce_scatter"]
+    build: _ty.Once[_ty.Build[ReduceScatterOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Grid, _t.Literal["grid"], _ty.Needs[_ScatterAxis, _t.Literal["scatter_axis"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceScatterOperationBuilder) -> None: ...
 
     def result(
         self: ReduceScatterOperationBuilder[_rt.Unset, _Input, _Grid, _ScatterAxis],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> ReduceScatterOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input, _Grid, _ScatterAxis]:
+        result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ReduceScatterOperationBuilder[_rt.Set, _Input, _Grid, _ScatterAxis, _ElemOut, _DimsOut]:
         """Required result: ranked tensor of any type values."""
         return self._set("result", result)
 
     def input(
-        self: ReduceScatterOperationBuilder[_Result, _rt.Unset, _Grid, _ScatterAxis],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> ReduceScatterOperationBuilder[_Result, _rt.Set, _Grid, _ScatterAxis]:
+        self: ReduceScatterOperationBuilder[_Result, _rt.Unset, _Grid, _ScatterAxis, _BuiltElement, _BuiltShape],
+        input: _ty.Operand[_ty.TensorKind],
+    ) -> ReduceScatterOperationBuilder[_Result, _rt.Set, _Grid, _ScatterAxis, _BuiltElement, _BuiltShape]:
         """Required operand: non-0-ranked.tensor of any type values."""
         return self._set("input", input)
 
     def grid(
-        self: ReduceScatterOperationBuilder[_Result, _Input, _rt.Unset, _ScatterAxis],
+        self: ReduceScatterOperationBuilder[_Result, _Input, _rt.Unset, _ScatterAxis, _BuiltElement, _BuiltShape],
         grid: _b.str | _ir.Attribute,
-    ) -> ReduceScatterOperationBuilder[_Result, _Input, _rt.Set, _ScatterAxis]:
+    ) -> ReduceScatterOperationBuilder[_Result, _Input, _rt.Set, _ScatterAxis, _BuiltElement, _BuiltShape]:
         """Required attribute: flat symbol reference attribute."""
         return self._set("grid", grid)
 
-    def grid_axes(self, grid_axes: _rt.IntList | None) -> _t.Self:
+    def grid_axes(self, grid_axes: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i16 dense array attribute."""
         return self._set("grid_axes", grid_axes)
 
-    def reduction(self, reduction: ReductionKind | _rt.AttributeOf[_t.Literal["shard.partial"]] | None) -> _t.Self:
+    def reduction(self, reduction: ReductionKind | _ty.AttributeOf[_t.Literal["shard.partial"]] | None) -> _t.Self:
         """Defaulted attribute: Reduction of an iterator/grid dimension."""
         return self._set("reduction", reduction)
 
     def scatter_axis(
-        self: ReduceScatterOperationBuilder[_Result, _Input, _Grid, _rt.Unset],
+        self: ReduceScatterOperationBuilder[_Result, _Input, _Grid, _rt.Unset, _BuiltElement, _BuiltShape],
         scatter_axis: _b.int | _ir.Attribute,
-    ) -> ReduceScatterOperationBuilder[_Result, _Input, _Grid, _rt.Set]:
+    ) -> ReduceScatterOperationBuilder[_Result, _Input, _Grid, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: index attribute."""
         return self._set("scatter_axis", scatter_axis)
 
-    def build(
-        self: ReduceScatterOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReduceScatterOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ReduceScatterOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_reduce_scatter):
+class ReduceScatterOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_reduce_scatter):
     """The view of one `shard.reduce_scatter` op.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardreduce_scatter-shardreducescatterop
@@ -1502,7 +1441,7 @@ class ReduceScatterOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], 
         return self._to_builder()
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: non-0-ranked.tensor of any type values."""
         return self._get("input")
 
@@ -1528,17 +1467,17 @@ class ReduceScatterOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], 
 
 
 def reduce_scatter(
-    input: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
     grid: _b.str | _ir.Attribute,
     scatter_axis: _b.int | _ir.Attribute,
-    result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    grid_axes: _rt.IntList | None = None,
-    reduction: ReductionKind | _rt.AttributeOf[_t.Literal["shard.partial"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    grid_axes: _ty.IntList | None = None,
+    reduction: ReductionKind | _ty.AttributeOf[_t.Literal["shard.partial"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `shard.reduce_scatter`.
 
     Args:
@@ -1567,12 +1506,12 @@ _op_shift = _rt.Spec(
     _rt.AttributeField("shift_axis", ("int", "index")),
     _rt.AttributeField("offset", ("int", "i64")),
     _rt.AttributeField("rotate", ("unit",), "optional"),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class ShiftOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Grid, _ShiftAxis, _Offset], spec=_op_shift):
+class ShiftOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Grid, _ShiftAxis, _Offset, _BuiltElement, _BuiltShape], spec=_op_shift):
     """Builds `shard.shift`. Requires result, input, grid, shift_axis, offset.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardshift-shardshiftop
@@ -1580,46 +1519,47 @@ class ShiftOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Grid, _Shi
 
     __slots__ = ()
     _op: _t.Literal["shard.shift"]
+    build: _ty.Once[_ty.Build[ShiftOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Grid, _t.Literal["grid"], _ty.Needs[_ShiftAxis, _t.Literal["shift_axis"], _ty.Needs[_Offset, _t.Literal["offset"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShiftOperationBuilder) -> None: ...
 
     def result(
         self: ShiftOperationBuilder[_rt.Unset, _Input, _Grid, _ShiftAxis, _Offset],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> ShiftOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input, _Grid, _ShiftAxis, _Offset]:
+        result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ShiftOperationBuilder[_rt.Set, _Input, _Grid, _ShiftAxis, _Offset, _ElemOut, _DimsOut]:
         """Required result: ranked tensor of any type values."""
         return self._set("result", result)
 
     def input(
-        self: ShiftOperationBuilder[_Result, _rt.Unset, _Grid, _ShiftAxis, _Offset],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> ShiftOperationBuilder[_Result, _rt.Set, _Grid, _ShiftAxis, _Offset]:
+        self: ShiftOperationBuilder[_Result, _rt.Unset, _Grid, _ShiftAxis, _Offset, _BuiltElement, _BuiltShape],
+        input: _ty.Operand[_ty.TensorKind],
+    ) -> ShiftOperationBuilder[_Result, _rt.Set, _Grid, _ShiftAxis, _Offset, _BuiltElement, _BuiltShape]:
         """Required operand: non-0-ranked.tensor of any type values."""
         return self._set("input", input)
 
     def grid(
-        self: ShiftOperationBuilder[_Result, _Input, _rt.Unset, _ShiftAxis, _Offset],
+        self: ShiftOperationBuilder[_Result, _Input, _rt.Unset, _ShiftAxis, _Offset, _BuiltElement, _BuiltShape],
         grid: _b.str | _ir.Attribute,
-    ) -> ShiftOperationBuilder[_Result, _Input, _rt.Set, _ShiftAxis, _Offset]:
+    ) -> ShiftOperationBuilder[_Result, _Input, _rt.Set, _ShiftAxis, _Offset, _BuiltElement, _BuiltShape]:
         """Required attribute: flat symbol reference attribute."""
         return self._set("grid", grid)
 
-    def grid_axes(self, grid_axes: _rt.IntList | None) -> _t.Self:
+    def grid_axes(self, grid_axes: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i16 dense array attribute."""
         return self._set("grid_axes", grid_axes)
 
     def shift_axis(
-        self: ShiftOperationBuilder[_Result, _Input, _Grid, _rt.Unset, _Offset],
+        self: ShiftOperationBuilder[_Result, _Input, _Grid, _rt.Unset, _Offset, _BuiltElement, _BuiltShape],
         shift_axis: _b.int | _ir.Attribute,
-    ) -> ShiftOperationBuilder[_Result, _Input, _Grid, _rt.Set, _Offset]:
+    ) -> ShiftOperationBuilder[_Result, _Input, _Grid, _rt.Set, _Offset, _BuiltElement, _BuiltShape]:
         """Required attribute: index attribute."""
         return self._set("shift_axis", shift_axis)
 
     def offset(
-        self: ShiftOperationBuilder[_Result, _Input, _Grid, _ShiftAxis, _rt.Unset],
+        self: ShiftOperationBuilder[_Result, _Input, _Grid, _ShiftAxis, _rt.Unset, _BuiltElement, _BuiltShape],
         offset: _b.int | _ir.Attribute,
-    ) -> ShiftOperationBuilder[_Result, _Input, _Grid, _ShiftAxis, _rt.Set]:
+    ) -> ShiftOperationBuilder[_Result, _Input, _Grid, _ShiftAxis, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit signless integer attribute."""
         return self._set("offset", offset)
 
@@ -1627,15 +1567,8 @@ class ShiftOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Grid, _Shi
         """Optional attribute: unit attribute."""
         return self._set("rotate", rotate)
 
-    def build(
-        self: ShiftOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ShiftOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ShiftOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_shift):
+class ShiftOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_shift):
     """The view of one `shard.shift` op.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardshift-shardshiftop
@@ -1652,7 +1585,7 @@ class ShiftOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: non-0-ranked.tensor of any type values."""
         return self._get("input")
 
@@ -1683,18 +1616,18 @@ class ShiftOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op
 
 
 def shift(
-    input: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
     grid: _b.str | _ir.Attribute,
     shift_axis: _b.int | _ir.Attribute,
     offset: _b.int | _ir.Attribute,
-    result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    grid_axes: _rt.IntList | None = None,
+    grid_axes: _ty.IntList | None = None,
     rotate: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `shard.shift`.
 
     Args:
@@ -1722,12 +1655,12 @@ _op_all_slice = _rt.Spec(
     _rt.AttributeField("grid", ("flat_symbol",)),
     _rt.AttributeField("grid_axes", ("dense_array", "i16"), "defaulted"),
     _rt.AttributeField("slice_axis", ("int", "index")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class AllSliceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Grid, _SliceAxis], spec=_op_all_slice):
+class AllSliceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Grid, _SliceAxis, _BuiltElement, _BuiltShape], spec=_op_all_slice):
     """Builds `shard.all_slice`. Requires result, input, grid, slice_axis.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardall_slice-shardallsliceop
@@ -1735,51 +1668,45 @@ class AllSliceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Grid, _
 
     __slots__ = ()
     _op: _t.Literal["shard.all_slice"]
+    build: _ty.Once[_ty.Build[AllSliceOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Grid, _t.Literal["grid"], _ty.Needs[_SliceAxis, _t.Literal["slice_axis"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllSliceOperationBuilder) -> None: ...
 
     def result(
         self: AllSliceOperationBuilder[_rt.Unset, _Input, _Grid, _SliceAxis],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> AllSliceOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input, _Grid, _SliceAxis]:
+        result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> AllSliceOperationBuilder[_rt.Set, _Input, _Grid, _SliceAxis, _ElemOut, _DimsOut]:
         """Required result: non-0-ranked.tensor of any type values."""
         return self._set("result", result)
 
     def input(
-        self: AllSliceOperationBuilder[_Result, _rt.Unset, _Grid, _SliceAxis],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> AllSliceOperationBuilder[_Result, _rt.Set, _Grid, _SliceAxis]:
+        self: AllSliceOperationBuilder[_Result, _rt.Unset, _Grid, _SliceAxis, _BuiltElement, _BuiltShape],
+        input: _ty.Operand[_ty.TensorKind],
+    ) -> AllSliceOperationBuilder[_Result, _rt.Set, _Grid, _SliceAxis, _BuiltElement, _BuiltShape]:
         """Required operand: non-0-ranked.tensor of any type values."""
         return self._set("input", input)
 
     def grid(
-        self: AllSliceOperationBuilder[_Result, _Input, _rt.Unset, _SliceAxis],
+        self: AllSliceOperationBuilder[_Result, _Input, _rt.Unset, _SliceAxis, _BuiltElement, _BuiltShape],
         grid: _b.str | _ir.Attribute,
-    ) -> AllSliceOperationBuilder[_Result, _Input, _rt.Set, _SliceAxis]:
+    ) -> AllSliceOperationBuilder[_Result, _Input, _rt.Set, _SliceAxis, _BuiltElement, _BuiltShape]:
         """Required attribute: flat symbol reference attribute."""
         return self._set("grid", grid)
 
-    def grid_axes(self, grid_axes: _rt.IntList | None) -> _t.Self:
+    def grid_axes(self, grid_axes: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i16 dense array attribute."""
         return self._set("grid_axes", grid_axes)
 
     def slice_axis(
-        self: AllSliceOperationBuilder[_Result, _Input, _Grid, _rt.Unset],
+        self: AllSliceOperationBuilder[_Result, _Input, _Grid, _rt.Unset, _BuiltElement, _BuiltShape],
         slice_axis: _b.int | _ir.Attribute,
-    ) -> AllSliceOperationBuilder[_Result, _Input, _Grid, _rt.Set]:
+    ) -> AllSliceOperationBuilder[_Result, _Input, _Grid, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: index attribute."""
         return self._set("slice_axis", slice_axis)
 
-    def build(
-        self: AllSliceOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AllSliceOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AllSliceOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_all_slice):
+class AllSliceOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_all_slice):
     """The view of one `shard.all_slice` op.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardall_slice-shardallsliceop
@@ -1796,7 +1723,7 @@ class AllSliceOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=
         return self._to_builder()
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: non-0-ranked.tensor of any type values."""
         return self._get("input")
 
@@ -1817,16 +1744,16 @@ class AllSliceOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=
 
 
 def all_slice(
-    input: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
     grid: _b.str | _ir.Attribute,
     slice_axis: _b.int | _ir.Attribute,
-    result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    grid_axes: _rt.IntList | None = None,
-    attributes: _rt.Attributes | None = None,
+    grid_axes: _ty.IntList | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `shard.all_slice`.
 
     Args:
@@ -1853,12 +1780,12 @@ _op_all_to_all = _rt.Spec(
     _rt.AttributeField("grid_axes", ("dense_array", "i16"), "defaulted"),
     _rt.AttributeField("split_axis", ("int", "index")),
     _rt.AttributeField("concat_axis", ("int", "index")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class AllToAllOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Grid, _SplitAxis, _ConcatAxis], spec=_op_all_to_all):
+class AllToAllOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Grid, _SplitAxis, _ConcatAxis, _BuiltElement, _BuiltShape], spec=_op_all_to_all):
     """Builds `shard.all_to_all`. Requires result, input, grid, split_axis, concat_axis.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardall_to_all-shardalltoallop
@@ -1866,58 +1793,52 @@ class AllToAllOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Grid, _
 
     __slots__ = ()
     _op: _t.Literal["shard.all_to_all"]
+    build: _ty.Once[_ty.Build[AllToAllOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Grid, _t.Literal["grid"], _ty.Needs[_SplitAxis, _t.Literal["split_axis"], _ty.Needs[_ConcatAxis, _t.Literal["concat_axis"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllToAllOperationBuilder) -> None: ...
 
     def result(
         self: AllToAllOperationBuilder[_rt.Unset, _Input, _Grid, _SplitAxis, _ConcatAxis],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> AllToAllOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input, _Grid, _SplitAxis, _ConcatAxis]:
+        result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> AllToAllOperationBuilder[_rt.Set, _Input, _Grid, _SplitAxis, _ConcatAxis, _ElemOut, _DimsOut]:
         """Required result: non-0-ranked.tensor of any type values."""
         return self._set("result", result)
 
     def input(
-        self: AllToAllOperationBuilder[_Result, _rt.Unset, _Grid, _SplitAxis, _ConcatAxis],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> AllToAllOperationBuilder[_Result, _rt.Set, _Grid, _SplitAxis, _ConcatAxis]:
+        self: AllToAllOperationBuilder[_Result, _rt.Unset, _Grid, _SplitAxis, _ConcatAxis, _BuiltElement, _BuiltShape],
+        input: _ty.Operand[_ty.TensorKind],
+    ) -> AllToAllOperationBuilder[_Result, _rt.Set, _Grid, _SplitAxis, _ConcatAxis, _BuiltElement, _BuiltShape]:
         """Required operand: non-0-ranked.tensor of any type values."""
         return self._set("input", input)
 
     def grid(
-        self: AllToAllOperationBuilder[_Result, _Input, _rt.Unset, _SplitAxis, _ConcatAxis],
+        self: AllToAllOperationBuilder[_Result, _Input, _rt.Unset, _SplitAxis, _ConcatAxis, _BuiltElement, _BuiltShape],
         grid: _b.str | _ir.Attribute,
-    ) -> AllToAllOperationBuilder[_Result, _Input, _rt.Set, _SplitAxis, _ConcatAxis]:
+    ) -> AllToAllOperationBuilder[_Result, _Input, _rt.Set, _SplitAxis, _ConcatAxis, _BuiltElement, _BuiltShape]:
         """Required attribute: flat symbol reference attribute."""
         return self._set("grid", grid)
 
-    def grid_axes(self, grid_axes: _rt.IntList | None) -> _t.Self:
+    def grid_axes(self, grid_axes: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i16 dense array attribute."""
         return self._set("grid_axes", grid_axes)
 
     def split_axis(
-        self: AllToAllOperationBuilder[_Result, _Input, _Grid, _rt.Unset, _ConcatAxis],
+        self: AllToAllOperationBuilder[_Result, _Input, _Grid, _rt.Unset, _ConcatAxis, _BuiltElement, _BuiltShape],
         split_axis: _b.int | _ir.Attribute,
-    ) -> AllToAllOperationBuilder[_Result, _Input, _Grid, _rt.Set, _ConcatAxis]:
+    ) -> AllToAllOperationBuilder[_Result, _Input, _Grid, _rt.Set, _ConcatAxis, _BuiltElement, _BuiltShape]:
         """Required attribute: index attribute."""
         return self._set("split_axis", split_axis)
 
     def concat_axis(
-        self: AllToAllOperationBuilder[_Result, _Input, _Grid, _SplitAxis, _rt.Unset],
+        self: AllToAllOperationBuilder[_Result, _Input, _Grid, _SplitAxis, _rt.Unset, _BuiltElement, _BuiltShape],
         concat_axis: _b.int | _ir.Attribute,
-    ) -> AllToAllOperationBuilder[_Result, _Input, _Grid, _SplitAxis, _rt.Set]:
+    ) -> AllToAllOperationBuilder[_Result, _Input, _Grid, _SplitAxis, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: index attribute."""
         return self._set("concat_axis", concat_axis)
 
-    def build(
-        self: AllToAllOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AllToAllOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AllToAllOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_all_to_all):
+class AllToAllOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_all_to_all):
     """The view of one `shard.all_to_all` op.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardall_to_all-shardalltoallop
@@ -1934,7 +1855,7 @@ class AllToAllOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=
         return self._to_builder()
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: non-0-ranked.tensor of any type values."""
         return self._get("input")
 
@@ -1960,17 +1881,17 @@ class AllToAllOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=
 
 
 def all_to_all(
-    input: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
     grid: _b.str | _ir.Attribute,
     split_axis: _b.int | _ir.Attribute,
     concat_axis: _b.int | _ir.Attribute,
-    result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    grid_axes: _rt.IntList | None = None,
-    attributes: _rt.Attributes | None = None,
+    grid_axes: _ty.IntList | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `shard.all_to_all`.
 
     Args:
@@ -2002,7 +1923,7 @@ _op_send = _rt.Spec(
 )
 
 
-class SendOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _DestinationDynamic, _Grid, _Destination], spec=_op_send):
+class SendOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _DestinationDynamic, _Grid, _Destination, _BuiltElement, _BuiltShape], spec=_op_send):
     """Builds `shard.send`. Requires result, input, destination_dynamic, grid, destination.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardsend-shardsendop
@@ -2010,58 +1931,52 @@ class SendOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Destination
 
     __slots__ = ()
     _op: _t.Literal["shard.send"]
+    build: _ty.Once[_ty.Build[SendOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_DestinationDynamic, _t.Literal["destination_dynamic"], _ty.Needs[_Grid, _t.Literal["grid"], _ty.Needs[_Destination, _t.Literal["destination"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SendOperationBuilder) -> None: ...
 
     def result(
         self: SendOperationBuilder[_rt.Unset, _Input, _DestinationDynamic, _Grid, _Destination],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> SendOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input, _DestinationDynamic, _Grid, _Destination]:
+        result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> SendOperationBuilder[_rt.Set, _Input, _DestinationDynamic, _Grid, _Destination, _ElemOut, _DimsOut]:
         """Required result: ranked tensor of any type values."""
         return self._set("result", result)
 
     def input(
-        self: SendOperationBuilder[_Result, _rt.Unset, _DestinationDynamic, _Grid, _Destination],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> SendOperationBuilder[_Result, _rt.Set, _DestinationDynamic, _Grid, _Destination]:
+        self: SendOperationBuilder[_Result, _rt.Unset, _DestinationDynamic, _Grid, _Destination, _BuiltElement, _BuiltShape],
+        input: _ty.Operand[_ty.TensorKind],
+    ) -> SendOperationBuilder[_Result, _rt.Set, _DestinationDynamic, _Grid, _Destination, _BuiltElement, _BuiltShape]:
         """Required operand: non-0-ranked.tensor of any type values."""
         return self._set("input", input)
 
     def destination_dynamic(
-        self: SendOperationBuilder[_Result, _Input, _rt.Unset, _Grid, _Destination],
-        destination_dynamic: _t.Sequence[_rt.IndexLike],
-    ) -> SendOperationBuilder[_Result, _Input, _rt.Set, _Grid, _Destination]:
+        self: SendOperationBuilder[_Result, _Input, _rt.Unset, _Grid, _Destination, _BuiltElement, _BuiltShape],
+        destination_dynamic: _t.Sequence[_ty.IndexLike],
+    ) -> SendOperationBuilder[_Result, _Input, _rt.Set, _Grid, _Destination, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("destination_dynamic", destination_dynamic)
 
     def grid(
-        self: SendOperationBuilder[_Result, _Input, _DestinationDynamic, _rt.Unset, _Destination],
+        self: SendOperationBuilder[_Result, _Input, _DestinationDynamic, _rt.Unset, _Destination, _BuiltElement, _BuiltShape],
         grid: _b.str | _ir.Attribute,
-    ) -> SendOperationBuilder[_Result, _Input, _DestinationDynamic, _rt.Set, _Destination]:
+    ) -> SendOperationBuilder[_Result, _Input, _DestinationDynamic, _rt.Set, _Destination, _BuiltElement, _BuiltShape]:
         """Required attribute: flat symbol reference attribute."""
         return self._set("grid", grid)
 
-    def grid_axes(self, grid_axes: _rt.IntList | None) -> _t.Self:
+    def grid_axes(self, grid_axes: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i16 dense array attribute."""
         return self._set("grid_axes", grid_axes)
 
     def destination(
-        self: SendOperationBuilder[_Result, _Input, _DestinationDynamic, _Grid, _rt.Unset],
-        destination: _rt.IntList,
-    ) -> SendOperationBuilder[_Result, _Input, _DestinationDynamic, _Grid, _rt.Set]:
+        self: SendOperationBuilder[_Result, _Input, _DestinationDynamic, _Grid, _rt.Unset, _BuiltElement, _BuiltShape],
+        destination: _ty.IntList,
+    ) -> SendOperationBuilder[_Result, _Input, _DestinationDynamic, _Grid, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("destination", destination)
 
-    def build(
-        self: SendOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SendOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SendOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_send):
+class SendOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_send):
     """The view of one `shard.send` op.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardsend-shardsendop
@@ -2078,12 +1993,12 @@ class SendOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: non-0-ranked.tensor of any type values."""
         return self._get("input")
 
     @_b.property
-    def destination_dynamic(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def destination_dynamic(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("destination_dynamic")
 
@@ -2104,17 +2019,17 @@ class SendOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
 
 
 def send(
-    input: _rt.Operand[_rt.TensorKind],
-    destination_dynamic: _t.Sequence[_rt.IndexLike],
+    input: _ty.Operand[_ty.TensorKind],
+    destination_dynamic: _t.Sequence[_ty.IndexLike],
     grid: _b.str | _ir.Attribute,
-    destination: _rt.IntList,
-    result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    destination: _ty.IntList,
+    result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    grid_axes: _rt.IntList | None = None,
-    attributes: _rt.Attributes | None = None,
+    grid_axes: _ty.IntList | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `shard.send`.
 
     Args:
@@ -2143,12 +2058,12 @@ _op_gather = _rt.Spec(
     _rt.AttributeField("grid_axes", ("dense_array", "i16"), "defaulted"),
     _rt.AttributeField("gather_axis", ("int", "index")),
     _rt.AttributeField("root", ("dense_array", "i64")),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class GatherOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _RootDynamic, _Grid, _GatherAxis, _Root], spec=_op_gather):
+class GatherOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _RootDynamic, _Grid, _GatherAxis, _Root, _BuiltElement, _BuiltShape], spec=_op_gather):
     """Builds `shard.gather`. Requires result, input, root_dynamic, grid, gather_axis, root.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardgather-shardgatherop
@@ -2156,65 +2071,59 @@ class GatherOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _RootDynam
 
     __slots__ = ()
     _op: _t.Literal["shard.gather"]
+    build: _ty.Once[_ty.Build[GatherOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_RootDynamic, _t.Literal["root_dynamic"], _ty.Needs[_Grid, _t.Literal["grid"], _ty.Needs[_GatherAxis, _t.Literal["gather_axis"], _ty.Needs[_Root, _t.Literal["root"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GatherOperationBuilder) -> None: ...
 
     def result(
         self: GatherOperationBuilder[_rt.Unset, _Input, _RootDynamic, _Grid, _GatherAxis, _Root],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> GatherOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input, _RootDynamic, _Grid, _GatherAxis, _Root]:
+        result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> GatherOperationBuilder[_rt.Set, _Input, _RootDynamic, _Grid, _GatherAxis, _Root, _ElemOut, _DimsOut]:
         """Required result: non-0-ranked.tensor of any type values."""
         return self._set("result", result)
 
     def input(
-        self: GatherOperationBuilder[_Result, _rt.Unset, _RootDynamic, _Grid, _GatherAxis, _Root],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> GatherOperationBuilder[_Result, _rt.Set, _RootDynamic, _Grid, _GatherAxis, _Root]:
+        self: GatherOperationBuilder[_Result, _rt.Unset, _RootDynamic, _Grid, _GatherAxis, _Root, _BuiltElement, _BuiltShape],
+        input: _ty.Operand[_ty.TensorKind],
+    ) -> GatherOperationBuilder[_Result, _rt.Set, _RootDynamic, _Grid, _GatherAxis, _Root, _BuiltElement, _BuiltShape]:
         """Required operand: non-0-ranked.tensor of any type values."""
         return self._set("input", input)
 
     def root_dynamic(
-        self: GatherOperationBuilder[_Result, _Input, _rt.Unset, _Grid, _GatherAxis, _Root],
-        root_dynamic: _t.Sequence[_rt.IndexLike],
-    ) -> GatherOperationBuilder[_Result, _Input, _rt.Set, _Grid, _GatherAxis, _Root]:
+        self: GatherOperationBuilder[_Result, _Input, _rt.Unset, _Grid, _GatherAxis, _Root, _BuiltElement, _BuiltShape],
+        root_dynamic: _t.Sequence[_ty.IndexLike],
+    ) -> GatherOperationBuilder[_Result, _Input, _rt.Set, _Grid, _GatherAxis, _Root, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("root_dynamic", root_dynamic)
 
     def grid(
-        self: GatherOperationBuilder[_Result, _Input, _RootDynamic, _rt.Unset, _GatherAxis, _Root],
+        self: GatherOperationBuilder[_Result, _Input, _RootDynamic, _rt.Unset, _GatherAxis, _Root, _BuiltElement, _BuiltShape],
         grid: _b.str | _ir.Attribute,
-    ) -> GatherOperationBuilder[_Result, _Input, _RootDynamic, _rt.Set, _GatherAxis, _Root]:
+    ) -> GatherOperationBuilder[_Result, _Input, _RootDynamic, _rt.Set, _GatherAxis, _Root, _BuiltElement, _BuiltShape]:
         """Required attribute: flat symbol reference attribute."""
         return self._set("grid", grid)
 
-    def grid_axes(self, grid_axes: _rt.IntList | None) -> _t.Self:
+    def grid_axes(self, grid_axes: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i16 dense array attribute."""
         return self._set("grid_axes", grid_axes)
 
     def gather_axis(
-        self: GatherOperationBuilder[_Result, _Input, _RootDynamic, _Grid, _rt.Unset, _Root],
+        self: GatherOperationBuilder[_Result, _Input, _RootDynamic, _Grid, _rt.Unset, _Root, _BuiltElement, _BuiltShape],
         gather_axis: _b.int | _ir.Attribute,
-    ) -> GatherOperationBuilder[_Result, _Input, _RootDynamic, _Grid, _rt.Set, _Root]:
+    ) -> GatherOperationBuilder[_Result, _Input, _RootDynamic, _Grid, _rt.Set, _Root, _BuiltElement, _BuiltShape]:
         """Required attribute: index attribute."""
         return self._set("gather_axis", gather_axis)
 
     def root(
-        self: GatherOperationBuilder[_Result, _Input, _RootDynamic, _Grid, _GatherAxis, _rt.Unset],
-        root: _rt.IntList,
-    ) -> GatherOperationBuilder[_Result, _Input, _RootDynamic, _Grid, _GatherAxis, _rt.Set]:
+        self: GatherOperationBuilder[_Result, _Input, _RootDynamic, _Grid, _GatherAxis, _rt.Unset, _BuiltElement, _BuiltShape],
+        root: _ty.IntList,
+    ) -> GatherOperationBuilder[_Result, _Input, _RootDynamic, _Grid, _GatherAxis, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("root", root)
 
-    def build(
-        self: GatherOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GatherOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GatherOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_gather):
+class GatherOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_gather):
     """The view of one `shard.gather` op.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardgather-shardgatherop
@@ -2231,12 +2140,12 @@ class GatherOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: non-0-ranked.tensor of any type values."""
         return self._get("input")
 
     @_b.property
-    def root_dynamic(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def root_dynamic(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("root_dynamic")
 
@@ -2262,18 +2171,18 @@ class GatherOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
 
 
 def gather(
-    input: _rt.Operand[_rt.TensorKind],
-    root_dynamic: _t.Sequence[_rt.IndexLike],
+    input: _ty.Operand[_ty.TensorKind],
+    root_dynamic: _t.Sequence[_ty.IndexLike],
     grid: _b.str | _ir.Attribute,
     gather_axis: _b.int | _ir.Attribute,
-    root: _rt.IntList,
-    result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    root: _ty.IntList,
+    result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    grid_axes: _rt.IntList | None = None,
-    attributes: _rt.Attributes | None = None,
+    grid_axes: _ty.IntList | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `shard.gather`.
 
     Args:
@@ -2303,12 +2212,12 @@ _op_reduce = _rt.Spec(
     _rt.AttributeField("grid_axes", ("dense_array", "i16"), "defaulted"),
     _rt.AttributeField("reduction", ("enum", ReductionKind, "#shard<partial {keyword}>"), "defaulted"),
     _rt.AttributeField("root", ("dense_array", "i64")),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class ReduceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _RootDynamic, _Grid, _Root], spec=_op_reduce):
+class ReduceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _RootDynamic, _Grid, _Root, _BuiltElement, _BuiltShape], spec=_op_reduce):
     """Builds `shard.reduce`. Requires result, input, root_dynamic, grid, root.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardreduce-shardreduceop
@@ -2316,62 +2225,56 @@ class ReduceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _RootDynam
 
     __slots__ = ()
     _op: _t.Literal["shard.reduce"]
+    build: _ty.Once[_ty.Build[ReduceOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_RootDynamic, _t.Literal["root_dynamic"], _ty.Needs[_Grid, _t.Literal["grid"], _ty.Needs[_Root, _t.Literal["root"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceOperationBuilder) -> None: ...
 
     def result(
         self: ReduceOperationBuilder[_rt.Unset, _Input, _RootDynamic, _Grid, _Root],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> ReduceOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input, _RootDynamic, _Grid, _Root]:
+        result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ReduceOperationBuilder[_rt.Set, _Input, _RootDynamic, _Grid, _Root, _ElemOut, _DimsOut]:
         """Required result: ranked tensor of any type values."""
         return self._set("result", result)
 
     def input(
-        self: ReduceOperationBuilder[_Result, _rt.Unset, _RootDynamic, _Grid, _Root],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> ReduceOperationBuilder[_Result, _rt.Set, _RootDynamic, _Grid, _Root]:
+        self: ReduceOperationBuilder[_Result, _rt.Unset, _RootDynamic, _Grid, _Root, _BuiltElement, _BuiltShape],
+        input: _ty.Operand[_ty.TensorKind],
+    ) -> ReduceOperationBuilder[_Result, _rt.Set, _RootDynamic, _Grid, _Root, _BuiltElement, _BuiltShape]:
         """Required operand: ranked tensor of any type values."""
         return self._set("input", input)
 
     def root_dynamic(
-        self: ReduceOperationBuilder[_Result, _Input, _rt.Unset, _Grid, _Root],
-        root_dynamic: _t.Sequence[_rt.IndexLike],
-    ) -> ReduceOperationBuilder[_Result, _Input, _rt.Set, _Grid, _Root]:
+        self: ReduceOperationBuilder[_Result, _Input, _rt.Unset, _Grid, _Root, _BuiltElement, _BuiltShape],
+        root_dynamic: _t.Sequence[_ty.IndexLike],
+    ) -> ReduceOperationBuilder[_Result, _Input, _rt.Set, _Grid, _Root, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("root_dynamic", root_dynamic)
 
     def grid(
-        self: ReduceOperationBuilder[_Result, _Input, _RootDynamic, _rt.Unset, _Root],
+        self: ReduceOperationBuilder[_Result, _Input, _RootDynamic, _rt.Unset, _Root, _BuiltElement, _BuiltShape],
         grid: _b.str | _ir.Attribute,
-    ) -> ReduceOperationBuilder[_Result, _Input, _RootDynamic, _rt.Set, _Root]:
+    ) -> ReduceOperationBuilder[_Result, _Input, _RootDynamic, _rt.Set, _Root, _BuiltElement, _BuiltShape]:
         """Required attribute: flat symbol reference attribute."""
         return self._set("grid", grid)
 
-    def grid_axes(self, grid_axes: _rt.IntList | None) -> _t.Self:
+    def grid_axes(self, grid_axes: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i16 dense array attribute."""
         return self._set("grid_axes", grid_axes)
 
-    def reduction(self, reduction: ReductionKind | _rt.AttributeOf[_t.Literal["shard.partial"]] | None) -> _t.Self:
+    def reduction(self, reduction: ReductionKind | _ty.AttributeOf[_t.Literal["shard.partial"]] | None) -> _t.Self:
         """Defaulted attribute: Reduction of an iterator/grid dimension."""
         return self._set("reduction", reduction)
 
     def root(
-        self: ReduceOperationBuilder[_Result, _Input, _RootDynamic, _Grid, _rt.Unset],
-        root: _rt.IntList,
-    ) -> ReduceOperationBuilder[_Result, _Input, _RootDynamic, _Grid, _rt.Set]:
+        self: ReduceOperationBuilder[_Result, _Input, _RootDynamic, _Grid, _rt.Unset, _BuiltElement, _BuiltShape],
+        root: _ty.IntList,
+    ) -> ReduceOperationBuilder[_Result, _Input, _RootDynamic, _Grid, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("root", root)
 
-    def build(
-        self: ReduceOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReduceOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ReduceOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_reduce):
+class ReduceOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_reduce):
     """The view of one `shard.reduce` op.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardreduce-shardreduceop
@@ -2388,12 +2291,12 @@ class ReduceOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("input")
 
     @_b.property
-    def root_dynamic(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def root_dynamic(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("root_dynamic")
 
@@ -2419,18 +2322,18 @@ class ReduceOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
 
 
 def reduce(
-    input: _rt.Operand[_rt.TensorKind],
-    root_dynamic: _t.Sequence[_rt.IndexLike],
+    input: _ty.Operand[_ty.TensorKind],
+    root_dynamic: _t.Sequence[_ty.IndexLike],
     grid: _b.str | _ir.Attribute,
-    root: _rt.IntList,
-    result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    root: _ty.IntList,
+    result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    grid_axes: _rt.IntList | None = None,
-    reduction: ReductionKind | _rt.AttributeOf[_t.Literal["shard.partial"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    grid_axes: _ty.IntList | None = None,
+    reduction: ReductionKind | _ty.AttributeOf[_t.Literal["shard.partial"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `shard.reduce`.
 
     Args:
@@ -2459,12 +2362,12 @@ _op_broadcast = _rt.Spec(
     _rt.AttributeField("grid", ("flat_symbol",)),
     _rt.AttributeField("grid_axes", ("dense_array", "i16"), "defaulted"),
     _rt.AttributeField("root", ("dense_array", "i64")),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class BroadcastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _RootDynamic, _Grid, _Root], spec=_op_broadcast):
+class BroadcastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _RootDynamic, _Grid, _Root, _BuiltElement, _BuiltShape], spec=_op_broadcast):
     """Builds `shard.broadcast`. Requires result, input, root_dynamic, grid, root.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardbroadcast-shardbroadcastop
@@ -2472,58 +2375,52 @@ class BroadcastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _RootDy
 
     __slots__ = ()
     _op: _t.Literal["shard.broadcast"]
+    build: _ty.Once[_ty.Build[BroadcastOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_RootDynamic, _t.Literal["root_dynamic"], _ty.Needs[_Grid, _t.Literal["grid"], _ty.Needs[_Root, _t.Literal["root"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BroadcastOperationBuilder) -> None: ...
 
     def result(
         self: BroadcastOperationBuilder[_rt.Unset, _Input, _RootDynamic, _Grid, _Root],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> BroadcastOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input, _RootDynamic, _Grid, _Root]:
+        result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> BroadcastOperationBuilder[_rt.Set, _Input, _RootDynamic, _Grid, _Root, _ElemOut, _DimsOut]:
         """Required result: ranked tensor of any type values."""
         return self._set("result", result)
 
     def input(
-        self: BroadcastOperationBuilder[_Result, _rt.Unset, _RootDynamic, _Grid, _Root],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> BroadcastOperationBuilder[_Result, _rt.Set, _RootDynamic, _Grid, _Root]:
+        self: BroadcastOperationBuilder[_Result, _rt.Unset, _RootDynamic, _Grid, _Root, _BuiltElement, _BuiltShape],
+        input: _ty.Operand[_ty.TensorKind],
+    ) -> BroadcastOperationBuilder[_Result, _rt.Set, _RootDynamic, _Grid, _Root, _BuiltElement, _BuiltShape]:
         """Required operand: ranked tensor of any type values."""
         return self._set("input", input)
 
     def root_dynamic(
-        self: BroadcastOperationBuilder[_Result, _Input, _rt.Unset, _Grid, _Root],
-        root_dynamic: _t.Sequence[_rt.IndexLike],
-    ) -> BroadcastOperationBuilder[_Result, _Input, _rt.Set, _Grid, _Root]:
+        self: BroadcastOperationBuilder[_Result, _Input, _rt.Unset, _Grid, _Root, _BuiltElement, _BuiltShape],
+        root_dynamic: _t.Sequence[_ty.IndexLike],
+    ) -> BroadcastOperationBuilder[_Result, _Input, _rt.Set, _Grid, _Root, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("root_dynamic", root_dynamic)
 
     def grid(
-        self: BroadcastOperationBuilder[_Result, _Input, _RootDynamic, _rt.Unset, _Root],
+        self: BroadcastOperationBuilder[_Result, _Input, _RootDynamic, _rt.Unset, _Root, _BuiltElement, _BuiltShape],
         grid: _b.str | _ir.Attribute,
-    ) -> BroadcastOperationBuilder[_Result, _Input, _RootDynamic, _rt.Set, _Root]:
+    ) -> BroadcastOperationBuilder[_Result, _Input, _RootDynamic, _rt.Set, _Root, _BuiltElement, _BuiltShape]:
         """Required attribute: flat symbol reference attribute."""
         return self._set("grid", grid)
 
-    def grid_axes(self, grid_axes: _rt.IntList | None) -> _t.Self:
+    def grid_axes(self, grid_axes: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i16 dense array attribute."""
         return self._set("grid_axes", grid_axes)
 
     def root(
-        self: BroadcastOperationBuilder[_Result, _Input, _RootDynamic, _Grid, _rt.Unset],
-        root: _rt.IntList,
-    ) -> BroadcastOperationBuilder[_Result, _Input, _RootDynamic, _Grid, _rt.Set]:
+        self: BroadcastOperationBuilder[_Result, _Input, _RootDynamic, _Grid, _rt.Unset, _BuiltElement, _BuiltShape],
+        root: _ty.IntList,
+    ) -> BroadcastOperationBuilder[_Result, _Input, _RootDynamic, _Grid, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("root", root)
 
-    def build(
-        self: BroadcastOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BroadcastOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class BroadcastOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_broadcast):
+class BroadcastOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_broadcast):
     """The view of one `shard.broadcast` op.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardbroadcast-shardbroadcastop
@@ -2540,12 +2437,12 @@ class BroadcastOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("input")
 
     @_b.property
-    def root_dynamic(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def root_dynamic(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("root_dynamic")
 
@@ -2566,17 +2463,17 @@ class BroadcastOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
 
 
 def broadcast(
-    input: _rt.Operand[_rt.TensorKind],
-    root_dynamic: _t.Sequence[_rt.IndexLike],
+    input: _ty.Operand[_ty.TensorKind],
+    root_dynamic: _t.Sequence[_ty.IndexLike],
     grid: _b.str | _ir.Attribute,
-    root: _rt.IntList,
-    result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    root: _ty.IntList,
+    result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    grid_axes: _rt.IntList | None = None,
-    attributes: _rt.Attributes | None = None,
+    grid_axes: _ty.IntList | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `shard.broadcast`.
 
     Args:
@@ -2605,12 +2502,12 @@ _op_scatter = _rt.Spec(
     _rt.AttributeField("grid_axes", ("dense_array", "i16"), "defaulted"),
     _rt.AttributeField("scatter_axis", ("int", "index")),
     _rt.AttributeField("root", ("dense_array", "i64")),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class ScatterOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _RootDynamic, _Grid, _ScatterAxis, _Root], spec=_op_scatter):
+class ScatterOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _RootDynamic, _Grid, _ScatterAxis, _Root, _BuiltElement, _BuiltShape], spec=_op_scatter):
     """Builds `shard.scatter`. Requires result, input, root_dynamic, grid, scatter_axis, root.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardscatter-shardscatterop
@@ -2618,65 +2515,59 @@ class ScatterOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _RootDyna
 
     __slots__ = ()
     _op: _t.Literal["shard.scatter"]
+    build: _ty.Once[_ty.Build[ScatterOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_RootDynamic, _t.Literal["root_dynamic"], _ty.Needs[_Grid, _t.Literal["grid"], _ty.Needs[_ScatterAxis, _t.Literal["scatter_axis"], _ty.Needs[_Root, _t.Literal["root"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScatterOperationBuilder) -> None: ...
 
     def result(
         self: ScatterOperationBuilder[_rt.Unset, _Input, _RootDynamic, _Grid, _ScatterAxis, _Root],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> ScatterOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input, _RootDynamic, _Grid, _ScatterAxis, _Root]:
+        result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ScatterOperationBuilder[_rt.Set, _Input, _RootDynamic, _Grid, _ScatterAxis, _Root, _ElemOut, _DimsOut]:
         """Required result: ranked tensor of any type values."""
         return self._set("result", result)
 
     def input(
-        self: ScatterOperationBuilder[_Result, _rt.Unset, _RootDynamic, _Grid, _ScatterAxis, _Root],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> ScatterOperationBuilder[_Result, _rt.Set, _RootDynamic, _Grid, _ScatterAxis, _Root]:
+        self: ScatterOperationBuilder[_Result, _rt.Unset, _RootDynamic, _Grid, _ScatterAxis, _Root, _BuiltElement, _BuiltShape],
+        input: _ty.Operand[_ty.TensorKind],
+    ) -> ScatterOperationBuilder[_Result, _rt.Set, _RootDynamic, _Grid, _ScatterAxis, _Root, _BuiltElement, _BuiltShape]:
         """Required operand: non-0-ranked.tensor of any type values."""
         return self._set("input", input)
 
     def root_dynamic(
-        self: ScatterOperationBuilder[_Result, _Input, _rt.Unset, _Grid, _ScatterAxis, _Root],
-        root_dynamic: _t.Sequence[_rt.IndexLike],
-    ) -> ScatterOperationBuilder[_Result, _Input, _rt.Set, _Grid, _ScatterAxis, _Root]:
+        self: ScatterOperationBuilder[_Result, _Input, _rt.Unset, _Grid, _ScatterAxis, _Root, _BuiltElement, _BuiltShape],
+        root_dynamic: _t.Sequence[_ty.IndexLike],
+    ) -> ScatterOperationBuilder[_Result, _Input, _rt.Set, _Grid, _ScatterAxis, _Root, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("root_dynamic", root_dynamic)
 
     def grid(
-        self: ScatterOperationBuilder[_Result, _Input, _RootDynamic, _rt.Unset, _ScatterAxis, _Root],
+        self: ScatterOperationBuilder[_Result, _Input, _RootDynamic, _rt.Unset, _ScatterAxis, _Root, _BuiltElement, _BuiltShape],
         grid: _b.str | _ir.Attribute,
-    ) -> ScatterOperationBuilder[_Result, _Input, _RootDynamic, _rt.Set, _ScatterAxis, _Root]:
+    ) -> ScatterOperationBuilder[_Result, _Input, _RootDynamic, _rt.Set, _ScatterAxis, _Root, _BuiltElement, _BuiltShape]:
         """Required attribute: flat symbol reference attribute."""
         return self._set("grid", grid)
 
-    def grid_axes(self, grid_axes: _rt.IntList | None) -> _t.Self:
+    def grid_axes(self, grid_axes: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i16 dense array attribute."""
         return self._set("grid_axes", grid_axes)
 
     def scatter_axis(
-        self: ScatterOperationBuilder[_Result, _Input, _RootDynamic, _Grid, _rt.Unset, _Root],
+        self: ScatterOperationBuilder[_Result, _Input, _RootDynamic, _Grid, _rt.Unset, _Root, _BuiltElement, _BuiltShape],
         scatter_axis: _b.int | _ir.Attribute,
-    ) -> ScatterOperationBuilder[_Result, _Input, _RootDynamic, _Grid, _rt.Set, _Root]:
+    ) -> ScatterOperationBuilder[_Result, _Input, _RootDynamic, _Grid, _rt.Set, _Root, _BuiltElement, _BuiltShape]:
         """Required attribute: index attribute."""
         return self._set("scatter_axis", scatter_axis)
 
     def root(
-        self: ScatterOperationBuilder[_Result, _Input, _RootDynamic, _Grid, _ScatterAxis, _rt.Unset],
-        root: _rt.IntList,
-    ) -> ScatterOperationBuilder[_Result, _Input, _RootDynamic, _Grid, _ScatterAxis, _rt.Set]:
+        self: ScatterOperationBuilder[_Result, _Input, _RootDynamic, _Grid, _ScatterAxis, _rt.Unset, _BuiltElement, _BuiltShape],
+        root: _ty.IntList,
+    ) -> ScatterOperationBuilder[_Result, _Input, _RootDynamic, _Grid, _ScatterAxis, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("root", root)
 
-    def build(
-        self: ScatterOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScatterOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ScatterOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_scatter):
+class ScatterOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_scatter):
     """The view of one `shard.scatter` op.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardscatter-shardscatterop
@@ -2693,12 +2584,12 @@ class ScatterOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: non-0-ranked.tensor of any type values."""
         return self._get("input")
 
     @_b.property
-    def root_dynamic(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def root_dynamic(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("root_dynamic")
 
@@ -2724,18 +2615,18 @@ class ScatterOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_
 
 
 def scatter(
-    input: _rt.Operand[_rt.TensorKind],
-    root_dynamic: _t.Sequence[_rt.IndexLike],
+    input: _ty.Operand[_ty.TensorKind],
+    root_dynamic: _t.Sequence[_ty.IndexLike],
     grid: _b.str | _ir.Attribute,
     scatter_axis: _b.int | _ir.Attribute,
-    root: _rt.IntList,
-    result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    root: _ty.IntList,
+    result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    grid_axes: _rt.IntList | None = None,
-    attributes: _rt.Attributes | None = None,
+    grid_axes: _ty.IntList | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `shard.scatter`.
 
     Args:
@@ -2768,7 +2659,7 @@ _op_recv = _rt.Spec(
 )
 
 
-class RecvOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _SourceDynamic, _Grid], spec=_op_recv):
+class RecvOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _SourceDynamic, _Grid, _BuiltElement, _BuiltShape], spec=_op_recv):
     """Builds `shard.recv`. Requires result, input, source_dynamic, grid.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardrecv-shardrecvop
@@ -2776,55 +2667,49 @@ class RecvOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _SourceDynam
 
     __slots__ = ()
     _op: _t.Literal["shard.recv"]
+    build: _ty.Once[_ty.Build[RecvOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_SourceDynamic, _t.Literal["source_dynamic"], _ty.Needs[_Grid, _t.Literal["grid"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RecvOperationBuilder) -> None: ...
 
     def result(
         self: RecvOperationBuilder[_rt.Unset, _Input, _SourceDynamic, _Grid],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> RecvOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input, _SourceDynamic, _Grid]:
+        result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> RecvOperationBuilder[_rt.Set, _Input, _SourceDynamic, _Grid, _ElemOut, _DimsOut]:
         """Required result: ranked tensor of any type values."""
         return self._set("result", result)
 
     def input(
-        self: RecvOperationBuilder[_Result, _rt.Unset, _SourceDynamic, _Grid],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> RecvOperationBuilder[_Result, _rt.Set, _SourceDynamic, _Grid]:
+        self: RecvOperationBuilder[_Result, _rt.Unset, _SourceDynamic, _Grid, _BuiltElement, _BuiltShape],
+        input: _ty.Operand[_ty.TensorKind],
+    ) -> RecvOperationBuilder[_Result, _rt.Set, _SourceDynamic, _Grid, _BuiltElement, _BuiltShape]:
         """Required operand: non-0-ranked.tensor of any type values."""
         return self._set("input", input)
 
     def source_dynamic(
-        self: RecvOperationBuilder[_Result, _Input, _rt.Unset, _Grid],
-        source_dynamic: _t.Sequence[_rt.IndexLike],
-    ) -> RecvOperationBuilder[_Result, _Input, _rt.Set, _Grid]:
+        self: RecvOperationBuilder[_Result, _Input, _rt.Unset, _Grid, _BuiltElement, _BuiltShape],
+        source_dynamic: _t.Sequence[_ty.IndexLike],
+    ) -> RecvOperationBuilder[_Result, _Input, _rt.Set, _Grid, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("source_dynamic", source_dynamic)
 
     def grid(
-        self: RecvOperationBuilder[_Result, _Input, _SourceDynamic, _rt.Unset],
+        self: RecvOperationBuilder[_Result, _Input, _SourceDynamic, _rt.Unset, _BuiltElement, _BuiltShape],
         grid: _b.str | _ir.Attribute,
-    ) -> RecvOperationBuilder[_Result, _Input, _SourceDynamic, _rt.Set]:
+    ) -> RecvOperationBuilder[_Result, _Input, _SourceDynamic, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: flat symbol reference attribute."""
         return self._set("grid", grid)
 
-    def grid_axes(self, grid_axes: _rt.IntList | None) -> _t.Self:
+    def grid_axes(self, grid_axes: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i16 dense array attribute."""
         return self._set("grid_axes", grid_axes)
 
-    def source(self, source: _rt.IntList | None) -> _t.Self:
+    def source(self, source: _ty.IntList | None) -> _t.Self:
         """Optional attribute: i64 dense array attribute."""
         return self._set("source", source)
 
-    def build(
-        self: RecvOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RecvOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class RecvOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_recv):
+class RecvOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_recv):
     """The view of one `shard.recv` op.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardrecv-shardrecvop
@@ -2841,12 +2726,12 @@ class RecvOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: non-0-ranked.tensor of any type values."""
         return self._get("input")
 
     @_b.property
-    def source_dynamic(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def source_dynamic(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("source_dynamic")
 
@@ -2867,17 +2752,17 @@ class RecvOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
 
 
 def recv(
-    input: _rt.Operand[_rt.TensorKind],
-    source_dynamic: _t.Sequence[_rt.IndexLike],
+    input: _ty.Operand[_ty.TensorKind],
+    source_dynamic: _t.Sequence[_ty.IndexLike],
     grid: _b.str | _ir.Attribute,
-    result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    grid_axes: _rt.IntList | None = None,
-    source: _rt.IntList | None = None,
-    attributes: _rt.Attributes | None = None,
+    grid_axes: _ty.IntList | None = None,
+    source: _ty.IntList | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `shard.recv`.
 
     Args:
@@ -2901,7 +2786,7 @@ _op_get_sharding = _rt.Spec(
     "shard.get_sharding",
     _rt.ResultField("result", _is_sharding_definition, required=False),
     _rt.OperandField("source", _is_ranked_tensor_of_any_type_values),
-    traits="infers pure",
+    traits="infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -2914,27 +2799,21 @@ class GetShardingOperationBuilder(_rt.Builder, _t.Generic[_Source], spec=_op_get
 
     __slots__ = ()
     _op: _t.Literal["shard.get_sharding"]
+    build: _ty.Once[_ty.Build[GetShardingOperation], _ty.Needs[_Source, _t.Literal["source"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetShardingOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["shard.sharding"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["shard.sharding"]] | None) -> _t.Self:
         """Inferred result: sharding definition."""
         return self._set("result", result)
 
     def source(
         self: GetShardingOperationBuilder[_rt.Unset],
-        source: _rt.Operand[_rt.TensorKind],
+        source: _ty.Operand[_ty.TensorKind],
     ) -> GetShardingOperationBuilder[_rt.Set]:
         """Required operand: ranked tensor of any type values."""
         return self._set("source", source)
-
-    def build(
-        self: GetShardingOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetShardingOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GetShardingOperation(_rt.ValueView, spec=_op_get_sharding):
@@ -2954,16 +2833,16 @@ class GetShardingOperation(_rt.ValueView, spec=_op_get_sharding):
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.TensorKind]:
+    def source(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("source")
 
 
 def get_sharding(
-    source: _rt.Operand[_rt.TensorKind],
+    source: _ty.Operand[_ty.TensorKind],
     *,
-    result: _rt.TypeOf[_t.Literal["shard.sharding"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["shard.sharding"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2988,13 +2867,13 @@ _op_shard = _rt.Spec(
     _rt.OperandField("src", _is_ranked_tensor_of_any_type_values),
     _rt.OperandField("sharding", _is_sharding_definition),
     _rt.AttributeField("annotate_for_users", ("unit",), "optional"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("result", "src"),),
     differs_on=(19,),
 )
 
 
-class ShardOperationBuilder(_rt.Builder, _t.Generic[_Src, _Sharding], spec=_op_shard):
+class ShardOperationBuilder(_rt.Builder, _t.Generic[_Src, _Sharding, _BuiltElement, _BuiltShape], spec=_op_shard):
     """Builds `shard.shard`. Requires src, sharding.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardshard-shardshardop
@@ -3002,25 +2881,26 @@ class ShardOperationBuilder(_rt.Builder, _t.Generic[_Src, _Sharding], spec=_op_s
 
     __slots__ = ()
     _op: _t.Literal["shard.shard"]
+    build: _ty.Once[_ty.Build[ShardOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_Sharding, _t.Literal["sharding"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShardOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: ranked tensor of any type values."""
         return self._set("result", result)
 
     def src(
         self: ShardOperationBuilder[_rt.Unset, _Sharding],
-        src: _rt.Operand[_rt.TensorKind, _Elem, _Dims] | _rt.Number,
-    ) -> ShardOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Sharding]:
+        src: _ty.Operand[_ty.TensorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> ShardOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Sharding, _ElemOut, _DimsOut]:
         """Required operand: ranked tensor of any type values."""
         return self._set("src", src)
 
     def sharding(
-        self: ShardOperationBuilder[_Src, _rt.Unset],
-        sharding: _rt.Operand[_rt.OtherKind],
-    ) -> ShardOperationBuilder[_Src, _rt.Set]:
+        self: ShardOperationBuilder[_Src, _rt.Unset, _BuiltElement, _BuiltShape],
+        sharding: _ty.Operand[_ty.OtherKind],
+    ) -> ShardOperationBuilder[_Src, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: sharding definition."""
         return self._set("sharding", sharding)
 
@@ -3028,15 +2908,8 @@ class ShardOperationBuilder(_rt.Builder, _t.Generic[_Src, _Sharding], spec=_op_s
         """Optional attribute: unit attribute."""
         return self._set("annotate_for_users", annotate_for_users)
 
-    def build(
-        self: ShardOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ShardOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ShardOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_shard):
+class ShardOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_shard):
     """The view of one `shard.shard` op.
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardshard-shardshardop
@@ -3053,7 +2926,7 @@ class ShardOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.TensorKind]:
+    def src(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("src")
 
@@ -3069,15 +2942,15 @@ class ShardOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op
 
 
 def shard(
-    src: _rt.Source[_rt.TensorKind, _Elem, _Dims, _rt.TensorKind, _ElemOut, _DimsOut] | _rt.Number,
-    sharding: _rt.Operand[_rt.OtherKind],
+    src: _ty.Operand[_ty.TensorKind, _ElemOut, _DimsOut] | _ty.Number,
+    sharding: _ty.Operand[_ty.OtherKind],
     *,
     annotate_for_users: _b.bool | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `shard.shard`.
 
     Args:
@@ -3104,7 +2977,7 @@ class ShardingType(_rt.TypeView, definition=_def_sharding_type):
     __slots__ = ()
 
 
-def sharding_type() -> _rt.DialectType[_t.Literal["shard", "shard.sharding"]]:
+def sharding_type() -> _ty.DialectType[_t.Literal["shard", "shard.sharding"]]:
     """The type `!shard.sharding`."""
     return _def_sharding_type.make()
 
@@ -3117,6 +2990,7 @@ class GridAxesArrayAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Axes], definit
 
     __slots__ = ()
     _op: _t.Literal["#shard.axisarray"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["shard", "shard.axisarray"]]], _ty.Needs[_Axes, _t.Literal["axes"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridAxesArrayAttrBuilder) -> None: ...
@@ -3124,9 +2998,6 @@ class GridAxesArrayAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Axes], definit
     def axes(self: GridAxesArrayAttrBuilder[_rt.Unset], axes: _t.Sequence[_t.Sequence[_b.int]]) -> GridAxesArrayAttrBuilder[_rt.Set]:
         """Required: a list, each a list, each an integer."""
         return self._set("axes", axes)
-
-    def build(self: GridAxesArrayAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["shard", "shard.axisarray"]]:
-        return self._build()
 
 
 class GridAxesArrayAttr(_rt.AttributeView, definition=_def_axisarray_attr):
@@ -3147,7 +3018,7 @@ class GridAxesArrayAttr(_rt.AttributeView, definition=_def_axisarray_attr):
         return self._get("axes")
 
 
-def axisarray_attr(axes: _t.Sequence[_t.Sequence[_b.int]]) -> _rt.DialectAttribute[_t.Literal["shard", "shard.axisarray"]]:
+def axisarray_attr(axes: _t.Sequence[_t.Sequence[_b.int]]) -> _ty.DialectAttribute[_t.Literal["shard", "shard.axisarray"]]:
     """The attribute `#shard.axisarray`.
 
     axes: a list, each a list, each an integer.
@@ -3163,6 +3034,7 @@ class ReductionKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defini
 
     __slots__ = ()
     _op: _t.Literal["#shard.partial"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["shard", "shard.partial"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReductionKindAttrBuilder) -> None: ...
@@ -3170,9 +3042,6 @@ class ReductionKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defini
     def value(self: ReductionKindAttrBuilder[_rt.Unset], value: ReductionKind) -> ReductionKindAttrBuilder[_rt.Set]:
         """Required: a `ReductionKind`."""
         return self._set("value", value)
-
-    def build(self: ReductionKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["shard", "shard.partial"]]:
-        return self._build()
 
 
 class ReductionKindAttr(_rt.AttributeView, definition=_def_partial_attr):
@@ -3193,7 +3062,7 @@ class ReductionKindAttr(_rt.AttributeView, definition=_def_partial_attr):
         return self._get("value")
 
 
-def partial_attr(value: ReductionKind) -> _rt.DialectAttribute[_t.Literal["shard", "shard.partial"]]:
+def partial_attr(value: ReductionKind) -> _ty.DialectAttribute[_t.Literal["shard", "shard.partial"]]:
     """The attribute `#shard.partial`.
 
     value: a `ReductionKind`.

@@ -8,11 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
-import opbuild.rules.regions as _rules  # noqa: F401
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AndOperation",
@@ -201,22 +203,26 @@ __all__ = [
 ]
 
 
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+AnyType = _te.TypeVar("AnyType", default=_t.Any)
+SameType = _te.TypeVar("SameType", default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _Args = _te.TypeVar("_Args", covariant=True, default=_rt.Unset[_t.Literal["args"]])
 _Array = _te.TypeVar("_Array", covariant=True, default=_rt.Unset[_t.Literal["array"]])
 _Body = _te.TypeVar("_Body", covariant=True, default=_rt.Unset[_t.Literal["body"]])
 _BodyRegion = _te.TypeVar("_BodyRegion", covariant=True, default=_rt.Unset[_t.Literal["body_region"]])
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _Cond = _te.TypeVar("_Cond", covariant=True, default=_rt.Unset[_t.Literal["cond"]])
 _Count = _te.TypeVar("_Count", covariant=True, default=_rt.Unset[_t.Literal["count"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
 _DomainType = _te.TypeVar("_DomainType", covariant=True, default=_rt.Unset[_t.Literal["domain_type"]])
 _DomainTypes = _te.TypeVar("_DomainTypes", covariant=True, default=_rt.Unset[_t.Literal["domain_types"]])
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _ElseValue = _te.TypeVar("_ElseValue", covariant=True, default=_rt.Unset[_t.Literal["else_value"]])
 _Func = _te.TypeVar("_Func", covariant=True, default=_rt.Unset[_t.Literal["func"]])
+_Given = _te.TypeVar("_Given", bound="_ir.Value | _t.Any", default="_ir.Value")
 _Identifier = _te.TypeVar("_Identifier", covariant=True, default=_rt.Unset[_t.Literal["identifier"]])
 _Index = _te.TypeVar("_Index", covariant=True, default=_rt.Unset[_t.Literal["index"]])
 _Input = _te.TypeVar("_Input", covariant=True, default=_rt.Unset[_t.Literal["input"]])
@@ -247,9 +253,7 @@ _is_smt_bool = _rt.Constraint("!smt.bool", ("type", "!smt.bool"), "!smt.bool")
 _is_smt_bv = _rt.Constraint("!smt.bv", ("dialect", "smt.bv"))
 _is_smt_func = _rt.Constraint("!smt.func", ("dialect", "smt.func"))
 _is_smt_int = _rt.Constraint("!smt.int", ("type", "!smt.int"), "!smt.int")
-_AnyKindResult = _te.TypeVar("_AnyKindResult", bound=_ir.Type, default=_AnyKind)
-_DimsResult = _te.TypeVar("_DimsResult", default=_Dims)
-_ElemResult = _te.TypeVar("_ElemResult", default=_Elem)
+_FirstGiven = _te.TypeVar("_FirstGiven", bound="_ir.Value | _t.Any", default=_Given)
 
 
 class BVCmpPredicate(_rt.Enum):
@@ -288,10 +292,7 @@ class ResetOperationBuilder(_rt.Builder, spec=_op_reset):
 
     __slots__ = ()
     _op: _t.Literal["smt.reset"]
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ResetOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ResetOperation]] = _rt.BUILD_OP
 
 
 class ResetOperation(_rt.View, spec=_op_reset):
@@ -313,7 +314,7 @@ class ResetOperation(_rt.View, spec=_op_reset):
 
 def reset(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ResetOperation:
@@ -345,6 +346,7 @@ class PopOperationBuilder(_rt.Builder, _t.Generic[_Count], spec=_op_pop):
 
     __slots__ = ()
     _op: _t.Literal["smt.pop"]
+    build: _ty.Once[_ty.Build[PopOperation], _ty.Needs[_Count, _t.Literal["count"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PopOperationBuilder) -> None: ...
@@ -352,13 +354,6 @@ class PopOperationBuilder(_rt.Builder, _t.Generic[_Count], spec=_op_pop):
     def count(self: PopOperationBuilder[_rt.Unset], count: _b.int | _ir.Attribute) -> PopOperationBuilder[_rt.Set]:
         """Required attribute: 32-bit signless integer attribute whose value is non-negative."""
         return self._set("count", count)
-
-    def build(
-        self: PopOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PopOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PopOperation(_rt.View, spec=_op_pop):
@@ -386,7 +381,7 @@ class PopOperation(_rt.View, spec=_op_pop):
 def pop(
     count: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PopOperation:
@@ -419,6 +414,7 @@ class PushOperationBuilder(_rt.Builder, _t.Generic[_Count], spec=_op_push):
 
     __slots__ = ()
     _op: _t.Literal["smt.push"]
+    build: _ty.Once[_ty.Build[PushOperation], _ty.Needs[_Count, _t.Literal["count"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PushOperationBuilder) -> None: ...
@@ -426,13 +422,6 @@ class PushOperationBuilder(_rt.Builder, _t.Generic[_Count], spec=_op_push):
     def count(self: PushOperationBuilder[_rt.Unset], count: _b.int | _ir.Attribute) -> PushOperationBuilder[_rt.Set]:
         """Required attribute: 32-bit signless integer attribute whose value is non-negative."""
         return self._set("count", count)
-
-    def build(
-        self: PushOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PushOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PushOperation(_rt.View, spec=_op_push):
@@ -460,7 +449,7 @@ class PushOperation(_rt.View, spec=_op_push):
 def push(
     count: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PushOperation:
@@ -493,20 +482,14 @@ class SetLogicOperationBuilder(_rt.Builder, _t.Generic[_Logic], spec=_op_set_log
 
     __slots__ = ()
     _op: _t.Literal["smt.set_logic"]
+    build: _ty.Once[_ty.Build[SetLogicOperation], _ty.Needs[_Logic, _t.Literal["logic"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SetLogicOperationBuilder) -> None: ...
 
-    def logic(self: SetLogicOperationBuilder[_rt.Unset], logic: _rt.StringLike) -> SetLogicOperationBuilder[_rt.Set]:
+    def logic(self: SetLogicOperationBuilder[_rt.Unset], logic: _ty.StringLike) -> SetLogicOperationBuilder[_rt.Set]:
         """Required attribute: string attribute."""
         return self._set("logic", logic)
-
-    def build(
-        self: SetLogicOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SetLogicOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SetLogicOperation(_rt.View, spec=_op_set_logic):
@@ -532,9 +515,9 @@ class SetLogicOperation(_rt.View, spec=_op_set_logic):
 
 
 def set_logic(
-    logic: _rt.StringLike,
+    logic: _ty.StringLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SetLogicOperation:
@@ -556,11 +539,12 @@ _op_declare_fun = _rt.Spec(
     "smt.declare_fun",
     _rt.ResultField("result", _is_any_smt_value_type),
     _rt.AttributeField("name_prefix", ("string",), "optional", key="namePrefix"),
+    traits="allocates:result",
     differs_on=(19,),
 )
 
 
-class DeclareFunOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_declare_fun):
+class DeclareFunOperationBuilder(_rt.Builder, _t.Generic[_Result, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_declare_fun):
     """Builds `smt.declare_fun`. Requires result.
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtdeclare_fun-smtdeclarefunop
@@ -568,27 +552,21 @@ class DeclareFunOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_decl
 
     __slots__ = ()
     _op: _t.Literal["smt.declare_fun"]
+    build: _ty.Once[_ty.Build[DeclareFunOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeclareFunOperationBuilder) -> None: ...
 
     def result(
         self: DeclareFunOperationBuilder[_rt.Unset],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> DeclareFunOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> DeclareFunOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any SMT value type."""
         return self._set("result", result)
 
-    def name_prefix(self, name_prefix: _rt.StringLike | None) -> _t.Self:
+    def name_prefix(self, name_prefix: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("name_prefix", name_prefix)
-
-    def build(
-        self: DeclareFunOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DeclareFunOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DeclareFunOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_declare_fun):
@@ -614,10 +592,10 @@ class DeclareFunOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def declare_fun(
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    name_prefix: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    name_prefix: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -640,7 +618,7 @@ _op_constant = _rt.Spec(
     "smt.constant",
     _rt.ResultField("result", _is_smt_bool, required=False),
     _rt.AttributeField("value", ("bool",)),
-    traits="constant infers pure",
+    traits="constant infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -653,11 +631,12 @@ class BoolConstantOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_con
 
     __slots__ = ()
     _op: _t.Literal["smt.constant"]
+    build: _ty.Once[_ty.Build[BoolConstantOperation], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BoolConstantOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bool"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bool"]] | None) -> _t.Self:
         """Inferred result: !smt.bool."""
         return self._set("result", result)
 
@@ -667,13 +646,6 @@ class BoolConstantOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_con
     ) -> BoolConstantOperationBuilder[_rt.Set]:
         """Required attribute: bool attribute."""
         return self._set("value", value)
-
-    def build(
-        self: BoolConstantOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BoolConstantOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BoolConstantOperation(_rt.ValueView, spec=_op_constant):
@@ -701,8 +673,8 @@ class BoolConstantOperation(_rt.ValueView, spec=_op_constant):
 def constant(
     value: _b.bool | _ir.Attribute,
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bool"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bool"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -725,7 +697,7 @@ _op_bv_constant = _rt.Spec(
     "smt.bv.constant",
     _rt.ResultField("result", _is_smt_bv, required=False),
     _rt.AttributeField("value", ("opaque", "BitVectorAttr", "#smt.bv")),
-    traits="attribute_result constant custom_inference custom_verifier infers pure",
+    traits="attribute_result constant custom_inference custom_verifier infers pure speculatable",
     same_types=(("value", "result"),),
     differs_on=(19,),
 )
@@ -739,27 +711,21 @@ class BVConstantOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_bv_co
 
     __slots__ = ()
     _op: _t.Literal["smt.bv.constant"]
+    build: _ty.Once[_ty.Build[BVConstantOperation], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVConstantOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
         """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def value(
         self: BVConstantOperationBuilder[_rt.Unset],
-        value: _rt.AttributeOf[_t.Literal["smt.bv"]],
+        value: _ty.AttributeOf[_t.Literal["smt.bv"]],
     ) -> BVConstantOperationBuilder[_rt.Set]:
         """Required attribute: any attribute."""
         return self._set("value", value)
-
-    def build(
-        self: BVConstantOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BVConstantOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BVConstantOperation(_rt.ValueView, spec=_op_bv_constant):
@@ -785,10 +751,10 @@ class BVConstantOperation(_rt.ValueView, spec=_op_bv_constant):
 
 
 def bv_constant(
-    value: _rt.AttributeOf[_t.Literal["smt.bv"]],
+    value: _ty.AttributeOf[_t.Literal["smt.bv"]],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bv"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bv"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -811,7 +777,7 @@ _op_int_constant = _rt.Spec(
     "smt.int.constant",
     _rt.ResultField("result", _is_smt_int, required=False),
     _rt.AttributeField("value", ("int", None)),
-    traits="constant infers pure",
+    traits="constant infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -824,11 +790,12 @@ class IntConstantOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_int_
 
     __slots__ = ()
     _op: _t.Literal["smt.int.constant"]
+    build: _ty.Once[_ty.Build[IntConstantOperation], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntConstantOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.int"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.int"]] | None) -> _t.Self:
         """Inferred result: !smt.int."""
         return self._set("result", result)
 
@@ -838,13 +805,6 @@ class IntConstantOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_int_
     ) -> IntConstantOperationBuilder[_rt.Set]:
         """Required attribute: arbitrary integer attribute."""
         return self._set("value", value)
-
-    def build(
-        self: IntConstantOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntConstantOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntConstantOperation(_rt.ValueView, spec=_op_int_constant):
@@ -872,8 +832,8 @@ class IntConstantOperation(_rt.ValueView, spec=_op_int_constant):
 def int_constant(
     value: _b.int | _ir.Attribute,
     *,
-    result: _rt.TypeOf[_t.Literal["smt.int"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.int"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -897,7 +857,7 @@ _op_array_select = _rt.Spec(
     _rt.ResultField("result", _is_any_smt_value_type, required=False),
     _rt.OperandField("array", _is_smt_array),
     _rt.OperandField("index", _is_any_smt_value_type),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -910,34 +870,28 @@ class ArraySelectOperationBuilder(_rt.Builder, _t.Generic[_Array, _Index], spec=
 
     __slots__ = ()
     _op: _t.Literal["smt.array.select"]
+    build: _ty.Once[_ty.Build[ArraySelectOperation], _ty.Needs[_Array, _t.Literal["array"], _ty.Needs[_Index, _t.Literal["index"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ArraySelectOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: any SMT value type."""
         return self._set("result", result)
 
     def array(
         self: ArraySelectOperationBuilder[_rt.Unset, _Index],
-        array: _rt.Operand[_rt.OtherKind],
+        array: _ty.Operand[_ty.OtherKind],
     ) -> ArraySelectOperationBuilder[_rt.Set, _Index]:
         """Required operand: !smt.array."""
         return self._set("array", array)
 
     def index(
         self: ArraySelectOperationBuilder[_Array, _rt.Unset],
-        index: _rt.Operand,
+        index: _ty.Operand,
     ) -> ArraySelectOperationBuilder[_Array, _rt.Set]:
         """Required operand: any SMT value type."""
         return self._set("index", index)
-
-    def build(
-        self: ArraySelectOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ArraySelectOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ArraySelectOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_array_select):
@@ -968,11 +922,11 @@ class ArraySelectOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=
 
 
 def array_select(
-    array: _rt.Operand[_rt.OtherKind],
-    index: _rt.Operand,
+    array: _ty.Operand[_ty.OtherKind],
+    index: _ty.Operand,
     *,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -998,13 +952,13 @@ _op_array_store = _rt.Spec(
     _rt.OperandField("array", _is_smt_array),
     _rt.OperandField("index", _is_any_smt_value_type),
     _rt.OperandField("value", _is_any_smt_value_type),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("array", "result"),),
     differs_on=(19,),
 )
 
 
-class ArrayStoreOperationBuilder(_rt.Builder, _t.Generic[_Array, _Index, _Value], spec=_op_array_store):
+class ArrayStoreOperationBuilder(_rt.Builder, _t.Generic[_Array, _Index, _Value, _BuiltElement, _BuiltShape], spec=_op_array_store):
     """Builds `smt.array.store`. Requires array, index, value.
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtarraystore-smtarraystoreop
@@ -1012,41 +966,35 @@ class ArrayStoreOperationBuilder(_rt.Builder, _t.Generic[_Array, _Index, _Value]
 
     __slots__ = ()
     _op: _t.Literal["smt.array.store"]
+    build: _ty.Once[_ty.Build[ArrayStoreOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Array, _t.Literal["array"], _ty.Needs[_Index, _t.Literal["index"], _ty.Needs[_Value, _t.Literal["value"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ArrayStoreOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.array"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.array"]] | None) -> _t.Self:
         """Inferred result: !smt.array."""
         return self._set("result", result)
 
     def array(
         self: ArrayStoreOperationBuilder[_rt.Unset, _Index, _Value],
-        array: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> ArrayStoreOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Index, _Value]:
+        array: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> ArrayStoreOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Index, _Value, _ElemOut, _DimsOut]:
         """Required operand: !smt.array."""
         return self._set("array", array)
 
     def index(
-        self: ArrayStoreOperationBuilder[_Array, _rt.Unset, _Value],
-        index: _rt.Operand,
-    ) -> ArrayStoreOperationBuilder[_Array, _rt.Set, _Value]:
+        self: ArrayStoreOperationBuilder[_Array, _rt.Unset, _Value, _BuiltElement, _BuiltShape],
+        index: _ty.Operand,
+    ) -> ArrayStoreOperationBuilder[_Array, _rt.Set, _Value, _BuiltElement, _BuiltShape]:
         """Required operand: any SMT value type."""
         return self._set("index", index)
 
     def value(
-        self: ArrayStoreOperationBuilder[_Array, _Index, _rt.Unset],
-        value: _rt.Operand,
-    ) -> ArrayStoreOperationBuilder[_Array, _Index, _rt.Set]:
+        self: ArrayStoreOperationBuilder[_Array, _Index, _rt.Unset, _BuiltElement, _BuiltShape],
+        value: _ty.Operand,
+    ) -> ArrayStoreOperationBuilder[_Array, _Index, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: any SMT value type."""
         return self._set("value", value)
-
-    def build(
-        self: ArrayStoreOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ArrayStoreOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ArrayStoreOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_array_store):
@@ -1082,12 +1030,12 @@ class ArrayStoreOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def array_store(
-    array: _rt.Operand[_rt.OtherKind],
-    index: _rt.Operand,
-    value: _rt.Operand,
+    array: _ty.Operand[_ty.OtherKind],
+    index: _ty.Operand,
+    value: _ty.Operand,
     *,
-    result: _rt.TypeOf[_t.Literal["smt.array"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.array"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1114,13 +1062,13 @@ _op_ite = _rt.Spec(
     _rt.OperandField("cond", _is_smt_bool),
     _rt.OperandField("then_value", _is_any_smt_value_type),
     _rt.OperandField("else_value", _is_any_smt_value_type),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("then_value", "else_value", "result"),),
     differs_on=(19,),
 )
 
 
-class IteOperationBuilder(_rt.Builder, _t.Generic[_Cond, _ThenValue, _ElseValue], spec=_op_ite):
+class IteOperationBuilder(_rt.Builder, _t.Generic[_Cond, _ThenValue, _ElseValue, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_ite):
     """Builds `smt.ite`. Requires cond, then_value, else_value.
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtite-smtiteop
@@ -1129,41 +1077,35 @@ class IteOperationBuilder(_rt.Builder, _t.Generic[_Cond, _ThenValue, _ElseValue]
     __slots__ = ()
     _op: _t.Literal["smt.ite"]
     _same: _t.Literal["then_value else_value"]
+    build: _ty.Once[_ty.Build[IteOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Cond, _t.Literal["cond"], _ty.Needs[_ThenValue, _t.Literal["then_value"], _ty.Needs[_ElseValue, _t.Literal["else_value"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IteOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: any SMT value type."""
         return self._set("result", result)
 
     def cond(
-        self: IteOperationBuilder[_rt.Unset, _ThenValue, _ElseValue],
-        cond: _rt.Operand[_rt.OtherKind],
-    ) -> IteOperationBuilder[_rt.Set, _ThenValue, _ElseValue]:
+        self: IteOperationBuilder[_rt.Unset, _ThenValue, _ElseValue, _BuiltKind, _BuiltElement, _BuiltShape],
+        cond: _ty.Operand[_ty.OtherKind],
+    ) -> IteOperationBuilder[_rt.Set, _ThenValue, _ElseValue, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: !smt.bool."""
         return self._set("cond", cond)
 
     def then_value(
         self: IteOperationBuilder[_Cond, _rt.Unset, _ElseValue],
-        then_value: _rt.Operand[_AnyKind, _Elem, _Dims] | _rt.Number,
-    ) -> IteOperationBuilder[_Cond, _rt.Set[_AnyKind, _Elem, _Dims], _ElseValue]:
+        then_value: _ty.Source[AnyType, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> IteOperationBuilder[_Cond, _rt.Set[_AnyKind, _ElemOut, _DimsOut], _ElseValue, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: any SMT value type."""
         return self._set("then_value", then_value)
 
     def else_value(
-        self: IteOperationBuilder[_Cond, _ThenValue, _rt.Unset],
-        else_value: _rt.Operand[_t.Any, _Elem, _Dims] | _rt.Number,
-    ) -> IteOperationBuilder[_Cond, _ThenValue, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: IteOperationBuilder[_Cond, _ThenValue, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        else_value: _ty.Operand[_t.Any, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> IteOperationBuilder[_Cond, _ThenValue, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any SMT value type."""
         return self._set("else_value", else_value)
-
-    def build(
-        self: IteOperationBuilder[_rt.Set, _rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IteOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IteOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ite):
@@ -1199,15 +1141,15 @@ class IteOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_ite)
 
 
 def ite(
-    cond: _rt.Operand[_rt.OtherKind],
-    then_value: _rt.Source[_AnyKind, _Elem, _Dims, _AnyKindResult, _ElemResult, _DimsResult] | _rt.Number,
-    else_value: _rt.Operand[_AnyKind, _Elem, _Dims] | _rt.Number,
+    cond: _ty.Operand[_ty.OtherKind],
+    then_value: _ty.FirstSource[_Given, SameType, _FirstGiven] | _ty.Number,
+    else_value: _ty.Source[SameType, _Given] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_AnyKindResult, _ElemResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `smt.ite`.
 
     Args:
@@ -1230,7 +1172,7 @@ _op_apply_func = _rt.Spec(
     _rt.ResultField("result", _is_any_non_function_smt_value_type, required=False),
     _rt.OperandField("func", _is_smt_func),
     _rt.OperandField("args", _is_any_non_function_smt_value_type, "variadic"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -1243,34 +1185,28 @@ class ApplyFuncOperationBuilder(_rt.Builder, _t.Generic[_Func, _Args], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["smt.apply_func"]
+    build: _ty.Once[_ty.Build[ApplyFuncOperation], _ty.Needs[_Func, _t.Literal["func"], _ty.Needs[_Args, _t.Literal["args"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyFuncOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: any non-function SMT value type."""
         return self._set("result", result)
 
     def func(
         self: ApplyFuncOperationBuilder[_rt.Unset, _Args],
-        func: _rt.Operand[_rt.OtherKind],
+        func: _ty.Operand[_ty.OtherKind],
     ) -> ApplyFuncOperationBuilder[_rt.Set, _Args]:
         """Required operand: !smt.func."""
         return self._set("func", func)
 
     def args(
         self: ApplyFuncOperationBuilder[_Func, _rt.Unset],
-        args: _t.Sequence[_rt.Operand],
+        args: _t.Sequence[_ty.Operand],
     ) -> ApplyFuncOperationBuilder[_Func, _rt.Set]:
         """Required operand: a list, each any non-function SMT value type."""
         return self._set("args", args)
-
-    def build(
-        self: ApplyFuncOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyFuncOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyFuncOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_apply_func):
@@ -1301,11 +1237,11 @@ class ApplyFuncOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def apply_func(
-    func: _rt.Operand[_rt.OtherKind],
-    args: _t.Sequence[_rt.Operand],
+    func: _ty.Operand[_ty.OtherKind],
+    args: _t.Sequence[_ty.Operand],
     *,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1340,23 +1276,17 @@ class AssertOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_assert_):
 
     __slots__ = ()
     _op: _t.Literal["smt.assert"]
+    build: _ty.Once[_ty.Build[AssertOperation], _ty.Needs[_Input, _t.Literal["input"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AssertOperationBuilder) -> None: ...
 
     def input(
         self: AssertOperationBuilder[_rt.Unset],
-        input: _rt.Operand[_rt.OtherKind],
+        input: _ty.Operand[_ty.OtherKind],
     ) -> AssertOperationBuilder[_rt.Set]:
         """Required operand: !smt.bool."""
         return self._set("input", input)
-
-    def build(
-        self: AssertOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AssertOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AssertOperation(_rt.View, spec=_op_assert_):
@@ -1382,9 +1312,9 @@ class AssertOperation(_rt.View, spec=_op_assert_):
 
 
 def assert_(
-    input: _rt.Operand[_rt.OtherKind],
+    input: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AssertOperation:
@@ -1406,7 +1336,7 @@ _op_not_ = _rt.Spec(
     "smt.not",
     _rt.ResultField("result", _is_smt_bool, required=False),
     _rt.OperandField("input", _is_smt_bool),
-    traits="infers pure",
+    traits="infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -1419,24 +1349,18 @@ class NotOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_not_):
 
     __slots__ = ()
     _op: _t.Literal["smt.not"]
+    build: _ty.Once[_ty.Build[NotOperation], _ty.Needs[_Input, _t.Literal["input"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: NotOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bool"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bool"]] | None) -> _t.Self:
         """Inferred result: !smt.bool."""
         return self._set("result", result)
 
-    def input(self: NotOperationBuilder[_rt.Unset], input: _rt.Operand[_rt.OtherKind]) -> NotOperationBuilder[_rt.Set]:
+    def input(self: NotOperationBuilder[_rt.Unset], input: _ty.Operand[_ty.OtherKind]) -> NotOperationBuilder[_rt.Set]:
         """Required operand: !smt.bool."""
         return self._set("input", input)
-
-    def build(
-        self: NotOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> NotOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class NotOperation(_rt.ValueView, spec=_op_not_):
@@ -1462,10 +1386,10 @@ class NotOperation(_rt.ValueView, spec=_op_not_):
 
 
 def not_(
-    input: _rt.Operand[_rt.OtherKind],
+    input: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bool"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bool"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1488,13 +1412,13 @@ _op_bv_neg = _rt.Spec(
     "smt.bv.neg",
     _rt.ResultField("result", _is_smt_bv, required=False),
     _rt.OperandField("input", _is_smt_bv),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("input", "result"),),
     differs_on=(19,),
 )
 
 
-class BVNegOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_bv_neg):
+class BVNegOperationBuilder(_rt.Builder, _t.Generic[_Input, _BuiltElement, _BuiltShape], spec=_op_bv_neg):
     """Builds `smt.bv.neg`. Requires input.
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvneg-smtbvnegop
@@ -1502,27 +1426,21 @@ class BVNegOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_bv_neg):
 
     __slots__ = ()
     _op: _t.Literal["smt.bv.neg"]
+    build: _ty.Once[_ty.Build[BVNegOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Input, _t.Literal["input"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVNegOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
         """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def input(
         self: BVNegOperationBuilder[_rt.Unset],
-        input: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVNegOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        input: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVNegOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: !smt.bv."""
         return self._set("input", input)
-
-    def build(
-        self: BVNegOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BVNegOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BVNegOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bv_neg):
@@ -1548,10 +1466,10 @@ class BVNegOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bv
 
 
 def bv_neg(
-    input: _rt.Operand[_rt.OtherKind],
+    input: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bv"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bv"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1574,13 +1492,13 @@ _op_bv_not = _rt.Spec(
     "smt.bv.not",
     _rt.ResultField("result", _is_smt_bv, required=False),
     _rt.OperandField("input", _is_smt_bv),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("input", "result"),),
     differs_on=(19,),
 )
 
 
-class BVNotOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_bv_not):
+class BVNotOperationBuilder(_rt.Builder, _t.Generic[_Input, _BuiltElement, _BuiltShape], spec=_op_bv_not):
     """Builds `smt.bv.not`. Requires input.
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvnot-smtbvnotop
@@ -1588,27 +1506,21 @@ class BVNotOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_bv_not):
 
     __slots__ = ()
     _op: _t.Literal["smt.bv.not"]
+    build: _ty.Once[_ty.Build[BVNotOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Input, _t.Literal["input"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVNotOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
         """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def input(
         self: BVNotOperationBuilder[_rt.Unset],
-        input: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVNotOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        input: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVNotOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: !smt.bv."""
         return self._set("input", input)
-
-    def build(
-        self: BVNotOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BVNotOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BVNotOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bv_not):
@@ -1634,10 +1546,10 @@ class BVNotOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bv
 
 
 def bv_not(
-    input: _rt.Operand[_rt.OtherKind],
+    input: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bv"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bv"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1660,7 +1572,7 @@ _op_bv_repeat = _rt.Spec(
     "smt.bv.repeat",
     _rt.ResultField("result", _is_smt_bv),
     _rt.OperandField("input", _is_smt_bv),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -1673,30 +1585,24 @@ class RepeatOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["smt.bv.repeat"]
+    build: _ty.Once[_ty.Build[RepeatOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RepeatOperationBuilder) -> None: ...
 
     def result(
         self: RepeatOperationBuilder[_rt.Unset, _Input],
-        result: _rt.TypeOf[_t.Literal["smt.bv"]],
+        result: _ty.TypeOf[_t.Literal["smt.bv"]],
     ) -> RepeatOperationBuilder[_rt.Set, _Input]:
         """Required result: !smt.bv."""
         return self._set("result", result)
 
     def input(
         self: RepeatOperationBuilder[_Result, _rt.Unset],
-        input: _rt.Operand[_rt.OtherKind],
+        input: _ty.Operand[_ty.OtherKind],
     ) -> RepeatOperationBuilder[_Result, _rt.Set]:
         """Required operand: !smt.bv."""
         return self._set("input", input)
-
-    def build(
-        self: RepeatOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RepeatOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RepeatOperation(_rt.ValueView, spec=_op_bv_repeat):
@@ -1722,10 +1628,10 @@ class RepeatOperation(_rt.ValueView, spec=_op_bv_repeat):
 
 
 def bv_repeat(
-    input: _rt.Operand[_rt.OtherKind],
-    result: _rt.TypeOf[_t.Literal["smt.bv"]],
+    input: _ty.Operand[_ty.OtherKind],
+    result: _ty.TypeOf[_t.Literal["smt.bv"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1748,7 +1654,7 @@ _op_int2bv = _rt.Spec(
     "smt.int2bv",
     _rt.ResultField("result", _is_smt_bv),
     _rt.OperandField("input", _is_smt_int),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
@@ -1761,30 +1667,24 @@ class Int2BVOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["smt.int2bv"]
+    build: _ty.Once[_ty.Build[Int2BVOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Int2BVOperationBuilder) -> None: ...
 
     def result(
         self: Int2BVOperationBuilder[_rt.Unset, _Input],
-        result: _rt.TypeOf[_t.Literal["smt.bv"]],
+        result: _ty.TypeOf[_t.Literal["smt.bv"]],
     ) -> Int2BVOperationBuilder[_rt.Set, _Input]:
         """Required result: !smt.bv."""
         return self._set("result", result)
 
     def input(
         self: Int2BVOperationBuilder[_Result, _rt.Unset],
-        input: _rt.Operand[_rt.OtherKind],
+        input: _ty.Operand[_ty.OtherKind],
     ) -> Int2BVOperationBuilder[_Result, _rt.Set]:
         """Required operand: !smt.int."""
         return self._set("input", input)
-
-    def build(
-        self: Int2BVOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Int2BVOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Int2BVOperation(_rt.ValueView, spec=_op_int2bv):
@@ -1810,10 +1710,10 @@ class Int2BVOperation(_rt.ValueView, spec=_op_int2bv):
 
 
 def int2bv(
-    input: _rt.Operand[_rt.OtherKind],
-    result: _rt.TypeOf[_t.Literal["smt.bv"]],
+    input: _ty.Operand[_ty.OtherKind],
+    result: _ty.TypeOf[_t.Literal["smt.bv"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1836,7 +1736,7 @@ _op_int_abs = _rt.Spec(
     "smt.int.abs",
     _rt.ResultField("result", _is_smt_int, required=False),
     _rt.OperandField("input", _is_smt_int),
-    traits="infers pure",
+    traits="infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -1849,27 +1749,21 @@ class IntAbsOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_int_abs):
 
     __slots__ = ()
     _op: _t.Literal["smt.int.abs"]
+    build: _ty.Once[_ty.Build[IntAbsOperation], _ty.Needs[_Input, _t.Literal["input"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntAbsOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.int"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.int"]] | None) -> _t.Self:
         """Inferred result: !smt.int."""
         return self._set("result", result)
 
     def input(
         self: IntAbsOperationBuilder[_rt.Unset],
-        input: _rt.Operand[_rt.OtherKind],
+        input: _ty.Operand[_ty.OtherKind],
     ) -> IntAbsOperationBuilder[_rt.Set]:
         """Required operand: !smt.int."""
         return self._set("input", input)
-
-    def build(
-        self: IntAbsOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntAbsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntAbsOperation(_rt.ValueView, spec=_op_int_abs):
@@ -1895,10 +1789,10 @@ class IntAbsOperation(_rt.ValueView, spec=_op_int_abs):
 
 
 def int_abs(
-    input: _rt.Operand[_rt.OtherKind],
+    input: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.int"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.int"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1922,7 +1816,7 @@ _op_bv2int = _rt.Spec(
     _rt.ResultField("result", _is_smt_int, required=False),
     _rt.OperandField("input", _is_smt_bv),
     _rt.AttributeField("is_signed", ("unit",), "optional"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -1935,17 +1829,18 @@ class BV2IntOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_bv2int):
 
     __slots__ = ()
     _op: _t.Literal["smt.bv2int"]
+    build: _ty.Once[_ty.Build[BV2IntOperation], _ty.Needs[_Input, _t.Literal["input"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BV2IntOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.int"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.int"]] | None) -> _t.Self:
         """Inferred result: !smt.int."""
         return self._set("result", result)
 
     def input(
         self: BV2IntOperationBuilder[_rt.Unset],
-        input: _rt.Operand[_rt.OtherKind],
+        input: _ty.Operand[_ty.OtherKind],
     ) -> BV2IntOperationBuilder[_rt.Set]:
         """Required operand: !smt.bv."""
         return self._set("input", input)
@@ -1953,13 +1848,6 @@ class BV2IntOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_bv2int):
     def is_signed(self, is_signed: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("is_signed", is_signed)
-
-    def build(
-        self: BV2IntOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BV2IntOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BV2IntOperation(_rt.ValueView, spec=_op_bv2int):
@@ -1990,11 +1878,11 @@ class BV2IntOperation(_rt.ValueView, spec=_op_bv2int):
 
 
 def bv2int(
-    input: _rt.Operand[_rt.OtherKind],
+    input: _ty.Operand[_ty.OtherKind],
     *,
     is_signed: _b.bool | _ir.Attribute | None = None,
-    result: _rt.TypeOf[_t.Literal["smt.int"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.int"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2019,7 +1907,7 @@ _op_bv_extract = _rt.Spec(
     _rt.ResultField("result", _is_smt_bv),
     _rt.OperandField("input", _is_smt_bv),
     _rt.AttributeField("low_bit", ("int", "i32"), key="lowBit"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -2032,20 +1920,21 @@ class ExtractOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _LowBit],
 
     __slots__ = ()
     _op: _t.Literal["smt.bv.extract"]
+    build: _ty.Once[_ty.Build[ExtractOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_LowBit, _t.Literal["low_bit"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractOperationBuilder) -> None: ...
 
     def result(
         self: ExtractOperationBuilder[_rt.Unset, _Input, _LowBit],
-        result: _rt.TypeOf[_t.Literal["smt.bv"]],
+        result: _ty.TypeOf[_t.Literal["smt.bv"]],
     ) -> ExtractOperationBuilder[_rt.Set, _Input, _LowBit]:
         """Required result: !smt.bv."""
         return self._set("result", result)
 
     def input(
         self: ExtractOperationBuilder[_Result, _rt.Unset, _LowBit],
-        input: _rt.Operand[_rt.OtherKind],
+        input: _ty.Operand[_ty.OtherKind],
     ) -> ExtractOperationBuilder[_Result, _rt.Set, _LowBit]:
         """Required operand: !smt.bv."""
         return self._set("input", input)
@@ -2056,13 +1945,6 @@ class ExtractOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _LowBit],
     ) -> ExtractOperationBuilder[_Result, _Input, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("low_bit", low_bit)
-
-    def build(
-        self: ExtractOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExtractOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ExtractOperation(_rt.ValueView, spec=_op_bv_extract):
@@ -2093,11 +1975,11 @@ class ExtractOperation(_rt.ValueView, spec=_op_bv_extract):
 
 
 def bv_extract(
-    input: _rt.Operand[_rt.OtherKind],
+    input: _ty.Operand[_ty.OtherKind],
     low_bit: _b.int | _ir.Attribute,
-    result: _rt.TypeOf[_t.Literal["smt.bv"]],
+    result: _ty.TypeOf[_t.Literal["smt.bv"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2121,7 +2003,7 @@ _op_and_ = _rt.Spec(
     "smt.and",
     _rt.ResultField("result", _is_smt_bool, required=False),
     _rt.OperandField("inputs", _is_smt_bool, "variadic"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -2134,27 +2016,21 @@ class AndOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_and_):
 
     __slots__ = ()
     _op: _t.Literal["smt.and"]
+    build: _ty.Once[_ty.Build[AndOperation], _ty.Needs[_Inputs, _t.Literal["inputs"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AndOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bool"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bool"]] | None) -> _t.Self:
         """Inferred result: !smt.bool."""
         return self._set("result", result)
 
     def inputs(
         self: AndOperationBuilder[_rt.Unset],
-        inputs: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        inputs: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> AndOperationBuilder[_rt.Set]:
         """Required operand: a list, each !smt.bool."""
         return self._set("inputs", inputs)
-
-    def build(
-        self: AndOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AndOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AndOperation(_rt.ValueView, spec=_op_and_):
@@ -2180,10 +2056,10 @@ class AndOperation(_rt.ValueView, spec=_op_and_):
 
 
 def and_(
-    inputs: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+    inputs: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bool"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bool"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2206,7 +2082,7 @@ _op_or_ = _rt.Spec(
     "smt.or",
     _rt.ResultField("result", _is_smt_bool, required=False),
     _rt.OperandField("inputs", _is_smt_bool, "variadic"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -2219,27 +2095,21 @@ class OrOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_or_):
 
     __slots__ = ()
     _op: _t.Literal["smt.or"]
+    build: _ty.Once[_ty.Build[OrOperation], _ty.Needs[_Inputs, _t.Literal["inputs"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: OrOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bool"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bool"]] | None) -> _t.Self:
         """Inferred result: !smt.bool."""
         return self._set("result", result)
 
     def inputs(
         self: OrOperationBuilder[_rt.Unset],
-        inputs: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        inputs: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> OrOperationBuilder[_rt.Set]:
         """Required operand: a list, each !smt.bool."""
         return self._set("inputs", inputs)
-
-    def build(
-        self: OrOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> OrOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class OrOperation(_rt.ValueView, spec=_op_or_):
@@ -2265,10 +2135,10 @@ class OrOperation(_rt.ValueView, spec=_op_or_):
 
 
 def or_(
-    inputs: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+    inputs: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bool"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bool"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2291,7 +2161,7 @@ _op_xor = _rt.Spec(
     "smt.xor",
     _rt.ResultField("result", _is_smt_bool, required=False),
     _rt.OperandField("inputs", _is_smt_bool, "variadic"),
-    traits="infers pure",
+    traits="infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -2304,27 +2174,21 @@ class XOrOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_xor):
 
     __slots__ = ()
     _op: _t.Literal["smt.xor"]
+    build: _ty.Once[_ty.Build[XOrOperation], _ty.Needs[_Inputs, _t.Literal["inputs"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: XOrOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bool"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bool"]] | None) -> _t.Self:
         """Inferred result: !smt.bool."""
         return self._set("result", result)
 
     def inputs(
         self: XOrOperationBuilder[_rt.Unset],
-        inputs: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        inputs: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> XOrOperationBuilder[_rt.Set]:
         """Required operand: a list, each !smt.bool."""
         return self._set("inputs", inputs)
-
-    def build(
-        self: XOrOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> XOrOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class XOrOperation(_rt.ValueView, spec=_op_xor):
@@ -2350,10 +2214,10 @@ class XOrOperation(_rt.ValueView, spec=_op_xor):
 
 
 def xor(
-    inputs: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+    inputs: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bool"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bool"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2376,7 +2240,7 @@ _op_distinct = _rt.Spec(
     "smt.distinct",
     _rt.ResultField("result", _is_smt_bool, required=False),
     _rt.OperandField("inputs", _is_any_non_function_smt_value_type, "variadic"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -2389,27 +2253,21 @@ class DistinctOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_distin
 
     __slots__ = ()
     _op: _t.Literal["smt.distinct"]
+    build: _ty.Once[_ty.Build[DistinctOperation], _ty.Needs[_Inputs, _t.Literal["inputs"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DistinctOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bool"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bool"]] | None) -> _t.Self:
         """Inferred result: !smt.bool."""
         return self._set("result", result)
 
     def inputs(
         self: DistinctOperationBuilder[_rt.Unset],
-        inputs: _t.Sequence[_rt.Operand],
+        inputs: _t.Sequence[_ty.Operand],
     ) -> DistinctOperationBuilder[_rt.Set]:
         """Required operand: a list, each any non-function SMT value type."""
         return self._set("inputs", inputs)
-
-    def build(
-        self: DistinctOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DistinctOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DistinctOperation(_rt.ValueView, spec=_op_distinct):
@@ -2435,10 +2293,10 @@ class DistinctOperation(_rt.ValueView, spec=_op_distinct):
 
 
 def distinct(
-    inputs: _t.Sequence[_rt.Operand],
+    inputs: _t.Sequence[_ty.Operand],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bool"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bool"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2461,7 +2319,7 @@ _op_eq = _rt.Spec(
     "smt.eq",
     _rt.ResultField("result", _is_smt_bool, required=False),
     _rt.OperandField("inputs", _is_any_non_function_smt_value_type, "variadic"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -2474,24 +2332,18 @@ class EqOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_eq):
 
     __slots__ = ()
     _op: _t.Literal["smt.eq"]
+    build: _ty.Once[_ty.Build[EqOperation], _ty.Needs[_Inputs, _t.Literal["inputs"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EqOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bool"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bool"]] | None) -> _t.Self:
         """Inferred result: !smt.bool."""
         return self._set("result", result)
 
-    def inputs(self: EqOperationBuilder[_rt.Unset], inputs: _t.Sequence[_rt.Operand]) -> EqOperationBuilder[_rt.Set]:
+    def inputs(self: EqOperationBuilder[_rt.Unset], inputs: _t.Sequence[_ty.Operand]) -> EqOperationBuilder[_rt.Set]:
         """Required operand: a list, each any non-function SMT value type."""
         return self._set("inputs", inputs)
-
-    def build(
-        self: EqOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EqOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EqOperation(_rt.ValueView, spec=_op_eq):
@@ -2517,10 +2369,10 @@ class EqOperation(_rt.ValueView, spec=_op_eq):
 
 
 def eq(
-    inputs: _t.Sequence[_rt.Operand],
+    inputs: _t.Sequence[_ty.Operand],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bool"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bool"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2543,7 +2395,7 @@ _op_int_add = _rt.Spec(
     "smt.int.add",
     _rt.ResultField("result", _is_smt_int, required=False),
     _rt.OperandField("inputs", _is_smt_int, "variadic"),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -2556,27 +2408,21 @@ class IntAddOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_int_add)
 
     __slots__ = ()
     _op: _t.Literal["smt.int.add"]
+    build: _ty.Once[_ty.Build[IntAddOperation], _ty.Needs[_Inputs, _t.Literal["inputs"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntAddOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.int"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.int"]] | None) -> _t.Self:
         """Inferred result: !smt.int."""
         return self._set("result", result)
 
     def inputs(
         self: IntAddOperationBuilder[_rt.Unset],
-        inputs: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        inputs: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> IntAddOperationBuilder[_rt.Set]:
         """Required operand: a list, each !smt.int."""
         return self._set("inputs", inputs)
-
-    def build(
-        self: IntAddOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntAddOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntAddOperation(_rt.ValueView, spec=_op_int_add):
@@ -2602,10 +2448,10 @@ class IntAddOperation(_rt.ValueView, spec=_op_int_add):
 
 
 def int_add(
-    inputs: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+    inputs: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.int"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.int"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2628,7 +2474,7 @@ _op_int_mul = _rt.Spec(
     "smt.int.mul",
     _rt.ResultField("result", _is_smt_int, required=False),
     _rt.OperandField("inputs", _is_smt_int, "variadic"),
-    traits="infers pure",
+    traits="commutative infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -2641,27 +2487,21 @@ class IntMulOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_int_mul)
 
     __slots__ = ()
     _op: _t.Literal["smt.int.mul"]
+    build: _ty.Once[_ty.Build[IntMulOperation], _ty.Needs[_Inputs, _t.Literal["inputs"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntMulOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.int"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.int"]] | None) -> _t.Self:
         """Inferred result: !smt.int."""
         return self._set("result", result)
 
     def inputs(
         self: IntMulOperationBuilder[_rt.Unset],
-        inputs: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        inputs: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> IntMulOperationBuilder[_rt.Set]:
         """Required operand: a list, each !smt.int."""
         return self._set("inputs", inputs)
-
-    def build(
-        self: IntMulOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntMulOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntMulOperation(_rt.ValueView, spec=_op_int_mul):
@@ -2687,10 +2527,10 @@ class IntMulOperation(_rt.ValueView, spec=_op_int_mul):
 
 
 def int_mul(
-    inputs: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+    inputs: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.int"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.int"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2727,37 +2567,31 @@ class SolverOperationBuilder(_rt.Builder, _t.Generic[_Results, _Inputs, _BodyReg
 
     __slots__ = ()
     _op: _t.Literal["smt.solver"]
+    build: _ty.Once[_ty.Build[SolverOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_BodyRegion, _t.Literal["body_region"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SolverOperationBuilder) -> None: ...
 
     def results(
         self: SolverOperationBuilder[_rt.Unset, _Inputs, _BodyRegion],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> SolverOperationBuilder[_rt.Set, _Inputs, _BodyRegion]:
         """Required result: a list, each any non-smt type."""
         return self._set("results", results)
 
     def inputs(
         self: SolverOperationBuilder[_Results, _rt.Unset, _BodyRegion],
-        inputs: _t.Sequence[_rt.Operand],
+        inputs: _t.Sequence[_ty.Operand],
     ) -> SolverOperationBuilder[_Results, _rt.Set, _BodyRegion]:
         """Required operand: a list, each any non-smt type."""
         return self._set("inputs", inputs)
 
     def body_region(
         self: SolverOperationBuilder[_Results, _Inputs, _rt.Unset],
-        body_region: _rt.Body,
+        body_region: _ty.Body,
     ) -> SolverOperationBuilder[_Results, _Inputs, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `smt.yield`, or an `opbuild.Region`."""
         return self._set("body_region", body_region)
-
-    def build(
-        self: SolverOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SolverOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SolverOperation(_rt.View, spec=_op_solver):
@@ -2798,11 +2632,11 @@ class SolverOperation(_rt.View, spec=_op_solver):
 
 
 def solver(
-    inputs: _t.Sequence[_rt.Operand],
-    results: _t.Sequence[_rt.TypeLike],
+    inputs: _t.Sequence[_ty.Operand],
+    results: _t.Sequence[_ty.TypeLike],
     *,
-    body_region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    body_region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -2828,7 +2662,7 @@ _op_implies = _rt.Spec(
     _rt.ResultField("result", _is_smt_bool, required=False),
     _rt.OperandField("lhs", _is_smt_bool),
     _rt.OperandField("rhs", _is_smt_bool),
-    traits="infers pure",
+    traits="infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -2841,34 +2675,28 @@ class ImpliesOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_impl
 
     __slots__ = ()
     _op: _t.Literal["smt.implies"]
+    build: _ty.Once[_ty.Build[ImpliesOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ImpliesOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bool"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bool"]] | None) -> _t.Self:
         """Inferred result: !smt.bool."""
         return self._set("result", result)
 
     def lhs(
         self: ImpliesOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind],
+        lhs: _ty.Operand[_ty.OtherKind],
     ) -> ImpliesOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: !smt.bool."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: ImpliesOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind],
+        rhs: _ty.Operand[_ty.OtherKind],
     ) -> ImpliesOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: !smt.bool."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: ImpliesOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ImpliesOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ImpliesOperation(_rt.ValueView, spec=_op_implies):
@@ -2899,11 +2727,11 @@ class ImpliesOperation(_rt.ValueView, spec=_op_implies):
 
 
 def implies(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bool"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bool"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2928,13 +2756,13 @@ _op_bv_add = _rt.Spec(
     _rt.ResultField("result", _is_smt_bv, required=False),
     _rt.OperandField("lhs", _is_smt_bv),
     _rt.OperandField("rhs", _is_smt_bv),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
 )
 
 
-class BVAddOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_add):
+class BVAddOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_bv_add):
     """Builds `smt.bv.add`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvadd-smtbvaddop
@@ -2943,34 +2771,28 @@ class BVAddOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_add
     __slots__ = ()
     _op: _t.Literal["smt.bv.add"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[BVAddOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVAddOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
         """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(
         self: BVAddOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVAddOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVAddOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: BVAddOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVAddOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: BVAddOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVAddOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: BVAddOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BVAddOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BVAddOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bv_add):
@@ -3001,11 +2823,11 @@ class BVAddOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bv
 
 
 def bv_add(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bv"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bv"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -3030,13 +2852,13 @@ _op_bv_and = _rt.Spec(
     _rt.ResultField("result", _is_smt_bv, required=False),
     _rt.OperandField("lhs", _is_smt_bv),
     _rt.OperandField("rhs", _is_smt_bv),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
 )
 
 
-class BVAndOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_and):
+class BVAndOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_bv_and):
     """Builds `smt.bv.and`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvand-smtbvandop
@@ -3045,34 +2867,28 @@ class BVAndOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_and
     __slots__ = ()
     _op: _t.Literal["smt.bv.and"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[BVAndOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVAndOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
         """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(
         self: BVAndOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVAndOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVAndOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: BVAndOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVAndOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: BVAndOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVAndOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: BVAndOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BVAndOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BVAndOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bv_and):
@@ -3103,11 +2919,11 @@ class BVAndOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bv
 
 
 def bv_and(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bv"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bv"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -3132,13 +2948,13 @@ _op_bv_ashr = _rt.Spec(
     _rt.ResultField("result", _is_smt_bv, required=False),
     _rt.OperandField("lhs", _is_smt_bv),
     _rt.OperandField("rhs", _is_smt_bv),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
 )
 
 
-class BVAShrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_ashr):
+class BVAShrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_bv_ashr):
     """Builds `smt.bv.ashr`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvashr-smtbvashrop
@@ -3147,34 +2963,28 @@ class BVAShrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_as
     __slots__ = ()
     _op: _t.Literal["smt.bv.ashr"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[BVAShrOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVAShrOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
         """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(
         self: BVAShrOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVAShrOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVAShrOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: BVAShrOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVAShrOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: BVAShrOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVAShrOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: BVAShrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BVAShrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BVAShrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bv_ashr):
@@ -3205,11 +3015,11 @@ class BVAShrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_b
 
 
 def bv_ashr(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bv"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bv"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -3234,7 +3044,7 @@ _op_bv_concat = _rt.Spec(
     _rt.ResultField("result", _is_smt_bv, required=False),
     _rt.OperandField("lhs", _is_smt_bv),
     _rt.OperandField("rhs", _is_smt_bv),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -3247,34 +3057,28 @@ class ConcatOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_co
 
     __slots__ = ()
     _op: _t.Literal["smt.bv.concat"]
+    build: _ty.Once[_ty.Build[ConcatOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConcatOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
         """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(
         self: ConcatOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind],
+        lhs: _ty.Operand[_ty.OtherKind],
     ) -> ConcatOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: ConcatOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind],
+        rhs: _ty.Operand[_ty.OtherKind],
     ) -> ConcatOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: ConcatOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConcatOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConcatOperation(_rt.ValueView, spec=_op_bv_concat):
@@ -3305,11 +3109,11 @@ class ConcatOperation(_rt.ValueView, spec=_op_bv_concat):
 
 
 def bv_concat(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bv"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bv"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -3334,13 +3138,13 @@ _op_bv_lshr = _rt.Spec(
     _rt.ResultField("result", _is_smt_bv, required=False),
     _rt.OperandField("lhs", _is_smt_bv),
     _rt.OperandField("rhs", _is_smt_bv),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
 )
 
 
-class BVLShrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_lshr):
+class BVLShrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_bv_lshr):
     """Builds `smt.bv.lshr`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvlshr-smtbvlshrop
@@ -3349,34 +3153,28 @@ class BVLShrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_ls
     __slots__ = ()
     _op: _t.Literal["smt.bv.lshr"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[BVLShrOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVLShrOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
         """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(
         self: BVLShrOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVLShrOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVLShrOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: BVLShrOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVLShrOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: BVLShrOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVLShrOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: BVLShrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BVLShrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BVLShrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bv_lshr):
@@ -3407,11 +3205,11 @@ class BVLShrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_b
 
 
 def bv_lshr(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bv"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bv"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -3436,13 +3234,13 @@ _op_bv_mul = _rt.Spec(
     _rt.ResultField("result", _is_smt_bv, required=False),
     _rt.OperandField("lhs", _is_smt_bv),
     _rt.OperandField("rhs", _is_smt_bv),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
 )
 
 
-class BVMulOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_mul):
+class BVMulOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_bv_mul):
     """Builds `smt.bv.mul`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvmul-smtbvmulop
@@ -3451,34 +3249,28 @@ class BVMulOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_mul
     __slots__ = ()
     _op: _t.Literal["smt.bv.mul"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[BVMulOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVMulOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
         """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(
         self: BVMulOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVMulOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVMulOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: BVMulOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVMulOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: BVMulOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVMulOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: BVMulOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BVMulOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BVMulOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bv_mul):
@@ -3509,11 +3301,11 @@ class BVMulOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bv
 
 
 def bv_mul(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bv"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bv"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -3538,13 +3330,13 @@ _op_bv_or = _rt.Spec(
     _rt.ResultField("result", _is_smt_bv, required=False),
     _rt.OperandField("lhs", _is_smt_bv),
     _rt.OperandField("rhs", _is_smt_bv),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
 )
 
 
-class BVOrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_or):
+class BVOrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_bv_or):
     """Builds `smt.bv.or`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvor-smtbvorop
@@ -3553,34 +3345,28 @@ class BVOrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_or):
     __slots__ = ()
     _op: _t.Literal["smt.bv.or"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[BVOrOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVOrOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
         """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(
         self: BVOrOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVOrOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVOrOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: BVOrOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVOrOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: BVOrOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVOrOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: BVOrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BVOrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BVOrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bv_or):
@@ -3611,11 +3397,11 @@ class BVOrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bv_
 
 
 def bv_or(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bv"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bv"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -3640,13 +3426,13 @@ _op_bv_sdiv = _rt.Spec(
     _rt.ResultField("result", _is_smt_bv, required=False),
     _rt.OperandField("lhs", _is_smt_bv),
     _rt.OperandField("rhs", _is_smt_bv),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
 )
 
 
-class BVSDivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_sdiv):
+class BVSDivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_bv_sdiv):
     """Builds `smt.bv.sdiv`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvsdiv-smtbvsdivop
@@ -3655,34 +3441,28 @@ class BVSDivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_sd
     __slots__ = ()
     _op: _t.Literal["smt.bv.sdiv"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[BVSDivOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVSDivOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
         """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(
         self: BVSDivOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVSDivOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVSDivOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: BVSDivOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVSDivOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: BVSDivOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVSDivOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: BVSDivOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BVSDivOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BVSDivOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bv_sdiv):
@@ -3713,11 +3493,11 @@ class BVSDivOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_b
 
 
 def bv_sdiv(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bv"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bv"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -3742,13 +3522,13 @@ _op_bv_shl = _rt.Spec(
     _rt.ResultField("result", _is_smt_bv, required=False),
     _rt.OperandField("lhs", _is_smt_bv),
     _rt.OperandField("rhs", _is_smt_bv),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
 )
 
 
-class BVShlOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_shl):
+class BVShlOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_bv_shl):
     """Builds `smt.bv.shl`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvshl-smtbvshlop
@@ -3757,34 +3537,28 @@ class BVShlOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_shl
     __slots__ = ()
     _op: _t.Literal["smt.bv.shl"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[BVShlOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVShlOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
         """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(
         self: BVShlOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVShlOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVShlOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: BVShlOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVShlOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: BVShlOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVShlOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: BVShlOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BVShlOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BVShlOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bv_shl):
@@ -3815,11 +3589,11 @@ class BVShlOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bv
 
 
 def bv_shl(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bv"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bv"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -3844,13 +3618,13 @@ _op_bv_smod = _rt.Spec(
     _rt.ResultField("result", _is_smt_bv, required=False),
     _rt.OperandField("lhs", _is_smt_bv),
     _rt.OperandField("rhs", _is_smt_bv),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
 )
 
 
-class BVSModOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_smod):
+class BVSModOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_bv_smod):
     """Builds `smt.bv.smod`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvsmod-smtbvsmodop
@@ -3859,34 +3633,28 @@ class BVSModOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_sm
     __slots__ = ()
     _op: _t.Literal["smt.bv.smod"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[BVSModOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVSModOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
         """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(
         self: BVSModOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVSModOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVSModOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: BVSModOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVSModOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: BVSModOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVSModOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: BVSModOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BVSModOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BVSModOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bv_smod):
@@ -3917,11 +3685,11 @@ class BVSModOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_b
 
 
 def bv_smod(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bv"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bv"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -3946,13 +3714,13 @@ _op_bv_srem = _rt.Spec(
     _rt.ResultField("result", _is_smt_bv, required=False),
     _rt.OperandField("lhs", _is_smt_bv),
     _rt.OperandField("rhs", _is_smt_bv),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
 )
 
 
-class BVSRemOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_srem):
+class BVSRemOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_bv_srem):
     """Builds `smt.bv.srem`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvsrem-smtbvsremop
@@ -3961,34 +3729,28 @@ class BVSRemOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_sr
     __slots__ = ()
     _op: _t.Literal["smt.bv.srem"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[BVSRemOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVSRemOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
         """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(
         self: BVSRemOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVSRemOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVSRemOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: BVSRemOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVSRemOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: BVSRemOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVSRemOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: BVSRemOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BVSRemOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BVSRemOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bv_srem):
@@ -4019,11 +3781,11 @@ class BVSRemOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_b
 
 
 def bv_srem(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bv"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bv"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -4048,13 +3810,13 @@ _op_bv_udiv = _rt.Spec(
     _rt.ResultField("result", _is_smt_bv, required=False),
     _rt.OperandField("lhs", _is_smt_bv),
     _rt.OperandField("rhs", _is_smt_bv),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
 )
 
 
-class BVUDivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_udiv):
+class BVUDivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_bv_udiv):
     """Builds `smt.bv.udiv`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvudiv-smtbvudivop
@@ -4063,34 +3825,28 @@ class BVUDivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_ud
     __slots__ = ()
     _op: _t.Literal["smt.bv.udiv"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[BVUDivOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVUDivOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
         """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(
         self: BVUDivOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVUDivOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVUDivOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: BVUDivOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVUDivOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: BVUDivOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVUDivOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: BVUDivOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BVUDivOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BVUDivOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bv_udiv):
@@ -4121,11 +3877,11 @@ class BVUDivOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_b
 
 
 def bv_udiv(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bv"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bv"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -4150,13 +3906,13 @@ _op_bv_urem = _rt.Spec(
     _rt.ResultField("result", _is_smt_bv, required=False),
     _rt.OperandField("lhs", _is_smt_bv),
     _rt.OperandField("rhs", _is_smt_bv),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
 )
 
 
-class BVURemOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_urem):
+class BVURemOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_bv_urem):
     """Builds `smt.bv.urem`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvurem-smtbvuremop
@@ -4165,34 +3921,28 @@ class BVURemOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_ur
     __slots__ = ()
     _op: _t.Literal["smt.bv.urem"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[BVURemOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVURemOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
         """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(
         self: BVURemOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVURemOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVURemOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: BVURemOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVURemOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: BVURemOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVURemOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: BVURemOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BVURemOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BVURemOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bv_urem):
@@ -4223,11 +3973,11 @@ class BVURemOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_b
 
 
 def bv_urem(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bv"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bv"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -4252,13 +4002,13 @@ _op_bv_xor = _rt.Spec(
     _rt.ResultField("result", _is_smt_bv, required=False),
     _rt.OperandField("lhs", _is_smt_bv),
     _rt.OperandField("rhs", _is_smt_bv),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
 )
 
 
-class BVXOrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_xor):
+class BVXOrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_bv_xor):
     """Builds `smt.bv.xor`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvxor-smtbvxorop
@@ -4267,34 +4017,28 @@ class BVXOrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_xor
     __slots__ = ()
     _op: _t.Literal["smt.bv.xor"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[BVXOrOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVXOrOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bv"]] | None) -> _t.Self:
         """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(
         self: BVXOrOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVXOrOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVXOrOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: BVXOrOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVXOrOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: BVXOrOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVXOrOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: BVXOrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BVXOrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BVXOrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bv_xor):
@@ -4325,11 +4069,11 @@ class BVXOrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bv
 
 
 def bv_xor(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bv"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bv"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -4354,7 +4098,7 @@ _op_int_div = _rt.Spec(
     _rt.ResultField("result", _is_smt_int, required=False),
     _rt.OperandField("lhs", _is_smt_int),
     _rt.OperandField("rhs", _is_smt_int),
-    traits="infers pure",
+    traits="infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -4367,34 +4111,28 @@ class IntDivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_int_d
 
     __slots__ = ()
     _op: _t.Literal["smt.int.div"]
+    build: _ty.Once[_ty.Build[IntDivOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntDivOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.int"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.int"]] | None) -> _t.Self:
         """Inferred result: !smt.int."""
         return self._set("result", result)
 
     def lhs(
         self: IntDivOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind],
+        lhs: _ty.Operand[_ty.OtherKind],
     ) -> IntDivOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: !smt.int."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: IntDivOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind],
+        rhs: _ty.Operand[_ty.OtherKind],
     ) -> IntDivOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: !smt.int."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: IntDivOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntDivOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntDivOperation(_rt.ValueView, spec=_op_int_div):
@@ -4425,11 +4163,11 @@ class IntDivOperation(_rt.ValueView, spec=_op_int_div):
 
 
 def int_div(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.int"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.int"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -4454,7 +4192,7 @@ _op_int_mod = _rt.Spec(
     _rt.ResultField("result", _is_smt_int, required=False),
     _rt.OperandField("lhs", _is_smt_int),
     _rt.OperandField("rhs", _is_smt_int),
-    traits="infers pure",
+    traits="infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -4467,34 +4205,28 @@ class IntModOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_int_m
 
     __slots__ = ()
     _op: _t.Literal["smt.int.mod"]
+    build: _ty.Once[_ty.Build[IntModOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntModOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.int"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.int"]] | None) -> _t.Self:
         """Inferred result: !smt.int."""
         return self._set("result", result)
 
     def lhs(
         self: IntModOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind],
+        lhs: _ty.Operand[_ty.OtherKind],
     ) -> IntModOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: !smt.int."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: IntModOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind],
+        rhs: _ty.Operand[_ty.OtherKind],
     ) -> IntModOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: !smt.int."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: IntModOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntModOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntModOperation(_rt.ValueView, spec=_op_int_mod):
@@ -4525,11 +4257,11 @@ class IntModOperation(_rt.ValueView, spec=_op_int_mod):
 
 
 def int_mod(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.int"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.int"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -4554,7 +4286,7 @@ _op_int_sub = _rt.Spec(
     _rt.ResultField("result", _is_smt_int, required=False),
     _rt.OperandField("lhs", _is_smt_int),
     _rt.OperandField("rhs", _is_smt_int),
-    traits="infers pure",
+    traits="infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -4567,34 +4299,28 @@ class IntSubOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_int_s
 
     __slots__ = ()
     _op: _t.Literal["smt.int.sub"]
+    build: _ty.Once[_ty.Build[IntSubOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntSubOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.int"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.int"]] | None) -> _t.Self:
         """Inferred result: !smt.int."""
         return self._set("result", result)
 
     def lhs(
         self: IntSubOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.OtherKind],
+        lhs: _ty.Operand[_ty.OtherKind],
     ) -> IntSubOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: !smt.int."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: IntSubOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.OtherKind],
+        rhs: _ty.Operand[_ty.OtherKind],
     ) -> IntSubOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: !smt.int."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: IntSubOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntSubOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntSubOperation(_rt.ValueView, spec=_op_int_sub):
@@ -4625,11 +4351,11 @@ class IntSubOperation(_rt.ValueView, spec=_op_int_sub):
 
 
 def int_sub(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeOf[_t.Literal["smt.int"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.int"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -4655,7 +4381,7 @@ _op_bv_cmp = _rt.Spec(
     _rt.OperandField("lhs", _is_smt_bv),
     _rt.OperandField("rhs", _is_smt_bv),
     _rt.AttributeField("pred", ("enum", BVCmpPredicate, "{value} : i64")),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs"),),
     differs_on=(19,),
 )
@@ -4670,25 +4396,26 @@ class BVCmpOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Pred], spec=_op
     __slots__ = ()
     _op: _t.Literal["smt.bv.cmp"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[BVCmpOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"], _ty.Needs[_Pred, _t.Literal["pred"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVCmpOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bool"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bool"]] | None) -> _t.Self:
         """Inferred result: !smt.bool."""
         return self._set("result", result)
 
     def lhs(
         self: BVCmpOperationBuilder[_rt.Unset, _Rhs, _Pred],
-        lhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVCmpOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs, _Pred]:
+        lhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVCmpOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _Pred]:
         """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: BVCmpOperationBuilder[_Lhs, _rt.Unset, _Pred],
-        rhs: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> BVCmpOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims], _Pred]:
+        rhs: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> BVCmpOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Pred]:
         """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
 
@@ -4698,13 +4425,6 @@ class BVCmpOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Pred], spec=_op
     ) -> BVCmpOperationBuilder[_Lhs, _Rhs, _rt.Set]:
         """Required attribute: smt bit-vector comparison predicate."""
         return self._set("pred", pred)
-
-    def build(
-        self: BVCmpOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BVCmpOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BVCmpOperation(_rt.ValueView, spec=_op_bv_cmp):
@@ -4740,12 +4460,12 @@ class BVCmpOperation(_rt.ValueView, spec=_op_bv_cmp):
 
 
 def bv_cmp(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     pred: BVCmpPredicate | _ir.Attribute,
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bool"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bool"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -4772,7 +4492,7 @@ _op_int_cmp = _rt.Spec(
     _rt.OperandField("lhs", _is_smt_int),
     _rt.OperandField("rhs", _is_smt_int),
     _rt.AttributeField("pred", ("enum", IntPredicate, "{value} : i64")),
-    traits="infers pure",
+    traits="infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -4785,24 +4505,25 @@ class IntCmpOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Pred], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["smt.int.cmp"]
+    build: _ty.Once[_ty.Build[IntCmpOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"], _ty.Needs[_Pred, _t.Literal["pred"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntCmpOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bool"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bool"]] | None) -> _t.Self:
         """Inferred result: !smt.bool."""
         return self._set("result", result)
 
     def lhs(
         self: IntCmpOperationBuilder[_rt.Unset, _Rhs, _Pred],
-        lhs: _rt.Operand[_rt.OtherKind],
+        lhs: _ty.Operand[_ty.OtherKind],
     ) -> IntCmpOperationBuilder[_rt.Set, _Rhs, _Pred]:
         """Required operand: !smt.int."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: IntCmpOperationBuilder[_Lhs, _rt.Unset, _Pred],
-        rhs: _rt.Operand[_rt.OtherKind],
+        rhs: _ty.Operand[_ty.OtherKind],
     ) -> IntCmpOperationBuilder[_Lhs, _rt.Set, _Pred]:
         """Required operand: !smt.int."""
         return self._set("rhs", rhs)
@@ -4813,13 +4534,6 @@ class IntCmpOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Pred], spec=_o
     ) -> IntCmpOperationBuilder[_Lhs, _Rhs, _rt.Set]:
         """Required attribute: smt comparison predicate for integers."""
         return self._set("pred", pred)
-
-    def build(
-        self: IntCmpOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntCmpOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IntCmpOperation(_rt.ValueView, spec=_op_int_cmp):
@@ -4855,12 +4569,12 @@ class IntCmpOperation(_rt.ValueView, spec=_op_int_cmp):
 
 
 def int_cmp(
-    lhs: _rt.Operand[_rt.OtherKind],
-    rhs: _rt.Operand[_rt.OtherKind],
+    lhs: _ty.Operand[_ty.OtherKind],
+    rhs: _ty.Operand[_ty.OtherKind],
     pred: IntPredicate | _ir.Attribute,
     *,
-    result: _rt.TypeOf[_t.Literal["smt.bool"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bool"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -4885,7 +4599,7 @@ _op_array_broadcast = _rt.Spec(
     "smt.array.broadcast",
     _rt.ResultField("result", _is_smt_array),
     _rt.OperandField("value", _is_any_smt_value_type),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -4898,30 +4612,24 @@ class ArrayBroadcastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value], s
 
     __slots__ = ()
     _op: _t.Literal["smt.array.broadcast"]
+    build: _ty.Once[_ty.Build[ArrayBroadcastOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Value, _t.Literal["value"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ArrayBroadcastOperationBuilder) -> None: ...
 
     def result(
         self: ArrayBroadcastOperationBuilder[_rt.Unset, _Value],
-        result: _rt.TypeOf[_t.Literal["smt.array"]],
+        result: _ty.TypeOf[_t.Literal["smt.array"]],
     ) -> ArrayBroadcastOperationBuilder[_rt.Set, _Value]:
         """Required result: !smt.array."""
         return self._set("result", result)
 
     def value(
         self: ArrayBroadcastOperationBuilder[_Result, _rt.Unset],
-        value: _rt.Operand,
+        value: _ty.Operand,
     ) -> ArrayBroadcastOperationBuilder[_Result, _rt.Set]:
         """Required operand: any SMT value type."""
         return self._set("value", value)
-
-    def build(
-        self: ArrayBroadcastOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ArrayBroadcastOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ArrayBroadcastOperation(_rt.ValueView, spec=_op_array_broadcast):
@@ -4947,10 +4655,10 @@ class ArrayBroadcastOperation(_rt.ValueView, spec=_op_array_broadcast):
 
 
 def array_broadcast(
-    value: _rt.Operand,
-    result: _rt.TypeOf[_t.Literal["smt.array"]],
+    value: _ty.Operand,
+    result: _ty.TypeOf[_t.Literal["smt.array"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -4972,7 +4680,7 @@ def array_broadcast(
 _op_yield_ = _rt.Spec(
     "smt.yield",
     _rt.OperandField("values", _is_any_type, "variadic"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure return_like speculatable terminator",
     differs_on=(19,),
 )
 
@@ -4985,23 +4693,17 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Values], spec=_op_yield_):
 
     __slots__ = ()
     _op: _t.Literal["smt.yield"]
+    build: _ty.Once[_ty.Build[YieldOperation], _ty.Needs[_Values, _t.Literal["values"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...
 
     def values(
         self: YieldOperationBuilder[_rt.Unset],
-        values: _t.Sequence[_rt.Operand],
+        values: _t.Sequence[_ty.Operand],
     ) -> YieldOperationBuilder[_rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("values", values)
-
-    def build(
-        self: YieldOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> YieldOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class YieldOperation(_rt.View, spec=_op_yield_):
@@ -5027,9 +4729,9 @@ class YieldOperation(_rt.View, spec=_op_yield_):
 
 
 def yield_(
-    values: _t.Sequence[_rt.Operand],
+    values: _t.Sequence[_ty.Operand],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> YieldOperation:
@@ -5055,7 +4757,7 @@ _op_exists = _rt.Spec(
     _rt.AttributeField("weight", ("int", "i32"), "defaulted"),
     _rt.AttributeField("no_pattern", ("unit",), "optional", key="noPattern"),
     _rt.AttributeField("bound_var_names", ("array", ("string",)), "optional", key="boundVarNames"),
-    traits="custom_verifier infers recursively_pure single_block",
+    traits="custom_verifier infers recursively_pure recursively_speculatable single_block",
     differs_on=(19,),
 )
 
@@ -5068,24 +4770,25 @@ class ExistsOperationBuilder(_rt.Builder, _t.Generic[_Body, _Patterns], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["smt.exists"]
+    build: _ty.Once[_ty.Build[ExistsOperation], _ty.Needs[_Body, _t.Literal["body"], _ty.Needs[_Patterns, _t.Literal["patterns"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExistsOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bool"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bool"]] | None) -> _t.Self:
         """Inferred result: !smt.bool."""
         return self._set("result", result)
 
     def body(
         self: ExistsOperationBuilder[_rt.Unset, _Patterns],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> ExistsOperationBuilder[_rt.Set, _Patterns]:
         """Required region: a function of the block arguments that returns the operands of `smt.yield`, or an `opbuild.Region`."""
         return self._set("body", body)
 
     def patterns(
         self: ExistsOperationBuilder[_Body, _rt.Unset],
-        patterns: _t.Sequence[_rt.Body],
+        patterns: _t.Sequence[_ty.Body],
     ) -> ExistsOperationBuilder[_Body, _rt.Set]:
         """Required region: a list, each a function of the block arguments that returns the operands of `smt.yield`, or an `opbuild.Region`."""
         return self._set("patterns", patterns)
@@ -5098,16 +4801,9 @@ class ExistsOperationBuilder(_rt.Builder, _t.Generic[_Body, _Patterns], spec=_op
         """Optional attribute: unit attribute."""
         return self._set("no_pattern", no_pattern)
 
-    def bound_var_names(self, bound_var_names: _rt.ListOf[_rt.StringLike] | _ir.Attribute | None) -> _t.Self:
+    def bound_var_names(self, bound_var_names: _ty.ListOf[_ty.StringLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: string array attribute."""
         return self._set("bound_var_names", bound_var_names)
-
-    def build(
-        self: ExistsOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExistsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ExistsOperation(_rt.ValueView, spec=_op_exists):
@@ -5154,13 +4850,13 @@ class ExistsOperation(_rt.ValueView, spec=_op_exists):
 
 def exists(
     *,
-    body: _rt.Body,
-    patterns: _t.Sequence[_rt.Body],
+    body: _ty.Body,
+    patterns: _t.Sequence[_ty.Body],
     weight: _b.int | _ir.Attribute | None = None,
     no_pattern: _b.bool | _ir.Attribute | None = None,
-    bound_var_names: _rt.ListOf[_rt.StringLike] | _ir.Attribute | None = None,
-    result: _rt.TypeOf[_t.Literal["smt.bool"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    bound_var_names: _ty.ListOf[_ty.StringLike] | _ir.Attribute | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bool"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -5192,7 +4888,7 @@ _op_forall = _rt.Spec(
     _rt.AttributeField("weight", ("int", "i32"), "defaulted"),
     _rt.AttributeField("no_pattern", ("unit",), "optional", key="noPattern"),
     _rt.AttributeField("bound_var_names", ("array", ("string",)), "optional", key="boundVarNames"),
-    traits="custom_verifier infers recursively_pure single_block",
+    traits="custom_verifier infers recursively_pure recursively_speculatable single_block",
     differs_on=(19,),
 )
 
@@ -5205,24 +4901,25 @@ class ForallOperationBuilder(_rt.Builder, _t.Generic[_Body, _Patterns], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["smt.forall"]
+    build: _ty.Once[_ty.Build[ForallOperation], _ty.Needs[_Body, _t.Literal["body"], _ty.Needs[_Patterns, _t.Literal["patterns"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ForallOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["smt.bool"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["smt.bool"]] | None) -> _t.Self:
         """Inferred result: !smt.bool."""
         return self._set("result", result)
 
     def body(
         self: ForallOperationBuilder[_rt.Unset, _Patterns],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> ForallOperationBuilder[_rt.Set, _Patterns]:
         """Required region: a function of the block arguments that returns the operands of `smt.yield`, or an `opbuild.Region`."""
         return self._set("body", body)
 
     def patterns(
         self: ForallOperationBuilder[_Body, _rt.Unset],
-        patterns: _t.Sequence[_rt.Body],
+        patterns: _t.Sequence[_ty.Body],
     ) -> ForallOperationBuilder[_Body, _rt.Set]:
         """Required region: a list, each a function of the block arguments that returns the operands of `smt.yield`, or an `opbuild.Region`."""
         return self._set("patterns", patterns)
@@ -5235,16 +4932,9 @@ class ForallOperationBuilder(_rt.Builder, _t.Generic[_Body, _Patterns], spec=_op
         """Optional attribute: unit attribute."""
         return self._set("no_pattern", no_pattern)
 
-    def bound_var_names(self, bound_var_names: _rt.ListOf[_rt.StringLike] | _ir.Attribute | None) -> _t.Self:
+    def bound_var_names(self, bound_var_names: _ty.ListOf[_ty.StringLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: string array attribute."""
         return self._set("bound_var_names", bound_var_names)
-
-    def build(
-        self: ForallOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ForallOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ForallOperation(_rt.ValueView, spec=_op_forall):
@@ -5291,13 +4981,13 @@ class ForallOperation(_rt.ValueView, spec=_op_forall):
 
 def forall(
     *,
-    body: _rt.Body,
-    patterns: _t.Sequence[_rt.Body],
+    body: _ty.Body,
+    patterns: _t.Sequence[_ty.Body],
     weight: _b.int | _ir.Attribute | None = None,
     no_pattern: _b.bool | _ir.Attribute | None = None,
-    bound_var_names: _rt.ListOf[_rt.StringLike] | _ir.Attribute | None = None,
-    result: _rt.TypeOf[_t.Literal["smt.bool"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    bound_var_names: _ty.ListOf[_ty.StringLike] | _ir.Attribute | None = None,
+    result: _ty.TypeOf[_t.Literal["smt.bool"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -5340,44 +5030,38 @@ class CheckOperationBuilder(_rt.Builder, _t.Generic[_Results, _SatRegion, _Unkno
 
     __slots__ = ()
     _op: _t.Literal["smt.check"]
+    build: _ty.Once[_ty.Build[CheckOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_SatRegion, _t.Literal["sat_region"], _ty.Needs[_UnknownRegion, _t.Literal["unknown_region"], _ty.Needs[_UnsatRegion, _t.Literal["unsat_region"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CheckOperationBuilder) -> None: ...
 
     def results(
         self: CheckOperationBuilder[_rt.Unset, _SatRegion, _UnknownRegion, _UnsatRegion],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> CheckOperationBuilder[_rt.Set, _SatRegion, _UnknownRegion, _UnsatRegion]:
         """Required result: a list, each any type."""
         return self._set("results", results)
 
     def sat_region(
         self: CheckOperationBuilder[_Results, _rt.Unset, _UnknownRegion, _UnsatRegion],
-        sat_region: _rt.Body,
+        sat_region: _ty.Body,
     ) -> CheckOperationBuilder[_Results, _rt.Set, _UnknownRegion, _UnsatRegion]:
         """Required region: a function of the block arguments that returns the operands of `smt.yield`, or an `opbuild.Region`."""
         return self._set("sat_region", sat_region)
 
     def unknown_region(
         self: CheckOperationBuilder[_Results, _SatRegion, _rt.Unset, _UnsatRegion],
-        unknown_region: _rt.Body,
+        unknown_region: _ty.Body,
     ) -> CheckOperationBuilder[_Results, _SatRegion, _rt.Set, _UnsatRegion]:
         """Required region: a function of the block arguments that returns the operands of `smt.yield`, or an `opbuild.Region`."""
         return self._set("unknown_region", unknown_region)
 
     def unsat_region(
         self: CheckOperationBuilder[_Results, _SatRegion, _UnknownRegion, _rt.Unset],
-        unsat_region: _rt.Body,
+        unsat_region: _ty.Body,
     ) -> CheckOperationBuilder[_Results, _SatRegion, _UnknownRegion, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `smt.yield`, or an `opbuild.Region`."""
         return self._set("unsat_region", unsat_region)
-
-    def build(
-        self: CheckOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CheckOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CheckOperation(_rt.View, spec=_op_check):
@@ -5423,12 +5107,12 @@ class CheckOperation(_rt.View, spec=_op_check):
 
 
 def check(
-    results: _t.Sequence[_rt.TypeLike],
+    results: _t.Sequence[_ty.TypeLike],
     *,
-    sat_region: _rt.Body,
-    unknown_region: _rt.Body,
-    unsat_region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    sat_region: _ty.Body,
+    unknown_region: _ty.Body,
+    unsat_region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -5460,20 +5144,18 @@ class ArrayTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_DomainType, _RangeType
 
     __slots__ = ()
     _op: _t.Literal["!smt.array"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["smt", "smt.array"]]], _ty.Needs[_DomainType, _t.Literal["domain_type"], _ty.Needs[_RangeType, _t.Literal["range_type"]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ArrayTypeBuilder) -> None: ...
 
-    def domain_type(self: ArrayTypeBuilder[_rt.Unset, _RangeType], domain_type: _rt.TypeLike) -> ArrayTypeBuilder[_rt.Set, _RangeType]:
+    def domain_type(self: ArrayTypeBuilder[_rt.Unset, _RangeType], domain_type: _ty.TypeLike) -> ArrayTypeBuilder[_rt.Set, _RangeType]:
         """Required: a type."""
         return self._set("domain_type", domain_type)
 
-    def range_type(self: ArrayTypeBuilder[_DomainType, _rt.Unset], range_type: _rt.TypeLike) -> ArrayTypeBuilder[_DomainType, _rt.Set]:
+    def range_type(self: ArrayTypeBuilder[_DomainType, _rt.Unset], range_type: _ty.TypeLike) -> ArrayTypeBuilder[_DomainType, _rt.Set]:
         """Required: a type."""
         return self._set("range_type", range_type)
-
-    def build(self: ArrayTypeBuilder[_rt.Set, _rt.Set]) -> _rt.DialectType[_t.Literal["smt", "smt.array"]]:
-        return self._build()
 
 
 class ArrayType(_rt.TypeView, definition=_def_array_type):
@@ -5490,15 +5172,15 @@ class ArrayType(_rt.TypeView, definition=_def_array_type):
         return self._to_builder()
 
     @_b.property
-    def domain_type(self) -> _ir.Type:
+    def domain_type(self) -> _ty.SomeType:
         return self._get("domain_type")
 
     @_b.property
-    def range_type(self) -> _ir.Type:
+    def range_type(self) -> _ty.SomeType:
         return self._get("range_type")
 
 
-def array_type(domain_type: _rt.TypeLike, range_type: _rt.TypeLike) -> _rt.DialectType[_t.Literal["smt", "smt.array"]]:
+def array_type(domain_type: _ty.TypeLike, range_type: _ty.TypeLike) -> _ty.DialectType[_t.Literal["smt", "smt.array"]]:
     """The type `!smt.array`.
 
     domain_type: a type.
@@ -5517,7 +5199,7 @@ class BoolType(_rt.TypeView, definition=_def_bool_type):
     __slots__ = ()
 
 
-def bool_type() -> _rt.DialectType[_t.Literal["smt", "smt.bool"]]:
+def bool_type() -> _ty.DialectType[_t.Literal["smt", "smt.bool"]]:
     """The type `!smt.bool`."""
     return _def_bool_type.make()
 
@@ -5530,6 +5212,7 @@ class BitVectorTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Width], definition
 
     __slots__ = ()
     _op: _t.Literal["!smt.bv"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["smt", "smt.bv"]]], _ty.Needs[_Width, _t.Literal["width"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitVectorTypeBuilder) -> None: ...
@@ -5537,9 +5220,6 @@ class BitVectorTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Width], definition
     def width(self: BitVectorTypeBuilder[_rt.Unset], width: _b.int) -> BitVectorTypeBuilder[_rt.Set]:
         """Required: an integer."""
         return self._set("width", width)
-
-    def build(self: BitVectorTypeBuilder[_rt.Set]) -> _rt.DialectType[_t.Literal["smt", "smt.bv"]]:
-        return self._build()
 
 
 class BitVectorType(_rt.TypeView, definition=_def_bv_type):
@@ -5560,7 +5240,7 @@ class BitVectorType(_rt.TypeView, definition=_def_bv_type):
         return self._get("width")
 
 
-def bv_type(width: _b.int) -> _rt.DialectType[_t.Literal["smt", "smt.bv"]]:
+def bv_type(width: _b.int) -> _ty.DialectType[_t.Literal["smt", "smt.bv"]]:
     """The type `!smt.bv`.
 
     width: an integer.
@@ -5576,20 +5256,18 @@ class SMTFuncTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_DomainTypes, _RangeT
 
     __slots__ = ()
     _op: _t.Literal["!smt.func"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["smt", "smt.func"]]], _ty.Needs[_DomainTypes, _t.Literal["domain_types"], _ty.Needs[_RangeType, _t.Literal["range_type"]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: SMTFuncTypeBuilder) -> None: ...
 
-    def domain_types(self: SMTFuncTypeBuilder[_rt.Unset, _RangeType], domain_types: _t.Sequence[_rt.TypeLike]) -> SMTFuncTypeBuilder[_rt.Set, _RangeType]:
+    def domain_types(self: SMTFuncTypeBuilder[_rt.Unset, _RangeType], domain_types: _t.Sequence[_ty.TypeLike]) -> SMTFuncTypeBuilder[_rt.Set, _RangeType]:
         """Required: a list, each a type."""
         return self._set("domain_types", domain_types)
 
-    def range_type(self: SMTFuncTypeBuilder[_DomainTypes, _rt.Unset], range_type: _rt.TypeLike) -> SMTFuncTypeBuilder[_DomainTypes, _rt.Set]:
+    def range_type(self: SMTFuncTypeBuilder[_DomainTypes, _rt.Unset], range_type: _ty.TypeLike) -> SMTFuncTypeBuilder[_DomainTypes, _rt.Set]:
         """Required: a type."""
         return self._set("range_type", range_type)
-
-    def build(self: SMTFuncTypeBuilder[_rt.Set, _rt.Set]) -> _rt.DialectType[_t.Literal["smt", "smt.func"]]:
-        return self._build()
 
 
 class SMTFuncType(_rt.TypeView, definition=_def_func_type):
@@ -5606,15 +5284,15 @@ class SMTFuncType(_rt.TypeView, definition=_def_func_type):
         return self._to_builder()
 
     @_b.property
-    def domain_types(self) -> _b.list[_ir.Type]:
+    def domain_types(self) -> _b.list[_ty.SomeType]:
         return self._get("domain_types")
 
     @_b.property
-    def range_type(self) -> _ir.Type:
+    def range_type(self) -> _ty.SomeType:
         return self._get("range_type")
 
 
-def func_type(domain_types: _t.Sequence[_rt.TypeLike], range_type: _rt.TypeLike) -> _rt.DialectType[_t.Literal["smt", "smt.func"]]:
+def func_type(domain_types: _t.Sequence[_ty.TypeLike], range_type: _ty.TypeLike) -> _ty.DialectType[_t.Literal["smt", "smt.func"]]:
     """The type `!smt.func`.
 
     domain_types: a list, each a type.
@@ -5633,7 +5311,7 @@ class IntType(_rt.TypeView, definition=_def_int_type):
     __slots__ = ()
 
 
-def int_type() -> _rt.DialectType[_t.Literal["smt", "smt.int"]]:
+def int_type() -> _ty.DialectType[_t.Literal["smt", "smt.int"]]:
     """The type `!smt.int`."""
     return _def_int_type.make()
 
@@ -5646,6 +5324,7 @@ class SortTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Identifier], definition
 
     __slots__ = ()
     _op: _t.Literal["!smt.sort"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["smt", "smt.sort"]]], _ty.Needs[_Identifier, _t.Literal["identifier"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: SortTypeBuilder) -> None: ...
@@ -5654,12 +5333,9 @@ class SortTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Identifier], definition
         """Required: a string."""
         return self._set("identifier", identifier)
 
-    def sort_params(self, sort_params: _t.Sequence[_rt.TypeLike] | None) -> _t.Self:
+    def sort_params(self, sort_params: _t.Sequence[_ty.TypeLike] | None) -> _t.Self:
         """Optional: a list, each a type."""
         return self._set("sort_params", sort_params)
-
-    def build(self: SortTypeBuilder[_rt.Set]) -> _rt.DialectType[_t.Literal["smt", "smt.sort"]]:
-        return self._build()
 
 
 class SortType(_rt.TypeView, definition=_def_sort_type):
@@ -5680,11 +5356,11 @@ class SortType(_rt.TypeView, definition=_def_sort_type):
         return self._get("identifier")
 
     @_b.property
-    def sort_params(self) -> _b.list[_ir.Type]:
+    def sort_params(self) -> _b.list[_ty.SomeType]:
         return self._get("sort_params")
 
 
-def sort_type(identifier: _b.str | _b.bytes, *, sort_params: _t.Sequence[_rt.TypeLike] | None = None) -> _rt.DialectType[_t.Literal["smt", "smt.sort"]]:
+def sort_type(identifier: _b.str | _b.bytes, *, sort_params: _t.Sequence[_ty.TypeLike] | None = None) -> _ty.DialectType[_t.Literal["smt", "smt.sort"]]:
     """The type `!smt.sort`.
 
     identifier: a string.
@@ -5702,6 +5378,7 @@ class BitVectorAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value, _Type], def
 
     __slots__ = ()
     _op: _t.Literal["#smt.bv"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["smt", "smt.bv"]]], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Type, _t.Literal["type"]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitVectorAttrBuilder) -> None: ...
@@ -5710,12 +5387,9 @@ class BitVectorAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value, _Type], def
         """Required: an integer."""
         return self._set("value", value)
 
-    def type(self: BitVectorAttrBuilder[_Value, _rt.Unset], type: _rt.TypeOf[_t.Literal["smt.bv"]]) -> BitVectorAttrBuilder[_Value, _rt.Set]:
+    def type(self: BitVectorAttrBuilder[_Value, _rt.Unset], type: _ty.TypeOf[_t.Literal["smt.bv"]]) -> BitVectorAttrBuilder[_Value, _rt.Set]:
         """Required: a `!smt.bv`."""
         return self._set("type", type)
-
-    def build(self: BitVectorAttrBuilder[_rt.Set, _rt.Set]) -> _rt.DialectAttribute[_t.Literal["smt", "smt.bv"]]:
-        return self._build()
 
 
 class BitVectorAttr(_rt.AttributeView, definition=_def_bv_attr):
@@ -5740,7 +5414,7 @@ class BitVectorAttr(_rt.AttributeView, definition=_def_bv_attr):
         return self._get("type")
 
 
-def bv_attr(value: _b.int, type: _rt.TypeOf[_t.Literal["smt.bv"]]) -> _rt.DialectAttribute[_t.Literal["smt", "smt.bv"]]:
+def bv_attr(value: _b.int, type: _ty.TypeOf[_t.Literal["smt.bv"]]) -> _ty.DialectAttribute[_t.Literal["smt", "smt.bv"]]:
     """The attribute `#smt.bv`.
 
     value: an integer.

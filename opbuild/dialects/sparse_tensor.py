@@ -8,11 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
-import opbuild.rules.regions as _rules  # noqa: F401
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AssembleOperation",
@@ -156,11 +158,22 @@ __all__ = [
 ]
 
 
+AnyType = _te.TypeVar("AnyType", default=_t.Any)
+MemRefOfI1 = _te.TypeVar("MemRefOfI1", bound="_ty.Container[_ty.MemRefKind, _ty.I1Element]", default=_t.Any)
+MemRefOfIndex = _te.TypeVar("MemRefOfIndex", bound="_ty.Container[_ty.MemRefKind, _ty.IndexElement]", default=_t.Any)
+MemRefOfIndex2 = _te.TypeVar("MemRefOfIndex2", bound="_ty.Container[_ty.MemRefKind, _ty.IndexElement]", default=_t.Any)
+MemRefOfIntegerOrIndex = _te.TypeVar("MemRefOfIntegerOrIndex", bound="_ty.Container[_ty.MemRefKind, _ty.IntegerElement | _ty.IndexElement]", default=_t.Any)
+SameElement = _te.TypeVar("SameElement", default=_t.Any)
+SameShape = _te.TypeVar("SameShape", default=_t.Any)
+SameType = _te.TypeVar("SameType", default=_t.Any)
 _AbsentRegion = _te.TypeVar("_AbsentRegion", covariant=True, default=_rt.Unset[_t.Literal["absent_region"]])
 _Added = _te.TypeVar("_Added", covariant=True, default=_rt.Unset[_t.Literal["added"]])
 _Algorithm = _te.TypeVar("_Algorithm", covariant=True, default=_rt.Unset[_t.Literal["algorithm"]])
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _CaseRegions = _te.TypeVar("_CaseRegions", covariant=True, default=_rt.Unset[_t.Literal["case_regions"]])
 _Cases = _te.TypeVar("_Cases", covariant=True, default=_rt.Unset[_t.Literal["cases"]])
 _Count = _te.TypeVar("_Count", covariant=True, default=_rt.Unset[_t.Literal["count"]])
@@ -169,16 +182,14 @@ _CurSize = _te.TypeVar("_CurSize", covariant=True, default=_rt.Unset[_t.Literal[
 _Dest = _te.TypeVar("_Dest", covariant=True, default=_rt.Unset[_t.Literal["dest"]])
 _Dim = _te.TypeVar("_Dim", covariant=True, default=_rt.Unset[_t.Literal["dim"]])
 _Dimension = _te.TypeVar("_Dimension", covariant=True, default=_rt.Unset[_t.Literal["dimension"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
 _Direction = _te.TypeVar("_Direction", covariant=True, default=_rt.Unset[_t.Literal["direction"]])
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _Encoder = _te.TypeVar("_Encoder", covariant=True, default=_rt.Unset[_t.Literal["encoder"]])
 _Encoding = _te.TypeVar("_Encoding", covariant=True, default=_rt.Unset[_t.Literal["encoding"]])
 _Filled = _te.TypeVar("_Filled", covariant=True, default=_rt.Unset[_t.Literal["filled"]])
+_Given = _te.TypeVar("_Given", bound="_ir.Value | _t.Any", default="_ir.Value")
 _HiLvl = _te.TypeVar("_HiLvl", covariant=True, default=_rt.Unset[_t.Literal["hi_lvl"]])
-_I1 = _te.TypeVar("_I1", bound=_rt.I1Element, default=_t.Any)
 _Identity = _te.TypeVar("_Identity", covariant=True, default=_rt.Unset[_t.Literal["identity"]])
 _InBuffer = _te.TypeVar("_InBuffer", covariant=True, default=_rt.Unset[_t.Literal["in_buffer"]])
 _InCrds = _te.TypeVar("_InCrds", covariant=True, default=_rt.Unset[_t.Literal["in_crds"]])
@@ -203,6 +214,7 @@ _OutLevels = _te.TypeVar("_OutLevels", covariant=True, default=_rt.Unset[_t.Lite
 _OutValues = _te.TypeVar("_OutValues", covariant=True, default=_rt.Unset[_t.Literal["out_values"]])
 _Output = _te.TypeVar("_Output", covariant=True, default=_rt.Unset[_t.Literal["output"]])
 _OverlapRegion = _te.TypeVar("_OverlapRegion", covariant=True, default=_rt.Unset[_t.Literal["overlap_region"]])
+_OwnElement = _te.TypeVar("_OwnElement", default=_t.Any)
 _PermMap = _te.TypeVar("_PermMap", covariant=True, default=_rt.Unset[_t.Literal["perm_map"]])
 _PresentRegion = _te.TypeVar("_PresentRegion", covariant=True, default=_rt.Unset[_t.Literal["present_region"]])
 _Region = _te.TypeVar("_Region", covariant=True, default=_rt.Unset[_t.Literal["region"]])
@@ -244,9 +256,7 @@ _is_type_1d_memref_of_1_bit = _rt.Constraint("1D memref of 1-bit signless intege
 _is_type_1d_memref_of_any_type = _rt.Constraint("1D memref of any type values", ("and", ("is", "memref"), ("ranked",), ("rank", 1)))
 _is_type_1d_memref_of_index_values = _rt.Constraint("1D memref of index values", ("and", ("is", "memref"), ("ranked",), ("element", ("type", "index")), ("rank", 1)))
 _is_type_1d_memref_of_integer_or = _rt.Constraint("1D memref of integer or index values", ("and", ("is", "memref"), ("ranked",), ("element", ("or", ("is", "integer"), ("type", "index"))), ("rank", 1)))
-_AnyKindResult = _te.TypeVar("_AnyKindResult", bound=_ir.Type, default=_AnyKind)
-_DimsResult = _te.TypeVar("_DimsResult", default=_Dims)
-_ElemResult = _te.TypeVar("_ElemResult", default=_Elem)
+_FirstGiven = _te.TypeVar("_FirstGiven", bound="_ir.Value | _t.Any", default=_Given)
 
 
 class CrdTransDirectionKind(_rt.Enum):
@@ -291,20 +301,14 @@ class HasRuntimeLibraryOperationBuilder(_rt.Builder, spec=_op_has_runtime_librar
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.has_runtime_library"]
+    build: _ty.Once[_ty.Build[HasRuntimeLibraryOperation]] = _rt.BUILD_OP
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 1-bit signless integer."""
         return self._set("result", result)
 
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> HasRuntimeLibraryOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class HasRuntimeLibraryOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_has_runtime_library):
+class HasRuntimeLibraryOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_has_runtime_library):
     """The view of one `sparse_tensor.has_runtime_library` op.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorhas_runtime_library-sparse_tensorhasruntimelibraryop
@@ -323,11 +327,11 @@ class HasRuntimeLibraryOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_has_ru
 
 def has_runtime_library(
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `sparse_tensor.has_runtime_library`.
 
     Args:
@@ -364,53 +368,47 @@ class PushBackOperationBuilder(_rt.Builder, _t.Generic[_CurSize, _InBuffer, _Val
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.push_back"]
+    build: _ty.Once[_ty.Build[PushBackOperation], _ty.Needs[_CurSize, _t.Literal["cur_size"], _ty.Needs[_InBuffer, _t.Literal["in_buffer"], _ty.Needs[_Value, _t.Literal["value"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PushBackOperationBuilder) -> None: ...
 
-    def out_buffer(self, out_buffer: _rt.TypeLike | None) -> _t.Self:
+    def out_buffer(self, out_buffer: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 1D memref of any type values."""
         return self._set("out_buffer", out_buffer)
 
-    def new_size(self, new_size: _rt.TypeLike | None) -> _t.Self:
+    def new_size(self, new_size: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("new_size", new_size)
 
     def cur_size(
         self: PushBackOperationBuilder[_rt.Unset, _InBuffer, _Value],
-        cur_size: _rt.IndexLike,
+        cur_size: _ty.IndexLike,
     ) -> PushBackOperationBuilder[_rt.Set, _InBuffer, _Value]:
         """Required operand: index."""
         return self._set("cur_size", cur_size)
 
     def in_buffer(
         self: PushBackOperationBuilder[_CurSize, _rt.Unset, _Value],
-        in_buffer: _rt.Operand[_rt.MemRefKind, _Elem, _Dims],
-    ) -> PushBackOperationBuilder[_CurSize, _rt.Set[_t.Any, _Elem, _Dims], _Value]:
+        in_buffer: _ty.Operand[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> PushBackOperationBuilder[_CurSize, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Value]:
         """Required operand: 1D memref of any type values."""
         return self._set("in_buffer", in_buffer)
 
     def value(
         self: PushBackOperationBuilder[_CurSize, _InBuffer, _rt.Unset],
-        value: _rt.Operand,
+        value: _ty.Operand,
     ) -> PushBackOperationBuilder[_CurSize, _InBuffer, _rt.Set]:
         """Required operand: any type."""
         return self._set("value", value)
 
-    def n(self, n: _rt.IndexLike | None) -> _t.Self:
+    def n(self, n: _ty.IndexLike | None) -> _t.Self:
         """Optional operand: index."""
         return self._set("n", n)
 
     def inbounds(self, inbounds: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("inbounds", inbounds)
-
-    def build(
-        self: PushBackOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PushBackOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PushBackOperation(_rt.View, spec=_op_push_back):
@@ -430,22 +428,22 @@ class PushBackOperation(_rt.View, spec=_op_push_back):
         return self._to_builder()
 
     @_b.property
-    def out_buffer(self) -> _ir.Value[_rt.MemRefKind]:
+    def out_buffer(self) -> _ir.Value[_ty.MemRefKind]:
         """The result: 1D memref of any type values."""
         return self._get("out_buffer")
 
     @_b.property
-    def new_size(self) -> _ir.Value[_rt.IndexKind]:
+    def new_size(self) -> _ir.Value[_ty.IndexKind]:
         """The result: index."""
         return self._get("new_size")
 
     @_b.property
-    def cur_size(self) -> _ir.Value[_rt.IndexKind]:
+    def cur_size(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("cur_size")
 
     @_b.property
-    def in_buffer(self) -> _ir.Value[_rt.MemRefKind]:
+    def in_buffer(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: 1D memref of any type values."""
         return self._get("in_buffer")
 
@@ -455,7 +453,7 @@ class PushBackOperation(_rt.View, spec=_op_push_back):
         return self._get("value")
 
     @_b.property
-    def n(self) -> _ir.Value[_rt.IndexKind] | None:
+    def n(self) -> _ir.Value[_ty.IndexKind] | None:
         """The operand, or None: index."""
         return self._get("n")
 
@@ -466,18 +464,18 @@ class PushBackOperation(_rt.View, spec=_op_push_back):
 
 
 def push_back(
-    cur_size: _rt.IndexLike,
-    in_buffer: _rt.Container[_rt.MemRefKind, _ir.Value[_t.Any, _Elem, _Dims], _ElemOut, _DimsOut],
-    value: _rt.Operand[_t.Any, _Elem, _Dims],
+    cur_size: _ty.IndexLike,
+    in_buffer: _ty.Container[_ty.MemRefKind, _ir.Value[_t.Any, SameElement, SameShape], _ElemOut, _DimsOut],
+    value: _ty.Operand[_t.Any, SameElement, SameShape],
     *,
-    n: _rt.IndexLike | None = None,
+    n: _ty.IndexLike | None = None,
     inbounds: _b.bool | _ir.Attribute | None = None,
-    out_buffer: _rt.TypeLike | None = None,
-    new_size: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    out_buffer: _ty.TypeLike | None = None,
+    new_size: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut], _ir.Value[_rt.IndexKind]]:
+) -> _b.tuple[_ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut], _ir.Value[_ty.IndexKind]]:
     """Build `sparse_tensor.push_back`.
 
     Args:
@@ -505,7 +503,7 @@ _op_crd_translate = _rt.Spec(
     _rt.OperandField("in_crds", _is_index, "variadic"),
     _rt.AttributeField("direction", ("enum", CrdTransDirectionKind, "#sparse_tensor<CrdTransDirection {keyword}>")),
     _rt.AttributeField("encoder", ("opaque", "SparseTensorEncodingAttr", "#sparse_tensor.encoding")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
@@ -517,44 +515,38 @@ class CrdTranslateOperationBuilder(_rt.Builder, _t.Generic[_OutCrds, _InCrds, _D
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.crd_translate"]
+    build: _ty.Once[_ty.Build[CrdTranslateOperation], _ty.Needs[_OutCrds, _t.Literal["out_crds"], _ty.Needs[_InCrds, _t.Literal["in_crds"], _ty.Needs[_Direction, _t.Literal["direction"], _ty.Needs[_Encoder, _t.Literal["encoder"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CrdTranslateOperationBuilder) -> None: ...
 
     def out_crds(
         self: CrdTranslateOperationBuilder[_rt.Unset, _InCrds, _Direction, _Encoder],
-        out_crds: _t.Sequence[_rt.TypeLike],
+        out_crds: _t.Sequence[_ty.TypeLike],
     ) -> CrdTranslateOperationBuilder[_rt.Set, _InCrds, _Direction, _Encoder]:
         """Required result: a list, each index."""
         return self._set("out_crds", out_crds)
 
     def in_crds(
         self: CrdTranslateOperationBuilder[_OutCrds, _rt.Unset, _Direction, _Encoder],
-        in_crds: _t.Sequence[_rt.IndexLike],
+        in_crds: _t.Sequence[_ty.IndexLike],
     ) -> CrdTranslateOperationBuilder[_OutCrds, _rt.Set, _Direction, _Encoder]:
         """Required operand: a list, each index."""
         return self._set("in_crds", in_crds)
 
     def direction(
         self: CrdTranslateOperationBuilder[_OutCrds, _InCrds, _rt.Unset, _Encoder],
-        direction: CrdTransDirectionKind | _rt.AttributeOf[_t.Literal["sparse_tensor.CrdTransDirection"]],
+        direction: CrdTransDirectionKind | _ty.AttributeOf[_t.Literal["sparse_tensor.CrdTransDirection"]],
     ) -> CrdTranslateOperationBuilder[_OutCrds, _InCrds, _rt.Set, _Encoder]:
         """Required attribute: sparse tensor coordinate translation direction."""
         return self._set("direction", direction)
 
     def encoder(
         self: CrdTranslateOperationBuilder[_OutCrds, _InCrds, _Direction, _rt.Unset],
-        encoder: _rt.AttributeOf[_t.Literal["sparse_tensor.encoding"]],
+        encoder: _ty.AttributeOf[_t.Literal["sparse_tensor.encoding"]],
     ) -> CrdTranslateOperationBuilder[_OutCrds, _InCrds, _Direction, _rt.Set]:
         """Required attribute: any attribute."""
         return self._set("encoder", encoder)
-
-    def build(
-        self: CrdTranslateOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CrdTranslateOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CrdTranslateOperation(_rt.View, spec=_op_crd_translate):
@@ -574,12 +566,12 @@ class CrdTranslateOperation(_rt.View, spec=_op_crd_translate):
         return self._to_builder()
 
     @_b.property
-    def out_crds(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def out_crds(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The result: a list, each index."""
         return self._get("out_crds")
 
     @_b.property
-    def in_crds(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def in_crds(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("in_crds")
 
@@ -594,21 +586,21 @@ class CrdTranslateOperation(_rt.View, spec=_op_crd_translate):
         return self._get("encoder")
 
     @_b.property
-    def result(self) -> _ir.Value[_rt.IndexKind]:
+    def result(self) -> _ir.Value[_ty.IndexKind]:
         """The result, if there is exactly one."""
         return self._sole_result()
 
 
 def crd_translate(
-    in_crds: _t.Sequence[_rt.IndexLike],
-    direction: CrdTransDirectionKind | _rt.AttributeOf[_t.Literal["sparse_tensor.CrdTransDirection"]],
-    encoder: _rt.AttributeOf[_t.Literal["sparse_tensor.encoding"]],
-    out_crds: _t.Sequence[_rt.TypeLike],
+    in_crds: _t.Sequence[_ty.IndexLike],
+    direction: CrdTransDirectionKind | _ty.AttributeOf[_t.Literal["sparse_tensor.CrdTransDirection"]],
+    encoder: _ty.AttributeOf[_t.Literal["sparse_tensor.encoding"]],
+    out_crds: _t.Sequence[_ty.TypeLike],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.IndexKind], ...]:
+) -> _b.tuple[_ir.Value[_ty.IndexKind], ...]:
     """Build `sparse_tensor.crd_translate`.
 
     Args:
@@ -631,11 +623,11 @@ _op_reorder_coo = _rt.Spec(
     _rt.ResultField("result_coo", _is_sparse_tensor_of_any_type_values),
     _rt.OperandField("input_coo", _is_sparse_tensor_of_any_type_values),
     _rt.AttributeField("algorithm", ("enum", SparseTensorSortKind, "#sparse_tensor<SparseTensorSortAlgorithm {keyword}>")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ReorderCOOOperationBuilder(_rt.Builder, _t.Generic[_ResultCoo, _InputCoo, _Algorithm], spec=_op_reorder_coo):
+class ReorderCOOOperationBuilder(_rt.Builder, _t.Generic[_ResultCoo, _InputCoo, _Algorithm, _BuiltElement, _BuiltShape], spec=_op_reorder_coo):
     """Builds `sparse_tensor.reorder_coo`. Requires result_coo, input_coo, algorithm.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorreorder_coo-sparse_tensorreordercooop
@@ -643,40 +635,34 @@ class ReorderCOOOperationBuilder(_rt.Builder, _t.Generic[_ResultCoo, _InputCoo, 
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.reorder_coo"]
+    build: _ty.Once[_ty.Build[ReorderCOOOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ResultCoo, _t.Literal["result_coo"], _ty.Needs[_InputCoo, _t.Literal["input_coo"], _ty.Needs[_Algorithm, _t.Literal["algorithm"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReorderCOOOperationBuilder) -> None: ...
 
     def result_coo(
         self: ReorderCOOOperationBuilder[_rt.Unset, _InputCoo, _Algorithm],
-        result_coo: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> ReorderCOOOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _InputCoo, _Algorithm]:
+        result_coo: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ReorderCOOOperationBuilder[_rt.Set, _InputCoo, _Algorithm, _ElemOut, _DimsOut]:
         """Required result: sparse tensor of any type values."""
         return self._set("result_coo", result_coo)
 
     def input_coo(
-        self: ReorderCOOOperationBuilder[_ResultCoo, _rt.Unset, _Algorithm],
-        input_coo: _rt.Operand[_rt.TensorKind],
-    ) -> ReorderCOOOperationBuilder[_ResultCoo, _rt.Set, _Algorithm]:
+        self: ReorderCOOOperationBuilder[_ResultCoo, _rt.Unset, _Algorithm, _BuiltElement, _BuiltShape],
+        input_coo: _ty.Operand[_ty.TensorKind],
+    ) -> ReorderCOOOperationBuilder[_ResultCoo, _rt.Set, _Algorithm, _BuiltElement, _BuiltShape]:
         """Required operand: sparse tensor of any type values."""
         return self._set("input_coo", input_coo)
 
     def algorithm(
-        self: ReorderCOOOperationBuilder[_ResultCoo, _InputCoo, _rt.Unset],
-        algorithm: SparseTensorSortKind | _rt.AttributeOf[_t.Literal["sparse_tensor.SparseTensorSortAlgorithm"]],
-    ) -> ReorderCOOOperationBuilder[_ResultCoo, _InputCoo, _rt.Set]:
+        self: ReorderCOOOperationBuilder[_ResultCoo, _InputCoo, _rt.Unset, _BuiltElement, _BuiltShape],
+        algorithm: SparseTensorSortKind | _ty.AttributeOf[_t.Literal["sparse_tensor.SparseTensorSortAlgorithm"]],
+    ) -> ReorderCOOOperationBuilder[_ResultCoo, _InputCoo, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: sparse tensor sort algorithm."""
         return self._set("algorithm", algorithm)
 
-    def build(
-        self: ReorderCOOOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReorderCOOOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ReorderCOOOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_reorder_coo):
+class ReorderCOOOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_reorder_coo):
     """The view of one `sparse_tensor.reorder_coo` op.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorreorder_coo-sparse_tensorreordercooop
@@ -693,12 +679,12 @@ class ReorderCOOOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spe
         return self._to_builder()
 
     @_b.property
-    def result_coo(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def result_coo(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: sparse tensor of any type values."""
         return self._get("result_coo")
 
     @_b.property
-    def input_coo(self) -> _ir.Value[_rt.TensorKind]:
+    def input_coo(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: sparse tensor of any type values."""
         return self._get("input_coo")
 
@@ -709,14 +695,14 @@ class ReorderCOOOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spe
 
 
 def reorder_coo(
-    input_coo: _rt.Operand[_rt.TensorKind],
-    algorithm: SparseTensorSortKind | _rt.AttributeOf[_t.Literal["sparse_tensor.SparseTensorSortAlgorithm"]],
-    result_coo: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input_coo: _ty.Operand[_ty.TensorKind],
+    algorithm: SparseTensorSortKind | _ty.AttributeOf[_t.Literal["sparse_tensor.SparseTensorSortAlgorithm"]],
+    result_coo: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `sparse_tensor.reorder_coo`.
 
     Args:
@@ -738,11 +724,11 @@ _op_concatenate = _rt.Spec(
     _rt.ResultField("result", _is_ranked_tensor_of_any_type_values),
     _rt.OperandField("inputs", _is_ranked_tensor_of_any_type_values, "variadic"),
     _rt.AttributeField("dimension", ("int", "index")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ConcatenateOperationBuilder(_rt.Builder, _t.Generic[_Result, _Inputs, _Dimension], spec=_op_concatenate):
+class ConcatenateOperationBuilder(_rt.Builder, _t.Generic[_Result, _Inputs, _Dimension, _BuiltElement, _BuiltShape], spec=_op_concatenate):
     """Builds `sparse_tensor.concatenate`. Requires result, inputs, dimension.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorconcatenate-sparse_tensorconcatenateop
@@ -750,40 +736,34 @@ class ConcatenateOperationBuilder(_rt.Builder, _t.Generic[_Result, _Inputs, _Dim
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.concatenate"]
+    build: _ty.Once[_ty.Build[ConcatenateOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Dimension, _t.Literal["dimension"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConcatenateOperationBuilder) -> None: ...
 
     def result(
         self: ConcatenateOperationBuilder[_rt.Unset, _Inputs, _Dimension],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> ConcatenateOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Inputs, _Dimension]:
+        result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ConcatenateOperationBuilder[_rt.Set, _Inputs, _Dimension, _ElemOut, _DimsOut]:
         """Required result: ranked tensor of any type values."""
         return self._set("result", result)
 
     def inputs(
-        self: ConcatenateOperationBuilder[_Result, _rt.Unset, _Dimension],
-        inputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
-    ) -> ConcatenateOperationBuilder[_Result, _rt.Set, _Dimension]:
+        self: ConcatenateOperationBuilder[_Result, _rt.Unset, _Dimension, _BuiltElement, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand[_ty.TensorKind]],
+    ) -> ConcatenateOperationBuilder[_Result, _rt.Set, _Dimension, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each ranked tensor of any type values."""
         return self._set("inputs", inputs)
 
     def dimension(
-        self: ConcatenateOperationBuilder[_Result, _Inputs, _rt.Unset],
+        self: ConcatenateOperationBuilder[_Result, _Inputs, _rt.Unset, _BuiltElement, _BuiltShape],
         dimension: _b.int | _ir.Attribute,
-    ) -> ConcatenateOperationBuilder[_Result, _Inputs, _rt.Set]:
+    ) -> ConcatenateOperationBuilder[_Result, _Inputs, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: dimension attribute."""
         return self._set("dimension", dimension)
 
-    def build(
-        self: ConcatenateOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConcatenateOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ConcatenateOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_concatenate):
+class ConcatenateOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_concatenate):
     """The view of one `sparse_tensor.concatenate` op.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorconcatenate-sparse_tensorconcatenateop
@@ -800,7 +780,7 @@ class ConcatenateOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], sp
         return self._to_builder()
 
     @_b.property
-    def inputs(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def inputs(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The operand: a list, each ranked tensor of any type values."""
         return self._get("inputs")
 
@@ -811,14 +791,14 @@ class ConcatenateOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], sp
 
 
 def concatenate(
-    inputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    inputs: _t.Sequence[_ty.Operand[_ty.TensorKind]],
     dimension: _b.int | _ir.Attribute,
-    result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `sparse_tensor.concatenate`.
 
     Args:
@@ -842,7 +822,7 @@ _op_iterate = _rt.Spec(
     _rt.OperandField("init_args", _is_any_type, "variadic"),
     _rt.RegionField("region", terminator="sparse_tensor.yield"),
     _rt.AttributeField("crd_used_lvls", ("int", "i64"), key="crdUsedLvls"),
-    traits="custom_verifier recursively_pure single_block",
+    traits="custom_verifier loop recursively_pure recursively_speculatable region_branch single_block",
 )
 
 
@@ -854,34 +834,35 @@ class IterateOperationBuilder(_rt.Builder, _t.Generic[_Results, _IterSpace, _Ini
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.iterate"]
+    build: _ty.Once[_ty.Build[IterateOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_IterSpace, _t.Literal["iter_space"], _ty.Needs[_InitArgs, _t.Literal["init_args"], _ty.Needs[_Region, _t.Literal["region"], _ty.Needs[_CrdUsedLvls, _t.Literal["crd_used_lvls"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IterateOperationBuilder) -> None: ...
 
     def results(
         self: IterateOperationBuilder[_rt.Unset, _IterSpace, _InitArgs, _Region, _CrdUsedLvls],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> IterateOperationBuilder[_rt.Set, _IterSpace, _InitArgs, _Region, _CrdUsedLvls]:
         """Required result: a list, each any type."""
         return self._set("results", results)
 
     def iter_space(
         self: IterateOperationBuilder[_Results, _rt.Unset, _InitArgs, _Region, _CrdUsedLvls],
-        iter_space: _rt.Operand[_rt.OtherKind],
+        iter_space: _ty.Operand[_ty.OtherKind],
     ) -> IterateOperationBuilder[_Results, _rt.Set, _InitArgs, _Region, _CrdUsedLvls]:
         """Required operand: sparse iteration space."""
         return self._set("iter_space", iter_space)
 
     def init_args(
         self: IterateOperationBuilder[_Results, _IterSpace, _rt.Unset, _Region, _CrdUsedLvls],
-        init_args: _t.Sequence[_rt.Operand],
+        init_args: _t.Sequence[_ty.Operand],
     ) -> IterateOperationBuilder[_Results, _IterSpace, _rt.Set, _Region, _CrdUsedLvls]:
         """Required operand: a list, each any type."""
         return self._set("init_args", init_args)
 
     def region(
         self: IterateOperationBuilder[_Results, _IterSpace, _InitArgs, _rt.Unset, _CrdUsedLvls],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> IterateOperationBuilder[_Results, _IterSpace, _InitArgs, _rt.Set, _CrdUsedLvls]:
         """Required region: a function of the block arguments that returns the operands of `sparse_tensor.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
@@ -892,13 +873,6 @@ class IterateOperationBuilder(_rt.Builder, _t.Generic[_Results, _IterSpace, _Ini
     ) -> IterateOperationBuilder[_Results, _IterSpace, _InitArgs, _Region, _rt.Set]:
         """Required attribute: LevelSet attribute."""
         return self._set("crd_used_lvls", crd_used_lvls)
-
-    def build(
-        self: IterateOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IterateOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IterateOperation(_rt.View, spec=_op_iterate):
@@ -949,13 +923,13 @@ class IterateOperation(_rt.View, spec=_op_iterate):
 
 
 def iterate(
-    iter_space: _rt.Operand[_rt.OtherKind],
-    init_args: _t.Sequence[_rt.Operand],
+    iter_space: _ty.Operand[_ty.OtherKind],
+    init_args: _t.Sequence[_ty.Operand],
     crd_used_lvls: _b.int | _ir.Attribute,
-    results: _t.Sequence[_rt.TypeLike],
+    results: _t.Sequence[_ty.TypeLike],
     *,
-    region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -999,34 +973,35 @@ class CoIterateOperationBuilder(_rt.Builder, _t.Generic[_Results, _IterSpaces, _
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.coiterate"]
+    build: _ty.Once[_ty.Build[CoIterateOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_IterSpaces, _t.Literal["iter_spaces"], _ty.Needs[_InitArgs, _t.Literal["init_args"], _ty.Needs[_CaseRegions, _t.Literal["case_regions"], _ty.Needs[_CrdUsedLvls, _t.Literal["crd_used_lvls"], _ty.Needs[_Cases, _t.Literal["cases"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoIterateOperationBuilder) -> None: ...
 
     def results(
         self: CoIterateOperationBuilder[_rt.Unset, _IterSpaces, _InitArgs, _CaseRegions, _CrdUsedLvls, _Cases],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> CoIterateOperationBuilder[_rt.Set, _IterSpaces, _InitArgs, _CaseRegions, _CrdUsedLvls, _Cases]:
         """Required result: a list, each any type."""
         return self._set("results", results)
 
     def iter_spaces(
         self: CoIterateOperationBuilder[_Results, _rt.Unset, _InitArgs, _CaseRegions, _CrdUsedLvls, _Cases],
-        iter_spaces: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        iter_spaces: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> CoIterateOperationBuilder[_Results, _rt.Set, _InitArgs, _CaseRegions, _CrdUsedLvls, _Cases]:
         """Required operand: a list, each sparse iteration space."""
         return self._set("iter_spaces", iter_spaces)
 
     def init_args(
         self: CoIterateOperationBuilder[_Results, _IterSpaces, _rt.Unset, _CaseRegions, _CrdUsedLvls, _Cases],
-        init_args: _t.Sequence[_rt.Operand],
+        init_args: _t.Sequence[_ty.Operand],
     ) -> CoIterateOperationBuilder[_Results, _IterSpaces, _rt.Set, _CaseRegions, _CrdUsedLvls, _Cases]:
         """Required operand: a list, each any type."""
         return self._set("init_args", init_args)
 
     def case_regions(
         self: CoIterateOperationBuilder[_Results, _IterSpaces, _InitArgs, _rt.Unset, _CrdUsedLvls, _Cases],
-        case_regions: _t.Sequence[_rt.Body],
+        case_regions: _t.Sequence[_ty.Body],
     ) -> CoIterateOperationBuilder[_Results, _IterSpaces, _InitArgs, _rt.Set, _CrdUsedLvls, _Cases]:
         """Required region: a list, each a function of the block arguments that returns the operands of `sparse_tensor.yield`, or an `opbuild.Region`."""
         return self._set("case_regions", case_regions)
@@ -1040,17 +1015,10 @@ class CoIterateOperationBuilder(_rt.Builder, _t.Generic[_Results, _IterSpaces, _
 
     def cases(
         self: CoIterateOperationBuilder[_Results, _IterSpaces, _InitArgs, _CaseRegions, _CrdUsedLvls, _rt.Unset],
-        cases: _rt.IntItems,
+        cases: _ty.IntItems,
     ) -> CoIterateOperationBuilder[_Results, _IterSpaces, _InitArgs, _CaseRegions, _CrdUsedLvls, _rt.Set]:
         """Required attribute: I64BitSet array attribute."""
         return self._set("cases", cases)
-
-    def build(
-        self: CoIterateOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CoIterateOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CoIterateOperation(_rt.View, spec=_op_coiterate):
@@ -1106,14 +1074,14 @@ class CoIterateOperation(_rt.View, spec=_op_coiterate):
 
 
 def coiterate(
-    iter_spaces: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    init_args: _t.Sequence[_rt.Operand],
+    iter_spaces: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    init_args: _t.Sequence[_ty.Operand],
     crd_used_lvls: _b.int | _ir.Attribute,
-    cases: _rt.IntItems,
-    results: _t.Sequence[_rt.TypeLike],
+    cases: _ty.IntItems,
+    results: _t.Sequence[_ty.TypeLike],
     *,
-    case_regions: _t.Sequence[_rt.Body],
-    attributes: _rt.Attributes | None = None,
+    case_regions: _t.Sequence[_ty.Body],
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -1142,11 +1110,11 @@ _op_assemble = _rt.Spec(
     _rt.ResultField("result", _is_sparse_tensor_of_any_type_values),
     _rt.OperandField("levels", _is_ranked_tensor_of_signless_integer_or, "variadic"),
     _rt.OperandField("values", _is_ranked_tensor_of_any_type_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class AssembleOperationBuilder(_rt.Builder, _t.Generic[_Result, _Levels, _Values], spec=_op_assemble):
+class AssembleOperationBuilder(_rt.Builder, _t.Generic[_Result, _Levels, _Values, _BuiltElement, _BuiltShape], spec=_op_assemble):
     """Builds `sparse_tensor.assemble`. Requires result, levels, values.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorassemble-sparse_tensorassembleop
@@ -1154,40 +1122,34 @@ class AssembleOperationBuilder(_rt.Builder, _t.Generic[_Result, _Levels, _Values
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.assemble"]
+    build: _ty.Once[_ty.Build[AssembleOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Levels, _t.Literal["levels"], _ty.Needs[_Values, _t.Literal["values"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AssembleOperationBuilder) -> None: ...
 
     def result(
         self: AssembleOperationBuilder[_rt.Unset, _Levels, _Values],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> AssembleOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Levels, _Values]:
+        result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> AssembleOperationBuilder[_rt.Set, _Levels, _Values, _ElemOut, _DimsOut]:
         """Required result: sparse tensor of any type values."""
         return self._set("result", result)
 
     def levels(
-        self: AssembleOperationBuilder[_Result, _rt.Unset, _Values],
-        levels: _t.Sequence[_rt.Operand[_rt.TensorKind]],
-    ) -> AssembleOperationBuilder[_Result, _rt.Set, _Values]:
+        self: AssembleOperationBuilder[_Result, _rt.Unset, _Values, _BuiltElement, _BuiltShape],
+        levels: _t.Sequence[_ty.Container[_ty.TensorKind, _ty.IntegerElement | _ty.IndexElement]],
+    ) -> AssembleOperationBuilder[_Result, _rt.Set, _Values, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each ranked tensor of signless integer or index values."""
         return self._set("levels", levels)
 
     def values(
-        self: AssembleOperationBuilder[_Result, _Levels, _rt.Unset],
-        values: _rt.Operand[_rt.TensorKind],
-    ) -> AssembleOperationBuilder[_Result, _Levels, _rt.Set]:
+        self: AssembleOperationBuilder[_Result, _Levels, _rt.Unset, _BuiltElement, _BuiltShape],
+        values: _ty.Operand[_ty.TensorKind],
+    ) -> AssembleOperationBuilder[_Result, _Levels, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: ranked tensor of any type values."""
         return self._set("values", values)
 
-    def build(
-        self: AssembleOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AssembleOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AssembleOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_assemble):
+class AssembleOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_assemble):
     """The view of one `sparse_tensor.assemble` op.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorassemble-sparse_tensorassembleop
@@ -1204,25 +1166,25 @@ class AssembleOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=
         return self._to_builder()
 
     @_b.property
-    def levels(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def levels(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The operand: a list, each ranked tensor of signless integer or index values."""
         return self._get("levels")
 
     @_b.property
-    def values(self) -> _ir.Value[_rt.TensorKind]:
+    def values(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("values")
 
 
 def assemble(
-    levels: _t.Sequence[_rt.Operand[_rt.TensorKind]],
-    values: _rt.Operand[_rt.TensorKind],
-    result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    levels: _t.Sequence[_ty.Container[_ty.TensorKind, _ty.IntegerElement | _ty.IndexElement]],
+    values: _ty.Operand[_ty.TensorKind],
+    result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `sparse_tensor.assemble`.
 
     Args:
@@ -1259,34 +1221,35 @@ class SortOperationBuilder(_rt.Builder, _t.Generic[_N, _Xy, _Ys, _PermMap, _Algo
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.sort"]
+    build: _ty.Once[_ty.Build[SortOperation], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_Xy, _t.Literal["xy"], _ty.Needs[_Ys, _t.Literal["ys"], _ty.Needs[_PermMap, _t.Literal["perm_map"], _ty.Needs[_Algorithm, _t.Literal["algorithm"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SortOperationBuilder) -> None: ...
 
     def n(
         self: SortOperationBuilder[_rt.Unset, _Xy, _Ys, _PermMap, _Algorithm],
-        n: _rt.IndexLike,
+        n: _ty.IndexLike,
     ) -> SortOperationBuilder[_rt.Set, _Xy, _Ys, _PermMap, _Algorithm]:
         """Required operand: index."""
         return self._set("n", n)
 
     def xy(
         self: SortOperationBuilder[_N, _rt.Unset, _Ys, _PermMap, _Algorithm],
-        xy: _rt.Operand[_rt.MemRefKind],
+        xy: _ty.Source[MemRefOfIntegerOrIndex],
     ) -> SortOperationBuilder[_N, _rt.Set, _Ys, _PermMap, _Algorithm]:
         """Required operand: 1D memref of integer or index values."""
         return self._set("xy", xy)
 
     def ys(
         self: SortOperationBuilder[_N, _Xy, _rt.Unset, _PermMap, _Algorithm],
-        ys: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+        ys: _t.Sequence[_ty.Operand[_ty.MemRefKind]],
     ) -> SortOperationBuilder[_N, _Xy, _rt.Set, _PermMap, _Algorithm]:
         """Required operand: a list, each 1D memref of any type values."""
         return self._set("ys", ys)
 
     def perm_map(
         self: SortOperationBuilder[_N, _Xy, _Ys, _rt.Unset, _Algorithm],
-        perm_map: _rt.AffineMapLike,
+        perm_map: _ty.AffineMapLike,
     ) -> SortOperationBuilder[_N, _Xy, _Ys, _rt.Set, _Algorithm]:
         """Required attribute: AffineMap attribute."""
         return self._set("perm_map", perm_map)
@@ -1297,17 +1260,10 @@ class SortOperationBuilder(_rt.Builder, _t.Generic[_N, _Xy, _Ys, _PermMap, _Algo
 
     def algorithm(
         self: SortOperationBuilder[_N, _Xy, _Ys, _PermMap, _rt.Unset],
-        algorithm: SparseTensorSortKind | _rt.AttributeOf[_t.Literal["sparse_tensor.SparseTensorSortAlgorithm"]],
+        algorithm: SparseTensorSortKind | _ty.AttributeOf[_t.Literal["sparse_tensor.SparseTensorSortAlgorithm"]],
     ) -> SortOperationBuilder[_N, _Xy, _Ys, _PermMap, _rt.Set]:
         """Required attribute: sparse tensor sort algorithm."""
         return self._set("algorithm", algorithm)
-
-    def build(
-        self: SortOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SortOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SortOperation(_rt.View, spec=_op_sort):
@@ -1327,17 +1283,17 @@ class SortOperation(_rt.View, spec=_op_sort):
         return self._to_builder()
 
     @_b.property
-    def n(self) -> _ir.Value[_rt.IndexKind]:
+    def n(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("n")
 
     @_b.property
-    def xy(self) -> _ir.Value[_rt.MemRefKind]:
+    def xy(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: 1D memref of integer or index values."""
         return self._get("xy")
 
     @_b.property
-    def ys(self) -> _b.list[_ir.Value[_rt.MemRefKind]]:
+    def ys(self) -> _b.list[_ir.Value[_ty.MemRefKind]]:
         """The operand: a list, each 1D memref of any type values."""
         return self._get("ys")
 
@@ -1358,14 +1314,14 @@ class SortOperation(_rt.View, spec=_op_sort):
 
 
 def sort(
-    n: _rt.IndexLike,
-    xy: _rt.Operand[_rt.MemRefKind],
-    ys: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
-    perm_map: _rt.AffineMapLike,
-    algorithm: SparseTensorSortKind | _rt.AttributeOf[_t.Literal["sparse_tensor.SparseTensorSortAlgorithm"]],
+    n: _ty.IndexLike,
+    xy: _ty.Source[MemRefOfIntegerOrIndex],
+    ys: _t.Sequence[_ty.Operand[_ty.MemRefKind]],
+    perm_map: _ty.AffineMapLike,
+    algorithm: SparseTensorSortKind | _ty.AttributeOf[_t.Literal["sparse_tensor.SparseTensorSortAlgorithm"]],
     *,
     ny: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SortOperation:
@@ -1391,7 +1347,7 @@ def sort(
 _op_yield_ = _rt.Spec(
     "sparse_tensor.yield",
     _rt.OperandField("results", _is_any_type, "variadic"),
-    traits="pure terminator",
+    traits="pure speculatable terminator",
 )
 
 
@@ -1403,23 +1359,17 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Results], spec=_op_yield_):
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.yield"]
+    build: _ty.Once[_ty.Build[YieldOperation], _ty.Needs[_Results, _t.Literal["results"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...
 
     def results(
         self: YieldOperationBuilder[_rt.Unset],
-        results: _t.Sequence[_rt.Operand],
+        results: _t.Sequence[_ty.Operand],
     ) -> YieldOperationBuilder[_rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("results", results)
-
-    def build(
-        self: YieldOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> YieldOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class YieldOperation(_rt.View, spec=_op_yield_):
@@ -1445,9 +1395,9 @@ class YieldOperation(_rt.View, spec=_op_yield_):
 
 
 def yield_(
-    results: _t.Sequence[_rt.Operand],
+    results: _t.Sequence[_ty.Operand],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> YieldOperation:
@@ -1470,7 +1420,7 @@ _op_slice_offset = _rt.Spec(
     _rt.ResultField("offset", _is_index, required=False),
     _rt.OperandField("slice", _is_sparse_tensor_slice_of_any_type),
     _rt.AttributeField("dim", ("int", "index")),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
 )
 
 
@@ -1482,17 +1432,18 @@ class ToSliceOffsetOperationBuilder(_rt.Builder, _t.Generic[_Slice, _Dim], spec=
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.slice.offset"]
+    build: _ty.Once[_ty.Build[ToSliceOffsetOperation], _ty.Needs[_Slice, _t.Literal["slice"], _ty.Needs[_Dim, _t.Literal["dim"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ToSliceOffsetOperationBuilder) -> None: ...
 
-    def offset(self, offset: _rt.TypeLike | None) -> _t.Self:
+    def offset(self, offset: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("offset", offset)
 
     def slice(
         self: ToSliceOffsetOperationBuilder[_rt.Unset, _Dim],
-        slice: _rt.Operand[_rt.TensorKind],
+        slice: _ty.Operand[_ty.TensorKind],
     ) -> ToSliceOffsetOperationBuilder[_rt.Set, _Dim]:
         """Required operand: sparse tensor slice of any type values."""
         return self._set("slice", slice)
@@ -1504,15 +1455,8 @@ class ToSliceOffsetOperationBuilder(_rt.Builder, _t.Generic[_Slice, _Dim], spec=
         """Required attribute: index attribute."""
         return self._set("dim", dim)
 
-    def build(
-        self: ToSliceOffsetOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ToSliceOffsetOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ToSliceOffsetOperation(_rt.ValueView[_rt.IndexKind], spec=_op_slice_offset):
+class ToSliceOffsetOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_slice_offset):
     """The view of one `sparse_tensor.slice.offset` op.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorsliceoffset-sparse_tensortosliceoffsetop
@@ -1529,12 +1473,12 @@ class ToSliceOffsetOperation(_rt.ValueView[_rt.IndexKind], spec=_op_slice_offset
         return self._to_builder()
 
     @_b.property
-    def offset(self) -> _ir.Value[_rt.IndexKind]:
+    def offset(self) -> _ir.Value[_ty.IndexKind]:
         """The result: index."""
         return self._get("offset")
 
     @_b.property
-    def slice(self) -> _ir.Value[_rt.TensorKind]:
+    def slice(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: sparse tensor slice of any type values."""
         return self._get("slice")
 
@@ -1545,14 +1489,14 @@ class ToSliceOffsetOperation(_rt.ValueView[_rt.IndexKind], spec=_op_slice_offset
 
 
 def slice_offset(
-    slice: _rt.Operand[_rt.TensorKind],
+    slice: _ty.Operand[_ty.TensorKind],
     dim: _b.int | _ir.Attribute,
     *,
-    offset: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    offset: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `sparse_tensor.slice.offset`.
 
     Args:
@@ -1574,7 +1518,7 @@ _op_slice_stride = _rt.Spec(
     _rt.ResultField("stride", _is_index, required=False),
     _rt.OperandField("slice", _is_sparse_tensor_slice_of_any_type),
     _rt.AttributeField("dim", ("int", "index")),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
 )
 
 
@@ -1586,17 +1530,18 @@ class ToSliceStrideOperationBuilder(_rt.Builder, _t.Generic[_Slice, _Dim], spec=
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.slice.stride"]
+    build: _ty.Once[_ty.Build[ToSliceStrideOperation], _ty.Needs[_Slice, _t.Literal["slice"], _ty.Needs[_Dim, _t.Literal["dim"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ToSliceStrideOperationBuilder) -> None: ...
 
-    def stride(self, stride: _rt.TypeLike | None) -> _t.Self:
+    def stride(self, stride: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("stride", stride)
 
     def slice(
         self: ToSliceStrideOperationBuilder[_rt.Unset, _Dim],
-        slice: _rt.Operand[_rt.TensorKind],
+        slice: _ty.Operand[_ty.TensorKind],
     ) -> ToSliceStrideOperationBuilder[_rt.Set, _Dim]:
         """Required operand: sparse tensor slice of any type values."""
         return self._set("slice", slice)
@@ -1608,15 +1553,8 @@ class ToSliceStrideOperationBuilder(_rt.Builder, _t.Generic[_Slice, _Dim], spec=
         """Required attribute: index attribute."""
         return self._set("dim", dim)
 
-    def build(
-        self: ToSliceStrideOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ToSliceStrideOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ToSliceStrideOperation(_rt.ValueView[_rt.IndexKind], spec=_op_slice_stride):
+class ToSliceStrideOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_slice_stride):
     """The view of one `sparse_tensor.slice.stride` op.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorslicestride-sparse_tensortoslicestrideop
@@ -1633,12 +1571,12 @@ class ToSliceStrideOperation(_rt.ValueView[_rt.IndexKind], spec=_op_slice_stride
         return self._to_builder()
 
     @_b.property
-    def stride(self) -> _ir.Value[_rt.IndexKind]:
+    def stride(self) -> _ir.Value[_ty.IndexKind]:
         """The result: index."""
         return self._get("stride")
 
     @_b.property
-    def slice(self) -> _ir.Value[_rt.TensorKind]:
+    def slice(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: sparse tensor slice of any type values."""
         return self._get("slice")
 
@@ -1649,14 +1587,14 @@ class ToSliceStrideOperation(_rt.ValueView[_rt.IndexKind], spec=_op_slice_stride
 
 
 def slice_stride(
-    slice: _rt.Operand[_rt.TensorKind],
+    slice: _ty.Operand[_ty.TensorKind],
     dim: _b.int | _ir.Attribute,
     *,
-    stride: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    stride: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `sparse_tensor.slice.stride`.
 
     Args:
@@ -1677,7 +1615,7 @@ _op_storage_specifier_init = _rt.Spec(
     "sparse_tensor.storage_specifier.init",
     _rt.ResultField("result", _is_metadata),
     _rt.OperandField("source", _is_metadata, "optional"),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
@@ -1689,27 +1627,21 @@ class StorageSpecifierInitOperationBuilder(_rt.Builder, _t.Generic[_Result], spe
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.storage_specifier.init"]
+    build: _ty.Once[_ty.Build[StorageSpecifierInitOperation], _ty.Needs[_Result, _t.Literal["result"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: StorageSpecifierInitOperationBuilder) -> None: ...
 
     def result(
         self: StorageSpecifierInitOperationBuilder[_rt.Unset],
-        result: _rt.TypeOf[_t.Literal["sparse_tensor.storage_specifier"]],
+        result: _ty.TypeOf[_t.Literal["sparse_tensor.storage_specifier"]],
     ) -> StorageSpecifierInitOperationBuilder[_rt.Set]:
         """Required result: metadata."""
         return self._set("result", result)
 
-    def source(self, source: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
+    def source(self, source: _ty.Operand[_ty.OtherKind] | None) -> _t.Self:
         """Optional operand: metadata."""
         return self._set("source", source)
-
-    def build(
-        self: StorageSpecifierInitOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> StorageSpecifierInitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class StorageSpecifierInitOperation(_rt.ValueView, spec=_op_storage_specifier_init):
@@ -1735,10 +1667,10 @@ class StorageSpecifierInitOperation(_rt.ValueView, spec=_op_storage_specifier_in
 
 
 def storage_specifier_init(
-    result: _rt.TypeOf[_t.Literal["sparse_tensor.storage_specifier"]],
+    result: _ty.TypeOf[_t.Literal["sparse_tensor.storage_specifier"]],
     *,
-    source: _rt.Operand[_rt.OtherKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    source: _ty.Operand[_ty.OtherKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1761,11 +1693,11 @@ _op_convert = _rt.Spec(
     "sparse_tensor.convert",
     _rt.ResultField("dest", _is_ranked_tensor_of_any_type_values),
     _rt.OperandField("source", _is_ranked_tensor_of_any_type_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ConvertOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source], spec=_op_convert):
+class ConvertOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source, _BuiltElement, _BuiltShape], spec=_op_convert):
     """Builds `sparse_tensor.convert`. Requires dest, source.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorconvert-sparse_tensorconvertop
@@ -1773,33 +1705,27 @@ class ConvertOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.convert"]
+    build: _ty.Once[_ty.Build[ConvertOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_Source, _t.Literal["source"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertOperationBuilder) -> None: ...
 
     def dest(
         self: ConvertOperationBuilder[_rt.Unset, _Source],
-        dest: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> ConvertOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source]:
+        dest: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ConvertOperationBuilder[_rt.Set, _Source, _ElemOut, _DimsOut]:
         """Required result: ranked tensor of any type values."""
         return self._set("dest", dest)
 
     def source(
-        self: ConvertOperationBuilder[_Dest, _rt.Unset],
-        source: _rt.Operand[_rt.TensorKind],
-    ) -> ConvertOperationBuilder[_Dest, _rt.Set]:
+        self: ConvertOperationBuilder[_Dest, _rt.Unset, _BuiltElement, _BuiltShape],
+        source: _ty.Operand[_ty.TensorKind],
+    ) -> ConvertOperationBuilder[_Dest, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: ranked tensor of any type values."""
         return self._set("source", source)
 
-    def build(
-        self: ConvertOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ConvertOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_convert):
+class ConvertOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_convert):
     """The view of one `sparse_tensor.convert` op.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorconvert-sparse_tensorconvertop
@@ -1816,24 +1742,24 @@ class ConvertOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def dest(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def dest(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: ranked tensor of any type values."""
         return self._get("dest")
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.TensorKind]:
+    def source(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("source")
 
 
 def convert(
-    source: _rt.Operand[_rt.TensorKind],
-    dest: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    source: _ty.Operand[_ty.TensorKind],
+    dest: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `sparse_tensor.convert`.
 
     Args:
@@ -1853,11 +1779,11 @@ _op_new = _rt.Spec(
     "sparse_tensor.new",
     _rt.ResultField("result", _is_sparse_tensor_of_any_type_values),
     _rt.OperandField("source", _is_any_type),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
-class NewOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source], spec=_op_new):
+class NewOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _BuiltElement, _BuiltShape], spec=_op_new):
     """Builds `sparse_tensor.new`. Requires result, source.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensornew-sparse_tensornewop
@@ -1865,33 +1791,27 @@ class NewOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source], spec=_op_ne
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.new"]
+    build: _ty.Once[_ty.Build[NewOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: NewOperationBuilder) -> None: ...
 
     def result(
         self: NewOperationBuilder[_rt.Unset, _Source],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> NewOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source]:
+        result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> NewOperationBuilder[_rt.Set, _Source, _ElemOut, _DimsOut]:
         """Required result: sparse tensor of any type values."""
         return self._set("result", result)
 
     def source(
-        self: NewOperationBuilder[_Result, _rt.Unset],
-        source: _rt.Operand,
-    ) -> NewOperationBuilder[_Result, _rt.Set]:
+        self: NewOperationBuilder[_Result, _rt.Unset, _BuiltElement, _BuiltShape],
+        source: _ty.Operand,
+    ) -> NewOperationBuilder[_Result, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: any type."""
         return self._set("source", source)
 
-    def build(
-        self: NewOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> NewOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class NewOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_new):
+class NewOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_new):
     """The view of one `sparse_tensor.new` op.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensornew-sparse_tensornewop
@@ -1914,13 +1834,13 @@ class NewOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_n
 
 
 def new(
-    source: _rt.Operand,
-    result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    source: _ty.Operand,
+    result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `sparse_tensor.new`.
 
     Args:
@@ -1944,7 +1864,7 @@ _op_reinterpret_map = _rt.Spec(
 )
 
 
-class ReinterpretMapOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source], spec=_op_reinterpret_map):
+class ReinterpretMapOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source, _BuiltElement, _BuiltShape], spec=_op_reinterpret_map):
     """Builds `sparse_tensor.reinterpret_map`. Requires dest, source.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorreinterpret_map-sparse_tensorreinterpretmapop
@@ -1952,33 +1872,27 @@ class ReinterpretMapOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source], sp
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.reinterpret_map"]
+    build: _ty.Once[_ty.Build[ReinterpretMapOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_Source, _t.Literal["source"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReinterpretMapOperationBuilder) -> None: ...
 
     def dest(
         self: ReinterpretMapOperationBuilder[_rt.Unset, _Source],
-        dest: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> ReinterpretMapOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source]:
+        dest: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ReinterpretMapOperationBuilder[_rt.Set, _Source, _ElemOut, _DimsOut]:
         """Required result: sparse tensor of any type values."""
         return self._set("dest", dest)
 
     def source(
-        self: ReinterpretMapOperationBuilder[_Dest, _rt.Unset],
-        source: _rt.Operand[_rt.TensorKind],
-    ) -> ReinterpretMapOperationBuilder[_Dest, _rt.Set]:
+        self: ReinterpretMapOperationBuilder[_Dest, _rt.Unset, _BuiltElement, _BuiltShape],
+        source: _ty.Operand[_ty.TensorKind],
+    ) -> ReinterpretMapOperationBuilder[_Dest, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: sparse tensor of any type values."""
         return self._set("source", source)
 
-    def build(
-        self: ReinterpretMapOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReinterpretMapOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ReinterpretMapOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_reinterpret_map):
+class ReinterpretMapOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_reinterpret_map):
     """The view of one `sparse_tensor.reinterpret_map` op.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorreinterpret_map-sparse_tensorreinterpretmapop
@@ -1995,24 +1909,24 @@ class ReinterpretMapOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut],
         return self._to_builder()
 
     @_b.property
-    def dest(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def dest(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: sparse tensor of any type values."""
         return self._get("dest")
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.TensorKind]:
+    def source(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: sparse tensor of any type values."""
         return self._get("source")
 
 
 def reinterpret_map(
-    source: _rt.Operand[_rt.TensorKind],
-    dest: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    source: _ty.Operand[_ty.TensorKind],
+    dest: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `sparse_tensor.reinterpret_map`.
 
     Args:
@@ -2045,37 +1959,31 @@ class LvlOperationBuilder(_rt.Builder, _t.Generic[_Source, _Index], spec=_op_lvl
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.lvl"]
+    build: _ty.Once[_ty.Build[LvlOperation], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Index, _t.Literal["index"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LvlOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
     def source(
         self: LvlOperationBuilder[_rt.Unset, _Index],
-        source: _rt.Operand[_rt.TensorKind],
+        source: _ty.Operand[_ty.TensorKind],
     ) -> LvlOperationBuilder[_rt.Set, _Index]:
         """Required operand: sparse tensor of any type values."""
         return self._set("source", source)
 
     def index(
         self: LvlOperationBuilder[_Source, _rt.Unset],
-        index: _rt.IndexLike,
+        index: _ty.IndexLike,
     ) -> LvlOperationBuilder[_Source, _rt.Set]:
         """Required operand: index."""
         return self._set("index", index)
 
-    def build(
-        self: LvlOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LvlOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LvlOperation(_rt.ValueView[_rt.IndexKind], spec=_op_lvl):
+class LvlOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_lvl):
     """The view of one `sparse_tensor.lvl` op.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorlvl-sparse_tensorlvlop
@@ -2092,25 +2000,25 @@ class LvlOperation(_rt.ValueView[_rt.IndexKind], spec=_op_lvl):
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.TensorKind]:
+    def source(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: sparse tensor of any type values."""
         return self._get("source")
 
     @_b.property
-    def index(self) -> _ir.Value[_rt.IndexKind]:
+    def index(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("index")
 
 
 def lvl(
-    source: _rt.Operand[_rt.TensorKind],
-    index: _rt.IndexLike,
+    source: _ty.Operand[_ty.TensorKind],
+    index: _ty.IndexLike,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `sparse_tensor.lvl`.
 
     Args:
@@ -2133,7 +2041,7 @@ _op_storage_specifier_get = _rt.Spec(
     _rt.OperandField("specifier", _is_metadata),
     _rt.AttributeField("specifier_kind", ("enum", StorageSpecifierKind, "#sparse_tensor<kind {keyword}>"), key="specifierKind"),
     _rt.AttributeField("level", ("int", "index"), "optional"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
 )
 
 
@@ -2145,24 +2053,25 @@ class GetStorageSpecifierOperationBuilder(_rt.Builder, _t.Generic[_Specifier, _S
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.storage_specifier.get"]
+    build: _ty.Once[_ty.Build[GetStorageSpecifierOperation], _ty.Needs[_Specifier, _t.Literal["specifier"], _ty.Needs[_SpecifierKind, _t.Literal["specifier_kind"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetStorageSpecifierOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
     def specifier(
         self: GetStorageSpecifierOperationBuilder[_rt.Unset, _SpecifierKind],
-        specifier: _rt.Operand[_rt.OtherKind],
+        specifier: _ty.Operand[_ty.OtherKind],
     ) -> GetStorageSpecifierOperationBuilder[_rt.Set, _SpecifierKind]:
         """Required operand: metadata."""
         return self._set("specifier", specifier)
 
     def specifier_kind(
         self: GetStorageSpecifierOperationBuilder[_Specifier, _rt.Unset],
-        specifier_kind: StorageSpecifierKind | _rt.AttributeOf[_t.Literal["sparse_tensor.kind"]],
+        specifier_kind: StorageSpecifierKind | _ty.AttributeOf[_t.Literal["sparse_tensor.kind"]],
     ) -> GetStorageSpecifierOperationBuilder[_Specifier, _rt.Set]:
         """Required attribute: sparse tensor storage specifier kind."""
         return self._set("specifier_kind", specifier_kind)
@@ -2171,15 +2080,8 @@ class GetStorageSpecifierOperationBuilder(_rt.Builder, _t.Generic[_Specifier, _S
         """Optional attribute: level attribute."""
         return self._set("level", level)
 
-    def build(
-        self: GetStorageSpecifierOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetStorageSpecifierOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GetStorageSpecifierOperation(_rt.ValueView[_rt.IndexKind], spec=_op_storage_specifier_get):
+class GetStorageSpecifierOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_storage_specifier_get):
     """The view of one `sparse_tensor.storage_specifier.get` op.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorstorage_specifierget-sparse_tensorgetstoragespecifierop
@@ -2212,15 +2114,15 @@ class GetStorageSpecifierOperation(_rt.ValueView[_rt.IndexKind], spec=_op_storag
 
 
 def storage_specifier_get(
-    specifier: _rt.Operand[_rt.OtherKind],
-    specifier_kind: StorageSpecifierKind | _rt.AttributeOf[_t.Literal["sparse_tensor.kind"]],
+    specifier: _ty.Operand[_ty.OtherKind],
+    specifier_kind: StorageSpecifierKind | _ty.AttributeOf[_t.Literal["sparse_tensor.kind"]],
     *,
     level: _b.int | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `sparse_tensor.storage_specifier.get`.
 
     Args:
@@ -2245,12 +2147,12 @@ _op_storage_specifier_set = _rt.Spec(
     _rt.OperandField("value", _is_index),
     _rt.AttributeField("specifier_kind", ("enum", StorageSpecifierKind, "#sparse_tensor<kind {keyword}>"), key="specifierKind"),
     _rt.AttributeField("level", ("int", "index"), "optional"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("result", "specifier"),),
 )
 
 
-class SetStorageSpecifierOperationBuilder(_rt.Builder, _t.Generic[_Specifier, _Value, _SpecifierKind], spec=_op_storage_specifier_set):
+class SetStorageSpecifierOperationBuilder(_rt.Builder, _t.Generic[_Specifier, _Value, _SpecifierKind, _BuiltElement, _BuiltShape], spec=_op_storage_specifier_set):
     """Builds `sparse_tensor.storage_specifier.set`. Requires specifier, value, specifier_kind.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorstorage_specifierset-sparse_tensorsetstoragespecifierop
@@ -2258,45 +2160,39 @@ class SetStorageSpecifierOperationBuilder(_rt.Builder, _t.Generic[_Specifier, _V
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.storage_specifier.set"]
+    build: _ty.Once[_ty.Build[SetStorageSpecifierOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Specifier, _t.Literal["specifier"], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_SpecifierKind, _t.Literal["specifier_kind"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SetStorageSpecifierOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["sparse_tensor.storage_specifier"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["sparse_tensor.storage_specifier"]] | None) -> _t.Self:
         """Inferred result: metadata."""
         return self._set("result", result)
 
     def specifier(
         self: SetStorageSpecifierOperationBuilder[_rt.Unset, _Value, _SpecifierKind],
-        specifier: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> SetStorageSpecifierOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Value, _SpecifierKind]:
+        specifier: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> SetStorageSpecifierOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Value, _SpecifierKind, _ElemOut, _DimsOut]:
         """Required operand: metadata."""
         return self._set("specifier", specifier)
 
     def value(
-        self: SetStorageSpecifierOperationBuilder[_Specifier, _rt.Unset, _SpecifierKind],
-        value: _rt.IndexLike,
-    ) -> SetStorageSpecifierOperationBuilder[_Specifier, _rt.Set, _SpecifierKind]:
+        self: SetStorageSpecifierOperationBuilder[_Specifier, _rt.Unset, _SpecifierKind, _BuiltElement, _BuiltShape],
+        value: _ty.IndexLike,
+    ) -> SetStorageSpecifierOperationBuilder[_Specifier, _rt.Set, _SpecifierKind, _BuiltElement, _BuiltShape]:
         """Required operand: index."""
         return self._set("value", value)
 
     def specifier_kind(
-        self: SetStorageSpecifierOperationBuilder[_Specifier, _Value, _rt.Unset],
-        specifier_kind: StorageSpecifierKind | _rt.AttributeOf[_t.Literal["sparse_tensor.kind"]],
-    ) -> SetStorageSpecifierOperationBuilder[_Specifier, _Value, _rt.Set]:
+        self: SetStorageSpecifierOperationBuilder[_Specifier, _Value, _rt.Unset, _BuiltElement, _BuiltShape],
+        specifier_kind: StorageSpecifierKind | _ty.AttributeOf[_t.Literal["sparse_tensor.kind"]],
+    ) -> SetStorageSpecifierOperationBuilder[_Specifier, _Value, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: sparse tensor storage specifier kind."""
         return self._set("specifier_kind", specifier_kind)
 
     def level(self, level: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: level attribute."""
         return self._set("level", level)
-
-    def build(
-        self: SetStorageSpecifierOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SetStorageSpecifierOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SetStorageSpecifierOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_storage_specifier_set):
@@ -2321,7 +2217,7 @@ class SetStorageSpecifierOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut
         return self._get("specifier")
 
     @_b.property
-    def value(self) -> _ir.Value[_rt.IndexKind]:
+    def value(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("value")
 
@@ -2337,13 +2233,13 @@ class SetStorageSpecifierOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut
 
 
 def storage_specifier_set(
-    specifier: _rt.Operand[_rt.OtherKind],
-    value: _rt.IndexLike,
-    specifier_kind: StorageSpecifierKind | _rt.AttributeOf[_t.Literal["sparse_tensor.kind"]],
+    specifier: _ty.Operand[_ty.OtherKind],
+    value: _ty.IndexLike,
+    specifier_kind: StorageSpecifierKind | _ty.AttributeOf[_t.Literal["sparse_tensor.kind"]],
     *,
     level: _b.int | _ir.Attribute | None = None,
-    result: _rt.TypeOf[_t.Literal["sparse_tensor.storage_specifier"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["sparse_tensor.storage_specifier"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2369,7 +2265,7 @@ _op_number_of_entries = _rt.Spec(
     "sparse_tensor.number_of_entries",
     _rt.ResultField("result", _is_index, required=False),
     _rt.OperandField("tensor", _is_sparse_tensor_of_any_type_values),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -2381,30 +2277,24 @@ class NumberOfEntriesOperationBuilder(_rt.Builder, _t.Generic[_Tensor], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.number_of_entries"]
+    build: _ty.Once[_ty.Build[NumberOfEntriesOperation], _ty.Needs[_Tensor, _t.Literal["tensor"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: NumberOfEntriesOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
     def tensor(
         self: NumberOfEntriesOperationBuilder[_rt.Unset],
-        tensor: _rt.Operand[_rt.TensorKind],
+        tensor: _ty.Operand[_ty.TensorKind],
     ) -> NumberOfEntriesOperationBuilder[_rt.Set]:
         """Required operand: sparse tensor of any type values."""
         return self._set("tensor", tensor)
 
-    def build(
-        self: NumberOfEntriesOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> NumberOfEntriesOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class NumberOfEntriesOperation(_rt.ValueView[_rt.IndexKind], spec=_op_number_of_entries):
+class NumberOfEntriesOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_number_of_entries):
     """The view of one `sparse_tensor.number_of_entries` op.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensornumber_of_entries-sparse_tensornumberofentriesop
@@ -2421,19 +2311,19 @@ class NumberOfEntriesOperation(_rt.ValueView[_rt.IndexKind], spec=_op_number_of_
         return self._to_builder()
 
     @_b.property
-    def tensor(self) -> _ir.Value[_rt.TensorKind]:
+    def tensor(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: sparse tensor of any type values."""
         return self._get("tensor")
 
 
 def number_of_entries(
-    tensor: _rt.Operand[_rt.TensorKind],
+    tensor: _ty.Operand[_ty.TensorKind],
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `sparse_tensor.number_of_entries`.
 
     Args:
@@ -2453,7 +2343,7 @@ _op_coordinates_buffer = _rt.Spec(
     "sparse_tensor.coordinates_buffer",
     _rt.ResultField("result", _is_non_0_ranked_memref_of_any, required=False),
     _rt.OperandField("tensor", _is_sparse_tensor_of_any_type_values),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
 )
 
 
@@ -2465,30 +2355,24 @@ class ToCoordinatesBufferOperationBuilder(_rt.Builder, _t.Generic[_Tensor], spec
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.coordinates_buffer"]
+    build: _ty.Once[_ty.Build[ToCoordinatesBufferOperation], _ty.Needs[_Tensor, _t.Literal["tensor"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ToCoordinatesBufferOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: non-0-ranked.memref of any type values."""
         return self._set("result", result)
 
     def tensor(
         self: ToCoordinatesBufferOperationBuilder[_rt.Unset],
-        tensor: _rt.Operand[_rt.TensorKind],
+        tensor: _ty.Operand[_ty.TensorKind],
     ) -> ToCoordinatesBufferOperationBuilder[_rt.Set]:
         """Required operand: sparse tensor of any type values."""
         return self._set("tensor", tensor)
 
-    def build(
-        self: ToCoordinatesBufferOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ToCoordinatesBufferOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ToCoordinatesBufferOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_coordinates_buffer):
+class ToCoordinatesBufferOperation(_rt.ValueView["_ty.MemRefKind", _ElemOut, _DimsOut], spec=_op_coordinates_buffer):
     """The view of one `sparse_tensor.coordinates_buffer` op.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorcoordinates_buffer-sparse_tensortocoordinatesbufferop
@@ -2505,19 +2389,19 @@ class ToCoordinatesBufferOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _Dims
         return self._to_builder()
 
     @_b.property
-    def tensor(self) -> _ir.Value[_rt.TensorKind]:
+    def tensor(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: sparse tensor of any type values."""
         return self._get("tensor")
 
 
 def coordinates_buffer(
-    tensor: _rt.Operand[_rt.TensorKind],
+    tensor: _ty.Operand[_ty.TensorKind],
     *,
-    result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.Stated[_ty.MemRefKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
     """Build `sparse_tensor.coordinates_buffer`.
 
     Args:
@@ -2537,7 +2421,7 @@ _op_values = _rt.Spec(
     "sparse_tensor.values",
     _rt.ResultField("result", _is_non_0_ranked_memref_of_any, required=False),
     _rt.OperandField("tensor", _is_sparse_tensor_of_any_type_values),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
 )
 
 
@@ -2549,30 +2433,24 @@ class ToValuesOperationBuilder(_rt.Builder, _t.Generic[_Tensor], spec=_op_values
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.values"]
+    build: _ty.Once[_ty.Build[ToValuesOperation], _ty.Needs[_Tensor, _t.Literal["tensor"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ToValuesOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: non-0-ranked.memref of any type values."""
         return self._set("result", result)
 
     def tensor(
         self: ToValuesOperationBuilder[_rt.Unset],
-        tensor: _rt.Operand[_rt.TensorKind],
+        tensor: _ty.Operand[_ty.TensorKind],
     ) -> ToValuesOperationBuilder[_rt.Set]:
         """Required operand: sparse tensor of any type values."""
         return self._set("tensor", tensor)
 
-    def build(
-        self: ToValuesOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ToValuesOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ToValuesOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_values):
+class ToValuesOperation(_rt.ValueView["_ty.MemRefKind", _ElemOut, _DimsOut], spec=_op_values):
     """The view of one `sparse_tensor.values` op.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorvalues-sparse_tensortovaluesop
@@ -2589,19 +2467,19 @@ class ToValuesOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=
         return self._to_builder()
 
     @_b.property
-    def tensor(self) -> _ir.Value[_rt.TensorKind]:
+    def tensor(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: sparse tensor of any type values."""
         return self._get("tensor")
 
 
 def values(
-    tensor: _rt.Operand[_rt.TensorKind],
+    tensor: _ty.Operand[_ty.TensorKind],
     *,
-    result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.Stated[_ty.MemRefKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
     """Build `sparse_tensor.values`.
 
     Args:
@@ -2631,23 +2509,17 @@ class PrintOperationBuilder(_rt.Builder, _t.Generic[_Tensor], spec=_op_print):
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.print"]
+    build: _ty.Once[_ty.Build[PrintOperation], _ty.Needs[_Tensor, _t.Literal["tensor"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PrintOperationBuilder) -> None: ...
 
     def tensor(
         self: PrintOperationBuilder[_rt.Unset],
-        tensor: _rt.Operand[_rt.TensorKind],
+        tensor: _ty.Operand[_ty.TensorKind],
     ) -> PrintOperationBuilder[_rt.Set]:
         """Required operand: sparse tensor of any type values."""
         return self._set("tensor", tensor)
-
-    def build(
-        self: PrintOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PrintOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PrintOperation(_rt.View, spec=_op_print):
@@ -2667,15 +2539,15 @@ class PrintOperation(_rt.View, spec=_op_print):
         return self._to_builder()
 
     @_b.property
-    def tensor(self) -> _ir.Value[_rt.TensorKind]:
+    def tensor(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: sparse tensor of any type values."""
         return self._get("tensor")
 
 
 def print(
-    tensor: _rt.Operand[_rt.TensorKind],
+    tensor: _ty.Operand[_ty.TensorKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PrintOperation:
@@ -2711,51 +2583,45 @@ class ExpandOperationBuilder(_rt.Builder, _t.Generic[_Values, _Filled, _Added, _
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.expand"]
+    build: _ty.Once[_ty.Build[ExpandOperation], _ty.Needs[_Values, _t.Literal["values"], _ty.Needs[_Filled, _t.Literal["filled"], _ty.Needs[_Added, _t.Literal["added"], _ty.Needs[_Count, _t.Literal["count"], _ty.Needs[_Tensor, _t.Literal["tensor"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpandOperationBuilder) -> None: ...
 
     def values(
         self: ExpandOperationBuilder[_rt.Unset, _Filled, _Added, _Count, _Tensor],
-        values: _rt.TypeLike,
+        values: _ty.TypeLike,
     ) -> ExpandOperationBuilder[_rt.Set, _Filled, _Added, _Count, _Tensor]:
         """Required result: strided memref of any type values of rank 1."""
         return self._set("values", values)
 
     def filled(
         self: ExpandOperationBuilder[_Values, _rt.Unset, _Added, _Count, _Tensor],
-        filled: _rt.TypeLike,
+        filled: _ty.TypeLike,
     ) -> ExpandOperationBuilder[_Values, _rt.Set, _Added, _Count, _Tensor]:
         """Required result: 1D memref of 1-bit signless integer values."""
         return self._set("filled", filled)
 
     def added(
         self: ExpandOperationBuilder[_Values, _Filled, _rt.Unset, _Count, _Tensor],
-        added: _rt.TypeLike,
+        added: _ty.TypeLike,
     ) -> ExpandOperationBuilder[_Values, _Filled, _rt.Set, _Count, _Tensor]:
         """Required result: 1D memref of index values."""
         return self._set("added", added)
 
     def count(
         self: ExpandOperationBuilder[_Values, _Filled, _Added, _rt.Unset, _Tensor],
-        count: _rt.TypeLike,
+        count: _ty.TypeLike,
     ) -> ExpandOperationBuilder[_Values, _Filled, _Added, _rt.Set, _Tensor]:
         """Required result: index."""
         return self._set("count", count)
 
     def tensor(
         self: ExpandOperationBuilder[_Values, _Filled, _Added, _Count, _rt.Unset],
-        tensor: _rt.Operand[_rt.TensorKind],
+        tensor: _ty.Operand[_ty.TensorKind],
     ) -> ExpandOperationBuilder[_Values, _Filled, _Added, _Count, _rt.Set]:
         """Required operand: sparse tensor of any type values."""
         return self._set("tensor", tensor)
-
-    def build(
-        self: ExpandOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExpandOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ExpandOperation(_rt.View, spec=_op_expand):
@@ -2775,42 +2641,42 @@ class ExpandOperation(_rt.View, spec=_op_expand):
         return self._to_builder()
 
     @_b.property
-    def values(self) -> _ir.Value[_rt.MemRefKind]:
+    def values(self) -> _ir.Value[_ty.MemRefKind]:
         """The result: strided memref of any type values of rank 1."""
         return self._get("values")
 
     @_b.property
-    def filled(self) -> _ir.Value[_rt.MemRefKind]:
+    def filled(self) -> _ir.Value[_ty.MemRefKind]:
         """The result: 1D memref of 1-bit signless integer values."""
         return self._get("filled")
 
     @_b.property
-    def added(self) -> _ir.Value[_rt.MemRefKind]:
+    def added(self) -> _ir.Value[_ty.MemRefKind]:
         """The result: 1D memref of index values."""
         return self._get("added")
 
     @_b.property
-    def count(self) -> _ir.Value[_rt.IndexKind]:
+    def count(self) -> _ir.Value[_ty.IndexKind]:
         """The result: index."""
         return self._get("count")
 
     @_b.property
-    def tensor(self) -> _ir.Value[_rt.TensorKind]:
+    def tensor(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: sparse tensor of any type values."""
         return self._get("tensor")
 
 
 def expand(
-    tensor: _rt.Operand[_rt.TensorKind],
-    values: _rt.TypeLike,
-    filled: _rt.TypeLike,
-    added: _rt.TypeLike,
-    count: _rt.TypeLike,
+    tensor: _ty.Operand[_ty.TensorKind],
+    values: _ty.TypeLike,
+    filled: _ty.TypeLike,
+    added: _ty.TypeLike,
+    count: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.MemRefKind], _ir.Value[_rt.MemRefKind], _ir.Value[_rt.MemRefKind], _ir.Value[_rt.IndexKind]]:
+) -> _b.tuple[_ir.Value[_ty.MemRefKind], _ir.Value[_ty.MemRefKind], _ir.Value[_ty.MemRefKind], _ir.Value[_ty.IndexKind]]:
     """Build `sparse_tensor.expand`.
 
     Args:
@@ -2842,7 +2708,7 @@ _op_load = _rt.Spec(
 )
 
 
-class LoadOperationBuilder(_rt.Builder, _t.Generic[_Tensor], spec=_op_load):
+class LoadOperationBuilder(_rt.Builder, _t.Generic[_Tensor, _BuiltElement, _BuiltShape], spec=_op_load):
     """Builds `sparse_tensor.load`. Requires tensor.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorload-sparse_tensorloadop
@@ -2850,18 +2716,19 @@ class LoadOperationBuilder(_rt.Builder, _t.Generic[_Tensor], spec=_op_load):
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.load"]
+    build: _ty.Once[_ty.Build[LoadOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Tensor, _t.Literal["tensor"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoadOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: tensor of any type values."""
         return self._set("result", result)
 
     def tensor(
         self: LoadOperationBuilder[_rt.Unset],
-        tensor: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    ) -> LoadOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        tensor: _ty.Operand[_ty.TensorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> LoadOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: sparse tensor of any type values."""
         return self._set("tensor", tensor)
 
@@ -2869,15 +2736,8 @@ class LoadOperationBuilder(_rt.Builder, _t.Generic[_Tensor], spec=_op_load):
         """Optional attribute: unit attribute."""
         return self._set("has_inserts", has_inserts)
 
-    def build(
-        self: LoadOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LoadOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LoadOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_load):
+class LoadOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_load):
     """The view of one `sparse_tensor.load` op.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorload-sparse_tensorloadop
@@ -2894,7 +2754,7 @@ class LoadOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def tensor(self) -> _ir.Value[_rt.TensorKind]:
+    def tensor(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: sparse tensor of any type values."""
         return self._get("tensor")
 
@@ -2905,18 +2765,18 @@ class LoadOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
 
 
 def load(
-    tensor: _rt.Source[_rt.TensorKind, _Elem, _Dims, _rt.TensorKind, _ElemOut, _DimsOut],
+    tensor: _ty.Operand[_ty.TensorKind, _ElemOut, _DimsOut] | _ty.Number,
     *,
     has_inserts: _b.bool | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `sparse_tensor.load`.
 
     Args:
-        tensor: sparse tensor of any type values.
+        tensor: sparse tensor of any type values, or a number.
         has_inserts: a flag, which True sets.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -2934,7 +2794,7 @@ _op_coordinates = _rt.Spec(
     _rt.ResultField("result", _is_non_0_ranked_memref_of_any, required=False),
     _rt.OperandField("tensor", _is_sparse_tensor_of_any_type_values),
     _rt.AttributeField("level", ("int", "index")),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
 )
 
 
@@ -2946,17 +2806,18 @@ class ToCoordinatesOperationBuilder(_rt.Builder, _t.Generic[_Tensor, _Level], sp
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.coordinates"]
+    build: _ty.Once[_ty.Build[ToCoordinatesOperation], _ty.Needs[_Tensor, _t.Literal["tensor"], _ty.Needs[_Level, _t.Literal["level"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ToCoordinatesOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: non-0-ranked.memref of any type values."""
         return self._set("result", result)
 
     def tensor(
         self: ToCoordinatesOperationBuilder[_rt.Unset, _Level],
-        tensor: _rt.Operand[_rt.TensorKind],
+        tensor: _ty.Operand[_ty.TensorKind],
     ) -> ToCoordinatesOperationBuilder[_rt.Set, _Level]:
         """Required operand: sparse tensor of any type values."""
         return self._set("tensor", tensor)
@@ -2968,15 +2829,8 @@ class ToCoordinatesOperationBuilder(_rt.Builder, _t.Generic[_Tensor, _Level], sp
         """Required attribute: level attribute."""
         return self._set("level", level)
 
-    def build(
-        self: ToCoordinatesOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ToCoordinatesOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ToCoordinatesOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_coordinates):
+class ToCoordinatesOperation(_rt.ValueView["_ty.MemRefKind", _ElemOut, _DimsOut], spec=_op_coordinates):
     """The view of one `sparse_tensor.coordinates` op.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorcoordinates-sparse_tensortocoordinatesop
@@ -2993,7 +2847,7 @@ class ToCoordinatesOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], 
         return self._to_builder()
 
     @_b.property
-    def tensor(self) -> _ir.Value[_rt.TensorKind]:
+    def tensor(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: sparse tensor of any type values."""
         return self._get("tensor")
 
@@ -3004,14 +2858,14 @@ class ToCoordinatesOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], 
 
 
 def coordinates(
-    tensor: _rt.Operand[_rt.TensorKind],
+    tensor: _ty.Operand[_ty.TensorKind],
     level: _b.int | _ir.Attribute,
     *,
-    result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.Stated[_ty.MemRefKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
     """Build `sparse_tensor.coordinates`.
 
     Args:
@@ -3033,7 +2887,7 @@ _op_positions = _rt.Spec(
     _rt.ResultField("result", _is_non_0_ranked_memref_of_any, required=False),
     _rt.OperandField("tensor", _is_sparse_tensor_of_any_type_values),
     _rt.AttributeField("level", ("int", "index")),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
 )
 
 
@@ -3045,17 +2899,18 @@ class ToPositionsOperationBuilder(_rt.Builder, _t.Generic[_Tensor, _Level], spec
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.positions"]
+    build: _ty.Once[_ty.Build[ToPositionsOperation], _ty.Needs[_Tensor, _t.Literal["tensor"], _ty.Needs[_Level, _t.Literal["level"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ToPositionsOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: non-0-ranked.memref of any type values."""
         return self._set("result", result)
 
     def tensor(
         self: ToPositionsOperationBuilder[_rt.Unset, _Level],
-        tensor: _rt.Operand[_rt.TensorKind],
+        tensor: _ty.Operand[_ty.TensorKind],
     ) -> ToPositionsOperationBuilder[_rt.Set, _Level]:
         """Required operand: sparse tensor of any type values."""
         return self._set("tensor", tensor)
@@ -3067,15 +2922,8 @@ class ToPositionsOperationBuilder(_rt.Builder, _t.Generic[_Tensor, _Level], spec
         """Required attribute: level attribute."""
         return self._set("level", level)
 
-    def build(
-        self: ToPositionsOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ToPositionsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ToPositionsOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_positions):
+class ToPositionsOperation(_rt.ValueView["_ty.MemRefKind", _ElemOut, _DimsOut], spec=_op_positions):
     """The view of one `sparse_tensor.positions` op.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorpositions-sparse_tensortopositionsop
@@ -3092,7 +2940,7 @@ class ToPositionsOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], sp
         return self._to_builder()
 
     @_b.property
-    def tensor(self) -> _ir.Value[_rt.TensorKind]:
+    def tensor(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: sparse tensor of any type values."""
         return self._get("tensor")
 
@@ -3103,14 +2951,14 @@ class ToPositionsOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], sp
 
 
 def positions(
-    tensor: _rt.Operand[_rt.TensorKind],
+    tensor: _ty.Operand[_ty.TensorKind],
     level: _b.int | _ir.Attribute,
     *,
-    result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.Stated[_ty.MemRefKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
     """Build `sparse_tensor.positions`.
 
     Args:
@@ -3142,27 +2990,21 @@ class OutOperationBuilder(_rt.Builder, _t.Generic[_Tensor, _Dest], spec=_op_out)
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.out"]
+    build: _ty.Once[_ty.Build[OutOperation], _ty.Needs[_Tensor, _t.Literal["tensor"], _ty.Needs[_Dest, _t.Literal["dest"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: OutOperationBuilder) -> None: ...
 
     def tensor(
         self: OutOperationBuilder[_rt.Unset, _Dest],
-        tensor: _rt.Operand[_rt.TensorKind],
+        tensor: _ty.Operand[_ty.TensorKind],
     ) -> OutOperationBuilder[_rt.Set, _Dest]:
         """Required operand: sparse tensor of any type values."""
         return self._set("tensor", tensor)
 
-    def dest(self: OutOperationBuilder[_Tensor, _rt.Unset], dest: _rt.Operand) -> OutOperationBuilder[_Tensor, _rt.Set]:
+    def dest(self: OutOperationBuilder[_Tensor, _rt.Unset], dest: _ty.Operand) -> OutOperationBuilder[_Tensor, _rt.Set]:
         """Required operand: any type."""
         return self._set("dest", dest)
-
-    def build(
-        self: OutOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> OutOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class OutOperation(_rt.View, spec=_op_out):
@@ -3182,7 +3024,7 @@ class OutOperation(_rt.View, spec=_op_out):
         return self._to_builder()
 
     @_b.property
-    def tensor(self) -> _ir.Value[_rt.TensorKind]:
+    def tensor(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: sparse tensor of any type values."""
         return self._get("tensor")
 
@@ -3193,10 +3035,10 @@ class OutOperation(_rt.View, spec=_op_out):
 
 
 def out(
-    tensor: _rt.Operand[_rt.TensorKind],
-    dest: _rt.Operand,
+    tensor: _ty.Operand[_ty.TensorKind],
+    dest: _ty.Operand,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> OutOperation:
@@ -3234,48 +3076,42 @@ class ForeachOperationBuilder(_rt.Builder, _t.Generic[_Results, _Tensor, _InitAr
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.foreach"]
+    build: _ty.Once[_ty.Build[ForeachOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Tensor, _t.Literal["tensor"], _ty.Needs[_InitArgs, _t.Literal["init_args"], _ty.Needs[_Region, _t.Literal["region"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ForeachOperationBuilder) -> None: ...
 
     def results(
         self: ForeachOperationBuilder[_rt.Unset, _Tensor, _InitArgs, _Region],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> ForeachOperationBuilder[_rt.Set, _Tensor, _InitArgs, _Region]:
         """Required result: a list, each any type."""
         return self._set("results", results)
 
     def tensor(
         self: ForeachOperationBuilder[_Results, _rt.Unset, _InitArgs, _Region],
-        tensor: _rt.Operand[_rt.TensorKind],
+        tensor: _ty.Operand[_ty.TensorKind],
     ) -> ForeachOperationBuilder[_Results, _rt.Set, _InitArgs, _Region]:
         """Required operand: ranked tensor of any type values."""
         return self._set("tensor", tensor)
 
     def init_args(
         self: ForeachOperationBuilder[_Results, _Tensor, _rt.Unset, _Region],
-        init_args: _t.Sequence[_rt.Operand],
+        init_args: _t.Sequence[_ty.Operand],
     ) -> ForeachOperationBuilder[_Results, _Tensor, _rt.Set, _Region]:
         """Required operand: a list, each any type."""
         return self._set("init_args", init_args)
 
     def region(
         self: ForeachOperationBuilder[_Results, _Tensor, _InitArgs, _rt.Unset],
-        region: _rt.Body,
+        region: _ty.Body,
     ) -> ForeachOperationBuilder[_Results, _Tensor, _InitArgs, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `sparse_tensor.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def order(self, order: _rt.AffineMapLike | None) -> _t.Self:
+    def order(self, order: _ty.AffineMapLike | None) -> _t.Self:
         """Optional attribute: AffineMap attribute."""
         return self._set("order", order)
-
-    def build(
-        self: ForeachOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ForeachOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ForeachOperation(_rt.View, spec=_op_foreach):
@@ -3300,7 +3136,7 @@ class ForeachOperation(_rt.View, spec=_op_foreach):
         return self._get("results")
 
     @_b.property
-    def tensor(self) -> _ir.Value[_rt.TensorKind]:
+    def tensor(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("tensor")
 
@@ -3326,13 +3162,13 @@ class ForeachOperation(_rt.View, spec=_op_foreach):
 
 
 def foreach(
-    tensor: _rt.Operand[_rt.TensorKind],
-    init_args: _t.Sequence[_rt.Operand],
-    results: _t.Sequence[_rt.TypeLike],
+    tensor: _ty.Operand[_ty.TensorKind],
+    init_args: _t.Sequence[_ty.Operand],
+    results: _t.Sequence[_ty.TypeLike],
     *,
-    region: _rt.Body,
-    order: _rt.AffineMapLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    region: _ty.Body,
+    order: _ty.AffineMapLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -3360,12 +3196,12 @@ _op_extract_value = _rt.Spec(
     _rt.ResultField("result", _is_any_type, required=False),
     _rt.OperandField("tensor", _is_sparse_tensor_of_any_type_values),
     _rt.OperandField("iterator", _is_sparse_iterator),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     differs_on=(19,),
 )
 
 
-class ExtractValOperationBuilder(_rt.Builder, _t.Generic[_Tensor, _Iterator], spec=_op_extract_value):
+class ExtractValOperationBuilder(_rt.Builder, _t.Generic[_Tensor, _Iterator, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_extract_value):
     """Builds `sparse_tensor.extract_value`. Requires tensor, iterator.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorextract_value-sparse_tensorextractvalop
@@ -3373,34 +3209,28 @@ class ExtractValOperationBuilder(_rt.Builder, _t.Generic[_Tensor, _Iterator], sp
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.extract_value"]
+    build: _ty.Once[_ty.Build[ExtractValOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Tensor, _t.Literal["tensor"], _ty.Needs[_Iterator, _t.Literal["iterator"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractValOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: any type."""
         return self._set("result", result)
 
     def tensor(
         self: ExtractValOperationBuilder[_rt.Unset, _Iterator],
-        tensor: _rt.Container[_rt.TensorKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _Elem, _Dims],
-    ) -> ExtractValOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Iterator]:
+        tensor: _ty.Container[_ty.TensorKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _OwnElement],
+    ) -> ExtractValOperationBuilder[_rt.Set, _Iterator, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: sparse tensor of any type values."""
         return self._set("tensor", tensor)
 
     def iterator(
-        self: ExtractValOperationBuilder[_Tensor, _rt.Unset],
-        iterator: _rt.Operand[_rt.OtherKind],
-    ) -> ExtractValOperationBuilder[_Tensor, _rt.Set]:
+        self: ExtractValOperationBuilder[_Tensor, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        iterator: _ty.Operand[_ty.OtherKind],
+    ) -> ExtractValOperationBuilder[_Tensor, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: sparse iterator."""
         return self._set("iterator", iterator)
-
-    def build(
-        self: ExtractValOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExtractValOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ExtractValOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_extract_value):
@@ -3420,7 +3250,7 @@ class ExtractValOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def tensor(self) -> _ir.Value[_rt.TensorKind]:
+    def tensor(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: sparse tensor of any type values."""
         return self._get("tensor")
 
@@ -3431,11 +3261,11 @@ class ExtractValOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def extract_value(
-    tensor: _rt.Container[_rt.TensorKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _Elem, _Dims],
-    iterator: _rt.Operand[_rt.OtherKind],
+    tensor: _ty.Container[_ty.TensorKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _OwnElement],
+    iterator: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -3464,7 +3294,7 @@ _op_disassemble = _rt.Spec(
     _rt.OperandField("tensor", _is_sparse_tensor_of_any_type_values),
     _rt.OperandField("out_levels", _is_ranked_tensor_of_signless_integer_or, "variadic"),
     _rt.OperandField("out_values", _is_ranked_tensor_of_any_type_values),
-    traits="custom_verifier pure same_variadic_results",
+    traits="custom_verifier pure same_variadic_results speculatable",
 )
 
 
@@ -3476,65 +3306,59 @@ class DisassembleOperationBuilder(_rt.Builder, _t.Generic[_RetLevels, _RetValues
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.disassemble"]
+    build: _ty.Once[_ty.Build[DisassembleOperation], _ty.Needs[_RetLevels, _t.Literal["ret_levels"], _ty.Needs[_RetValues, _t.Literal["ret_values"], _ty.Needs[_LvlLens, _t.Literal["lvl_lens"], _ty.Needs[_ValLen, _t.Literal["val_len"], _ty.Needs[_Tensor, _t.Literal["tensor"], _ty.Needs[_OutLevels, _t.Literal["out_levels"], _ty.Needs[_OutValues, _t.Literal["out_values"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DisassembleOperationBuilder) -> None: ...
 
     def ret_levels(
         self: DisassembleOperationBuilder[_rt.Unset, _RetValues, _LvlLens, _ValLen, _Tensor, _OutLevels, _OutValues],
-        ret_levels: _t.Sequence[_rt.TypeLike],
+        ret_levels: _t.Sequence[_ty.TypeLike],
     ) -> DisassembleOperationBuilder[_rt.Set, _RetValues, _LvlLens, _ValLen, _Tensor, _OutLevels, _OutValues]:
         """Required result: a list, each ranked tensor of signless integer or index values."""
         return self._set("ret_levels", ret_levels)
 
     def ret_values(
         self: DisassembleOperationBuilder[_RetLevels, _rt.Unset, _LvlLens, _ValLen, _Tensor, _OutLevels, _OutValues],
-        ret_values: _rt.TypeLike,
+        ret_values: _ty.TypeLike,
     ) -> DisassembleOperationBuilder[_RetLevels, _rt.Set, _LvlLens, _ValLen, _Tensor, _OutLevels, _OutValues]:
         """Required result: ranked tensor of any type values."""
         return self._set("ret_values", ret_values)
 
     def lvl_lens(
         self: DisassembleOperationBuilder[_RetLevels, _RetValues, _rt.Unset, _ValLen, _Tensor, _OutLevels, _OutValues],
-        lvl_lens: _t.Sequence[_rt.TypeLike],
+        lvl_lens: _t.Sequence[_ty.TypeLike],
     ) -> DisassembleOperationBuilder[_RetLevels, _RetValues, _rt.Set, _ValLen, _Tensor, _OutLevels, _OutValues]:
         """Required result: a list, each scalar like."""
         return self._set("lvl_lens", lvl_lens)
 
     def val_len(
         self: DisassembleOperationBuilder[_RetLevels, _RetValues, _LvlLens, _rt.Unset, _Tensor, _OutLevels, _OutValues],
-        val_len: _rt.TypeLike,
+        val_len: _ty.TypeLike,
     ) -> DisassembleOperationBuilder[_RetLevels, _RetValues, _LvlLens, _rt.Set, _Tensor, _OutLevels, _OutValues]:
         """Required result: scalar like."""
         return self._set("val_len", val_len)
 
     def tensor(
         self: DisassembleOperationBuilder[_RetLevels, _RetValues, _LvlLens, _ValLen, _rt.Unset, _OutLevels, _OutValues],
-        tensor: _rt.Operand[_rt.TensorKind],
+        tensor: _ty.Operand[_ty.TensorKind],
     ) -> DisassembleOperationBuilder[_RetLevels, _RetValues, _LvlLens, _ValLen, _rt.Set, _OutLevels, _OutValues]:
         """Required operand: sparse tensor of any type values."""
         return self._set("tensor", tensor)
 
     def out_levels(
         self: DisassembleOperationBuilder[_RetLevels, _RetValues, _LvlLens, _ValLen, _Tensor, _rt.Unset, _OutValues],
-        out_levels: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+        out_levels: _t.Sequence[_ty.Container[_ty.TensorKind, _ty.IntegerElement | _ty.IndexElement]],
     ) -> DisassembleOperationBuilder[_RetLevels, _RetValues, _LvlLens, _ValLen, _Tensor, _rt.Set, _OutValues]:
         """Required operand: a list, each ranked tensor of signless integer or index values."""
         return self._set("out_levels", out_levels)
 
     def out_values(
         self: DisassembleOperationBuilder[_RetLevels, _RetValues, _LvlLens, _ValLen, _Tensor, _OutLevels, _rt.Unset],
-        out_values: _rt.Operand[_rt.TensorKind],
+        out_values: _ty.Operand[_ty.TensorKind],
     ) -> DisassembleOperationBuilder[_RetLevels, _RetValues, _LvlLens, _ValLen, _Tensor, _OutLevels, _rt.Set]:
         """Required operand: ranked tensor of any type values."""
         return self._set("out_values", out_values)
-
-    def build(
-        self: DisassembleOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DisassembleOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DisassembleOperation(_rt.View, spec=_op_disassemble):
@@ -3554,12 +3378,12 @@ class DisassembleOperation(_rt.View, spec=_op_disassemble):
         return self._to_builder()
 
     @_b.property
-    def ret_levels(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def ret_levels(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each ranked tensor of signless integer or index values."""
         return self._get("ret_levels")
 
     @_b.property
-    def ret_values(self) -> _ir.Value[_rt.TensorKind]:
+    def ret_values(self) -> _ir.Value[_ty.TensorKind]:
         """The result: ranked tensor of any type values."""
         return self._get("ret_values")
 
@@ -3574,31 +3398,31 @@ class DisassembleOperation(_rt.View, spec=_op_disassemble):
         return self._get("val_len")
 
     @_b.property
-    def tensor(self) -> _ir.Value[_rt.TensorKind]:
+    def tensor(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: sparse tensor of any type values."""
         return self._get("tensor")
 
     @_b.property
-    def out_levels(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def out_levels(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The operand: a list, each ranked tensor of signless integer or index values."""
         return self._get("out_levels")
 
     @_b.property
-    def out_values(self) -> _ir.Value[_rt.TensorKind]:
+    def out_values(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("out_values")
 
 
 def disassemble(
-    tensor: _rt.Operand[_rt.TensorKind],
-    out_levels: _t.Sequence[_rt.Operand[_rt.TensorKind]],
-    out_values: _rt.Operand[_rt.TensorKind],
-    ret_levels: _t.Sequence[_rt.TypeLike],
-    ret_values: _rt.TypeLike,
-    lvl_lens: _t.Sequence[_rt.TypeLike],
-    val_len: _rt.TypeLike,
+    tensor: _ty.Operand[_ty.TensorKind],
+    out_levels: _t.Sequence[_ty.Container[_ty.TensorKind, _ty.IntegerElement | _ty.IndexElement]],
+    out_values: _ty.Operand[_ty.TensorKind],
+    ret_levels: _t.Sequence[_ty.TypeLike],
+    ret_values: _ty.TypeLike,
+    lvl_lens: _t.Sequence[_ty.TypeLike],
+    val_len: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -3632,7 +3456,7 @@ _op_extract_iteration_space = _rt.Spec(
     _rt.OperandField("parent_iter", _is_sparse_iterator, "optional"),
     _rt.AttributeField("lo_lvl", ("int", "index"), key="loLvl"),
     _rt.AttributeField("hi_lvl", ("int", "index"), key="hiLvl"),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
 )
 
 
@@ -3644,22 +3468,23 @@ class ExtractIterSpaceOperationBuilder(_rt.Builder, _t.Generic[_Tensor, _LoLvl, 
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.extract_iteration_space"]
+    build: _ty.Once[_ty.Build[ExtractIterSpaceOperation], _ty.Needs[_Tensor, _t.Literal["tensor"], _ty.Needs[_LoLvl, _t.Literal["lo_lvl"], _ty.Needs[_HiLvl, _t.Literal["hi_lvl"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractIterSpaceOperationBuilder) -> None: ...
 
-    def extracted_space(self, extracted_space: _rt.TypeOf[_t.Literal["sparse_tensor.iter_space"]] | None) -> _t.Self:
+    def extracted_space(self, extracted_space: _ty.TypeOf[_t.Literal["sparse_tensor.iter_space"]] | None) -> _t.Self:
         """Inferred result: sparse iteration space."""
         return self._set("extracted_space", extracted_space)
 
     def tensor(
         self: ExtractIterSpaceOperationBuilder[_rt.Unset, _LoLvl, _HiLvl],
-        tensor: _rt.Operand[_rt.TensorKind],
+        tensor: _ty.Operand[_ty.TensorKind],
     ) -> ExtractIterSpaceOperationBuilder[_rt.Set, _LoLvl, _HiLvl]:
         """Required operand: sparse tensor of any type values."""
         return self._set("tensor", tensor)
 
-    def parent_iter(self, parent_iter: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
+    def parent_iter(self, parent_iter: _ty.Operand[_ty.OtherKind] | None) -> _t.Self:
         """Optional operand: sparse iterator."""
         return self._set("parent_iter", parent_iter)
 
@@ -3676,13 +3501,6 @@ class ExtractIterSpaceOperationBuilder(_rt.Builder, _t.Generic[_Tensor, _LoLvl, 
     ) -> ExtractIterSpaceOperationBuilder[_Tensor, _LoLvl, _rt.Set]:
         """Required attribute: level attribute."""
         return self._set("hi_lvl", hi_lvl)
-
-    def build(
-        self: ExtractIterSpaceOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExtractIterSpaceOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ExtractIterSpaceOperation(_rt.ValueView, spec=_op_extract_iteration_space):
@@ -3707,7 +3525,7 @@ class ExtractIterSpaceOperation(_rt.ValueView, spec=_op_extract_iteration_space)
         return self._get("extracted_space")
 
     @_b.property
-    def tensor(self) -> _ir.Value[_rt.TensorKind]:
+    def tensor(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: sparse tensor of any type values."""
         return self._get("tensor")
 
@@ -3728,13 +3546,13 @@ class ExtractIterSpaceOperation(_rt.ValueView, spec=_op_extract_iteration_space)
 
 
 def extract_iteration_space(
-    tensor: _rt.Operand[_rt.TensorKind],
+    tensor: _ty.Operand[_ty.TensorKind],
     lo_lvl: _b.int | _ir.Attribute,
     hi_lvl: _b.int | _ir.Attribute,
     *,
-    parent_iter: _rt.Operand[_rt.OtherKind] | None = None,
-    extracted_space: _rt.TypeOf[_t.Literal["sparse_tensor.iter_space"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    parent_iter: _ty.Operand[_ty.OtherKind] | None = None,
+    extracted_space: _ty.TypeOf[_t.Literal["sparse_tensor.iter_space"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -3770,7 +3588,7 @@ _op_compress = _rt.Spec(
 )
 
 
-class CompressOperationBuilder(_rt.Builder, _t.Generic[_Values, _Filled, _Added, _Count, _Tensor, _LvlCoords], spec=_op_compress):
+class CompressOperationBuilder(_rt.Builder, _t.Generic[_Values, _Filled, _Added, _Count, _Tensor, _LvlCoords, _BuiltElement, _BuiltShape], spec=_op_compress):
     """Builds `sparse_tensor.compress`. Requires values, filled, added, count, tensor, lvl_coords.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorcompress-sparse_tensorcompressop
@@ -3778,65 +3596,59 @@ class CompressOperationBuilder(_rt.Builder, _t.Generic[_Values, _Filled, _Added,
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.compress"]
+    build: _ty.Once[_ty.Build[CompressOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Values, _t.Literal["values"], _ty.Needs[_Filled, _t.Literal["filled"], _ty.Needs[_Added, _t.Literal["added"], _ty.Needs[_Count, _t.Literal["count"], _ty.Needs[_Tensor, _t.Literal["tensor"], _ty.Needs[_LvlCoords, _t.Literal["lvl_coords"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CompressOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: sparse tensor of any type values."""
         return self._set("result", result)
 
     def values(
-        self: CompressOperationBuilder[_rt.Unset, _Filled, _Added, _Count, _Tensor, _LvlCoords],
-        values: _rt.Operand[_rt.MemRefKind],
-    ) -> CompressOperationBuilder[_rt.Set, _Filled, _Added, _Count, _Tensor, _LvlCoords]:
+        self: CompressOperationBuilder[_rt.Unset, _Filled, _Added, _Count, _Tensor, _LvlCoords, _BuiltElement, _BuiltShape],
+        values: _ty.Operand[_ty.MemRefKind],
+    ) -> CompressOperationBuilder[_rt.Set, _Filled, _Added, _Count, _Tensor, _LvlCoords, _BuiltElement, _BuiltShape]:
         """Required operand: strided memref of any type values of rank 1."""
         return self._set("values", values)
 
     def filled(
-        self: CompressOperationBuilder[_Values, _rt.Unset, _Added, _Count, _Tensor, _LvlCoords],
-        filled: _rt.Operand[_rt.MemRefKind, _I1],
-    ) -> CompressOperationBuilder[_Values, _rt.Set, _Added, _Count, _Tensor, _LvlCoords]:
+        self: CompressOperationBuilder[_Values, _rt.Unset, _Added, _Count, _Tensor, _LvlCoords, _BuiltElement, _BuiltShape],
+        filled: _ty.Source[MemRefOfI1],
+    ) -> CompressOperationBuilder[_Values, _rt.Set, _Added, _Count, _Tensor, _LvlCoords, _BuiltElement, _BuiltShape]:
         """Required operand: 1D memref of 1-bit signless integer values."""
         return self._set("filled", filled)
 
     def added(
-        self: CompressOperationBuilder[_Values, _Filled, _rt.Unset, _Count, _Tensor, _LvlCoords],
-        added: _rt.Operand[_rt.MemRefKind],
-    ) -> CompressOperationBuilder[_Values, _Filled, _rt.Set, _Count, _Tensor, _LvlCoords]:
+        self: CompressOperationBuilder[_Values, _Filled, _rt.Unset, _Count, _Tensor, _LvlCoords, _BuiltElement, _BuiltShape],
+        added: _ty.Source[MemRefOfIndex],
+    ) -> CompressOperationBuilder[_Values, _Filled, _rt.Set, _Count, _Tensor, _LvlCoords, _BuiltElement, _BuiltShape]:
         """Required operand: 1D memref of index values."""
         return self._set("added", added)
 
     def count(
-        self: CompressOperationBuilder[_Values, _Filled, _Added, _rt.Unset, _Tensor, _LvlCoords],
-        count: _rt.IndexLike,
-    ) -> CompressOperationBuilder[_Values, _Filled, _Added, _rt.Set, _Tensor, _LvlCoords]:
+        self: CompressOperationBuilder[_Values, _Filled, _Added, _rt.Unset, _Tensor, _LvlCoords, _BuiltElement, _BuiltShape],
+        count: _ty.IndexLike,
+    ) -> CompressOperationBuilder[_Values, _Filled, _Added, _rt.Set, _Tensor, _LvlCoords, _BuiltElement, _BuiltShape]:
         """Required operand: index."""
         return self._set("count", count)
 
     def tensor(
         self: CompressOperationBuilder[_Values, _Filled, _Added, _Count, _rt.Unset, _LvlCoords],
-        tensor: _rt.Operand[_rt.TensorKind, _Elem, _Dims] | _rt.Number,
-    ) -> CompressOperationBuilder[_Values, _Filled, _Added, _Count, _rt.Set[_t.Any, _Elem, _Dims], _LvlCoords]:
+        tensor: _ty.Operand[_ty.TensorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> CompressOperationBuilder[_Values, _Filled, _Added, _Count, _rt.Set[_t.Any, _ElemOut, _DimsOut], _LvlCoords, _ElemOut, _DimsOut]:
         """Required operand: sparse tensor of any type values."""
         return self._set("tensor", tensor)
 
     def lvl_coords(
-        self: CompressOperationBuilder[_Values, _Filled, _Added, _Count, _Tensor, _rt.Unset],
-        lvl_coords: _t.Sequence[_rt.IndexLike],
-    ) -> CompressOperationBuilder[_Values, _Filled, _Added, _Count, _Tensor, _rt.Set]:
+        self: CompressOperationBuilder[_Values, _Filled, _Added, _Count, _Tensor, _rt.Unset, _BuiltElement, _BuiltShape],
+        lvl_coords: _t.Sequence[_ty.IndexLike],
+    ) -> CompressOperationBuilder[_Values, _Filled, _Added, _Count, _Tensor, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("lvl_coords", lvl_coords)
 
-    def build(
-        self: CompressOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CompressOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class CompressOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_compress):
+class CompressOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_compress):
     """The view of one `sparse_tensor.compress` op.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorcompress-sparse_tensorcompressop
@@ -3853,49 +3665,49 @@ class CompressOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=
         return self._to_builder()
 
     @_b.property
-    def values(self) -> _ir.Value[_rt.MemRefKind]:
+    def values(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: strided memref of any type values of rank 1."""
         return self._get("values")
 
     @_b.property
-    def filled(self) -> _ir.Value[_rt.MemRefKind]:
+    def filled(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: 1D memref of 1-bit signless integer values."""
         return self._get("filled")
 
     @_b.property
-    def added(self) -> _ir.Value[_rt.MemRefKind]:
+    def added(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: 1D memref of index values."""
         return self._get("added")
 
     @_b.property
-    def count(self) -> _ir.Value[_rt.IndexKind]:
+    def count(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("count")
 
     @_b.property
-    def tensor(self) -> _ir.Value[_rt.TensorKind]:
+    def tensor(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: sparse tensor of any type values."""
         return self._get("tensor")
 
     @_b.property
-    def lvl_coords(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def lvl_coords(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("lvl_coords")
 
 
 def compress(
-    values: _rt.Operand[_rt.MemRefKind],
-    filled: _rt.Operand[_rt.MemRefKind, _I1],
-    added: _rt.Operand[_rt.MemRefKind],
-    count: _rt.IndexLike,
-    tensor: _rt.Source[_rt.TensorKind, _Elem, _Dims, _rt.TensorKind, _ElemOut, _DimsOut] | _rt.Number,
-    lvl_coords: _t.Sequence[_rt.IndexLike],
+    values: _ty.Operand[_ty.MemRefKind],
+    filled: _ty.Source[MemRefOfI1],
+    added: _ty.Source[MemRefOfIndex2],
+    count: _ty.IndexLike,
+    tensor: _ty.Operand[_ty.TensorKind, _ElemOut, _DimsOut] | _ty.Number,
+    lvl_coords: _t.Sequence[_ty.IndexLike],
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `sparse_tensor.compress`.
 
     Args:
@@ -3923,12 +3735,12 @@ _op_reduce = _rt.Spec(
     _rt.OperandField("y", _is_any_type),
     _rt.OperandField("identity", _is_any_type),
     _rt.RegionField("region", terminator="sparse_tensor.yield"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("x", "y", "identity", "output"),),
 )
 
 
-class ReduceOperationBuilder(_rt.Builder, _t.Generic[_X, _Y, _Identity, _Region], spec=_op_reduce):
+class ReduceOperationBuilder(_rt.Builder, _t.Generic[_X, _Y, _Identity, _Region, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_reduce):
     """Builds `sparse_tensor.reduce`. Requires x, y, identity, region.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorreduce-sparse_tensorreduceop
@@ -3937,48 +3749,42 @@ class ReduceOperationBuilder(_rt.Builder, _t.Generic[_X, _Y, _Identity, _Region]
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.reduce"]
     _same: _t.Literal["x y identity"]
+    build: _ty.Once[_ty.Build[ReduceOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"], _ty.Needs[_Identity, _t.Literal["identity"], _ty.Needs[_Region, _t.Literal["region"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: any type."""
         return self._set("output", output)
 
     def x(
         self: ReduceOperationBuilder[_rt.Unset, _Y, _Identity, _Region],
-        x: _rt.Operand[_AnyKind, _Elem, _Dims] | _rt.Number,
-    ) -> ReduceOperationBuilder[_rt.Set[_AnyKind, _Elem, _Dims], _Y, _Identity, _Region]:
+        x: _ty.Source[AnyType, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ReduceOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Y, _Identity, _Region, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: any type."""
         return self._set("x", x)
 
     def y(
-        self: ReduceOperationBuilder[_X, _rt.Unset, _Identity, _Region],
-        y: _rt.Operand[_t.Any, _Elem, _Dims] | _rt.Number,
-    ) -> ReduceOperationBuilder[_X, _rt.Set[_t.Any, _Elem, _Dims], _Identity, _Region]:
+        self: ReduceOperationBuilder[_X, _rt.Unset, _Identity, _Region, _BuiltKind, _BuiltElement, _BuiltShape],
+        y: _ty.Operand[_t.Any, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> ReduceOperationBuilder[_X, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Identity, _Region, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any type."""
         return self._set("y", y)
 
     def identity(
-        self: ReduceOperationBuilder[_X, _Y, _rt.Unset, _Region],
-        identity: _rt.Operand[_t.Any, _Elem, _Dims] | _rt.Number,
-    ) -> ReduceOperationBuilder[_X, _Y, _rt.Set[_t.Any, _Elem, _Dims], _Region]:
+        self: ReduceOperationBuilder[_X, _Y, _rt.Unset, _Region, _BuiltKind, _BuiltElement, _BuiltShape],
+        identity: _ty.Operand[_t.Any, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> ReduceOperationBuilder[_X, _Y, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Region, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any type."""
         return self._set("identity", identity)
 
     def region(
-        self: ReduceOperationBuilder[_X, _Y, _Identity, _rt.Unset],
-        region: _rt.Body,
-    ) -> ReduceOperationBuilder[_X, _Y, _Identity, _rt.Set]:
+        self: ReduceOperationBuilder[_X, _Y, _Identity, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        region: _ty.Body,
+    ) -> ReduceOperationBuilder[_X, _Y, _Identity, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required region: a function of the block arguments that returns the operands of `sparse_tensor.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
-
-    def build(
-        self: ReduceOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReduceOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ReduceOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_reduce):
@@ -4024,16 +3830,16 @@ class ReduceOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_r
 
 
 def reduce(
-    x: _rt.Source[_AnyKind, _Elem, _Dims, _AnyKindResult, _ElemResult, _DimsResult] | _rt.Number,
-    y: _rt.Operand[_AnyKind, _Elem, _Dims] | _rt.Number,
-    identity: _rt.Operand[_AnyKind, _Elem, _Dims] | _rt.Number,
+    x: _ty.FirstSource[_Given, SameType, _FirstGiven] | _ty.Number,
+    y: _ty.Source[SameType, _Given] | _ty.Number,
+    identity: _ty.Source[SameType] | _ty.Number,
     *,
-    region: _rt.Body,
-    output: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    region: _ty.Body,
+    output: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_AnyKindResult, _ElemResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `sparse_tensor.reduce`.
 
     Args:
@@ -4063,11 +3869,11 @@ _op_binary = _rt.Spec(
     _rt.RegionField("right_region", terminator="sparse_tensor.yield"),
     _rt.AttributeField("left_identity", ("unit",), "optional"),
     _rt.AttributeField("right_identity", ("unit",), "optional"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class BinaryOperationBuilder(_rt.Builder, _t.Generic[_Output, _X, _Y, _OverlapRegion, _LeftRegion, _RightRegion], spec=_op_binary):
+class BinaryOperationBuilder(_rt.Builder, _t.Generic[_Output, _X, _Y, _OverlapRegion, _LeftRegion, _RightRegion, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_binary):
     """Builds `sparse_tensor.binary`. Requires output, x, y, overlap_region, left_region, right_region.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorbinary-sparse_tensorbinaryop
@@ -4075,49 +3881,50 @@ class BinaryOperationBuilder(_rt.Builder, _t.Generic[_Output, _X, _Y, _OverlapRe
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.binary"]
+    build: _ty.Once[_ty.Build[BinaryOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"], _ty.Needs[_OverlapRegion, _t.Literal["overlap_region"], _ty.Needs[_LeftRegion, _t.Literal["left_region"], _ty.Needs[_RightRegion, _t.Literal["right_region"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BinaryOperationBuilder) -> None: ...
 
     def output(
         self: BinaryOperationBuilder[_rt.Unset, _X, _Y, _OverlapRegion, _LeftRegion, _RightRegion],
-        output: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> BinaryOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _X, _Y, _OverlapRegion, _LeftRegion, _RightRegion]:
+        output: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> BinaryOperationBuilder[_rt.Set, _X, _Y, _OverlapRegion, _LeftRegion, _RightRegion, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any type."""
         return self._set("output", output)
 
     def x(
-        self: BinaryOperationBuilder[_Output, _rt.Unset, _Y, _OverlapRegion, _LeftRegion, _RightRegion],
-        x: _rt.Operand,
-    ) -> BinaryOperationBuilder[_Output, _rt.Set, _Y, _OverlapRegion, _LeftRegion, _RightRegion]:
+        self: BinaryOperationBuilder[_Output, _rt.Unset, _Y, _OverlapRegion, _LeftRegion, _RightRegion, _BuiltKind, _BuiltElement, _BuiltShape],
+        x: _ty.Operand,
+    ) -> BinaryOperationBuilder[_Output, _rt.Set, _Y, _OverlapRegion, _LeftRegion, _RightRegion, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any type."""
         return self._set("x", x)
 
     def y(
-        self: BinaryOperationBuilder[_Output, _X, _rt.Unset, _OverlapRegion, _LeftRegion, _RightRegion],
-        y: _rt.Operand,
-    ) -> BinaryOperationBuilder[_Output, _X, _rt.Set, _OverlapRegion, _LeftRegion, _RightRegion]:
+        self: BinaryOperationBuilder[_Output, _X, _rt.Unset, _OverlapRegion, _LeftRegion, _RightRegion, _BuiltKind, _BuiltElement, _BuiltShape],
+        y: _ty.Operand,
+    ) -> BinaryOperationBuilder[_Output, _X, _rt.Set, _OverlapRegion, _LeftRegion, _RightRegion, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any type."""
         return self._set("y", y)
 
     def overlap_region(
-        self: BinaryOperationBuilder[_Output, _X, _Y, _rt.Unset, _LeftRegion, _RightRegion],
-        overlap_region: _rt.Body,
-    ) -> BinaryOperationBuilder[_Output, _X, _Y, _rt.Set, _LeftRegion, _RightRegion]:
+        self: BinaryOperationBuilder[_Output, _X, _Y, _rt.Unset, _LeftRegion, _RightRegion, _BuiltKind, _BuiltElement, _BuiltShape],
+        overlap_region: _ty.Body,
+    ) -> BinaryOperationBuilder[_Output, _X, _Y, _rt.Set, _LeftRegion, _RightRegion, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required region: a function of the block arguments that returns the operands of `sparse_tensor.yield`, or an `opbuild.Region`."""
         return self._set("overlap_region", overlap_region)
 
     def left_region(
-        self: BinaryOperationBuilder[_Output, _X, _Y, _OverlapRegion, _rt.Unset, _RightRegion],
-        left_region: _rt.Body,
-    ) -> BinaryOperationBuilder[_Output, _X, _Y, _OverlapRegion, _rt.Set, _RightRegion]:
+        self: BinaryOperationBuilder[_Output, _X, _Y, _OverlapRegion, _rt.Unset, _RightRegion, _BuiltKind, _BuiltElement, _BuiltShape],
+        left_region: _ty.Body,
+    ) -> BinaryOperationBuilder[_Output, _X, _Y, _OverlapRegion, _rt.Set, _RightRegion, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required region: a function of the block arguments that returns the operands of `sparse_tensor.yield`, or an `opbuild.Region`."""
         return self._set("left_region", left_region)
 
     def right_region(
-        self: BinaryOperationBuilder[_Output, _X, _Y, _OverlapRegion, _LeftRegion, _rt.Unset],
-        right_region: _rt.Body,
-    ) -> BinaryOperationBuilder[_Output, _X, _Y, _OverlapRegion, _LeftRegion, _rt.Set]:
+        self: BinaryOperationBuilder[_Output, _X, _Y, _OverlapRegion, _LeftRegion, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        right_region: _ty.Body,
+    ) -> BinaryOperationBuilder[_Output, _X, _Y, _OverlapRegion, _LeftRegion, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required region: a function of the block arguments that returns the operands of `sparse_tensor.yield`, or an `opbuild.Region`."""
         return self._set("right_region", right_region)
 
@@ -4128,13 +3935,6 @@ class BinaryOperationBuilder(_rt.Builder, _t.Generic[_Output, _X, _Y, _OverlapRe
     def right_identity(self, right_identity: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("right_identity", right_identity)
-
-    def build(
-        self: BinaryOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BinaryOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BinaryOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_binary):
@@ -4195,16 +3995,16 @@ class BinaryOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_b
 
 
 def binary(
-    x: _rt.Operand,
-    y: _rt.Operand,
-    output: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    x: _ty.Operand,
+    y: _ty.Operand,
+    output: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    overlap_region: _rt.Body,
-    left_region: _rt.Body,
-    right_region: _rt.Body,
+    overlap_region: _ty.Body,
+    left_region: _ty.Body,
+    right_region: _ty.Body,
     left_identity: _b.bool | _ir.Attribute | None = None,
     right_identity: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -4238,11 +4038,11 @@ _op_unary = _rt.Spec(
     _rt.OperandField("x", _is_any_type),
     _rt.RegionField("present_region", terminator="sparse_tensor.yield"),
     _rt.RegionField("absent_region", terminator="sparse_tensor.yield"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class UnaryOperationBuilder(_rt.Builder, _t.Generic[_Output, _X, _PresentRegion, _AbsentRegion], spec=_op_unary):
+class UnaryOperationBuilder(_rt.Builder, _t.Generic[_Output, _X, _PresentRegion, _AbsentRegion, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_unary):
     """Builds `sparse_tensor.unary`. Requires output, x, present_region, absent_region.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorunary-sparse_tensorunaryop
@@ -4250,44 +4050,38 @@ class UnaryOperationBuilder(_rt.Builder, _t.Generic[_Output, _X, _PresentRegion,
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.unary"]
+    build: _ty.Once[_ty.Build[UnaryOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_PresentRegion, _t.Literal["present_region"], _ty.Needs[_AbsentRegion, _t.Literal["absent_region"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UnaryOperationBuilder) -> None: ...
 
     def output(
         self: UnaryOperationBuilder[_rt.Unset, _X, _PresentRegion, _AbsentRegion],
-        output: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> UnaryOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _X, _PresentRegion, _AbsentRegion]:
+        output: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> UnaryOperationBuilder[_rt.Set, _X, _PresentRegion, _AbsentRegion, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any type."""
         return self._set("output", output)
 
     def x(
-        self: UnaryOperationBuilder[_Output, _rt.Unset, _PresentRegion, _AbsentRegion],
-        x: _rt.Operand,
-    ) -> UnaryOperationBuilder[_Output, _rt.Set, _PresentRegion, _AbsentRegion]:
+        self: UnaryOperationBuilder[_Output, _rt.Unset, _PresentRegion, _AbsentRegion, _BuiltKind, _BuiltElement, _BuiltShape],
+        x: _ty.Operand,
+    ) -> UnaryOperationBuilder[_Output, _rt.Set, _PresentRegion, _AbsentRegion, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any type."""
         return self._set("x", x)
 
     def present_region(
-        self: UnaryOperationBuilder[_Output, _X, _rt.Unset, _AbsentRegion],
-        present_region: _rt.Body,
-    ) -> UnaryOperationBuilder[_Output, _X, _rt.Set, _AbsentRegion]:
+        self: UnaryOperationBuilder[_Output, _X, _rt.Unset, _AbsentRegion, _BuiltKind, _BuiltElement, _BuiltShape],
+        present_region: _ty.Body,
+    ) -> UnaryOperationBuilder[_Output, _X, _rt.Set, _AbsentRegion, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required region: a function of the block arguments that returns the operands of `sparse_tensor.yield`, or an `opbuild.Region`."""
         return self._set("present_region", present_region)
 
     def absent_region(
-        self: UnaryOperationBuilder[_Output, _X, _PresentRegion, _rt.Unset],
-        absent_region: _rt.Body,
-    ) -> UnaryOperationBuilder[_Output, _X, _PresentRegion, _rt.Set]:
+        self: UnaryOperationBuilder[_Output, _X, _PresentRegion, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        absent_region: _ty.Body,
+    ) -> UnaryOperationBuilder[_Output, _X, _PresentRegion, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required region: a function of the block arguments that returns the operands of `sparse_tensor.yield`, or an `opbuild.Region`."""
         return self._set("absent_region", absent_region)
-
-    def build(
-        self: UnaryOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UnaryOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class UnaryOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_unary):
@@ -4328,12 +4122,12 @@ class UnaryOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_un
 
 
 def unary(
-    x: _rt.Operand,
-    output: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    x: _ty.Operand,
+    output: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    present_region: _rt.Body,
-    absent_region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    present_region: _ty.Body,
+    absent_region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -4361,12 +4155,12 @@ _op_select = _rt.Spec(
     _rt.ResultField("output", _is_any_type, required=False),
     _rt.OperandField("x", _is_any_type),
     _rt.RegionField("region", terminator="sparse_tensor.yield"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("x", "output"),),
 )
 
 
-class SelectOperationBuilder(_rt.Builder, _t.Generic[_X, _Region], spec=_op_select):
+class SelectOperationBuilder(_rt.Builder, _t.Generic[_X, _Region, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_select):
     """Builds `sparse_tensor.select`. Requires x, region.
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorselect-sparse_tensorselectop
@@ -4374,31 +4168,28 @@ class SelectOperationBuilder(_rt.Builder, _t.Generic[_X, _Region], spec=_op_sele
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.select"]
+    build: _ty.Once[_ty.Build[SelectOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Region, _t.Literal["region"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SelectOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: any type."""
         return self._set("output", output)
 
     def x(
         self: SelectOperationBuilder[_rt.Unset, _Region],
-        x: _rt.Operand[_AnyKind, _Elem, _Dims],
-    ) -> SelectOperationBuilder[_rt.Set[_AnyKind, _Elem, _Dims], _Region]:
+        x: _ty.Source[AnyType, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> SelectOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Region, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: any type."""
         return self._set("x", x)
 
-    def region(self: SelectOperationBuilder[_X, _rt.Unset], region: _rt.Body) -> SelectOperationBuilder[_X, _rt.Set]:
+    def region(
+        self: SelectOperationBuilder[_X, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        region: _ty.Body,
+    ) -> SelectOperationBuilder[_X, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required region: a function of the block arguments that returns the operands of `sparse_tensor.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
-
-    def build(
-        self: SelectOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SelectOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SelectOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_select):
@@ -4434,18 +4225,18 @@ class SelectOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_s
 
 
 def select(
-    x: _rt.Source[_AnyKind, _Elem, _Dims, _AnyKind, _ElemOut, _DimsOut],
+    x: _ty.Source[AnyType, _Given] | _ty.Number,
     *,
-    region: _rt.Body,
-    output: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    region: _ty.Body,
+    output: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `sparse_tensor.select`.
 
     Args:
-        x: any type.
+        x: any type, or a number.
         region: a function of the block arguments that returns the operands of `sparse_tensor.yield`, or an
             `opbuild.Region`.
         output: the result type, inferred if left out.
@@ -4467,11 +4258,12 @@ class IterSpaceTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Encoding, _LoLvl],
 
     __slots__ = ()
     _op: _t.Literal["!sparse_tensor.iter_space"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["sparse_tensor", "sparse_tensor.iter_space"]]], _ty.Needs[_Encoding, _t.Literal["encoding"], _ty.Needs[_LoLvl, _t.Literal["lo_lvl"]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: IterSpaceTypeBuilder) -> None: ...
 
-    def encoding(self: IterSpaceTypeBuilder[_rt.Unset, _LoLvl], encoding: _rt.AttributeOf[_t.Literal["sparse_tensor.encoding"]]) -> IterSpaceTypeBuilder[_rt.Set, _LoLvl]:
+    def encoding(self: IterSpaceTypeBuilder[_rt.Unset, _LoLvl], encoding: _ty.AttributeOf[_t.Literal["sparse_tensor.encoding"]]) -> IterSpaceTypeBuilder[_rt.Set, _LoLvl]:
         """Required: a `#sparse_tensor.encoding`."""
         return self._set("encoding", encoding)
 
@@ -4482,9 +4274,6 @@ class IterSpaceTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Encoding, _LoLvl],
     def hi_lvl(self, hi_lvl: _b.int | None) -> _t.Self:
         """Optional: a size."""
         return self._set("hi_lvl", hi_lvl)
-
-    def build(self: IterSpaceTypeBuilder[_rt.Set, _rt.Set]) -> _rt.DialectType[_t.Literal["sparse_tensor", "sparse_tensor.iter_space"]]:
-        return self._build()
 
 
 class IterSpaceType(_rt.TypeView, definition=_def_iter_space_type):
@@ -4513,7 +4302,7 @@ class IterSpaceType(_rt.TypeView, definition=_def_iter_space_type):
         return self._get("hi_lvl")
 
 
-def iter_space_type(encoding: _rt.AttributeOf[_t.Literal["sparse_tensor.encoding"]], lo_lvl: _b.int, hi_lvl: _b.int | None = None) -> _rt.DialectType[_t.Literal["sparse_tensor", "sparse_tensor.iter_space"]]:
+def iter_space_type(encoding: _ty.AttributeOf[_t.Literal["sparse_tensor.encoding"]], lo_lvl: _b.int, hi_lvl: _b.int | None = None) -> _ty.DialectType[_t.Literal["sparse_tensor", "sparse_tensor.iter_space"]]:
     """The type `!sparse_tensor.iter_space`.
 
     encoding: a `#sparse_tensor.encoding`.
@@ -4533,11 +4322,12 @@ class IteratorTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Encoding, _LoLvl], 
 
     __slots__ = ()
     _op: _t.Literal["!sparse_tensor.iterator"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["sparse_tensor", "sparse_tensor.iterator"]]], _ty.Needs[_Encoding, _t.Literal["encoding"], _ty.Needs[_LoLvl, _t.Literal["lo_lvl"]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: IteratorTypeBuilder) -> None: ...
 
-    def encoding(self: IteratorTypeBuilder[_rt.Unset, _LoLvl], encoding: _rt.AttributeOf[_t.Literal["sparse_tensor.encoding"]]) -> IteratorTypeBuilder[_rt.Set, _LoLvl]:
+    def encoding(self: IteratorTypeBuilder[_rt.Unset, _LoLvl], encoding: _ty.AttributeOf[_t.Literal["sparse_tensor.encoding"]]) -> IteratorTypeBuilder[_rt.Set, _LoLvl]:
         """Required: a `#sparse_tensor.encoding`."""
         return self._set("encoding", encoding)
 
@@ -4548,9 +4338,6 @@ class IteratorTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Encoding, _LoLvl], 
     def hi_lvl(self, hi_lvl: _b.int | None) -> _t.Self:
         """Optional: a size."""
         return self._set("hi_lvl", hi_lvl)
-
-    def build(self: IteratorTypeBuilder[_rt.Set, _rt.Set]) -> _rt.DialectType[_t.Literal["sparse_tensor", "sparse_tensor.iterator"]]:
-        return self._build()
 
 
 class IteratorType(_rt.TypeView, definition=_def_iterator_type):
@@ -4579,7 +4366,7 @@ class IteratorType(_rt.TypeView, definition=_def_iterator_type):
         return self._get("hi_lvl")
 
 
-def iterator_type(encoding: _rt.AttributeOf[_t.Literal["sparse_tensor.encoding"]], lo_lvl: _b.int, hi_lvl: _b.int | None = None) -> _rt.DialectType[_t.Literal["sparse_tensor", "sparse_tensor.iterator"]]:
+def iterator_type(encoding: _ty.AttributeOf[_t.Literal["sparse_tensor.encoding"]], lo_lvl: _b.int, hi_lvl: _b.int | None = None) -> _ty.DialectType[_t.Literal["sparse_tensor", "sparse_tensor.iterator"]]:
     """The type `!sparse_tensor.iterator`.
 
     encoding: a `#sparse_tensor.encoding`.
@@ -4599,16 +4386,14 @@ class StorageSpecifierTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Encoding], 
 
     __slots__ = ()
     _op: _t.Literal["!sparse_tensor.storage_specifier"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["sparse_tensor", "sparse_tensor.storage_specifier"]]], _ty.Needs[_Encoding, _t.Literal["encoding"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: StorageSpecifierTypeBuilder) -> None: ...
 
-    def encoding(self: StorageSpecifierTypeBuilder[_rt.Unset], encoding: _rt.AttributeOf[_t.Literal["sparse_tensor.encoding"]]) -> StorageSpecifierTypeBuilder[_rt.Set]:
+    def encoding(self: StorageSpecifierTypeBuilder[_rt.Unset], encoding: _ty.AttributeOf[_t.Literal["sparse_tensor.encoding"]]) -> StorageSpecifierTypeBuilder[_rt.Set]:
         """Required: a `#sparse_tensor.encoding`."""
         return self._set("encoding", encoding)
-
-    def build(self: StorageSpecifierTypeBuilder[_rt.Set]) -> _rt.DialectType[_t.Literal["sparse_tensor", "sparse_tensor.storage_specifier"]]:
-        return self._build()
 
 
 class StorageSpecifierType(_rt.TypeView, definition=_def_storage_specifier_type):
@@ -4629,7 +4414,7 @@ class StorageSpecifierType(_rt.TypeView, definition=_def_storage_specifier_type)
         return self._get("encoding")
 
 
-def storage_specifier_type(encoding: _rt.AttributeOf[_t.Literal["sparse_tensor.encoding"]]) -> _rt.DialectType[_t.Literal["sparse_tensor", "sparse_tensor.storage_specifier"]]:
+def storage_specifier_type(encoding: _ty.AttributeOf[_t.Literal["sparse_tensor.encoding"]]) -> _ty.DialectType[_t.Literal["sparse_tensor", "sparse_tensor.storage_specifier"]]:
     """The type `!sparse_tensor.storage_specifier`.
 
     encoding: a `#sparse_tensor.encoding`.
@@ -4645,6 +4430,7 @@ class CrdTransDirectionKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value]
 
     __slots__ = ()
     _op: _t.Literal["#sparse_tensor.CrdTransDirection"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["sparse_tensor", "sparse_tensor.CrdTransDirection"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: CrdTransDirectionKindAttrBuilder) -> None: ...
@@ -4652,9 +4438,6 @@ class CrdTransDirectionKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value]
     def value(self: CrdTransDirectionKindAttrBuilder[_rt.Unset], value: CrdTransDirectionKind) -> CrdTransDirectionKindAttrBuilder[_rt.Set]:
         """Required: a `CrdTransDirectionKind`."""
         return self._set("value", value)
-
-    def build(self: CrdTransDirectionKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["sparse_tensor", "sparse_tensor.CrdTransDirection"]]:
-        return self._build()
 
 
 class CrdTransDirectionKindAttr(_rt.AttributeView, definition=_def_crd_trans_direction_attr):
@@ -4675,7 +4458,7 @@ class CrdTransDirectionKindAttr(_rt.AttributeView, definition=_def_crd_trans_dir
         return self._get("value")
 
 
-def crd_trans_direction_attr(value: CrdTransDirectionKind) -> _rt.DialectAttribute[_t.Literal["sparse_tensor", "sparse_tensor.CrdTransDirection"]]:
+def crd_trans_direction_attr(value: CrdTransDirectionKind) -> _ty.DialectAttribute[_t.Literal["sparse_tensor", "sparse_tensor.CrdTransDirection"]]:
     """The attribute `#sparse_tensor.CrdTransDirection`.
 
     value: a `CrdTransDirectionKind`.
@@ -4691,6 +4474,7 @@ class SparseTensorSortKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value],
 
     __slots__ = ()
     _op: _t.Literal["#sparse_tensor.SparseTensorSortAlgorithm"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["sparse_tensor", "sparse_tensor.SparseTensorSortAlgorithm"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: SparseTensorSortKindAttrBuilder) -> None: ...
@@ -4698,9 +4482,6 @@ class SparseTensorSortKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value],
     def value(self: SparseTensorSortKindAttrBuilder[_rt.Unset], value: SparseTensorSortKind) -> SparseTensorSortKindAttrBuilder[_rt.Set]:
         """Required: a `SparseTensorSortKind`."""
         return self._set("value", value)
-
-    def build(self: SparseTensorSortKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["sparse_tensor", "sparse_tensor.SparseTensorSortAlgorithm"]]:
-        return self._build()
 
 
 class SparseTensorSortKindAttr(_rt.AttributeView, definition=_def_sparse_tensor_sort_algorithm_attr):
@@ -4721,7 +4502,7 @@ class SparseTensorSortKindAttr(_rt.AttributeView, definition=_def_sparse_tensor_
         return self._get("value")
 
 
-def sparse_tensor_sort_algorithm_attr(value: SparseTensorSortKind) -> _rt.DialectAttribute[_t.Literal["sparse_tensor", "sparse_tensor.SparseTensorSortAlgorithm"]]:
+def sparse_tensor_sort_algorithm_attr(value: SparseTensorSortKind) -> _ty.DialectAttribute[_t.Literal["sparse_tensor", "sparse_tensor.SparseTensorSortAlgorithm"]]:
     """The attribute `#sparse_tensor.SparseTensorSortAlgorithm`.
 
     value: a `SparseTensorSortKind`.
@@ -4737,15 +4518,16 @@ class SparseTensorEncodingAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_LvlType
 
     __slots__ = ()
     _op: _t.Literal["#sparse_tensor.encoding"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["sparse_tensor", "sparse_tensor.encoding"]]], _ty.Needs[_LvlTypes, _t.Literal["lvl_types"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: SparseTensorEncodingAttrBuilder) -> None: ...
 
-    def lvl_types(self: SparseTensorEncodingAttrBuilder[_rt.Unset], lvl_types: _rt.ListOf[_b.str]) -> SparseTensorEncodingAttrBuilder[_rt.Set]:
+    def lvl_types(self: SparseTensorEncodingAttrBuilder[_rt.Unset], lvl_types: _ty.ListOf[_b.str]) -> SparseTensorEncodingAttrBuilder[_rt.Set]:
         """Required: a list, each a string that matches `[a-z_]+(\\[\\d+, ?\\d+\\])?(\\([a-z_, ]+\\))?`."""
         return self._set("lvl_types", lvl_types)
 
-    def dim_to_lvl(self, dim_to_lvl: _rt.AffineMapLike | None) -> _t.Self:
+    def dim_to_lvl(self, dim_to_lvl: _ty.AffineMapLike | None) -> _t.Self:
         """Optional: an affine map."""
         return self._set("dim_to_lvl", dim_to_lvl)
 
@@ -4757,20 +4539,17 @@ class SparseTensorEncodingAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_LvlType
         """Optional: an integer, by default 0."""
         return self._set("crd_width", crd_width)
 
-    def explicit_val(self, explicit_val: _rt.AnyAttribute | None) -> _t.Self:
+    def explicit_val(self, explicit_val: _ty.AnyAttribute | None) -> _t.Self:
         """Optional: an attribute (any)."""
         return self._set("explicit_val", explicit_val)
 
-    def implicit_val(self, implicit_val: _rt.AnyAttribute | None) -> _t.Self:
+    def implicit_val(self, implicit_val: _ty.AnyAttribute | None) -> _t.Self:
         """Optional: an attribute (any)."""
         return self._set("implicit_val", implicit_val)
 
-    def dim_slices(self, dim_slices: _t.Sequence[_rt.AttributeOf[_t.Literal["sparse_tensor.slice"]]] | None) -> _t.Self:
+    def dim_slices(self, dim_slices: _t.Sequence[_ty.AttributeOf[_t.Literal["sparse_tensor.slice"]]] | None) -> _t.Self:
         """Optional: a list, each a `#sparse_tensor.slice`."""
         return self._set("dim_slices", dim_slices)
-
-    def build(self: SparseTensorEncodingAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["sparse_tensor", "sparse_tensor.encoding"]]:
-        return self._build()
 
 
 class SparseTensorEncodingAttr(_rt.AttributeView, definition=_def_encoding_attr):
@@ -4815,7 +4594,7 @@ class SparseTensorEncodingAttr(_rt.AttributeView, definition=_def_encoding_attr)
         return self._get("dim_slices")
 
 
-def encoding_attr(lvl_types: _rt.ListOf[_b.str], dim_to_lvl: _rt.AffineMapLike | None = None, *, pos_width: _b.int | None = None, crd_width: _b.int | None = None, explicit_val: _rt.AnyAttribute | None = None, implicit_val: _rt.AnyAttribute | None = None, dim_slices: _t.Sequence[_rt.AttributeOf[_t.Literal["sparse_tensor.slice"]]] | None = None) -> _rt.DialectAttribute[_t.Literal["sparse_tensor", "sparse_tensor.encoding"]]:
+def encoding_attr(lvl_types: _ty.ListOf[_b.str], dim_to_lvl: _ty.AffineMapLike | None = None, *, pos_width: _b.int | None = None, crd_width: _b.int | None = None, explicit_val: _ty.AnyAttribute | None = None, implicit_val: _ty.AnyAttribute | None = None, dim_slices: _t.Sequence[_ty.AttributeOf[_t.Literal["sparse_tensor.slice"]]] | None = None) -> _ty.DialectAttribute[_t.Literal["sparse_tensor", "sparse_tensor.encoding"]]:
     """The attribute `#sparse_tensor.encoding`.
 
     lvl_types: a list, each a string that matches `[a-z_]+(\\[\\d+, ?\\d+\\])?(\\([a-z_, ]+\\))?`.
@@ -4843,6 +4622,7 @@ class StorageSpecifierKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value],
 
     __slots__ = ()
     _op: _t.Literal["#sparse_tensor.kind"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["sparse_tensor", "sparse_tensor.kind"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: StorageSpecifierKindAttrBuilder) -> None: ...
@@ -4850,9 +4630,6 @@ class StorageSpecifierKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value],
     def value(self: StorageSpecifierKindAttrBuilder[_rt.Unset], value: StorageSpecifierKind) -> StorageSpecifierKindAttrBuilder[_rt.Set]:
         """Required: a `StorageSpecifierKind`."""
         return self._set("value", value)
-
-    def build(self: StorageSpecifierKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["sparse_tensor", "sparse_tensor.kind"]]:
-        return self._build()
 
 
 class StorageSpecifierKindAttr(_rt.AttributeView, definition=_def_kind_attr):
@@ -4873,7 +4650,7 @@ class StorageSpecifierKindAttr(_rt.AttributeView, definition=_def_kind_attr):
         return self._get("value")
 
 
-def kind_attr(value: StorageSpecifierKind) -> _rt.DialectAttribute[_t.Literal["sparse_tensor", "sparse_tensor.kind"]]:
+def kind_attr(value: StorageSpecifierKind) -> _ty.DialectAttribute[_t.Literal["sparse_tensor", "sparse_tensor.kind"]]:
     """The attribute `#sparse_tensor.kind`.
 
     value: a `StorageSpecifierKind`.
@@ -4889,6 +4666,7 @@ class SparseTensorDimSliceAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Offset,
 
     __slots__ = ()
     _op: _t.Literal["#sparse_tensor.slice"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["sparse_tensor", "sparse_tensor.slice"]]], _ty.Needs[_Offset, _t.Literal["offset"], _ty.Needs[_Size, _t.Literal["size"], _ty.Needs[_Stride, _t.Literal["stride"]]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: SparseTensorDimSliceAttrBuilder) -> None: ...
@@ -4904,9 +4682,6 @@ class SparseTensorDimSliceAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Offset,
     def stride(self: SparseTensorDimSliceAttrBuilder[_Offset, _Size, _rt.Unset], stride: _b.int) -> SparseTensorDimSliceAttrBuilder[_Offset, _Size, _rt.Set]:
         """Required: a size."""
         return self._set("stride", stride)
-
-    def build(self: SparseTensorDimSliceAttrBuilder[_rt.Set, _rt.Set, _rt.Set]) -> _rt.DialectAttribute[_t.Literal["sparse_tensor", "sparse_tensor.slice"]]:
-        return self._build()
 
 
 class SparseTensorDimSliceAttr(_rt.AttributeView, definition=_def_slice_attr):
@@ -4935,7 +4710,7 @@ class SparseTensorDimSliceAttr(_rt.AttributeView, definition=_def_slice_attr):
         return self._get("stride")
 
 
-def slice_attr(offset: _b.int, size: _b.int, stride: _b.int) -> _rt.DialectAttribute[_t.Literal["sparse_tensor", "sparse_tensor.slice"]]:
+def slice_attr(offset: _b.int, size: _b.int, stride: _b.int) -> _ty.DialectAttribute[_t.Literal["sparse_tensor", "sparse_tensor.slice"]]:
     """The attribute `#sparse_tensor.slice`.
 
     offset: a size.

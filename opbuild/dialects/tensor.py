@@ -8,16 +8,18 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
-import opbuild.rules.tensor as _rules  # noqa: F401
-from opbuild.rules.tensor import dim as dim
-from opbuild.rules.tensor import empty as empty
-from opbuild.rules.tensor import generate as generate
-from opbuild.rules.tensor import pad as pad
-from opbuild.rules.tensor import splat as splat
+from opbuild import _format3 as _rt
+from opbuild._format3.tensor import dim as dim
+from opbuild._format3.tensor import empty as empty
+from opbuild._format3.tensor import generate as generate
+from opbuild._format3.tensor import pad as pad
+from opbuild._format3.tensor import splat as splat
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "BitcastOperation",
@@ -92,18 +94,21 @@ __all__ = [
 ]
 
 
+SameElement = _te.TypeVar("SameElement", default=_t.Any)
+SameShape = _te.TypeVar("SameShape", default=_t.Any)
+TensorOfIntegerOrIndex = _te.TypeVar("TensorOfIntegerOrIndex", bound="_ty.Container[_ty.TensorKind, _ty.IntegerElement | _ty.IndexElement]", default=_t.Any)
 _Aggregate = _te.TypeVar("_Aggregate", covariant=True, default=_rt.Unset[_t.Literal["aggregate"]])
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _Body = _te.TypeVar("_Body", covariant=True, default=_rt.Unset[_t.Literal["body"]])
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _Dest = _te.TypeVar("_Dest", covariant=True, default=_rt.Unset[_t.Literal["dest"]])
 _Dim = _te.TypeVar("_Dim", covariant=True, default=_rt.Unset[_t.Literal["dim"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
-_Dims2 = _te.TypeVar("_Dims2", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
 _DynamicExtents = _te.TypeVar("_DynamicExtents", covariant=True, default=_rt.Unset[_t.Literal["dynamic_extents"]])
 _DynamicSizes = _te.TypeVar("_DynamicSizes", covariant=True, default=_rt.Unset[_t.Literal["dynamic_sizes"]])
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _Elements = _te.TypeVar("_Elements", covariant=True, default=_rt.Unset[_t.Literal["elements"]])
 _GatherDims = _te.TypeVar("_GatherDims", covariant=True, default=_rt.Unset[_t.Literal["gather_dims"]])
@@ -115,9 +120,11 @@ _InnerTiles = _te.TypeVar("_InnerTiles", covariant=True, default=_rt.Unset[_t.Li
 _Input = _te.TypeVar("_Input", covariant=True, default=_rt.Unset[_t.Literal["input"]])
 _Inputs = _te.TypeVar("_Inputs", covariant=True, default=_rt.Unset[_t.Literal["inputs"]])
 _Low = _te.TypeVar("_Low", covariant=True, default=_rt.Unset[_t.Literal["low"]])
-_Member = _te.TypeVar("_Member", bound=_ir.Value, default=_t.Any)
+_Member = _te.TypeVar("_Member", bound="_ir.Value", default=_t.Any)
 _Offsets = _te.TypeVar("_Offsets", covariant=True, default=_rt.Unset[_t.Literal["offsets"]])
 _OutputShape = _te.TypeVar("_OutputShape", covariant=True, default=_rt.Unset[_t.Literal["output_shape"]])
+_OwnElement = _te.TypeVar("_OwnElement", default=_t.Any)
+_OwnKind = _te.TypeVar("_OwnKind", bound="_ir.Type", default=_t.Any)
 _Reassociation = _te.TypeVar("_Reassociation", covariant=True, default=_rt.Unset[_t.Literal["reassociation"]])
 _Region = _te.TypeVar("_Region", covariant=True, default=_rt.Unset[_t.Literal["region"]])
 _Result = _te.TypeVar("_Result", covariant=True, default=_rt.Unset[_t.Literal["result"]])
@@ -157,7 +164,7 @@ _op_generate = _rt.Spec(
 )
 
 
-class GenerateOperationBuilder(_rt.Builder, _t.Generic[_Result, _DynamicExtents, _Body], spec=_op_generate):
+class GenerateOperationBuilder(_rt.Builder, _t.Generic[_Result, _DynamicExtents, _Body, _BuiltElement, _BuiltShape], spec=_op_generate):
     """Builds `tensor.generate`. Requires result, dynamic_extents, body.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorgenerate-tensorgenerateop
@@ -165,40 +172,34 @@ class GenerateOperationBuilder(_rt.Builder, _t.Generic[_Result, _DynamicExtents,
 
     __slots__ = ()
     _op: _t.Literal["tensor.generate"]
+    build: _ty.Once[_ty.Build[GenerateOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_DynamicExtents, _t.Literal["dynamic_extents"], _ty.Needs[_Body, _t.Literal["body"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GenerateOperationBuilder) -> None: ...
 
     def result(
         self: GenerateOperationBuilder[_rt.Unset, _DynamicExtents, _Body],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> GenerateOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _DynamicExtents, _Body]:
+        result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> GenerateOperationBuilder[_rt.Set, _DynamicExtents, _Body, _ElemOut, _DimsOut]:
         """Required result: ranked tensor of any type values."""
         return self._set("result", result)
 
     def dynamic_extents(
-        self: GenerateOperationBuilder[_Result, _rt.Unset, _Body],
-        dynamic_extents: _t.Sequence[_rt.IndexLike],
-    ) -> GenerateOperationBuilder[_Result, _rt.Set, _Body]:
+        self: GenerateOperationBuilder[_Result, _rt.Unset, _Body, _BuiltElement, _BuiltShape],
+        dynamic_extents: _t.Sequence[_ty.IndexLike],
+    ) -> GenerateOperationBuilder[_Result, _rt.Set, _Body, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("dynamic_extents", dynamic_extents)
 
     def body(
-        self: GenerateOperationBuilder[_Result, _DynamicExtents, _rt.Unset],
-        body: _rt.Body,
-    ) -> GenerateOperationBuilder[_Result, _DynamicExtents, _rt.Set]:
+        self: GenerateOperationBuilder[_Result, _DynamicExtents, _rt.Unset, _BuiltElement, _BuiltShape],
+        body: _ty.Body,
+    ) -> GenerateOperationBuilder[_Result, _DynamicExtents, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required region: a function of the block arguments that returns the operands of `tensor.yield`, or an `opbuild.Region`."""
         return self._set("body", body)
 
-    def build(
-        self: GenerateOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GenerateOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GenerateOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_generate):
+class GenerateOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_generate):
     """The view of one `tensor.generate` op.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorgenerate-tensorgenerateop
@@ -215,7 +216,7 @@ class GenerateOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=
         return self._to_builder()
 
     @_b.property
-    def dynamic_extents(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def dynamic_extents(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("dynamic_extents")
 
@@ -229,11 +230,11 @@ _op_empty = _rt.Spec(
     "tensor.empty",
     _rt.ResultField("result", _is_ranked_tensor_of_any_type_values),
     _rt.OperandField("dynamic_sizes", _is_index, "variadic"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class EmptyOperationBuilder(_rt.Builder, _t.Generic[_Result, _DynamicSizes], spec=_op_empty):
+class EmptyOperationBuilder(_rt.Builder, _t.Generic[_Result, _DynamicSizes, _BuiltElement, _BuiltShape], spec=_op_empty):
     """Builds `tensor.empty`. Requires result, dynamic_sizes.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorempty-tensoremptyop
@@ -241,33 +242,27 @@ class EmptyOperationBuilder(_rt.Builder, _t.Generic[_Result, _DynamicSizes], spe
 
     __slots__ = ()
     _op: _t.Literal["tensor.empty"]
+    build: _ty.Once[_ty.Build[EmptyOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_DynamicSizes, _t.Literal["dynamic_sizes"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EmptyOperationBuilder) -> None: ...
 
     def result(
         self: EmptyOperationBuilder[_rt.Unset, _DynamicSizes],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> EmptyOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _DynamicSizes]:
+        result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> EmptyOperationBuilder[_rt.Set, _DynamicSizes, _ElemOut, _DimsOut]:
         """Required result: ranked tensor of any type values."""
         return self._set("result", result)
 
     def dynamic_sizes(
-        self: EmptyOperationBuilder[_Result, _rt.Unset],
-        dynamic_sizes: _t.Sequence[_rt.IndexLike],
-    ) -> EmptyOperationBuilder[_Result, _rt.Set]:
+        self: EmptyOperationBuilder[_Result, _rt.Unset, _BuiltElement, _BuiltShape],
+        dynamic_sizes: _t.Sequence[_ty.IndexLike],
+    ) -> EmptyOperationBuilder[_Result, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("dynamic_sizes", dynamic_sizes)
 
-    def build(
-        self: EmptyOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EmptyOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class EmptyOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_empty):
+class EmptyOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_empty):
     """The view of one `tensor.empty` op.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorempty-tensoremptyop
@@ -284,7 +279,7 @@ class EmptyOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def dynamic_sizes(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def dynamic_sizes(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("dynamic_sizes")
 
@@ -293,11 +288,11 @@ _op_from_elements = _rt.Spec(
     "tensor.from_elements",
     _rt.ResultField("result", _is_statically_shaped_tensor_of_any_type),
     _rt.OperandField("elements", _is_any_type, "variadic"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class FromElementsOperationBuilder(_rt.Builder, _t.Generic[_Result, _Elements], spec=_op_from_elements):
+class FromElementsOperationBuilder(_rt.Builder, _t.Generic[_Result, _Elements, _BuiltElement, _BuiltShape], spec=_op_from_elements):
     """Builds `tensor.from_elements`. Requires result, elements.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorfrom_elements-tensorfromelementsop
@@ -305,39 +300,33 @@ class FromElementsOperationBuilder(_rt.Builder, _t.Generic[_Result, _Elements], 
 
     __slots__ = ()
     _op: _t.Literal["tensor.from_elements"]
+    build: _ty.Once[_ty.Build[FromElementsOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Elements, _t.Literal["elements"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FromElementsOperationBuilder) -> None: ...
 
     def result(
-        self: FromElementsOperationBuilder[_rt.Unset, _Elements],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> FromElementsOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Elements]:
+        self: FromElementsOperationBuilder[_rt.Unset, _Elements, _BuiltElement],
+        result: _ty.Annotation[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> FromElementsOperationBuilder[_rt.Set, _Elements, _BuiltElement, _DimsOut]:
         """Required result: statically shaped tensor of any type values."""
         return self._set("result", result)
 
     def elements(
-        self: FromElementsOperationBuilder[_Result, _rt.Unset],
-        elements: _t.Sequence[_rt.Member[_Member]],
-    ) -> FromElementsOperationBuilder[_Result, _rt.Set[_t.Any, _Member]]:
+        self: FromElementsOperationBuilder[_Result, _rt.Unset, _t.Any, _BuiltShape],
+        elements: _t.Sequence[_ty.Member[_Member]],
+    ) -> FromElementsOperationBuilder[_Result, _rt.Set, _Member, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("elements", elements)
 
     def infer_result(
-        self: FromElementsOperationBuilder[_rt.Unset, _Elements],
-    ) -> FromElementsOperationBuilder[_rt.Set, _Elements]:
+        self: FromElementsOperationBuilder[_rt.Unset, _Elements, _BuiltElement, _BuiltShape],
+    ) -> FromElementsOperationBuilder[_rt.Set, _Elements, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: FromElementsOperationBuilder[_rt.Set[_t.Any, _t.Any, _DimsOut], _rt.Set[_t.Any, _ElemOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FromElementsOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class FromElementsOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_from_elements):
+class FromElementsOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_from_elements):
     """The view of one `tensor.from_elements` op.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorfrom_elements-tensorfromelementsop
@@ -360,13 +349,13 @@ class FromElementsOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], s
 
 
 def from_elements(
-    elements: _t.Sequence[_rt.Member[_Member]],
-    result: _rt.Stated[_rt.TensorKind, _Member, _DimsOut] | None = None,
+    elements: _t.Sequence[_ty.Member[_Member]],
+    result: _ty.Annotation[_ty.TensorKind, _Member, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _Member, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _Member, _DimsOut]:
     """Build `tensor.from_elements`.
 
     Args:
@@ -387,11 +376,11 @@ _op_splat = _rt.Spec(
     _rt.ResultField("aggregate", _is_ranked_tensor_of_any_type_values),
     _rt.OperandField("input", _is_any_type),
     _rt.OperandField("dynamic_sizes", _is_index, "variadic"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class SplatOperationBuilder(_rt.Builder, _t.Generic[_Aggregate, _Input, _DynamicSizes], spec=_op_splat):
+class SplatOperationBuilder(_rt.Builder, _t.Generic[_Aggregate, _Input, _DynamicSizes, _BuiltElement, _BuiltShape], spec=_op_splat):
     """Builds `tensor.splat`. Requires aggregate, input, dynamic_sizes.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorsplat-tensorsplatop
@@ -399,40 +388,34 @@ class SplatOperationBuilder(_rt.Builder, _t.Generic[_Aggregate, _Input, _Dynamic
 
     __slots__ = ()
     _op: _t.Literal["tensor.splat"]
+    build: _ty.Once[_ty.Build[SplatOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Aggregate, _t.Literal["aggregate"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_DynamicSizes, _t.Literal["dynamic_sizes"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SplatOperationBuilder) -> None: ...
 
     def aggregate(
         self: SplatOperationBuilder[_rt.Unset, _Input, _DynamicSizes],
-        aggregate: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> SplatOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input, _DynamicSizes]:
+        aggregate: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> SplatOperationBuilder[_rt.Set, _Input, _DynamicSizes, _ElemOut, _DimsOut]:
         """Required result: ranked tensor of any type values."""
         return self._set("aggregate", aggregate)
 
     def input(
-        self: SplatOperationBuilder[_Aggregate, _rt.Unset, _DynamicSizes],
-        input: _rt.Operand | _rt.Number,
-    ) -> SplatOperationBuilder[_Aggregate, _rt.Set, _DynamicSizes]:
+        self: SplatOperationBuilder[_Aggregate, _rt.Unset, _DynamicSizes, _BuiltElement, _BuiltShape],
+        input: _ty.Operand | _ty.Number,
+    ) -> SplatOperationBuilder[_Aggregate, _rt.Set, _DynamicSizes, _BuiltElement, _BuiltShape]:
         """Required operand: any type."""
         return self._set("input", input)
 
     def dynamic_sizes(
-        self: SplatOperationBuilder[_Aggregate, _Input, _rt.Unset],
-        dynamic_sizes: _t.Sequence[_rt.IndexLike],
-    ) -> SplatOperationBuilder[_Aggregate, _Input, _rt.Set]:
+        self: SplatOperationBuilder[_Aggregate, _Input, _rt.Unset, _BuiltElement, _BuiltShape],
+        dynamic_sizes: _t.Sequence[_ty.IndexLike],
+    ) -> SplatOperationBuilder[_Aggregate, _Input, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("dynamic_sizes", dynamic_sizes)
 
-    def build(
-        self: SplatOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SplatOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SplatOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_splat):
+class SplatOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_splat):
     """The view of one `tensor.splat` op.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorsplat-tensorsplatop
@@ -449,7 +432,7 @@ class SplatOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def aggregate(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def aggregate(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: ranked tensor of any type values."""
         return self._get("aggregate")
 
@@ -459,7 +442,7 @@ class SplatOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op
         return self._get("input")
 
     @_b.property
-    def dynamic_sizes(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def dynamic_sizes(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("dynamic_sizes")
 
@@ -469,11 +452,11 @@ _op_concat = _rt.Spec(
     _rt.ResultField("result", _is_ranked_tensor_of_any_type_values),
     _rt.OperandField("inputs", _is_ranked_tensor_of_any_type_values, "variadic"),
     _rt.AttributeField("dim", ("int", "i64")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ConcatOperationBuilder(_rt.Builder, _t.Generic[_Result, _Inputs, _Dim], spec=_op_concat):
+class ConcatOperationBuilder(_rt.Builder, _t.Generic[_Result, _Inputs, _Dim, _BuiltElement, _BuiltShape], spec=_op_concat):
     """Builds `tensor.concat`. Requires result, inputs, dim.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorconcat-tensorconcatop
@@ -481,46 +464,40 @@ class ConcatOperationBuilder(_rt.Builder, _t.Generic[_Result, _Inputs, _Dim], sp
 
     __slots__ = ()
     _op: _t.Literal["tensor.concat"]
+    build: _ty.Once[_ty.Build[ConcatOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Dim, _t.Literal["dim"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConcatOperationBuilder) -> None: ...
 
     def result(
-        self: ConcatOperationBuilder[_rt.Unset, _Inputs, _Dim],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> ConcatOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Inputs, _Dim]:
+        self: ConcatOperationBuilder[_rt.Unset, _Inputs, _Dim, _BuiltElement],
+        result: _ty.Annotation[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ConcatOperationBuilder[_rt.Set, _Inputs, _Dim, _BuiltElement, _DimsOut]:
         """Required result: ranked tensor of any type values."""
         return self._set("result", result)
 
     def inputs(
-        self: ConcatOperationBuilder[_Result, _rt.Unset, _Dim],
-        inputs: _t.Sequence[_rt.Operand[_rt.TensorKind, _Elem]],
-    ) -> ConcatOperationBuilder[_Result, _rt.Set[_t.Any, _Elem], _Dim]:
+        self: ConcatOperationBuilder[_Result, _rt.Unset, _Dim, _t.Any, _BuiltShape],
+        inputs: _t.Sequence[_ty.Operand[_ty.TensorKind, _ElemOut]],
+    ) -> ConcatOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut], _Dim, _ElemOut, _BuiltShape]:
         """Required operand: a list, each ranked tensor of any type values."""
         return self._set("inputs", inputs)
 
     def dim(
-        self: ConcatOperationBuilder[_Result, _Inputs, _rt.Unset],
+        self: ConcatOperationBuilder[_Result, _Inputs, _rt.Unset, _BuiltElement, _BuiltShape],
         dim: _b.int | _ir.Attribute,
-    ) -> ConcatOperationBuilder[_Result, _Inputs, _rt.Set]:
+    ) -> ConcatOperationBuilder[_Result, _Inputs, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit signless integer attribute."""
         return self._set("dim", dim)
 
     def infer_result(
-        self: ConcatOperationBuilder[_rt.Unset, _Inputs, _Dim],
-    ) -> ConcatOperationBuilder[_rt.Set, _Inputs, _Dim]:
+        self: ConcatOperationBuilder[_rt.Unset, _Inputs, _Dim, _BuiltElement, _BuiltShape],
+    ) -> ConcatOperationBuilder[_rt.Set, _Inputs, _Dim, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: ConcatOperationBuilder[_rt.Set[_t.Any, _t.Any, _DimsOut], _rt.Set[_t.Any, _ElemOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConcatOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ConcatOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_concat):
+class ConcatOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_concat):
     """The view of one `tensor.concat` op.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorconcat-tensorconcatop
@@ -537,7 +514,7 @@ class ConcatOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def inputs(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def inputs(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The operand: a list, each ranked tensor of any type values."""
         return self._get("inputs")
 
@@ -548,14 +525,14 @@ class ConcatOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
 
 
 def concat(
-    inputs: _t.Sequence[_rt.Operand[_rt.TensorKind, _ElemOut]],
+    inputs: _t.Sequence[_ty.Operand[_ty.TensorKind, _ElemOut]],
     dim: _b.int | _ir.Attribute,
-    result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut] | None = None,
+    result: _ty.Annotation[_ty.TensorKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tensor.concat`.
 
     Args:
@@ -583,12 +560,12 @@ _op_insert = _rt.Spec(
     _rt.OperandField("scalar", _is_any_type),
     _rt.OperandField("dest", _is_ranked_tensor_of_any_type_values),
     _rt.OperandField("indices", _is_index, "variadic"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("dest", "result"),),
 )
 
 
-class InsertOperationBuilder(_rt.Builder, _t.Generic[_Scalar, _Dest, _Indices], spec=_op_insert):
+class InsertOperationBuilder(_rt.Builder, _t.Generic[_Scalar, _Dest, _Indices, _BuiltElement, _BuiltShape], spec=_op_insert):
     """Builds `tensor.insert`. Requires scalar, dest, indices.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorinsert-tensorinsertop
@@ -596,44 +573,38 @@ class InsertOperationBuilder(_rt.Builder, _t.Generic[_Scalar, _Dest, _Indices], 
 
     __slots__ = ()
     _op: _t.Literal["tensor.insert"]
+    build: _ty.Once[_ty.Build[InsertOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Scalar, _t.Literal["scalar"], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_Indices, _t.Literal["indices"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: InsertOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: ranked tensor of any type values."""
         return self._set("result", result)
 
     def scalar(
-        self: InsertOperationBuilder[_rt.Unset, _Dest, _Indices],
-        scalar: _rt.Operand | _rt.Number,
-    ) -> InsertOperationBuilder[_rt.Set, _Dest, _Indices]:
+        self: InsertOperationBuilder[_rt.Unset, _Dest, _Indices, _BuiltElement, _BuiltShape],
+        scalar: _ty.Operand | _ty.Number,
+    ) -> InsertOperationBuilder[_rt.Set, _Dest, _Indices, _BuiltElement, _BuiltShape]:
         """Required operand: any type."""
         return self._set("scalar", scalar)
 
     def dest(
         self: InsertOperationBuilder[_Scalar, _rt.Unset, _Indices],
-        dest: _rt.Operand[_rt.TensorKind, _Elem, _Dims] | _rt.Number,
-    ) -> InsertOperationBuilder[_Scalar, _rt.Set[_t.Any, _Elem, _Dims], _Indices]:
+        dest: _ty.Operand[_ty.TensorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> InsertOperationBuilder[_Scalar, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Indices, _ElemOut, _DimsOut]:
         """Required operand: ranked tensor of any type values."""
         return self._set("dest", dest)
 
     def indices(
-        self: InsertOperationBuilder[_Scalar, _Dest, _rt.Unset],
-        indices: _t.Sequence[_rt.IndexLike],
-    ) -> InsertOperationBuilder[_Scalar, _Dest, _rt.Set]:
+        self: InsertOperationBuilder[_Scalar, _Dest, _rt.Unset, _BuiltElement, _BuiltShape],
+        indices: _t.Sequence[_ty.IndexLike],
+    ) -> InsertOperationBuilder[_Scalar, _Dest, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
 
-    def build(
-        self: InsertOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> InsertOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class InsertOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_insert):
+class InsertOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_insert):
     """The view of one `tensor.insert` op.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorinsert-tensorinsertop
@@ -655,26 +626,26 @@ class InsertOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._get("scalar")
 
     @_b.property
-    def dest(self) -> _ir.Value[_rt.TensorKind]:
+    def dest(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("dest")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
 
 def insert(
-    scalar: _rt.Operand[_t.Any, _Elem, _Dims] | _rt.Number,
-    dest: _rt.Container[_rt.TensorKind, _ir.Value[_t.Any, _Elem, _Dims], _ElemOut, _DimsOut],
-    indices: _t.Sequence[_rt.IndexLike],
+    scalar: _ty.Operand[_t.Any, SameElement, SameShape] | _ty.Number,
+    dest: _ty.Container[_ty.TensorKind, _ir.Value[_t.Any, SameElement, SameShape], _ElemOut, _DimsOut] | _ty.Number,
+    indices: _t.Sequence[_ty.IndexLike],
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tensor.insert`.
 
     Args:
@@ -701,11 +672,11 @@ _op_cast = _rt.Spec(
     "tensor.cast",
     _rt.ResultField("dest", _is_tensor_of_any_type_values),
     _rt.OperandField("source", _is_tensor_of_any_type_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class CastOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source], spec=_op_cast):
+class CastOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source, _BuiltElement, _BuiltShape], spec=_op_cast):
     """Builds `tensor.cast`. Requires dest, source.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorcast-tensorcastop
@@ -713,33 +684,27 @@ class CastOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source], spec=_op_cas
 
     __slots__ = ()
     _op: _t.Literal["tensor.cast"]
+    build: _ty.Once[_ty.Build[CastOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_Source, _t.Literal["source"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CastOperationBuilder) -> None: ...
 
     def dest(
         self: CastOperationBuilder[_rt.Unset, _Source],
-        dest: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> CastOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source]:
+        dest: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> CastOperationBuilder[_rt.Set, _Source, _ElemOut, _DimsOut]:
         """Required result: tensor of any type values."""
         return self._set("dest", dest)
 
     def source(
-        self: CastOperationBuilder[_Dest, _rt.Unset],
-        source: _rt.Operand[_rt.TensorKind],
-    ) -> CastOperationBuilder[_Dest, _rt.Set]:
+        self: CastOperationBuilder[_Dest, _rt.Unset, _BuiltElement, _BuiltShape],
+        source: _ty.Operand[_ty.TensorKind],
+    ) -> CastOperationBuilder[_Dest, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tensor of any type values."""
         return self._set("source", source)
 
-    def build(
-        self: CastOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CastOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class CastOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_cast):
+class CastOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_cast):
     """The view of one `tensor.cast` op.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorcast-tensorcastop
@@ -756,24 +721,24 @@ class CastOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def dest(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def dest(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tensor of any type values."""
         return self._get("dest")
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.TensorKind]:
+    def source(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tensor of any type values."""
         return self._get("source")
 
 
 def cast(
-    source: _rt.Operand[_rt.TensorKind],
-    dest: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    source: _ty.Operand[_ty.TensorKind],
+    dest: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tensor.cast`.
 
     Args:
@@ -793,11 +758,11 @@ _op_bitcast = _rt.Spec(
     "tensor.bitcast",
     _rt.ResultField("dest", _is_tensor_of_signless_integer_or_unsigned),
     _rt.OperandField("source", _is_tensor_of_signless_integer_or_unsigned),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class BitcastOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source], spec=_op_bitcast):
+class BitcastOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source, _BuiltElement, _BuiltShape], spec=_op_bitcast):
     """Builds `tensor.bitcast`. Requires dest, source.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorbitcast-tensorbitcastop
@@ -805,33 +770,27 @@ class BitcastOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["tensor.bitcast"]
+    build: _ty.Once[_ty.Build[BitcastOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_Source, _t.Literal["source"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitcastOperationBuilder) -> None: ...
 
     def dest(
         self: BitcastOperationBuilder[_rt.Unset, _Source],
-        dest: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> BitcastOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source]:
+        dest: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> BitcastOperationBuilder[_rt.Set, _Source, _ElemOut, _DimsOut]:
         """Required result: tensor of signless integer or unsigned integer or signed integer or floating-point values."""
         return self._set("dest", dest)
 
     def source(
-        self: BitcastOperationBuilder[_Dest, _rt.Unset],
-        source: _rt.Operand[_rt.TensorKind],
-    ) -> BitcastOperationBuilder[_Dest, _rt.Set]:
+        self: BitcastOperationBuilder[_Dest, _rt.Unset, _BuiltElement, _BuiltShape],
+        source: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    ) -> BitcastOperationBuilder[_Dest, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tensor of signless integer or unsigned integer or signed integer or floating-point values."""
         return self._set("source", source)
 
-    def build(
-        self: BitcastOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BitcastOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class BitcastOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_bitcast):
+class BitcastOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_bitcast):
     """The view of one `tensor.bitcast` op.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorbitcast-tensorbitcastop
@@ -848,24 +807,24 @@ class BitcastOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def dest(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def dest(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tensor of signless integer or unsigned integer or signed integer or floating-point values."""
         return self._get("dest")
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.TensorKind]:
+    def source(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tensor of signless integer or unsigned integer or signed integer or floating-point values."""
         return self._get("source")
 
 
 def bitcast(
-    source: _rt.Operand[_rt.TensorKind],
-    dest: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    source: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    dest: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tensor.bitcast`.
 
     Args:
@@ -889,11 +848,11 @@ _op_scatter = _rt.Spec(
     _rt.OperandField("indices", _is_ranked_tensor_of_signless_integer_or),
     _rt.AttributeField("scatter_dims", ("dense_array", "i64")),
     _rt.AttributeField("unique", ("unit",), "optional"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ScatterOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Dest, _Indices, _ScatterDims], spec=_op_scatter):
+class ScatterOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Dest, _Indices, _ScatterDims, _BuiltElement, _BuiltShape], spec=_op_scatter):
     """Builds `tensor.scatter`. Requires result, source, dest, indices, scatter_dims.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorscatter-tensorscatterop
@@ -901,42 +860,43 @@ class ScatterOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Dest, _
 
     __slots__ = ()
     _op: _t.Literal["tensor.scatter"]
+    build: _ty.Once[_ty.Build[ScatterOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_ScatterDims, _t.Literal["scatter_dims"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScatterOperationBuilder) -> None: ...
 
     def result(
-        self: ScatterOperationBuilder[_rt.Unset, _Source, _Dest, _Indices, _ScatterDims],
-        result: _rt.TypeLike,
-    ) -> ScatterOperationBuilder[_rt.Set, _Source, _Dest, _Indices, _ScatterDims]:
+        self: ScatterOperationBuilder[_rt.Unset, _Source, _Dest, _Indices, _ScatterDims, _BuiltElement, _BuiltShape],
+        result: _ty.TypeLike,
+    ) -> ScatterOperationBuilder[_rt.Set, _Source, _Dest, _Indices, _ScatterDims, _BuiltElement, _BuiltShape]:
         """Required result: ranked tensor of any type values."""
         return self._set("result", result)
 
     def source(
-        self: ScatterOperationBuilder[_Result, _rt.Unset, _Dest, _Indices, _ScatterDims],
-        source: _rt.Operand[_rt.TensorKind],
-    ) -> ScatterOperationBuilder[_Result, _rt.Set, _Dest, _Indices, _ScatterDims]:
+        self: ScatterOperationBuilder[_Result, _rt.Unset, _Dest, _Indices, _ScatterDims, _BuiltElement, _BuiltShape],
+        source: _ty.Operand[_ty.TensorKind],
+    ) -> ScatterOperationBuilder[_Result, _rt.Set, _Dest, _Indices, _ScatterDims, _BuiltElement, _BuiltShape]:
         """Required operand: ranked tensor of any type values."""
         return self._set("source", source)
 
     def dest(
         self: ScatterOperationBuilder[_Result, _Source, _rt.Unset, _Indices, _ScatterDims],
-        dest: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    ) -> ScatterOperationBuilder[_Result, _Source, _rt.Set[_t.Any, _Elem, _Dims], _Indices, _ScatterDims]:
+        dest: _ty.Operand[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ScatterOperationBuilder[_Result, _Source, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Indices, _ScatterDims, _ElemOut, _DimsOut]:
         """Required operand: ranked tensor of any type values."""
         return self._set("dest", dest)
 
     def indices(
-        self: ScatterOperationBuilder[_Result, _Source, _Dest, _rt.Unset, _ScatterDims],
-        indices: _rt.Operand[_rt.TensorKind],
-    ) -> ScatterOperationBuilder[_Result, _Source, _Dest, _rt.Set, _ScatterDims]:
+        self: ScatterOperationBuilder[_Result, _Source, _Dest, _rt.Unset, _ScatterDims, _BuiltElement, _BuiltShape],
+        indices: _ty.Source[TensorOfIntegerOrIndex],
+    ) -> ScatterOperationBuilder[_Result, _Source, _Dest, _rt.Set, _ScatterDims, _BuiltElement, _BuiltShape]:
         """Required operand: ranked tensor of signless integer or index values."""
         return self._set("indices", indices)
 
     def scatter_dims(
-        self: ScatterOperationBuilder[_Result, _Source, _Dest, _Indices, _rt.Unset],
-        scatter_dims: _rt.IntList,
-    ) -> ScatterOperationBuilder[_Result, _Source, _Dest, _Indices, _rt.Set]:
+        self: ScatterOperationBuilder[_Result, _Source, _Dest, _Indices, _rt.Unset, _BuiltElement, _BuiltShape],
+        scatter_dims: _ty.IntList,
+    ) -> ScatterOperationBuilder[_Result, _Source, _Dest, _Indices, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("scatter_dims", scatter_dims)
 
@@ -945,20 +905,13 @@ class ScatterOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Dest, _
         return self._set("unique", unique)
 
     def infer_result(
-        self: ScatterOperationBuilder[_rt.Unset, _Source, _Dest, _Indices, _ScatterDims],
-    ) -> ScatterOperationBuilder[_rt.Set, _Source, _Dest, _Indices, _ScatterDims]:
+        self: ScatterOperationBuilder[_rt.Unset, _Source, _Dest, _Indices, _ScatterDims, _BuiltElement, _BuiltShape],
+    ) -> ScatterOperationBuilder[_rt.Set, _Source, _Dest, _Indices, _ScatterDims, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: ScatterOperationBuilder[_rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScatterOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ScatterOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_scatter):
+class ScatterOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_scatter):
     """The view of one `tensor.scatter` op.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorscatter-tensorscatterop
@@ -975,17 +928,17 @@ class ScatterOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.TensorKind]:
+    def source(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("source")
 
     @_b.property
-    def dest(self) -> _ir.Value[_rt.TensorKind]:
+    def dest(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("dest")
 
     @_b.property
-    def indices(self) -> _ir.Value[_rt.TensorKind]:
+    def indices(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of signless integer or index values."""
         return self._get("indices")
 
@@ -1001,17 +954,17 @@ class ScatterOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_
 
 
 def scatter(
-    source: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    dest: _rt.Source[_rt.TensorKind, _Elem, _Dims2, _rt.TensorKind, _ElemOut, _DimsOut],
-    indices: _rt.Operand[_rt.TensorKind],
-    scatter_dims: _rt.IntList,
-    result: _rt.TypeLike | None = None,
+    source: _ty.Operand[_ty.TensorKind, SameElement],
+    dest: _ty.Both[_ir.Value[_ty.TensorKind, SameElement], _ir.Value[_OwnKind, _ElemOut, _DimsOut]],
+    indices: _ty.Source[TensorOfIntegerOrIndex],
+    scatter_dims: _ty.IntList,
+    result: _ty.TypeLike | None = None,
     *,
     unique: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tensor.scatter`.
 
     Args:
@@ -1047,7 +1000,7 @@ _op_unpack = _rt.Spec(
 )
 
 
-class UnPackOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _InnerTiles, _InnerDimsPos, _StaticInnerTiles], spec=_op_unpack):
+class UnPackOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _InnerTiles, _InnerDimsPos, _StaticInnerTiles, _BuiltElement, _BuiltShape], spec=_op_unpack):
     """Builds `tensor.unpack`. Requires source, dest, inner_tiles, inner_dims_pos, static_inner_tiles.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorunpack-tensorunpackop
@@ -1055,69 +1008,63 @@ class UnPackOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _InnerTiles
 
     __slots__ = ()
     _op: _t.Literal["tensor.unpack"]
+    build: _ty.Once[_ty.Build[UnPackOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_InnerTiles, _t.Literal["inner_tiles"], _ty.Needs[_InnerDimsPos, _t.Literal["inner_dims_pos"], _ty.Needs[_StaticInnerTiles, _t.Literal["static_inner_tiles"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UnPackOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: ranked tensor of any type values."""
         return self._set("result", result)
 
     def source(
-        self: UnPackOperationBuilder[_rt.Unset, _Dest, _InnerTiles, _InnerDimsPos, _StaticInnerTiles],
-        source: _rt.Operand[_rt.TensorKind],
-    ) -> UnPackOperationBuilder[_rt.Set, _Dest, _InnerTiles, _InnerDimsPos, _StaticInnerTiles]:
+        self: UnPackOperationBuilder[_rt.Unset, _Dest, _InnerTiles, _InnerDimsPos, _StaticInnerTiles, _BuiltElement, _BuiltShape],
+        source: _ty.Operand[_ty.TensorKind],
+    ) -> UnPackOperationBuilder[_rt.Set, _Dest, _InnerTiles, _InnerDimsPos, _StaticInnerTiles, _BuiltElement, _BuiltShape]:
         """Required operand: ranked tensor of any type values."""
         return self._set("source", source)
 
     def dest(
         self: UnPackOperationBuilder[_Source, _rt.Unset, _InnerTiles, _InnerDimsPos, _StaticInnerTiles],
-        dest: _rt.Operand[_rt.TensorKind, _Elem, _Dims] | _rt.Number,
-    ) -> UnPackOperationBuilder[_Source, _rt.Set[_t.Any, _Elem, _Dims], _InnerTiles, _InnerDimsPos, _StaticInnerTiles]:
+        dest: _ty.Operand[_ty.TensorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> UnPackOperationBuilder[_Source, _rt.Set[_t.Any, _ElemOut, _DimsOut], _InnerTiles, _InnerDimsPos, _StaticInnerTiles, _ElemOut, _DimsOut]:
         """Required operand: ranked tensor of any type values."""
         return self._set("dest", dest)
 
     def inner_tiles(
-        self: UnPackOperationBuilder[_Source, _Dest, _rt.Unset, _InnerDimsPos, _StaticInnerTiles],
-        inner_tiles: _t.Sequence[_rt.IndexLike],
-    ) -> UnPackOperationBuilder[_Source, _Dest, _rt.Set, _InnerDimsPos, _StaticInnerTiles]:
+        self: UnPackOperationBuilder[_Source, _Dest, _rt.Unset, _InnerDimsPos, _StaticInnerTiles, _BuiltElement, _BuiltShape],
+        inner_tiles: _t.Sequence[_ty.IndexLike],
+    ) -> UnPackOperationBuilder[_Source, _Dest, _rt.Set, _InnerDimsPos, _StaticInnerTiles, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("inner_tiles", inner_tiles)
 
-    def outer_dims_perm(self, outer_dims_perm: _rt.IntList | None) -> _t.Self:
+    def outer_dims_perm(self, outer_dims_perm: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("outer_dims_perm", outer_dims_perm)
 
     def inner_dims_pos(
-        self: UnPackOperationBuilder[_Source, _Dest, _InnerTiles, _rt.Unset, _StaticInnerTiles],
-        inner_dims_pos: _rt.IntList,
-    ) -> UnPackOperationBuilder[_Source, _Dest, _InnerTiles, _rt.Set, _StaticInnerTiles]:
+        self: UnPackOperationBuilder[_Source, _Dest, _InnerTiles, _rt.Unset, _StaticInnerTiles, _BuiltElement, _BuiltShape],
+        inner_dims_pos: _ty.IntList,
+    ) -> UnPackOperationBuilder[_Source, _Dest, _InnerTiles, _rt.Set, _StaticInnerTiles, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("inner_dims_pos", inner_dims_pos)
 
     def static_inner_tiles(
-        self: UnPackOperationBuilder[_Source, _Dest, _InnerTiles, _InnerDimsPos, _rt.Unset],
-        static_inner_tiles: _rt.IntList,
-    ) -> UnPackOperationBuilder[_Source, _Dest, _InnerTiles, _InnerDimsPos, _rt.Set]:
+        self: UnPackOperationBuilder[_Source, _Dest, _InnerTiles, _InnerDimsPos, _rt.Unset, _BuiltElement, _BuiltShape],
+        static_inner_tiles: _ty.IntList,
+    ) -> UnPackOperationBuilder[_Source, _Dest, _InnerTiles, _InnerDimsPos, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_inner_tiles", static_inner_tiles)
 
     def mixed_inner_tiles(
-        self: UnPackOperationBuilder[_Source, _Dest, _rt.Unset, _InnerDimsPos, _rt.Unset],
-        mixed_inner_tiles: _t.Sequence[_rt.IndexLike],
-    ) -> UnPackOperationBuilder[_Source, _Dest, _rt.Set, _InnerDimsPos, _rt.Set]:
+        self: UnPackOperationBuilder[_Source, _Dest, _rt.Unset, _InnerDimsPos, _rt.Unset, _BuiltElement, _BuiltShape],
+        mixed_inner_tiles: _t.Sequence[_ty.IndexLike],
+    ) -> UnPackOperationBuilder[_Source, _Dest, _rt.Set, _InnerDimsPos, _rt.Set, _BuiltElement, _BuiltShape]:
         """Sets inner_tiles and static_inner_tiles, which are required, from one list of integers and values."""
         return self._set("mixed_inner_tiles", mixed_inner_tiles)
 
-    def build(
-        self: UnPackOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UnPackOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class UnPackOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_unpack):
+class UnPackOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_unpack):
     """The view of one `tensor.unpack` op.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorunpack-tensorunpackop
@@ -1134,17 +1081,17 @@ class UnPackOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.TensorKind]:
+    def source(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("source")
 
     @_b.property
-    def dest(self) -> _ir.Value[_rt.TensorKind]:
+    def dest(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("dest")
 
     @_b.property
-    def inner_tiles(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def inner_tiles(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("inner_tiles")
 
@@ -1164,23 +1111,23 @@ class UnPackOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._get("static_inner_tiles")
 
     @_b.property
-    def mixed_inner_tiles(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_inner_tiles(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """inner_tiles and static_inner_tiles, as one list of integers and values."""
         return self._get("mixed_inner_tiles")
 
 
 def unpack(
-    source: _rt.Operand[_rt.TensorKind],
-    dest: _rt.Source[_rt.TensorKind, _Elem, _Dims, _rt.TensorKind, _ElemOut, _DimsOut] | _rt.Number,
-    inner_tiles: _t.Sequence[_rt.IndexLike],
-    inner_dims_pos: _rt.IntList,
+    source: _ty.Operand[_ty.TensorKind],
+    dest: _ty.Operand[_ty.TensorKind, _ElemOut, _DimsOut] | _ty.Number,
+    inner_tiles: _t.Sequence[_ty.IndexLike],
+    inner_dims_pos: _ty.IntList,
     *,
-    outer_dims_perm: _rt.IntList | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    outer_dims_perm: _ty.IntList | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tensor.unpack`.
 
     Args:
@@ -1223,93 +1170,87 @@ class ParallelInsertSliceOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest
 
     __slots__ = ()
     _op: _t.Literal["tensor.parallel_insert_slice"]
+    build: _ty.Once[_ty.Build[ParallelInsertSliceOperation], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_Offsets, _t.Literal["offsets"], _ty.Needs[_Sizes, _t.Literal["sizes"], _ty.Needs[_Strides, _t.Literal["strides"], _ty.Needs[_StaticOffsets, _t.Literal["static_offsets"], _ty.Needs[_StaticSizes, _t.Literal["static_sizes"], _ty.Needs[_StaticStrides, _t.Literal["static_strides"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ParallelInsertSliceOperationBuilder) -> None: ...
 
     def source(
         self: ParallelInsertSliceOperationBuilder[_rt.Unset, _Dest, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides],
-        source: _rt.Operand[_rt.TensorKind],
+        source: _ty.Operand[_ty.TensorKind],
     ) -> ParallelInsertSliceOperationBuilder[_rt.Set, _Dest, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
         """Required operand: ranked tensor of any type values."""
         return self._set("source", source)
 
     def dest(
         self: ParallelInsertSliceOperationBuilder[_Source, _rt.Unset, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides],
-        dest: _rt.Operand[_rt.TensorKind],
+        dest: _ty.Operand[_ty.TensorKind],
     ) -> ParallelInsertSliceOperationBuilder[_Source, _rt.Set, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
         """Required operand: ranked tensor of any type values."""
         return self._set("dest", dest)
 
     def offsets(
         self: ParallelInsertSliceOperationBuilder[_Source, _Dest, _rt.Unset, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides],
-        offsets: _t.Sequence[_rt.IndexLike],
+        offsets: _t.Sequence[_ty.IndexLike],
     ) -> ParallelInsertSliceOperationBuilder[_Source, _Dest, _rt.Set, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
         """Required operand: a list, each index."""
         return self._set("offsets", offsets)
 
     def sizes(
         self: ParallelInsertSliceOperationBuilder[_Source, _Dest, _Offsets, _rt.Unset, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides],
-        sizes: _t.Sequence[_rt.IndexLike],
+        sizes: _t.Sequence[_ty.IndexLike],
     ) -> ParallelInsertSliceOperationBuilder[_Source, _Dest, _Offsets, _rt.Set, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
         """Required operand: a list, each index."""
         return self._set("sizes", sizes)
 
     def strides(
         self: ParallelInsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _rt.Unset, _StaticOffsets, _StaticSizes, _StaticStrides],
-        strides: _t.Sequence[_rt.IndexLike],
+        strides: _t.Sequence[_ty.IndexLike],
     ) -> ParallelInsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _rt.Set, _StaticOffsets, _StaticSizes, _StaticStrides]:
         """Required operand: a list, each index."""
         return self._set("strides", strides)
 
     def static_offsets(
         self: ParallelInsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _Strides, _rt.Unset, _StaticSizes, _StaticStrides],
-        static_offsets: _rt.IntList,
+        static_offsets: _ty.IntList,
     ) -> ParallelInsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _Strides, _rt.Set, _StaticSizes, _StaticStrides]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_offsets", static_offsets)
 
     def static_sizes(
         self: ParallelInsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _Strides, _StaticOffsets, _rt.Unset, _StaticStrides],
-        static_sizes: _rt.IntList,
+        static_sizes: _ty.IntList,
     ) -> ParallelInsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _Strides, _StaticOffsets, _rt.Set, _StaticStrides]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_sizes", static_sizes)
 
     def static_strides(
         self: ParallelInsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _rt.Unset],
-        static_strides: _rt.IntList,
+        static_strides: _ty.IntList,
     ) -> ParallelInsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _rt.Set]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_strides", static_strides)
 
     def mixed_offsets(
         self: ParallelInsertSliceOperationBuilder[_Source, _Dest, _rt.Unset, _Sizes, _Strides, _rt.Unset, _StaticSizes, _StaticStrides],
-        mixed_offsets: _t.Sequence[_rt.IndexLike],
+        mixed_offsets: _t.Sequence[_ty.IndexLike],
     ) -> ParallelInsertSliceOperationBuilder[_Source, _Dest, _rt.Set, _Sizes, _Strides, _rt.Set, _StaticSizes, _StaticStrides]:
         """Sets offsets and static_offsets, which are required, from one list of integers and values. For each dimension, where the slice starts: an integer or an index value."""
         return self._set("mixed_offsets", mixed_offsets)
 
     def mixed_sizes(
         self: ParallelInsertSliceOperationBuilder[_Source, _Dest, _Offsets, _rt.Unset, _Strides, _StaticOffsets, _rt.Unset, _StaticStrides],
-        mixed_sizes: _t.Sequence[_rt.IndexLike],
+        mixed_sizes: _t.Sequence[_ty.IndexLike],
     ) -> ParallelInsertSliceOperationBuilder[_Source, _Dest, _Offsets, _rt.Set, _Strides, _StaticOffsets, _rt.Set, _StaticStrides]:
         """Sets sizes and static_sizes, which are required, from one list of integers and values. For each dimension, how many elements the slice has: an integer or an index value."""
         return self._set("mixed_sizes", mixed_sizes)
 
     def mixed_strides(
         self: ParallelInsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _rt.Unset, _StaticOffsets, _StaticSizes, _rt.Unset],
-        mixed_strides: _t.Sequence[_rt.IndexLike],
+        mixed_strides: _t.Sequence[_ty.IndexLike],
     ) -> ParallelInsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _rt.Set, _StaticOffsets, _StaticSizes, _rt.Set]:
         """Sets strides and static_strides, which are required, from one list of integers and values. For each dimension, the step between elements, which is 1 if this is left out."""
         return self._set("mixed_strides", mixed_strides)
-
-    def build(
-        self: ParallelInsertSliceOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ParallelInsertSliceOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ParallelInsertSliceOperation(_rt.View, spec=_op_parallel_insert_slice):
@@ -1329,27 +1270,27 @@ class ParallelInsertSliceOperation(_rt.View, spec=_op_parallel_insert_slice):
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.TensorKind]:
+    def source(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("source")
 
     @_b.property
-    def dest(self) -> _ir.Value[_rt.TensorKind]:
+    def dest(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("dest")
 
     @_b.property
-    def offsets(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def offsets(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("offsets")
 
     @_b.property
-    def sizes(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def sizes(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("sizes")
 
     @_b.property
-    def strides(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def strides(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("strides")
 
@@ -1369,29 +1310,29 @@ class ParallelInsertSliceOperation(_rt.View, spec=_op_parallel_insert_slice):
         return self._get("static_strides")
 
     @_b.property
-    def mixed_offsets(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_offsets(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """offsets and static_offsets, as one list of integers and values."""
         return self._get("mixed_offsets")
 
     @_b.property
-    def mixed_sizes(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_sizes(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """sizes and static_sizes, as one list of integers and values."""
         return self._get("mixed_sizes")
 
     @_b.property
-    def mixed_strides(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_strides(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """strides and static_strides, as one list of integers and values."""
         return self._get("mixed_strides")
 
 
 def parallel_insert_slice(
-    source: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    dest: _rt.Operand[_rt.TensorKind, _Elem, _Dims2],
-    offsets: _t.Sequence[_rt.IndexLike],
-    sizes: _t.Sequence[_rt.IndexLike],
-    strides: _t.Sequence[_rt.IndexLike] | None = None,
+    source: _ty.Operand[_ty.TensorKind, SameElement],
+    dest: _ty.Operand[_ty.TensorKind, SameElement],
+    offsets: _t.Sequence[_ty.IndexLike],
+    sizes: _t.Sequence[_ty.IndexLike],
+    strides: _t.Sequence[_ty.IndexLike] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ParallelInsertSliceOperation:
@@ -1424,13 +1365,13 @@ _op_insert_slice = _rt.Spec(
     _rt.AttributeField("static_offsets", ("dense_array", "i64")),
     _rt.AttributeField("static_sizes", ("dense_array", "i64")),
     _rt.AttributeField("static_strides", ("dense_array", "i64")),
-    traits="custom_verifier infers operand_segments pure",
+    traits="custom_verifier infers operand_segments pure speculatable",
     mixed=(("mixed_offsets", "offsets", "static_offsets", False), ("mixed_sizes", "sizes", "static_sizes", True), ("mixed_strides", "strides", "static_strides", False)),
     same_types=(("dest", "result"),),
 )
 
 
-class InsertSliceOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides], spec=_op_insert_slice):
+class InsertSliceOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape], spec=_op_insert_slice):
     """Builds `tensor.insert_slice`. Requires source, dest, offsets, sizes, strides, static_offsets, static_sizes, static_strides.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorinsert_slice-tensorinsertsliceop
@@ -1438,100 +1379,94 @@ class InsertSliceOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _Offse
 
     __slots__ = ()
     _op: _t.Literal["tensor.insert_slice"]
+    build: _ty.Once[_ty.Build[InsertSliceOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_Offsets, _t.Literal["offsets"], _ty.Needs[_Sizes, _t.Literal["sizes"], _ty.Needs[_Strides, _t.Literal["strides"], _ty.Needs[_StaticOffsets, _t.Literal["static_offsets"], _ty.Needs[_StaticSizes, _t.Literal["static_sizes"], _ty.Needs[_StaticStrides, _t.Literal["static_strides"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: InsertSliceOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: ranked tensor of any type values."""
         return self._set("result", result)
 
     def source(
-        self: InsertSliceOperationBuilder[_rt.Unset, _Dest, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides],
-        source: _rt.Operand[_rt.TensorKind],
-    ) -> InsertSliceOperationBuilder[_rt.Set, _Dest, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        self: InsertSliceOperationBuilder[_rt.Unset, _Dest, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape],
+        source: _ty.Operand[_ty.TensorKind],
+    ) -> InsertSliceOperationBuilder[_rt.Set, _Dest, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Required operand: ranked tensor of any type values."""
         return self._set("source", source)
 
     def dest(
         self: InsertSliceOperationBuilder[_Source, _rt.Unset, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides],
-        dest: _rt.Operand[_rt.TensorKind, _Elem, _Dims] | _rt.Number,
-    ) -> InsertSliceOperationBuilder[_Source, _rt.Set[_t.Any, _Elem, _Dims], _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        dest: _ty.Operand[_ty.TensorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> InsertSliceOperationBuilder[_Source, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _ElemOut, _DimsOut]:
         """Required operand: ranked tensor of any type values."""
         return self._set("dest", dest)
 
     def offsets(
-        self: InsertSliceOperationBuilder[_Source, _Dest, _rt.Unset, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides],
-        offsets: _t.Sequence[_rt.IndexLike],
-    ) -> InsertSliceOperationBuilder[_Source, _Dest, _rt.Set, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        self: InsertSliceOperationBuilder[_Source, _Dest, _rt.Unset, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape],
+        offsets: _t.Sequence[_ty.IndexLike],
+    ) -> InsertSliceOperationBuilder[_Source, _Dest, _rt.Set, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("offsets", offsets)
 
     def sizes(
-        self: InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _rt.Unset, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides],
-        sizes: _t.Sequence[_rt.IndexLike],
-    ) -> InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _rt.Set, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        self: InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _rt.Unset, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape],
+        sizes: _t.Sequence[_ty.IndexLike],
+    ) -> InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _rt.Set, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("sizes", sizes)
 
     def strides(
-        self: InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _rt.Unset, _StaticOffsets, _StaticSizes, _StaticStrides],
-        strides: _t.Sequence[_rt.IndexLike],
-    ) -> InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _rt.Set, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        self: InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _rt.Unset, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape],
+        strides: _t.Sequence[_ty.IndexLike],
+    ) -> InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _rt.Set, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("strides", strides)
 
     def static_offsets(
-        self: InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _Strides, _rt.Unset, _StaticSizes, _StaticStrides],
-        static_offsets: _rt.IntList,
-    ) -> InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _Strides, _rt.Set, _StaticSizes, _StaticStrides]:
+        self: InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _Strides, _rt.Unset, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape],
+        static_offsets: _ty.IntList,
+    ) -> InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _Strides, _rt.Set, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_offsets", static_offsets)
 
     def static_sizes(
-        self: InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _Strides, _StaticOffsets, _rt.Unset, _StaticStrides],
-        static_sizes: _rt.IntList,
-    ) -> InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _Strides, _StaticOffsets, _rt.Set, _StaticStrides]:
+        self: InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _Strides, _StaticOffsets, _rt.Unset, _StaticStrides, _BuiltElement, _BuiltShape],
+        static_sizes: _ty.IntList,
+    ) -> InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _Strides, _StaticOffsets, _rt.Set, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_sizes", static_sizes)
 
     def static_strides(
-        self: InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _rt.Unset],
-        static_strides: _rt.IntList,
-    ) -> InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _rt.Set]:
+        self: InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _rt.Unset, _BuiltElement, _BuiltShape],
+        static_strides: _ty.IntList,
+    ) -> InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_strides", static_strides)
 
     def mixed_offsets(
-        self: InsertSliceOperationBuilder[_Source, _Dest, _rt.Unset, _Sizes, _Strides, _rt.Unset, _StaticSizes, _StaticStrides],
-        mixed_offsets: _t.Sequence[_rt.IndexLike],
-    ) -> InsertSliceOperationBuilder[_Source, _Dest, _rt.Set, _Sizes, _Strides, _rt.Set, _StaticSizes, _StaticStrides]:
+        self: InsertSliceOperationBuilder[_Source, _Dest, _rt.Unset, _Sizes, _Strides, _rt.Unset, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape],
+        mixed_offsets: _t.Sequence[_ty.IndexLike],
+    ) -> InsertSliceOperationBuilder[_Source, _Dest, _rt.Set, _Sizes, _Strides, _rt.Set, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Sets offsets and static_offsets, which are required, from one list of integers and values. For each dimension, where the slice starts: an integer or an index value."""
         return self._set("mixed_offsets", mixed_offsets)
 
     def mixed_sizes(
-        self: InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _rt.Unset, _Strides, _StaticOffsets, _rt.Unset, _StaticStrides],
-        mixed_sizes: _t.Sequence[_rt.IndexLike],
-    ) -> InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _rt.Set, _Strides, _StaticOffsets, _rt.Set, _StaticStrides]:
+        self: InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _rt.Unset, _Strides, _StaticOffsets, _rt.Unset, _StaticStrides, _BuiltElement, _BuiltShape],
+        mixed_sizes: _t.Sequence[_ty.IndexLike],
+    ) -> InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _rt.Set, _Strides, _StaticOffsets, _rt.Set, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Sets sizes and static_sizes, which are required, from one list of integers and values. For each dimension, how many elements the slice has: an integer or an index value."""
         return self._set("mixed_sizes", mixed_sizes)
 
     def mixed_strides(
-        self: InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _rt.Unset, _StaticOffsets, _StaticSizes, _rt.Unset],
-        mixed_strides: _t.Sequence[_rt.IndexLike],
-    ) -> InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _rt.Set, _StaticOffsets, _StaticSizes, _rt.Set]:
+        self: InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _rt.Unset, _StaticOffsets, _StaticSizes, _rt.Unset, _BuiltElement, _BuiltShape],
+        mixed_strides: _t.Sequence[_ty.IndexLike],
+    ) -> InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _rt.Set, _StaticOffsets, _StaticSizes, _rt.Set, _BuiltElement, _BuiltShape]:
         """Sets strides and static_strides, which are required, from one list of integers and values. For each dimension, the step between elements, which is 1 if this is left out."""
         return self._set("mixed_strides", mixed_strides)
 
-    def build(
-        self: InsertSliceOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> InsertSliceOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class InsertSliceOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_insert_slice):
+class InsertSliceOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_insert_slice):
     """The view of one `tensor.insert_slice` op.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorinsert_slice-tensorinsertsliceop
@@ -1548,27 +1483,27 @@ class InsertSliceOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], sp
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.TensorKind]:
+    def source(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("source")
 
     @_b.property
-    def dest(self) -> _ir.Value[_rt.TensorKind]:
+    def dest(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("dest")
 
     @_b.property
-    def offsets(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def offsets(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("offsets")
 
     @_b.property
-    def sizes(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def sizes(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("sizes")
 
     @_b.property
-    def strides(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def strides(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("strides")
 
@@ -1588,33 +1523,33 @@ class InsertSliceOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], sp
         return self._get("static_strides")
 
     @_b.property
-    def mixed_offsets(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_offsets(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """offsets and static_offsets, as one list of integers and values."""
         return self._get("mixed_offsets")
 
     @_b.property
-    def mixed_sizes(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_sizes(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """sizes and static_sizes, as one list of integers and values."""
         return self._get("mixed_sizes")
 
     @_b.property
-    def mixed_strides(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_strides(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """strides and static_strides, as one list of integers and values."""
         return self._get("mixed_strides")
 
 
 def insert_slice(
-    source: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    dest: _rt.Source[_rt.TensorKind, _Elem, _Dims2, _rt.TensorKind, _ElemOut, _DimsOut] | _rt.Number,
-    offsets: _t.Sequence[_rt.IndexLike],
-    sizes: _t.Sequence[_rt.IndexLike],
-    strides: _t.Sequence[_rt.IndexLike] | None = None,
+    source: _ty.Operand[_ty.TensorKind, SameElement],
+    dest: _ty.Both[_ir.Value[_ty.TensorKind, SameElement], _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    offsets: _t.Sequence[_ty.IndexLike],
+    sizes: _t.Sequence[_ty.IndexLike],
+    strides: _t.Sequence[_ty.IndexLike] | None = None,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tensor.insert_slice`.
 
     Args:
@@ -1656,7 +1591,7 @@ _op_pack = _rt.Spec(
 )
 
 
-class PackOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _InnerTiles, _InnerDimsPos, _StaticInnerTiles], spec=_op_pack):
+class PackOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _InnerTiles, _InnerDimsPos, _StaticInnerTiles, _BuiltElement, _BuiltShape], spec=_op_pack):
     """Builds `tensor.pack`. Requires source, dest, inner_tiles, inner_dims_pos, static_inner_tiles.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorpack-tensorpackop
@@ -1664,73 +1599,67 @@ class PackOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _InnerTiles, 
 
     __slots__ = ()
     _op: _t.Literal["tensor.pack"]
+    build: _ty.Once[_ty.Build[PackOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_InnerTiles, _t.Literal["inner_tiles"], _ty.Needs[_InnerDimsPos, _t.Literal["inner_dims_pos"], _ty.Needs[_StaticInnerTiles, _t.Literal["static_inner_tiles"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PackOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: ranked tensor of any type values."""
         return self._set("result", result)
 
     def source(
-        self: PackOperationBuilder[_rt.Unset, _Dest, _InnerTiles, _InnerDimsPos, _StaticInnerTiles],
-        source: _rt.Operand[_rt.TensorKind],
-    ) -> PackOperationBuilder[_rt.Set, _Dest, _InnerTiles, _InnerDimsPos, _StaticInnerTiles]:
+        self: PackOperationBuilder[_rt.Unset, _Dest, _InnerTiles, _InnerDimsPos, _StaticInnerTiles, _BuiltElement, _BuiltShape],
+        source: _ty.Operand[_ty.TensorKind],
+    ) -> PackOperationBuilder[_rt.Set, _Dest, _InnerTiles, _InnerDimsPos, _StaticInnerTiles, _BuiltElement, _BuiltShape]:
         """Required operand: ranked tensor of any type values."""
         return self._set("source", source)
 
     def dest(
         self: PackOperationBuilder[_Source, _rt.Unset, _InnerTiles, _InnerDimsPos, _StaticInnerTiles],
-        dest: _rt.Operand[_rt.TensorKind, _Elem, _Dims] | _rt.Number,
-    ) -> PackOperationBuilder[_Source, _rt.Set[_t.Any, _Elem, _Dims], _InnerTiles, _InnerDimsPos, _StaticInnerTiles]:
+        dest: _ty.Operand[_ty.TensorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> PackOperationBuilder[_Source, _rt.Set[_t.Any, _ElemOut, _DimsOut], _InnerTiles, _InnerDimsPos, _StaticInnerTiles, _ElemOut, _DimsOut]:
         """Required operand: ranked tensor of any type values."""
         return self._set("dest", dest)
 
-    def padding_value(self, padding_value: _rt.Operand | None) -> _t.Self:
+    def padding_value(self, padding_value: _ty.Operand | None) -> _t.Self:
         """Optional operand: any type."""
         return self._set("padding_value", padding_value)
 
     def inner_tiles(
-        self: PackOperationBuilder[_Source, _Dest, _rt.Unset, _InnerDimsPos, _StaticInnerTiles],
-        inner_tiles: _t.Sequence[_rt.IndexLike],
-    ) -> PackOperationBuilder[_Source, _Dest, _rt.Set, _InnerDimsPos, _StaticInnerTiles]:
+        self: PackOperationBuilder[_Source, _Dest, _rt.Unset, _InnerDimsPos, _StaticInnerTiles, _BuiltElement, _BuiltShape],
+        inner_tiles: _t.Sequence[_ty.IndexLike],
+    ) -> PackOperationBuilder[_Source, _Dest, _rt.Set, _InnerDimsPos, _StaticInnerTiles, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("inner_tiles", inner_tiles)
 
-    def outer_dims_perm(self, outer_dims_perm: _rt.IntList | None) -> _t.Self:
+    def outer_dims_perm(self, outer_dims_perm: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("outer_dims_perm", outer_dims_perm)
 
     def inner_dims_pos(
-        self: PackOperationBuilder[_Source, _Dest, _InnerTiles, _rt.Unset, _StaticInnerTiles],
-        inner_dims_pos: _rt.IntList,
-    ) -> PackOperationBuilder[_Source, _Dest, _InnerTiles, _rt.Set, _StaticInnerTiles]:
+        self: PackOperationBuilder[_Source, _Dest, _InnerTiles, _rt.Unset, _StaticInnerTiles, _BuiltElement, _BuiltShape],
+        inner_dims_pos: _ty.IntList,
+    ) -> PackOperationBuilder[_Source, _Dest, _InnerTiles, _rt.Set, _StaticInnerTiles, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("inner_dims_pos", inner_dims_pos)
 
     def static_inner_tiles(
-        self: PackOperationBuilder[_Source, _Dest, _InnerTiles, _InnerDimsPos, _rt.Unset],
-        static_inner_tiles: _rt.IntList,
-    ) -> PackOperationBuilder[_Source, _Dest, _InnerTiles, _InnerDimsPos, _rt.Set]:
+        self: PackOperationBuilder[_Source, _Dest, _InnerTiles, _InnerDimsPos, _rt.Unset, _BuiltElement, _BuiltShape],
+        static_inner_tiles: _ty.IntList,
+    ) -> PackOperationBuilder[_Source, _Dest, _InnerTiles, _InnerDimsPos, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_inner_tiles", static_inner_tiles)
 
     def mixed_inner_tiles(
-        self: PackOperationBuilder[_Source, _Dest, _rt.Unset, _InnerDimsPos, _rt.Unset],
-        mixed_inner_tiles: _t.Sequence[_rt.IndexLike],
-    ) -> PackOperationBuilder[_Source, _Dest, _rt.Set, _InnerDimsPos, _rt.Set]:
+        self: PackOperationBuilder[_Source, _Dest, _rt.Unset, _InnerDimsPos, _rt.Unset, _BuiltElement, _BuiltShape],
+        mixed_inner_tiles: _t.Sequence[_ty.IndexLike],
+    ) -> PackOperationBuilder[_Source, _Dest, _rt.Set, _InnerDimsPos, _rt.Set, _BuiltElement, _BuiltShape]:
         """Sets inner_tiles and static_inner_tiles, which are required, from one list of integers and values."""
         return self._set("mixed_inner_tiles", mixed_inner_tiles)
 
-    def build(
-        self: PackOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PackOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PackOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_pack):
+class PackOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_pack):
     """The view of one `tensor.pack` op.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorpack-tensorpackop
@@ -1747,12 +1676,12 @@ class PackOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.TensorKind]:
+    def source(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("source")
 
     @_b.property
-    def dest(self) -> _ir.Value[_rt.TensorKind]:
+    def dest(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("dest")
 
@@ -1762,7 +1691,7 @@ class PackOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
         return self._get("padding_value")
 
     @_b.property
-    def inner_tiles(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def inner_tiles(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("inner_tiles")
 
@@ -1782,24 +1711,24 @@ class PackOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
         return self._get("static_inner_tiles")
 
     @_b.property
-    def mixed_inner_tiles(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_inner_tiles(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """inner_tiles and static_inner_tiles, as one list of integers and values."""
         return self._get("mixed_inner_tiles")
 
 
 def pack(
-    source: _rt.Operand[_rt.TensorKind],
-    dest: _rt.Source[_rt.TensorKind, _Elem, _Dims, _rt.TensorKind, _ElemOut, _DimsOut] | _rt.Number,
-    inner_tiles: _t.Sequence[_rt.IndexLike],
-    inner_dims_pos: _rt.IntList,
+    source: _ty.Operand[_ty.TensorKind],
+    dest: _ty.Operand[_ty.TensorKind, _ElemOut, _DimsOut] | _ty.Number,
+    inner_tiles: _t.Sequence[_ty.IndexLike],
+    inner_dims_pos: _ty.IntList,
     *,
-    padding_value: _rt.Operand | None = None,
-    outer_dims_perm: _rt.IntList | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    padding_value: _ty.Operand | None = None,
+    outer_dims_perm: _ty.IntList | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tensor.pack`.
 
     Args:
@@ -1837,37 +1766,31 @@ class DimOperationBuilder(_rt.Builder, _t.Generic[_Source, _Index], spec=_op_dim
 
     __slots__ = ()
     _op: _t.Literal["tensor.dim"]
+    build: _ty.Once[_ty.Build[DimOperation], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Index, _t.Literal["index"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DimOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
     def source(
         self: DimOperationBuilder[_rt.Unset, _Index],
-        source: _rt.Operand[_rt.TensorKind],
+        source: _ty.Operand[_ty.TensorKind],
     ) -> DimOperationBuilder[_rt.Set, _Index]:
         """Required operand: non-0-ranked or unranked tensor."""
         return self._set("source", source)
 
     def index(
         self: DimOperationBuilder[_Source, _rt.Unset],
-        index: _rt.IndexLike,
+        index: _ty.IndexLike,
     ) -> DimOperationBuilder[_Source, _rt.Set]:
         """Required operand: index."""
         return self._set("index", index)
 
-    def build(
-        self: DimOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DimOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DimOperation(_rt.ValueView[_rt.IndexKind], spec=_op_dim):
+class DimOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_dim):
     """The view of one `tensor.dim` op.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensordim-tensordimop
@@ -1884,12 +1807,12 @@ class DimOperation(_rt.ValueView[_rt.IndexKind], spec=_op_dim):
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.TensorKind]:
+    def source(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: non-0-ranked or unranked tensor."""
         return self._get("source")
 
     @_b.property
-    def index(self) -> _ir.Value[_rt.IndexKind]:
+    def index(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("index")
 
@@ -1901,11 +1824,11 @@ _op_gather = _rt.Spec(
     _rt.OperandField("indices", _is_ranked_tensor_of_signless_integer_or),
     _rt.AttributeField("gather_dims", ("dense_array", "i64")),
     _rt.AttributeField("unique", ("unit",), "optional"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class GatherOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Indices, _GatherDims], spec=_op_gather):
+class GatherOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Indices, _GatherDims, _BuiltElement, _BuiltShape], spec=_op_gather):
     """Builds `tensor.gather`. Requires result, source, indices, gather_dims.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorgather-tensorgatherop
@@ -1913,35 +1836,36 @@ class GatherOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Indices,
 
     __slots__ = ()
     _op: _t.Literal["tensor.gather"]
+    build: _ty.Once[_ty.Build[GatherOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_GatherDims, _t.Literal["gather_dims"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GatherOperationBuilder) -> None: ...
 
     def result(
-        self: GatherOperationBuilder[_rt.Unset, _Source, _Indices, _GatherDims],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> GatherOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source, _Indices, _GatherDims]:
+        self: GatherOperationBuilder[_rt.Unset, _Source, _Indices, _GatherDims, _BuiltElement],
+        result: _ty.Annotation[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> GatherOperationBuilder[_rt.Set, _Source, _Indices, _GatherDims, _BuiltElement, _DimsOut]:
         """Required result: ranked tensor of any type values."""
         return self._set("result", result)
 
     def source(
-        self: GatherOperationBuilder[_Result, _rt.Unset, _Indices, _GatherDims],
-        source: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    ) -> GatherOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Indices, _GatherDims]:
+        self: GatherOperationBuilder[_Result, _rt.Unset, _Indices, _GatherDims, _t.Any, _BuiltShape],
+        source: _ty.Operand[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> GatherOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Indices, _GatherDims, _ElemOut, _BuiltShape]:
         """Required operand: ranked tensor of any type values."""
         return self._set("source", source)
 
     def indices(
-        self: GatherOperationBuilder[_Result, _Source, _rt.Unset, _GatherDims],
-        indices: _rt.Operand[_rt.TensorKind],
-    ) -> GatherOperationBuilder[_Result, _Source, _rt.Set, _GatherDims]:
+        self: GatherOperationBuilder[_Result, _Source, _rt.Unset, _GatherDims, _BuiltElement, _BuiltShape],
+        indices: _ty.Source[TensorOfIntegerOrIndex],
+    ) -> GatherOperationBuilder[_Result, _Source, _rt.Set, _GatherDims, _BuiltElement, _BuiltShape]:
         """Required operand: ranked tensor of signless integer or index values."""
         return self._set("indices", indices)
 
     def gather_dims(
-        self: GatherOperationBuilder[_Result, _Source, _Indices, _rt.Unset],
-        gather_dims: _rt.IntList,
-    ) -> GatherOperationBuilder[_Result, _Source, _Indices, _rt.Set]:
+        self: GatherOperationBuilder[_Result, _Source, _Indices, _rt.Unset, _BuiltElement, _BuiltShape],
+        gather_dims: _ty.IntList,
+    ) -> GatherOperationBuilder[_Result, _Source, _Indices, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("gather_dims", gather_dims)
 
@@ -1950,20 +1874,13 @@ class GatherOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Indices,
         return self._set("unique", unique)
 
     def infer_result(
-        self: GatherOperationBuilder[_rt.Unset, _Source, _Indices, _GatherDims],
-    ) -> GatherOperationBuilder[_rt.Set, _Source, _Indices, _GatherDims]:
+        self: GatherOperationBuilder[_rt.Unset, _Source, _Indices, _GatherDims, _BuiltElement, _BuiltShape],
+    ) -> GatherOperationBuilder[_rt.Set, _Source, _Indices, _GatherDims, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: GatherOperationBuilder[_rt.Set[_t.Any, _t.Any, _DimsOut], _rt.Set[_t.Any, _ElemOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GatherOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GatherOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_gather):
+class GatherOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_gather):
     """The view of one `tensor.gather` op.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorgather-tensorgatherop
@@ -1980,12 +1897,12 @@ class GatherOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.TensorKind]:
+    def source(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("source")
 
     @_b.property
-    def indices(self) -> _ir.Value[_rt.TensorKind]:
+    def indices(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of signless integer or index values."""
         return self._get("indices")
 
@@ -2001,16 +1918,16 @@ class GatherOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
 
 
 def gather(
-    source: _rt.Operand[_rt.TensorKind, _ElemOut, _Dims],
-    indices: _rt.Operand[_rt.TensorKind],
-    gather_dims: _rt.IntList,
-    result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut] | None = None,
+    source: _ty.Operand[_ty.TensorKind, _ElemOut],
+    indices: _ty.Source[TensorOfIntegerOrIndex],
+    gather_dims: _ty.IntList,
+    result: _ty.Annotation[_ty.TensorKind, _ElemOut, _DimsOut] | None = None,
     *,
     unique: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tensor.gather`.
 
     Args:
@@ -2039,12 +1956,12 @@ _op_pad = _rt.Spec(
     _rt.AttributeField("static_low", ("dense_array", "i64")),
     _rt.AttributeField("static_high", ("dense_array", "i64")),
     _rt.AttributeField("nofold", ("unit",), "optional"),
-    traits="custom_verifier operand_segments pure single_block",
+    traits="custom_verifier operand_segments pure single_block speculatable",
     mixed=(("mixed_low", "low", "static_low", False), ("mixed_high", "high", "static_high", False)),
 )
 
 
-class PadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Low, _High, _Region, _StaticLow, _StaticHigh], spec=_op_pad):
+class PadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Low, _High, _Region, _StaticLow, _StaticHigh, _BuiltElement, _BuiltShape], spec=_op_pad):
     """Builds `tensor.pad`. Requires result, source, low, high, region, static_low, static_high.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorpad-tensorpadop
@@ -2052,56 +1969,57 @@ class PadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Low, _High,
 
     __slots__ = ()
     _op: _t.Literal["tensor.pad"]
+    build: _ty.Once[_ty.Build[PadOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Low, _t.Literal["low"], _ty.Needs[_High, _t.Literal["high"], _ty.Needs[_Region, _t.Literal["region"], _ty.Needs[_StaticLow, _t.Literal["static_low"], _ty.Needs[_StaticHigh, _t.Literal["static_high"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PadOperationBuilder) -> None: ...
 
     def result(
-        self: PadOperationBuilder[_rt.Unset, _Source, _Low, _High, _Region, _StaticLow, _StaticHigh],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> PadOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source, _Low, _High, _Region, _StaticLow, _StaticHigh]:
+        self: PadOperationBuilder[_rt.Unset, _Source, _Low, _High, _Region, _StaticLow, _StaticHigh, _BuiltElement],
+        result: _ty.Annotation[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> PadOperationBuilder[_rt.Set, _Source, _Low, _High, _Region, _StaticLow, _StaticHigh, _BuiltElement, _DimsOut]:
         """Required result: ranked tensor of any type values."""
         return self._set("result", result)
 
     def source(
-        self: PadOperationBuilder[_Result, _rt.Unset, _Low, _High, _Region, _StaticLow, _StaticHigh],
-        source: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    ) -> PadOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Low, _High, _Region, _StaticLow, _StaticHigh]:
+        self: PadOperationBuilder[_Result, _rt.Unset, _Low, _High, _Region, _StaticLow, _StaticHigh, _t.Any, _BuiltShape],
+        source: _ty.Operand[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> PadOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Low, _High, _Region, _StaticLow, _StaticHigh, _ElemOut, _BuiltShape]:
         """Required operand: ranked tensor of any type values."""
         return self._set("source", source)
 
     def low(
-        self: PadOperationBuilder[_Result, _Source, _rt.Unset, _High, _Region, _StaticLow, _StaticHigh],
-        low: _t.Sequence[_rt.IndexLike],
-    ) -> PadOperationBuilder[_Result, _Source, _rt.Set, _High, _Region, _StaticLow, _StaticHigh]:
+        self: PadOperationBuilder[_Result, _Source, _rt.Unset, _High, _Region, _StaticLow, _StaticHigh, _BuiltElement, _BuiltShape],
+        low: _t.Sequence[_ty.IndexLike],
+    ) -> PadOperationBuilder[_Result, _Source, _rt.Set, _High, _Region, _StaticLow, _StaticHigh, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("low", low)
 
     def high(
-        self: PadOperationBuilder[_Result, _Source, _Low, _rt.Unset, _Region, _StaticLow, _StaticHigh],
-        high: _t.Sequence[_rt.IndexLike],
-    ) -> PadOperationBuilder[_Result, _Source, _Low, _rt.Set, _Region, _StaticLow, _StaticHigh]:
+        self: PadOperationBuilder[_Result, _Source, _Low, _rt.Unset, _Region, _StaticLow, _StaticHigh, _BuiltElement, _BuiltShape],
+        high: _t.Sequence[_ty.IndexLike],
+    ) -> PadOperationBuilder[_Result, _Source, _Low, _rt.Set, _Region, _StaticLow, _StaticHigh, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("high", high)
 
     def region(
-        self: PadOperationBuilder[_Result, _Source, _Low, _High, _rt.Unset, _StaticLow, _StaticHigh],
-        region: _rt.Body,
-    ) -> PadOperationBuilder[_Result, _Source, _Low, _High, _rt.Set, _StaticLow, _StaticHigh]:
+        self: PadOperationBuilder[_Result, _Source, _Low, _High, _rt.Unset, _StaticLow, _StaticHigh, _BuiltElement, _BuiltShape],
+        region: _ty.Body,
+    ) -> PadOperationBuilder[_Result, _Source, _Low, _High, _rt.Set, _StaticLow, _StaticHigh, _BuiltElement, _BuiltShape]:
         """Required region: a function of the block arguments that returns the operands of `tensor.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def static_low(
-        self: PadOperationBuilder[_Result, _Source, _Low, _High, _Region, _rt.Unset, _StaticHigh],
-        static_low: _rt.IntList,
-    ) -> PadOperationBuilder[_Result, _Source, _Low, _High, _Region, _rt.Set, _StaticHigh]:
+        self: PadOperationBuilder[_Result, _Source, _Low, _High, _Region, _rt.Unset, _StaticHigh, _BuiltElement, _BuiltShape],
+        static_low: _ty.IntList,
+    ) -> PadOperationBuilder[_Result, _Source, _Low, _High, _Region, _rt.Set, _StaticHigh, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_low", static_low)
 
     def static_high(
-        self: PadOperationBuilder[_Result, _Source, _Low, _High, _Region, _StaticLow, _rt.Unset],
-        static_high: _rt.IntList,
-    ) -> PadOperationBuilder[_Result, _Source, _Low, _High, _Region, _StaticLow, _rt.Set]:
+        self: PadOperationBuilder[_Result, _Source, _Low, _High, _Region, _StaticLow, _rt.Unset, _BuiltElement, _BuiltShape],
+        static_high: _ty.IntList,
+    ) -> PadOperationBuilder[_Result, _Source, _Low, _High, _Region, _StaticLow, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_high", static_high)
 
@@ -2110,34 +2028,27 @@ class PadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Low, _High,
         return self._set("nofold", nofold)
 
     def mixed_low(
-        self: PadOperationBuilder[_Result, _Source, _rt.Unset, _High, _Region, _rt.Unset, _StaticHigh],
-        mixed_low: _t.Sequence[_rt.IndexLike],
-    ) -> PadOperationBuilder[_Result, _Source, _rt.Set, _High, _Region, _rt.Set, _StaticHigh]:
+        self: PadOperationBuilder[_Result, _Source, _rt.Unset, _High, _Region, _rt.Unset, _StaticHigh, _BuiltElement, _BuiltShape],
+        mixed_low: _t.Sequence[_ty.IndexLike],
+    ) -> PadOperationBuilder[_Result, _Source, _rt.Set, _High, _Region, _rt.Set, _StaticHigh, _BuiltElement, _BuiltShape]:
         """Sets low and static_low, which are required, from one list of integers and values."""
         return self._set("mixed_low", mixed_low)
 
     def mixed_high(
-        self: PadOperationBuilder[_Result, _Source, _Low, _rt.Unset, _Region, _StaticLow, _rt.Unset],
-        mixed_high: _t.Sequence[_rt.IndexLike],
-    ) -> PadOperationBuilder[_Result, _Source, _Low, _rt.Set, _Region, _StaticLow, _rt.Set]:
+        self: PadOperationBuilder[_Result, _Source, _Low, _rt.Unset, _Region, _StaticLow, _rt.Unset, _BuiltElement, _BuiltShape],
+        mixed_high: _t.Sequence[_ty.IndexLike],
+    ) -> PadOperationBuilder[_Result, _Source, _Low, _rt.Set, _Region, _StaticLow, _rt.Set, _BuiltElement, _BuiltShape]:
         """Sets high and static_high, which are required, from one list of integers and values."""
         return self._set("mixed_high", mixed_high)
 
     def infer_result(
-        self: PadOperationBuilder[_rt.Unset, _Source, _Low, _High, _Region, _StaticLow, _StaticHigh],
-    ) -> PadOperationBuilder[_rt.Set, _Source, _Low, _High, _Region, _StaticLow, _StaticHigh]:
+        self: PadOperationBuilder[_rt.Unset, _Source, _Low, _High, _Region, _StaticLow, _StaticHigh, _BuiltElement, _BuiltShape],
+    ) -> PadOperationBuilder[_rt.Set, _Source, _Low, _High, _Region, _StaticLow, _StaticHigh, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: PadOperationBuilder[_rt.Set[_t.Any, _t.Any, _DimsOut], _rt.Set[_t.Any, _ElemOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PadOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PadOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_pad):
+class PadOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_pad):
     """The view of one `tensor.pad` op.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorpad-tensorpadop
@@ -2154,17 +2065,17 @@ class PadOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_p
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.TensorKind]:
+    def source(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("source")
 
     @_b.property
-    def low(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def low(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("low")
 
     @_b.property
-    def high(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def high(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("high")
 
@@ -2189,12 +2100,12 @@ class PadOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_p
         return self._get("nofold")
 
     @_b.property
-    def mixed_low(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_low(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """low and static_low, as one list of integers and values."""
         return self._get("mixed_low")
 
     @_b.property
-    def mixed_high(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_high(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """high and static_high, as one list of integers and values."""
         return self._get("mixed_high")
 
@@ -2209,12 +2120,12 @@ _op_extract_slice = _rt.Spec(
     _rt.AttributeField("static_offsets", ("dense_array", "i64")),
     _rt.AttributeField("static_sizes", ("dense_array", "i64")),
     _rt.AttributeField("static_strides", ("dense_array", "i64")),
-    traits="custom_verifier operand_segments pure",
+    traits="custom_verifier operand_segments pure speculatable",
     mixed=(("mixed_offsets", "offsets", "static_offsets", False), ("mixed_sizes", "sizes", "static_sizes", True), ("mixed_strides", "strides", "static_strides", False)),
 )
 
 
-class ExtractSliceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides], spec=_op_extract_slice):
+class ExtractSliceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape], spec=_op_extract_slice):
     """Builds `tensor.extract_slice`. Requires result, source, offsets, sizes, strides, static_offsets, static_sizes, static_strides.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorextract_slice-tensorextractsliceop
@@ -2222,102 +2133,96 @@ class ExtractSliceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Of
 
     __slots__ = ()
     _op: _t.Literal["tensor.extract_slice"]
+    build: _ty.Once[_ty.Build[ExtractSliceOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Offsets, _t.Literal["offsets"], _ty.Needs[_Sizes, _t.Literal["sizes"], _ty.Needs[_Strides, _t.Literal["strides"], _ty.Needs[_StaticOffsets, _t.Literal["static_offsets"], _ty.Needs[_StaticSizes, _t.Literal["static_sizes"], _ty.Needs[_StaticStrides, _t.Literal["static_strides"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractSliceOperationBuilder) -> None: ...
 
     def result(
-        self: ExtractSliceOperationBuilder[_rt.Unset, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> ExtractSliceOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        self: ExtractSliceOperationBuilder[_rt.Unset, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement],
+        result: _ty.Annotation[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ExtractSliceOperationBuilder[_rt.Set, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _DimsOut]:
         """Required result: ranked tensor of any type values."""
         return self._set("result", result)
 
     def source(
-        self: ExtractSliceOperationBuilder[_Result, _rt.Unset, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides],
-        source: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    ) -> ExtractSliceOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        self: ExtractSliceOperationBuilder[_Result, _rt.Unset, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _t.Any, _BuiltShape],
+        source: _ty.Operand[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ExtractSliceOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _ElemOut, _BuiltShape]:
         """Required operand: ranked tensor of any type values."""
         return self._set("source", source)
 
     def offsets(
-        self: ExtractSliceOperationBuilder[_Result, _Source, _rt.Unset, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides],
-        offsets: _t.Sequence[_rt.IndexLike],
-    ) -> ExtractSliceOperationBuilder[_Result, _Source, _rt.Set, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        self: ExtractSliceOperationBuilder[_Result, _Source, _rt.Unset, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape],
+        offsets: _t.Sequence[_ty.IndexLike],
+    ) -> ExtractSliceOperationBuilder[_Result, _Source, _rt.Set, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("offsets", offsets)
 
     def sizes(
-        self: ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _rt.Unset, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides],
-        sizes: _t.Sequence[_rt.IndexLike],
-    ) -> ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _rt.Set, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        self: ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _rt.Unset, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape],
+        sizes: _t.Sequence[_ty.IndexLike],
+    ) -> ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _rt.Set, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("sizes", sizes)
 
     def strides(
-        self: ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Unset, _StaticOffsets, _StaticSizes, _StaticStrides],
-        strides: _t.Sequence[_rt.IndexLike],
-    ) -> ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Set, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        self: ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Unset, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape],
+        strides: _t.Sequence[_ty.IndexLike],
+    ) -> ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Set, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("strides", strides)
 
     def static_offsets(
-        self: ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _rt.Unset, _StaticSizes, _StaticStrides],
-        static_offsets: _rt.IntList,
-    ) -> ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _rt.Set, _StaticSizes, _StaticStrides]:
+        self: ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _rt.Unset, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape],
+        static_offsets: _ty.IntList,
+    ) -> ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _rt.Set, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_offsets", static_offsets)
 
     def static_sizes(
-        self: ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _rt.Unset, _StaticStrides],
-        static_sizes: _rt.IntList,
-    ) -> ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _rt.Set, _StaticStrides]:
+        self: ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _rt.Unset, _StaticStrides, _BuiltElement, _BuiltShape],
+        static_sizes: _ty.IntList,
+    ) -> ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _rt.Set, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_sizes", static_sizes)
 
     def static_strides(
-        self: ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _rt.Unset],
-        static_strides: _rt.IntList,
-    ) -> ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _rt.Set]:
+        self: ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _rt.Unset, _BuiltElement, _BuiltShape],
+        static_strides: _ty.IntList,
+    ) -> ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_strides", static_strides)
 
     def mixed_offsets(
-        self: ExtractSliceOperationBuilder[_Result, _Source, _rt.Unset, _Sizes, _Strides, _rt.Unset, _StaticSizes, _StaticStrides],
-        mixed_offsets: _t.Sequence[_rt.IndexLike],
-    ) -> ExtractSliceOperationBuilder[_Result, _Source, _rt.Set, _Sizes, _Strides, _rt.Set, _StaticSizes, _StaticStrides]:
+        self: ExtractSliceOperationBuilder[_Result, _Source, _rt.Unset, _Sizes, _Strides, _rt.Unset, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape],
+        mixed_offsets: _t.Sequence[_ty.IndexLike],
+    ) -> ExtractSliceOperationBuilder[_Result, _Source, _rt.Set, _Sizes, _Strides, _rt.Set, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Sets offsets and static_offsets, which are required, from one list of integers and values. For each dimension, where the slice starts: an integer or an index value."""
         return self._set("mixed_offsets", mixed_offsets)
 
     def mixed_sizes(
-        self: ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _rt.Unset, _Strides, _StaticOffsets, _rt.Unset, _StaticStrides],
-        mixed_sizes: _t.Sequence[_rt.IndexLike],
-    ) -> ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _rt.Set, _Strides, _StaticOffsets, _rt.Set, _StaticStrides]:
+        self: ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _rt.Unset, _Strides, _StaticOffsets, _rt.Unset, _StaticStrides, _BuiltElement, _BuiltShape],
+        mixed_sizes: _t.Sequence[_ty.IndexLike],
+    ) -> ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _rt.Set, _Strides, _StaticOffsets, _rt.Set, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Sets sizes and static_sizes, which are required, from one list of integers and values. For each dimension, how many elements the slice has: an integer or an index value."""
         return self._set("mixed_sizes", mixed_sizes)
 
     def mixed_strides(
-        self: ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Unset, _StaticOffsets, _StaticSizes, _rt.Unset],
-        mixed_strides: _t.Sequence[_rt.IndexLike],
-    ) -> ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Set, _StaticOffsets, _StaticSizes, _rt.Set]:
+        self: ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Unset, _StaticOffsets, _StaticSizes, _rt.Unset, _BuiltElement, _BuiltShape],
+        mixed_strides: _t.Sequence[_ty.IndexLike],
+    ) -> ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Set, _StaticOffsets, _StaticSizes, _rt.Set, _BuiltElement, _BuiltShape]:
         """Sets strides and static_strides, which are required, from one list of integers and values. For each dimension, the step between elements, which is 1 if this is left out."""
         return self._set("mixed_strides", mixed_strides)
 
     def infer_result(
-        self: ExtractSliceOperationBuilder[_rt.Unset, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides],
-    ) -> ExtractSliceOperationBuilder[_rt.Set, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        self: ExtractSliceOperationBuilder[_rt.Unset, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape],
+    ) -> ExtractSliceOperationBuilder[_rt.Set, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: ExtractSliceOperationBuilder[_rt.Set[_t.Any, _t.Any, _DimsOut], _rt.Set[_t.Any, _ElemOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExtractSliceOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ExtractSliceOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_extract_slice):
+class ExtractSliceOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_extract_slice):
     """The view of one `tensor.extract_slice` op.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorextract_slice-tensorextractsliceop
@@ -2334,22 +2239,22 @@ class ExtractSliceOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], s
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.TensorKind]:
+    def source(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("source")
 
     @_b.property
-    def offsets(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def offsets(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("offsets")
 
     @_b.property
-    def sizes(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def sizes(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("sizes")
 
     @_b.property
-    def strides(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def strides(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("strides")
 
@@ -2369,32 +2274,32 @@ class ExtractSliceOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], s
         return self._get("static_strides")
 
     @_b.property
-    def mixed_offsets(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_offsets(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """offsets and static_offsets, as one list of integers and values."""
         return self._get("mixed_offsets")
 
     @_b.property
-    def mixed_sizes(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_sizes(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """sizes and static_sizes, as one list of integers and values."""
         return self._get("mixed_sizes")
 
     @_b.property
-    def mixed_strides(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_strides(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """strides and static_strides, as one list of integers and values."""
         return self._get("mixed_strides")
 
 
 def extract_slice(
-    source: _rt.Operand[_rt.TensorKind, _ElemOut, _Dims],
-    offsets: _t.Sequence[_rt.IndexLike],
-    sizes: _t.Sequence[_rt.IndexLike],
-    strides: _t.Sequence[_rt.IndexLike] | None = None,
-    result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut] | None = None,
+    source: _ty.Operand[_ty.TensorKind, _ElemOut],
+    offsets: _t.Sequence[_ty.IndexLike],
+    sizes: _t.Sequence[_ty.IndexLike],
+    strides: _t.Sequence[_ty.IndexLike] | None = None,
+    result: _ty.Annotation[_ty.TensorKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tensor.extract_slice`.
 
     Args:
@@ -2423,11 +2328,11 @@ _op_reshape = _rt.Spec(
     _rt.ResultField("result", _is_tensor_of_any_type_values),
     _rt.OperandField("source", _is_tensor_of_any_type_values),
     _rt.OperandField("shape", _is_type_1d_tensor_of_signless_integer),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ReshapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Shape], spec=_op_reshape):
+class ReshapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Shape, _BuiltElement, _BuiltShape], spec=_op_reshape):
     """Builds `tensor.reshape`. Requires result, source, shape.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorreshape-tensorreshapeop
@@ -2435,40 +2340,34 @@ class ReshapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Shape],
 
     __slots__ = ()
     _op: _t.Literal["tensor.reshape"]
+    build: _ty.Once[_ty.Build[ReshapeOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Shape, _t.Literal["shape"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReshapeOperationBuilder) -> None: ...
 
     def result(
         self: ReshapeOperationBuilder[_rt.Unset, _Source, _Shape],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> ReshapeOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source, _Shape]:
+        result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ReshapeOperationBuilder[_rt.Set, _Source, _Shape, _ElemOut, _DimsOut]:
         """Required result: tensor of any type values."""
         return self._set("result", result)
 
     def source(
-        self: ReshapeOperationBuilder[_Result, _rt.Unset, _Shape],
-        source: _rt.Operand[_rt.TensorKind],
-    ) -> ReshapeOperationBuilder[_Result, _rt.Set, _Shape]:
+        self: ReshapeOperationBuilder[_Result, _rt.Unset, _Shape, _BuiltElement, _BuiltShape],
+        source: _ty.Operand[_ty.TensorKind],
+    ) -> ReshapeOperationBuilder[_Result, _rt.Set, _Shape, _BuiltElement, _BuiltShape]:
         """Required operand: tensor of any type values."""
         return self._set("source", source)
 
     def shape(
-        self: ReshapeOperationBuilder[_Result, _Source, _rt.Unset],
-        shape: _rt.Operand[_rt.TensorKind],
-    ) -> ReshapeOperationBuilder[_Result, _Source, _rt.Set]:
+        self: ReshapeOperationBuilder[_Result, _Source, _rt.Unset, _BuiltElement, _BuiltShape],
+        shape: _ty.Source[TensorOfIntegerOrIndex],
+    ) -> ReshapeOperationBuilder[_Result, _Source, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: 1D tensor of signless integer or index values."""
         return self._set("shape", shape)
 
-    def build(
-        self: ReshapeOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReshapeOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ReshapeOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_reshape):
+class ReshapeOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_reshape):
     """The view of one `tensor.reshape` op.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorreshape-tensorreshapeop
@@ -2485,25 +2384,25 @@ class ReshapeOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.TensorKind]:
+    def source(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tensor of any type values."""
         return self._get("source")
 
     @_b.property
-    def shape(self) -> _ir.Value[_rt.TensorKind]:
+    def shape(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 1D tensor of signless integer or index values."""
         return self._get("shape")
 
 
 def reshape(
-    source: _rt.Operand[_rt.TensorKind],
-    shape: _rt.Operand[_rt.TensorKind],
-    result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    source: _ty.Operand[_ty.TensorKind],
+    shape: _ty.Source[TensorOfIntegerOrIndex],
+    result: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tensor.reshape`.
 
     Args:
@@ -2525,11 +2424,11 @@ _op_collapse_shape = _rt.Spec(
     _rt.ResultField("result", _is_tensor_of_any_type_values),
     _rt.OperandField("src", _is_tensor_of_any_type_values),
     _rt.AttributeField("reassociation", ("array", ("array", ("int", "i64")))),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class CollapseShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _Reassociation], spec=_op_collapse_shape):
+class CollapseShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _Reassociation, _BuiltElement, _BuiltShape], spec=_op_collapse_shape):
     """Builds `tensor.collapse_shape`. Requires result, src, reassociation.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorcollapse_shape-tensorcollapseshapeop
@@ -2537,46 +2436,40 @@ class CollapseShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _Reas
 
     __slots__ = ()
     _op: _t.Literal["tensor.collapse_shape"]
+    build: _ty.Once[_ty.Build[CollapseShapeOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_Reassociation, _t.Literal["reassociation"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CollapseShapeOperationBuilder) -> None: ...
 
     def result(
-        self: CollapseShapeOperationBuilder[_rt.Unset, _Src, _Reassociation],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> CollapseShapeOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Src, _Reassociation]:
+        self: CollapseShapeOperationBuilder[_rt.Unset, _Src, _Reassociation, _BuiltElement],
+        result: _ty.Annotation[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> CollapseShapeOperationBuilder[_rt.Set, _Src, _Reassociation, _BuiltElement, _DimsOut]:
         """Required result: tensor of any type values."""
         return self._set("result", result)
 
     def src(
-        self: CollapseShapeOperationBuilder[_Result, _rt.Unset, _Reassociation],
-        src: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    ) -> CollapseShapeOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Reassociation]:
+        self: CollapseShapeOperationBuilder[_Result, _rt.Unset, _Reassociation, _t.Any, _BuiltShape],
+        src: _ty.Operand[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> CollapseShapeOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Reassociation, _ElemOut, _BuiltShape]:
         """Required operand: tensor of any type values."""
         return self._set("src", src)
 
     def reassociation(
-        self: CollapseShapeOperationBuilder[_Result, _Src, _rt.Unset],
-        reassociation: _rt.IntLists,
-    ) -> CollapseShapeOperationBuilder[_Result, _Src, _rt.Set]:
+        self: CollapseShapeOperationBuilder[_Result, _Src, _rt.Unset, _BuiltElement, _BuiltShape],
+        reassociation: _ty.IntLists,
+    ) -> CollapseShapeOperationBuilder[_Result, _Src, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: Array of 64-bit integer array attributes. For each dimension of the result, the list of the source's dimensions that merge into it."""
         return self._set("reassociation", reassociation)
 
     def infer_result(
-        self: CollapseShapeOperationBuilder[_rt.Unset, _Src, _Reassociation],
-    ) -> CollapseShapeOperationBuilder[_rt.Set, _Src, _Reassociation]:
+        self: CollapseShapeOperationBuilder[_rt.Unset, _Src, _Reassociation, _BuiltElement, _BuiltShape],
+    ) -> CollapseShapeOperationBuilder[_rt.Set, _Src, _Reassociation, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: CollapseShapeOperationBuilder[_rt.Set[_t.Any, _t.Any, _DimsOut], _rt.Set[_t.Any, _ElemOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CollapseShapeOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class CollapseShapeOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_collapse_shape):
+class CollapseShapeOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_collapse_shape):
     """The view of one `tensor.collapse_shape` op.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorcollapse_shape-tensorcollapseshapeop
@@ -2593,7 +2486,7 @@ class CollapseShapeOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], 
         return self._to_builder()
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.TensorKind]:
+    def src(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tensor of any type values."""
         return self._get("src")
 
@@ -2604,14 +2497,14 @@ class CollapseShapeOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], 
 
 
 def collapse_shape(
-    src: _rt.Operand[_rt.TensorKind, _ElemOut],
-    groups: _rt.IntLists,
-    result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut] | None = None,
+    src: _ty.Operand[_ty.TensorKind, _ElemOut],
+    groups: _ty.IntLists,
+    result: _ty.Annotation[_ty.TensorKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tensor.collapse_shape`.
 
     Args:
@@ -2640,12 +2533,12 @@ _op_expand_shape = _rt.Spec(
     _rt.OperandField("output_shape", _is_index, "variadic"),
     _rt.AttributeField("reassociation", ("array", ("array", ("int", "i64")))),
     _rt.AttributeField("static_output_shape", ("dense_array", "i64")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     mixed=(("mixed_output_shape", "output_shape", "static_output_shape", True),),
 )
 
 
-class ExpandShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _OutputShape, _Reassociation, _StaticOutputShape], spec=_op_expand_shape):
+class ExpandShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _OutputShape, _Reassociation, _StaticOutputShape, _BuiltElement, _BuiltShape], spec=_op_expand_shape):
     """Builds `tensor.expand_shape`. Requires result, src, output_shape, reassociation, static_output_shape.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorexpand_shape-tensorexpandshapeop
@@ -2653,67 +2546,61 @@ class ExpandShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _Output
 
     __slots__ = ()
     _op: _t.Literal["tensor.expand_shape"]
+    build: _ty.Once[_ty.Build[ExpandShapeOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_OutputShape, _t.Literal["output_shape"], _ty.Needs[_Reassociation, _t.Literal["reassociation"], _ty.Needs[_StaticOutputShape, _t.Literal["static_output_shape"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpandShapeOperationBuilder) -> None: ...
 
     def result(
-        self: ExpandShapeOperationBuilder[_rt.Unset, _Src, _OutputShape, _Reassociation, _StaticOutputShape],
-        result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> ExpandShapeOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Src, _OutputShape, _Reassociation, _StaticOutputShape]:
+        self: ExpandShapeOperationBuilder[_rt.Unset, _Src, _OutputShape, _Reassociation, _StaticOutputShape, _BuiltElement],
+        result: _ty.Annotation[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ExpandShapeOperationBuilder[_rt.Set, _Src, _OutputShape, _Reassociation, _StaticOutputShape, _BuiltElement, _DimsOut]:
         """Required result: tensor of any type values."""
         return self._set("result", result)
 
     def src(
-        self: ExpandShapeOperationBuilder[_Result, _rt.Unset, _OutputShape, _Reassociation, _StaticOutputShape],
-        src: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    ) -> ExpandShapeOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _OutputShape, _Reassociation, _StaticOutputShape]:
+        self: ExpandShapeOperationBuilder[_Result, _rt.Unset, _OutputShape, _Reassociation, _StaticOutputShape, _t.Any, _BuiltShape],
+        src: _ty.Operand[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ExpandShapeOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _OutputShape, _Reassociation, _StaticOutputShape, _ElemOut, _BuiltShape]:
         """Required operand: tensor of any type values."""
         return self._set("src", src)
 
     def output_shape(
-        self: ExpandShapeOperationBuilder[_Result, _Src, _rt.Unset, _Reassociation, _StaticOutputShape],
-        output_shape: _t.Sequence[_rt.IndexLike],
-    ) -> ExpandShapeOperationBuilder[_Result, _Src, _rt.Set, _Reassociation, _StaticOutputShape]:
+        self: ExpandShapeOperationBuilder[_Result, _Src, _rt.Unset, _Reassociation, _StaticOutputShape, _BuiltElement, _BuiltShape],
+        output_shape: _t.Sequence[_ty.IndexLike],
+    ) -> ExpandShapeOperationBuilder[_Result, _Src, _rt.Set, _Reassociation, _StaticOutputShape, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("output_shape", output_shape)
 
     def reassociation(
-        self: ExpandShapeOperationBuilder[_Result, _Src, _OutputShape, _rt.Unset, _StaticOutputShape],
-        reassociation: _rt.IntLists,
-    ) -> ExpandShapeOperationBuilder[_Result, _Src, _OutputShape, _rt.Set, _StaticOutputShape]:
+        self: ExpandShapeOperationBuilder[_Result, _Src, _OutputShape, _rt.Unset, _StaticOutputShape, _BuiltElement, _BuiltShape],
+        reassociation: _ty.IntLists,
+    ) -> ExpandShapeOperationBuilder[_Result, _Src, _OutputShape, _rt.Set, _StaticOutputShape, _BuiltElement, _BuiltShape]:
         """Required attribute: Array of 64-bit integer array attributes. For each dimension of the source, the list of the result's dimensions that it splits into."""
         return self._set("reassociation", reassociation)
 
     def static_output_shape(
-        self: ExpandShapeOperationBuilder[_Result, _Src, _OutputShape, _Reassociation, _rt.Unset],
-        static_output_shape: _rt.IntList,
-    ) -> ExpandShapeOperationBuilder[_Result, _Src, _OutputShape, _Reassociation, _rt.Set]:
+        self: ExpandShapeOperationBuilder[_Result, _Src, _OutputShape, _Reassociation, _rt.Unset, _BuiltElement, _BuiltShape],
+        static_output_shape: _ty.IntList,
+    ) -> ExpandShapeOperationBuilder[_Result, _Src, _OutputShape, _Reassociation, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_output_shape", static_output_shape)
 
     def mixed_output_shape(
-        self: ExpandShapeOperationBuilder[_Result, _Src, _rt.Unset, _Reassociation, _rt.Unset],
-        mixed_output_shape: _t.Sequence[_rt.IndexLike],
-    ) -> ExpandShapeOperationBuilder[_Result, _Src, _rt.Set, _Reassociation, _rt.Set]:
+        self: ExpandShapeOperationBuilder[_Result, _Src, _rt.Unset, _Reassociation, _rt.Unset, _BuiltElement, _BuiltShape],
+        mixed_output_shape: _t.Sequence[_ty.IndexLike],
+    ) -> ExpandShapeOperationBuilder[_Result, _Src, _rt.Set, _Reassociation, _rt.Set, _BuiltElement, _BuiltShape]:
         """Sets output_shape and static_output_shape, which are required, from one list of integers and values. The result's sizes, each an integer or, for a dynamic dimension, an index value."""
         return self._set("mixed_output_shape", mixed_output_shape)
 
     def infer_result(
-        self: ExpandShapeOperationBuilder[_rt.Unset, _Src, _OutputShape, _Reassociation, _StaticOutputShape],
-    ) -> ExpandShapeOperationBuilder[_rt.Set, _Src, _OutputShape, _Reassociation, _StaticOutputShape]:
+        self: ExpandShapeOperationBuilder[_rt.Unset, _Src, _OutputShape, _Reassociation, _StaticOutputShape, _BuiltElement, _BuiltShape],
+    ) -> ExpandShapeOperationBuilder[_rt.Set, _Src, _OutputShape, _Reassociation, _StaticOutputShape, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: ExpandShapeOperationBuilder[_rt.Set[_t.Any, _t.Any, _DimsOut], _rt.Set[_t.Any, _ElemOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExpandShapeOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ExpandShapeOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_expand_shape):
+class ExpandShapeOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_expand_shape):
     """The view of one `tensor.expand_shape` op.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorexpand_shape-tensorexpandshapeop
@@ -2730,12 +2617,12 @@ class ExpandShapeOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], sp
         return self._to_builder()
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.TensorKind]:
+    def src(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tensor of any type values."""
         return self._get("src")
 
     @_b.property
-    def output_shape(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def output_shape(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("output_shape")
 
@@ -2750,21 +2637,21 @@ class ExpandShapeOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], sp
         return self._get("static_output_shape")
 
     @_b.property
-    def mixed_output_shape(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_output_shape(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """output_shape and static_output_shape, as one list of integers and values."""
         return self._get("mixed_output_shape")
 
 
 def expand_shape(
-    src: _rt.Operand[_rt.TensorKind, _ElemOut, _Dims],
-    groups: _rt.IntLists,
-    shape: _t.Sequence[_rt.IndexLike],
-    result: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut] | None = None,
+    src: _ty.Operand[_ty.TensorKind, _ElemOut],
+    groups: _ty.IntLists,
+    shape: _t.Sequence[_ty.IndexLike],
+    result: _ty.Annotation[_ty.TensorKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tensor.expand_shape`.
 
     Args:
@@ -2791,7 +2678,7 @@ _op_rank = _rt.Spec(
     "tensor.rank",
     _rt.ResultField("result", _is_index, required=False),
     _rt.OperandField("tensor", _is_tensor_of_any_type_values),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -2803,30 +2690,24 @@ class RankOperationBuilder(_rt.Builder, _t.Generic[_Tensor], spec=_op_rank):
 
     __slots__ = ()
     _op: _t.Literal["tensor.rank"]
+    build: _ty.Once[_ty.Build[RankOperation], _ty.Needs[_Tensor, _t.Literal["tensor"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RankOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("result", result)
 
     def tensor(
         self: RankOperationBuilder[_rt.Unset],
-        tensor: _rt.Operand[_rt.TensorKind],
+        tensor: _ty.Operand[_ty.TensorKind],
     ) -> RankOperationBuilder[_rt.Set]:
         """Required operand: tensor of any type values."""
         return self._set("tensor", tensor)
 
-    def build(
-        self: RankOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RankOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class RankOperation(_rt.ValueView[_rt.IndexKind], spec=_op_rank):
+class RankOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_rank):
     """The view of one `tensor.rank` op.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorrank-tensorrankop
@@ -2843,19 +2724,19 @@ class RankOperation(_rt.ValueView[_rt.IndexKind], spec=_op_rank):
         return self._to_builder()
 
     @_b.property
-    def tensor(self) -> _ir.Value[_rt.TensorKind]:
+    def tensor(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tensor of any type values."""
         return self._get("tensor")
 
 
 def rank(
-    tensor: _rt.Operand[_rt.TensorKind],
+    tensor: _ty.Operand[_ty.TensorKind],
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `tensor.rank`.
 
     Args:
@@ -2876,11 +2757,11 @@ _op_extract = _rt.Spec(
     _rt.ResultField("result", _is_any_type, required=False),
     _rt.OperandField("tensor", _is_ranked_tensor_of_any_type_values),
     _rt.OperandField("indices", _is_index, "variadic"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
 )
 
 
-class ExtractOperationBuilder(_rt.Builder, _t.Generic[_Tensor, _Indices], spec=_op_extract):
+class ExtractOperationBuilder(_rt.Builder, _t.Generic[_Tensor, _Indices, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_extract):
     """Builds `tensor.extract`. Requires tensor, indices.
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorextract-tensorextractop
@@ -2888,34 +2769,28 @@ class ExtractOperationBuilder(_rt.Builder, _t.Generic[_Tensor, _Indices], spec=_
 
     __slots__ = ()
     _op: _t.Literal["tensor.extract"]
+    build: _ty.Once[_ty.Build[ExtractOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Tensor, _t.Literal["tensor"], _ty.Needs[_Indices, _t.Literal["indices"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: any type."""
         return self._set("result", result)
 
     def tensor(
         self: ExtractOperationBuilder[_rt.Unset, _Indices],
-        tensor: _rt.Container[_rt.TensorKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _Elem, _Dims],
-    ) -> ExtractOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Indices]:
+        tensor: _ty.Container[_ty.TensorKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _OwnElement],
+    ) -> ExtractOperationBuilder[_rt.Set, _Indices, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: ranked tensor of any type values."""
         return self._set("tensor", tensor)
 
     def indices(
-        self: ExtractOperationBuilder[_Tensor, _rt.Unset],
-        indices: _t.Sequence[_rt.IndexLike],
-    ) -> ExtractOperationBuilder[_Tensor, _rt.Set]:
+        self: ExtractOperationBuilder[_Tensor, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        indices: _t.Sequence[_ty.IndexLike],
+    ) -> ExtractOperationBuilder[_Tensor, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
-
-    def build(
-        self: ExtractOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExtractOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ExtractOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_extract):
@@ -2935,22 +2810,22 @@ class ExtractOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def tensor(self) -> _ir.Value[_rt.TensorKind]:
+    def tensor(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: ranked tensor of any type values."""
         return self._get("tensor")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
 
 def extract(
-    tensor: _rt.Container[_rt.TensorKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _Elem, _Dims],
-    indices: _t.Sequence[_rt.IndexLike],
+    tensor: _ty.Container[_ty.TensorKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _OwnElement],
+    indices: _t.Sequence[_ty.IndexLike],
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2978,7 +2853,7 @@ def extract(
 _op_yield_ = _rt.Spec(
     "tensor.yield",
     _rt.OperandField("value", _is_any_type),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure return_like speculatable terminator",
 )
 
 
@@ -2990,20 +2865,14 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_yield_):
 
     __slots__ = ()
     _op: _t.Literal["tensor.yield"]
+    build: _ty.Once[_ty.Build[YieldOperation], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...
 
-    def value(self: YieldOperationBuilder[_rt.Unset], value: _rt.Operand) -> YieldOperationBuilder[_rt.Set]:
+    def value(self: YieldOperationBuilder[_rt.Unset], value: _ty.Operand) -> YieldOperationBuilder[_rt.Set]:
         """Required operand: any type."""
         return self._set("value", value)
-
-    def build(
-        self: YieldOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> YieldOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class YieldOperation(_rt.View, spec=_op_yield_):
@@ -3029,9 +2898,9 @@ class YieldOperation(_rt.View, spec=_op_yield_):
 
 
 def yield_(
-    value: _rt.Operand,
+    value: _ty.Operand,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> YieldOperation:

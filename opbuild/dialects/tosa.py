@@ -8,11 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
-import opbuild.rules.tosa as _rules  # noqa: F401
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AbsOperation",
@@ -352,14 +354,34 @@ __all__ = [
 ]
 
 
-_IntegerLikeKind: _t.TypeAlias = _rt.TensorKind | _rt.VectorKind | _rt.IntegerKind
+_IntegerLikeKind: _t.TypeAlias = "_ty.TensorKind | _ty.VectorKind | _ty.IntegerKind"
+IntegerLike = _te.TypeVar("IntegerLike", bound="_ty.Container[_IntegerLikeKind, _ty.IntegerElement]", default=_t.Any)
+IntegerLike2 = _te.TypeVar("IntegerLike2", bound="_ty.Container[_IntegerLikeKind, _ty.IntegerElement]", default=_t.Any)
+IntegerLikeOfI8 = _te.TypeVar("IntegerLikeOfI8", bound="_ty.Container[_IntegerLikeKind, _ty.I8Element]", default=_t.Any)
+IntegerLikeOfI83 = _te.TypeVar("IntegerLikeOfI83", bound="_ty.Container[_IntegerLikeKind, _ty.I8Element]", default=_t.Any)
+SameFloatOrIntegerElement = _te.TypeVar("SameFloatOrIntegerElement", bound="_ty.FloatElement | _ty.IntegerElement", default=_t.Any)
+SameI1Element = _te.TypeVar("SameI1Element", bound="_ty.I1Element", default=_t.Any)
+SameI32OrI64Element = _te.TypeVar("SameI32OrI64Element", bound="_ty.I32Element | _ty.I64Element", default=_t.Any)
+TensorOfFloatOrInteger = _te.TypeVar("TensorOfFloatOrInteger", bound="_ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement]", default=_t.Any)
+TensorOfFloatOrInteger2 = _te.TypeVar("TensorOfFloatOrInteger2", bound="_ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement]", default=_t.Any)
+TensorOfFloatOrInteger3 = _te.TypeVar("TensorOfFloatOrInteger3", bound="_ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement]", default=_t.Any)
+TensorOfFloatOrInteger4 = _te.TypeVar("TensorOfFloatOrInteger4", bound="_ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement]", default=_t.Any)
+TensorOfFloatOrInteger5 = _te.TypeVar("TensorOfFloatOrInteger5", bound="_ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement]", default=_t.Any)
+TensorOfI1 = _te.TypeVar("TensorOfI1", bound="_ty.Container[_ty.TensorKind, _ty.I1Element]", default=_t.Any)
+TensorOfI16OrI32 = _te.TypeVar("TensorOfI16OrI32", bound="_ty.Container[_ty.TensorKind, _ty.I16Element | _ty.I32Element]", default=_t.Any)
+TensorOfI16OrI322 = _te.TypeVar("TensorOfI16OrI322", bound="_ty.Container[_ty.TensorKind, _ty.I16Element | _ty.I32Element]", default=_t.Any)
+TensorOfI32 = _te.TypeVar("TensorOfI32", bound="_ty.Container[_ty.TensorKind, _ty.I32Element]", default=_t.Any)
+TensorOfI322 = _te.TypeVar("TensorOfI322", bound="_ty.Container[_ty.TensorKind, _ty.I32Element]", default=_t.Any)
+TensorOfI32OrI64 = _te.TypeVar("TensorOfI32OrI64", bound="_ty.Container[_ty.TensorKind, _ty.I32Element | _ty.I64Element]", default=_t.Any)
+TensorOfI8 = _te.TypeVar("TensorOfI8", bound="_ty.Container[_ty.TensorKind, _ty.I8Element]", default=_t.Any)
+TensorOfI83 = _te.TypeVar("TensorOfI83", bound="_ty.Container[_ty.TensorKind, _ty.I8Element]", default=_t.Any)
 _A = _te.TypeVar("_A", covariant=True, default=_rt.Unset[_t.Literal["a"]])
 _AData = _te.TypeVar("_AData", covariant=True, default=_rt.Unset[_t.Literal["a_data"]])
 _AScale = _te.TypeVar("_AScale", covariant=True, default=_rt.Unset[_t.Literal["a_scale"]])
 _AZp = _te.TypeVar("_AZp", covariant=True, default=_rt.Unset[_t.Literal["a_zp"]])
 _AccType = _te.TypeVar("_AccType", covariant=True, default=_rt.Unset[_t.Literal["acc_type"]])
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _Axis = _te.TypeVar("_Axis", covariant=True, default=_rt.Unset[_t.Literal["axis"]])
 _B = _te.TypeVar("_B", covariant=True, default=_rt.Unset[_t.Literal["b"]])
 _BData = _te.TypeVar("_BData", covariant=True, default=_rt.Unset[_t.Literal["b_data"]])
@@ -369,14 +391,14 @@ _Bias = _te.TypeVar("_Bias", covariant=True, default=_rt.Unset[_t.Literal["bias"
 _BlockSize = _te.TypeVar("_BlockSize", covariant=True, default=_rt.Unset[_t.Literal["block_size"]])
 _BodyGraph = _te.TypeVar("_BodyGraph", covariant=True, default=_rt.Unset[_t.Literal["body_graph"]])
 _Border = _te.TypeVar("_Border", covariant=True, default=_rt.Unset[_t.Literal["border"]])
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _CondGraph = _te.TypeVar("_CondGraph", covariant=True, default=_rt.Unset[_t.Literal["cond_graph"]])
 _Condition = _te.TypeVar("_Condition", covariant=True, default=_rt.Unset[_t.Literal["condition"]])
 _Dilation = _te.TypeVar("_Dilation", covariant=True, default=_rt.Unset[_t.Literal["dilation"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
-_Dims2 = _te.TypeVar("_Dims2", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
 _DomainName = _te.TypeVar("_DomainName", covariant=True, default=_rt.Unset[_t.Literal["domain_name"]])
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _ElseGraph = _te.TypeVar("_ElseGraph", covariant=True, default=_rt.Unset[_t.Literal["else_graph"]])
 _Extensions = _te.TypeVar("_Extensions", covariant=True, default=_rt.Unset[_t.Literal["extensions"]])
@@ -395,9 +417,6 @@ _InputScale = _te.TypeVar("_InputScale", covariant=True, default=_rt.Unset[_t.Li
 _InputUnsigned = _te.TypeVar("_InputUnsigned", covariant=True, default=_rt.Unset[_t.Literal["input_unsigned"]])
 _InputZp = _te.TypeVar("_InputZp", covariant=True, default=_rt.Unset[_t.Literal["input_zp"]])
 _Inputs = _te.TypeVar("_Inputs", covariant=True, default=_rt.Unset[_t.Literal["inputs"]])
-_Integer = _te.TypeVar("_Integer", bound=_rt.IntegerElement, default=_t.Any)
-_Integer2 = _te.TypeVar("_Integer2", bound=_rt.IntegerElement, default=_t.Any)
-_Integer3 = _te.TypeVar("_Integer3", bound=_rt.IntegerElement, default=_t.Any)
 _Inverse = _te.TypeVar("_Inverse", covariant=True, default=_rt.Unset[_t.Literal["inverse"]])
 _Kernel = _te.TypeVar("_Kernel", covariant=True, default=_rt.Unset[_t.Literal["kernel"]])
 _Level = _te.TypeVar("_Level", covariant=True, default=_rt.Unset[_t.Literal["level"]])
@@ -553,7 +572,7 @@ _op_variable_read = _rt.Spec(
 )
 
 
-class VariableReadOperationBuilder(_rt.Builder, _t.Generic[_Output1, _Name], spec=_op_variable_read):
+class VariableReadOperationBuilder(_rt.Builder, _t.Generic[_Output1, _Name, _BuiltElement, _BuiltShape], spec=_op_variable_read):
     """Builds `tosa.variable_read`. Requires output1, name.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosavariable_read-tosavariablereadop
@@ -561,33 +580,27 @@ class VariableReadOperationBuilder(_rt.Builder, _t.Generic[_Output1, _Name], spe
 
     __slots__ = ()
     _op: _t.Literal["tosa.variable_read"]
+    build: _ty.Once[_ty.Build[VariableReadOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output1, _t.Literal["output1"], _ty.Needs[_Name, _t.Literal["name"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: VariableReadOperationBuilder) -> None: ...
 
     def output1(
         self: VariableReadOperationBuilder[_rt.Unset, _Name],
-        output1: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> VariableReadOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Name]:
+        output1: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> VariableReadOperationBuilder[_rt.Set, _Name, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output1", output1)
 
     def name(
-        self: VariableReadOperationBuilder[_Output1, _rt.Unset],
+        self: VariableReadOperationBuilder[_Output1, _rt.Unset, _BuiltElement, _BuiltShape],
         name: _b.str | _ir.Attribute,
-    ) -> VariableReadOperationBuilder[_Output1, _rt.Set]:
+    ) -> VariableReadOperationBuilder[_Output1, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: string attribute."""
         return self._set("name", name)
 
-    def build(
-        self: VariableReadOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> VariableReadOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class VariableReadOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_variable_read):
+class VariableReadOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_variable_read):
     """The view of one `tosa.variable_read` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosavariable_read-tosavariablereadop
@@ -604,7 +617,7 @@ class VariableReadOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], s
         return self._to_builder()
 
     @_b.property
-    def output1(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output1(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output1")
 
@@ -616,12 +629,12 @@ class VariableReadOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], s
 
 def variable_read(
     name: _b.str | _ir.Attribute,
-    output1: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    output1: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.variable_read`.
 
     Args:
@@ -656,6 +669,7 @@ class VariableOperationBuilder(_rt.Builder, _t.Generic[_SymName, _VarShape, _Typ
 
     __slots__ = ()
     _op: _t.Literal["tosa.variable"]
+    build: _ty.Once[_ty.Build[VariableOperation], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_VarShape, _t.Literal["var_shape"], _ty.Needs[_Type, _t.Literal["type"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: VariableOperationBuilder) -> None: ...
@@ -669,28 +683,21 @@ class VariableOperationBuilder(_rt.Builder, _t.Generic[_SymName, _VarShape, _Typ
 
     def var_shape(
         self: VariableOperationBuilder[_SymName, _rt.Unset, _Type],
-        var_shape: _rt.IntElementsValue,
+        var_shape: _ty.IntElementsValue,
     ) -> VariableOperationBuilder[_SymName, _rt.Set, _Type]:
         """Required attribute: index elements attribute."""
         return self._set("var_shape", var_shape)
 
     def type(
         self: VariableOperationBuilder[_SymName, _VarShape, _rt.Unset],
-        type: _rt.TypeLike | _ir.Attribute,
+        type: _ty.TypeLike | _ir.Attribute,
     ) -> VariableOperationBuilder[_SymName, _VarShape, _rt.Set]:
         """Required attribute: any type attribute."""
         return self._set("type", type)
 
-    def initial_value(self, initial_value: _rt.AnyAttribute | None) -> _t.Self:
+    def initial_value(self, initial_value: _ty.AnyAttribute | None) -> _t.Self:
         """Optional attribute: any attribute."""
         return self._set("initial_value", initial_value)
-
-    def build(
-        self: VariableOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> VariableOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class VariableOperation(_rt.View, spec=_op_variable):
@@ -715,12 +722,12 @@ class VariableOperation(_rt.View, spec=_op_variable):
         return self._get("sym_name")
 
     @_b.property
-    def var_shape(self) -> _rt.Integers | _ir.Attribute:
+    def var_shape(self) -> _ty.Integers | _ir.Attribute:
         """The attribute: index elements attribute."""
         return self._get("var_shape")
 
     @_b.property
-    def type(self) -> _ir.Type:
+    def type(self) -> _ty.SomeType:
         """The attribute: any type attribute."""
         return self._get("type")
 
@@ -732,11 +739,11 @@ class VariableOperation(_rt.View, spec=_op_variable):
 
 def variable(
     sym_name: _b.str | _ir.Attribute,
-    var_shape: _rt.IntElementsValue,
-    type: _rt.TypeLike | _ir.Attribute,
+    var_shape: _ty.IntElementsValue,
+    type: _ty.TypeLike | _ir.Attribute,
     *,
-    initial_value: _rt.AnyAttribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    initial_value: _ty.AnyAttribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> VariableOperation:
@@ -761,7 +768,7 @@ _op_const_shape = _rt.Spec(
     "tosa.const_shape",
     _rt.ResultField("output", _is_shape_with_static_rank_and_index),
     _rt.AttributeField("values", ("int_elements", "index")),
-    traits="constant custom_verifier pure",
+    traits="constant custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -774,30 +781,24 @@ class ConstShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Values], spec
 
     __slots__ = ()
     _op: _t.Literal["tosa.const_shape"]
+    build: _ty.Once[_ty.Build[ConstShapeOperation], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Values, _t.Literal["values"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstShapeOperationBuilder) -> None: ...
 
     def output(
         self: ConstShapeOperationBuilder[_rt.Unset, _Values],
-        output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+        output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     ) -> ConstShapeOperationBuilder[_rt.Set, _Values]:
         """Required result: Shape with static rank and Index element type."""
         return self._set("output", output)
 
     def values(
         self: ConstShapeOperationBuilder[_Output, _rt.Unset],
-        values: _rt.IntElementsValue,
+        values: _ty.IntElementsValue,
     ) -> ConstShapeOperationBuilder[_Output, _rt.Set]:
         """Required attribute: index elements attribute."""
         return self._set("values", values)
-
-    def build(
-        self: ConstShapeOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConstShapeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConstShapeOperation(_rt.ValueView, spec=_op_const_shape):
@@ -822,16 +823,16 @@ class ConstShapeOperation(_rt.ValueView, spec=_op_const_shape):
         return self._get("output")
 
     @_b.property
-    def values(self) -> _rt.Integers | _ir.Attribute:
+    def values(self) -> _ty.Integers | _ir.Attribute:
         """The attribute: index elements attribute."""
         return self._get("values")
 
 
 def const_shape(
-    values: _rt.IntElementsValue,
-    output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+    values: _ty.IntElementsValue,
+    output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -854,7 +855,7 @@ _op_const = _rt.Spec(
     "tosa.const",
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values, required=False),
     _rt.AttributeField("values", ("elements", None)),
-    traits="attribute_result constant custom_verifier pure",
+    traits="attribute_result constant custom_verifier pure speculatable",
     same_types=(("values", "output"),),
     differs_on=(19,),
 )
@@ -868,27 +869,21 @@ class ConstOperationBuilder(_rt.Builder, _t.Generic[_Values], spec=_op_const):
 
     __slots__ = ()
     _op: _t.Literal["tosa.const"]
+    build: _ty.Once[_ty.Build[ConstOperation], _ty.Needs[_Values, _t.Literal["values"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
-    def values(self: ConstOperationBuilder[_rt.Unset], values: _rt.ElementsValue) -> ConstOperationBuilder[_rt.Set]:
+    def values(self: ConstOperationBuilder[_rt.Unset], values: _ty.ElementsValue) -> ConstOperationBuilder[_rt.Set]:
         """Required attribute: constant vector/tensor attribute."""
         return self._set("values", values)
 
-    def build(
-        self: ConstOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConstOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ConstOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_const):
+class ConstOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_const):
     """The view of one `tosa.const` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaconst-tosaconstop
@@ -905,24 +900,24 @@ class ConstOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def values(self) -> _rt.Numbers | _ir.Attribute:
+    def values(self) -> _ty.Numbers | _ir.Attribute:
         """The attribute: constant vector/tensor attribute."""
         return self._get("values")
 
 
 def const(
-    values: _rt.ElementsValue,
+    values: _ty.ElementsValue,
     *,
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.const`.
 
     Args:
@@ -945,12 +940,12 @@ _op_matmul = _rt.Spec(
     _rt.OperandField("b", _is_type_3_d_tosa_conformant_tensor),
     _rt.OperandField("a_zp", _is_tosa_conformant_unranked_tensor_of_unsigned),
     _rt.OperandField("b_zp", _is_tosa_conformant_unranked_tensor_of_unsigned),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class MatMulOperationBuilder(_rt.Builder, _t.Generic[_Output, _A, _B, _AZp, _BZp], spec=_op_matmul):
+class MatMulOperationBuilder(_rt.Builder, _t.Generic[_Output, _A, _B, _AZp, _BZp, _BuiltElement, _BuiltShape], spec=_op_matmul):
     """Builds `tosa.matmul`. Requires output, a, b, a_zp, b_zp.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosamatmul-tosamatmulop
@@ -958,54 +953,48 @@ class MatMulOperationBuilder(_rt.Builder, _t.Generic[_Output, _A, _B, _AZp, _BZp
 
     __slots__ = ()
     _op: _t.Literal["tosa.matmul"]
+    build: _ty.Once[_ty.Build[MatMulOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_A, _t.Literal["a"], _ty.Needs[_B, _t.Literal["b"], _ty.Needs[_AZp, _t.Literal["a_zp"], _ty.Needs[_BZp, _t.Literal["b_zp"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatMulOperationBuilder) -> None: ...
 
     def output(
         self: MatMulOperationBuilder[_rt.Unset, _A, _B, _AZp, _BZp],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> MatMulOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _A, _B, _AZp, _BZp]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> MatMulOperationBuilder[_rt.Set, _A, _B, _AZp, _BZp, _ElemOut, _DimsOut]:
         """Required result: 3-d tosa-conformant tensor."""
         return self._set("output", output)
 
     def a(
-        self: MatMulOperationBuilder[_Output, _rt.Unset, _B, _AZp, _BZp],
-        a: _rt.Operand[_rt.TensorKind],
-    ) -> MatMulOperationBuilder[_Output, _rt.Set, _B, _AZp, _BZp]:
+        self: MatMulOperationBuilder[_Output, _rt.Unset, _B, _AZp, _BZp, _BuiltElement, _BuiltShape],
+        a: _ty.Source[TensorOfFloatOrInteger],
+    ) -> MatMulOperationBuilder[_Output, _rt.Set, _B, _AZp, _BZp, _BuiltElement, _BuiltShape]:
         """Required operand: 3-d tosa-conformant tensor."""
         return self._set("a", a)
 
     def b(
-        self: MatMulOperationBuilder[_Output, _A, _rt.Unset, _AZp, _BZp],
-        b: _rt.Operand[_rt.TensorKind],
-    ) -> MatMulOperationBuilder[_Output, _A, _rt.Set, _AZp, _BZp]:
+        self: MatMulOperationBuilder[_Output, _A, _rt.Unset, _AZp, _BZp, _BuiltElement, _BuiltShape],
+        b: _ty.Source[TensorOfFloatOrInteger],
+    ) -> MatMulOperationBuilder[_Output, _A, _rt.Set, _AZp, _BZp, _BuiltElement, _BuiltShape]:
         """Required operand: 3-d tosa-conformant tensor."""
         return self._set("b", b)
 
     def a_zp(
-        self: MatMulOperationBuilder[_Output, _A, _B, _rt.Unset, _BZp],
-        a_zp: _rt.Operand[_rt.TensorKind],
-    ) -> MatMulOperationBuilder[_Output, _A, _B, _rt.Set, _BZp]:
+        self: MatMulOperationBuilder[_Output, _A, _B, _rt.Unset, _BZp, _BuiltElement, _BuiltShape],
+        a_zp: _ty.Source[TensorOfFloatOrInteger],
+    ) -> MatMulOperationBuilder[_Output, _A, _B, _rt.Set, _BZp, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._set("a_zp", a_zp)
 
     def b_zp(
-        self: MatMulOperationBuilder[_Output, _A, _B, _AZp, _rt.Unset],
-        b_zp: _rt.Operand[_rt.TensorKind],
-    ) -> MatMulOperationBuilder[_Output, _A, _B, _AZp, _rt.Set]:
+        self: MatMulOperationBuilder[_Output, _A, _B, _AZp, _rt.Unset, _BuiltElement, _BuiltShape],
+        b_zp: _ty.Source[TensorOfFloatOrInteger],
+    ) -> MatMulOperationBuilder[_Output, _A, _B, _AZp, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._set("b_zp", b_zp)
 
-    def build(
-        self: MatMulOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatMulOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MatMulOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_matmul):
+class MatMulOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_matmul):
     """The view of one `tosa.matmul` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosamatmul-tosamatmulop
@@ -1022,42 +1011,42 @@ class MatMulOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: 3-d tosa-conformant tensor."""
         return self._get("output")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.TensorKind]:
+    def a(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 3-d tosa-conformant tensor."""
         return self._get("a")
 
     @_b.property
-    def b(self) -> _ir.Value[_rt.TensorKind]:
+    def b(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 3-d tosa-conformant tensor."""
         return self._get("b")
 
     @_b.property
-    def a_zp(self) -> _ir.Value[_rt.TensorKind]:
+    def a_zp(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._get("a_zp")
 
     @_b.property
-    def b_zp(self) -> _ir.Value[_rt.TensorKind]:
+    def b_zp(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._get("b_zp")
 
 
 def matmul(
-    a: _rt.Operand[_rt.TensorKind],
-    b: _rt.Operand[_rt.TensorKind],
-    a_zp: _rt.Operand[_rt.TensorKind],
-    b_zp: _rt.Operand[_rt.TensorKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    a: _ty.Source[TensorOfFloatOrInteger],
+    b: _ty.Source[TensorOfFloatOrInteger2],
+    a_zp: _ty.Source[TensorOfFloatOrInteger3],
+    b_zp: _ty.Source[TensorOfFloatOrInteger4],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.matmul`.
 
     Args:
@@ -1086,12 +1075,12 @@ _op_matmul_t_block_scaled = _rt.Spec(
     _rt.OperandField("b_data", _is_tosa_conformant_unranked_tensor_of_micro),
     _rt.OperandField("b_scale", _is_tosa_conformant_unranked_tensor_of_micro_2),
     _rt.AttributeField("block_size", ("enum", BlockSize, "#tosa.block_size<{keyword}>")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class MatmulTBlockScaledOperationBuilder(_rt.Builder, _t.Generic[_OutputData, _AData, _AScale, _BData, _BScale, _BlockSize], spec=_op_matmul_t_block_scaled):
+class MatmulTBlockScaledOperationBuilder(_rt.Builder, _t.Generic[_OutputData, _AData, _AScale, _BData, _BScale, _BlockSize, _BuiltElement, _BuiltShape], spec=_op_matmul_t_block_scaled):
     """Builds `tosa.matmul_t_block_scaled`. Requires output_data, a_data, a_scale, b_data, b_scale, block_size.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosamatmul_t_block_scaled-tosamatmultblockscaledop
@@ -1099,61 +1088,55 @@ class MatmulTBlockScaledOperationBuilder(_rt.Builder, _t.Generic[_OutputData, _A
 
     __slots__ = ()
     _op: _t.Literal["tosa.matmul_t_block_scaled"]
+    build: _ty.Once[_ty.Build[MatmulTBlockScaledOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_OutputData, _t.Literal["output_data"], _ty.Needs[_AData, _t.Literal["a_data"], _ty.Needs[_AScale, _t.Literal["a_scale"], _ty.Needs[_BData, _t.Literal["b_data"], _ty.Needs[_BScale, _t.Literal["b_scale"], _ty.Needs[_BlockSize, _t.Literal["block_size"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatmulTBlockScaledOperationBuilder) -> None: ...
 
     def output_data(
         self: MatmulTBlockScaledOperationBuilder[_rt.Unset, _AData, _AScale, _BData, _BScale, _BlockSize],
-        output_data: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> MatmulTBlockScaledOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _AData, _AScale, _BData, _BScale, _BlockSize]:
+        output_data: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> MatmulTBlockScaledOperationBuilder[_rt.Set, _AData, _AScale, _BData, _BScale, _BlockSize, _ElemOut, _DimsOut]:
         """Required result: 3-d tosa-conformant tensor."""
         return self._set("output_data", output_data)
 
     def a_data(
-        self: MatmulTBlockScaledOperationBuilder[_OutputData, _rt.Unset, _AScale, _BData, _BScale, _BlockSize],
-        a_data: _rt.Operand[_rt.TensorKind],
-    ) -> MatmulTBlockScaledOperationBuilder[_OutputData, _rt.Set, _AScale, _BData, _BScale, _BlockSize]:
+        self: MatmulTBlockScaledOperationBuilder[_OutputData, _rt.Unset, _AScale, _BData, _BScale, _BlockSize, _BuiltElement, _BuiltShape],
+        a_data: _ty.Operand[_ty.TensorKind],
+    ) -> MatmulTBlockScaledOperationBuilder[_OutputData, _rt.Set, _AScale, _BData, _BScale, _BlockSize, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant unranked tensor of micro-scaling format number values or 3D tensor of micro-scaling format number values."""
         return self._set("a_data", a_data)
 
     def a_scale(
-        self: MatmulTBlockScaledOperationBuilder[_OutputData, _AData, _rt.Unset, _BData, _BScale, _BlockSize],
-        a_scale: _rt.Operand[_rt.TensorKind],
-    ) -> MatmulTBlockScaledOperationBuilder[_OutputData, _AData, _rt.Set, _BData, _BScale, _BlockSize]:
+        self: MatmulTBlockScaledOperationBuilder[_OutputData, _AData, _rt.Unset, _BData, _BScale, _BlockSize, _BuiltElement, _BuiltShape],
+        a_scale: _ty.Operand[_ty.TensorKind],
+    ) -> MatmulTBlockScaledOperationBuilder[_OutputData, _AData, _rt.Set, _BData, _BScale, _BlockSize, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant unranked tensor of micro-scaling format scale number values or 3D tensor of micro-scaling format scale number values."""
         return self._set("a_scale", a_scale)
 
     def b_data(
-        self: MatmulTBlockScaledOperationBuilder[_OutputData, _AData, _AScale, _rt.Unset, _BScale, _BlockSize],
-        b_data: _rt.Operand[_rt.TensorKind],
-    ) -> MatmulTBlockScaledOperationBuilder[_OutputData, _AData, _AScale, _rt.Set, _BScale, _BlockSize]:
+        self: MatmulTBlockScaledOperationBuilder[_OutputData, _AData, _AScale, _rt.Unset, _BScale, _BlockSize, _BuiltElement, _BuiltShape],
+        b_data: _ty.Operand[_ty.TensorKind],
+    ) -> MatmulTBlockScaledOperationBuilder[_OutputData, _AData, _AScale, _rt.Set, _BScale, _BlockSize, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant unranked tensor of micro-scaling format number values or 3D tensor of micro-scaling format number values."""
         return self._set("b_data", b_data)
 
     def b_scale(
-        self: MatmulTBlockScaledOperationBuilder[_OutputData, _AData, _AScale, _BData, _rt.Unset, _BlockSize],
-        b_scale: _rt.Operand[_rt.TensorKind],
-    ) -> MatmulTBlockScaledOperationBuilder[_OutputData, _AData, _AScale, _BData, _rt.Set, _BlockSize]:
+        self: MatmulTBlockScaledOperationBuilder[_OutputData, _AData, _AScale, _BData, _rt.Unset, _BlockSize, _BuiltElement, _BuiltShape],
+        b_scale: _ty.Operand[_ty.TensorKind],
+    ) -> MatmulTBlockScaledOperationBuilder[_OutputData, _AData, _AScale, _BData, _rt.Set, _BlockSize, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant unranked tensor of micro-scaling format scale number values or 3D tensor of micro-scaling format scale number values."""
         return self._set("b_scale", b_scale)
 
     def block_size(
-        self: MatmulTBlockScaledOperationBuilder[_OutputData, _AData, _AScale, _BData, _BScale, _rt.Unset],
-        block_size: BlockSize | _rt.AttributeOf[_t.Literal["tosa.block_size"]],
-    ) -> MatmulTBlockScaledOperationBuilder[_OutputData, _AData, _AScale, _BData, _BScale, _rt.Set]:
+        self: MatmulTBlockScaledOperationBuilder[_OutputData, _AData, _AScale, _BData, _BScale, _rt.Unset, _BuiltElement, _BuiltShape],
+        block_size: BlockSize | _ty.AttributeOf[_t.Literal["tosa.block_size"]],
+    ) -> MatmulTBlockScaledOperationBuilder[_OutputData, _AData, _AScale, _BData, _BScale, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: Block size for the block_scaled formats."""
         return self._set("block_size", block_size)
 
-    def build(
-        self: MatmulTBlockScaledOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatmulTBlockScaledOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MatmulTBlockScaledOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_matmul_t_block_scaled):
+class MatmulTBlockScaledOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_matmul_t_block_scaled):
     """The view of one `tosa.matmul_t_block_scaled` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosamatmul_t_block_scaled-tosamatmultblockscaledop
@@ -1170,27 +1153,27 @@ class MatmulTBlockScaledOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsO
         return self._to_builder()
 
     @_b.property
-    def output_data(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output_data(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: 3-d tosa-conformant tensor."""
         return self._get("output_data")
 
     @_b.property
-    def a_data(self) -> _ir.Value[_rt.TensorKind]:
+    def a_data(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of micro-scaling format number values or 3D tensor of micro-scaling format number values."""
         return self._get("a_data")
 
     @_b.property
-    def a_scale(self) -> _ir.Value[_rt.TensorKind]:
+    def a_scale(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of micro-scaling format scale number values or 3D tensor of micro-scaling format scale number values."""
         return self._get("a_scale")
 
     @_b.property
-    def b_data(self) -> _ir.Value[_rt.TensorKind]:
+    def b_data(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of micro-scaling format number values or 3D tensor of micro-scaling format number values."""
         return self._get("b_data")
 
     @_b.property
-    def b_scale(self) -> _ir.Value[_rt.TensorKind]:
+    def b_scale(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of micro-scaling format scale number values or 3D tensor of micro-scaling format scale number values."""
         return self._get("b_scale")
 
@@ -1201,17 +1184,17 @@ class MatmulTBlockScaledOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsO
 
 
 def matmul_t_block_scaled(
-    a_data: _rt.Operand[_rt.TensorKind],
-    a_scale: _rt.Operand[_rt.TensorKind],
-    b_data: _rt.Operand[_rt.TensorKind],
-    b_scale: _rt.Operand[_rt.TensorKind],
-    block_size: BlockSize | _rt.AttributeOf[_t.Literal["tosa.block_size"]],
-    output_data: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    a_data: _ty.Operand[_ty.TensorKind],
+    a_scale: _ty.Operand[_ty.TensorKind],
+    b_data: _ty.Operand[_ty.TensorKind],
+    b_scale: _ty.Operand[_ty.TensorKind],
+    block_size: BlockSize | _ty.AttributeOf[_t.Literal["tosa.block_size"]],
+    output_data: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.matmul_t_block_scaled`.
 
     Args:
@@ -1254,51 +1237,45 @@ class IfOperationBuilder(_rt.Builder, _t.Generic[_OutputList, _Condition, _Input
 
     __slots__ = ()
     _op: _t.Literal["tosa.cond_if"]
+    build: _ty.Once[_ty.Build[IfOperation], _ty.Needs[_OutputList, _t.Literal["output_list"], _ty.Needs[_Condition, _t.Literal["condition"], _ty.Needs[_InputList, _t.Literal["input_list"], _ty.Needs[_ThenGraph, _t.Literal["then_graph"], _ty.Needs[_ElseGraph, _t.Literal["else_graph"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IfOperationBuilder) -> None: ...
 
     def output_list(
         self: IfOperationBuilder[_rt.Unset, _Condition, _InputList, _ThenGraph, _ElseGraph],
-        output_list: _t.Sequence[_rt.TypeLike],
+        output_list: _t.Sequence[_ty.TypeLike],
     ) -> IfOperationBuilder[_rt.Set, _Condition, _InputList, _ThenGraph, _ElseGraph]:
         """Required result: a list, each tosa-conformant tensor of number values."""
         return self._set("output_list", output_list)
 
     def condition(
         self: IfOperationBuilder[_OutputList, _rt.Unset, _InputList, _ThenGraph, _ElseGraph],
-        condition: _rt.Operand[_rt.TensorKind],
+        condition: _ty.Source[TensorOfI1],
     ) -> IfOperationBuilder[_OutputList, _rt.Set, _InputList, _ThenGraph, _ElseGraph]:
         """Required operand: tosa-conformant tensor of 1-bit signless integer values."""
         return self._set("condition", condition)
 
     def input_list(
         self: IfOperationBuilder[_OutputList, _Condition, _rt.Unset, _ThenGraph, _ElseGraph],
-        input_list: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+        input_list: _t.Sequence[_ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement]],
     ) -> IfOperationBuilder[_OutputList, _Condition, _rt.Set, _ThenGraph, _ElseGraph]:
         """Required operand: a list, each tosa-conformant tensor of number values."""
         return self._set("input_list", input_list)
 
     def then_graph(
         self: IfOperationBuilder[_OutputList, _Condition, _InputList, _rt.Unset, _ElseGraph],
-        then_graph: _rt.Body,
+        then_graph: _ty.Body,
     ) -> IfOperationBuilder[_OutputList, _Condition, _InputList, _rt.Set, _ElseGraph]:
         """Required region: a function of the block arguments that returns the operands of `tosa.yield`, or an `opbuild.Region`."""
         return self._set("then_graph", then_graph)
 
     def else_graph(
         self: IfOperationBuilder[_OutputList, _Condition, _InputList, _ThenGraph, _rt.Unset],
-        else_graph: _rt.Body,
+        else_graph: _ty.Body,
     ) -> IfOperationBuilder[_OutputList, _Condition, _InputList, _ThenGraph, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `tosa.yield`, or an `opbuild.Region`."""
         return self._set("else_graph", else_graph)
-
-    def build(
-        self: IfOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IfOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IfOperation(_rt.View, spec=_op_cond_if):
@@ -1318,17 +1295,17 @@ class IfOperation(_rt.View, spec=_op_cond_if):
         return self._to_builder()
 
     @_b.property
-    def output_list(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def output_list(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each tosa-conformant tensor of number values."""
         return self._get("output_list")
 
     @_b.property
-    def condition(self) -> _ir.Value[_rt.TensorKind]:
+    def condition(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of 1-bit signless integer values."""
         return self._get("condition")
 
     @_b.property
-    def input_list(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def input_list(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The operand: a list, each tosa-conformant tensor of number values."""
         return self._get("input_list")
 
@@ -1343,22 +1320,22 @@ class IfOperation(_rt.View, spec=_op_cond_if):
         return self._get("else_graph")
 
     @_b.property
-    def result(self) -> _ir.Value[_rt.TensorKind]:
+    def result(self) -> _ir.Value[_ty.TensorKind]:
         """The result, if there is exactly one."""
         return self._sole_result()
 
 
 def cond_if(
-    condition: _rt.Operand[_rt.TensorKind],
-    input_list: _t.Sequence[_rt.Operand[_rt.TensorKind]],
-    output_list: _t.Sequence[_rt.TypeLike],
+    condition: _ty.Source[TensorOfI1],
+    input_list: _t.Sequence[_ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement]],
+    output_list: _t.Sequence[_ty.TypeLike],
     *,
-    then_graph: _rt.Body,
-    else_graph: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    then_graph: _ty.Body,
+    else_graph: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], ...]:
+) -> _b.tuple[_ir.Value[_ty.TensorKind], ...]:
     """Build `tosa.cond_if`.
 
     Args:
@@ -1383,7 +1360,7 @@ _op_concat_shape = _rt.Spec(
     "tosa.concat_shape",
     _rt.ResultField("output", _is_shape_with_static_rank_and_index),
     _rt.OperandField("input", _is_shape_with_static_rank_and_index, "variadic"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -1396,30 +1373,24 @@ class ConcatShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec
 
     __slots__ = ()
     _op: _t.Literal["tosa.concat_shape"]
+    build: _ty.Once[_ty.Build[ConcatShapeOperation], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConcatShapeOperationBuilder) -> None: ...
 
     def output(
         self: ConcatShapeOperationBuilder[_rt.Unset, _Input],
-        output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+        output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     ) -> ConcatShapeOperationBuilder[_rt.Set, _Input]:
         """Required result: Shape with static rank and Index element type."""
         return self._set("output", output)
 
     def input(
         self: ConcatShapeOperationBuilder[_Output, _rt.Unset],
-        input: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        input: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> ConcatShapeOperationBuilder[_Output, _rt.Set]:
         """Required operand: a list, each Shape with static rank and Index element type."""
         return self._set("input", input)
-
-    def build(
-        self: ConcatShapeOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConcatShapeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConcatShapeOperation(_rt.ValueView, spec=_op_concat_shape):
@@ -1450,10 +1421,10 @@ class ConcatShapeOperation(_rt.ValueView, spec=_op_concat_shape):
 
 
 def concat_shape(
-    input: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+    input: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1476,7 +1447,7 @@ _op_exp2_shape = _rt.Spec(
     "tosa.exp2_shape",
     _rt.ResultField("output", _is_shape_with_static_rank_and_index),
     _rt.OperandField("input", _is_shape_with_static_rank_and_index),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -1489,30 +1460,24 @@ class Exp2ShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_
 
     __slots__ = ()
     _op: _t.Literal["tosa.exp2_shape"]
+    build: _ty.Once[_ty.Build[Exp2ShapeOperation], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Exp2ShapeOperationBuilder) -> None: ...
 
     def output(
         self: Exp2ShapeOperationBuilder[_rt.Unset, _Input],
-        output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+        output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     ) -> Exp2ShapeOperationBuilder[_rt.Set, _Input]:
         """Required result: Shape with static rank and Index element type."""
         return self._set("output", output)
 
     def input(
         self: Exp2ShapeOperationBuilder[_Output, _rt.Unset],
-        input: _rt.Operand[_rt.OtherKind],
+        input: _ty.Operand[_ty.OtherKind],
     ) -> Exp2ShapeOperationBuilder[_Output, _rt.Set]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("input", input)
-
-    def build(
-        self: Exp2ShapeOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Exp2ShapeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Exp2ShapeOperation(_rt.ValueView, spec=_op_exp2_shape):
@@ -1543,10 +1508,10 @@ class Exp2ShapeOperation(_rt.ValueView, spec=_op_exp2_shape):
 
 
 def exp2_shape(
-    input: _rt.Operand[_rt.OtherKind],
-    output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+    input: _ty.Operand[_ty.OtherKind],
+    output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1569,7 +1534,7 @@ _op_log2_ceil_shape = _rt.Spec(
     "tosa.log2_ceil_shape",
     _rt.ResultField("output", _is_shape_with_static_rank_and_index),
     _rt.OperandField("input", _is_shape_with_static_rank_and_index),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -1582,30 +1547,24 @@ class Log2CeilShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], sp
 
     __slots__ = ()
     _op: _t.Literal["tosa.log2_ceil_shape"]
+    build: _ty.Once[_ty.Build[Log2CeilShapeOperation], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Log2CeilShapeOperationBuilder) -> None: ...
 
     def output(
         self: Log2CeilShapeOperationBuilder[_rt.Unset, _Input],
-        output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+        output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     ) -> Log2CeilShapeOperationBuilder[_rt.Set, _Input]:
         """Required result: Shape with static rank and Index element type."""
         return self._set("output", output)
 
     def input(
         self: Log2CeilShapeOperationBuilder[_Output, _rt.Unset],
-        input: _rt.Operand[_rt.OtherKind],
+        input: _ty.Operand[_ty.OtherKind],
     ) -> Log2CeilShapeOperationBuilder[_Output, _rt.Set]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("input", input)
-
-    def build(
-        self: Log2CeilShapeOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Log2CeilShapeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Log2CeilShapeOperation(_rt.ValueView, spec=_op_log2_ceil_shape):
@@ -1636,10 +1595,10 @@ class Log2CeilShapeOperation(_rt.ValueView, spec=_op_log2_ceil_shape):
 
 
 def log2_ceil_shape(
-    input: _rt.Operand[_rt.OtherKind],
-    output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+    input: _ty.Operand[_ty.OtherKind],
+    output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1662,7 +1621,7 @@ _op_log2_floor_shape = _rt.Spec(
     "tosa.log2_floor_shape",
     _rt.ResultField("output", _is_shape_with_static_rank_and_index),
     _rt.OperandField("input", _is_shape_with_static_rank_and_index),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -1675,30 +1634,24 @@ class Log2FloorShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], s
 
     __slots__ = ()
     _op: _t.Literal["tosa.log2_floor_shape"]
+    build: _ty.Once[_ty.Build[Log2FloorShapeOperation], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Log2FloorShapeOperationBuilder) -> None: ...
 
     def output(
         self: Log2FloorShapeOperationBuilder[_rt.Unset, _Input],
-        output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+        output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     ) -> Log2FloorShapeOperationBuilder[_rt.Set, _Input]:
         """Required result: Shape with static rank and Index element type."""
         return self._set("output", output)
 
     def input(
         self: Log2FloorShapeOperationBuilder[_Output, _rt.Unset],
-        input: _rt.Operand[_rt.OtherKind],
+        input: _ty.Operand[_ty.OtherKind],
     ) -> Log2FloorShapeOperationBuilder[_Output, _rt.Set]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("input", input)
-
-    def build(
-        self: Log2FloorShapeOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Log2FloorShapeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Log2FloorShapeOperation(_rt.ValueView, spec=_op_log2_floor_shape):
@@ -1729,10 +1682,10 @@ class Log2FloorShapeOperation(_rt.ValueView, spec=_op_log2_floor_shape):
 
 
 def log2_floor_shape(
-    input: _rt.Operand[_rt.OtherKind],
-    output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+    input: _ty.Operand[_ty.OtherKind],
+    output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1755,11 +1708,11 @@ _op_cast = _rt.Spec(
     "tosa.cast",
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class CastOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op_cast):
+class CastOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _BuiltElement, _BuiltShape], spec=_op_cast):
     """Builds `tosa.cast`. Requires output, input.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosacast-tosacastop
@@ -1767,33 +1720,27 @@ class CastOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op_ca
 
     __slots__ = ()
     _op: _t.Literal["tosa.cast"]
+    build: _ty.Once[_ty.Build[CastOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CastOperationBuilder) -> None: ...
 
     def output(
         self: CastOperationBuilder[_rt.Unset, _Input],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> CastOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> CastOperationBuilder[_rt.Set, _Input, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input(
-        self: CastOperationBuilder[_Output, _rt.Unset],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> CastOperationBuilder[_Output, _rt.Set]:
+        self: CastOperationBuilder[_Output, _rt.Unset, _BuiltElement, _BuiltShape],
+        input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    ) -> CastOperationBuilder[_Output, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input", input)
 
-    def build(
-        self: CastOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CastOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class CastOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_cast):
+class CastOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_cast):
     """The view of one `tosa.cast` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosacast-tosacastop
@@ -1810,24 +1757,24 @@ class CastOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input")
 
 
 def cast(
-    input: _rt.Operand[_rt.TensorKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.cast`.
 
     Args:
@@ -1847,11 +1794,11 @@ _op_erf = _rt.Spec(
     "tosa.erf",
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ErfOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op_erf):
+class ErfOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _BuiltElement, _BuiltShape], spec=_op_erf):
     """Builds `tosa.erf`. Requires output, input.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaerf-tosaerfop
@@ -1859,33 +1806,27 @@ class ErfOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op_erf
 
     __slots__ = ()
     _op: _t.Literal["tosa.erf"]
+    build: _ty.Once[_ty.Build[ErfOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ErfOperationBuilder) -> None: ...
 
     def output(
         self: ErfOperationBuilder[_rt.Unset, _Input],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> ErfOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ErfOperationBuilder[_rt.Set, _Input, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input(
-        self: ErfOperationBuilder[_Output, _rt.Unset],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> ErfOperationBuilder[_Output, _rt.Set]:
+        self: ErfOperationBuilder[_Output, _rt.Unset, _BuiltElement, _BuiltShape],
+        input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    ) -> ErfOperationBuilder[_Output, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input", input)
 
-    def build(
-        self: ErfOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ErfOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ErfOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_erf):
+class ErfOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_erf):
     """The view of one `tosa.erf` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaerf-tosaerfop
@@ -1902,24 +1843,24 @@ class ErfOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_e
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input")
 
 
 def erf(
-    input: _rt.Operand[_rt.TensorKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.erf`.
 
     Args:
@@ -1939,11 +1880,11 @@ _op_sigmoid = _rt.Spec(
     "tosa.sigmoid",
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class SigmoidOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op_sigmoid):
+class SigmoidOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _BuiltElement, _BuiltShape], spec=_op_sigmoid):
     """Builds `tosa.sigmoid`. Requires output, input.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosasigmoid-tosasigmoidop
@@ -1951,33 +1892,27 @@ class SigmoidOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["tosa.sigmoid"]
+    build: _ty.Once[_ty.Build[SigmoidOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SigmoidOperationBuilder) -> None: ...
 
     def output(
         self: SigmoidOperationBuilder[_rt.Unset, _Input],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> SigmoidOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> SigmoidOperationBuilder[_rt.Set, _Input, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input(
-        self: SigmoidOperationBuilder[_Output, _rt.Unset],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> SigmoidOperationBuilder[_Output, _rt.Set]:
+        self: SigmoidOperationBuilder[_Output, _rt.Unset, _BuiltElement, _BuiltShape],
+        input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    ) -> SigmoidOperationBuilder[_Output, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input", input)
 
-    def build(
-        self: SigmoidOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SigmoidOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SigmoidOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_sigmoid):
+class SigmoidOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_sigmoid):
     """The view of one `tosa.sigmoid` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosasigmoid-tosasigmoidop
@@ -1994,24 +1929,24 @@ class SigmoidOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input")
 
 
 def sigmoid(
-    input: _rt.Operand[_rt.TensorKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.sigmoid`.
 
     Args:
@@ -2031,11 +1966,11 @@ _op_tanh = _rt.Spec(
     "tosa.tanh",
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class TanhOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op_tanh):
+class TanhOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _BuiltElement, _BuiltShape], spec=_op_tanh):
     """Builds `tosa.tanh`. Requires output, input.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosatanh-tosatanhop
@@ -2043,33 +1978,27 @@ class TanhOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op_ta
 
     __slots__ = ()
     _op: _t.Literal["tosa.tanh"]
+    build: _ty.Once[_ty.Build[TanhOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TanhOperationBuilder) -> None: ...
 
     def output(
         self: TanhOperationBuilder[_rt.Unset, _Input],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> TanhOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> TanhOperationBuilder[_rt.Set, _Input, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input(
-        self: TanhOperationBuilder[_Output, _rt.Unset],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> TanhOperationBuilder[_Output, _rt.Set]:
+        self: TanhOperationBuilder[_Output, _rt.Unset, _BuiltElement, _BuiltShape],
+        input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    ) -> TanhOperationBuilder[_Output, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input", input)
 
-    def build(
-        self: TanhOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TanhOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class TanhOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_tanh):
+class TanhOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_tanh):
     """The view of one `tosa.tanh` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosatanh-tosatanhop
@@ -2086,24 +2015,24 @@ class TanhOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input")
 
 
 def tanh(
-    input: _rt.Operand[_rt.TensorKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.tanh`.
 
     Args:
@@ -2124,7 +2053,7 @@ _op_reduce_all = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_at_least, required=False),
     _rt.OperandField("input", _is_tosa_conformant_tensor_of_at_least),
     _rt.AttributeField("axis", ("int", "i32")),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
 )
 
 
@@ -2136,17 +2065,18 @@ class ReduceAllOperationBuilder(_rt.Builder, _t.Generic[_Input, _Axis], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["tosa.reduce_all"]
+    build: _ty.Once[_ty.Build[ReduceAllOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Axis, _t.Literal["axis"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceAllOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: tosa-conformant tensor of at least rank 1."""
         return self._set("output", output)
 
     def input(
         self: ReduceAllOperationBuilder[_rt.Unset, _Axis],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
     ) -> ReduceAllOperationBuilder[_rt.Set, _Axis]:
         """Required operand: tosa-conformant tensor of at least rank 1."""
         return self._set("input", input)
@@ -2158,15 +2088,8 @@ class ReduceAllOperationBuilder(_rt.Builder, _t.Generic[_Input, _Axis], spec=_op
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("axis", axis)
 
-    def build(
-        self: ReduceAllOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReduceAllOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ReduceAllOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_reduce_all):
+class ReduceAllOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_reduce_all):
     """The view of one `tosa.reduce_all` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosareduce_all-tosareduceallop
@@ -2183,12 +2106,12 @@ class ReduceAllOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of at least rank 1."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of at least rank 1."""
         return self._get("input")
 
@@ -2199,14 +2122,14 @@ class ReduceAllOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
 
 
 def reduce_all(
-    input: _rt.Operand[_rt.TensorKind],
+    input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
     axis: _b.int | _ir.Attribute,
     *,
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.reduce_all`.
 
     Args:
@@ -2228,7 +2151,7 @@ _op_reduce_any = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_at_least, required=False),
     _rt.OperandField("input", _is_tosa_conformant_tensor_of_at_least),
     _rt.AttributeField("axis", ("int", "i32")),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
 )
 
 
@@ -2240,17 +2163,18 @@ class ReduceAnyOperationBuilder(_rt.Builder, _t.Generic[_Input, _Axis], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["tosa.reduce_any"]
+    build: _ty.Once[_ty.Build[ReduceAnyOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Axis, _t.Literal["axis"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceAnyOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: tosa-conformant tensor of at least rank 1."""
         return self._set("output", output)
 
     def input(
         self: ReduceAnyOperationBuilder[_rt.Unset, _Axis],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
     ) -> ReduceAnyOperationBuilder[_rt.Set, _Axis]:
         """Required operand: tosa-conformant tensor of at least rank 1."""
         return self._set("input", input)
@@ -2262,15 +2186,8 @@ class ReduceAnyOperationBuilder(_rt.Builder, _t.Generic[_Input, _Axis], spec=_op
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("axis", axis)
 
-    def build(
-        self: ReduceAnyOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReduceAnyOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ReduceAnyOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_reduce_any):
+class ReduceAnyOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_reduce_any):
     """The view of one `tosa.reduce_any` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosareduce_any-tosareduceanyop
@@ -2287,12 +2204,12 @@ class ReduceAnyOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of at least rank 1."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of at least rank 1."""
         return self._get("input")
 
@@ -2303,14 +2220,14 @@ class ReduceAnyOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
 
 
 def reduce_any(
-    input: _rt.Operand[_rt.TensorKind],
+    input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
     axis: _b.int | _ir.Attribute,
     *,
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.reduce_any`.
 
     Args:
@@ -2332,7 +2249,7 @@ _op_reduce_product = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_at_least, required=False),
     _rt.OperandField("input", _is_tosa_conformant_tensor_of_at_least),
     _rt.AttributeField("axis", ("int", "i32")),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -2345,17 +2262,18 @@ class ReduceProductOperationBuilder(_rt.Builder, _t.Generic[_Input, _Axis], spec
 
     __slots__ = ()
     _op: _t.Literal["tosa.reduce_product"]
+    build: _ty.Once[_ty.Build[ReduceProductOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Axis, _t.Literal["axis"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceProductOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: tosa-conformant tensor of at least rank 1."""
         return self._set("output", output)
 
     def input(
         self: ReduceProductOperationBuilder[_rt.Unset, _Axis],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
     ) -> ReduceProductOperationBuilder[_rt.Set, _Axis]:
         """Required operand: tosa-conformant tensor of at least rank 1."""
         return self._set("input", input)
@@ -2367,15 +2285,8 @@ class ReduceProductOperationBuilder(_rt.Builder, _t.Generic[_Input, _Axis], spec
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("axis", axis)
 
-    def build(
-        self: ReduceProductOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReduceProductOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ReduceProductOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_reduce_product):
+class ReduceProductOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_reduce_product):
     """The view of one `tosa.reduce_product` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosareduce_product-tosareduceproductop
@@ -2392,12 +2303,12 @@ class ReduceProductOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], 
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of at least rank 1."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of at least rank 1."""
         return self._get("input")
 
@@ -2408,14 +2319,14 @@ class ReduceProductOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], 
 
 
 def reduce_product(
-    input: _rt.Operand[_rt.TensorKind],
+    input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
     axis: _b.int | _ir.Attribute,
     *,
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.reduce_product`.
 
     Args:
@@ -2437,7 +2348,7 @@ _op_reduce_sum = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_at_least, required=False),
     _rt.OperandField("input", _is_tosa_conformant_tensor_of_at_least),
     _rt.AttributeField("axis", ("int", "i32")),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
 )
 
 
@@ -2449,17 +2360,18 @@ class ReduceSumOperationBuilder(_rt.Builder, _t.Generic[_Input, _Axis], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["tosa.reduce_sum"]
+    build: _ty.Once[_ty.Build[ReduceSumOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Axis, _t.Literal["axis"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceSumOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: tosa-conformant tensor of at least rank 1."""
         return self._set("output", output)
 
     def input(
         self: ReduceSumOperationBuilder[_rt.Unset, _Axis],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
     ) -> ReduceSumOperationBuilder[_rt.Set, _Axis]:
         """Required operand: tosa-conformant tensor of at least rank 1."""
         return self._set("input", input)
@@ -2471,15 +2383,8 @@ class ReduceSumOperationBuilder(_rt.Builder, _t.Generic[_Input, _Axis], spec=_op
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("axis", axis)
 
-    def build(
-        self: ReduceSumOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReduceSumOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ReduceSumOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_reduce_sum):
+class ReduceSumOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_reduce_sum):
     """The view of one `tosa.reduce_sum` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosareduce_sum-tosareducesumop
@@ -2496,12 +2401,12 @@ class ReduceSumOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of at least rank 1."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of at least rank 1."""
         return self._get("input")
 
@@ -2512,14 +2417,14 @@ class ReduceSumOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
 
 
 def reduce_sum(
-    input: _rt.Operand[_rt.TensorKind],
+    input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
     axis: _b.int | _ir.Attribute,
     *,
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.reduce_sum`.
 
     Args:
@@ -2542,7 +2447,7 @@ _op_reduce_max = _rt.Spec(
     _rt.OperandField("input", _is_tosa_conformant_tensor_of_at_least),
     _rt.AttributeField("axis", ("int", "i32")),
     _rt.AttributeField("nan_mode", ("enum", NanPropagationMode, "#tosa.nan_mode<{keyword}>"), "defaulted", differs_on=(19,)),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
 )
 
 
@@ -2554,17 +2459,18 @@ class ReduceMaxOperationBuilder(_rt.Builder, _t.Generic[_Input, _Axis], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["tosa.reduce_max"]
+    build: _ty.Once[_ty.Build[ReduceMaxOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Axis, _t.Literal["axis"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceMaxOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: tosa-conformant tensor of at least rank 1."""
         return self._set("output", output)
 
     def input(
         self: ReduceMaxOperationBuilder[_rt.Unset, _Axis],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
     ) -> ReduceMaxOperationBuilder[_rt.Set, _Axis]:
         """Required operand: tosa-conformant tensor of at least rank 1."""
         return self._set("input", input)
@@ -2576,19 +2482,12 @@ class ReduceMaxOperationBuilder(_rt.Builder, _t.Generic[_Input, _Axis], spec=_op
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("axis", axis)
 
-    def nan_mode(self, nan_mode: NanPropagationMode | _rt.AttributeOf[_t.Literal["tosa.nan_mode"]] | None) -> _t.Self:
+    def nan_mode(self, nan_mode: NanPropagationMode | _ty.AttributeOf[_t.Literal["tosa.nan_mode"]] | None) -> _t.Self:
         """Defaulted attribute: Supported NaN propagation strategies."""
         return self._set("nan_mode", nan_mode)
 
-    def build(
-        self: ReduceMaxOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReduceMaxOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ReduceMaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_reduce_max):
+class ReduceMaxOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_reduce_max):
     """The view of one `tosa.reduce_max` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosareduce_max-tosareducemaxop
@@ -2605,12 +2504,12 @@ class ReduceMaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of at least rank 1."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of at least rank 1."""
         return self._get("input")
 
@@ -2626,15 +2525,15 @@ class ReduceMaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
 
 
 def reduce_max(
-    input: _rt.Operand[_rt.TensorKind],
+    input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
     axis: _b.int | _ir.Attribute,
     *,
-    nan_mode: NanPropagationMode | _rt.AttributeOf[_t.Literal["tosa.nan_mode"]] | None = None,
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    nan_mode: NanPropagationMode | _ty.AttributeOf[_t.Literal["tosa.nan_mode"]] | None = None,
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.reduce_max`.
 
     Args:
@@ -2658,7 +2557,7 @@ _op_reduce_min = _rt.Spec(
     _rt.OperandField("input", _is_tosa_conformant_tensor_of_at_least),
     _rt.AttributeField("axis", ("int", "i32")),
     _rt.AttributeField("nan_mode", ("enum", NanPropagationMode, "#tosa.nan_mode<{keyword}>"), "defaulted", differs_on=(19,)),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
 )
 
 
@@ -2670,17 +2569,18 @@ class ReduceMinOperationBuilder(_rt.Builder, _t.Generic[_Input, _Axis], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["tosa.reduce_min"]
+    build: _ty.Once[_ty.Build[ReduceMinOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Axis, _t.Literal["axis"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceMinOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: tosa-conformant tensor of at least rank 1."""
         return self._set("output", output)
 
     def input(
         self: ReduceMinOperationBuilder[_rt.Unset, _Axis],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
     ) -> ReduceMinOperationBuilder[_rt.Set, _Axis]:
         """Required operand: tosa-conformant tensor of at least rank 1."""
         return self._set("input", input)
@@ -2692,19 +2592,12 @@ class ReduceMinOperationBuilder(_rt.Builder, _t.Generic[_Input, _Axis], spec=_op
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("axis", axis)
 
-    def nan_mode(self, nan_mode: NanPropagationMode | _rt.AttributeOf[_t.Literal["tosa.nan_mode"]] | None) -> _t.Self:
+    def nan_mode(self, nan_mode: NanPropagationMode | _ty.AttributeOf[_t.Literal["tosa.nan_mode"]] | None) -> _t.Self:
         """Defaulted attribute: Supported NaN propagation strategies."""
         return self._set("nan_mode", nan_mode)
 
-    def build(
-        self: ReduceMinOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReduceMinOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ReduceMinOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_reduce_min):
+class ReduceMinOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_reduce_min):
     """The view of one `tosa.reduce_min` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosareduce_min-tosareduceminop
@@ -2721,12 +2614,12 @@ class ReduceMinOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of at least rank 1."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of at least rank 1."""
         return self._get("input")
 
@@ -2742,15 +2635,15 @@ class ReduceMinOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
 
 
 def reduce_min(
-    input: _rt.Operand[_rt.TensorKind],
+    input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
     axis: _b.int | _ir.Attribute,
     *,
-    nan_mode: NanPropagationMode | _rt.AttributeOf[_t.Literal["tosa.nan_mode"]] | None = None,
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    nan_mode: NanPropagationMode | _ty.AttributeOf[_t.Literal["tosa.nan_mode"]] | None = None,
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.reduce_min`.
 
     Args:
@@ -2774,11 +2667,11 @@ _op_argmax = _rt.Spec(
     _rt.OperandField("input", _is_tosa_conformant_tensor_of_at_least),
     _rt.AttributeField("axis", ("int", "i32")),
     _rt.AttributeField("nan_mode", ("enum", NanPropagationMode, "#tosa.nan_mode<{keyword}>"), "defaulted", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ArgMaxOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Axis], spec=_op_argmax):
+class ArgMaxOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Axis, _BuiltElement, _BuiltShape], spec=_op_argmax):
     """Builds `tosa.argmax`. Requires output, input, axis.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaargmax-tosaargmaxop
@@ -2786,44 +2679,38 @@ class ArgMaxOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Axis], sp
 
     __slots__ = ()
     _op: _t.Literal["tosa.argmax"]
+    build: _ty.Once[_ty.Build[ArgMaxOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Axis, _t.Literal["axis"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ArgMaxOperationBuilder) -> None: ...
 
     def output(
         self: ArgMaxOperationBuilder[_rt.Unset, _Input, _Axis],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> ArgMaxOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input, _Axis]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ArgMaxOperationBuilder[_rt.Set, _Input, _Axis, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input(
-        self: ArgMaxOperationBuilder[_Output, _rt.Unset, _Axis],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> ArgMaxOperationBuilder[_Output, _rt.Set, _Axis]:
+        self: ArgMaxOperationBuilder[_Output, _rt.Unset, _Axis, _BuiltElement, _BuiltShape],
+        input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    ) -> ArgMaxOperationBuilder[_Output, _rt.Set, _Axis, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of at least rank 1."""
         return self._set("input", input)
 
     def axis(
-        self: ArgMaxOperationBuilder[_Output, _Input, _rt.Unset],
+        self: ArgMaxOperationBuilder[_Output, _Input, _rt.Unset, _BuiltElement, _BuiltShape],
         axis: _b.int | _ir.Attribute,
-    ) -> ArgMaxOperationBuilder[_Output, _Input, _rt.Set]:
+    ) -> ArgMaxOperationBuilder[_Output, _Input, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("axis", axis)
 
-    def nan_mode(self, nan_mode: NanPropagationMode | _rt.AttributeOf[_t.Literal["tosa.nan_mode"]] | None) -> _t.Self:
+    def nan_mode(self, nan_mode: NanPropagationMode | _ty.AttributeOf[_t.Literal["tosa.nan_mode"]] | None) -> _t.Self:
         """Defaulted attribute: Supported NaN propagation strategies."""
         return self._set("nan_mode", nan_mode)
 
-    def build(
-        self: ArgMaxOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ArgMaxOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ArgMaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_argmax):
+class ArgMaxOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_argmax):
     """The view of one `tosa.argmax` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaargmax-tosaargmaxop
@@ -2840,12 +2727,12 @@ class ArgMaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of at least rank 1."""
         return self._get("input")
 
@@ -2861,15 +2748,15 @@ class ArgMaxOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
 
 
 def argmax(
-    input: _rt.Operand[_rt.TensorKind],
+    input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
     axis: _b.int | _ir.Attribute,
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    nan_mode: NanPropagationMode | _rt.AttributeOf[_t.Literal["tosa.nan_mode"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    nan_mode: NanPropagationMode | _ty.AttributeOf[_t.Literal["tosa.nan_mode"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.argmax`.
 
     Args:
@@ -2895,11 +2782,11 @@ _op_max_pool2d = _rt.Spec(
     _rt.AttributeField("stride", ("dense_array", "i64")),
     _rt.AttributeField("pad", ("dense_array", "i64")),
     _rt.AttributeField("nan_mode", ("enum", NanPropagationMode, "#tosa.nan_mode<{keyword}>"), "defaulted", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class MaxPool2dOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Kernel, _Stride, _Pad], spec=_op_max_pool2d):
+class MaxPool2dOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Kernel, _Stride, _Pad, _BuiltElement, _BuiltShape], spec=_op_max_pool2d):
     """Builds `tosa.max_pool2d`. Requires output, input, kernel, stride, pad.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosamax_pool2d-tosamaxpool2dop
@@ -2907,58 +2794,52 @@ class MaxPool2dOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Kernel
 
     __slots__ = ()
     _op: _t.Literal["tosa.max_pool2d"]
+    build: _ty.Once[_ty.Build[MaxPool2dOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Kernel, _t.Literal["kernel"], _ty.Needs[_Stride, _t.Literal["stride"], _ty.Needs[_Pad, _t.Literal["pad"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaxPool2dOperationBuilder) -> None: ...
 
     def output(
         self: MaxPool2dOperationBuilder[_rt.Unset, _Input, _Kernel, _Stride, _Pad],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> MaxPool2dOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input, _Kernel, _Stride, _Pad]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> MaxPool2dOperationBuilder[_rt.Set, _Input, _Kernel, _Stride, _Pad, _ElemOut, _DimsOut]:
         """Required result: 4-d tosa-conformant tensor."""
         return self._set("output", output)
 
     def input(
-        self: MaxPool2dOperationBuilder[_Output, _rt.Unset, _Kernel, _Stride, _Pad],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> MaxPool2dOperationBuilder[_Output, _rt.Set, _Kernel, _Stride, _Pad]:
+        self: MaxPool2dOperationBuilder[_Output, _rt.Unset, _Kernel, _Stride, _Pad, _BuiltElement, _BuiltShape],
+        input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    ) -> MaxPool2dOperationBuilder[_Output, _rt.Set, _Kernel, _Stride, _Pad, _BuiltElement, _BuiltShape]:
         """Required operand: 4-d tosa-conformant tensor."""
         return self._set("input", input)
 
     def kernel(
-        self: MaxPool2dOperationBuilder[_Output, _Input, _rt.Unset, _Stride, _Pad],
-        kernel: _rt.IntList,
-    ) -> MaxPool2dOperationBuilder[_Output, _Input, _rt.Set, _Stride, _Pad]:
+        self: MaxPool2dOperationBuilder[_Output, _Input, _rt.Unset, _Stride, _Pad, _BuiltElement, _BuiltShape],
+        kernel: _ty.IntList,
+    ) -> MaxPool2dOperationBuilder[_Output, _Input, _rt.Set, _Stride, _Pad, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute with exactly 2 elements."""
         return self._set("kernel", kernel)
 
     def stride(
-        self: MaxPool2dOperationBuilder[_Output, _Input, _Kernel, _rt.Unset, _Pad],
-        stride: _rt.IntList,
-    ) -> MaxPool2dOperationBuilder[_Output, _Input, _Kernel, _rt.Set, _Pad]:
+        self: MaxPool2dOperationBuilder[_Output, _Input, _Kernel, _rt.Unset, _Pad, _BuiltElement, _BuiltShape],
+        stride: _ty.IntList,
+    ) -> MaxPool2dOperationBuilder[_Output, _Input, _Kernel, _rt.Set, _Pad, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute with exactly 2 elements."""
         return self._set("stride", stride)
 
     def pad(
-        self: MaxPool2dOperationBuilder[_Output, _Input, _Kernel, _Stride, _rt.Unset],
-        pad: _rt.IntList,
-    ) -> MaxPool2dOperationBuilder[_Output, _Input, _Kernel, _Stride, _rt.Set]:
+        self: MaxPool2dOperationBuilder[_Output, _Input, _Kernel, _Stride, _rt.Unset, _BuiltElement, _BuiltShape],
+        pad: _ty.IntList,
+    ) -> MaxPool2dOperationBuilder[_Output, _Input, _Kernel, _Stride, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute with exactly 4 elements."""
         return self._set("pad", pad)
 
-    def nan_mode(self, nan_mode: NanPropagationMode | _rt.AttributeOf[_t.Literal["tosa.nan_mode"]] | None) -> _t.Self:
+    def nan_mode(self, nan_mode: NanPropagationMode | _ty.AttributeOf[_t.Literal["tosa.nan_mode"]] | None) -> _t.Self:
         """Defaulted attribute: Supported NaN propagation strategies."""
         return self._set("nan_mode", nan_mode)
 
-    def build(
-        self: MaxPool2dOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MaxPool2dOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MaxPool2dOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_max_pool2d):
+class MaxPool2dOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_max_pool2d):
     """The view of one `tosa.max_pool2d` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosamax_pool2d-tosamaxpool2dop
@@ -2975,12 +2856,12 @@ class MaxPool2dOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: 4-d tosa-conformant tensor."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 4-d tosa-conformant tensor."""
         return self._get("input")
 
@@ -3006,17 +2887,17 @@ class MaxPool2dOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
 
 
 def max_pool2d(
-    input: _rt.Operand[_rt.TensorKind],
-    kernel: _rt.IntList,
-    stride: _rt.IntList,
-    pad: _rt.IntList,
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    kernel: _ty.IntList,
+    stride: _ty.IntList,
+    pad: _ty.IntList,
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    nan_mode: NanPropagationMode | _rt.AttributeOf[_t.Literal["tosa.nan_mode"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    nan_mode: NanPropagationMode | _ty.AttributeOf[_t.Literal["tosa.nan_mode"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.max_pool2d`.
 
     Args:
@@ -3043,12 +2924,12 @@ _op_clamp = _rt.Spec(
     _rt.AttributeField("min_val", ("any",)),
     _rt.AttributeField("max_val", ("any",)),
     _rt.AttributeField("nan_mode", ("enum", NanPropagationMode, "#tosa.nan_mode<{keyword}>"), "defaulted"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class ClampOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _MinVal, _MaxVal], spec=_op_clamp):
+class ClampOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _MinVal, _MaxVal, _BuiltElement, _BuiltShape], spec=_op_clamp):
     """Builds `tosa.clamp`. Requires output, input, min_val, max_val.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaclamp-tosaclampop
@@ -3056,51 +2937,45 @@ class ClampOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _MinVal, _M
 
     __slots__ = ()
     _op: _t.Literal["tosa.clamp"]
+    build: _ty.Once[_ty.Build[ClampOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_MinVal, _t.Literal["min_val"], _ty.Needs[_MaxVal, _t.Literal["max_val"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClampOperationBuilder) -> None: ...
 
     def output(
         self: ClampOperationBuilder[_rt.Unset, _Input, _MinVal, _MaxVal],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> ClampOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input, _MinVal, _MaxVal]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ClampOperationBuilder[_rt.Set, _Input, _MinVal, _MaxVal, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input(
-        self: ClampOperationBuilder[_Output, _rt.Unset, _MinVal, _MaxVal],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> ClampOperationBuilder[_Output, _rt.Set, _MinVal, _MaxVal]:
+        self: ClampOperationBuilder[_Output, _rt.Unset, _MinVal, _MaxVal, _BuiltElement, _BuiltShape],
+        input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    ) -> ClampOperationBuilder[_Output, _rt.Set, _MinVal, _MaxVal, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input", input)
 
     def min_val(
-        self: ClampOperationBuilder[_Output, _Input, _rt.Unset, _MaxVal],
-        min_val: _rt.AnyAttribute,
-    ) -> ClampOperationBuilder[_Output, _Input, _rt.Set, _MaxVal]:
+        self: ClampOperationBuilder[_Output, _Input, _rt.Unset, _MaxVal, _BuiltElement, _BuiltShape],
+        min_val: _ty.AnyAttribute,
+    ) -> ClampOperationBuilder[_Output, _Input, _rt.Set, _MaxVal, _BuiltElement, _BuiltShape]:
         """Required attribute: arbitrary integer attribute or arbitrary float attribute."""
         return self._set("min_val", min_val)
 
     def max_val(
-        self: ClampOperationBuilder[_Output, _Input, _MinVal, _rt.Unset],
-        max_val: _rt.AnyAttribute,
-    ) -> ClampOperationBuilder[_Output, _Input, _MinVal, _rt.Set]:
+        self: ClampOperationBuilder[_Output, _Input, _MinVal, _rt.Unset, _BuiltElement, _BuiltShape],
+        max_val: _ty.AnyAttribute,
+    ) -> ClampOperationBuilder[_Output, _Input, _MinVal, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: arbitrary integer attribute or arbitrary float attribute."""
         return self._set("max_val", max_val)
 
-    def nan_mode(self, nan_mode: NanPropagationMode | _rt.AttributeOf[_t.Literal["tosa.nan_mode"]] | None) -> _t.Self:
+    def nan_mode(self, nan_mode: NanPropagationMode | _ty.AttributeOf[_t.Literal["tosa.nan_mode"]] | None) -> _t.Self:
         """Defaulted attribute: Supported NaN propagation strategies."""
         return self._set("nan_mode", nan_mode)
 
-    def build(
-        self: ClampOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ClampOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ClampOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_clamp):
+class ClampOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_clamp):
     """The view of one `tosa.clamp` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaclamp-tosaclampop
@@ -3117,12 +2992,12 @@ class ClampOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input")
 
@@ -3143,16 +3018,16 @@ class ClampOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op
 
 
 def clamp(
-    input: _rt.Operand[_rt.TensorKind],
-    min_val: _rt.AnyAttribute,
-    max_val: _rt.AnyAttribute,
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    min_val: _ty.AnyAttribute,
+    max_val: _ty.AnyAttribute,
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    nan_mode: NanPropagationMode | _rt.AttributeOf[_t.Literal["tosa.nan_mode"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    nan_mode: NanPropagationMode | _ty.AttributeOf[_t.Literal["tosa.nan_mode"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.clamp`.
 
     Args:
@@ -3181,12 +3056,12 @@ _op_avg_pool2d = _rt.Spec(
     _rt.AttributeField("stride", ("dense_array", "i64")),
     _rt.AttributeField("pad", ("dense_array", "i64")),
     _rt.AttributeField("acc_type", ("type",)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class AvgPool2dOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _InputZp, _OutputZp, _Kernel, _Stride, _Pad, _AccType], spec=_op_avg_pool2d):
+class AvgPool2dOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _InputZp, _OutputZp, _Kernel, _Stride, _Pad, _AccType, _BuiltElement, _BuiltShape], spec=_op_avg_pool2d):
     """Builds `tosa.avg_pool2d`. Requires output, input, input_zp, output_zp, kernel, stride, pad, acc_type.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaavg_pool2d-tosaavgpool2dop
@@ -3194,75 +3069,69 @@ class AvgPool2dOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _InputZ
 
     __slots__ = ()
     _op: _t.Literal["tosa.avg_pool2d"]
+    build: _ty.Once[_ty.Build[AvgPool2dOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_InputZp, _t.Literal["input_zp"], _ty.Needs[_OutputZp, _t.Literal["output_zp"], _ty.Needs[_Kernel, _t.Literal["kernel"], _ty.Needs[_Stride, _t.Literal["stride"], _ty.Needs[_Pad, _t.Literal["pad"], _ty.Needs[_AccType, _t.Literal["acc_type"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AvgPool2dOperationBuilder) -> None: ...
 
     def output(
         self: AvgPool2dOperationBuilder[_rt.Unset, _Input, _InputZp, _OutputZp, _Kernel, _Stride, _Pad, _AccType],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> AvgPool2dOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input, _InputZp, _OutputZp, _Kernel, _Stride, _Pad, _AccType]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> AvgPool2dOperationBuilder[_rt.Set, _Input, _InputZp, _OutputZp, _Kernel, _Stride, _Pad, _AccType, _ElemOut, _DimsOut]:
         """Required result: 4-d tosa-conformant tensor."""
         return self._set("output", output)
 
     def input(
-        self: AvgPool2dOperationBuilder[_Output, _rt.Unset, _InputZp, _OutputZp, _Kernel, _Stride, _Pad, _AccType],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> AvgPool2dOperationBuilder[_Output, _rt.Set, _InputZp, _OutputZp, _Kernel, _Stride, _Pad, _AccType]:
+        self: AvgPool2dOperationBuilder[_Output, _rt.Unset, _InputZp, _OutputZp, _Kernel, _Stride, _Pad, _AccType, _BuiltElement, _BuiltShape],
+        input: _ty.Source[TensorOfFloatOrInteger],
+    ) -> AvgPool2dOperationBuilder[_Output, _rt.Set, _InputZp, _OutputZp, _Kernel, _Stride, _Pad, _AccType, _BuiltElement, _BuiltShape]:
         """Required operand: 4-d tosa-conformant tensor."""
         return self._set("input", input)
 
     def input_zp(
-        self: AvgPool2dOperationBuilder[_Output, _Input, _rt.Unset, _OutputZp, _Kernel, _Stride, _Pad, _AccType],
-        input_zp: _rt.Operand[_rt.TensorKind],
-    ) -> AvgPool2dOperationBuilder[_Output, _Input, _rt.Set, _OutputZp, _Kernel, _Stride, _Pad, _AccType]:
+        self: AvgPool2dOperationBuilder[_Output, _Input, _rt.Unset, _OutputZp, _Kernel, _Stride, _Pad, _AccType, _BuiltElement, _BuiltShape],
+        input_zp: _ty.Source[TensorOfFloatOrInteger],
+    ) -> AvgPool2dOperationBuilder[_Output, _Input, _rt.Set, _OutputZp, _Kernel, _Stride, _Pad, _AccType, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._set("input_zp", input_zp)
 
     def output_zp(
-        self: AvgPool2dOperationBuilder[_Output, _Input, _InputZp, _rt.Unset, _Kernel, _Stride, _Pad, _AccType],
-        output_zp: _rt.Operand[_rt.TensorKind],
-    ) -> AvgPool2dOperationBuilder[_Output, _Input, _InputZp, _rt.Set, _Kernel, _Stride, _Pad, _AccType]:
+        self: AvgPool2dOperationBuilder[_Output, _Input, _InputZp, _rt.Unset, _Kernel, _Stride, _Pad, _AccType, _BuiltElement, _BuiltShape],
+        output_zp: _ty.Source[TensorOfFloatOrInteger],
+    ) -> AvgPool2dOperationBuilder[_Output, _Input, _InputZp, _rt.Set, _Kernel, _Stride, _Pad, _AccType, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._set("output_zp", output_zp)
 
     def kernel(
-        self: AvgPool2dOperationBuilder[_Output, _Input, _InputZp, _OutputZp, _rt.Unset, _Stride, _Pad, _AccType],
-        kernel: _rt.IntList,
-    ) -> AvgPool2dOperationBuilder[_Output, _Input, _InputZp, _OutputZp, _rt.Set, _Stride, _Pad, _AccType]:
+        self: AvgPool2dOperationBuilder[_Output, _Input, _InputZp, _OutputZp, _rt.Unset, _Stride, _Pad, _AccType, _BuiltElement, _BuiltShape],
+        kernel: _ty.IntList,
+    ) -> AvgPool2dOperationBuilder[_Output, _Input, _InputZp, _OutputZp, _rt.Set, _Stride, _Pad, _AccType, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute with exactly 2 elements."""
         return self._set("kernel", kernel)
 
     def stride(
-        self: AvgPool2dOperationBuilder[_Output, _Input, _InputZp, _OutputZp, _Kernel, _rt.Unset, _Pad, _AccType],
-        stride: _rt.IntList,
-    ) -> AvgPool2dOperationBuilder[_Output, _Input, _InputZp, _OutputZp, _Kernel, _rt.Set, _Pad, _AccType]:
+        self: AvgPool2dOperationBuilder[_Output, _Input, _InputZp, _OutputZp, _Kernel, _rt.Unset, _Pad, _AccType, _BuiltElement, _BuiltShape],
+        stride: _ty.IntList,
+    ) -> AvgPool2dOperationBuilder[_Output, _Input, _InputZp, _OutputZp, _Kernel, _rt.Set, _Pad, _AccType, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute with exactly 2 elements."""
         return self._set("stride", stride)
 
     def pad(
-        self: AvgPool2dOperationBuilder[_Output, _Input, _InputZp, _OutputZp, _Kernel, _Stride, _rt.Unset, _AccType],
-        pad: _rt.IntList,
-    ) -> AvgPool2dOperationBuilder[_Output, _Input, _InputZp, _OutputZp, _Kernel, _Stride, _rt.Set, _AccType]:
+        self: AvgPool2dOperationBuilder[_Output, _Input, _InputZp, _OutputZp, _Kernel, _Stride, _rt.Unset, _AccType, _BuiltElement, _BuiltShape],
+        pad: _ty.IntList,
+    ) -> AvgPool2dOperationBuilder[_Output, _Input, _InputZp, _OutputZp, _Kernel, _Stride, _rt.Set, _AccType, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute with exactly 4 elements."""
         return self._set("pad", pad)
 
     def acc_type(
-        self: AvgPool2dOperationBuilder[_Output, _Input, _InputZp, _OutputZp, _Kernel, _Stride, _Pad, _rt.Unset],
-        acc_type: _rt.TypeLike | _ir.Attribute,
-    ) -> AvgPool2dOperationBuilder[_Output, _Input, _InputZp, _OutputZp, _Kernel, _Stride, _Pad, _rt.Set]:
+        self: AvgPool2dOperationBuilder[_Output, _Input, _InputZp, _OutputZp, _Kernel, _Stride, _Pad, _rt.Unset, _BuiltElement, _BuiltShape],
+        acc_type: _ty.TypeLike | _ir.Attribute,
+    ) -> AvgPool2dOperationBuilder[_Output, _Input, _InputZp, _OutputZp, _Kernel, _Stride, _Pad, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: type attribute of 32-bit signless integer or 48-bit signless integer or 16-bit float or 32-bit float."""
         return self._set("acc_type", acc_type)
 
-    def build(
-        self: AvgPool2dOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AvgPool2dOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AvgPool2dOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_avg_pool2d):
+class AvgPool2dOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_avg_pool2d):
     """The view of one `tosa.avg_pool2d` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaavg_pool2d-tosaavgpool2dop
@@ -3279,22 +3148,22 @@ class AvgPool2dOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: 4-d tosa-conformant tensor."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 4-d tosa-conformant tensor."""
         return self._get("input")
 
     @_b.property
-    def input_zp(self) -> _ir.Value[_rt.TensorKind]:
+    def input_zp(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._get("input_zp")
 
     @_b.property
-    def output_zp(self) -> _ir.Value[_rt.TensorKind]:
+    def output_zp(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._get("output_zp")
 
@@ -3314,25 +3183,25 @@ class AvgPool2dOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
         return self._get("pad")
 
     @_b.property
-    def acc_type(self) -> _ir.Type:
+    def acc_type(self) -> _ty.SomeType:
         """The attribute: type attribute of 32-bit signless integer or 48-bit signless integer or 16-bit float or 32-bit float."""
         return self._get("acc_type")
 
 
 def avg_pool2d(
-    input: _rt.Operand[_rt.TensorKind],
-    input_zp: _rt.Operand[_rt.TensorKind],
-    output_zp: _rt.Operand[_rt.TensorKind],
-    kernel: _rt.IntList,
-    stride: _rt.IntList,
-    pad: _rt.IntList,
-    acc_type: _rt.TypeLike | _ir.Attribute,
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input: _ty.Source[TensorOfFloatOrInteger],
+    input_zp: _ty.Source[TensorOfFloatOrInteger2],
+    output_zp: _ty.Source[TensorOfFloatOrInteger3],
+    kernel: _ty.IntList,
+    stride: _ty.IntList,
+    pad: _ty.IntList,
+    acc_type: _ty.TypeLike | _ir.Attribute,
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.avg_pool2d`.
 
     Args:
@@ -3370,12 +3239,12 @@ _op_rescale = _rt.Spec(
     _rt.AttributeField("per_channel", ("bool",)),
     _rt.AttributeField("input_unsigned", ("bool",)),
     _rt.AttributeField("output_unsigned", ("bool",)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class RescaleOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned], spec=_op_rescale):
+class RescaleOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned, _BuiltElement, _BuiltShape], spec=_op_rescale):
     """Builds `tosa.rescale`. Requires output, input, multiplier, shift, input_zp, output_zp, scale32, rounding_mode, per_channel, input_unsigned, output_unsigned.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosarescale-tosarescaleop
@@ -3383,96 +3252,90 @@ class RescaleOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Multipli
 
     __slots__ = ()
     _op: _t.Literal["tosa.rescale"]
+    build: _ty.Once[_ty.Build[RescaleOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Multiplier, _t.Literal["multiplier"], _ty.Needs[_Shift, _t.Literal["shift"], _ty.Needs[_InputZp, _t.Literal["input_zp"], _ty.Needs[_OutputZp, _t.Literal["output_zp"], _ty.Needs[_Scale32, _t.Literal["scale32"], _ty.Needs[_RoundingMode, _t.Literal["rounding_mode"], _ty.Needs[_PerChannel, _t.Literal["per_channel"], _ty.Needs[_InputUnsigned, _t.Literal["input_unsigned"], _ty.Needs[_OutputUnsigned, _t.Literal["output_unsigned"]]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RescaleOperationBuilder) -> None: ...
 
     def output(
         self: RescaleOperationBuilder[_rt.Unset, _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> RescaleOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> RescaleOperationBuilder[_rt.Set, _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input(
-        self: RescaleOperationBuilder[_Output, _rt.Unset, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> RescaleOperationBuilder[_Output, _rt.Set, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned]:
+        self: RescaleOperationBuilder[_Output, _rt.Unset, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned, _BuiltElement, _BuiltShape],
+        input: _ty.Source[TensorOfFloatOrInteger],
+    ) -> RescaleOperationBuilder[_Output, _rt.Set, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input", input)
 
     def multiplier(
-        self: RescaleOperationBuilder[_Output, _Input, _rt.Unset, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned],
-        multiplier: _rt.Operand[_rt.TensorKind],
-    ) -> RescaleOperationBuilder[_Output, _Input, _rt.Set, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned]:
+        self: RescaleOperationBuilder[_Output, _Input, _rt.Unset, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned, _BuiltElement, _BuiltShape],
+        multiplier: _ty.Source[TensorOfI16OrI32],
+    ) -> RescaleOperationBuilder[_Output, _Input, _rt.Set, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned, _BuiltElement, _BuiltShape]:
         """Required operand: 1D tensor of 16-bit signless integer or 32-bit signless integer values."""
         return self._set("multiplier", multiplier)
 
     def shift(
-        self: RescaleOperationBuilder[_Output, _Input, _Multiplier, _rt.Unset, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned],
-        shift: _rt.Operand[_rt.TensorKind],
-    ) -> RescaleOperationBuilder[_Output, _Input, _Multiplier, _rt.Set, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned]:
+        self: RescaleOperationBuilder[_Output, _Input, _Multiplier, _rt.Unset, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned, _BuiltElement, _BuiltShape],
+        shift: _ty.Source[TensorOfI8],
+    ) -> RescaleOperationBuilder[_Output, _Input, _Multiplier, _rt.Set, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned, _BuiltElement, _BuiltShape]:
         """Required operand: 1D tensor of 8-bit signless integer values."""
         return self._set("shift", shift)
 
     def input_zp(
-        self: RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _rt.Unset, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned],
-        input_zp: _rt.Operand[_rt.TensorKind],
-    ) -> RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _rt.Set, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned]:
+        self: RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _rt.Unset, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned, _BuiltElement, _BuiltShape],
+        input_zp: _ty.Source[TensorOfFloatOrInteger],
+    ) -> RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _rt.Set, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._set("input_zp", input_zp)
 
     def output_zp(
-        self: RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _InputZp, _rt.Unset, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned],
-        output_zp: _rt.Operand[_rt.TensorKind],
-    ) -> RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _InputZp, _rt.Set, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned]:
+        self: RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _InputZp, _rt.Unset, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned, _BuiltElement, _BuiltShape],
+        output_zp: _ty.Source[TensorOfFloatOrInteger],
+    ) -> RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _InputZp, _rt.Set, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._set("output_zp", output_zp)
 
     def scale32(
-        self: RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _rt.Unset, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned],
+        self: RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _rt.Unset, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned, _BuiltElement, _BuiltShape],
         scale32: _b.bool | _ir.Attribute,
-    ) -> RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _rt.Set, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned]:
+    ) -> RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _rt.Set, _RoundingMode, _PerChannel, _InputUnsigned, _OutputUnsigned, _BuiltElement, _BuiltShape]:
         """Required attribute: bool attribute."""
         return self._set("scale32", scale32)
 
     def rounding_mode(
-        self: RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _rt.Unset, _PerChannel, _InputUnsigned, _OutputUnsigned],
-        rounding_mode: RoundingMode | _rt.AttributeOf[_t.Literal["tosa.rounding_mode"]],
-    ) -> RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _rt.Set, _PerChannel, _InputUnsigned, _OutputUnsigned]:
+        self: RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _rt.Unset, _PerChannel, _InputUnsigned, _OutputUnsigned, _BuiltElement, _BuiltShape],
+        rounding_mode: RoundingMode | _ty.AttributeOf[_t.Literal["tosa.rounding_mode"]],
+    ) -> RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _rt.Set, _PerChannel, _InputUnsigned, _OutputUnsigned, _BuiltElement, _BuiltShape]:
         """Required attribute: Supported rounding modes."""
         return self._set("rounding_mode", rounding_mode)
 
     def per_channel(
-        self: RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _rt.Unset, _InputUnsigned, _OutputUnsigned],
+        self: RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _rt.Unset, _InputUnsigned, _OutputUnsigned, _BuiltElement, _BuiltShape],
         per_channel: _b.bool | _ir.Attribute,
-    ) -> RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _rt.Set, _InputUnsigned, _OutputUnsigned]:
+    ) -> RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _rt.Set, _InputUnsigned, _OutputUnsigned, _BuiltElement, _BuiltShape]:
         """Required attribute: bool attribute."""
         return self._set("per_channel", per_channel)
 
     def input_unsigned(
-        self: RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _rt.Unset, _OutputUnsigned],
+        self: RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _rt.Unset, _OutputUnsigned, _BuiltElement, _BuiltShape],
         input_unsigned: _b.bool | _ir.Attribute,
-    ) -> RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _rt.Set, _OutputUnsigned]:
+    ) -> RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _rt.Set, _OutputUnsigned, _BuiltElement, _BuiltShape]:
         """Required attribute: bool attribute."""
         return self._set("input_unsigned", input_unsigned)
 
     def output_unsigned(
-        self: RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _rt.Unset],
+        self: RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _rt.Unset, _BuiltElement, _BuiltShape],
         output_unsigned: _b.bool | _ir.Attribute,
-    ) -> RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _rt.Set]:
+    ) -> RescaleOperationBuilder[_Output, _Input, _Multiplier, _Shift, _InputZp, _OutputZp, _Scale32, _RoundingMode, _PerChannel, _InputUnsigned, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: bool attribute."""
         return self._set("output_unsigned", output_unsigned)
 
-    def build(
-        self: RescaleOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RescaleOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class RescaleOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_rescale):
+class RescaleOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_rescale):
     """The view of one `tosa.rescale` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosarescale-tosarescaleop
@@ -3489,32 +3352,32 @@ class RescaleOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input")
 
     @_b.property
-    def multiplier(self) -> _ir.Value[_rt.TensorKind]:
+    def multiplier(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 1D tensor of 16-bit signless integer or 32-bit signless integer values."""
         return self._get("multiplier")
 
     @_b.property
-    def shift(self) -> _ir.Value[_rt.TensorKind]:
+    def shift(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 1D tensor of 8-bit signless integer values."""
         return self._get("shift")
 
     @_b.property
-    def input_zp(self) -> _ir.Value[_rt.TensorKind]:
+    def input_zp(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._get("input_zp")
 
     @_b.property
-    def output_zp(self) -> _ir.Value[_rt.TensorKind]:
+    def output_zp(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._get("output_zp")
 
@@ -3545,22 +3408,22 @@ class RescaleOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_
 
 
 def rescale(
-    input: _rt.Operand[_rt.TensorKind],
-    multiplier: _rt.Operand[_rt.TensorKind],
-    shift: _rt.Operand[_rt.TensorKind],
-    input_zp: _rt.Operand[_rt.TensorKind],
-    output_zp: _rt.Operand[_rt.TensorKind],
+    input: _ty.Source[TensorOfFloatOrInteger],
+    multiplier: _ty.Source[TensorOfI16OrI322],
+    shift: _ty.Source[TensorOfI83],
+    input_zp: _ty.Source[TensorOfFloatOrInteger4],
+    output_zp: _ty.Source[TensorOfFloatOrInteger5],
     scale32: _b.bool | _ir.Attribute,
-    rounding_mode: RoundingMode | _rt.AttributeOf[_t.Literal["tosa.rounding_mode"]],
+    rounding_mode: RoundingMode | _ty.AttributeOf[_t.Literal["tosa.rounding_mode"]],
     per_channel: _b.bool | _ir.Attribute,
     input_unsigned: _b.bool | _ir.Attribute,
     output_unsigned: _b.bool | _ir.Attribute,
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.rescale`.
 
     Args:
@@ -3595,12 +3458,12 @@ _op_resize = _rt.Spec(
     _rt.OperandField("offset", _is_tosa_shape_type_of_rank_2),
     _rt.OperandField("border", _is_tosa_shape_type_of_rank_2),
     _rt.AttributeField("mode", ("enum", ResizeMode, "#tosa.resize_mode<{keyword}>")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class ResizeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Scale, _Offset, _Border, _Mode], spec=_op_resize):
+class ResizeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Scale, _Offset, _Border, _Mode, _BuiltElement, _BuiltShape], spec=_op_resize):
     """Builds `tosa.resize`. Requires output, input, scale, offset, border, mode.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaresize-tosaresizeop
@@ -3608,61 +3471,55 @@ class ResizeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Scale, _O
 
     __slots__ = ()
     _op: _t.Literal["tosa.resize"]
+    build: _ty.Once[_ty.Build[ResizeOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Scale, _t.Literal["scale"], _ty.Needs[_Offset, _t.Literal["offset"], _ty.Needs[_Border, _t.Literal["border"], _ty.Needs[_Mode, _t.Literal["mode"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ResizeOperationBuilder) -> None: ...
 
     def output(
         self: ResizeOperationBuilder[_rt.Unset, _Input, _Scale, _Offset, _Border, _Mode],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> ResizeOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input, _Scale, _Offset, _Border, _Mode]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ResizeOperationBuilder[_rt.Set, _Input, _Scale, _Offset, _Border, _Mode, _ElemOut, _DimsOut]:
         """Required result: 4-d tosa-conformant tensor."""
         return self._set("output", output)
 
     def input(
-        self: ResizeOperationBuilder[_Output, _rt.Unset, _Scale, _Offset, _Border, _Mode],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> ResizeOperationBuilder[_Output, _rt.Set, _Scale, _Offset, _Border, _Mode]:
+        self: ResizeOperationBuilder[_Output, _rt.Unset, _Scale, _Offset, _Border, _Mode, _BuiltElement, _BuiltShape],
+        input: _ty.Source[TensorOfFloatOrInteger],
+    ) -> ResizeOperationBuilder[_Output, _rt.Set, _Scale, _Offset, _Border, _Mode, _BuiltElement, _BuiltShape]:
         """Required operand: 4-d tosa-conformant tensor."""
         return self._set("input", input)
 
     def scale(
-        self: ResizeOperationBuilder[_Output, _Input, _rt.Unset, _Offset, _Border, _Mode],
-        scale: _rt.Operand,
-    ) -> ResizeOperationBuilder[_Output, _Input, _rt.Set, _Offset, _Border, _Mode]:
+        self: ResizeOperationBuilder[_Output, _Input, _rt.Unset, _Offset, _Border, _Mode, _BuiltElement, _BuiltShape],
+        scale: _ty.Operand,
+    ) -> ResizeOperationBuilder[_Output, _Input, _rt.Set, _Offset, _Border, _Mode, _BuiltElement, _BuiltShape]:
         """Required operand: Tosa shape type of rank 4."""
         return self._set("scale", scale)
 
     def offset(
-        self: ResizeOperationBuilder[_Output, _Input, _Scale, _rt.Unset, _Border, _Mode],
-        offset: _rt.Operand,
-    ) -> ResizeOperationBuilder[_Output, _Input, _Scale, _rt.Set, _Border, _Mode]:
+        self: ResizeOperationBuilder[_Output, _Input, _Scale, _rt.Unset, _Border, _Mode, _BuiltElement, _BuiltShape],
+        offset: _ty.Operand,
+    ) -> ResizeOperationBuilder[_Output, _Input, _Scale, _rt.Set, _Border, _Mode, _BuiltElement, _BuiltShape]:
         """Required operand: Tosa shape type of rank 2."""
         return self._set("offset", offset)
 
     def border(
-        self: ResizeOperationBuilder[_Output, _Input, _Scale, _Offset, _rt.Unset, _Mode],
-        border: _rt.Operand,
-    ) -> ResizeOperationBuilder[_Output, _Input, _Scale, _Offset, _rt.Set, _Mode]:
+        self: ResizeOperationBuilder[_Output, _Input, _Scale, _Offset, _rt.Unset, _Mode, _BuiltElement, _BuiltShape],
+        border: _ty.Operand,
+    ) -> ResizeOperationBuilder[_Output, _Input, _Scale, _Offset, _rt.Set, _Mode, _BuiltElement, _BuiltShape]:
         """Required operand: Tosa shape type of rank 2."""
         return self._set("border", border)
 
     def mode(
-        self: ResizeOperationBuilder[_Output, _Input, _Scale, _Offset, _Border, _rt.Unset],
-        mode: ResizeMode | _rt.AttributeOf[_t.Literal["tosa.resize_mode"]],
-    ) -> ResizeOperationBuilder[_Output, _Input, _Scale, _Offset, _Border, _rt.Set]:
+        self: ResizeOperationBuilder[_Output, _Input, _Scale, _Offset, _Border, _rt.Unset, _BuiltElement, _BuiltShape],
+        mode: ResizeMode | _ty.AttributeOf[_t.Literal["tosa.resize_mode"]],
+    ) -> ResizeOperationBuilder[_Output, _Input, _Scale, _Offset, _Border, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: Supported resize/upsampling strategies."""
         return self._set("mode", mode)
 
-    def build(
-        self: ResizeOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ResizeOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ResizeOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_resize):
+class ResizeOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_resize):
     """The view of one `tosa.resize` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaresize-tosaresizeop
@@ -3679,12 +3536,12 @@ class ResizeOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: 4-d tosa-conformant tensor."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 4-d tosa-conformant tensor."""
         return self._get("input")
 
@@ -3710,17 +3567,17 @@ class ResizeOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
 
 
 def resize(
-    input: _rt.Operand[_rt.TensorKind],
-    scale: _rt.Operand,
-    offset: _rt.Operand,
-    border: _rt.Operand,
-    mode: ResizeMode | _rt.AttributeOf[_t.Literal["tosa.resize_mode"]],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input: _ty.Source[TensorOfFloatOrInteger],
+    scale: _ty.Operand,
+    offset: _ty.Operand,
+    border: _ty.Operand,
+    mode: ResizeMode | _ty.AttributeOf[_t.Literal["tosa.resize_mode"]],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.resize`.
 
     Args:
@@ -3746,7 +3603,7 @@ _op_slice_shape = _rt.Spec(
     _rt.OperandField("input", _is_shape_with_static_rank_and_index),
     _rt.OperandField("start", _is_tosa_conformant_unranked_tensor_of_32),
     _rt.OperandField("size", _is_tosa_conformant_unranked_tensor_of_32),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -3759,44 +3616,38 @@ class SliceShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Start
 
     __slots__ = ()
     _op: _t.Literal["tosa.slice_shape"]
+    build: _ty.Once[_ty.Build[SliceShapeOperation], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Start, _t.Literal["start"], _ty.Needs[_Size, _t.Literal["size"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SliceShapeOperationBuilder) -> None: ...
 
     def output(
         self: SliceShapeOperationBuilder[_rt.Unset, _Input, _Start, _Size],
-        output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+        output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     ) -> SliceShapeOperationBuilder[_rt.Set, _Input, _Start, _Size]:
         """Required result: Shape with static rank and Index element type."""
         return self._set("output", output)
 
     def input(
         self: SliceShapeOperationBuilder[_Output, _rt.Unset, _Start, _Size],
-        input: _rt.Operand[_rt.OtherKind],
+        input: _ty.Operand[_ty.OtherKind],
     ) -> SliceShapeOperationBuilder[_Output, _rt.Set, _Start, _Size]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("input", input)
 
     def start(
         self: SliceShapeOperationBuilder[_Output, _Input, _rt.Unset, _Size],
-        start: _rt.Operand[_rt.TensorKind],
+        start: _ty.Source[TensorOfI32],
     ) -> SliceShapeOperationBuilder[_Output, _Input, _rt.Set, _Size]:
         """Required operand: tosa-conformant unranked tensor of 32-bit signless integer values or tosa-conformant scalar tensor of 32-bit signless integer values."""
         return self._set("start", start)
 
     def size(
         self: SliceShapeOperationBuilder[_Output, _Input, _Start, _rt.Unset],
-        size: _rt.Operand[_rt.TensorKind],
+        size: _ty.Source[TensorOfI32],
     ) -> SliceShapeOperationBuilder[_Output, _Input, _Start, _rt.Set]:
         """Required operand: tosa-conformant unranked tensor of 32-bit signless integer values or tosa-conformant scalar tensor of 32-bit signless integer values."""
         return self._set("size", size)
-
-    def build(
-        self: SliceShapeOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SliceShapeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SliceShapeOperation(_rt.ValueView, spec=_op_slice_shape):
@@ -3826,23 +3677,23 @@ class SliceShapeOperation(_rt.ValueView, spec=_op_slice_shape):
         return self._get("input")
 
     @_b.property
-    def start(self) -> _ir.Value[_rt.TensorKind]:
+    def start(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of 32-bit signless integer values or tosa-conformant scalar tensor of 32-bit signless integer values."""
         return self._get("start")
 
     @_b.property
-    def size(self) -> _ir.Value[_rt.TensorKind]:
+    def size(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of 32-bit signless integer values or tosa-conformant scalar tensor of 32-bit signless integer values."""
         return self._get("size")
 
 
 def slice_shape(
-    input: _rt.Operand[_rt.OtherKind],
-    start: _rt.Operand[_rt.TensorKind],
-    size: _rt.Operand[_rt.TensorKind],
-    output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+    input: _ty.Operand[_ty.OtherKind],
+    start: _ty.Source[TensorOfI32],
+    size: _ty.Source[TensorOfI322],
+    output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -3877,12 +3728,12 @@ _op_transpose_conv2d = _rt.Spec(
     _rt.AttributeField("stride", ("dense_array", "i64")),
     _rt.AttributeField("acc_type", ("type",)),
     _rt.AttributeField("local_bound", ("bool",), "defaulted"),
-    traits="custom_verifier pure same_variadic_operands",
+    traits="custom_verifier pure same_variadic_operands speculatable",
     differs_on=(19,),
 )
 
 
-class TransposeConv2DOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _OutPad, _Stride, _AccType], spec=_op_transpose_conv2d):
+class TransposeConv2DOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _OutPad, _Stride, _AccType, _BuiltElement, _BuiltShape], spec=_op_transpose_conv2d):
     """Builds `tosa.transpose_conv2d`. Requires output, input, weight, bias, input_zp, weight_zp, out_pad, stride, acc_type.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosatranspose_conv2d-tosatransposeconv2dop
@@ -3890,70 +3741,71 @@ class TransposeConv2DOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _
 
     __slots__ = ()
     _op: _t.Literal["tosa.transpose_conv2d"]
+    build: _ty.Once[_ty.Build[TransposeConv2DOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Weight, _t.Literal["weight"], _ty.Needs[_Bias, _t.Literal["bias"], _ty.Needs[_InputZp, _t.Literal["input_zp"], _ty.Needs[_WeightZp, _t.Literal["weight_zp"], _ty.Needs[_OutPad, _t.Literal["out_pad"], _ty.Needs[_Stride, _t.Literal["stride"], _ty.Needs[_AccType, _t.Literal["acc_type"]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TransposeConv2DOperationBuilder) -> None: ...
 
     def output(
         self: TransposeConv2DOperationBuilder[_rt.Unset, _Input, _Weight, _Bias, _InputZp, _WeightZp, _OutPad, _Stride, _AccType],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> TransposeConv2DOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input, _Weight, _Bias, _InputZp, _WeightZp, _OutPad, _Stride, _AccType]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> TransposeConv2DOperationBuilder[_rt.Set, _Input, _Weight, _Bias, _InputZp, _WeightZp, _OutPad, _Stride, _AccType, _ElemOut, _DimsOut]:
         """Required result: 4-d tosa-conformant tensor."""
         return self._set("output", output)
 
     def input(
-        self: TransposeConv2DOperationBuilder[_Output, _rt.Unset, _Weight, _Bias, _InputZp, _WeightZp, _OutPad, _Stride, _AccType],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> TransposeConv2DOperationBuilder[_Output, _rt.Set, _Weight, _Bias, _InputZp, _WeightZp, _OutPad, _Stride, _AccType]:
+        self: TransposeConv2DOperationBuilder[_Output, _rt.Unset, _Weight, _Bias, _InputZp, _WeightZp, _OutPad, _Stride, _AccType, _BuiltElement, _BuiltShape],
+        input: _ty.Source[TensorOfFloatOrInteger],
+    ) -> TransposeConv2DOperationBuilder[_Output, _rt.Set, _Weight, _Bias, _InputZp, _WeightZp, _OutPad, _Stride, _AccType, _BuiltElement, _BuiltShape]:
         """Required operand: 4-d tosa-conformant tensor."""
         return self._set("input", input)
 
     def weight(
-        self: TransposeConv2DOperationBuilder[_Output, _Input, _rt.Unset, _Bias, _InputZp, _WeightZp, _OutPad, _Stride, _AccType],
-        weight: _rt.Operand[_rt.TensorKind],
-    ) -> TransposeConv2DOperationBuilder[_Output, _Input, _rt.Set, _Bias, _InputZp, _WeightZp, _OutPad, _Stride, _AccType]:
+        self: TransposeConv2DOperationBuilder[_Output, _Input, _rt.Unset, _Bias, _InputZp, _WeightZp, _OutPad, _Stride, _AccType, _BuiltElement, _BuiltShape],
+        weight: _ty.Source[TensorOfFloatOrInteger],
+    ) -> TransposeConv2DOperationBuilder[_Output, _Input, _rt.Set, _Bias, _InputZp, _WeightZp, _OutPad, _Stride, _AccType, _BuiltElement, _BuiltShape]:
         """Required operand: 4-d tosa-conformant tensor."""
         return self._set("weight", weight)
 
     def bias(
-        self: TransposeConv2DOperationBuilder[_Output, _Input, _Weight, _rt.Unset, _InputZp, _WeightZp, _OutPad, _Stride, _AccType],
-        bias: _rt.Operand[_rt.TensorKind],
-    ) -> TransposeConv2DOperationBuilder[_Output, _Input, _Weight, _rt.Set, _InputZp, _WeightZp, _OutPad, _Stride, _AccType]:
+        self: TransposeConv2DOperationBuilder[_Output, _Input, _Weight, _rt.Unset, _InputZp, _WeightZp, _OutPad, _Stride, _AccType, _BuiltElement, _BuiltShape],
+        bias: _ty.Source[TensorOfFloatOrInteger],
+    ) -> TransposeConv2DOperationBuilder[_Output, _Input, _Weight, _rt.Set, _InputZp, _WeightZp, _OutPad, _Stride, _AccType, _BuiltElement, _BuiltShape]:
         """Required operand: 1-d tosa-conformant tensor."""
         return self._set("bias", bias)
 
     def input_zp(
-        self: TransposeConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _rt.Unset, _WeightZp, _OutPad, _Stride, _AccType],
-        input_zp: _rt.Operand[_rt.TensorKind],
-    ) -> TransposeConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _rt.Set, _WeightZp, _OutPad, _Stride, _AccType]:
+        self: TransposeConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _rt.Unset, _WeightZp, _OutPad, _Stride, _AccType, _BuiltElement, _BuiltShape],
+        input_zp: _ty.Source[TensorOfFloatOrInteger],
+    ) -> TransposeConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _rt.Set, _WeightZp, _OutPad, _Stride, _AccType, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._set("input_zp", input_zp)
 
     def weight_zp(
-        self: TransposeConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _rt.Unset, _OutPad, _Stride, _AccType],
-        weight_zp: _rt.Operand[_rt.TensorKind],
-    ) -> TransposeConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _rt.Set, _OutPad, _Stride, _AccType]:
+        self: TransposeConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _rt.Unset, _OutPad, _Stride, _AccType, _BuiltElement, _BuiltShape],
+        weight_zp: _ty.Source[TensorOfFloatOrInteger],
+    ) -> TransposeConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _rt.Set, _OutPad, _Stride, _AccType, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._set("weight_zp", weight_zp)
 
     def out_pad(
-        self: TransposeConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _rt.Unset, _Stride, _AccType],
-        out_pad: _rt.IntList,
-    ) -> TransposeConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _rt.Set, _Stride, _AccType]:
+        self: TransposeConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _rt.Unset, _Stride, _AccType, _BuiltElement, _BuiltShape],
+        out_pad: _ty.IntList,
+    ) -> TransposeConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _rt.Set, _Stride, _AccType, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute with exactly 4 elements."""
         return self._set("out_pad", out_pad)
 
     def stride(
-        self: TransposeConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _OutPad, _rt.Unset, _AccType],
-        stride: _rt.IntList,
-    ) -> TransposeConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _OutPad, _rt.Set, _AccType]:
+        self: TransposeConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _OutPad, _rt.Unset, _AccType, _BuiltElement, _BuiltShape],
+        stride: _ty.IntList,
+    ) -> TransposeConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _OutPad, _rt.Set, _AccType, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute with exactly 2 elements."""
         return self._set("stride", stride)
 
     def acc_type(
-        self: TransposeConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _OutPad, _Stride, _rt.Unset],
-        acc_type: _rt.TypeLike | _ir.Attribute,
-    ) -> TransposeConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _OutPad, _Stride, _rt.Set]:
+        self: TransposeConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _OutPad, _Stride, _rt.Unset, _BuiltElement, _BuiltShape],
+        acc_type: _ty.TypeLike | _ir.Attribute,
+    ) -> TransposeConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _OutPad, _Stride, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: type attribute of 32-bit signless integer or 48-bit signless integer or 16-bit float or 32-bit float."""
         return self._set("acc_type", acc_type)
 
@@ -3961,15 +3813,8 @@ class TransposeConv2DOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _
         """Defaulted attribute: bool attribute."""
         return self._set("local_bound", local_bound)
 
-    def build(
-        self: TransposeConv2DOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TransposeConv2DOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class TransposeConv2DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_transpose_conv2d):
+class TransposeConv2DOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_transpose_conv2d):
     """The view of one `tosa.transpose_conv2d` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosatranspose_conv2d-tosatransposeconv2dop
@@ -3986,32 +3831,32 @@ class TransposeConv2DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut]
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: 4-d tosa-conformant tensor."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 4-d tosa-conformant tensor."""
         return self._get("input")
 
     @_b.property
-    def weight(self) -> _ir.Value[_rt.TensorKind]:
+    def weight(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 4-d tosa-conformant tensor."""
         return self._get("weight")
 
     @_b.property
-    def bias(self) -> _ir.Value[_rt.TensorKind]:
+    def bias(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 1-d tosa-conformant tensor."""
         return self._get("bias")
 
     @_b.property
-    def input_zp(self) -> _ir.Value[_rt.TensorKind]:
+    def input_zp(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._get("input_zp")
 
     @_b.property
-    def weight_zp(self) -> _ir.Value[_rt.TensorKind]:
+    def weight_zp(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._get("weight_zp")
 
@@ -4026,7 +3871,7 @@ class TransposeConv2DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut]
         return self._get("stride")
 
     @_b.property
-    def acc_type(self) -> _ir.Type:
+    def acc_type(self) -> _ty.SomeType:
         """The attribute: type attribute of 32-bit signless integer or 48-bit signless integer or 16-bit float or 32-bit float."""
         return self._get("acc_type")
 
@@ -4037,21 +3882,21 @@ class TransposeConv2DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut]
 
 
 def transpose_conv2d(
-    input: _rt.Operand[_rt.TensorKind],
-    weight: _rt.Operand[_rt.TensorKind],
-    bias: _rt.Operand[_rt.TensorKind],
-    input_zp: _rt.Operand[_rt.TensorKind],
-    weight_zp: _rt.Operand[_rt.TensorKind],
-    out_pad: _rt.IntList,
-    stride: _rt.IntList,
-    acc_type: _rt.TypeLike | _ir.Attribute,
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input: _ty.Source[TensorOfFloatOrInteger],
+    weight: _ty.Source[TensorOfFloatOrInteger2],
+    bias: _ty.Source[TensorOfFloatOrInteger3],
+    input_zp: _ty.Source[TensorOfFloatOrInteger4],
+    weight_zp: _ty.Source[TensorOfFloatOrInteger5],
+    out_pad: _ty.IntList,
+    stride: _ty.IntList,
+    acc_type: _ty.TypeLike | _ir.Attribute,
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
     local_bound: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.transpose_conv2d`.
 
     Args:
@@ -4091,12 +3936,12 @@ _op_conv2d = _rt.Spec(
     _rt.AttributeField("dilation", ("dense_array", "i64")),
     _rt.AttributeField("acc_type", ("type",)),
     _rt.AttributeField("local_bound", ("bool",), "defaulted"),
-    traits="custom_verifier pure same_variadic_operands",
+    traits="custom_verifier pure same_variadic_operands speculatable",
     differs_on=(19,),
 )
 
 
-class Conv2DOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType], spec=_op_conv2d):
+class Conv2DOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape], spec=_op_conv2d):
     """Builds `tosa.conv2d`. Requires output, input, weight, bias, input_zp, weight_zp, pad, stride, dilation, acc_type.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaconv2d-tosaconv2dop
@@ -4104,77 +3949,78 @@ class Conv2DOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Weight, _
 
     __slots__ = ()
     _op: _t.Literal["tosa.conv2d"]
+    build: _ty.Once[_ty.Build[Conv2DOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Weight, _t.Literal["weight"], _ty.Needs[_Bias, _t.Literal["bias"], _ty.Needs[_InputZp, _t.Literal["input_zp"], _ty.Needs[_WeightZp, _t.Literal["weight_zp"], _ty.Needs[_Pad, _t.Literal["pad"], _ty.Needs[_Stride, _t.Literal["stride"], _ty.Needs[_Dilation, _t.Literal["dilation"], _ty.Needs[_AccType, _t.Literal["acc_type"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DOperationBuilder) -> None: ...
 
     def output(
         self: Conv2DOperationBuilder[_rt.Unset, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> Conv2DOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> Conv2DOperationBuilder[_rt.Set, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _ElemOut, _DimsOut]:
         """Required result: 4-d tosa-conformant tensor."""
         return self._set("output", output)
 
     def input(
-        self: Conv2DOperationBuilder[_Output, _rt.Unset, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> Conv2DOperationBuilder[_Output, _rt.Set, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType]:
+        self: Conv2DOperationBuilder[_Output, _rt.Unset, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape],
+        input: _ty.Source[TensorOfFloatOrInteger],
+    ) -> Conv2DOperationBuilder[_Output, _rt.Set, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape]:
         """Required operand: 4-d tosa-conformant tensor."""
         return self._set("input", input)
 
     def weight(
-        self: Conv2DOperationBuilder[_Output, _Input, _rt.Unset, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType],
-        weight: _rt.Operand[_rt.TensorKind],
-    ) -> Conv2DOperationBuilder[_Output, _Input, _rt.Set, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType]:
+        self: Conv2DOperationBuilder[_Output, _Input, _rt.Unset, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape],
+        weight: _ty.Source[TensorOfFloatOrInteger],
+    ) -> Conv2DOperationBuilder[_Output, _Input, _rt.Set, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape]:
         """Required operand: 4-d tosa-conformant tensor."""
         return self._set("weight", weight)
 
     def bias(
-        self: Conv2DOperationBuilder[_Output, _Input, _Weight, _rt.Unset, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType],
-        bias: _rt.Operand[_rt.TensorKind],
-    ) -> Conv2DOperationBuilder[_Output, _Input, _Weight, _rt.Set, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType]:
+        self: Conv2DOperationBuilder[_Output, _Input, _Weight, _rt.Unset, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape],
+        bias: _ty.Source[TensorOfFloatOrInteger],
+    ) -> Conv2DOperationBuilder[_Output, _Input, _Weight, _rt.Set, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape]:
         """Required operand: 1-d tosa-conformant tensor."""
         return self._set("bias", bias)
 
     def input_zp(
-        self: Conv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _rt.Unset, _WeightZp, _Pad, _Stride, _Dilation, _AccType],
-        input_zp: _rt.Operand[_rt.TensorKind],
-    ) -> Conv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _rt.Set, _WeightZp, _Pad, _Stride, _Dilation, _AccType]:
+        self: Conv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _rt.Unset, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape],
+        input_zp: _ty.Source[TensorOfFloatOrInteger],
+    ) -> Conv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _rt.Set, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._set("input_zp", input_zp)
 
     def weight_zp(
-        self: Conv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _rt.Unset, _Pad, _Stride, _Dilation, _AccType],
-        weight_zp: _rt.Operand[_rt.TensorKind],
-    ) -> Conv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _rt.Set, _Pad, _Stride, _Dilation, _AccType]:
+        self: Conv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _rt.Unset, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape],
+        weight_zp: _ty.Source[TensorOfFloatOrInteger],
+    ) -> Conv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _rt.Set, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._set("weight_zp", weight_zp)
 
     def pad(
-        self: Conv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _rt.Unset, _Stride, _Dilation, _AccType],
-        pad: _rt.IntList,
-    ) -> Conv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _rt.Set, _Stride, _Dilation, _AccType]:
+        self: Conv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _rt.Unset, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape],
+        pad: _ty.IntList,
+    ) -> Conv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _rt.Set, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute with exactly 4 elements."""
         return self._set("pad", pad)
 
     def stride(
-        self: Conv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _rt.Unset, _Dilation, _AccType],
-        stride: _rt.IntList,
-    ) -> Conv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _rt.Set, _Dilation, _AccType]:
+        self: Conv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _rt.Unset, _Dilation, _AccType, _BuiltElement, _BuiltShape],
+        stride: _ty.IntList,
+    ) -> Conv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _rt.Set, _Dilation, _AccType, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute with exactly 2 elements."""
         return self._set("stride", stride)
 
     def dilation(
-        self: Conv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _rt.Unset, _AccType],
-        dilation: _rt.IntList,
-    ) -> Conv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _rt.Set, _AccType]:
+        self: Conv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _rt.Unset, _AccType, _BuiltElement, _BuiltShape],
+        dilation: _ty.IntList,
+    ) -> Conv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _rt.Set, _AccType, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute with exactly 2 elements."""
         return self._set("dilation", dilation)
 
     def acc_type(
-        self: Conv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _rt.Unset],
-        acc_type: _rt.TypeLike | _ir.Attribute,
-    ) -> Conv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _rt.Set]:
+        self: Conv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _rt.Unset, _BuiltElement, _BuiltShape],
+        acc_type: _ty.TypeLike | _ir.Attribute,
+    ) -> Conv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: type attribute of 32-bit signless integer or 48-bit signless integer or 16-bit float or 32-bit float."""
         return self._set("acc_type", acc_type)
 
@@ -4182,15 +4028,8 @@ class Conv2DOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Weight, _
         """Defaulted attribute: bool attribute."""
         return self._set("local_bound", local_bound)
 
-    def build(
-        self: Conv2DOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Conv2DOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class Conv2DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_conv2d):
+class Conv2DOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_conv2d):
     """The view of one `tosa.conv2d` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaconv2d-tosaconv2dop
@@ -4207,32 +4046,32 @@ class Conv2DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: 4-d tosa-conformant tensor."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 4-d tosa-conformant tensor."""
         return self._get("input")
 
     @_b.property
-    def weight(self) -> _ir.Value[_rt.TensorKind]:
+    def weight(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 4-d tosa-conformant tensor."""
         return self._get("weight")
 
     @_b.property
-    def bias(self) -> _ir.Value[_rt.TensorKind]:
+    def bias(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 1-d tosa-conformant tensor."""
         return self._get("bias")
 
     @_b.property
-    def input_zp(self) -> _ir.Value[_rt.TensorKind]:
+    def input_zp(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._get("input_zp")
 
     @_b.property
-    def weight_zp(self) -> _ir.Value[_rt.TensorKind]:
+    def weight_zp(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._get("weight_zp")
 
@@ -4252,7 +4091,7 @@ class Conv2DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._get("dilation")
 
     @_b.property
-    def acc_type(self) -> _ir.Type:
+    def acc_type(self) -> _ty.SomeType:
         """The attribute: type attribute of 32-bit signless integer or 48-bit signless integer or 16-bit float or 32-bit float."""
         return self._get("acc_type")
 
@@ -4263,22 +4102,22 @@ class Conv2DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
 
 
 def conv2d(
-    input: _rt.Operand[_rt.TensorKind],
-    weight: _rt.Operand[_rt.TensorKind],
-    bias: _rt.Operand[_rt.TensorKind],
-    input_zp: _rt.Operand[_rt.TensorKind],
-    weight_zp: _rt.Operand[_rt.TensorKind],
-    pad: _rt.IntList,
-    stride: _rt.IntList,
-    dilation: _rt.IntList,
-    acc_type: _rt.TypeLike | _ir.Attribute,
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input: _ty.Source[TensorOfFloatOrInteger],
+    weight: _ty.Source[TensorOfFloatOrInteger2],
+    bias: _ty.Source[TensorOfFloatOrInteger3],
+    input_zp: _ty.Source[TensorOfFloatOrInteger4],
+    weight_zp: _ty.Source[TensorOfFloatOrInteger5],
+    pad: _ty.IntList,
+    stride: _ty.IntList,
+    dilation: _ty.IntList,
+    acc_type: _ty.TypeLike | _ir.Attribute,
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
     local_bound: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.conv2d`.
 
     Args:
@@ -4319,12 +4158,12 @@ _op_depthwise_conv2d = _rt.Spec(
     _rt.AttributeField("dilation", ("dense_array", "i64")),
     _rt.AttributeField("acc_type", ("type",)),
     _rt.AttributeField("local_bound", ("bool",), "defaulted"),
-    traits="custom_verifier pure same_variadic_operands",
+    traits="custom_verifier pure same_variadic_operands speculatable",
     differs_on=(19,),
 )
 
 
-class DepthwiseConv2DOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType], spec=_op_depthwise_conv2d):
+class DepthwiseConv2DOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape], spec=_op_depthwise_conv2d):
     """Builds `tosa.depthwise_conv2d`. Requires output, input, weight, bias, input_zp, weight_zp, pad, stride, dilation, acc_type.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosadepthwise_conv2d-tosadepthwiseconv2dop
@@ -4332,77 +4171,78 @@ class DepthwiseConv2DOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _
 
     __slots__ = ()
     _op: _t.Literal["tosa.depthwise_conv2d"]
+    build: _ty.Once[_ty.Build[DepthwiseConv2DOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Weight, _t.Literal["weight"], _ty.Needs[_Bias, _t.Literal["bias"], _ty.Needs[_InputZp, _t.Literal["input_zp"], _ty.Needs[_WeightZp, _t.Literal["weight_zp"], _ty.Needs[_Pad, _t.Literal["pad"], _ty.Needs[_Stride, _t.Literal["stride"], _ty.Needs[_Dilation, _t.Literal["dilation"], _ty.Needs[_AccType, _t.Literal["acc_type"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv2DOperationBuilder) -> None: ...
 
     def output(
         self: DepthwiseConv2DOperationBuilder[_rt.Unset, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> DepthwiseConv2DOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> DepthwiseConv2DOperationBuilder[_rt.Set, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _ElemOut, _DimsOut]:
         """Required result: 4-d tosa-conformant tensor."""
         return self._set("output", output)
 
     def input(
-        self: DepthwiseConv2DOperationBuilder[_Output, _rt.Unset, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> DepthwiseConv2DOperationBuilder[_Output, _rt.Set, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType]:
+        self: DepthwiseConv2DOperationBuilder[_Output, _rt.Unset, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape],
+        input: _ty.Source[TensorOfFloatOrInteger],
+    ) -> DepthwiseConv2DOperationBuilder[_Output, _rt.Set, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape]:
         """Required operand: 4-d tosa-conformant tensor."""
         return self._set("input", input)
 
     def weight(
-        self: DepthwiseConv2DOperationBuilder[_Output, _Input, _rt.Unset, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType],
-        weight: _rt.Operand[_rt.TensorKind],
-    ) -> DepthwiseConv2DOperationBuilder[_Output, _Input, _rt.Set, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType]:
+        self: DepthwiseConv2DOperationBuilder[_Output, _Input, _rt.Unset, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape],
+        weight: _ty.Source[TensorOfFloatOrInteger],
+    ) -> DepthwiseConv2DOperationBuilder[_Output, _Input, _rt.Set, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape]:
         """Required operand: 4-d tosa-conformant tensor."""
         return self._set("weight", weight)
 
     def bias(
-        self: DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _rt.Unset, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType],
-        bias: _rt.Operand[_rt.TensorKind],
-    ) -> DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _rt.Set, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType]:
+        self: DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _rt.Unset, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape],
+        bias: _ty.Source[TensorOfFloatOrInteger],
+    ) -> DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _rt.Set, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape]:
         """Required operand: 1-d tosa-conformant tensor."""
         return self._set("bias", bias)
 
     def input_zp(
-        self: DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _rt.Unset, _WeightZp, _Pad, _Stride, _Dilation, _AccType],
-        input_zp: _rt.Operand[_rt.TensorKind],
-    ) -> DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _rt.Set, _WeightZp, _Pad, _Stride, _Dilation, _AccType]:
+        self: DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _rt.Unset, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape],
+        input_zp: _ty.Source[TensorOfFloatOrInteger],
+    ) -> DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _rt.Set, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._set("input_zp", input_zp)
 
     def weight_zp(
-        self: DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _rt.Unset, _Pad, _Stride, _Dilation, _AccType],
-        weight_zp: _rt.Operand[_rt.TensorKind],
-    ) -> DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _rt.Set, _Pad, _Stride, _Dilation, _AccType]:
+        self: DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _rt.Unset, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape],
+        weight_zp: _ty.Source[TensorOfFloatOrInteger],
+    ) -> DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _rt.Set, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._set("weight_zp", weight_zp)
 
     def pad(
-        self: DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _rt.Unset, _Stride, _Dilation, _AccType],
-        pad: _rt.IntList,
-    ) -> DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _rt.Set, _Stride, _Dilation, _AccType]:
+        self: DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _rt.Unset, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape],
+        pad: _ty.IntList,
+    ) -> DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _rt.Set, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute with exactly 4 elements."""
         return self._set("pad", pad)
 
     def stride(
-        self: DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _rt.Unset, _Dilation, _AccType],
-        stride: _rt.IntList,
-    ) -> DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _rt.Set, _Dilation, _AccType]:
+        self: DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _rt.Unset, _Dilation, _AccType, _BuiltElement, _BuiltShape],
+        stride: _ty.IntList,
+    ) -> DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _rt.Set, _Dilation, _AccType, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute with exactly 2 elements."""
         return self._set("stride", stride)
 
     def dilation(
-        self: DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _rt.Unset, _AccType],
-        dilation: _rt.IntList,
-    ) -> DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _rt.Set, _AccType]:
+        self: DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _rt.Unset, _AccType, _BuiltElement, _BuiltShape],
+        dilation: _ty.IntList,
+    ) -> DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _rt.Set, _AccType, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute with exactly 2 elements."""
         return self._set("dilation", dilation)
 
     def acc_type(
-        self: DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _rt.Unset],
-        acc_type: _rt.TypeLike | _ir.Attribute,
-    ) -> DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _rt.Set]:
+        self: DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _rt.Unset, _BuiltElement, _BuiltShape],
+        acc_type: _ty.TypeLike | _ir.Attribute,
+    ) -> DepthwiseConv2DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: type attribute of 32-bit signless integer or 48-bit signless integer or 16-bit float or 32-bit float."""
         return self._set("acc_type", acc_type)
 
@@ -4410,15 +4250,8 @@ class DepthwiseConv2DOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _
         """Defaulted attribute: bool attribute."""
         return self._set("local_bound", local_bound)
 
-    def build(
-        self: DepthwiseConv2DOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DepthwiseConv2DOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DepthwiseConv2DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_depthwise_conv2d):
+class DepthwiseConv2DOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_depthwise_conv2d):
     """The view of one `tosa.depthwise_conv2d` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosadepthwise_conv2d-tosadepthwiseconv2dop
@@ -4435,32 +4268,32 @@ class DepthwiseConv2DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut]
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: 4-d tosa-conformant tensor."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 4-d tosa-conformant tensor."""
         return self._get("input")
 
     @_b.property
-    def weight(self) -> _ir.Value[_rt.TensorKind]:
+    def weight(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 4-d tosa-conformant tensor."""
         return self._get("weight")
 
     @_b.property
-    def bias(self) -> _ir.Value[_rt.TensorKind]:
+    def bias(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 1-d tosa-conformant tensor."""
         return self._get("bias")
 
     @_b.property
-    def input_zp(self) -> _ir.Value[_rt.TensorKind]:
+    def input_zp(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._get("input_zp")
 
     @_b.property
-    def weight_zp(self) -> _ir.Value[_rt.TensorKind]:
+    def weight_zp(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._get("weight_zp")
 
@@ -4480,7 +4313,7 @@ class DepthwiseConv2DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut]
         return self._get("dilation")
 
     @_b.property
-    def acc_type(self) -> _ir.Type:
+    def acc_type(self) -> _ty.SomeType:
         """The attribute: type attribute of 32-bit signless integer or 48-bit signless integer or 16-bit float or 32-bit float."""
         return self._get("acc_type")
 
@@ -4491,22 +4324,22 @@ class DepthwiseConv2DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut]
 
 
 def depthwise_conv2d(
-    input: _rt.Operand[_rt.TensorKind],
-    weight: _rt.Operand[_rt.TensorKind],
-    bias: _rt.Operand[_rt.TensorKind],
-    input_zp: _rt.Operand[_rt.TensorKind],
-    weight_zp: _rt.Operand[_rt.TensorKind],
-    pad: _rt.IntList,
-    stride: _rt.IntList,
-    dilation: _rt.IntList,
-    acc_type: _rt.TypeLike | _ir.Attribute,
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input: _ty.Source[TensorOfFloatOrInteger],
+    weight: _ty.Source[TensorOfFloatOrInteger2],
+    bias: _ty.Source[TensorOfFloatOrInteger3],
+    input_zp: _ty.Source[TensorOfFloatOrInteger4],
+    weight_zp: _ty.Source[TensorOfFloatOrInteger5],
+    pad: _ty.IntList,
+    stride: _ty.IntList,
+    dilation: _ty.IntList,
+    acc_type: _ty.TypeLike | _ir.Attribute,
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
     local_bound: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.depthwise_conv2d`.
 
     Args:
@@ -4547,12 +4380,12 @@ _op_conv3d = _rt.Spec(
     _rt.AttributeField("dilation", ("dense_array", "i64")),
     _rt.AttributeField("acc_type", ("type",)),
     _rt.AttributeField("local_bound", ("bool",), "defaulted"),
-    traits="custom_verifier pure same_variadic_operands",
+    traits="custom_verifier pure same_variadic_operands speculatable",
     differs_on=(19,),
 )
 
 
-class Conv3DOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType], spec=_op_conv3d):
+class Conv3DOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape], spec=_op_conv3d):
     """Builds `tosa.conv3d`. Requires output, input, weight, bias, input_zp, weight_zp, pad, stride, dilation, acc_type.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaconv3d-tosaconv3dop
@@ -4560,77 +4393,78 @@ class Conv3DOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Weight, _
 
     __slots__ = ()
     _op: _t.Literal["tosa.conv3d"]
+    build: _ty.Once[_ty.Build[Conv3DOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Weight, _t.Literal["weight"], _ty.Needs[_Bias, _t.Literal["bias"], _ty.Needs[_InputZp, _t.Literal["input_zp"], _ty.Needs[_WeightZp, _t.Literal["weight_zp"], _ty.Needs[_Pad, _t.Literal["pad"], _ty.Needs[_Stride, _t.Literal["stride"], _ty.Needs[_Dilation, _t.Literal["dilation"], _ty.Needs[_AccType, _t.Literal["acc_type"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv3DOperationBuilder) -> None: ...
 
     def output(
         self: Conv3DOperationBuilder[_rt.Unset, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> Conv3DOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> Conv3DOperationBuilder[_rt.Set, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _ElemOut, _DimsOut]:
         """Required result: 5-d tosa-conformant tensor."""
         return self._set("output", output)
 
     def input(
-        self: Conv3DOperationBuilder[_Output, _rt.Unset, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> Conv3DOperationBuilder[_Output, _rt.Set, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType]:
+        self: Conv3DOperationBuilder[_Output, _rt.Unset, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape],
+        input: _ty.Source[TensorOfFloatOrInteger],
+    ) -> Conv3DOperationBuilder[_Output, _rt.Set, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape]:
         """Required operand: 5-d tosa-conformant tensor."""
         return self._set("input", input)
 
     def weight(
-        self: Conv3DOperationBuilder[_Output, _Input, _rt.Unset, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType],
-        weight: _rt.Operand[_rt.TensorKind],
-    ) -> Conv3DOperationBuilder[_Output, _Input, _rt.Set, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType]:
+        self: Conv3DOperationBuilder[_Output, _Input, _rt.Unset, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape],
+        weight: _ty.Source[TensorOfFloatOrInteger],
+    ) -> Conv3DOperationBuilder[_Output, _Input, _rt.Set, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape]:
         """Required operand: 5-d tosa-conformant tensor."""
         return self._set("weight", weight)
 
     def bias(
-        self: Conv3DOperationBuilder[_Output, _Input, _Weight, _rt.Unset, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType],
-        bias: _rt.Operand[_rt.TensorKind],
-    ) -> Conv3DOperationBuilder[_Output, _Input, _Weight, _rt.Set, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType]:
+        self: Conv3DOperationBuilder[_Output, _Input, _Weight, _rt.Unset, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape],
+        bias: _ty.Source[TensorOfFloatOrInteger],
+    ) -> Conv3DOperationBuilder[_Output, _Input, _Weight, _rt.Set, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape]:
         """Required operand: 1-d tosa-conformant tensor."""
         return self._set("bias", bias)
 
     def input_zp(
-        self: Conv3DOperationBuilder[_Output, _Input, _Weight, _Bias, _rt.Unset, _WeightZp, _Pad, _Stride, _Dilation, _AccType],
-        input_zp: _rt.Operand[_rt.TensorKind],
-    ) -> Conv3DOperationBuilder[_Output, _Input, _Weight, _Bias, _rt.Set, _WeightZp, _Pad, _Stride, _Dilation, _AccType]:
+        self: Conv3DOperationBuilder[_Output, _Input, _Weight, _Bias, _rt.Unset, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape],
+        input_zp: _ty.Source[TensorOfFloatOrInteger],
+    ) -> Conv3DOperationBuilder[_Output, _Input, _Weight, _Bias, _rt.Set, _WeightZp, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._set("input_zp", input_zp)
 
     def weight_zp(
-        self: Conv3DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _rt.Unset, _Pad, _Stride, _Dilation, _AccType],
-        weight_zp: _rt.Operand[_rt.TensorKind],
-    ) -> Conv3DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _rt.Set, _Pad, _Stride, _Dilation, _AccType]:
+        self: Conv3DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _rt.Unset, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape],
+        weight_zp: _ty.Source[TensorOfFloatOrInteger],
+    ) -> Conv3DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _rt.Set, _Pad, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._set("weight_zp", weight_zp)
 
     def pad(
-        self: Conv3DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _rt.Unset, _Stride, _Dilation, _AccType],
-        pad: _rt.IntList,
-    ) -> Conv3DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _rt.Set, _Stride, _Dilation, _AccType]:
+        self: Conv3DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _rt.Unset, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape],
+        pad: _ty.IntList,
+    ) -> Conv3DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _rt.Set, _Stride, _Dilation, _AccType, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute with exactly 6 elements."""
         return self._set("pad", pad)
 
     def stride(
-        self: Conv3DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _rt.Unset, _Dilation, _AccType],
-        stride: _rt.IntList,
-    ) -> Conv3DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _rt.Set, _Dilation, _AccType]:
+        self: Conv3DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _rt.Unset, _Dilation, _AccType, _BuiltElement, _BuiltShape],
+        stride: _ty.IntList,
+    ) -> Conv3DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _rt.Set, _Dilation, _AccType, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute with exactly 3 elements."""
         return self._set("stride", stride)
 
     def dilation(
-        self: Conv3DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _rt.Unset, _AccType],
-        dilation: _rt.IntList,
-    ) -> Conv3DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _rt.Set, _AccType]:
+        self: Conv3DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _rt.Unset, _AccType, _BuiltElement, _BuiltShape],
+        dilation: _ty.IntList,
+    ) -> Conv3DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _rt.Set, _AccType, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute with exactly 3 elements."""
         return self._set("dilation", dilation)
 
     def acc_type(
-        self: Conv3DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _rt.Unset],
-        acc_type: _rt.TypeLike | _ir.Attribute,
-    ) -> Conv3DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _rt.Set]:
+        self: Conv3DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _rt.Unset, _BuiltElement, _BuiltShape],
+        acc_type: _ty.TypeLike | _ir.Attribute,
+    ) -> Conv3DOperationBuilder[_Output, _Input, _Weight, _Bias, _InputZp, _WeightZp, _Pad, _Stride, _Dilation, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: type attribute of 32-bit signless integer or 48-bit signless integer or 16-bit float or 32-bit float."""
         return self._set("acc_type", acc_type)
 
@@ -4638,15 +4472,8 @@ class Conv3DOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Weight, _
         """Defaulted attribute: bool attribute."""
         return self._set("local_bound", local_bound)
 
-    def build(
-        self: Conv3DOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Conv3DOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class Conv3DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_conv3d):
+class Conv3DOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_conv3d):
     """The view of one `tosa.conv3d` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaconv3d-tosaconv3dop
@@ -4663,32 +4490,32 @@ class Conv3DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: 5-d tosa-conformant tensor."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 5-d tosa-conformant tensor."""
         return self._get("input")
 
     @_b.property
-    def weight(self) -> _ir.Value[_rt.TensorKind]:
+    def weight(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 5-d tosa-conformant tensor."""
         return self._get("weight")
 
     @_b.property
-    def bias(self) -> _ir.Value[_rt.TensorKind]:
+    def bias(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 1-d tosa-conformant tensor."""
         return self._get("bias")
 
     @_b.property
-    def input_zp(self) -> _ir.Value[_rt.TensorKind]:
+    def input_zp(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._get("input_zp")
 
     @_b.property
-    def weight_zp(self) -> _ir.Value[_rt.TensorKind]:
+    def weight_zp(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._get("weight_zp")
 
@@ -4708,7 +4535,7 @@ class Conv3DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._get("dilation")
 
     @_b.property
-    def acc_type(self) -> _ir.Type:
+    def acc_type(self) -> _ty.SomeType:
         """The attribute: type attribute of 32-bit signless integer or 48-bit signless integer or 16-bit float or 32-bit float."""
         return self._get("acc_type")
 
@@ -4719,22 +4546,22 @@ class Conv3DOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
 
 
 def conv3d(
-    input: _rt.Operand[_rt.TensorKind],
-    weight: _rt.Operand[_rt.TensorKind],
-    bias: _rt.Operand[_rt.TensorKind],
-    input_zp: _rt.Operand[_rt.TensorKind],
-    weight_zp: _rt.Operand[_rt.TensorKind],
-    pad: _rt.IntList,
-    stride: _rt.IntList,
-    dilation: _rt.IntList,
-    acc_type: _rt.TypeLike | _ir.Attribute,
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input: _ty.Source[TensorOfFloatOrInteger],
+    weight: _ty.Source[TensorOfFloatOrInteger2],
+    bias: _ty.Source[TensorOfFloatOrInteger3],
+    input_zp: _ty.Source[TensorOfFloatOrInteger4],
+    weight_zp: _ty.Source[TensorOfFloatOrInteger5],
+    pad: _ty.IntList,
+    stride: _ty.IntList,
+    dilation: _ty.IntList,
+    acc_type: _ty.TypeLike | _ir.Attribute,
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
     local_bound: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.conv3d`.
 
     Args:
@@ -4766,11 +4593,11 @@ _op_logical_not = _rt.Spec(
     "tosa.logical_not",
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_1_bit),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_1_bit),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class LogicalNotOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_logical_not):
+class LogicalNotOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _BuiltElement, _BuiltShape], spec=_op_logical_not):
     """Builds `tosa.logical_not`. Requires output, input1.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosalogical_not-tosalogicalnotop
@@ -4778,33 +4605,27 @@ class LogicalNotOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec
 
     __slots__ = ()
     _op: _t.Literal["tosa.logical_not"]
+    build: _ty.Once[_ty.Build[LogicalNotOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalNotOperationBuilder) -> None: ...
 
     def output(
         self: LogicalNotOperationBuilder[_rt.Unset, _Input1],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> LogicalNotOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> LogicalNotOperationBuilder[_rt.Set, _Input1, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of 1-bit signless integer values."""
         return self._set("output", output)
 
     def input1(
-        self: LogicalNotOperationBuilder[_Output, _rt.Unset],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> LogicalNotOperationBuilder[_Output, _rt.Set]:
+        self: LogicalNotOperationBuilder[_Output, _rt.Unset, _BuiltElement, _BuiltShape],
+        input1: _ty.Container[_ty.TensorKind, _ty.I1Element],
+    ) -> LogicalNotOperationBuilder[_Output, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of 1-bit signless integer values."""
         return self._set("input1", input1)
 
-    def build(
-        self: LogicalNotOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LogicalNotOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LogicalNotOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_logical_not):
+class LogicalNotOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_logical_not):
     """The view of one `tosa.logical_not` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosalogical_not-tosalogicalnotop
@@ -4821,24 +4642,24 @@ class LogicalNotOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spe
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of 1-bit signless integer values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of 1-bit signless integer values."""
         return self._get("input1")
 
 
 def logical_not(
-    input1: _rt.Operand[_rt.TensorKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Container[_ty.TensorKind, _ty.I1Element],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.logical_not`.
 
     Args:
@@ -4858,11 +4679,11 @@ _op_cos = _rt.Spec(
     "tosa.cos",
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_floating_point),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_floating_point),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class CosOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_cos):
+class CosOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _BuiltElement, _BuiltShape], spec=_op_cos):
     """Builds `tosa.cos`. Requires output, input1.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosacos-tosacosop
@@ -4870,33 +4691,27 @@ class CosOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_co
 
     __slots__ = ()
     _op: _t.Literal["tosa.cos"]
+    build: _ty.Once[_ty.Build[CosOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CosOperationBuilder) -> None: ...
 
     def output(
         self: CosOperationBuilder[_rt.Unset, _Input1],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> CosOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> CosOperationBuilder[_rt.Set, _Input1, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of floating-point values."""
         return self._set("output", output)
 
     def input1(
-        self: CosOperationBuilder[_Output, _rt.Unset],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> CosOperationBuilder[_Output, _rt.Set]:
+        self: CosOperationBuilder[_Output, _rt.Unset, _BuiltElement, _BuiltShape],
+        input1: _ty.Container[_ty.TensorKind, _ty.FloatElement],
+    ) -> CosOperationBuilder[_Output, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of floating-point values."""
         return self._set("input1", input1)
 
-    def build(
-        self: CosOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CosOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class CosOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_cos):
+class CosOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_cos):
     """The view of one `tosa.cos` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosacos-tosacosop
@@ -4913,24 +4728,24 @@ class CosOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_c
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of floating-point values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of floating-point values."""
         return self._get("input1")
 
 
 def cos(
-    input1: _rt.Operand[_rt.TensorKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Container[_ty.TensorKind, _ty.FloatElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.cos`.
 
     Args:
@@ -4950,11 +4765,11 @@ _op_sin = _rt.Spec(
     "tosa.sin",
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_floating_point),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_floating_point),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class SinOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_sin):
+class SinOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _BuiltElement, _BuiltShape], spec=_op_sin):
     """Builds `tosa.sin`. Requires output, input1.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosasin-tosasinop
@@ -4962,33 +4777,27 @@ class SinOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_si
 
     __slots__ = ()
     _op: _t.Literal["tosa.sin"]
+    build: _ty.Once[_ty.Build[SinOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SinOperationBuilder) -> None: ...
 
     def output(
         self: SinOperationBuilder[_rt.Unset, _Input1],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> SinOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> SinOperationBuilder[_rt.Set, _Input1, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of floating-point values."""
         return self._set("output", output)
 
     def input1(
-        self: SinOperationBuilder[_Output, _rt.Unset],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> SinOperationBuilder[_Output, _rt.Set]:
+        self: SinOperationBuilder[_Output, _rt.Unset, _BuiltElement, _BuiltShape],
+        input1: _ty.Container[_ty.TensorKind, _ty.FloatElement],
+    ) -> SinOperationBuilder[_Output, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of floating-point values."""
         return self._set("input1", input1)
 
-    def build(
-        self: SinOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SinOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SinOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_sin):
+class SinOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_sin):
     """The view of one `tosa.sin` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosasin-tosasinop
@@ -5005,24 +4814,24 @@ class SinOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_s
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of floating-point values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of floating-point values."""
         return self._get("input1")
 
 
 def sin(
-    input1: _rt.Operand[_rt.TensorKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Container[_ty.TensorKind, _ty.FloatElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.sin`.
 
     Args:
@@ -5042,11 +4851,11 @@ _op_abs = _rt.Spec(
     "tosa.abs",
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class AbsOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_abs):
+class AbsOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _BuiltElement, _BuiltShape], spec=_op_abs):
     """Builds `tosa.abs`. Requires output, input1.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaabs-tosaabsop
@@ -5054,33 +4863,27 @@ class AbsOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_ab
 
     __slots__ = ()
     _op: _t.Literal["tosa.abs"]
+    build: _ty.Once[_ty.Build[AbsOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AbsOperationBuilder) -> None: ...
 
     def output(
         self: AbsOperationBuilder[_rt.Unset, _Input1],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> AbsOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> AbsOperationBuilder[_rt.Set, _Input1, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: AbsOperationBuilder[_Output, _rt.Unset],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> AbsOperationBuilder[_Output, _rt.Set]:
+        self: AbsOperationBuilder[_Output, _rt.Unset, _BuiltElement, _BuiltShape],
+        input1: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    ) -> AbsOperationBuilder[_Output, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
-    def build(
-        self: AbsOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AbsOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AbsOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_abs):
+class AbsOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_abs):
     """The view of one `tosa.abs` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaabs-tosaabsop
@@ -5097,24 +4900,24 @@ class AbsOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_a
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
 
 def abs(
-    input1: _rt.Operand[_rt.TensorKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.abs`.
 
     Args:
@@ -5134,11 +4937,11 @@ _op_bitwise_not = _rt.Spec(
     "tosa.bitwise_not",
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class BitwiseNotOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_bitwise_not):
+class BitwiseNotOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _BuiltElement, _BuiltShape], spec=_op_bitwise_not):
     """Builds `tosa.bitwise_not`. Requires output, input1.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosabitwise_not-tosabitwisenotop
@@ -5146,33 +4949,27 @@ class BitwiseNotOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec
 
     __slots__ = ()
     _op: _t.Literal["tosa.bitwise_not"]
+    build: _ty.Once[_ty.Build[BitwiseNotOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitwiseNotOperationBuilder) -> None: ...
 
     def output(
         self: BitwiseNotOperationBuilder[_rt.Unset, _Input1],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> BitwiseNotOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> BitwiseNotOperationBuilder[_rt.Set, _Input1, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: BitwiseNotOperationBuilder[_Output, _rt.Unset],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> BitwiseNotOperationBuilder[_Output, _rt.Set]:
+        self: BitwiseNotOperationBuilder[_Output, _rt.Unset, _BuiltElement, _BuiltShape],
+        input1: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    ) -> BitwiseNotOperationBuilder[_Output, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
-    def build(
-        self: BitwiseNotOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BitwiseNotOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class BitwiseNotOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_bitwise_not):
+class BitwiseNotOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_bitwise_not):
     """The view of one `tosa.bitwise_not` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosabitwise_not-tosabitwisenotop
@@ -5189,24 +4986,24 @@ class BitwiseNotOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spe
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
 
 def bitwise_not(
-    input1: _rt.Operand[_rt.TensorKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.bitwise_not`.
 
     Args:
@@ -5226,11 +5023,11 @@ _op_ceil = _rt.Spec(
     "tosa.ceil",
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class CeilOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_ceil):
+class CeilOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _BuiltElement, _BuiltShape], spec=_op_ceil):
     """Builds `tosa.ceil`. Requires output, input1.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaceil-tosaceilop
@@ -5238,33 +5035,27 @@ class CeilOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_c
 
     __slots__ = ()
     _op: _t.Literal["tosa.ceil"]
+    build: _ty.Once[_ty.Build[CeilOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CeilOperationBuilder) -> None: ...
 
     def output(
         self: CeilOperationBuilder[_rt.Unset, _Input1],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> CeilOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> CeilOperationBuilder[_rt.Set, _Input1, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: CeilOperationBuilder[_Output, _rt.Unset],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> CeilOperationBuilder[_Output, _rt.Set]:
+        self: CeilOperationBuilder[_Output, _rt.Unset, _BuiltElement, _BuiltShape],
+        input1: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    ) -> CeilOperationBuilder[_Output, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
-    def build(
-        self: CeilOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CeilOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class CeilOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_ceil):
+class CeilOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_ceil):
     """The view of one `tosa.ceil` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaceil-tosaceilop
@@ -5281,24 +5072,24 @@ class CeilOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
 
 def ceil(
-    input1: _rt.Operand[_rt.TensorKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.ceil`.
 
     Args:
@@ -5318,11 +5109,11 @@ _op_clz = _rt.Spec(
     "tosa.clz",
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ClzOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_clz):
+class ClzOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _BuiltElement, _BuiltShape], spec=_op_clz):
     """Builds `tosa.clz`. Requires output, input1.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaclz-tosaclzop
@@ -5330,33 +5121,27 @@ class ClzOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_cl
 
     __slots__ = ()
     _op: _t.Literal["tosa.clz"]
+    build: _ty.Once[_ty.Build[ClzOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClzOperationBuilder) -> None: ...
 
     def output(
         self: ClzOperationBuilder[_rt.Unset, _Input1],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> ClzOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ClzOperationBuilder[_rt.Set, _Input1, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: ClzOperationBuilder[_Output, _rt.Unset],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> ClzOperationBuilder[_Output, _rt.Set]:
+        self: ClzOperationBuilder[_Output, _rt.Unset, _BuiltElement, _BuiltShape],
+        input1: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    ) -> ClzOperationBuilder[_Output, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
-    def build(
-        self: ClzOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ClzOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ClzOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_clz):
+class ClzOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_clz):
     """The view of one `tosa.clz` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaclz-tosaclzop
@@ -5373,24 +5158,24 @@ class ClzOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_c
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
 
 def clz(
-    input1: _rt.Operand[_rt.TensorKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.clz`.
 
     Args:
@@ -5410,11 +5195,11 @@ _op_exp = _rt.Spec(
     "tosa.exp",
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ExpOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_exp):
+class ExpOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _BuiltElement, _BuiltShape], spec=_op_exp):
     """Builds `tosa.exp`. Requires output, input1.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaexp-tosaexpop
@@ -5422,33 +5207,27 @@ class ExpOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_ex
 
     __slots__ = ()
     _op: _t.Literal["tosa.exp"]
+    build: _ty.Once[_ty.Build[ExpOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpOperationBuilder) -> None: ...
 
     def output(
         self: ExpOperationBuilder[_rt.Unset, _Input1],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> ExpOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ExpOperationBuilder[_rt.Set, _Input1, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: ExpOperationBuilder[_Output, _rt.Unset],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> ExpOperationBuilder[_Output, _rt.Set]:
+        self: ExpOperationBuilder[_Output, _rt.Unset, _BuiltElement, _BuiltShape],
+        input1: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    ) -> ExpOperationBuilder[_Output, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
-    def build(
-        self: ExpOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExpOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ExpOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_exp):
+class ExpOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_exp):
     """The view of one `tosa.exp` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaexp-tosaexpop
@@ -5465,24 +5244,24 @@ class ExpOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_e
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
 
 def exp(
-    input1: _rt.Operand[_rt.TensorKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.exp`.
 
     Args:
@@ -5502,11 +5281,11 @@ _op_floor = _rt.Spec(
     "tosa.floor",
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class FloorOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_floor):
+class FloorOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _BuiltElement, _BuiltShape], spec=_op_floor):
     """Builds `tosa.floor`. Requires output, input1.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosafloor-tosafloorop
@@ -5514,33 +5293,27 @@ class FloorOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["tosa.floor"]
+    build: _ty.Once[_ty.Build[FloorOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FloorOperationBuilder) -> None: ...
 
     def output(
         self: FloorOperationBuilder[_rt.Unset, _Input1],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> FloorOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> FloorOperationBuilder[_rt.Set, _Input1, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: FloorOperationBuilder[_Output, _rt.Unset],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> FloorOperationBuilder[_Output, _rt.Set]:
+        self: FloorOperationBuilder[_Output, _rt.Unset, _BuiltElement, _BuiltShape],
+        input1: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    ) -> FloorOperationBuilder[_Output, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
-    def build(
-        self: FloorOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FloorOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class FloorOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_floor):
+class FloorOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_floor):
     """The view of one `tosa.floor` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosafloor-tosafloorop
@@ -5557,24 +5330,24 @@ class FloorOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
 
 def floor(
-    input1: _rt.Operand[_rt.TensorKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.floor`.
 
     Args:
@@ -5594,11 +5367,11 @@ _op_identity = _rt.Spec(
     "tosa.identity",
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class IdentityOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_identity):
+class IdentityOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _BuiltElement, _BuiltShape], spec=_op_identity):
     """Builds `tosa.identity`. Requires output, input1.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaidentity-tosaidentityop
@@ -5606,33 +5379,27 @@ class IdentityOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_
 
     __slots__ = ()
     _op: _t.Literal["tosa.identity"]
+    build: _ty.Once[_ty.Build[IdentityOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IdentityOperationBuilder) -> None: ...
 
     def output(
         self: IdentityOperationBuilder[_rt.Unset, _Input1],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> IdentityOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> IdentityOperationBuilder[_rt.Set, _Input1, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: IdentityOperationBuilder[_Output, _rt.Unset],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> IdentityOperationBuilder[_Output, _rt.Set]:
+        self: IdentityOperationBuilder[_Output, _rt.Unset, _BuiltElement, _BuiltShape],
+        input1: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    ) -> IdentityOperationBuilder[_Output, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
-    def build(
-        self: IdentityOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IdentityOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class IdentityOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_identity):
+class IdentityOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_identity):
     """The view of one `tosa.identity` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaidentity-tosaidentityop
@@ -5649,24 +5416,24 @@ class IdentityOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
 
 def identity(
-    input1: _rt.Operand[_rt.TensorKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.identity`.
 
     Args:
@@ -5686,11 +5453,11 @@ _op_log = _rt.Spec(
     "tosa.log",
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class LogOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_log):
+class LogOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _BuiltElement, _BuiltShape], spec=_op_log):
     """Builds `tosa.log`. Requires output, input1.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosalog-tosalogop
@@ -5698,33 +5465,27 @@ class LogOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_lo
 
     __slots__ = ()
     _op: _t.Literal["tosa.log"]
+    build: _ty.Once[_ty.Build[LogOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogOperationBuilder) -> None: ...
 
     def output(
         self: LogOperationBuilder[_rt.Unset, _Input1],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> LogOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> LogOperationBuilder[_rt.Set, _Input1, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: LogOperationBuilder[_Output, _rt.Unset],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> LogOperationBuilder[_Output, _rt.Set]:
+        self: LogOperationBuilder[_Output, _rt.Unset, _BuiltElement, _BuiltShape],
+        input1: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    ) -> LogOperationBuilder[_Output, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
-    def build(
-        self: LogOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LogOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LogOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_log):
+class LogOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_log):
     """The view of one `tosa.log` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosalog-tosalogop
@@ -5741,24 +5502,24 @@ class LogOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_l
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
 
 def log(
-    input1: _rt.Operand[_rt.TensorKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.log`.
 
     Args:
@@ -5778,11 +5539,11 @@ _op_reciprocal = _rt.Spec(
     "tosa.reciprocal",
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ReciprocalOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_reciprocal):
+class ReciprocalOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _BuiltElement, _BuiltShape], spec=_op_reciprocal):
     """Builds `tosa.reciprocal`. Requires output, input1.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosareciprocal-tosareciprocalop
@@ -5790,33 +5551,27 @@ class ReciprocalOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec
 
     __slots__ = ()
     _op: _t.Literal["tosa.reciprocal"]
+    build: _ty.Once[_ty.Build[ReciprocalOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReciprocalOperationBuilder) -> None: ...
 
     def output(
         self: ReciprocalOperationBuilder[_rt.Unset, _Input1],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> ReciprocalOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ReciprocalOperationBuilder[_rt.Set, _Input1, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: ReciprocalOperationBuilder[_Output, _rt.Unset],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> ReciprocalOperationBuilder[_Output, _rt.Set]:
+        self: ReciprocalOperationBuilder[_Output, _rt.Unset, _BuiltElement, _BuiltShape],
+        input1: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    ) -> ReciprocalOperationBuilder[_Output, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
-    def build(
-        self: ReciprocalOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReciprocalOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ReciprocalOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_reciprocal):
+class ReciprocalOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_reciprocal):
     """The view of one `tosa.reciprocal` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosareciprocal-tosareciprocalop
@@ -5833,24 +5588,24 @@ class ReciprocalOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spe
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
 
 def reciprocal(
-    input1: _rt.Operand[_rt.TensorKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.reciprocal`.
 
     Args:
@@ -5870,11 +5625,11 @@ _op_rsqrt = _rt.Spec(
     "tosa.rsqrt",
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class RsqrtOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_rsqrt):
+class RsqrtOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _BuiltElement, _BuiltShape], spec=_op_rsqrt):
     """Builds `tosa.rsqrt`. Requires output, input1.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosarsqrt-tosarsqrtop
@@ -5882,33 +5637,27 @@ class RsqrtOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["tosa.rsqrt"]
+    build: _ty.Once[_ty.Build[RsqrtOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RsqrtOperationBuilder) -> None: ...
 
     def output(
         self: RsqrtOperationBuilder[_rt.Unset, _Input1],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> RsqrtOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> RsqrtOperationBuilder[_rt.Set, _Input1, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: RsqrtOperationBuilder[_Output, _rt.Unset],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> RsqrtOperationBuilder[_Output, _rt.Set]:
+        self: RsqrtOperationBuilder[_Output, _rt.Unset, _BuiltElement, _BuiltShape],
+        input1: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    ) -> RsqrtOperationBuilder[_Output, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
-    def build(
-        self: RsqrtOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RsqrtOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class RsqrtOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_rsqrt):
+class RsqrtOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_rsqrt):
     """The view of one `tosa.rsqrt` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosarsqrt-tosarsqrtop
@@ -5925,24 +5674,24 @@ class RsqrtOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
 
 def rsqrt(
-    input1: _rt.Operand[_rt.TensorKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.rsqrt`.
 
     Args:
@@ -5963,7 +5712,7 @@ _op_dim = _rt.Spec(
     _rt.ResultField("output", _is_shape_with_static_rank_and_index),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_at_least),
     _rt.AttributeField("axis", ("int", "i32")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -5976,20 +5725,21 @@ class DimOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Axis], spec
 
     __slots__ = ()
     _op: _t.Literal["tosa.dim"]
+    build: _ty.Once[_ty.Build[DimOperation], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Axis, _t.Literal["axis"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DimOperationBuilder) -> None: ...
 
     def output(
         self: DimOperationBuilder[_rt.Unset, _Input1, _Axis],
-        output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+        output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     ) -> DimOperationBuilder[_rt.Set, _Input1, _Axis]:
         """Required result: Shape with static rank and Index element type."""
         return self._set("output", output)
 
     def input1(
         self: DimOperationBuilder[_Output, _rt.Unset, _Axis],
-        input1: _rt.Operand[_rt.TensorKind],
+        input1: _ty.Source[TensorOfFloatOrInteger],
     ) -> DimOperationBuilder[_Output, _rt.Set, _Axis]:
         """Required operand: tosa-conformant tensor of at least rank 1."""
         return self._set("input1", input1)
@@ -6000,13 +5750,6 @@ class DimOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Axis], spec
     ) -> DimOperationBuilder[_Output, _Input1, _rt.Set]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("axis", axis)
-
-    def build(
-        self: DimOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DimOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DimOperation(_rt.ValueView, spec=_op_dim):
@@ -6031,7 +5774,7 @@ class DimOperation(_rt.ValueView, spec=_op_dim):
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of at least rank 1."""
         return self._get("input1")
 
@@ -6042,11 +5785,11 @@ class DimOperation(_rt.ValueView, spec=_op_dim):
 
 
 def dim(
-    input1: _rt.Operand[_rt.TensorKind],
+    input1: _ty.Source[TensorOfFloatOrInteger],
     axis: _b.int | _ir.Attribute,
-    output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+    output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -6071,7 +5814,7 @@ _op_concat = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_at_least, required=False),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_at_least, "variadic"),
     _rt.AttributeField("axis", ("int", "i32")),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
 )
 
 
@@ -6083,17 +5826,18 @@ class ConcatOperationBuilder(_rt.Builder, _t.Generic[_Input1, _Axis], spec=_op_c
 
     __slots__ = ()
     _op: _t.Literal["tosa.concat"]
+    build: _ty.Once[_ty.Build[ConcatOperation], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Axis, _t.Literal["axis"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConcatOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: tosa-conformant tensor of at least rank 1."""
         return self._set("output", output)
 
     def input1(
         self: ConcatOperationBuilder[_rt.Unset, _Axis],
-        input1: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+        input1: _t.Sequence[_ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement]],
     ) -> ConcatOperationBuilder[_rt.Set, _Axis]:
         """Required operand: a list, each tosa-conformant tensor of at least rank 1."""
         return self._set("input1", input1)
@@ -6105,15 +5849,8 @@ class ConcatOperationBuilder(_rt.Builder, _t.Generic[_Input1, _Axis], spec=_op_c
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("axis", axis)
 
-    def build(
-        self: ConcatOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConcatOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ConcatOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_concat):
+class ConcatOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_concat):
     """The view of one `tosa.concat` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaconcat-tosaconcatop
@@ -6130,12 +5867,12 @@ class ConcatOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of at least rank 1."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def input1(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The operand: a list, each tosa-conformant tensor of at least rank 1."""
         return self._get("input1")
 
@@ -6146,14 +5883,14 @@ class ConcatOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
 
 
 def concat(
-    input1: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    input1: _t.Sequence[_ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement]],
     axis: _b.int | _ir.Attribute,
     *,
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.concat`.
 
     Args:
@@ -6175,11 +5912,11 @@ _op_reverse = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_at_least),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_at_least),
     _rt.AttributeField("axis", ("int", "i32")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ReverseOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Axis], spec=_op_reverse):
+class ReverseOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Axis, _BuiltElement, _BuiltShape], spec=_op_reverse):
     """Builds `tosa.reverse`. Requires output, input1, axis.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosareverse-tosareverseop
@@ -6187,40 +5924,34 @@ class ReverseOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Axis], 
 
     __slots__ = ()
     _op: _t.Literal["tosa.reverse"]
+    build: _ty.Once[_ty.Build[ReverseOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Axis, _t.Literal["axis"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReverseOperationBuilder) -> None: ...
 
     def output(
         self: ReverseOperationBuilder[_rt.Unset, _Input1, _Axis],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> ReverseOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Axis]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ReverseOperationBuilder[_rt.Set, _Input1, _Axis, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of at least rank 1."""
         return self._set("output", output)
 
     def input1(
-        self: ReverseOperationBuilder[_Output, _rt.Unset, _Axis],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> ReverseOperationBuilder[_Output, _rt.Set, _Axis]:
+        self: ReverseOperationBuilder[_Output, _rt.Unset, _Axis, _BuiltElement, _BuiltShape],
+        input1: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    ) -> ReverseOperationBuilder[_Output, _rt.Set, _Axis, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of at least rank 1."""
         return self._set("input1", input1)
 
     def axis(
-        self: ReverseOperationBuilder[_Output, _Input1, _rt.Unset],
+        self: ReverseOperationBuilder[_Output, _Input1, _rt.Unset, _BuiltElement, _BuiltShape],
         axis: _b.int | _ir.Attribute,
-    ) -> ReverseOperationBuilder[_Output, _Input1, _rt.Set]:
+    ) -> ReverseOperationBuilder[_Output, _Input1, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("axis", axis)
 
-    def build(
-        self: ReverseOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReverseOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ReverseOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_reverse):
+class ReverseOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_reverse):
     """The view of one `tosa.reverse` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosareverse-tosareverseop
@@ -6237,12 +5968,12 @@ class ReverseOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of at least rank 1."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of at least rank 1."""
         return self._get("input1")
 
@@ -6253,14 +5984,14 @@ class ReverseOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_
 
 
 def reverse(
-    input1: _rt.Operand[_rt.TensorKind],
+    input1: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
     axis: _b.int | _ir.Attribute,
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.reverse`.
 
     Args:
@@ -6294,13 +6025,14 @@ class VariableWriteOperationBuilder(_rt.Builder, _t.Generic[_Input1, _Name], spe
 
     __slots__ = ()
     _op: _t.Literal["tosa.variable_write"]
+    build: _ty.Once[_ty.Build[VariableWriteOperation], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Name, _t.Literal["name"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: VariableWriteOperationBuilder) -> None: ...
 
     def input1(
         self: VariableWriteOperationBuilder[_rt.Unset, _Name],
-        input1: _rt.Operand[_rt.TensorKind],
+        input1: _ty.Source[TensorOfFloatOrInteger],
     ) -> VariableWriteOperationBuilder[_rt.Set, _Name]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
@@ -6311,13 +6043,6 @@ class VariableWriteOperationBuilder(_rt.Builder, _t.Generic[_Input1, _Name], spe
     ) -> VariableWriteOperationBuilder[_Input1, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("name", name)
-
-    def build(
-        self: VariableWriteOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> VariableWriteOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class VariableWriteOperation(_rt.View, spec=_op_variable_write):
@@ -6337,7 +6062,7 @@ class VariableWriteOperation(_rt.View, spec=_op_variable_write):
         return self._to_builder()
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
@@ -6348,10 +6073,10 @@ class VariableWriteOperation(_rt.View, spec=_op_variable_write):
 
 
 def variable_write(
-    input1: _rt.Operand[_rt.TensorKind],
+    input1: _ty.Source[TensorOfFloatOrInteger],
     name: _b.str | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> VariableWriteOperation:
@@ -6375,12 +6100,12 @@ _op_transpose = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_at_least),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_at_least),
     _rt.AttributeField("perms", ("dense_array", "i32")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class TransposeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Perms], spec=_op_transpose):
+class TransposeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Perms, _BuiltElement, _BuiltShape], spec=_op_transpose):
     """Builds `tosa.transpose`. Requires output, input1, perms.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosatranspose-tosatransposeop
@@ -6388,40 +6113,34 @@ class TransposeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Perms
 
     __slots__ = ()
     _op: _t.Literal["tosa.transpose"]
+    build: _ty.Once[_ty.Build[TransposeOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Perms, _t.Literal["perms"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TransposeOperationBuilder) -> None: ...
 
     def output(
         self: TransposeOperationBuilder[_rt.Unset, _Input1, _Perms],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> TransposeOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Perms]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> TransposeOperationBuilder[_rt.Set, _Input1, _Perms, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of at least rank 1."""
         return self._set("output", output)
 
     def input1(
-        self: TransposeOperationBuilder[_Output, _rt.Unset, _Perms],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> TransposeOperationBuilder[_Output, _rt.Set, _Perms]:
+        self: TransposeOperationBuilder[_Output, _rt.Unset, _Perms, _BuiltElement, _BuiltShape],
+        input1: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    ) -> TransposeOperationBuilder[_Output, _rt.Set, _Perms, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of at least rank 1."""
         return self._set("input1", input1)
 
     def perms(
-        self: TransposeOperationBuilder[_Output, _Input1, _rt.Unset],
-        perms: _rt.IntList,
-    ) -> TransposeOperationBuilder[_Output, _Input1, _rt.Set]:
+        self: TransposeOperationBuilder[_Output, _Input1, _rt.Unset, _BuiltElement, _BuiltShape],
+        perms: _ty.IntList,
+    ) -> TransposeOperationBuilder[_Output, _Input1, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i32 dense array attribute."""
         return self._set("perms", perms)
 
-    def build(
-        self: TransposeOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TransposeOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class TransposeOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_transpose):
+class TransposeOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_transpose):
     """The view of one `tosa.transpose` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosatranspose-tosatransposeop
@@ -6438,12 +6157,12 @@ class TransposeOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of at least rank 1."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of at least rank 1."""
         return self._get("input1")
 
@@ -6454,14 +6173,14 @@ class TransposeOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
 
 
 def transpose(
-    input1: _rt.Operand[_rt.TensorKind],
-    perms: _rt.IntList,
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement],
+    perms: _ty.IntList,
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.transpose`.
 
     Args:
@@ -6484,12 +6203,12 @@ _op_negate = _rt.Spec(
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input1_zp", _is_tosa_conformant_unranked_tensor_of_unsigned),
     _rt.OperandField("output_zp", _is_tosa_conformant_unranked_tensor_of_unsigned),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class NegateOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input1Zp, _OutputZp], spec=_op_negate):
+class NegateOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input1Zp, _OutputZp, _BuiltElement, _BuiltShape], spec=_op_negate):
     """Builds `tosa.negate`. Requires output, input1, input1_zp, output_zp.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosanegate-tosanegateop
@@ -6497,47 +6216,41 @@ class NegateOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input1Zp
 
     __slots__ = ()
     _op: _t.Literal["tosa.negate"]
+    build: _ty.Once[_ty.Build[NegateOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input1Zp, _t.Literal["input1_zp"], _ty.Needs[_OutputZp, _t.Literal["output_zp"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: NegateOperationBuilder) -> None: ...
 
     def output(
         self: NegateOperationBuilder[_rt.Unset, _Input1, _Input1Zp, _OutputZp],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> NegateOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Input1Zp, _OutputZp]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> NegateOperationBuilder[_rt.Set, _Input1, _Input1Zp, _OutputZp, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: NegateOperationBuilder[_Output, _rt.Unset, _Input1Zp, _OutputZp],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> NegateOperationBuilder[_Output, _rt.Set, _Input1Zp, _OutputZp]:
+        self: NegateOperationBuilder[_Output, _rt.Unset, _Input1Zp, _OutputZp, _BuiltElement, _BuiltShape],
+        input1: _ty.Source[TensorOfFloatOrInteger],
+    ) -> NegateOperationBuilder[_Output, _rt.Set, _Input1Zp, _OutputZp, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
     def input1_zp(
-        self: NegateOperationBuilder[_Output, _Input1, _rt.Unset, _OutputZp],
-        input1_zp: _rt.Operand[_rt.TensorKind],
-    ) -> NegateOperationBuilder[_Output, _Input1, _rt.Set, _OutputZp]:
+        self: NegateOperationBuilder[_Output, _Input1, _rt.Unset, _OutputZp, _BuiltElement, _BuiltShape],
+        input1_zp: _ty.Source[TensorOfFloatOrInteger],
+    ) -> NegateOperationBuilder[_Output, _Input1, _rt.Set, _OutputZp, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._set("input1_zp", input1_zp)
 
     def output_zp(
-        self: NegateOperationBuilder[_Output, _Input1, _Input1Zp, _rt.Unset],
-        output_zp: _rt.Operand[_rt.TensorKind],
-    ) -> NegateOperationBuilder[_Output, _Input1, _Input1Zp, _rt.Set]:
+        self: NegateOperationBuilder[_Output, _Input1, _Input1Zp, _rt.Unset, _BuiltElement, _BuiltShape],
+        output_zp: _ty.Source[TensorOfFloatOrInteger],
+    ) -> NegateOperationBuilder[_Output, _Input1, _Input1Zp, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._set("output_zp", output_zp)
 
-    def build(
-        self: NegateOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> NegateOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class NegateOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_negate):
+class NegateOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_negate):
     """The view of one `tosa.negate` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosanegate-tosanegateop
@@ -6554,36 +6267,36 @@ class NegateOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
     @_b.property
-    def input1_zp(self) -> _ir.Value[_rt.TensorKind]:
+    def input1_zp(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._get("input1_zp")
 
     @_b.property
-    def output_zp(self) -> _ir.Value[_rt.TensorKind]:
+    def output_zp(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of unsigned integer or ..."""
         return self._get("output_zp")
 
 
 def negate(
-    input1: _rt.Operand[_rt.TensorKind],
-    input1_zp: _rt.Operand[_rt.TensorKind],
-    output_zp: _rt.Operand[_rt.TensorKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Source[TensorOfFloatOrInteger],
+    input1_zp: _ty.Source[TensorOfFloatOrInteger2],
+    output_zp: _ty.Source[TensorOfFloatOrInteger3],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.negate`.
 
     Args:
@@ -6608,7 +6321,7 @@ _op_add_shape = _rt.Spec(
     _rt.ResultField("output", _is_shape_with_static_rank_and_index),
     _rt.OperandField("input1", _is_shape_with_static_rank_and_index),
     _rt.OperandField("input2", _is_shape_with_static_rank_and_index),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -6621,37 +6334,31 @@ class AddShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2
 
     __slots__ = ()
     _op: _t.Literal["tosa.add_shape"]
+    build: _ty.Once[_ty.Build[AddShapeOperation], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddShapeOperationBuilder) -> None: ...
 
     def output(
         self: AddShapeOperationBuilder[_rt.Unset, _Input1, _Input2],
-        output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+        output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     ) -> AddShapeOperationBuilder[_rt.Set, _Input1, _Input2]:
         """Required result: Shape with static rank and Index element type."""
         return self._set("output", output)
 
     def input1(
         self: AddShapeOperationBuilder[_Output, _rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.OtherKind],
+        input1: _ty.Operand[_ty.OtherKind],
     ) -> AddShapeOperationBuilder[_Output, _rt.Set, _Input2]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("input1", input1)
 
     def input2(
         self: AddShapeOperationBuilder[_Output, _Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.OtherKind],
+        input2: _ty.Operand[_ty.OtherKind],
     ) -> AddShapeOperationBuilder[_Output, _Input1, _rt.Set]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("input2", input2)
-
-    def build(
-        self: AddShapeOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AddShapeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AddShapeOperation(_rt.ValueView, spec=_op_add_shape):
@@ -6687,11 +6394,11 @@ class AddShapeOperation(_rt.ValueView, spec=_op_add_shape):
 
 
 def add_shape(
-    input1: _rt.Operand[_rt.OtherKind],
-    input2: _rt.Operand[_rt.OtherKind],
-    output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+    input1: _ty.Operand[_ty.OtherKind],
+    input2: _ty.Operand[_ty.OtherKind],
+    output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -6716,7 +6423,7 @@ _op_div_ceil_shape = _rt.Spec(
     _rt.ResultField("output", _is_shape_with_static_rank_and_index),
     _rt.OperandField("input1", _is_shape_with_static_rank_and_index),
     _rt.OperandField("input2", _is_shape_with_static_rank_and_index),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -6729,37 +6436,31 @@ class DivCeilShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _In
 
     __slots__ = ()
     _op: _t.Literal["tosa.div_ceil_shape"]
+    build: _ty.Once[_ty.Build[DivCeilShapeOperation], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivCeilShapeOperationBuilder) -> None: ...
 
     def output(
         self: DivCeilShapeOperationBuilder[_rt.Unset, _Input1, _Input2],
-        output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+        output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     ) -> DivCeilShapeOperationBuilder[_rt.Set, _Input1, _Input2]:
         """Required result: Shape with static rank and Index element type."""
         return self._set("output", output)
 
     def input1(
         self: DivCeilShapeOperationBuilder[_Output, _rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.OtherKind],
+        input1: _ty.Operand[_ty.OtherKind],
     ) -> DivCeilShapeOperationBuilder[_Output, _rt.Set, _Input2]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("input1", input1)
 
     def input2(
         self: DivCeilShapeOperationBuilder[_Output, _Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.OtherKind],
+        input2: _ty.Operand[_ty.OtherKind],
     ) -> DivCeilShapeOperationBuilder[_Output, _Input1, _rt.Set]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("input2", input2)
-
-    def build(
-        self: DivCeilShapeOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DivCeilShapeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DivCeilShapeOperation(_rt.ValueView, spec=_op_div_ceil_shape):
@@ -6795,11 +6496,11 @@ class DivCeilShapeOperation(_rt.ValueView, spec=_op_div_ceil_shape):
 
 
 def div_ceil_shape(
-    input1: _rt.Operand[_rt.OtherKind],
-    input2: _rt.Operand[_rt.OtherKind],
-    output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+    input1: _ty.Operand[_ty.OtherKind],
+    input2: _ty.Operand[_ty.OtherKind],
+    output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -6824,7 +6525,7 @@ _op_div_floor_shape = _rt.Spec(
     _rt.ResultField("output", _is_shape_with_static_rank_and_index),
     _rt.OperandField("input1", _is_shape_with_static_rank_and_index),
     _rt.OperandField("input2", _is_shape_with_static_rank_and_index),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -6837,37 +6538,31 @@ class DivFloorShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _I
 
     __slots__ = ()
     _op: _t.Literal["tosa.div_floor_shape"]
+    build: _ty.Once[_ty.Build[DivFloorShapeOperation], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivFloorShapeOperationBuilder) -> None: ...
 
     def output(
         self: DivFloorShapeOperationBuilder[_rt.Unset, _Input1, _Input2],
-        output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+        output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     ) -> DivFloorShapeOperationBuilder[_rt.Set, _Input1, _Input2]:
         """Required result: Shape with static rank and Index element type."""
         return self._set("output", output)
 
     def input1(
         self: DivFloorShapeOperationBuilder[_Output, _rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.OtherKind],
+        input1: _ty.Operand[_ty.OtherKind],
     ) -> DivFloorShapeOperationBuilder[_Output, _rt.Set, _Input2]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("input1", input1)
 
     def input2(
         self: DivFloorShapeOperationBuilder[_Output, _Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.OtherKind],
+        input2: _ty.Operand[_ty.OtherKind],
     ) -> DivFloorShapeOperationBuilder[_Output, _Input1, _rt.Set]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("input2", input2)
-
-    def build(
-        self: DivFloorShapeOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DivFloorShapeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DivFloorShapeOperation(_rt.ValueView, spec=_op_div_floor_shape):
@@ -6903,11 +6598,11 @@ class DivFloorShapeOperation(_rt.ValueView, spec=_op_div_floor_shape):
 
 
 def div_floor_shape(
-    input1: _rt.Operand[_rt.OtherKind],
-    input2: _rt.Operand[_rt.OtherKind],
-    output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+    input1: _ty.Operand[_ty.OtherKind],
+    input2: _ty.Operand[_ty.OtherKind],
+    output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -6932,7 +6627,7 @@ _op_max_shape = _rt.Spec(
     _rt.ResultField("output", _is_shape_with_static_rank_and_index),
     _rt.OperandField("input1", _is_shape_with_static_rank_and_index),
     _rt.OperandField("input2", _is_shape_with_static_rank_and_index),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -6945,37 +6640,31 @@ class MaxShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2
 
     __slots__ = ()
     _op: _t.Literal["tosa.max_shape"]
+    build: _ty.Once[_ty.Build[MaxShapeOperation], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaxShapeOperationBuilder) -> None: ...
 
     def output(
         self: MaxShapeOperationBuilder[_rt.Unset, _Input1, _Input2],
-        output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+        output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     ) -> MaxShapeOperationBuilder[_rt.Set, _Input1, _Input2]:
         """Required result: Shape with static rank and Index element type."""
         return self._set("output", output)
 
     def input1(
         self: MaxShapeOperationBuilder[_Output, _rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.OtherKind],
+        input1: _ty.Operand[_ty.OtherKind],
     ) -> MaxShapeOperationBuilder[_Output, _rt.Set, _Input2]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("input1", input1)
 
     def input2(
         self: MaxShapeOperationBuilder[_Output, _Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.OtherKind],
+        input2: _ty.Operand[_ty.OtherKind],
     ) -> MaxShapeOperationBuilder[_Output, _Input1, _rt.Set]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("input2", input2)
-
-    def build(
-        self: MaxShapeOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MaxShapeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MaxShapeOperation(_rt.ValueView, spec=_op_max_shape):
@@ -7011,11 +6700,11 @@ class MaxShapeOperation(_rt.ValueView, spec=_op_max_shape):
 
 
 def max_shape(
-    input1: _rt.Operand[_rt.OtherKind],
-    input2: _rt.Operand[_rt.OtherKind],
-    output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+    input1: _ty.Operand[_ty.OtherKind],
+    input2: _ty.Operand[_ty.OtherKind],
+    output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -7040,7 +6729,7 @@ _op_min_shape = _rt.Spec(
     _rt.ResultField("output", _is_shape_with_static_rank_and_index),
     _rt.OperandField("input1", _is_shape_with_static_rank_and_index),
     _rt.OperandField("input2", _is_shape_with_static_rank_and_index),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -7053,37 +6742,31 @@ class MinShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2
 
     __slots__ = ()
     _op: _t.Literal["tosa.min_shape"]
+    build: _ty.Once[_ty.Build[MinShapeOperation], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinShapeOperationBuilder) -> None: ...
 
     def output(
         self: MinShapeOperationBuilder[_rt.Unset, _Input1, _Input2],
-        output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+        output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     ) -> MinShapeOperationBuilder[_rt.Set, _Input1, _Input2]:
         """Required result: Shape with static rank and Index element type."""
         return self._set("output", output)
 
     def input1(
         self: MinShapeOperationBuilder[_Output, _rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.OtherKind],
+        input1: _ty.Operand[_ty.OtherKind],
     ) -> MinShapeOperationBuilder[_Output, _rt.Set, _Input2]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("input1", input1)
 
     def input2(
         self: MinShapeOperationBuilder[_Output, _Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.OtherKind],
+        input2: _ty.Operand[_ty.OtherKind],
     ) -> MinShapeOperationBuilder[_Output, _Input1, _rt.Set]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("input2", input2)
-
-    def build(
-        self: MinShapeOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MinShapeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MinShapeOperation(_rt.ValueView, spec=_op_min_shape):
@@ -7119,11 +6802,11 @@ class MinShapeOperation(_rt.ValueView, spec=_op_min_shape):
 
 
 def min_shape(
-    input1: _rt.Operand[_rt.OtherKind],
-    input2: _rt.Operand[_rt.OtherKind],
-    output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+    input1: _ty.Operand[_ty.OtherKind],
+    input2: _ty.Operand[_ty.OtherKind],
+    output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -7148,7 +6831,7 @@ _op_mod_shape = _rt.Spec(
     _rt.ResultField("output", _is_shape_with_static_rank_and_index),
     _rt.OperandField("input1", _is_shape_with_static_rank_and_index),
     _rt.OperandField("input2", _is_shape_with_static_rank_and_index),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -7161,37 +6844,31 @@ class ModShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2
 
     __slots__ = ()
     _op: _t.Literal["tosa.mod_shape"]
+    build: _ty.Once[_ty.Build[ModShapeOperation], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ModShapeOperationBuilder) -> None: ...
 
     def output(
         self: ModShapeOperationBuilder[_rt.Unset, _Input1, _Input2],
-        output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+        output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     ) -> ModShapeOperationBuilder[_rt.Set, _Input1, _Input2]:
         """Required result: Shape with static rank and Index element type."""
         return self._set("output", output)
 
     def input1(
         self: ModShapeOperationBuilder[_Output, _rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.OtherKind],
+        input1: _ty.Operand[_ty.OtherKind],
     ) -> ModShapeOperationBuilder[_Output, _rt.Set, _Input2]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("input1", input1)
 
     def input2(
         self: ModShapeOperationBuilder[_Output, _Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.OtherKind],
+        input2: _ty.Operand[_ty.OtherKind],
     ) -> ModShapeOperationBuilder[_Output, _Input1, _rt.Set]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("input2", input2)
-
-    def build(
-        self: ModShapeOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ModShapeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ModShapeOperation(_rt.ValueView, spec=_op_mod_shape):
@@ -7227,11 +6904,11 @@ class ModShapeOperation(_rt.ValueView, spec=_op_mod_shape):
 
 
 def mod_shape(
-    input1: _rt.Operand[_rt.OtherKind],
-    input2: _rt.Operand[_rt.OtherKind],
-    output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+    input1: _ty.Operand[_ty.OtherKind],
+    input2: _ty.Operand[_ty.OtherKind],
+    output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -7256,7 +6933,7 @@ _op_mul_shape = _rt.Spec(
     _rt.ResultField("output", _is_shape_with_static_rank_and_index),
     _rt.OperandField("input1", _is_shape_with_static_rank_and_index),
     _rt.OperandField("input2", _is_shape_with_static_rank_and_index),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -7269,37 +6946,31 @@ class MulShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2
 
     __slots__ = ()
     _op: _t.Literal["tosa.mul_shape"]
+    build: _ty.Once[_ty.Build[MulShapeOperation], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulShapeOperationBuilder) -> None: ...
 
     def output(
         self: MulShapeOperationBuilder[_rt.Unset, _Input1, _Input2],
-        output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+        output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     ) -> MulShapeOperationBuilder[_rt.Set, _Input1, _Input2]:
         """Required result: Shape with static rank and Index element type."""
         return self._set("output", output)
 
     def input1(
         self: MulShapeOperationBuilder[_Output, _rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.OtherKind],
+        input1: _ty.Operand[_ty.OtherKind],
     ) -> MulShapeOperationBuilder[_Output, _rt.Set, _Input2]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("input1", input1)
 
     def input2(
         self: MulShapeOperationBuilder[_Output, _Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.OtherKind],
+        input2: _ty.Operand[_ty.OtherKind],
     ) -> MulShapeOperationBuilder[_Output, _Input1, _rt.Set]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("input2", input2)
-
-    def build(
-        self: MulShapeOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MulShapeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MulShapeOperation(_rt.ValueView, spec=_op_mul_shape):
@@ -7335,11 +7006,11 @@ class MulShapeOperation(_rt.ValueView, spec=_op_mul_shape):
 
 
 def mul_shape(
-    input1: _rt.Operand[_rt.OtherKind],
-    input2: _rt.Operand[_rt.OtherKind],
-    output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+    input1: _ty.Operand[_ty.OtherKind],
+    input2: _ty.Operand[_ty.OtherKind],
+    output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -7364,7 +7035,7 @@ _op_sub_shape = _rt.Spec(
     _rt.ResultField("output", _is_shape_with_static_rank_and_index),
     _rt.OperandField("input1", _is_shape_with_static_rank_and_index),
     _rt.OperandField("input2", _is_shape_with_static_rank_and_index),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -7377,37 +7048,31 @@ class SubShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2
 
     __slots__ = ()
     _op: _t.Literal["tosa.sub_shape"]
+    build: _ty.Once[_ty.Build[SubShapeOperation], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubShapeOperationBuilder) -> None: ...
 
     def output(
         self: SubShapeOperationBuilder[_rt.Unset, _Input1, _Input2],
-        output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+        output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     ) -> SubShapeOperationBuilder[_rt.Set, _Input1, _Input2]:
         """Required result: Shape with static rank and Index element type."""
         return self._set("output", output)
 
     def input1(
         self: SubShapeOperationBuilder[_Output, _rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.OtherKind],
+        input1: _ty.Operand[_ty.OtherKind],
     ) -> SubShapeOperationBuilder[_Output, _rt.Set, _Input2]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("input1", input1)
 
     def input2(
         self: SubShapeOperationBuilder[_Output, _Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.OtherKind],
+        input2: _ty.Operand[_ty.OtherKind],
     ) -> SubShapeOperationBuilder[_Output, _Input1, _rt.Set]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("input2", input2)
-
-    def build(
-        self: SubShapeOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SubShapeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SubShapeOperation(_rt.ValueView, spec=_op_sub_shape):
@@ -7443,11 +7108,11 @@ class SubShapeOperation(_rt.ValueView, spec=_op_sub_shape):
 
 
 def sub_shape(
-    input1: _rt.Operand[_rt.OtherKind],
-    input2: _rt.Operand[_rt.OtherKind],
-    output: _rt.TypeOf[_t.Literal["tosa.shape"]],
+    input1: _ty.Operand[_ty.OtherKind],
+    input2: _ty.Operand[_ty.OtherKind],
+    output: _ty.TypeOf[_t.Literal["tosa.shape"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -7472,11 +7137,11 @@ _op_logical_and = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_1_bit),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_1_bit),
     _rt.OperandField("input2", _is_tosa_conformant_tensor_of_1_bit),
-    traits="custom_verifier pure",
+    traits="commutative custom_verifier pure speculatable",
 )
 
 
-class LogicalAndOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2], spec=_op_logical_and):
+class LogicalAndOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, _BuiltElement, _BuiltShape], spec=_op_logical_and):
     """Builds `tosa.logical_and`. Requires output, input1, input2.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosalogical_and-tosalogicalandop
@@ -7484,40 +7149,34 @@ class LogicalAndOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Inpu
 
     __slots__ = ()
     _op: _t.Literal["tosa.logical_and"]
+    build: _ty.Once[_ty.Build[LogicalAndOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalAndOperationBuilder) -> None: ...
 
     def output(
         self: LogicalAndOperationBuilder[_rt.Unset, _Input1, _Input2],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> LogicalAndOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Input2]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> LogicalAndOperationBuilder[_rt.Set, _Input1, _Input2, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of 1-bit signless integer values."""
         return self._set("output", output)
 
     def input1(
-        self: LogicalAndOperationBuilder[_Output, _rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> LogicalAndOperationBuilder[_Output, _rt.Set, _Input2]:
+        self: LogicalAndOperationBuilder[_Output, _rt.Unset, _Input2, _BuiltElement, _BuiltShape],
+        input1: _ty.Source[TensorOfI1],
+    ) -> LogicalAndOperationBuilder[_Output, _rt.Set, _Input2, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of 1-bit signless integer values."""
         return self._set("input1", input1)
 
     def input2(
-        self: LogicalAndOperationBuilder[_Output, _Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.TensorKind],
-    ) -> LogicalAndOperationBuilder[_Output, _Input1, _rt.Set]:
+        self: LogicalAndOperationBuilder[_Output, _Input1, _rt.Unset, _BuiltElement, _BuiltShape],
+        input2: _ty.Source[TensorOfI1],
+    ) -> LogicalAndOperationBuilder[_Output, _Input1, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of 1-bit signless integer values."""
         return self._set("input2", input2)
 
-    def build(
-        self: LogicalAndOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LogicalAndOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LogicalAndOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_logical_and):
+class LogicalAndOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_logical_and):
     """The view of one `tosa.logical_and` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosalogical_and-tosalogicalandop
@@ -7534,30 +7193,30 @@ class LogicalAndOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spe
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of 1-bit signless integer values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of 1-bit signless integer values."""
         return self._get("input1")
 
     @_b.property
-    def input2(self) -> _ir.Value[_rt.TensorKind]:
+    def input2(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of 1-bit signless integer values."""
         return self._get("input2")
 
 
 def logical_and(
-    input1: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    input2: _rt.Operand[_rt.TensorKind, _Elem, _Dims2],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Operand[_ty.TensorKind, SameI1Element],
+    input2: _ty.Operand[_ty.TensorKind, SameI1Element],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.logical_and`.
 
     Args:
@@ -7579,11 +7238,11 @@ _op_logical_or = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_1_bit),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_1_bit),
     _rt.OperandField("input2", _is_tosa_conformant_tensor_of_1_bit),
-    traits="custom_verifier pure",
+    traits="commutative custom_verifier pure speculatable",
 )
 
 
-class LogicalOrOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2], spec=_op_logical_or):
+class LogicalOrOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, _BuiltElement, _BuiltShape], spec=_op_logical_or):
     """Builds `tosa.logical_or`. Requires output, input1, input2.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosalogical_or-tosalogicalorop
@@ -7591,40 +7250,34 @@ class LogicalOrOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input
 
     __slots__ = ()
     _op: _t.Literal["tosa.logical_or"]
+    build: _ty.Once[_ty.Build[LogicalOrOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalOrOperationBuilder) -> None: ...
 
     def output(
         self: LogicalOrOperationBuilder[_rt.Unset, _Input1, _Input2],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> LogicalOrOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Input2]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> LogicalOrOperationBuilder[_rt.Set, _Input1, _Input2, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of 1-bit signless integer values."""
         return self._set("output", output)
 
     def input1(
-        self: LogicalOrOperationBuilder[_Output, _rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> LogicalOrOperationBuilder[_Output, _rt.Set, _Input2]:
+        self: LogicalOrOperationBuilder[_Output, _rt.Unset, _Input2, _BuiltElement, _BuiltShape],
+        input1: _ty.Source[TensorOfI1],
+    ) -> LogicalOrOperationBuilder[_Output, _rt.Set, _Input2, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of 1-bit signless integer values."""
         return self._set("input1", input1)
 
     def input2(
-        self: LogicalOrOperationBuilder[_Output, _Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.TensorKind],
-    ) -> LogicalOrOperationBuilder[_Output, _Input1, _rt.Set]:
+        self: LogicalOrOperationBuilder[_Output, _Input1, _rt.Unset, _BuiltElement, _BuiltShape],
+        input2: _ty.Source[TensorOfI1],
+    ) -> LogicalOrOperationBuilder[_Output, _Input1, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of 1-bit signless integer values."""
         return self._set("input2", input2)
 
-    def build(
-        self: LogicalOrOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LogicalOrOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LogicalOrOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_logical_or):
+class LogicalOrOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_logical_or):
     """The view of one `tosa.logical_or` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosalogical_or-tosalogicalorop
@@ -7641,30 +7294,30 @@ class LogicalOrOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of 1-bit signless integer values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of 1-bit signless integer values."""
         return self._get("input1")
 
     @_b.property
-    def input2(self) -> _ir.Value[_rt.TensorKind]:
+    def input2(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of 1-bit signless integer values."""
         return self._get("input2")
 
 
 def logical_or(
-    input1: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    input2: _rt.Operand[_rt.TensorKind, _Elem, _Dims2],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Operand[_ty.TensorKind, SameI1Element],
+    input2: _ty.Operand[_ty.TensorKind, SameI1Element],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.logical_or`.
 
     Args:
@@ -7686,11 +7339,11 @@ _op_logical_xor = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_1_bit),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_1_bit),
     _rt.OperandField("input2", _is_tosa_conformant_tensor_of_1_bit),
-    traits="custom_verifier pure",
+    traits="commutative custom_verifier pure speculatable",
 )
 
 
-class LogicalXorOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2], spec=_op_logical_xor):
+class LogicalXorOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, _BuiltElement, _BuiltShape], spec=_op_logical_xor):
     """Builds `tosa.logical_xor`. Requires output, input1, input2.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosalogical_xor-tosalogicalxorop
@@ -7698,40 +7351,34 @@ class LogicalXorOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Inpu
 
     __slots__ = ()
     _op: _t.Literal["tosa.logical_xor"]
+    build: _ty.Once[_ty.Build[LogicalXorOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalXorOperationBuilder) -> None: ...
 
     def output(
         self: LogicalXorOperationBuilder[_rt.Unset, _Input1, _Input2],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> LogicalXorOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Input2]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> LogicalXorOperationBuilder[_rt.Set, _Input1, _Input2, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of 1-bit signless integer values."""
         return self._set("output", output)
 
     def input1(
-        self: LogicalXorOperationBuilder[_Output, _rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> LogicalXorOperationBuilder[_Output, _rt.Set, _Input2]:
+        self: LogicalXorOperationBuilder[_Output, _rt.Unset, _Input2, _BuiltElement, _BuiltShape],
+        input1: _ty.Source[TensorOfI1],
+    ) -> LogicalXorOperationBuilder[_Output, _rt.Set, _Input2, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of 1-bit signless integer values."""
         return self._set("input1", input1)
 
     def input2(
-        self: LogicalXorOperationBuilder[_Output, _Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.TensorKind],
-    ) -> LogicalXorOperationBuilder[_Output, _Input1, _rt.Set]:
+        self: LogicalXorOperationBuilder[_Output, _Input1, _rt.Unset, _BuiltElement, _BuiltShape],
+        input2: _ty.Source[TensorOfI1],
+    ) -> LogicalXorOperationBuilder[_Output, _Input1, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of 1-bit signless integer values."""
         return self._set("input2", input2)
 
-    def build(
-        self: LogicalXorOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LogicalXorOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LogicalXorOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_logical_xor):
+class LogicalXorOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_logical_xor):
     """The view of one `tosa.logical_xor` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosalogical_xor-tosalogicalxorop
@@ -7748,30 +7395,30 @@ class LogicalXorOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spe
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of 1-bit signless integer values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of 1-bit signless integer values."""
         return self._get("input1")
 
     @_b.property
-    def input2(self) -> _ir.Value[_rt.TensorKind]:
+    def input2(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of 1-bit signless integer values."""
         return self._get("input2")
 
 
 def logical_xor(
-    input1: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    input2: _rt.Operand[_rt.TensorKind, _Elem, _Dims2],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Operand[_ty.TensorKind, SameI1Element],
+    input2: _ty.Operand[_ty.TensorKind, SameI1Element],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.logical_xor`.
 
     Args:
@@ -7793,7 +7440,7 @@ _op_equal = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_1_bit, required=False),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input2", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_inference custom_verifier infers pure",
+    traits="commutative custom_inference custom_verifier infers pure speculatable",
 )
 
 
@@ -7805,37 +7452,31 @@ class EqualOperationBuilder(_rt.Builder, _t.Generic[_Input1, _Input2], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["tosa.equal"]
+    build: _ty.Once[_ty.Build[EqualOperation], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EqualOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: tosa-conformant tensor of 1-bit signless integer values."""
         return self._set("output", output)
 
     def input1(
         self: EqualOperationBuilder[_rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.TensorKind],
+        input1: _ty.Source[TensorOfFloatOrInteger],
     ) -> EqualOperationBuilder[_rt.Set, _Input2]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
     def input2(
         self: EqualOperationBuilder[_Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.TensorKind],
+        input2: _ty.Source[TensorOfFloatOrInteger],
     ) -> EqualOperationBuilder[_Input1, _rt.Set]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input2", input2)
 
-    def build(
-        self: EqualOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EqualOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class EqualOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_equal):
+class EqualOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_equal):
     """The view of one `tosa.equal` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaequal-tosaequalop
@@ -7852,30 +7493,30 @@ class EqualOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of 1-bit signless integer values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
     @_b.property
-    def input2(self) -> _ir.Value[_rt.TensorKind]:
+    def input2(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input2")
 
 
 def equal(
-    input1: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    input2: _rt.Operand[_rt.TensorKind, _Elem, _Dims2],
+    input1: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    input2: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
     *,
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.equal`.
 
     Args:
@@ -7897,11 +7538,11 @@ _op_greater = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_1_bit),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input2", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class GreaterOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2], spec=_op_greater):
+class GreaterOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, _BuiltElement, _BuiltShape], spec=_op_greater):
     """Builds `tosa.greater`. Requires output, input1, input2.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosagreater-tosagreaterop
@@ -7909,40 +7550,34 @@ class GreaterOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2]
 
     __slots__ = ()
     _op: _t.Literal["tosa.greater"]
+    build: _ty.Once[_ty.Build[GreaterOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GreaterOperationBuilder) -> None: ...
 
     def output(
         self: GreaterOperationBuilder[_rt.Unset, _Input1, _Input2],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> GreaterOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Input2]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> GreaterOperationBuilder[_rt.Set, _Input1, _Input2, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of 1-bit signless integer values."""
         return self._set("output", output)
 
     def input1(
-        self: GreaterOperationBuilder[_Output, _rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> GreaterOperationBuilder[_Output, _rt.Set, _Input2]:
+        self: GreaterOperationBuilder[_Output, _rt.Unset, _Input2, _BuiltElement, _BuiltShape],
+        input1: _ty.Source[TensorOfFloatOrInteger],
+    ) -> GreaterOperationBuilder[_Output, _rt.Set, _Input2, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
     def input2(
-        self: GreaterOperationBuilder[_Output, _Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.TensorKind],
-    ) -> GreaterOperationBuilder[_Output, _Input1, _rt.Set]:
+        self: GreaterOperationBuilder[_Output, _Input1, _rt.Unset, _BuiltElement, _BuiltShape],
+        input2: _ty.Source[TensorOfFloatOrInteger],
+    ) -> GreaterOperationBuilder[_Output, _Input1, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input2", input2)
 
-    def build(
-        self: GreaterOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GreaterOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GreaterOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_greater):
+class GreaterOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_greater):
     """The view of one `tosa.greater` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosagreater-tosagreaterop
@@ -7959,30 +7594,30 @@ class GreaterOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of 1-bit signless integer values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
     @_b.property
-    def input2(self) -> _ir.Value[_rt.TensorKind]:
+    def input2(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input2")
 
 
 def greater(
-    input1: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    input2: _rt.Operand[_rt.TensorKind, _Elem, _Dims2],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    input2: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.greater`.
 
     Args:
@@ -8004,11 +7639,11 @@ _op_greater_equal = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_1_bit),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input2", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class GreaterEqualOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2], spec=_op_greater_equal):
+class GreaterEqualOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, _BuiltElement, _BuiltShape], spec=_op_greater_equal):
     """Builds `tosa.greater_equal`. Requires output, input1, input2.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosagreater_equal-tosagreaterequalop
@@ -8016,40 +7651,34 @@ class GreaterEqualOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _In
 
     __slots__ = ()
     _op: _t.Literal["tosa.greater_equal"]
+    build: _ty.Once[_ty.Build[GreaterEqualOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GreaterEqualOperationBuilder) -> None: ...
 
     def output(
         self: GreaterEqualOperationBuilder[_rt.Unset, _Input1, _Input2],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> GreaterEqualOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Input2]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> GreaterEqualOperationBuilder[_rt.Set, _Input1, _Input2, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of 1-bit signless integer values."""
         return self._set("output", output)
 
     def input1(
-        self: GreaterEqualOperationBuilder[_Output, _rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> GreaterEqualOperationBuilder[_Output, _rt.Set, _Input2]:
+        self: GreaterEqualOperationBuilder[_Output, _rt.Unset, _Input2, _BuiltElement, _BuiltShape],
+        input1: _ty.Source[TensorOfFloatOrInteger],
+    ) -> GreaterEqualOperationBuilder[_Output, _rt.Set, _Input2, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
     def input2(
-        self: GreaterEqualOperationBuilder[_Output, _Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.TensorKind],
-    ) -> GreaterEqualOperationBuilder[_Output, _Input1, _rt.Set]:
+        self: GreaterEqualOperationBuilder[_Output, _Input1, _rt.Unset, _BuiltElement, _BuiltShape],
+        input2: _ty.Source[TensorOfFloatOrInteger],
+    ) -> GreaterEqualOperationBuilder[_Output, _Input1, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input2", input2)
 
-    def build(
-        self: GreaterEqualOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GreaterEqualOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GreaterEqualOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_greater_equal):
+class GreaterEqualOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_greater_equal):
     """The view of one `tosa.greater_equal` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosagreater_equal-tosagreaterequalop
@@ -8066,30 +7695,30 @@ class GreaterEqualOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], s
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of 1-bit signless integer values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
     @_b.property
-    def input2(self) -> _ir.Value[_rt.TensorKind]:
+    def input2(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input2")
 
 
 def greater_equal(
-    input1: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    input2: _rt.Operand[_rt.TensorKind, _Elem, _Dims2],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    input2: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.greater_equal`.
 
     Args:
@@ -8111,12 +7740,12 @@ _op_intdiv = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_32_bit),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_32_bit),
     _rt.OperandField("input2", _is_tosa_conformant_tensor_of_32_bit),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class IntDivOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2], spec=_op_intdiv):
+class IntDivOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, _BuiltElement, _BuiltShape], spec=_op_intdiv):
     """Builds `tosa.intdiv`. Requires output, input1, input2.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaintdiv-tosaintdivop
@@ -8124,40 +7753,34 @@ class IntDivOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2],
 
     __slots__ = ()
     _op: _t.Literal["tosa.intdiv"]
+    build: _ty.Once[_ty.Build[IntDivOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntDivOperationBuilder) -> None: ...
 
     def output(
         self: IntDivOperationBuilder[_rt.Unset, _Input1, _Input2],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> IntDivOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Input2]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> IntDivOperationBuilder[_rt.Set, _Input1, _Input2, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of 32-bit signless integer or 64-bit signless integer values."""
         return self._set("output", output)
 
     def input1(
-        self: IntDivOperationBuilder[_Output, _rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> IntDivOperationBuilder[_Output, _rt.Set, _Input2]:
+        self: IntDivOperationBuilder[_Output, _rt.Unset, _Input2, _BuiltElement, _BuiltShape],
+        input1: _ty.Source[TensorOfI32OrI64],
+    ) -> IntDivOperationBuilder[_Output, _rt.Set, _Input2, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of 32-bit signless integer or 64-bit signless integer values."""
         return self._set("input1", input1)
 
     def input2(
-        self: IntDivOperationBuilder[_Output, _Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.TensorKind],
-    ) -> IntDivOperationBuilder[_Output, _Input1, _rt.Set]:
+        self: IntDivOperationBuilder[_Output, _Input1, _rt.Unset, _BuiltElement, _BuiltShape],
+        input2: _ty.Source[TensorOfI32OrI64],
+    ) -> IntDivOperationBuilder[_Output, _Input1, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of 32-bit signless integer or 64-bit signless integer values."""
         return self._set("input2", input2)
 
-    def build(
-        self: IntDivOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IntDivOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class IntDivOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_intdiv):
+class IntDivOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_intdiv):
     """The view of one `tosa.intdiv` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaintdiv-tosaintdivop
@@ -8174,30 +7797,30 @@ class IntDivOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of 32-bit signless integer or 64-bit signless integer values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of 32-bit signless integer or 64-bit signless integer values."""
         return self._get("input1")
 
     @_b.property
-    def input2(self) -> _ir.Value[_rt.TensorKind]:
+    def input2(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of 32-bit signless integer or 64-bit signless integer values."""
         return self._get("input2")
 
 
 def intdiv(
-    input1: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    input2: _rt.Operand[_rt.TensorKind, _Elem, _Dims2],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Operand[_ty.TensorKind, SameI32OrI64Element],
+    input2: _ty.Operand[_ty.TensorKind, SameI32OrI64Element],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.intdiv`.
 
     Args:
@@ -8219,11 +7842,11 @@ _op_add = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input2", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="commutative custom_verifier pure speculatable",
 )
 
 
-class AddOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2], spec=_op_add):
+class AddOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, _BuiltElement, _BuiltShape], spec=_op_add):
     """Builds `tosa.add`. Requires output, input1, input2.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaadd-tosaaddop
@@ -8231,40 +7854,34 @@ class AddOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2], sp
 
     __slots__ = ()
     _op: _t.Literal["tosa.add"]
+    build: _ty.Once[_ty.Build[AddOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddOperationBuilder) -> None: ...
 
     def output(
         self: AddOperationBuilder[_rt.Unset, _Input1, _Input2],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> AddOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Input2]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> AddOperationBuilder[_rt.Set, _Input1, _Input2, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: AddOperationBuilder[_Output, _rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> AddOperationBuilder[_Output, _rt.Set, _Input2]:
+        self: AddOperationBuilder[_Output, _rt.Unset, _Input2, _BuiltElement, _BuiltShape],
+        input1: _ty.Source[TensorOfFloatOrInteger],
+    ) -> AddOperationBuilder[_Output, _rt.Set, _Input2, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
     def input2(
-        self: AddOperationBuilder[_Output, _Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.TensorKind],
-    ) -> AddOperationBuilder[_Output, _Input1, _rt.Set]:
+        self: AddOperationBuilder[_Output, _Input1, _rt.Unset, _BuiltElement, _BuiltShape],
+        input2: _ty.Source[TensorOfFloatOrInteger],
+    ) -> AddOperationBuilder[_Output, _Input1, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input2", input2)
 
-    def build(
-        self: AddOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AddOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AddOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_add):
+class AddOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_add):
     """The view of one `tosa.add` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaadd-tosaaddop
@@ -8281,30 +7898,30 @@ class AddOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_a
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
     @_b.property
-    def input2(self) -> _ir.Value[_rt.TensorKind]:
+    def input2(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input2")
 
 
 def add(
-    input1: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    input2: _rt.Operand[_rt.TensorKind, _Elem, _Dims2],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    input2: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.add`.
 
     Args:
@@ -8326,11 +7943,11 @@ _op_bitwise_and = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input2", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="commutative custom_verifier pure speculatable",
 )
 
 
-class BitwiseAndOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2], spec=_op_bitwise_and):
+class BitwiseAndOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, _BuiltElement, _BuiltShape], spec=_op_bitwise_and):
     """Builds `tosa.bitwise_and`. Requires output, input1, input2.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosabitwise_and-tosabitwiseandop
@@ -8338,40 +7955,34 @@ class BitwiseAndOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Inpu
 
     __slots__ = ()
     _op: _t.Literal["tosa.bitwise_and"]
+    build: _ty.Once[_ty.Build[BitwiseAndOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitwiseAndOperationBuilder) -> None: ...
 
     def output(
         self: BitwiseAndOperationBuilder[_rt.Unset, _Input1, _Input2],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> BitwiseAndOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Input2]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> BitwiseAndOperationBuilder[_rt.Set, _Input1, _Input2, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: BitwiseAndOperationBuilder[_Output, _rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> BitwiseAndOperationBuilder[_Output, _rt.Set, _Input2]:
+        self: BitwiseAndOperationBuilder[_Output, _rt.Unset, _Input2, _BuiltElement, _BuiltShape],
+        input1: _ty.Source[TensorOfFloatOrInteger],
+    ) -> BitwiseAndOperationBuilder[_Output, _rt.Set, _Input2, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
     def input2(
-        self: BitwiseAndOperationBuilder[_Output, _Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.TensorKind],
-    ) -> BitwiseAndOperationBuilder[_Output, _Input1, _rt.Set]:
+        self: BitwiseAndOperationBuilder[_Output, _Input1, _rt.Unset, _BuiltElement, _BuiltShape],
+        input2: _ty.Source[TensorOfFloatOrInteger],
+    ) -> BitwiseAndOperationBuilder[_Output, _Input1, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input2", input2)
 
-    def build(
-        self: BitwiseAndOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BitwiseAndOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class BitwiseAndOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_bitwise_and):
+class BitwiseAndOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_bitwise_and):
     """The view of one `tosa.bitwise_and` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosabitwise_and-tosabitwiseandop
@@ -8388,30 +7999,30 @@ class BitwiseAndOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spe
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
     @_b.property
-    def input2(self) -> _ir.Value[_rt.TensorKind]:
+    def input2(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input2")
 
 
 def bitwise_and(
-    input1: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    input2: _rt.Operand[_rt.TensorKind, _Elem, _Dims2],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    input2: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.bitwise_and`.
 
     Args:
@@ -8433,11 +8044,11 @@ _op_bitwise_or = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input2", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="commutative custom_verifier pure speculatable",
 )
 
 
-class BitwiseOrOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2], spec=_op_bitwise_or):
+class BitwiseOrOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, _BuiltElement, _BuiltShape], spec=_op_bitwise_or):
     """Builds `tosa.bitwise_or`. Requires output, input1, input2.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosabitwise_or-tosabitwiseorop
@@ -8445,40 +8056,34 @@ class BitwiseOrOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input
 
     __slots__ = ()
     _op: _t.Literal["tosa.bitwise_or"]
+    build: _ty.Once[_ty.Build[BitwiseOrOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitwiseOrOperationBuilder) -> None: ...
 
     def output(
         self: BitwiseOrOperationBuilder[_rt.Unset, _Input1, _Input2],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> BitwiseOrOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Input2]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> BitwiseOrOperationBuilder[_rt.Set, _Input1, _Input2, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: BitwiseOrOperationBuilder[_Output, _rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> BitwiseOrOperationBuilder[_Output, _rt.Set, _Input2]:
+        self: BitwiseOrOperationBuilder[_Output, _rt.Unset, _Input2, _BuiltElement, _BuiltShape],
+        input1: _ty.Source[TensorOfFloatOrInteger],
+    ) -> BitwiseOrOperationBuilder[_Output, _rt.Set, _Input2, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
     def input2(
-        self: BitwiseOrOperationBuilder[_Output, _Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.TensorKind],
-    ) -> BitwiseOrOperationBuilder[_Output, _Input1, _rt.Set]:
+        self: BitwiseOrOperationBuilder[_Output, _Input1, _rt.Unset, _BuiltElement, _BuiltShape],
+        input2: _ty.Source[TensorOfFloatOrInteger],
+    ) -> BitwiseOrOperationBuilder[_Output, _Input1, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input2", input2)
 
-    def build(
-        self: BitwiseOrOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BitwiseOrOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class BitwiseOrOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_bitwise_or):
+class BitwiseOrOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_bitwise_or):
     """The view of one `tosa.bitwise_or` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosabitwise_or-tosabitwiseorop
@@ -8495,30 +8100,30 @@ class BitwiseOrOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
     @_b.property
-    def input2(self) -> _ir.Value[_rt.TensorKind]:
+    def input2(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input2")
 
 
 def bitwise_or(
-    input1: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    input2: _rt.Operand[_rt.TensorKind, _Elem, _Dims2],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    input2: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.bitwise_or`.
 
     Args:
@@ -8540,11 +8145,11 @@ _op_bitwise_xor = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input2", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="commutative custom_verifier pure speculatable",
 )
 
 
-class BitwiseXorOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2], spec=_op_bitwise_xor):
+class BitwiseXorOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, _BuiltElement, _BuiltShape], spec=_op_bitwise_xor):
     """Builds `tosa.bitwise_xor`. Requires output, input1, input2.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosabitwise_xor-tosabitwisexorop
@@ -8552,40 +8157,34 @@ class BitwiseXorOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Inpu
 
     __slots__ = ()
     _op: _t.Literal["tosa.bitwise_xor"]
+    build: _ty.Once[_ty.Build[BitwiseXorOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitwiseXorOperationBuilder) -> None: ...
 
     def output(
         self: BitwiseXorOperationBuilder[_rt.Unset, _Input1, _Input2],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> BitwiseXorOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Input2]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> BitwiseXorOperationBuilder[_rt.Set, _Input1, _Input2, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: BitwiseXorOperationBuilder[_Output, _rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> BitwiseXorOperationBuilder[_Output, _rt.Set, _Input2]:
+        self: BitwiseXorOperationBuilder[_Output, _rt.Unset, _Input2, _BuiltElement, _BuiltShape],
+        input1: _ty.Source[TensorOfFloatOrInteger],
+    ) -> BitwiseXorOperationBuilder[_Output, _rt.Set, _Input2, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
     def input2(
-        self: BitwiseXorOperationBuilder[_Output, _Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.TensorKind],
-    ) -> BitwiseXorOperationBuilder[_Output, _Input1, _rt.Set]:
+        self: BitwiseXorOperationBuilder[_Output, _Input1, _rt.Unset, _BuiltElement, _BuiltShape],
+        input2: _ty.Source[TensorOfFloatOrInteger],
+    ) -> BitwiseXorOperationBuilder[_Output, _Input1, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input2", input2)
 
-    def build(
-        self: BitwiseXorOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BitwiseXorOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class BitwiseXorOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_bitwise_xor):
+class BitwiseXorOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_bitwise_xor):
     """The view of one `tosa.bitwise_xor` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosabitwise_xor-tosabitwisexorop
@@ -8602,30 +8201,30 @@ class BitwiseXorOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spe
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
     @_b.property
-    def input2(self) -> _ir.Value[_rt.TensorKind]:
+    def input2(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input2")
 
 
 def bitwise_xor(
-    input1: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    input2: _rt.Operand[_rt.TensorKind, _Elem, _Dims2],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    input2: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.bitwise_xor`.
 
     Args:
@@ -8647,11 +8246,11 @@ _op_logical_left_shift = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input2", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class LogicalLeftShiftOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2], spec=_op_logical_left_shift):
+class LogicalLeftShiftOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, _BuiltElement, _BuiltShape], spec=_op_logical_left_shift):
     """Builds `tosa.logical_left_shift`. Requires output, input1, input2.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosalogical_left_shift-tosalogicalleftshiftop
@@ -8659,40 +8258,34 @@ class LogicalLeftShiftOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1,
 
     __slots__ = ()
     _op: _t.Literal["tosa.logical_left_shift"]
+    build: _ty.Once[_ty.Build[LogicalLeftShiftOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalLeftShiftOperationBuilder) -> None: ...
 
     def output(
         self: LogicalLeftShiftOperationBuilder[_rt.Unset, _Input1, _Input2],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> LogicalLeftShiftOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Input2]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> LogicalLeftShiftOperationBuilder[_rt.Set, _Input1, _Input2, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: LogicalLeftShiftOperationBuilder[_Output, _rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> LogicalLeftShiftOperationBuilder[_Output, _rt.Set, _Input2]:
+        self: LogicalLeftShiftOperationBuilder[_Output, _rt.Unset, _Input2, _BuiltElement, _BuiltShape],
+        input1: _ty.Source[TensorOfFloatOrInteger],
+    ) -> LogicalLeftShiftOperationBuilder[_Output, _rt.Set, _Input2, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
     def input2(
-        self: LogicalLeftShiftOperationBuilder[_Output, _Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.TensorKind],
-    ) -> LogicalLeftShiftOperationBuilder[_Output, _Input1, _rt.Set]:
+        self: LogicalLeftShiftOperationBuilder[_Output, _Input1, _rt.Unset, _BuiltElement, _BuiltShape],
+        input2: _ty.Source[TensorOfFloatOrInteger],
+    ) -> LogicalLeftShiftOperationBuilder[_Output, _Input1, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input2", input2)
 
-    def build(
-        self: LogicalLeftShiftOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LogicalLeftShiftOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LogicalLeftShiftOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_logical_left_shift):
+class LogicalLeftShiftOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_logical_left_shift):
     """The view of one `tosa.logical_left_shift` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosalogical_left_shift-tosalogicalleftshiftop
@@ -8709,30 +8302,30 @@ class LogicalLeftShiftOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
     @_b.property
-    def input2(self) -> _ir.Value[_rt.TensorKind]:
+    def input2(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input2")
 
 
 def logical_left_shift(
-    input1: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    input2: _rt.Operand[_rt.TensorKind, _Elem, _Dims2],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    input2: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.logical_left_shift`.
 
     Args:
@@ -8754,11 +8347,11 @@ _op_logical_right_shift = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input2", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class LogicalRightShiftOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2], spec=_op_logical_right_shift):
+class LogicalRightShiftOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, _BuiltElement, _BuiltShape], spec=_op_logical_right_shift):
     """Builds `tosa.logical_right_shift`. Requires output, input1, input2.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosalogical_right_shift-tosalogicalrightshiftop
@@ -8766,40 +8359,34 @@ class LogicalRightShiftOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1
 
     __slots__ = ()
     _op: _t.Literal["tosa.logical_right_shift"]
+    build: _ty.Once[_ty.Build[LogicalRightShiftOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalRightShiftOperationBuilder) -> None: ...
 
     def output(
         self: LogicalRightShiftOperationBuilder[_rt.Unset, _Input1, _Input2],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> LogicalRightShiftOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Input2]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> LogicalRightShiftOperationBuilder[_rt.Set, _Input1, _Input2, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: LogicalRightShiftOperationBuilder[_Output, _rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> LogicalRightShiftOperationBuilder[_Output, _rt.Set, _Input2]:
+        self: LogicalRightShiftOperationBuilder[_Output, _rt.Unset, _Input2, _BuiltElement, _BuiltShape],
+        input1: _ty.Source[TensorOfFloatOrInteger],
+    ) -> LogicalRightShiftOperationBuilder[_Output, _rt.Set, _Input2, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
     def input2(
-        self: LogicalRightShiftOperationBuilder[_Output, _Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.TensorKind],
-    ) -> LogicalRightShiftOperationBuilder[_Output, _Input1, _rt.Set]:
+        self: LogicalRightShiftOperationBuilder[_Output, _Input1, _rt.Unset, _BuiltElement, _BuiltShape],
+        input2: _ty.Source[TensorOfFloatOrInteger],
+    ) -> LogicalRightShiftOperationBuilder[_Output, _Input1, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input2", input2)
 
-    def build(
-        self: LogicalRightShiftOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LogicalRightShiftOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LogicalRightShiftOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_logical_right_shift):
+class LogicalRightShiftOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_logical_right_shift):
     """The view of one `tosa.logical_right_shift` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosalogical_right_shift-tosalogicalrightshiftop
@@ -8816,30 +8403,30 @@ class LogicalRightShiftOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOu
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
     @_b.property
-    def input2(self) -> _ir.Value[_rt.TensorKind]:
+    def input2(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input2")
 
 
 def logical_right_shift(
-    input1: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    input2: _rt.Operand[_rt.TensorKind, _Elem, _Dims2],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    input2: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.logical_right_shift`.
 
     Args:
@@ -8861,11 +8448,11 @@ _op_pow = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input2", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class PowOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2], spec=_op_pow):
+class PowOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, _BuiltElement, _BuiltShape], spec=_op_pow):
     """Builds `tosa.pow`. Requires output, input1, input2.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosapow-tosapowop
@@ -8873,40 +8460,34 @@ class PowOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2], sp
 
     __slots__ = ()
     _op: _t.Literal["tosa.pow"]
+    build: _ty.Once[_ty.Build[PowOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PowOperationBuilder) -> None: ...
 
     def output(
         self: PowOperationBuilder[_rt.Unset, _Input1, _Input2],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> PowOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Input2]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> PowOperationBuilder[_rt.Set, _Input1, _Input2, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: PowOperationBuilder[_Output, _rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> PowOperationBuilder[_Output, _rt.Set, _Input2]:
+        self: PowOperationBuilder[_Output, _rt.Unset, _Input2, _BuiltElement, _BuiltShape],
+        input1: _ty.Source[TensorOfFloatOrInteger],
+    ) -> PowOperationBuilder[_Output, _rt.Set, _Input2, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
     def input2(
-        self: PowOperationBuilder[_Output, _Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.TensorKind],
-    ) -> PowOperationBuilder[_Output, _Input1, _rt.Set]:
+        self: PowOperationBuilder[_Output, _Input1, _rt.Unset, _BuiltElement, _BuiltShape],
+        input2: _ty.Source[TensorOfFloatOrInteger],
+    ) -> PowOperationBuilder[_Output, _Input1, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input2", input2)
 
-    def build(
-        self: PowOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PowOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PowOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_pow):
+class PowOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_pow):
     """The view of one `tosa.pow` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosapow-tosapowop
@@ -8923,30 +8504,30 @@ class PowOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_p
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
     @_b.property
-    def input2(self) -> _ir.Value[_rt.TensorKind]:
+    def input2(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input2")
 
 
 def pow(
-    input1: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    input2: _rt.Operand[_rt.TensorKind, _Elem, _Dims2],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    input2: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.pow`.
 
     Args:
@@ -8968,11 +8549,11 @@ _op_sub = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input2", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class SubOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2], spec=_op_sub):
+class SubOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, _BuiltElement, _BuiltShape], spec=_op_sub):
     """Builds `tosa.sub`. Requires output, input1, input2.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosasub-tosasubop
@@ -8980,40 +8561,34 @@ class SubOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2], sp
 
     __slots__ = ()
     _op: _t.Literal["tosa.sub"]
+    build: _ty.Once[_ty.Build[SubOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubOperationBuilder) -> None: ...
 
     def output(
         self: SubOperationBuilder[_rt.Unset, _Input1, _Input2],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> SubOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Input2]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> SubOperationBuilder[_rt.Set, _Input1, _Input2, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: SubOperationBuilder[_Output, _rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> SubOperationBuilder[_Output, _rt.Set, _Input2]:
+        self: SubOperationBuilder[_Output, _rt.Unset, _Input2, _BuiltElement, _BuiltShape],
+        input1: _ty.Source[TensorOfFloatOrInteger],
+    ) -> SubOperationBuilder[_Output, _rt.Set, _Input2, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
     def input2(
-        self: SubOperationBuilder[_Output, _Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.TensorKind],
-    ) -> SubOperationBuilder[_Output, _Input1, _rt.Set]:
+        self: SubOperationBuilder[_Output, _Input1, _rt.Unset, _BuiltElement, _BuiltShape],
+        input2: _ty.Source[TensorOfFloatOrInteger],
+    ) -> SubOperationBuilder[_Output, _Input1, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input2", input2)
 
-    def build(
-        self: SubOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SubOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SubOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_sub):
+class SubOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_sub):
     """The view of one `tosa.sub` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosasub-tosasubop
@@ -9030,30 +8605,30 @@ class SubOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_s
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
     @_b.property
-    def input2(self) -> _ir.Value[_rt.TensorKind]:
+    def input2(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input2")
 
 
 def sub(
-    input1: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    input2: _rt.Operand[_rt.TensorKind, _Elem, _Dims2],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    input2: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.sub`.
 
     Args:
@@ -9076,11 +8651,11 @@ _op_maximum = _rt.Spec(
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input2", _is_tosa_conformant_tensor_of_number_values),
     _rt.AttributeField("nan_mode", ("enum", NanPropagationMode, "#tosa.nan_mode<{keyword}>"), "defaulted", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="commutative custom_verifier pure speculatable",
 )
 
 
-class MaximumOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2], spec=_op_maximum):
+class MaximumOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, _BuiltElement, _BuiltShape], spec=_op_maximum):
     """Builds `tosa.maximum`. Requires output, input1, input2.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosamaximum-tosamaximumop
@@ -9088,44 +8663,38 @@ class MaximumOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2]
 
     __slots__ = ()
     _op: _t.Literal["tosa.maximum"]
+    build: _ty.Once[_ty.Build[MaximumOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaximumOperationBuilder) -> None: ...
 
     def output(
         self: MaximumOperationBuilder[_rt.Unset, _Input1, _Input2],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> MaximumOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Input2]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> MaximumOperationBuilder[_rt.Set, _Input1, _Input2, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: MaximumOperationBuilder[_Output, _rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> MaximumOperationBuilder[_Output, _rt.Set, _Input2]:
+        self: MaximumOperationBuilder[_Output, _rt.Unset, _Input2, _BuiltElement, _BuiltShape],
+        input1: _ty.Source[TensorOfFloatOrInteger],
+    ) -> MaximumOperationBuilder[_Output, _rt.Set, _Input2, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
     def input2(
-        self: MaximumOperationBuilder[_Output, _Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.TensorKind],
-    ) -> MaximumOperationBuilder[_Output, _Input1, _rt.Set]:
+        self: MaximumOperationBuilder[_Output, _Input1, _rt.Unset, _BuiltElement, _BuiltShape],
+        input2: _ty.Source[TensorOfFloatOrInteger],
+    ) -> MaximumOperationBuilder[_Output, _Input1, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input2", input2)
 
-    def nan_mode(self, nan_mode: NanPropagationMode | _rt.AttributeOf[_t.Literal["tosa.nan_mode"]] | None) -> _t.Self:
+    def nan_mode(self, nan_mode: NanPropagationMode | _ty.AttributeOf[_t.Literal["tosa.nan_mode"]] | None) -> _t.Self:
         """Defaulted attribute: Supported NaN propagation strategies."""
         return self._set("nan_mode", nan_mode)
 
-    def build(
-        self: MaximumOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MaximumOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MaximumOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_maximum):
+class MaximumOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_maximum):
     """The view of one `tosa.maximum` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosamaximum-tosamaximumop
@@ -9142,17 +8711,17 @@ class MaximumOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
     @_b.property
-    def input2(self) -> _ir.Value[_rt.TensorKind]:
+    def input2(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input2")
 
@@ -9163,15 +8732,15 @@ class MaximumOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_
 
 
 def maximum(
-    input1: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    input2: _rt.Operand[_rt.TensorKind, _Elem, _Dims2],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    input2: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    nan_mode: NanPropagationMode | _rt.AttributeOf[_t.Literal["tosa.nan_mode"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    nan_mode: NanPropagationMode | _ty.AttributeOf[_t.Literal["tosa.nan_mode"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.maximum`.
 
     Args:
@@ -9195,11 +8764,11 @@ _op_minimum = _rt.Spec(
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input2", _is_tosa_conformant_tensor_of_number_values),
     _rt.AttributeField("nan_mode", ("enum", NanPropagationMode, "#tosa.nan_mode<{keyword}>"), "defaulted", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="commutative custom_verifier pure speculatable",
 )
 
 
-class MinimumOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2], spec=_op_minimum):
+class MinimumOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, _BuiltElement, _BuiltShape], spec=_op_minimum):
     """Builds `tosa.minimum`. Requires output, input1, input2.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaminimum-tosaminimumop
@@ -9207,44 +8776,38 @@ class MinimumOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2]
 
     __slots__ = ()
     _op: _t.Literal["tosa.minimum"]
+    build: _ty.Once[_ty.Build[MinimumOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinimumOperationBuilder) -> None: ...
 
     def output(
         self: MinimumOperationBuilder[_rt.Unset, _Input1, _Input2],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> MinimumOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Input2]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> MinimumOperationBuilder[_rt.Set, _Input1, _Input2, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: MinimumOperationBuilder[_Output, _rt.Unset, _Input2],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> MinimumOperationBuilder[_Output, _rt.Set, _Input2]:
+        self: MinimumOperationBuilder[_Output, _rt.Unset, _Input2, _BuiltElement, _BuiltShape],
+        input1: _ty.Source[TensorOfFloatOrInteger],
+    ) -> MinimumOperationBuilder[_Output, _rt.Set, _Input2, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
     def input2(
-        self: MinimumOperationBuilder[_Output, _Input1, _rt.Unset],
-        input2: _rt.Operand[_rt.TensorKind],
-    ) -> MinimumOperationBuilder[_Output, _Input1, _rt.Set]:
+        self: MinimumOperationBuilder[_Output, _Input1, _rt.Unset, _BuiltElement, _BuiltShape],
+        input2: _ty.Source[TensorOfFloatOrInteger],
+    ) -> MinimumOperationBuilder[_Output, _Input1, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input2", input2)
 
-    def nan_mode(self, nan_mode: NanPropagationMode | _rt.AttributeOf[_t.Literal["tosa.nan_mode"]] | None) -> _t.Self:
+    def nan_mode(self, nan_mode: NanPropagationMode | _ty.AttributeOf[_t.Literal["tosa.nan_mode"]] | None) -> _t.Self:
         """Defaulted attribute: Supported NaN propagation strategies."""
         return self._set("nan_mode", nan_mode)
 
-    def build(
-        self: MinimumOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MinimumOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MinimumOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_minimum):
+class MinimumOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_minimum):
     """The view of one `tosa.minimum` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaminimum-tosaminimumop
@@ -9261,17 +8824,17 @@ class MinimumOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
     @_b.property
-    def input2(self) -> _ir.Value[_rt.TensorKind]:
+    def input2(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input2")
 
@@ -9282,15 +8845,15 @@ class MinimumOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_
 
 
 def minimum(
-    input1: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    input2: _rt.Operand[_rt.TensorKind, _Elem, _Dims2],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    input2: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    nan_mode: NanPropagationMode | _rt.AttributeOf[_t.Literal["tosa.nan_mode"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    nan_mode: NanPropagationMode | _ty.AttributeOf[_t.Literal["tosa.nan_mode"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.minimum`.
 
     Args:
@@ -9314,11 +8877,11 @@ _op_arithmetic_right_shift = _rt.Spec(
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input2", _is_tosa_conformant_tensor_of_number_values),
     _rt.AttributeField("round", ("bool",)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ArithmeticRightShiftOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, _Round], spec=_op_arithmetic_right_shift):
+class ArithmeticRightShiftOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, _Round, _BuiltElement, _BuiltShape], spec=_op_arithmetic_right_shift):
     """Builds `tosa.arithmetic_right_shift`. Requires output, input1, input2, round.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaarithmetic_right_shift-tosaarithmeticrightshiftop
@@ -9326,47 +8889,41 @@ class ArithmeticRightShiftOperationBuilder(_rt.Builder, _t.Generic[_Output, _Inp
 
     __slots__ = ()
     _op: _t.Literal["tosa.arithmetic_right_shift"]
+    build: _ty.Once[_ty.Build[ArithmeticRightShiftOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"], _ty.Needs[_Round, _t.Literal["round"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ArithmeticRightShiftOperationBuilder) -> None: ...
 
     def output(
         self: ArithmeticRightShiftOperationBuilder[_rt.Unset, _Input1, _Input2, _Round],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> ArithmeticRightShiftOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Input2, _Round]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ArithmeticRightShiftOperationBuilder[_rt.Set, _Input1, _Input2, _Round, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: ArithmeticRightShiftOperationBuilder[_Output, _rt.Unset, _Input2, _Round],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> ArithmeticRightShiftOperationBuilder[_Output, _rt.Set, _Input2, _Round]:
+        self: ArithmeticRightShiftOperationBuilder[_Output, _rt.Unset, _Input2, _Round, _BuiltElement, _BuiltShape],
+        input1: _ty.Source[TensorOfFloatOrInteger],
+    ) -> ArithmeticRightShiftOperationBuilder[_Output, _rt.Set, _Input2, _Round, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
     def input2(
-        self: ArithmeticRightShiftOperationBuilder[_Output, _Input1, _rt.Unset, _Round],
-        input2: _rt.Operand[_rt.TensorKind],
-    ) -> ArithmeticRightShiftOperationBuilder[_Output, _Input1, _rt.Set, _Round]:
+        self: ArithmeticRightShiftOperationBuilder[_Output, _Input1, _rt.Unset, _Round, _BuiltElement, _BuiltShape],
+        input2: _ty.Source[TensorOfFloatOrInteger],
+    ) -> ArithmeticRightShiftOperationBuilder[_Output, _Input1, _rt.Set, _Round, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input2", input2)
 
     def round(
-        self: ArithmeticRightShiftOperationBuilder[_Output, _Input1, _Input2, _rt.Unset],
+        self: ArithmeticRightShiftOperationBuilder[_Output, _Input1, _Input2, _rt.Unset, _BuiltElement, _BuiltShape],
         round: _b.bool | _ir.Attribute,
-    ) -> ArithmeticRightShiftOperationBuilder[_Output, _Input1, _Input2, _rt.Set]:
+    ) -> ArithmeticRightShiftOperationBuilder[_Output, _Input1, _Input2, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: bool attribute."""
         return self._set("round", round)
 
-    def build(
-        self: ArithmeticRightShiftOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ArithmeticRightShiftOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ArithmeticRightShiftOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_arithmetic_right_shift):
+class ArithmeticRightShiftOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_arithmetic_right_shift):
     """The view of one `tosa.arithmetic_right_shift` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaarithmetic_right_shift-tosaarithmeticrightshiftop
@@ -9383,17 +8940,17 @@ class ArithmeticRightShiftOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _Dim
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
     @_b.property
-    def input2(self) -> _ir.Value[_rt.TensorKind]:
+    def input2(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input2")
 
@@ -9404,15 +8961,15 @@ class ArithmeticRightShiftOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _Dim
 
 
 def arithmetic_right_shift(
-    input1: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    input2: _rt.Operand[_rt.TensorKind, _Elem, _Dims2],
+    input1: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    input2: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
     round: _b.bool | _ir.Attribute,
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.arithmetic_right_shift`.
 
     Args:
@@ -9436,11 +8993,11 @@ _op_select = _rt.Spec(
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_1_bit),
     _rt.OperandField("input2", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input3", _is_tosa_conformant_tensor_of_number_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class SelectOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, _Input3], spec=_op_select):
+class SelectOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, _Input3, _BuiltElement, _BuiltShape], spec=_op_select):
     """Builds `tosa.select`. Requires output, input1, input2, input3.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaselect-tosaselectop
@@ -9448,47 +9005,41 @@ class SelectOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, 
 
     __slots__ = ()
     _op: _t.Literal["tosa.select"]
+    build: _ty.Once[_ty.Build[SelectOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"], _ty.Needs[_Input3, _t.Literal["input3"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SelectOperationBuilder) -> None: ...
 
     def output(
         self: SelectOperationBuilder[_rt.Unset, _Input1, _Input2, _Input3],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> SelectOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Input2, _Input3]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> SelectOperationBuilder[_rt.Set, _Input1, _Input2, _Input3, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: SelectOperationBuilder[_Output, _rt.Unset, _Input2, _Input3],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> SelectOperationBuilder[_Output, _rt.Set, _Input2, _Input3]:
+        self: SelectOperationBuilder[_Output, _rt.Unset, _Input2, _Input3, _BuiltElement, _BuiltShape],
+        input1: _ty.Source[TensorOfI1],
+    ) -> SelectOperationBuilder[_Output, _rt.Set, _Input2, _Input3, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of 1-bit signless integer values."""
         return self._set("input1", input1)
 
     def input2(
-        self: SelectOperationBuilder[_Output, _Input1, _rt.Unset, _Input3],
-        input2: _rt.Operand[_rt.TensorKind],
-    ) -> SelectOperationBuilder[_Output, _Input1, _rt.Set, _Input3]:
+        self: SelectOperationBuilder[_Output, _Input1, _rt.Unset, _Input3, _BuiltElement, _BuiltShape],
+        input2: _ty.Source[TensorOfFloatOrInteger],
+    ) -> SelectOperationBuilder[_Output, _Input1, _rt.Set, _Input3, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input2", input2)
 
     def input3(
-        self: SelectOperationBuilder[_Output, _Input1, _Input2, _rt.Unset],
-        input3: _rt.Operand[_rt.TensorKind],
-    ) -> SelectOperationBuilder[_Output, _Input1, _Input2, _rt.Set]:
+        self: SelectOperationBuilder[_Output, _Input1, _Input2, _rt.Unset, _BuiltElement, _BuiltShape],
+        input3: _ty.Source[TensorOfFloatOrInteger],
+    ) -> SelectOperationBuilder[_Output, _Input1, _Input2, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input3", input3)
 
-    def build(
-        self: SelectOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SelectOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SelectOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_select):
+class SelectOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_select):
     """The view of one `tosa.select` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaselect-tosaselectop
@@ -9505,36 +9056,36 @@ class SelectOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of 1-bit signless integer values."""
         return self._get("input1")
 
     @_b.property
-    def input2(self) -> _ir.Value[_rt.TensorKind]:
+    def input2(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input2")
 
     @_b.property
-    def input3(self) -> _ir.Value[_rt.TensorKind]:
+    def input3(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input3")
 
 
 def select(
-    input1: _rt.Operand[_rt.TensorKind],
-    input2: _rt.Operand[_rt.TensorKind],
-    input3: _rt.Operand[_rt.TensorKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Source[TensorOfI1],
+    input2: _ty.Source[TensorOfFloatOrInteger2],
+    input3: _ty.Source[TensorOfFloatOrInteger3],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.select`.
 
     Args:
@@ -9558,12 +9109,12 @@ _op_mul = _rt.Spec(
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input2", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("shift", _is_tosa_conformant_unranked_tensor_of_8),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class MulOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, _Shift], spec=_op_mul):
+class MulOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, _Shift, _BuiltElement, _BuiltShape], spec=_op_mul):
     """Builds `tosa.mul`. Requires output, input1, input2, shift.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosamul-tosamulop
@@ -9571,47 +9122,41 @@ class MulOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, _Sh
 
     __slots__ = ()
     _op: _t.Literal["tosa.mul"]
+    build: _ty.Once[_ty.Build[MulOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Input2, _t.Literal["input2"], _ty.Needs[_Shift, _t.Literal["shift"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulOperationBuilder) -> None: ...
 
     def output(
         self: MulOperationBuilder[_rt.Unset, _Input1, _Input2, _Shift],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> MulOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Input2, _Shift]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> MulOperationBuilder[_rt.Set, _Input1, _Input2, _Shift, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: MulOperationBuilder[_Output, _rt.Unset, _Input2, _Shift],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> MulOperationBuilder[_Output, _rt.Set, _Input2, _Shift]:
+        self: MulOperationBuilder[_Output, _rt.Unset, _Input2, _Shift, _BuiltElement, _BuiltShape],
+        input1: _ty.Source[TensorOfFloatOrInteger],
+    ) -> MulOperationBuilder[_Output, _rt.Set, _Input2, _Shift, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
     def input2(
-        self: MulOperationBuilder[_Output, _Input1, _rt.Unset, _Shift],
-        input2: _rt.Operand[_rt.TensorKind],
-    ) -> MulOperationBuilder[_Output, _Input1, _rt.Set, _Shift]:
+        self: MulOperationBuilder[_Output, _Input1, _rt.Unset, _Shift, _BuiltElement, _BuiltShape],
+        input2: _ty.Source[TensorOfFloatOrInteger],
+    ) -> MulOperationBuilder[_Output, _Input1, _rt.Set, _Shift, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input2", input2)
 
     def shift(
-        self: MulOperationBuilder[_Output, _Input1, _Input2, _rt.Unset],
-        shift: _rt.Operand[_rt.TensorKind],
-    ) -> MulOperationBuilder[_Output, _Input1, _Input2, _rt.Set]:
+        self: MulOperationBuilder[_Output, _Input1, _Input2, _rt.Unset, _BuiltElement, _BuiltShape],
+        shift: _ty.Source[TensorOfI8],
+    ) -> MulOperationBuilder[_Output, _Input1, _Input2, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant unranked tensor of 8-bit signless integer values or tosa-conformant scalar tensor of 8-bit signless integer values."""
         return self._set("shift", shift)
 
-    def build(
-        self: MulOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MulOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MulOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_mul):
+class MulOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_mul):
     """The view of one `tosa.mul` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosamul-tosamulop
@@ -9628,36 +9173,36 @@ class MulOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_m
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
     @_b.property
-    def input2(self) -> _ir.Value[_rt.TensorKind]:
+    def input2(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input2")
 
     @_b.property
-    def shift(self) -> _ir.Value[_rt.TensorKind]:
+    def shift(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of 8-bit signless integer values or tosa-conformant scalar tensor of 8-bit signless integer values."""
         return self._get("shift")
 
 
 def mul(
-    input1: _rt.Operand[_rt.TensorKind],
-    input2: _rt.Operand[_rt.TensorKind],
-    shift: _rt.Operand[_rt.TensorKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Source[TensorOfFloatOrInteger],
+    input2: _ty.Source[TensorOfFloatOrInteger2],
+    shift: _ty.Source[TensorOfI83],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.mul`.
 
     Args:
@@ -9681,12 +9226,12 @@ _op_tile = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_at_least),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_at_least),
     _rt.OperandField("multiples", _is_shape_with_static_rank_and_index),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class TileOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Multiples], spec=_op_tile):
+class TileOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Multiples, _BuiltElement, _BuiltShape], spec=_op_tile):
     """Builds `tosa.tile`. Requires output, input1, multiples.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosatile-tosatileop
@@ -9694,40 +9239,34 @@ class TileOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Multiples]
 
     __slots__ = ()
     _op: _t.Literal["tosa.tile"]
+    build: _ty.Once[_ty.Build[TileOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Multiples, _t.Literal["multiples"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileOperationBuilder) -> None: ...
 
     def output(
         self: TileOperationBuilder[_rt.Unset, _Input1, _Multiples],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> TileOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Multiples]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> TileOperationBuilder[_rt.Set, _Input1, _Multiples, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of at least rank 1."""
         return self._set("output", output)
 
     def input1(
-        self: TileOperationBuilder[_Output, _rt.Unset, _Multiples],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> TileOperationBuilder[_Output, _rt.Set, _Multiples]:
+        self: TileOperationBuilder[_Output, _rt.Unset, _Multiples, _BuiltElement, _BuiltShape],
+        input1: _ty.Source[TensorOfFloatOrInteger],
+    ) -> TileOperationBuilder[_Output, _rt.Set, _Multiples, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of at least rank 1."""
         return self._set("input1", input1)
 
     def multiples(
-        self: TileOperationBuilder[_Output, _Input1, _rt.Unset],
-        multiples: _rt.Operand[_rt.OtherKind],
-    ) -> TileOperationBuilder[_Output, _Input1, _rt.Set]:
+        self: TileOperationBuilder[_Output, _Input1, _rt.Unset, _BuiltElement, _BuiltShape],
+        multiples: _ty.Operand[_ty.OtherKind],
+    ) -> TileOperationBuilder[_Output, _Input1, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("multiples", multiples)
 
-    def build(
-        self: TileOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TileOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class TileOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_tile):
+class TileOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_tile):
     """The view of one `tosa.tile` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosatile-tosatileop
@@ -9744,12 +9283,12 @@ class TileOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of at least rank 1."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of at least rank 1."""
         return self._get("input1")
 
@@ -9760,14 +9299,14 @@ class TileOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_
 
 
 def tile(
-    input1: _rt.Operand[_rt.TensorKind],
-    multiples: _rt.Operand[_rt.OtherKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Source[TensorOfFloatOrInteger],
+    multiples: _ty.Operand[_ty.OtherKind],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.tile`.
 
     Args:
@@ -9790,12 +9329,12 @@ _op_pad = _rt.Spec(
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_at_least),
     _rt.OperandField("padding", _is_shape_with_static_rank_and_index),
     _rt.OperandField("pad_const", _is_tosa_conformant_unranked_tensor_of_unsigned_2),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class PadOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Padding, _PadConst], spec=_op_pad):
+class PadOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Padding, _PadConst, _BuiltElement, _BuiltShape], spec=_op_pad):
     """Builds `tosa.pad`. Requires output, input1, padding, pad_const.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosapad-tosapadop
@@ -9803,47 +9342,41 @@ class PadOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Padding, _P
 
     __slots__ = ()
     _op: _t.Literal["tosa.pad"]
+    build: _ty.Once[_ty.Build[PadOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Padding, _t.Literal["padding"], _ty.Needs[_PadConst, _t.Literal["pad_const"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PadOperationBuilder) -> None: ...
 
     def output(
         self: PadOperationBuilder[_rt.Unset, _Input1, _Padding, _PadConst],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> PadOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Padding, _PadConst]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> PadOperationBuilder[_rt.Set, _Input1, _Padding, _PadConst, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of at least rank 1."""
         return self._set("output", output)
 
     def input1(
-        self: PadOperationBuilder[_Output, _rt.Unset, _Padding, _PadConst],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> PadOperationBuilder[_Output, _rt.Set, _Padding, _PadConst]:
+        self: PadOperationBuilder[_Output, _rt.Unset, _Padding, _PadConst, _BuiltElement, _BuiltShape],
+        input1: _ty.Source[TensorOfFloatOrInteger],
+    ) -> PadOperationBuilder[_Output, _rt.Set, _Padding, _PadConst, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of at least rank 1."""
         return self._set("input1", input1)
 
     def padding(
-        self: PadOperationBuilder[_Output, _Input1, _rt.Unset, _PadConst],
-        padding: _rt.Operand[_rt.OtherKind],
-    ) -> PadOperationBuilder[_Output, _Input1, _rt.Set, _PadConst]:
+        self: PadOperationBuilder[_Output, _Input1, _rt.Unset, _PadConst, _BuiltElement, _BuiltShape],
+        padding: _ty.Operand[_ty.OtherKind],
+    ) -> PadOperationBuilder[_Output, _Input1, _rt.Set, _PadConst, _BuiltElement, _BuiltShape]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("padding", padding)
 
     def pad_const(
-        self: PadOperationBuilder[_Output, _Input1, _Padding, _rt.Unset],
-        pad_const: _rt.Operand[_rt.TensorKind],
-    ) -> PadOperationBuilder[_Output, _Input1, _Padding, _rt.Set]:
+        self: PadOperationBuilder[_Output, _Input1, _Padding, _rt.Unset, _BuiltElement, _BuiltShape],
+        pad_const: _ty.Source[TensorOfFloatOrInteger],
+    ) -> PadOperationBuilder[_Output, _Input1, _Padding, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of number values."""
         return self._set("pad_const", pad_const)
 
-    def build(
-        self: PadOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PadOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PadOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_pad):
+class PadOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_pad):
     """The view of one `tosa.pad` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosapad-tosapadop
@@ -9860,12 +9393,12 @@ class PadOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_p
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of at least rank 1."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of at least rank 1."""
         return self._get("input1")
 
@@ -9875,21 +9408,21 @@ class PadOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_p
         return self._get("padding")
 
     @_b.property
-    def pad_const(self) -> _ir.Value[_rt.TensorKind]:
+    def pad_const(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of unsigned integer or signless integer or floating-point values or tosa-conformant scalar tensor of number values."""
         return self._get("pad_const")
 
 
 def pad(
-    input1: _rt.Operand[_rt.TensorKind],
-    padding: _rt.Operand[_rt.OtherKind],
-    pad_const: _rt.Operand[_rt.TensorKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Source[TensorOfFloatOrInteger],
+    padding: _ty.Operand[_ty.OtherKind],
+    pad_const: _ty.Source[TensorOfFloatOrInteger2],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.pad`.
 
     Args:
@@ -9913,7 +9446,7 @@ _op_reshape = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values, required=False),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("shape", _is_shape_with_static_rank_and_index),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -9926,37 +9459,31 @@ class ReshapeOperationBuilder(_rt.Builder, _t.Generic[_Input1, _Shape], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["tosa.reshape"]
+    build: _ty.Once[_ty.Build[ReshapeOperation], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Shape, _t.Literal["shape"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReshapeOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
         self: ReshapeOperationBuilder[_rt.Unset, _Shape],
-        input1: _rt.Operand[_rt.TensorKind],
+        input1: _ty.Source[TensorOfFloatOrInteger],
     ) -> ReshapeOperationBuilder[_rt.Set, _Shape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
     def shape(
         self: ReshapeOperationBuilder[_Input1, _rt.Unset],
-        shape: _rt.Operand[_rt.OtherKind],
+        shape: _ty.Operand[_ty.OtherKind],
     ) -> ReshapeOperationBuilder[_Input1, _rt.Set]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("shape", shape)
 
-    def build(
-        self: ReshapeOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReshapeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ReshapeOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_reshape):
+class ReshapeOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_reshape):
     """The view of one `tosa.reshape` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosareshape-tosareshapeop
@@ -9973,12 +9500,12 @@ class ReshapeOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
@@ -9989,14 +9516,14 @@ class ReshapeOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_
 
 
 def reshape(
-    input1: _rt.Operand[_rt.TensorKind],
-    shape: _rt.Operand[_rt.OtherKind],
+    input1: _ty.Source[TensorOfFloatOrInteger],
+    shape: _ty.Operand[_ty.OtherKind],
     *,
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.reshape`.
 
     Args:
@@ -10019,12 +9546,12 @@ _op_slice = _rt.Spec(
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_at_least),
     _rt.OperandField("start", _is_shape_with_static_rank_and_index),
     _rt.OperandField("size", _is_shape_with_static_rank_and_index),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class SliceOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Start, _Size], spec=_op_slice):
+class SliceOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Start, _Size, _BuiltElement, _BuiltShape], spec=_op_slice):
     """Builds `tosa.slice`. Requires output, input1, start, size.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaslice-tosasliceop
@@ -10032,47 +9559,41 @@ class SliceOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Start, _S
 
     __slots__ = ()
     _op: _t.Literal["tosa.slice"]
+    build: _ty.Once[_ty.Build[SliceOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Start, _t.Literal["start"], _ty.Needs[_Size, _t.Literal["size"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SliceOperationBuilder) -> None: ...
 
     def output(
         self: SliceOperationBuilder[_rt.Unset, _Input1, _Start, _Size],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> SliceOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Start, _Size]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> SliceOperationBuilder[_rt.Set, _Input1, _Start, _Size, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of at least rank 1."""
         return self._set("output", output)
 
     def input1(
-        self: SliceOperationBuilder[_Output, _rt.Unset, _Start, _Size],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> SliceOperationBuilder[_Output, _rt.Set, _Start, _Size]:
+        self: SliceOperationBuilder[_Output, _rt.Unset, _Start, _Size, _BuiltElement, _BuiltShape],
+        input1: _ty.Source[TensorOfFloatOrInteger],
+    ) -> SliceOperationBuilder[_Output, _rt.Set, _Start, _Size, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of at least rank 1."""
         return self._set("input1", input1)
 
     def start(
-        self: SliceOperationBuilder[_Output, _Input1, _rt.Unset, _Size],
-        start: _rt.Operand[_rt.OtherKind],
-    ) -> SliceOperationBuilder[_Output, _Input1, _rt.Set, _Size]:
+        self: SliceOperationBuilder[_Output, _Input1, _rt.Unset, _Size, _BuiltElement, _BuiltShape],
+        start: _ty.Operand[_ty.OtherKind],
+    ) -> SliceOperationBuilder[_Output, _Input1, _rt.Set, _Size, _BuiltElement, _BuiltShape]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("start", start)
 
     def size(
-        self: SliceOperationBuilder[_Output, _Input1, _Start, _rt.Unset],
-        size: _rt.Operand[_rt.OtherKind],
-    ) -> SliceOperationBuilder[_Output, _Input1, _Start, _rt.Set]:
+        self: SliceOperationBuilder[_Output, _Input1, _Start, _rt.Unset, _BuiltElement, _BuiltShape],
+        size: _ty.Operand[_ty.OtherKind],
+    ) -> SliceOperationBuilder[_Output, _Input1, _Start, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: Shape with static rank and Index element type."""
         return self._set("size", size)
 
-    def build(
-        self: SliceOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SliceOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SliceOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_slice):
+class SliceOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_slice):
     """The view of one `tosa.slice` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaslice-tosasliceop
@@ -10089,12 +9610,12 @@ class SliceOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of at least rank 1."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of at least rank 1."""
         return self._get("input1")
 
@@ -10110,15 +9631,15 @@ class SliceOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op
 
 
 def slice(
-    input1: _rt.Operand[_rt.TensorKind],
-    start: _rt.Operand[_rt.OtherKind],
-    size: _rt.Operand[_rt.OtherKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Source[TensorOfFloatOrInteger],
+    start: _ty.Operand[_ty.OtherKind],
+    size: _ty.Operand[_ty.OtherKind],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.slice`.
 
     Args:
@@ -10141,11 +9662,11 @@ _op_table = _rt.Spec(
     _rt.ResultField("output", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("input1", _is_tosa_conformant_tensor_of_number_values),
     _rt.OperandField("table", _is_type_1_d_tosa_conformant_tensor),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class TableOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Table], spec=_op_table):
+class TableOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Table, _BuiltElement, _BuiltShape], spec=_op_table):
     """Builds `tosa.table`. Requires output, input1, table.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosatable-tosatableop
@@ -10153,40 +9674,34 @@ class TableOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Table], s
 
     __slots__ = ()
     _op: _t.Literal["tosa.table"]
+    build: _ty.Once[_ty.Build[TableOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input1, _t.Literal["input1"], _ty.Needs[_Table, _t.Literal["table"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TableOperationBuilder) -> None: ...
 
     def output(
         self: TableOperationBuilder[_rt.Unset, _Input1, _Table],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> TableOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input1, _Table]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> TableOperationBuilder[_rt.Set, _Input1, _Table, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of number values."""
         return self._set("output", output)
 
     def input1(
-        self: TableOperationBuilder[_Output, _rt.Unset, _Table],
-        input1: _rt.Operand[_rt.TensorKind],
-    ) -> TableOperationBuilder[_Output, _rt.Set, _Table]:
+        self: TableOperationBuilder[_Output, _rt.Unset, _Table, _BuiltElement, _BuiltShape],
+        input1: _ty.Source[TensorOfFloatOrInteger],
+    ) -> TableOperationBuilder[_Output, _rt.Set, _Table, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of number values."""
         return self._set("input1", input1)
 
     def table(
-        self: TableOperationBuilder[_Output, _Input1, _rt.Unset],
-        table: _rt.Operand[_rt.TensorKind],
-    ) -> TableOperationBuilder[_Output, _Input1, _rt.Set]:
+        self: TableOperationBuilder[_Output, _Input1, _rt.Unset, _BuiltElement, _BuiltShape],
+        table: _ty.Source[TensorOfFloatOrInteger],
+    ) -> TableOperationBuilder[_Output, _Input1, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: 1-d tosa-conformant tensor."""
         return self._set("table", table)
 
-    def build(
-        self: TableOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TableOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class TableOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_table):
+class TableOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_table):
     """The view of one `tosa.table` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosatable-tosatableop
@@ -10203,30 +9718,30 @@ class TableOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of number values."""
         return self._get("output")
 
     @_b.property
-    def input1(self) -> _ir.Value[_rt.TensorKind]:
+    def input1(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of number values."""
         return self._get("input1")
 
     @_b.property
-    def table(self) -> _ir.Value[_rt.TensorKind]:
+    def table(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 1-d tosa-conformant tensor."""
         return self._get("table")
 
 
 def table(
-    input1: _rt.Operand[_rt.TensorKind],
-    table: _rt.Operand[_rt.TensorKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input1: _ty.Source[TensorOfFloatOrInteger],
+    table: _ty.Source[TensorOfFloatOrInteger2],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.table`.
 
     Args:
@@ -10249,7 +9764,7 @@ _op_cast_to_block_scaled = _rt.Spec(
     _rt.ResultField("output_scale", _is_tosa_conformant_tensor_of_at_least_3),
     _rt.OperandField("input_data", _is_tosa_conformant_tensor_of_at_least),
     _rt.AttributeField("block_size", ("enum", BlockSize, "#tosa.block_size<{keyword}>")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -10262,44 +9777,38 @@ class CastToBlockScaledOperationBuilder(_rt.Builder, _t.Generic[_OutputData, _Ou
 
     __slots__ = ()
     _op: _t.Literal["tosa.cast_to_block_scaled"]
+    build: _ty.Once[_ty.Build[CastToBlockScaledOperation], _ty.Needs[_OutputData, _t.Literal["output_data"], _ty.Needs[_OutputScale, _t.Literal["output_scale"], _ty.Needs[_InputData, _t.Literal["input_data"], _ty.Needs[_BlockSize, _t.Literal["block_size"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CastToBlockScaledOperationBuilder) -> None: ...
 
     def output_data(
         self: CastToBlockScaledOperationBuilder[_rt.Unset, _OutputScale, _InputData, _BlockSize],
-        output_data: _rt.TypeLike,
+        output_data: _ty.TypeLike,
     ) -> CastToBlockScaledOperationBuilder[_rt.Set, _OutputScale, _InputData, _BlockSize]:
         """Required result: tosa-conformant tensor of at least rank 1."""
         return self._set("output_data", output_data)
 
     def output_scale(
         self: CastToBlockScaledOperationBuilder[_OutputData, _rt.Unset, _InputData, _BlockSize],
-        output_scale: _rt.TypeLike,
+        output_scale: _ty.TypeLike,
     ) -> CastToBlockScaledOperationBuilder[_OutputData, _rt.Set, _InputData, _BlockSize]:
         """Required result: tosa-conformant tensor of at least rank 1."""
         return self._set("output_scale", output_scale)
 
     def input_data(
         self: CastToBlockScaledOperationBuilder[_OutputData, _OutputScale, _rt.Unset, _BlockSize],
-        input_data: _rt.Operand[_rt.TensorKind],
+        input_data: _ty.Source[TensorOfFloatOrInteger],
     ) -> CastToBlockScaledOperationBuilder[_OutputData, _OutputScale, _rt.Set, _BlockSize]:
         """Required operand: tosa-conformant tensor of at least rank 1."""
         return self._set("input_data", input_data)
 
     def block_size(
         self: CastToBlockScaledOperationBuilder[_OutputData, _OutputScale, _InputData, _rt.Unset],
-        block_size: BlockSize | _rt.AttributeOf[_t.Literal["tosa.block_size"]],
+        block_size: BlockSize | _ty.AttributeOf[_t.Literal["tosa.block_size"]],
     ) -> CastToBlockScaledOperationBuilder[_OutputData, _OutputScale, _InputData, _rt.Set]:
         """Required attribute: Block size for the block_scaled formats."""
         return self._set("block_size", block_size)
-
-    def build(
-        self: CastToBlockScaledOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CastToBlockScaledOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CastToBlockScaledOperation(_rt.View, spec=_op_cast_to_block_scaled):
@@ -10319,17 +9828,17 @@ class CastToBlockScaledOperation(_rt.View, spec=_op_cast_to_block_scaled):
         return self._to_builder()
 
     @_b.property
-    def output_data(self) -> _ir.Value[_rt.TensorKind]:
+    def output_data(self) -> _ir.Value[_ty.TensorKind]:
         """The result: tosa-conformant tensor of at least rank 1."""
         return self._get("output_data")
 
     @_b.property
-    def output_scale(self) -> _ir.Value[_rt.TensorKind]:
+    def output_scale(self) -> _ir.Value[_ty.TensorKind]:
         """The result: tosa-conformant tensor of at least rank 1."""
         return self._get("output_scale")
 
     @_b.property
-    def input_data(self) -> _ir.Value[_rt.TensorKind]:
+    def input_data(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of at least rank 1."""
         return self._get("input_data")
 
@@ -10340,15 +9849,15 @@ class CastToBlockScaledOperation(_rt.View, spec=_op_cast_to_block_scaled):
 
 
 def cast_to_block_scaled(
-    input_data: _rt.Operand[_rt.TensorKind],
-    block_size: BlockSize | _rt.AttributeOf[_t.Literal["tosa.block_size"]],
-    output_data: _rt.TypeLike,
-    output_scale: _rt.TypeLike,
+    input_data: _ty.Source[TensorOfFloatOrInteger],
+    block_size: BlockSize | _ty.AttributeOf[_t.Literal["tosa.block_size"]],
+    output_data: _ty.TypeLike,
+    output_scale: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], _ir.Value[_rt.TensorKind]]:
+) -> _b.tuple[_ir.Value[_ty.TensorKind], _ir.Value[_ty.TensorKind]]:
     """Build `tosa.cast_to_block_scaled`.
 
     Args:
@@ -10373,12 +9882,12 @@ _op_cast_from_block_scaled = _rt.Spec(
     _rt.OperandField("input_data", _is_tosa_conformant_tensor_of_at_least_2),
     _rt.OperandField("input_scale", _is_tosa_conformant_tensor_of_at_least_3),
     _rt.AttributeField("block_size", ("enum", BlockSize, "#tosa.block_size<{keyword}>")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class CastFromBlockScaledOperationBuilder(_rt.Builder, _t.Generic[_OutputData, _InputData, _InputScale, _BlockSize], spec=_op_cast_from_block_scaled):
+class CastFromBlockScaledOperationBuilder(_rt.Builder, _t.Generic[_OutputData, _InputData, _InputScale, _BlockSize, _BuiltElement, _BuiltShape], spec=_op_cast_from_block_scaled):
     """Builds `tosa.cast_from_block_scaled`. Requires output_data, input_data, input_scale, block_size.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosacast_from_block_scaled-tosacastfromblockscaledop
@@ -10386,47 +9895,41 @@ class CastFromBlockScaledOperationBuilder(_rt.Builder, _t.Generic[_OutputData, _
 
     __slots__ = ()
     _op: _t.Literal["tosa.cast_from_block_scaled"]
+    build: _ty.Once[_ty.Build[CastFromBlockScaledOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_OutputData, _t.Literal["output_data"], _ty.Needs[_InputData, _t.Literal["input_data"], _ty.Needs[_InputScale, _t.Literal["input_scale"], _ty.Needs[_BlockSize, _t.Literal["block_size"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CastFromBlockScaledOperationBuilder) -> None: ...
 
     def output_data(
         self: CastFromBlockScaledOperationBuilder[_rt.Unset, _InputData, _InputScale, _BlockSize],
-        output_data: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> CastFromBlockScaledOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _InputData, _InputScale, _BlockSize]:
+        output_data: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> CastFromBlockScaledOperationBuilder[_rt.Set, _InputData, _InputScale, _BlockSize, _ElemOut, _DimsOut]:
         """Required result: tosa-conformant tensor of at least rank 1."""
         return self._set("output_data", output_data)
 
     def input_data(
-        self: CastFromBlockScaledOperationBuilder[_OutputData, _rt.Unset, _InputScale, _BlockSize],
-        input_data: _rt.Operand[_rt.TensorKind],
-    ) -> CastFromBlockScaledOperationBuilder[_OutputData, _rt.Set, _InputScale, _BlockSize]:
+        self: CastFromBlockScaledOperationBuilder[_OutputData, _rt.Unset, _InputScale, _BlockSize, _BuiltElement, _BuiltShape],
+        input_data: _ty.Operand[_ty.TensorKind],
+    ) -> CastFromBlockScaledOperationBuilder[_OutputData, _rt.Set, _InputScale, _BlockSize, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of at least rank 1."""
         return self._set("input_data", input_data)
 
     def input_scale(
-        self: CastFromBlockScaledOperationBuilder[_OutputData, _InputData, _rt.Unset, _BlockSize],
-        input_scale: _rt.Operand[_rt.TensorKind],
-    ) -> CastFromBlockScaledOperationBuilder[_OutputData, _InputData, _rt.Set, _BlockSize]:
+        self: CastFromBlockScaledOperationBuilder[_OutputData, _InputData, _rt.Unset, _BlockSize, _BuiltElement, _BuiltShape],
+        input_scale: _ty.Operand[_ty.TensorKind],
+    ) -> CastFromBlockScaledOperationBuilder[_OutputData, _InputData, _rt.Set, _BlockSize, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant tensor of at least rank 1."""
         return self._set("input_scale", input_scale)
 
     def block_size(
-        self: CastFromBlockScaledOperationBuilder[_OutputData, _InputData, _InputScale, _rt.Unset],
-        block_size: BlockSize | _rt.AttributeOf[_t.Literal["tosa.block_size"]],
-    ) -> CastFromBlockScaledOperationBuilder[_OutputData, _InputData, _InputScale, _rt.Set]:
+        self: CastFromBlockScaledOperationBuilder[_OutputData, _InputData, _InputScale, _rt.Unset, _BuiltElement, _BuiltShape],
+        block_size: BlockSize | _ty.AttributeOf[_t.Literal["tosa.block_size"]],
+    ) -> CastFromBlockScaledOperationBuilder[_OutputData, _InputData, _InputScale, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: Block size for the block_scaled formats."""
         return self._set("block_size", block_size)
 
-    def build(
-        self: CastFromBlockScaledOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CastFromBlockScaledOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class CastFromBlockScaledOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_cast_from_block_scaled):
+class CastFromBlockScaledOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_cast_from_block_scaled):
     """The view of one `tosa.cast_from_block_scaled` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosacast_from_block_scaled-tosacastfromblockscaledop
@@ -10443,17 +9946,17 @@ class CastFromBlockScaledOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _Dims
         return self._to_builder()
 
     @_b.property
-    def output_data(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output_data(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: tosa-conformant tensor of at least rank 1."""
         return self._get("output_data")
 
     @_b.property
-    def input_data(self) -> _ir.Value[_rt.TensorKind]:
+    def input_data(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of at least rank 1."""
         return self._get("input_data")
 
     @_b.property
-    def input_scale(self) -> _ir.Value[_rt.TensorKind]:
+    def input_scale(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant tensor of at least rank 1."""
         return self._get("input_scale")
 
@@ -10464,15 +9967,15 @@ class CastFromBlockScaledOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _Dims
 
 
 def cast_from_block_scaled(
-    input_data: _rt.Operand[_rt.TensorKind],
-    input_scale: _rt.Operand[_rt.TensorKind],
-    block_size: BlockSize | _rt.AttributeOf[_t.Literal["tosa.block_size"]],
-    output_data: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    input_data: _ty.Operand[_ty.TensorKind],
+    input_scale: _ty.Operand[_ty.TensorKind],
+    block_size: BlockSize | _ty.AttributeOf[_t.Literal["tosa.block_size"]],
+    output_data: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.cast_from_block_scaled`.
 
     Args:
@@ -10509,51 +10012,45 @@ class CustomOperationBuilder(_rt.Builder, _t.Generic[_OutputList, _InputList, _O
 
     __slots__ = ()
     _op: _t.Literal["tosa.custom"]
+    build: _ty.Once[_ty.Build[CustomOperation], _ty.Needs[_OutputList, _t.Literal["output_list"], _ty.Needs[_InputList, _t.Literal["input_list"], _ty.Needs[_OperatorName, _t.Literal["operator_name"], _ty.Needs[_DomainName, _t.Literal["domain_name"], _ty.Needs[_ImplementationAttrs, _t.Literal["implementation_attrs"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CustomOperationBuilder) -> None: ...
 
     def output_list(
         self: CustomOperationBuilder[_rt.Unset, _InputList, _OperatorName, _DomainName, _ImplementationAttrs],
-        output_list: _t.Sequence[_rt.TypeLike],
+        output_list: _t.Sequence[_ty.TypeLike],
     ) -> CustomOperationBuilder[_rt.Set, _InputList, _OperatorName, _DomainName, _ImplementationAttrs]:
         """Required result: a list, each tosa-conformant tensor of number values."""
         return self._set("output_list", output_list)
 
     def input_list(
         self: CustomOperationBuilder[_OutputList, _rt.Unset, _OperatorName, _DomainName, _ImplementationAttrs],
-        input_list: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+        input_list: _t.Sequence[_ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement]],
     ) -> CustomOperationBuilder[_OutputList, _rt.Set, _OperatorName, _DomainName, _ImplementationAttrs]:
         """Required operand: a list, each tosa-conformant tensor of number values."""
         return self._set("input_list", input_list)
 
     def operator_name(
         self: CustomOperationBuilder[_OutputList, _InputList, _rt.Unset, _DomainName, _ImplementationAttrs],
-        operator_name: _rt.StringLike,
+        operator_name: _ty.StringLike,
     ) -> CustomOperationBuilder[_OutputList, _InputList, _rt.Set, _DomainName, _ImplementationAttrs]:
         """Required attribute: string attribute."""
         return self._set("operator_name", operator_name)
 
     def domain_name(
         self: CustomOperationBuilder[_OutputList, _InputList, _OperatorName, _rt.Unset, _ImplementationAttrs],
-        domain_name: _rt.StringLike,
+        domain_name: _ty.StringLike,
     ) -> CustomOperationBuilder[_OutputList, _InputList, _OperatorName, _rt.Set, _ImplementationAttrs]:
         """Required attribute: string attribute."""
         return self._set("domain_name", domain_name)
 
     def implementation_attrs(
         self: CustomOperationBuilder[_OutputList, _InputList, _OperatorName, _DomainName, _rt.Unset],
-        implementation_attrs: _rt.StringLike,
+        implementation_attrs: _ty.StringLike,
     ) -> CustomOperationBuilder[_OutputList, _InputList, _OperatorName, _DomainName, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("implementation_attrs", implementation_attrs)
-
-    def build(
-        self: CustomOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CustomOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CustomOperation(_rt.View, spec=_op_custom):
@@ -10573,12 +10070,12 @@ class CustomOperation(_rt.View, spec=_op_custom):
         return self._to_builder()
 
     @_b.property
-    def output_list(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def output_list(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each tosa-conformant tensor of number values."""
         return self._get("output_list")
 
     @_b.property
-    def input_list(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def input_list(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The operand: a list, each tosa-conformant tensor of number values."""
         return self._get("input_list")
 
@@ -10598,22 +10095,22 @@ class CustomOperation(_rt.View, spec=_op_custom):
         return self._get("implementation_attrs")
 
     @_b.property
-    def result(self) -> _ir.Value[_rt.TensorKind]:
+    def result(self) -> _ir.Value[_ty.TensorKind]:
         """The result, if there is exactly one."""
         return self._sole_result()
 
 
 def custom(
-    input_list: _t.Sequence[_rt.Operand[_rt.TensorKind]],
-    operator_name: _rt.StringLike,
-    domain_name: _rt.StringLike,
-    implementation_attrs: _rt.StringLike,
-    output_list: _t.Sequence[_rt.TypeLike],
+    input_list: _t.Sequence[_ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement]],
+    operator_name: _ty.StringLike,
+    domain_name: _ty.StringLike,
+    implementation_attrs: _ty.StringLike,
+    output_list: _t.Sequence[_ty.TypeLike],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], ...]:
+) -> _b.tuple[_ir.Value[_ty.TensorKind], ...]:
     """Build `tosa.custom`.
 
     Args:
@@ -10638,7 +10135,7 @@ _op_while_loop = _rt.Spec(
     _rt.OperandField("input_list", _is_tosa_conformant_tensor_of_number_values, "variadic"),
     _rt.RegionField("cond_graph", terminator="tosa.yield"),
     _rt.RegionField("body_graph", terminator="tosa.yield"),
-    traits="custom_verifier recursively_pure single_block",
+    traits="custom_verifier loop recursively_pure single_block",
 )
 
 
@@ -10650,44 +10147,38 @@ class WhileOperationBuilder(_rt.Builder, _t.Generic[_OutputList, _InputList, _Co
 
     __slots__ = ()
     _op: _t.Literal["tosa.while_loop"]
+    build: _ty.Once[_ty.Build[WhileOperation], _ty.Needs[_OutputList, _t.Literal["output_list"], _ty.Needs[_InputList, _t.Literal["input_list"], _ty.Needs[_CondGraph, _t.Literal["cond_graph"], _ty.Needs[_BodyGraph, _t.Literal["body_graph"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WhileOperationBuilder) -> None: ...
 
     def output_list(
         self: WhileOperationBuilder[_rt.Unset, _InputList, _CondGraph, _BodyGraph],
-        output_list: _t.Sequence[_rt.TypeLike],
+        output_list: _t.Sequence[_ty.TypeLike],
     ) -> WhileOperationBuilder[_rt.Set, _InputList, _CondGraph, _BodyGraph]:
         """Required result: a list, each tosa-conformant tensor of number values."""
         return self._set("output_list", output_list)
 
     def input_list(
         self: WhileOperationBuilder[_OutputList, _rt.Unset, _CondGraph, _BodyGraph],
-        input_list: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+        input_list: _t.Sequence[_ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement]],
     ) -> WhileOperationBuilder[_OutputList, _rt.Set, _CondGraph, _BodyGraph]:
         """Required operand: a list, each tosa-conformant tensor of number values."""
         return self._set("input_list", input_list)
 
     def cond_graph(
         self: WhileOperationBuilder[_OutputList, _InputList, _rt.Unset, _BodyGraph],
-        cond_graph: _rt.Body,
+        cond_graph: _ty.Body,
     ) -> WhileOperationBuilder[_OutputList, _InputList, _rt.Set, _BodyGraph]:
         """Required region: a function of the block arguments that returns the operands of `tosa.yield`, or an `opbuild.Region`."""
         return self._set("cond_graph", cond_graph)
 
     def body_graph(
         self: WhileOperationBuilder[_OutputList, _InputList, _CondGraph, _rt.Unset],
-        body_graph: _rt.Body,
+        body_graph: _ty.Body,
     ) -> WhileOperationBuilder[_OutputList, _InputList, _CondGraph, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `tosa.yield`, or an `opbuild.Region`."""
         return self._set("body_graph", body_graph)
-
-    def build(
-        self: WhileOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WhileOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WhileOperation(_rt.View, spec=_op_while_loop):
@@ -10707,12 +10198,12 @@ class WhileOperation(_rt.View, spec=_op_while_loop):
         return self._to_builder()
 
     @_b.property
-    def output_list(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def output_list(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each tosa-conformant tensor of number values."""
         return self._get("output_list")
 
     @_b.property
-    def input_list(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def input_list(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The operand: a list, each tosa-conformant tensor of number values."""
         return self._get("input_list")
 
@@ -10727,21 +10218,21 @@ class WhileOperation(_rt.View, spec=_op_while_loop):
         return self._get("body_graph")
 
     @_b.property
-    def result(self) -> _ir.Value[_rt.TensorKind]:
+    def result(self) -> _ir.Value[_ty.TensorKind]:
         """The result, if there is exactly one."""
         return self._sole_result()
 
 
 def while_loop(
-    input_list: _t.Sequence[_rt.Operand[_rt.TensorKind]],
-    output_list: _t.Sequence[_rt.TypeLike],
+    input_list: _t.Sequence[_ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement]],
+    output_list: _t.Sequence[_ty.TypeLike],
     *,
-    cond_graph: _rt.Body,
-    body_graph: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    cond_graph: _ty.Body,
+    body_graph: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], ...]:
+) -> _b.tuple[_ir.Value[_ty.TensorKind], ...]:
     """Build `tosa.while_loop`.
 
     Args:
@@ -10767,7 +10258,7 @@ _op_rfft2d = _rt.Spec(
     _rt.ResultField("output_imag", _is_type_3_d_tosa_conformant_tensor),
     _rt.OperandField("input_real", _is_type_3_d_tosa_conformant_tensor),
     _rt.AttributeField("local_bound", ("bool",), "defaulted"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
@@ -10779,27 +10270,28 @@ class RFFT2dOperationBuilder(_rt.Builder, _t.Generic[_OutputReal, _OutputImag, _
 
     __slots__ = ()
     _op: _t.Literal["tosa.rfft2d"]
+    build: _ty.Once[_ty.Build[RFFT2dOperation], _ty.Needs[_OutputReal, _t.Literal["output_real"], _ty.Needs[_OutputImag, _t.Literal["output_imag"], _ty.Needs[_InputReal, _t.Literal["input_real"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RFFT2dOperationBuilder) -> None: ...
 
     def output_real(
         self: RFFT2dOperationBuilder[_rt.Unset, _OutputImag, _InputReal],
-        output_real: _rt.TypeLike,
+        output_real: _ty.TypeLike,
     ) -> RFFT2dOperationBuilder[_rt.Set, _OutputImag, _InputReal]:
         """Required result: 3-d tosa-conformant tensor."""
         return self._set("output_real", output_real)
 
     def output_imag(
         self: RFFT2dOperationBuilder[_OutputReal, _rt.Unset, _InputReal],
-        output_imag: _rt.TypeLike,
+        output_imag: _ty.TypeLike,
     ) -> RFFT2dOperationBuilder[_OutputReal, _rt.Set, _InputReal]:
         """Required result: 3-d tosa-conformant tensor."""
         return self._set("output_imag", output_imag)
 
     def input_real(
         self: RFFT2dOperationBuilder[_OutputReal, _OutputImag, _rt.Unset],
-        input_real: _rt.Operand[_rt.TensorKind],
+        input_real: _ty.Source[TensorOfFloatOrInteger],
     ) -> RFFT2dOperationBuilder[_OutputReal, _OutputImag, _rt.Set]:
         """Required operand: 3-d tosa-conformant tensor."""
         return self._set("input_real", input_real)
@@ -10807,13 +10299,6 @@ class RFFT2dOperationBuilder(_rt.Builder, _t.Generic[_OutputReal, _OutputImag, _
     def local_bound(self, local_bound: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
         return self._set("local_bound", local_bound)
-
-    def build(
-        self: RFFT2dOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RFFT2dOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RFFT2dOperation(_rt.View, spec=_op_rfft2d):
@@ -10833,17 +10318,17 @@ class RFFT2dOperation(_rt.View, spec=_op_rfft2d):
         return self._to_builder()
 
     @_b.property
-    def output_real(self) -> _ir.Value[_rt.TensorKind]:
+    def output_real(self) -> _ir.Value[_ty.TensorKind]:
         """The result: 3-d tosa-conformant tensor."""
         return self._get("output_real")
 
     @_b.property
-    def output_imag(self) -> _ir.Value[_rt.TensorKind]:
+    def output_imag(self) -> _ir.Value[_ty.TensorKind]:
         """The result: 3-d tosa-conformant tensor."""
         return self._get("output_imag")
 
     @_b.property
-    def input_real(self) -> _ir.Value[_rt.TensorKind]:
+    def input_real(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 3-d tosa-conformant tensor."""
         return self._get("input_real")
 
@@ -10854,15 +10339,15 @@ class RFFT2dOperation(_rt.View, spec=_op_rfft2d):
 
 
 def rfft2d(
-    input_real: _rt.Operand[_rt.TensorKind],
-    output_real: _rt.TypeLike,
-    output_imag: _rt.TypeLike,
+    input_real: _ty.Source[TensorOfFloatOrInteger],
+    output_real: _ty.TypeLike,
+    output_imag: _ty.TypeLike,
     *,
     local_bound: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], _ir.Value[_rt.TensorKind]]:
+) -> _b.tuple[_ir.Value[_ty.TensorKind], _ir.Value[_ty.TensorKind]]:
     """Build `tosa.rfft2d`.
 
     Args:
@@ -10889,7 +10374,7 @@ _op_fft2d = _rt.Spec(
     _rt.OperandField("input_imag", _is_type_3_d_tosa_conformant_tensor),
     _rt.AttributeField("inverse", ("bool",)),
     _rt.AttributeField("local_bound", ("bool",), "defaulted"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
@@ -10901,34 +10386,35 @@ class FFT2dOperationBuilder(_rt.Builder, _t.Generic[_OutputReal, _OutputImag, _I
 
     __slots__ = ()
     _op: _t.Literal["tosa.fft2d"]
+    build: _ty.Once[_ty.Build[FFT2dOperation], _ty.Needs[_OutputReal, _t.Literal["output_real"], _ty.Needs[_OutputImag, _t.Literal["output_imag"], _ty.Needs[_InputReal, _t.Literal["input_real"], _ty.Needs[_InputImag, _t.Literal["input_imag"], _ty.Needs[_Inverse, _t.Literal["inverse"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FFT2dOperationBuilder) -> None: ...
 
     def output_real(
         self: FFT2dOperationBuilder[_rt.Unset, _OutputImag, _InputReal, _InputImag, _Inverse],
-        output_real: _rt.TypeLike,
+        output_real: _ty.TypeLike,
     ) -> FFT2dOperationBuilder[_rt.Set, _OutputImag, _InputReal, _InputImag, _Inverse]:
         """Required result: 3-d tosa-conformant tensor."""
         return self._set("output_real", output_real)
 
     def output_imag(
         self: FFT2dOperationBuilder[_OutputReal, _rt.Unset, _InputReal, _InputImag, _Inverse],
-        output_imag: _rt.TypeLike,
+        output_imag: _ty.TypeLike,
     ) -> FFT2dOperationBuilder[_OutputReal, _rt.Set, _InputReal, _InputImag, _Inverse]:
         """Required result: 3-d tosa-conformant tensor."""
         return self._set("output_imag", output_imag)
 
     def input_real(
         self: FFT2dOperationBuilder[_OutputReal, _OutputImag, _rt.Unset, _InputImag, _Inverse],
-        input_real: _rt.Operand[_rt.TensorKind],
+        input_real: _ty.Source[TensorOfFloatOrInteger],
     ) -> FFT2dOperationBuilder[_OutputReal, _OutputImag, _rt.Set, _InputImag, _Inverse]:
         """Required operand: 3-d tosa-conformant tensor."""
         return self._set("input_real", input_real)
 
     def input_imag(
         self: FFT2dOperationBuilder[_OutputReal, _OutputImag, _InputReal, _rt.Unset, _Inverse],
-        input_imag: _rt.Operand[_rt.TensorKind],
+        input_imag: _ty.Source[TensorOfFloatOrInteger],
     ) -> FFT2dOperationBuilder[_OutputReal, _OutputImag, _InputReal, _rt.Set, _Inverse]:
         """Required operand: 3-d tosa-conformant tensor."""
         return self._set("input_imag", input_imag)
@@ -10943,13 +10429,6 @@ class FFT2dOperationBuilder(_rt.Builder, _t.Generic[_OutputReal, _OutputImag, _I
     def local_bound(self, local_bound: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
         return self._set("local_bound", local_bound)
-
-    def build(
-        self: FFT2dOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FFT2dOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FFT2dOperation(_rt.View, spec=_op_fft2d):
@@ -10969,22 +10448,22 @@ class FFT2dOperation(_rt.View, spec=_op_fft2d):
         return self._to_builder()
 
     @_b.property
-    def output_real(self) -> _ir.Value[_rt.TensorKind]:
+    def output_real(self) -> _ir.Value[_ty.TensorKind]:
         """The result: 3-d tosa-conformant tensor."""
         return self._get("output_real")
 
     @_b.property
-    def output_imag(self) -> _ir.Value[_rt.TensorKind]:
+    def output_imag(self) -> _ir.Value[_ty.TensorKind]:
         """The result: 3-d tosa-conformant tensor."""
         return self._get("output_imag")
 
     @_b.property
-    def input_real(self) -> _ir.Value[_rt.TensorKind]:
+    def input_real(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 3-d tosa-conformant tensor."""
         return self._get("input_real")
 
     @_b.property
-    def input_imag(self) -> _ir.Value[_rt.TensorKind]:
+    def input_imag(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 3-d tosa-conformant tensor."""
         return self._get("input_imag")
 
@@ -11000,17 +10479,17 @@ class FFT2dOperation(_rt.View, spec=_op_fft2d):
 
 
 def fft2d(
-    input_real: _rt.Operand[_rt.TensorKind, _Elem, _Dims],
-    input_imag: _rt.Operand[_rt.TensorKind, _Elem, _Dims2],
+    input_real: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
+    input_imag: _ty.Operand[_ty.TensorKind, SameFloatOrIntegerElement],
     inverse: _b.bool | _ir.Attribute,
-    output_real: _rt.TypeLike,
-    output_imag: _rt.TypeLike,
+    output_real: _ty.TypeLike,
+    output_imag: _ty.TypeLike,
     *,
     local_bound: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], _ir.Value[_rt.TensorKind]]:
+) -> _b.tuple[_ir.Value[_ty.TensorKind], _ir.Value[_ty.TensorKind]]:
     """Build `tosa.fft2d`.
 
     Args:
@@ -11034,7 +10513,7 @@ def fft2d(
 _op_yield_ = _rt.Spec(
     "tosa.yield",
     _rt.OperandField("inputs", _is_tosa_conformant_tensor_of_number_values, "variadic"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure speculatable terminator",
 )
 
 
@@ -11046,23 +10525,17 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_yield_):
 
     __slots__ = ()
     _op: _t.Literal["tosa.yield"]
+    build: _ty.Once[_ty.Build[YieldOperation], _ty.Needs[_Inputs, _t.Literal["inputs"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...
 
     def inputs(
         self: YieldOperationBuilder[_rt.Unset],
-        inputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+        inputs: _t.Sequence[_ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement]],
     ) -> YieldOperationBuilder[_rt.Set]:
         """Required operand: a list, each tosa-conformant tensor of number values."""
         return self._set("inputs", inputs)
-
-    def build(
-        self: YieldOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> YieldOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class YieldOperation(_rt.View, spec=_op_yield_):
@@ -11082,15 +10555,15 @@ class YieldOperation(_rt.View, spec=_op_yield_):
         return self._to_builder()
 
     @_b.property
-    def inputs(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def inputs(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The operand: a list, each tosa-conformant tensor of number values."""
         return self._get("inputs")
 
 
 def yield_(
-    inputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    inputs: _t.Sequence[_ty.Container[_ty.TensorKind, _ty.FloatElement | _ty.IntegerElement]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> YieldOperation:
@@ -11115,12 +10588,12 @@ _op_apply_scale = _rt.Spec(
     _rt.OperandField("multiplier", _is_signless_integer_like),
     _rt.OperandField("shift", _is_signless_integer_8_bit_like),
     _rt.AttributeField("rounding_mode", ("enum", RoundingMode, "#tosa.rounding_mode<{keyword}>")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class ApplyScaleOperationBuilder(_rt.Builder, _t.Generic[_Output, _Value, _Multiplier, _Shift, _RoundingMode], spec=_op_apply_scale):
+class ApplyScaleOperationBuilder(_rt.Builder, _t.Generic[_Output, _Value, _Multiplier, _Shift, _RoundingMode, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_apply_scale):
     """Builds `tosa.apply_scale`. Requires output, value, multiplier, shift, rounding_mode.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaapply_scale-tosaapplyscaleop
@@ -11128,51 +10601,45 @@ class ApplyScaleOperationBuilder(_rt.Builder, _t.Generic[_Output, _Value, _Multi
 
     __slots__ = ()
     _op: _t.Literal["tosa.apply_scale"]
+    build: _ty.Once[_ty.Build[ApplyScaleOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Multiplier, _t.Literal["multiplier"], _ty.Needs[_Shift, _t.Literal["shift"], _ty.Needs[_RoundingMode, _t.Literal["rounding_mode"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyScaleOperationBuilder) -> None: ...
 
     def output(
         self: ApplyScaleOperationBuilder[_rt.Unset, _Value, _Multiplier, _Shift, _RoundingMode],
-        output: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ApplyScaleOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Value, _Multiplier, _Shift, _RoundingMode]:
+        output: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ApplyScaleOperationBuilder[_rt.Set, _Value, _Multiplier, _Shift, _RoundingMode, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: signless-integer-like."""
         return self._set("output", output)
 
     def value(
-        self: ApplyScaleOperationBuilder[_Output, _rt.Unset, _Multiplier, _Shift, _RoundingMode],
-        value: _rt.Operand[_IntegerLikeKind, _Integer],
-    ) -> ApplyScaleOperationBuilder[_Output, _rt.Set, _Multiplier, _Shift, _RoundingMode]:
+        self: ApplyScaleOperationBuilder[_Output, _rt.Unset, _Multiplier, _Shift, _RoundingMode, _BuiltKind, _BuiltElement, _BuiltShape],
+        value: _ty.Source[IntegerLike],
+    ) -> ApplyScaleOperationBuilder[_Output, _rt.Set, _Multiplier, _Shift, _RoundingMode, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("value", value)
 
     def multiplier(
-        self: ApplyScaleOperationBuilder[_Output, _Value, _rt.Unset, _Shift, _RoundingMode],
-        multiplier: _rt.Operand[_IntegerLikeKind, _Integer],
-    ) -> ApplyScaleOperationBuilder[_Output, _Value, _rt.Set, _Shift, _RoundingMode]:
+        self: ApplyScaleOperationBuilder[_Output, _Value, _rt.Unset, _Shift, _RoundingMode, _BuiltKind, _BuiltElement, _BuiltShape],
+        multiplier: _ty.Source[IntegerLike],
+    ) -> ApplyScaleOperationBuilder[_Output, _Value, _rt.Set, _Shift, _RoundingMode, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-like."""
         return self._set("multiplier", multiplier)
 
     def shift(
-        self: ApplyScaleOperationBuilder[_Output, _Value, _Multiplier, _rt.Unset, _RoundingMode],
-        shift: _rt.Operand[_IntegerLikeKind, _Integer],
-    ) -> ApplyScaleOperationBuilder[_Output, _Value, _Multiplier, _rt.Set, _RoundingMode]:
+        self: ApplyScaleOperationBuilder[_Output, _Value, _Multiplier, _rt.Unset, _RoundingMode, _BuiltKind, _BuiltElement, _BuiltShape],
+        shift: _ty.Source[IntegerLikeOfI8],
+    ) -> ApplyScaleOperationBuilder[_Output, _Value, _Multiplier, _rt.Set, _RoundingMode, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: signless-integer-8-bit-like."""
         return self._set("shift", shift)
 
     def rounding_mode(
-        self: ApplyScaleOperationBuilder[_Output, _Value, _Multiplier, _Shift, _rt.Unset],
-        rounding_mode: RoundingMode | _rt.AttributeOf[_t.Literal["tosa.rounding_mode"]],
-    ) -> ApplyScaleOperationBuilder[_Output, _Value, _Multiplier, _Shift, _rt.Set]:
+        self: ApplyScaleOperationBuilder[_Output, _Value, _Multiplier, _Shift, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rounding_mode: RoundingMode | _ty.AttributeOf[_t.Literal["tosa.rounding_mode"]],
+    ) -> ApplyScaleOperationBuilder[_Output, _Value, _Multiplier, _Shift, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: Supported rounding modes."""
         return self._set("rounding_mode", rounding_mode)
-
-    def build(
-        self: ApplyScaleOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyScaleOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyScaleOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_apply_scale):
@@ -11218,13 +10685,13 @@ class ApplyScaleOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def apply_scale(
-    value: _rt.Operand[_IntegerLikeKind, _Integer],
-    multiplier: _rt.Operand[_IntegerLikeKind, _Integer2],
-    shift: _rt.Operand[_IntegerLikeKind, _Integer3],
-    rounding_mode: RoundingMode | _rt.AttributeOf[_t.Literal["tosa.rounding_mode"]],
-    output: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    value: _ty.Source[IntegerLike],
+    multiplier: _ty.Source[IntegerLike2],
+    shift: _ty.Source[IntegerLikeOfI83],
+    rounding_mode: RoundingMode | _ty.AttributeOf[_t.Literal["tosa.rounding_mode"]],
+    output: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -11251,11 +10718,11 @@ _op_gather = _rt.Spec(
     _rt.ResultField("output", _is_type_3_d_tosa_conformant_tensor),
     _rt.OperandField("values", _is_type_3_d_tosa_conformant_tensor),
     _rt.OperandField("indices", _is_tosa_conformant_unranked_tensor_of_number),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class GatherOperationBuilder(_rt.Builder, _t.Generic[_Output, _Values, _Indices], spec=_op_gather):
+class GatherOperationBuilder(_rt.Builder, _t.Generic[_Output, _Values, _Indices, _BuiltElement, _BuiltShape], spec=_op_gather):
     """Builds `tosa.gather`. Requires output, values, indices.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosagather-tosagatherop
@@ -11263,40 +10730,34 @@ class GatherOperationBuilder(_rt.Builder, _t.Generic[_Output, _Values, _Indices]
 
     __slots__ = ()
     _op: _t.Literal["tosa.gather"]
+    build: _ty.Once[_ty.Build[GatherOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Values, _t.Literal["values"], _ty.Needs[_Indices, _t.Literal["indices"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GatherOperationBuilder) -> None: ...
 
     def output(
         self: GatherOperationBuilder[_rt.Unset, _Values, _Indices],
-        output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> GatherOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Values, _Indices]:
+        output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> GatherOperationBuilder[_rt.Set, _Values, _Indices, _ElemOut, _DimsOut]:
         """Required result: 3-d tosa-conformant tensor."""
         return self._set("output", output)
 
     def values(
-        self: GatherOperationBuilder[_Output, _rt.Unset, _Indices],
-        values: _rt.Operand[_rt.TensorKind],
-    ) -> GatherOperationBuilder[_Output, _rt.Set, _Indices]:
+        self: GatherOperationBuilder[_Output, _rt.Unset, _Indices, _BuiltElement, _BuiltShape],
+        values: _ty.Source[TensorOfFloatOrInteger],
+    ) -> GatherOperationBuilder[_Output, _rt.Set, _Indices, _BuiltElement, _BuiltShape]:
         """Required operand: 3-d tosa-conformant tensor."""
         return self._set("values", values)
 
     def indices(
-        self: GatherOperationBuilder[_Output, _Values, _rt.Unset],
-        indices: _rt.Operand[_rt.TensorKind],
-    ) -> GatherOperationBuilder[_Output, _Values, _rt.Set]:
+        self: GatherOperationBuilder[_Output, _Values, _rt.Unset, _BuiltElement, _BuiltShape],
+        indices: _ty.Source[TensorOfFloatOrInteger],
+    ) -> GatherOperationBuilder[_Output, _Values, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant unranked tensor of number values or 2D tensor of 32-bit signless integer or 64-bit signless integer values."""
         return self._set("indices", indices)
 
-    def build(
-        self: GatherOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GatherOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GatherOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_gather):
+class GatherOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_gather):
     """The view of one `tosa.gather` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosagather-tosagatherop
@@ -11313,30 +10774,30 @@ class GatherOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def output(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: 3-d tosa-conformant tensor."""
         return self._get("output")
 
     @_b.property
-    def values(self) -> _ir.Value[_rt.TensorKind]:
+    def values(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 3-d tosa-conformant tensor."""
         return self._get("values")
 
     @_b.property
-    def indices(self) -> _ir.Value[_rt.TensorKind]:
+    def indices(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of number values or 2D tensor of 32-bit signless integer or 64-bit signless integer values."""
         return self._get("indices")
 
 
 def gather(
-    values: _rt.Operand[_rt.TensorKind],
-    indices: _rt.Operand[_rt.TensorKind],
-    output: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    values: _ty.Source[TensorOfFloatOrInteger],
+    indices: _ty.Source[TensorOfFloatOrInteger2],
+    output: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.gather`.
 
     Args:
@@ -11360,11 +10821,11 @@ _op_scatter = _rt.Spec(
     _rt.OperandField("values_in", _is_type_3_d_tosa_conformant_tensor),
     _rt.OperandField("indices", _is_tosa_conformant_unranked_tensor_of_number),
     _rt.OperandField("input", _is_type_3_d_tosa_conformant_tensor),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ScatterOperationBuilder(_rt.Builder, _t.Generic[_ValuesOut, _ValuesIn, _Indices, _Input], spec=_op_scatter):
+class ScatterOperationBuilder(_rt.Builder, _t.Generic[_ValuesOut, _ValuesIn, _Indices, _Input, _BuiltElement, _BuiltShape], spec=_op_scatter):
     """Builds `tosa.scatter`. Requires values_out, values_in, indices, input.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosascatter-tosascatterop
@@ -11372,47 +10833,41 @@ class ScatterOperationBuilder(_rt.Builder, _t.Generic[_ValuesOut, _ValuesIn, _In
 
     __slots__ = ()
     _op: _t.Literal["tosa.scatter"]
+    build: _ty.Once[_ty.Build[ScatterOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ValuesOut, _t.Literal["values_out"], _ty.Needs[_ValuesIn, _t.Literal["values_in"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_Input, _t.Literal["input"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScatterOperationBuilder) -> None: ...
 
     def values_out(
         self: ScatterOperationBuilder[_rt.Unset, _ValuesIn, _Indices, _Input],
-        values_out: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
-    ) -> ScatterOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ValuesIn, _Indices, _Input]:
+        values_out: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
+    ) -> ScatterOperationBuilder[_rt.Set, _ValuesIn, _Indices, _Input, _ElemOut, _DimsOut]:
         """Required result: 3-d tosa-conformant tensor."""
         return self._set("values_out", values_out)
 
     def values_in(
-        self: ScatterOperationBuilder[_ValuesOut, _rt.Unset, _Indices, _Input],
-        values_in: _rt.Operand[_rt.TensorKind],
-    ) -> ScatterOperationBuilder[_ValuesOut, _rt.Set, _Indices, _Input]:
+        self: ScatterOperationBuilder[_ValuesOut, _rt.Unset, _Indices, _Input, _BuiltElement, _BuiltShape],
+        values_in: _ty.Source[TensorOfFloatOrInteger],
+    ) -> ScatterOperationBuilder[_ValuesOut, _rt.Set, _Indices, _Input, _BuiltElement, _BuiltShape]:
         """Required operand: 3-d tosa-conformant tensor."""
         return self._set("values_in", values_in)
 
     def indices(
-        self: ScatterOperationBuilder[_ValuesOut, _ValuesIn, _rt.Unset, _Input],
-        indices: _rt.Operand[_rt.TensorKind],
-    ) -> ScatterOperationBuilder[_ValuesOut, _ValuesIn, _rt.Set, _Input]:
+        self: ScatterOperationBuilder[_ValuesOut, _ValuesIn, _rt.Unset, _Input, _BuiltElement, _BuiltShape],
+        indices: _ty.Source[TensorOfFloatOrInteger],
+    ) -> ScatterOperationBuilder[_ValuesOut, _ValuesIn, _rt.Set, _Input, _BuiltElement, _BuiltShape]:
         """Required operand: tosa-conformant unranked tensor of number values or 2D tensor of 32-bit signless integer or 64-bit signless integer values."""
         return self._set("indices", indices)
 
     def input(
-        self: ScatterOperationBuilder[_ValuesOut, _ValuesIn, _Indices, _rt.Unset],
-        input: _rt.Operand[_rt.TensorKind],
-    ) -> ScatterOperationBuilder[_ValuesOut, _ValuesIn, _Indices, _rt.Set]:
+        self: ScatterOperationBuilder[_ValuesOut, _ValuesIn, _Indices, _rt.Unset, _BuiltElement, _BuiltShape],
+        input: _ty.Source[TensorOfFloatOrInteger],
+    ) -> ScatterOperationBuilder[_ValuesOut, _ValuesIn, _Indices, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: 3-d tosa-conformant tensor."""
         return self._set("input", input)
 
-    def build(
-        self: ScatterOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScatterOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ScatterOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_op_scatter):
+class ScatterOperation(_rt.ValueView["_ty.TensorKind", _ElemOut, _DimsOut], spec=_op_scatter):
     """The view of one `tosa.scatter` op.
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosascatter-tosascatterop
@@ -11429,36 +10884,36 @@ class ScatterOperation(_rt.ValueView[_rt.TensorKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def values_out(self) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+    def values_out(self) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
         """The result: 3-d tosa-conformant tensor."""
         return self._get("values_out")
 
     @_b.property
-    def values_in(self) -> _ir.Value[_rt.TensorKind]:
+    def values_in(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 3-d tosa-conformant tensor."""
         return self._get("values_in")
 
     @_b.property
-    def indices(self) -> _ir.Value[_rt.TensorKind]:
+    def indices(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: tosa-conformant unranked tensor of number values or 2D tensor of 32-bit signless integer or 64-bit signless integer values."""
         return self._get("indices")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: 3-d tosa-conformant tensor."""
         return self._get("input")
 
 
 def scatter(
-    values_in: _rt.Operand[_rt.TensorKind],
-    indices: _rt.Operand[_rt.TensorKind],
-    input: _rt.Operand[_rt.TensorKind],
-    values_out: _rt.Stated[_rt.TensorKind, _ElemOut, _DimsOut],
+    values_in: _ty.Source[TensorOfFloatOrInteger],
+    indices: _ty.Source[TensorOfFloatOrInteger2],
+    input: _ty.Source[TensorOfFloatOrInteger3],
+    values_out: _ty.Stated[_ty.TensorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]:
     """Build `tosa.scatter`.
 
     Args:
@@ -11486,7 +10941,7 @@ class mxint8Type(_rt.TypeView, definition=_def_mxint8_type):
     __slots__ = ()
 
 
-def mxint8_type() -> _rt.DialectType[_t.Literal["tosa", "tosa.mxint8"]]:
+def mxint8_type() -> _ty.DialectType[_t.Literal["tosa", "tosa.mxint8"]]:
     """The type `!tosa.mxint8`."""
     return _def_mxint8_type.make()
 
@@ -11499,6 +10954,7 @@ class shapeTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Rank], definition=_def
 
     __slots__ = ()
     _op: _t.Literal["!tosa.shape"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["tosa", "tosa.shape"]]], _ty.Needs[_Rank, _t.Literal["rank"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: shapeTypeBuilder) -> None: ...
@@ -11506,9 +10962,6 @@ class shapeTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Rank], definition=_def
     def rank(self: shapeTypeBuilder[_rt.Unset], rank: _b.int) -> shapeTypeBuilder[_rt.Set]:
         """Required: an integer."""
         return self._set("rank", rank)
-
-    def build(self: shapeTypeBuilder[_rt.Set]) -> _rt.DialectType[_t.Literal["tosa", "tosa.shape"]]:
-        return self._build()
 
 
 class shapeType(_rt.TypeView, definition=_def_shape_type):
@@ -11529,7 +10982,7 @@ class shapeType(_rt.TypeView, definition=_def_shape_type):
         return self._get("rank")
 
 
-def shape_type(rank: _b.int) -> _rt.DialectType[_t.Literal["tosa", "tosa.shape"]]:
+def shape_type(rank: _b.int) -> _ty.DialectType[_t.Literal["tosa", "tosa.shape"]]:
     """The type `!tosa.shape`.
 
     rank: an integer.
@@ -11545,6 +10998,7 @@ class BlockSizeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition
 
     __slots__ = ()
     _op: _t.Literal["#tosa.block_size"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["tosa", "tosa.block_size"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockSizeAttrBuilder) -> None: ...
@@ -11552,9 +11006,6 @@ class BlockSizeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition
     def value(self: BlockSizeAttrBuilder[_rt.Unset], value: BlockSize) -> BlockSizeAttrBuilder[_rt.Set]:
         """Required: a `BlockSize`."""
         return self._set("value", value)
-
-    def build(self: BlockSizeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.block_size"]]:
-        return self._build()
 
 
 class BlockSizeAttr(_rt.AttributeView, definition=_def_block_size_attr):
@@ -11575,7 +11026,7 @@ class BlockSizeAttr(_rt.AttributeView, definition=_def_block_size_attr):
         return self._get("value")
 
 
-def block_size_attr(value: BlockSize) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.block_size"]]:
+def block_size_attr(value: BlockSize) -> _ty.DialectAttribute[_t.Literal["tosa", "tosa.block_size"]]:
     """The attribute `#tosa.block_size`.
 
     value: a `BlockSize`.
@@ -11591,6 +11042,7 @@ class ConvOpQuantizationAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_InputZp, 
 
     __slots__ = ()
     _op: _t.Literal["#tosa.conv_quant"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["tosa", "tosa.conv_quant"]]], _ty.Needs[_InputZp, _t.Literal["input_zp"], _ty.Needs[_WeightZp, _t.Literal["weight_zp"]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvOpQuantizationAttrBuilder) -> None: ...
@@ -11602,9 +11054,6 @@ class ConvOpQuantizationAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_InputZp, 
     def weight_zp(self: ConvOpQuantizationAttrBuilder[_InputZp, _rt.Unset], weight_zp: _b.int) -> ConvOpQuantizationAttrBuilder[_InputZp, _rt.Set]:
         """Required: an integer."""
         return self._set("weight_zp", weight_zp)
-
-    def build(self: ConvOpQuantizationAttrBuilder[_rt.Set, _rt.Set]) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.conv_quant"]]:
-        return self._build()
 
 
 class ConvOpQuantizationAttr(_rt.AttributeView, definition=_def_conv_quant_attr):
@@ -11629,7 +11078,7 @@ class ConvOpQuantizationAttr(_rt.AttributeView, definition=_def_conv_quant_attr)
         return self._get("weight_zp")
 
 
-def conv_quant_attr(input_zp: _b.int, weight_zp: _b.int) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.conv_quant"]]:
+def conv_quant_attr(input_zp: _b.int, weight_zp: _b.int) -> _ty.DialectAttribute[_t.Literal["tosa", "tosa.conv_quant"]]:
     """The attribute `#tosa.conv_quant`.
 
     input_zp: an integer.
@@ -11647,6 +11096,7 @@ class ExtensionAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition
 
     __slots__ = ()
     _op: _t.Literal["#tosa.ext"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["tosa", "tosa.ext"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtensionAttrBuilder) -> None: ...
@@ -11654,9 +11104,6 @@ class ExtensionAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition
     def value(self: ExtensionAttrBuilder[_rt.Unset], value: Extension) -> ExtensionAttrBuilder[_rt.Set]:
         """Required: a `Extension`."""
         return self._set("value", value)
-
-    def build(self: ExtensionAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.ext"]]:
-        return self._build()
 
 
 class ExtensionAttr(_rt.AttributeView, definition=_def_ext_attr):
@@ -11677,7 +11124,7 @@ class ExtensionAttr(_rt.AttributeView, definition=_def_ext_attr):
         return self._get("value")
 
 
-def ext_attr(value: Extension) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.ext"]]:
+def ext_attr(value: Extension) -> _ty.DialectAttribute[_t.Literal["tosa", "tosa.ext"]]:
     """The attribute `#tosa.ext`.
 
     value: a `Extension`.
@@ -11693,6 +11140,7 @@ class LevelAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=_de
 
     __slots__ = ()
     _op: _t.Literal["#tosa.level"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["tosa", "tosa.level"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: LevelAttrBuilder) -> None: ...
@@ -11700,9 +11148,6 @@ class LevelAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=_de
     def value(self: LevelAttrBuilder[_rt.Unset], value: Level) -> LevelAttrBuilder[_rt.Set]:
         """Required: a `Level`."""
         return self._set("value", value)
-
-    def build(self: LevelAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.level"]]:
-        return self._build()
 
 
 class LevelAttr(_rt.AttributeView, definition=_def_level_attr):
@@ -11723,7 +11168,7 @@ class LevelAttr(_rt.AttributeView, definition=_def_level_attr):
         return self._get("value")
 
 
-def level_attr(value: Level) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.level"]]:
+def level_attr(value: Level) -> _ty.DialectAttribute[_t.Literal["tosa", "tosa.level"]]:
     """The attribute `#tosa.level`.
 
     value: a `Level`.
@@ -11739,6 +11184,7 @@ class MatMulOpQuantizationAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_AZp, _B
 
     __slots__ = ()
     _op: _t.Literal["#tosa.matmul_quant"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["tosa", "tosa.matmul_quant"]]], _ty.Needs[_AZp, _t.Literal["a_zp"], _ty.Needs[_BZp, _t.Literal["b_zp"]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatMulOpQuantizationAttrBuilder) -> None: ...
@@ -11750,9 +11196,6 @@ class MatMulOpQuantizationAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_AZp, _B
     def b_zp(self: MatMulOpQuantizationAttrBuilder[_AZp, _rt.Unset], b_zp: _b.int) -> MatMulOpQuantizationAttrBuilder[_AZp, _rt.Set]:
         """Required: an integer."""
         return self._set("b_zp", b_zp)
-
-    def build(self: MatMulOpQuantizationAttrBuilder[_rt.Set, _rt.Set]) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.matmul_quant"]]:
-        return self._build()
 
 
 class MatMulOpQuantizationAttr(_rt.AttributeView, definition=_def_matmul_quant_attr):
@@ -11777,7 +11220,7 @@ class MatMulOpQuantizationAttr(_rt.AttributeView, definition=_def_matmul_quant_a
         return self._get("b_zp")
 
 
-def matmul_quant_attr(a_zp: _b.int, b_zp: _b.int) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.matmul_quant"]]:
+def matmul_quant_attr(a_zp: _b.int, b_zp: _b.int) -> _ty.DialectAttribute[_t.Literal["tosa", "tosa.matmul_quant"]]:
     """The attribute `#tosa.matmul_quant`.
 
     a_zp: an integer.
@@ -11795,6 +11238,7 @@ class NanPropagationModeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], d
 
     __slots__ = ()
     _op: _t.Literal["#tosa.nan_mode"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["tosa", "tosa.nan_mode"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: NanPropagationModeAttrBuilder) -> None: ...
@@ -11802,9 +11246,6 @@ class NanPropagationModeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], d
     def value(self: NanPropagationModeAttrBuilder[_rt.Unset], value: NanPropagationMode) -> NanPropagationModeAttrBuilder[_rt.Set]:
         """Required: a `NanPropagationMode`."""
         return self._set("value", value)
-
-    def build(self: NanPropagationModeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.nan_mode"]]:
-        return self._build()
 
 
 class NanPropagationModeAttr(_rt.AttributeView, definition=_def_nan_mode_attr):
@@ -11825,7 +11266,7 @@ class NanPropagationModeAttr(_rt.AttributeView, definition=_def_nan_mode_attr):
         return self._get("value")
 
 
-def nan_mode_attr(value: NanPropagationMode) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.nan_mode"]]:
+def nan_mode_attr(value: NanPropagationMode) -> _ty.DialectAttribute[_t.Literal["tosa", "tosa.nan_mode"]]:
     """The attribute `#tosa.nan_mode`.
 
     value: a `NanPropagationMode`.
@@ -11841,6 +11282,7 @@ class PadOpQuantizationAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_InputZp], 
 
     __slots__ = ()
     _op: _t.Literal["#tosa.pad_quant"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["tosa", "tosa.pad_quant"]]], _ty.Needs[_InputZp, _t.Literal["input_zp"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: PadOpQuantizationAttrBuilder) -> None: ...
@@ -11848,9 +11290,6 @@ class PadOpQuantizationAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_InputZp], 
     def input_zp(self: PadOpQuantizationAttrBuilder[_rt.Unset], input_zp: _b.int) -> PadOpQuantizationAttrBuilder[_rt.Set]:
         """Required: an integer."""
         return self._set("input_zp", input_zp)
-
-    def build(self: PadOpQuantizationAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.pad_quant"]]:
-        return self._build()
 
 
 class PadOpQuantizationAttr(_rt.AttributeView, definition=_def_pad_quant_attr):
@@ -11871,7 +11310,7 @@ class PadOpQuantizationAttr(_rt.AttributeView, definition=_def_pad_quant_attr):
         return self._get("input_zp")
 
 
-def pad_quant_attr(input_zp: _b.int) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.pad_quant"]]:
+def pad_quant_attr(input_zp: _b.int) -> _ty.DialectAttribute[_t.Literal["tosa", "tosa.pad_quant"]]:
     """The attribute `#tosa.pad_quant`.
 
     input_zp: an integer.
@@ -11887,6 +11326,7 @@ class ProfileAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=_
 
     __slots__ = ()
     _op: _t.Literal["#tosa.prof"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["tosa", "tosa.prof"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ProfileAttrBuilder) -> None: ...
@@ -11894,9 +11334,6 @@ class ProfileAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=_
     def value(self: ProfileAttrBuilder[_rt.Unset], value: Profile) -> ProfileAttrBuilder[_rt.Set]:
         """Required: a `Profile`."""
         return self._set("value", value)
-
-    def build(self: ProfileAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.prof"]]:
-        return self._build()
 
 
 class ProfileAttr(_rt.AttributeView, definition=_def_prof_attr):
@@ -11917,7 +11354,7 @@ class ProfileAttr(_rt.AttributeView, definition=_def_prof_attr):
         return self._get("value")
 
 
-def prof_attr(value: Profile) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.prof"]]:
+def prof_attr(value: Profile) -> _ty.DialectAttribute[_t.Literal["tosa", "tosa.prof"]]:
     """The attribute `#tosa.prof`.
 
     value: a `Profile`.
@@ -11933,6 +11370,7 @@ class ResizeModeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definitio
 
     __slots__ = ()
     _op: _t.Literal["#tosa.resize_mode"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["tosa", "tosa.resize_mode"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ResizeModeAttrBuilder) -> None: ...
@@ -11940,9 +11378,6 @@ class ResizeModeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definitio
     def value(self: ResizeModeAttrBuilder[_rt.Unset], value: ResizeMode) -> ResizeModeAttrBuilder[_rt.Set]:
         """Required: a `ResizeMode`."""
         return self._set("value", value)
-
-    def build(self: ResizeModeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.resize_mode"]]:
-        return self._build()
 
 
 class ResizeModeAttr(_rt.AttributeView, definition=_def_resize_mode_attr):
@@ -11963,7 +11398,7 @@ class ResizeModeAttr(_rt.AttributeView, definition=_def_resize_mode_attr):
         return self._get("value")
 
 
-def resize_mode_attr(value: ResizeMode) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.resize_mode"]]:
+def resize_mode_attr(value: ResizeMode) -> _ty.DialectAttribute[_t.Literal["tosa", "tosa.resize_mode"]]:
     """The attribute `#tosa.resize_mode`.
 
     value: a `ResizeMode`.
@@ -11979,6 +11414,7 @@ class RoundingModeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
 
     __slots__ = ()
     _op: _t.Literal["#tosa.rounding_mode"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["tosa", "tosa.rounding_mode"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: RoundingModeAttrBuilder) -> None: ...
@@ -11986,9 +11422,6 @@ class RoundingModeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
     def value(self: RoundingModeAttrBuilder[_rt.Unset], value: RoundingMode) -> RoundingModeAttrBuilder[_rt.Set]:
         """Required: a `RoundingMode`."""
         return self._set("value", value)
-
-    def build(self: RoundingModeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.rounding_mode"]]:
-        return self._build()
 
 
 class RoundingModeAttr(_rt.AttributeView, definition=_def_rounding_mode_attr):
@@ -12009,7 +11442,7 @@ class RoundingModeAttr(_rt.AttributeView, definition=_def_rounding_mode_attr):
         return self._get("value")
 
 
-def rounding_mode_attr(value: RoundingMode) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.rounding_mode"]]:
+def rounding_mode_attr(value: RoundingMode) -> _ty.DialectAttribute[_t.Literal["tosa", "tosa.rounding_mode"]]:
     """The attribute `#tosa.rounding_mode`.
 
     value: a `RoundingMode`.
@@ -12025,6 +11458,7 @@ class SpecificationVersionAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value],
 
     __slots__ = ()
     _op: _t.Literal["#tosa.specification_version"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["tosa", "tosa.specification_version"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpecificationVersionAttrBuilder) -> None: ...
@@ -12032,9 +11466,6 @@ class SpecificationVersionAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value],
     def value(self: SpecificationVersionAttrBuilder[_rt.Unset], value: SpecificationVersion) -> SpecificationVersionAttrBuilder[_rt.Set]:
         """Required: a `SpecificationVersion`."""
         return self._set("value", value)
-
-    def build(self: SpecificationVersionAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.specification_version"]]:
-        return self._build()
 
 
 class SpecificationVersionAttr(_rt.AttributeView, definition=_def_specification_version_attr):
@@ -12055,7 +11486,7 @@ class SpecificationVersionAttr(_rt.AttributeView, definition=_def_specification_
         return self._get("value")
 
 
-def specification_version_attr(value: SpecificationVersion) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.specification_version"]]:
+def specification_version_attr(value: SpecificationVersion) -> _ty.DialectAttribute[_t.Literal["tosa", "tosa.specification_version"]]:
     """The attribute `#tosa.specification_version`.
 
     value: a `SpecificationVersion`.
@@ -12071,6 +11502,7 @@ class TargetEnvAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_SpecificationVersi
 
     __slots__ = ()
     _op: _t.Literal["#tosa.target_env"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["tosa", "tosa.target_env"]]], _ty.Needs[_SpecificationVersion, _t.Literal["specification_version"], _ty.Needs[_Level, _t.Literal["level"], _ty.Needs[_Profiles, _t.Literal["profiles"], _ty.Needs[_Extensions, _t.Literal["extensions"]]]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: TargetEnvAttrBuilder) -> None: ...
@@ -12090,9 +11522,6 @@ class TargetEnvAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_SpecificationVersi
     def extensions(self: TargetEnvAttrBuilder[_SpecificationVersion, _Level, _Profiles, _rt.Unset], extensions: _t.Sequence[Extension]) -> TargetEnvAttrBuilder[_SpecificationVersion, _Level, _Profiles, _rt.Set]:
         """Required: a list, each a `Extension`."""
         return self._set("extensions", extensions)
-
-    def build(self: TargetEnvAttrBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set]) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.target_env"]]:
-        return self._build()
 
 
 class TargetEnvAttr(_rt.AttributeView, definition=_def_target_env_attr):
@@ -12125,7 +11554,7 @@ class TargetEnvAttr(_rt.AttributeView, definition=_def_target_env_attr):
         return self._get("extensions")
 
 
-def target_env_attr(specification_version: SpecificationVersion, level: Level, profiles: _t.Sequence[Profile], extensions: _t.Sequence[Extension]) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.target_env"]]:
+def target_env_attr(specification_version: SpecificationVersion, level: Level, profiles: _t.Sequence[Profile], extensions: _t.Sequence[Extension]) -> _ty.DialectAttribute[_t.Literal["tosa", "tosa.target_env"]]:
     """The attribute `#tosa.target_env`.
 
     specification_version: a `SpecificationVersion`.
@@ -12147,6 +11576,7 @@ class UnaryOpQuantizationAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_InputZp,
 
     __slots__ = ()
     _op: _t.Literal["#tosa.unary_quant"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["tosa", "tosa.unary_quant"]]], _ty.Needs[_InputZp, _t.Literal["input_zp"], _ty.Needs[_OutputZp, _t.Literal["output_zp"]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: UnaryOpQuantizationAttrBuilder) -> None: ...
@@ -12158,9 +11588,6 @@ class UnaryOpQuantizationAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_InputZp,
     def output_zp(self: UnaryOpQuantizationAttrBuilder[_InputZp, _rt.Unset], output_zp: _b.int) -> UnaryOpQuantizationAttrBuilder[_InputZp, _rt.Set]:
         """Required: an integer."""
         return self._set("output_zp", output_zp)
-
-    def build(self: UnaryOpQuantizationAttrBuilder[_rt.Set, _rt.Set]) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.unary_quant"]]:
-        return self._build()
 
 
 class UnaryOpQuantizationAttr(_rt.AttributeView, definition=_def_unary_quant_attr):
@@ -12185,7 +11612,7 @@ class UnaryOpQuantizationAttr(_rt.AttributeView, definition=_def_unary_quant_att
         return self._get("output_zp")
 
 
-def unary_quant_attr(input_zp: _b.int, output_zp: _b.int) -> _rt.DialectAttribute[_t.Literal["tosa", "tosa.unary_quant"]]:
+def unary_quant_attr(input_zp: _b.int, output_zp: _b.int) -> _ty.DialectAttribute[_t.Literal["tosa", "tosa.unary_quant"]]:
     """The attribute `#tosa.unary_quant`.
 
     input_zp: an integer.

@@ -8,12 +8,14 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 from ._enums import WinogradConv2DFmr as WinogradConv2DFmr
-import opbuild.rules.transform as _rules  # noqa: F401
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AffineMapParamType",
@@ -723,8 +725,8 @@ __all__ = [
 _Actions = _te.TypeVar("_Actions", covariant=True, default=_rt.Unset[_t.Literal["actions"]])
 _Alloca = _te.TypeVar("_Alloca", covariant=True, default=_rt.Unset[_t.Literal["alloca"]])
 _Alternatives = _te.TypeVar("_Alternatives", covariant=True, default=_rt.Unset[_t.Literal["alternatives"]])
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _ArgsInterchange = _te.TypeVar("_ArgsInterchange", covariant=True, default=_rt.Unset[_t.Literal["args_interchange"]])
 _AssociatedAttr = _te.TypeVar("_AssociatedAttr", covariant=True, default=_rt.Unset[_t.Literal["associated_attr"]])
 _At = _te.TypeVar("_At", covariant=True, default=_rt.Unset[_t.Literal["at"]])
@@ -732,6 +734,9 @@ _Batch = _te.TypeVar("_Batch", covariant=True, default=_rt.Unset[_t.Literal["bat
 _Body = _te.TypeVar("_Body", covariant=True, default=_rt.Unset[_t.Literal["body"]])
 _BodyRegion = _te.TypeVar("_BodyRegion", covariant=True, default=_rt.Unset[_t.Literal["body_region"]])
 _BoundedValues = _te.TypeVar("_BoundedValues", covariant=True, default=_rt.Unset[_t.Literal["bounded_values"]])
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _Call = _te.TypeVar("_Call", covariant=True, default=_rt.Unset[_t.Literal["call"]])
 _Chipset = _te.TypeVar("_Chipset", covariant=True, default=_rt.Unset[_t.Literal["chipset"]])
 _ChunkSizes = _te.TypeVar("_ChunkSizes", covariant=True, default=_rt.Unset[_t.Literal["chunk_sizes"]])
@@ -751,11 +756,9 @@ _DesiredBitAlignment = _te.TypeVar("_DesiredBitAlignment", covariant=True, defau
 _DialectName = _te.TypeVar("_DialectName", covariant=True, default=_rt.Unset[_t.Literal["dialect_name"]])
 _Dilations = _te.TypeVar("_Dilations", covariant=True, default=_rt.Unset[_t.Literal["dilations"]])
 _Dimension = _te.TypeVar("_Dimension", covariant=True, default=_rt.Unset[_t.Literal["dimension"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
 _DynamicOptions = _te.TypeVar("_DynamicOptions", covariant=True, default=_rt.Unset[_t.Literal["dynamic_options"]])
 _DynamicSizes = _te.TypeVar("_DynamicSizes", covariant=True, default=_rt.Unset[_t.Literal["dynamic_sizes"]])
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _EmptyOp = _te.TypeVar("_EmptyOp", covariant=True, default=_rt.Unset[_t.Literal["empty_op"]])
 _ExpandShapeOp = _te.TypeVar("_ExpandShapeOp", covariant=True, default=_rt.Unset[_t.Literal["expand_shape_op"]])
@@ -893,23 +896,23 @@ _Value = _te.TypeVar("_Value", covariant=True, default=_rt.Unset[_t.Literal["val
 _VectorSizes = _te.TypeVar("_VectorSizes", covariant=True, default=_rt.Unset[_t.Literal["vector_sizes"]])
 _is_any_transform_handle = _rt.Constraint("any transform handle", ("and", ("is", "dialect"), ("unknown",)))
 _is_any_transform_handle_or_parameter = _rt.Constraint("any transform handle or parameter", ("and", ("is", "dialect"), ("unknown",)))
-_is_transform_any_op = _rt.Constraint("!transform.any_op", ("and", ("dialect", "transform"), ("unknown",)), "!transform.any_op")
+_is_transform_any_op = _rt.Constraint("!transform.any_op", ("and", ("named", "transform.any_op"), ("dialect", "transform")), "!transform.any_op")
 _is_transform_any_param_type_or_any = _rt.Constraint("transform any param type or any handle type", ("and", ("is", "dialect"), ("unknown",)))
-_is_transform_any_value = _rt.Constraint("!transform.any_value", ("and", ("dialect", "transform"), ("unknown",)), "!transform.any_value")
-_is_transform_ir_handle_to_bufferization_alloc = _rt.Constraint("Transform IR handle to bufferization.alloc_tensor operations", ("and", ("dialect", "transform"), ("unknown",), ("type", "!transform.op<\"bufferization.alloc_tensor\">")))
-_is_transform_ir_handle_to_linalg_pack = _rt.Constraint("Transform IR handle to linalg.pack operations", ("and", ("dialect", "transform"), ("unknown",), ("type", "!transform.op<\"linalg.pack\">")))
-_is_transform_ir_handle_to_linalg_transpose = _rt.Constraint("Transform IR handle to linalg.transpose operations", ("and", ("dialect", "transform"), ("unknown",), ("type", "!transform.op<\"linalg.transpose\">")))
-_is_transform_ir_handle_to_linalg_unpack = _rt.Constraint("Transform IR handle to linalg.unpack operations", ("and", ("dialect", "transform"), ("unknown",), ("type", "!transform.op<\"linalg.unpack\">")))
-_is_transform_ir_handle_to_memref_alloc_2 = _rt.Constraint("Transform IR handle to memref.alloc operations", ("and", ("dialect", "transform"), ("unknown",), ("type", "!transform.op<\"memref.alloc\">")))
-_is_transform_ir_handle_to_memref_alloca = _rt.Constraint("Transform IR handle to memref.alloca operations", ("and", ("dialect", "transform"), ("unknown",), ("type", "!transform.op<\"memref.alloca\">")))
-_is_transform_ir_handle_to_scf_for = _rt.Constraint("Transform IR handle to scf.for operations", ("and", ("dialect", "transform"), ("unknown",), ("type", "!transform.op<\"scf.for\">")))
-_is_transform_ir_handle_to_tensor_collapse = _rt.Constraint("Transform IR handle to tensor.collapse_shape operations", ("and", ("dialect", "transform"), ("unknown",), ("type", "!transform.op<\"tensor.collapse_shape\">")))
-_is_transform_ir_handle_to_tensor_empty = _rt.Constraint("Transform IR handle to tensor.empty operations", ("and", ("dialect", "transform"), ("unknown",), ("type", "!transform.op<\"tensor.empty\">")))
-_is_transform_ir_handle_to_tensor_expand = _rt.Constraint("Transform IR handle to tensor.expand_shape operations", ("and", ("dialect", "transform"), ("unknown",), ("type", "!transform.op<\"tensor.expand_shape\">")))
-_is_transform_ir_handle_to_tensor_extract = _rt.Constraint("Transform IR handle to tensor.extract_slice operations", ("and", ("dialect", "transform"), ("unknown",), ("type", "!transform.op<\"tensor.extract_slice\">")))
-_is_transform_ir_handle_to_tensor_pad = _rt.Constraint("Transform IR handle to tensor.pad operations", ("and", ("dialect", "transform"), ("unknown",), ("type", "!transform.op<\"tensor.pad\">")))
+_is_transform_any_value = _rt.Constraint("!transform.any_value", ("and", ("named", "transform.any_value"), ("dialect", "transform")), "!transform.any_value")
+_is_transform_ir_handle_to_bufferization_alloc = _rt.Constraint("Transform IR handle to bufferization.alloc_tensor operations", ("and", ("named", "transform.op"), ("dialect", "transform"), ("type", "!transform.op<\"bufferization.alloc_tensor\">")))
+_is_transform_ir_handle_to_linalg_pack = _rt.Constraint("Transform IR handle to linalg.pack operations", ("and", ("named", "transform.op"), ("dialect", "transform"), ("type", "!transform.op<\"linalg.pack\">")))
+_is_transform_ir_handle_to_linalg_transpose = _rt.Constraint("Transform IR handle to linalg.transpose operations", ("and", ("named", "transform.op"), ("dialect", "transform"), ("type", "!transform.op<\"linalg.transpose\">")))
+_is_transform_ir_handle_to_linalg_unpack = _rt.Constraint("Transform IR handle to linalg.unpack operations", ("and", ("named", "transform.op"), ("dialect", "transform"), ("type", "!transform.op<\"linalg.unpack\">")))
+_is_transform_ir_handle_to_memref_alloc_2 = _rt.Constraint("Transform IR handle to memref.alloc operations", ("and", ("named", "transform.op"), ("dialect", "transform"), ("type", "!transform.op<\"memref.alloc\">")))
+_is_transform_ir_handle_to_memref_alloca = _rt.Constraint("Transform IR handle to memref.alloca operations", ("and", ("named", "transform.op"), ("dialect", "transform"), ("type", "!transform.op<\"memref.alloca\">")))
+_is_transform_ir_handle_to_scf_for = _rt.Constraint("Transform IR handle to scf.for operations", ("and", ("named", "transform.op"), ("dialect", "transform"), ("type", "!transform.op<\"scf.for\">")))
+_is_transform_ir_handle_to_tensor_collapse = _rt.Constraint("Transform IR handle to tensor.collapse_shape operations", ("and", ("named", "transform.op"), ("dialect", "transform"), ("type", "!transform.op<\"tensor.collapse_shape\">")))
+_is_transform_ir_handle_to_tensor_empty = _rt.Constraint("Transform IR handle to tensor.empty operations", ("and", ("named", "transform.op"), ("dialect", "transform"), ("type", "!transform.op<\"tensor.empty\">")))
+_is_transform_ir_handle_to_tensor_expand = _rt.Constraint("Transform IR handle to tensor.expand_shape operations", ("and", ("named", "transform.op"), ("dialect", "transform"), ("type", "!transform.op<\"tensor.expand_shape\">")))
+_is_transform_ir_handle_to_tensor_extract = _rt.Constraint("Transform IR handle to tensor.extract_slice operations", ("and", ("named", "transform.op"), ("dialect", "transform"), ("type", "!transform.op<\"tensor.extract_slice\">")))
+_is_transform_ir_handle_to_tensor_pad = _rt.Constraint("Transform IR handle to tensor.pad operations", ("and", ("named", "transform.op"), ("dialect", "transform"), ("type", "!transform.op<\"tensor.pad\">")))
 _is_transform_operation_or_value_handle = _rt.Constraint("transform operation or value handle", ("and", ("is", "dialect"), ("unknown",)))
-_is_transform_operation_or_value_handle_or = _rt.Constraint("transform operation or value handle or", ("or", ("and", ("is", "dialect"), ("unknown",)), ("and", ("dialect", "transform"), ("unknown",))))
+_is_transform_operation_or_value_handle_or = _rt.Constraint("transform operation or value handle or", ("or", ("and", ("is", "dialect"), ("unknown",)), ("and", ("named", "transform.affine_map"), ("dialect", "transform"))))
 _is_transformhandletypeinterface_instance = _rt.Constraint("TransformHandleTypeInterface instance", ("and", ("is", "dialect"), ("unknown",)))
 _is_transformparamtypeinterface_instance = _rt.Constraint("TransformParamTypeInterface instance", ("and", ("is", "dialect"), ("unknown",)))
 _is_transformvaluehandletypeinterface_instance = _rt.Constraint("TransformValueHandleTypeInterface instance", ("and", ("is", "dialect"), ("unknown",)))
@@ -1003,13 +1006,7 @@ class ApplyFuncToLLVMConversionPatternsOperationBuilder(_rt.Builder, spec=_op_ap
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_conversion_patterns.func.func_to_llvm"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyFuncToLLVMConversionPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyFuncToLLVMConversionPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyFuncToLLVMConversionPatternsOperation(_rt.View, spec=_op_apply_conversion_patterns_func_func_to_llvm):
@@ -1031,7 +1028,7 @@ class ApplyFuncToLLVMConversionPatternsOperation(_rt.View, spec=_op_apply_conver
 
 def apply_conversion_patterns_func_func_to_llvm(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyFuncToLLVMConversionPatternsOperation:
@@ -1061,13 +1058,7 @@ class ApplyGPUSubgroupReduceToNVVMConversionPatternsOperationBuilder(_rt.Builder
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_conversion_patterns.gpu.gpu_subgroup_reduce_to_nvvm"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyGPUSubgroupReduceToNVVMConversionPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyGPUSubgroupReduceToNVVMConversionPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyGPUSubgroupReduceToNVVMConversionPatternsOperation(_rt.View, spec=_op_apply_conversion_patterns_gpu_gpu_subgroup_reduce_to_nvvm):
@@ -1089,7 +1080,7 @@ class ApplyGPUSubgroupReduceToNVVMConversionPatternsOperation(_rt.View, spec=_op
 
 def apply_conversion_patterns_gpu_gpu_subgroup_reduce_to_nvvm(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyGPUSubgroupReduceToNVVMConversionPatternsOperation:
@@ -1119,13 +1110,7 @@ class ApplyGPUWwmaToNVVMConversionPatternsOperationBuilder(_rt.Builder, spec=_op
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_conversion_patterns.gpu.gpu_wmma_to_nvvm"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyGPUWwmaToNVVMConversionPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyGPUWwmaToNVVMConversionPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyGPUWwmaToNVVMConversionPatternsOperation(_rt.View, spec=_op_apply_conversion_patterns_gpu_gpu_wmma_to_nvvm):
@@ -1147,7 +1132,7 @@ class ApplyGPUWwmaToNVVMConversionPatternsOperation(_rt.View, spec=_op_apply_con
 
 def apply_conversion_patterns_gpu_gpu_wmma_to_nvvm(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyGPUWwmaToNVVMConversionPatternsOperation:
@@ -1177,13 +1162,7 @@ class ApplyNVGPUToNVVMConversionPatternsOperationBuilder(_rt.Builder, spec=_op_a
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_conversion_patterns.nvgpu.nvgpu_to_nvvm"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyNVGPUToNVVMConversionPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyNVGPUToNVVMConversionPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyNVGPUToNVVMConversionPatternsOperation(_rt.View, spec=_op_apply_conversion_patterns_nvgpu_nvgpu_to_nvvm):
@@ -1205,7 +1184,7 @@ class ApplyNVGPUToNVVMConversionPatternsOperation(_rt.View, spec=_op_apply_conve
 
 def apply_conversion_patterns_nvgpu_nvgpu_to_nvvm(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyNVGPUToNVVMConversionPatternsOperation:
@@ -1235,13 +1214,7 @@ class ApplySCFToControlFlowPatternsOperationBuilder(_rt.Builder, spec=_op_apply_
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_conversion_patterns.scf.scf_to_control_flow"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplySCFToControlFlowPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplySCFToControlFlowPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplySCFToControlFlowPatternsOperation(_rt.View, spec=_op_apply_conversion_patterns_scf_scf_to_control_flow):
@@ -1263,7 +1236,7 @@ class ApplySCFToControlFlowPatternsOperation(_rt.View, spec=_op_apply_conversion
 
 def apply_conversion_patterns_scf_scf_to_control_flow(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplySCFToControlFlowPatternsOperation:
@@ -1293,13 +1266,7 @@ class ApplySCFStructuralConversionPatternsOperationBuilder(_rt.Builder, spec=_op
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_conversion_patterns.scf.structural_conversions"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplySCFStructuralConversionPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplySCFStructuralConversionPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplySCFStructuralConversionPatternsOperation(_rt.View, spec=_op_apply_conversion_patterns_scf_structural_conversions):
@@ -1321,7 +1288,7 @@ class ApplySCFStructuralConversionPatternsOperation(_rt.View, spec=_op_apply_con
 
 def apply_conversion_patterns_scf_structural_conversions(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplySCFStructuralConversionPatternsOperation:
@@ -1352,13 +1319,7 @@ class ApplyArmNeonContractionToBFMMLAPatternsOperationBuilder(_rt.Builder, spec=
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.arm_neon.vector_contract_to_bfmmla"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyArmNeonContractionToBFMMLAPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyArmNeonContractionToBFMMLAPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyArmNeonContractionToBFMMLAPatternsOperation(_rt.View, spec=_op_apply_patterns_arm_neon_vector_contract_to_bfmmla):
@@ -1380,7 +1341,7 @@ class ApplyArmNeonContractionToBFMMLAPatternsOperation(_rt.View, spec=_op_apply_
 
 def apply_patterns_arm_neon_vector_contract_to_bfmmla(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyArmNeonContractionToBFMMLAPatternsOperation:
@@ -1411,13 +1372,7 @@ class ApplyArmNeonContractionToI8MMPatternsOperationBuilder(_rt.Builder, spec=_o
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.arm_neon.vector_contract_to_i8mm"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyArmNeonContractionToI8MMPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyArmNeonContractionToI8MMPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyArmNeonContractionToI8MMPatternsOperation(_rt.View, spec=_op_apply_patterns_arm_neon_vector_contract_to_i8mm):
@@ -1439,7 +1394,7 @@ class ApplyArmNeonContractionToI8MMPatternsOperation(_rt.View, spec=_op_apply_pa
 
 def apply_patterns_arm_neon_vector_contract_to_i8mm(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyArmNeonContractionToI8MMPatternsOperation:
@@ -1470,13 +1425,7 @@ class ApplyArmSVELowerContractionToBFMMLAPatternsOperationBuilder(_rt.Builder, s
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.arm_sve.vector_contract_to_bfmmla"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyArmSVELowerContractionToBFMMLAPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyArmSVELowerContractionToBFMMLAPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyArmSVELowerContractionToBFMMLAPatternsOperation(_rt.View, spec=_op_apply_patterns_arm_sve_vector_contract_to_bfmmla):
@@ -1498,7 +1447,7 @@ class ApplyArmSVELowerContractionToBFMMLAPatternsOperation(_rt.View, spec=_op_ap
 
 def apply_patterns_arm_sve_vector_contract_to_bfmmla(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyArmSVELowerContractionToBFMMLAPatternsOperation:
@@ -1529,13 +1478,7 @@ class ApplyArmSVELowerContractionToI8MMPatternsOperationBuilder(_rt.Builder, spe
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.arm_sve.vector_contract_to_i8mm"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyArmSVELowerContractionToI8MMPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyArmSVELowerContractionToI8MMPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyArmSVELowerContractionToI8MMPatternsOperation(_rt.View, spec=_op_apply_patterns_arm_sve_vector_contract_to_i8mm):
@@ -1557,7 +1500,7 @@ class ApplyArmSVELowerContractionToI8MMPatternsOperation(_rt.View, spec=_op_appl
 
 def apply_patterns_arm_sve_vector_contract_to_i8mm(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyArmSVELowerContractionToI8MMPatternsOperation:
@@ -1587,13 +1530,7 @@ class ApplyCanonicalizationPatternsOperationBuilder(_rt.Builder, spec=_op_apply_
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.canonicalization"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyCanonicalizationPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyCanonicalizationPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyCanonicalizationPatternsOperation(_rt.View, spec=_op_apply_patterns_canonicalization):
@@ -1615,7 +1552,7 @@ class ApplyCanonicalizationPatternsOperation(_rt.View, spec=_op_apply_patterns_c
 
 def apply_patterns_canonicalization(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyCanonicalizationPatternsOperation:
@@ -1645,13 +1582,7 @@ class EliminateBarriersOperationBuilder(_rt.Builder, spec=_op_apply_patterns_gpu
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.gpu.eliminate_barriers"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EliminateBarriersOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[EliminateBarriersOperation]] = _rt.BUILD_OP
 
 
 class EliminateBarriersOperation(_rt.View, spec=_op_apply_patterns_gpu_eliminate_barriers):
@@ -1673,7 +1604,7 @@ class EliminateBarriersOperation(_rt.View, spec=_op_apply_patterns_gpu_eliminate
 
 def apply_patterns_gpu_eliminate_barriers(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> EliminateBarriersOperation:
@@ -1703,13 +1634,7 @@ class ApplyGPURewritePatternsOperationBuilder(_rt.Builder, spec=_op_apply_patter
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.gpu.gpu_rewrite_patterns"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyGPURewritePatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyGPURewritePatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyGPURewritePatternsOperation(_rt.View, spec=_op_apply_patterns_gpu_gpu_rewrite_patterns):
@@ -1731,7 +1656,7 @@ class ApplyGPURewritePatternsOperation(_rt.View, spec=_op_apply_patterns_gpu_gpu
 
 def apply_patterns_gpu_gpu_rewrite_patterns(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyGPURewritePatternsOperation:
@@ -1762,13 +1687,7 @@ class ApplyDecomposeTensorPackUnpackPatternsOperationBuilder(_rt.Builder, spec=_
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.linalg.decompose_pack_unpack"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyDecomposeTensorPackUnpackPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyDecomposeTensorPackUnpackPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyDecomposeTensorPackUnpackPatternsOperation(_rt.View, spec=_op_apply_patterns_linalg_decompose_pack_unpack):
@@ -1790,7 +1709,7 @@ class ApplyDecomposeTensorPackUnpackPatternsOperation(_rt.View, spec=_op_apply_p
 
 def apply_patterns_linalg_decompose_pack_unpack(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyDecomposeTensorPackUnpackPatternsOperation:
@@ -1821,13 +1740,7 @@ class ApplyDecomposeTensorPadPatternsOperationBuilder(_rt.Builder, spec=_op_appl
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.linalg.decompose_pad"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyDecomposeTensorPadPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyDecomposeTensorPadPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyDecomposeTensorPadPatternsOperation(_rt.View, spec=_op_apply_patterns_linalg_decompose_pad):
@@ -1849,7 +1762,7 @@ class ApplyDecomposeTensorPadPatternsOperation(_rt.View, spec=_op_apply_patterns
 
 def apply_patterns_linalg_decompose_pad(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyDecomposeTensorPadPatternsOperation:
@@ -1879,13 +1792,7 @@ class ApplyEraseUnnecessaryInputsPatternsOperationBuilder(_rt.Builder, spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.linalg.erase_unnecessary_inputs"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyEraseUnnecessaryInputsPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyEraseUnnecessaryInputsPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyEraseUnnecessaryInputsPatternsOperation(_rt.View, spec=_op_apply_patterns_linalg_erase_unnecessary_inputs):
@@ -1907,7 +1814,7 @@ class ApplyEraseUnnecessaryInputsPatternsOperation(_rt.View, spec=_op_apply_patt
 
 def apply_patterns_linalg_erase_unnecessary_inputs(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyEraseUnnecessaryInputsPatternsOperation:
@@ -1938,13 +1845,7 @@ class ApplyFoldAddIntoDestPatternsOperationBuilder(_rt.Builder, spec=_op_apply_p
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.linalg.fold_add_into_dest"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyFoldAddIntoDestPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyFoldAddIntoDestPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyFoldAddIntoDestPatternsOperation(_rt.View, spec=_op_apply_patterns_linalg_fold_add_into_dest):
@@ -1966,7 +1867,7 @@ class ApplyFoldAddIntoDestPatternsOperation(_rt.View, spec=_op_apply_patterns_li
 
 def apply_patterns_linalg_fold_add_into_dest(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyFoldAddIntoDestPatternsOperation:
@@ -1996,13 +1897,7 @@ class ApplyFoldUnitExtentDimsViaReshapesPatternsOperationBuilder(_rt.Builder, sp
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.linalg.fold_unit_extent_dims_via_reshapes"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyFoldUnitExtentDimsViaReshapesPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyFoldUnitExtentDimsViaReshapesPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyFoldUnitExtentDimsViaReshapesPatternsOperation(_rt.View, spec=_op_apply_patterns_linalg_fold_unit_extent_dims_via_reshapes):
@@ -2024,7 +1919,7 @@ class ApplyFoldUnitExtentDimsViaReshapesPatternsOperation(_rt.View, spec=_op_app
 
 def apply_patterns_linalg_fold_unit_extent_dims_via_reshapes(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyFoldUnitExtentDimsViaReshapesPatternsOperation:
@@ -2054,13 +1949,7 @@ class ApplyFoldUnitExtentDimsViaSlicesPatternsOperationBuilder(_rt.Builder, spec
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.linalg.fold_unit_extent_dims_via_slices"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyFoldUnitExtentDimsViaSlicesPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyFoldUnitExtentDimsViaSlicesPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyFoldUnitExtentDimsViaSlicesPatternsOperation(_rt.View, spec=_op_apply_patterns_linalg_fold_unit_extent_dims_via_slices):
@@ -2082,7 +1971,7 @@ class ApplyFoldUnitExtentDimsViaSlicesPatternsOperation(_rt.View, spec=_op_apply
 
 def apply_patterns_linalg_fold_unit_extent_dims_via_slices(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyFoldUnitExtentDimsViaSlicesPatternsOperation:
@@ -2113,13 +2002,7 @@ class ApplyPadVectorizationPatternsOperationBuilder(_rt.Builder, spec=_op_apply_
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.linalg.pad_vectorization"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyPadVectorizationPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyPadVectorizationPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyPadVectorizationPatternsOperation(_rt.View, spec=_op_apply_patterns_linalg_pad_vectorization):
@@ -2141,7 +2024,7 @@ class ApplyPadVectorizationPatternsOperation(_rt.View, spec=_op_apply_patterns_l
 
 def apply_patterns_linalg_pad_vectorization(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyPadVectorizationPatternsOperation:
@@ -2171,13 +2054,7 @@ class ApplyTilingCanonicalizationPatternsOperationBuilder(_rt.Builder, spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.linalg.tiling_canonicalization"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyTilingCanonicalizationPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyTilingCanonicalizationPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyTilingCanonicalizationPatternsOperation(_rt.View, spec=_op_apply_patterns_linalg_tiling_canonicalization):
@@ -2199,7 +2076,7 @@ class ApplyTilingCanonicalizationPatternsOperation(_rt.View, spec=_op_apply_patt
 
 def apply_patterns_linalg_tiling_canonicalization(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyTilingCanonicalizationPatternsOperation:
@@ -2229,13 +2106,7 @@ class ApplyExpandOpsPatternsOperationBuilder(_rt.Builder, spec=_op_apply_pattern
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.memref.expand_ops"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyExpandOpsPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyExpandOpsPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyExpandOpsPatternsOperation(_rt.View, spec=_op_apply_patterns_memref_expand_ops):
@@ -2257,7 +2128,7 @@ class ApplyExpandOpsPatternsOperation(_rt.View, spec=_op_apply_patterns_memref_e
 
 def apply_patterns_memref_expand_ops(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyExpandOpsPatternsOperation:
@@ -2287,13 +2158,7 @@ class ApplyExpandStridedMetadataPatternsOperationBuilder(_rt.Builder, spec=_op_a
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.memref.expand_strided_metadata"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyExpandStridedMetadataPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyExpandStridedMetadataPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyExpandStridedMetadataPatternsOperation(_rt.View, spec=_op_apply_patterns_memref_expand_strided_metadata):
@@ -2315,7 +2180,7 @@ class ApplyExpandStridedMetadataPatternsOperation(_rt.View, spec=_op_apply_patte
 
 def apply_patterns_memref_expand_strided_metadata(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyExpandStridedMetadataPatternsOperation:
@@ -2345,13 +2210,7 @@ class ApplyExtractAddressComputationsPatternsOperationBuilder(_rt.Builder, spec=
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.memref.extract_address_computations"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyExtractAddressComputationsPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyExtractAddressComputationsPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyExtractAddressComputationsPatternsOperation(_rt.View, spec=_op_apply_patterns_memref_extract_address_computations):
@@ -2373,7 +2232,7 @@ class ApplyExtractAddressComputationsPatternsOperation(_rt.View, spec=_op_apply_
 
 def apply_patterns_memref_extract_address_computations(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyExtractAddressComputationsPatternsOperation:
@@ -2403,13 +2262,7 @@ class ApplyFoldMemrefAliasOpsPatternsOperationBuilder(_rt.Builder, spec=_op_appl
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.memref.fold_memref_alias_ops"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyFoldMemrefAliasOpsPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyFoldMemrefAliasOpsPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyFoldMemrefAliasOpsPatternsOperation(_rt.View, spec=_op_apply_patterns_memref_fold_memref_alias_ops):
@@ -2431,7 +2284,7 @@ class ApplyFoldMemrefAliasOpsPatternsOperation(_rt.View, spec=_op_apply_patterns
 
 def apply_patterns_memref_fold_memref_alias_ops(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyFoldMemrefAliasOpsPatternsOperation:
@@ -2461,13 +2314,7 @@ class ApplyResolveRankedShapedTypeResultDimsPatternsOperationBuilder(_rt.Builder
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.memref.resolve_ranked_shaped_type_result_dims"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyResolveRankedShapedTypeResultDimsPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyResolveRankedShapedTypeResultDimsPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyResolveRankedShapedTypeResultDimsPatternsOperation(_rt.View, spec=_op_apply_patterns_memref_resolve_ranked_shaped_type_result_dims):
@@ -2489,7 +2336,7 @@ class ApplyResolveRankedShapedTypeResultDimsPatternsOperation(_rt.View, spec=_op
 
 def apply_patterns_memref_resolve_ranked_shaped_type_result_dims(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyResolveRankedShapedTypeResultDimsPatternsOperation:
@@ -2519,13 +2366,7 @@ class ApplyForLoopCanonicalizationPatternsOperationBuilder(_rt.Builder, spec=_op
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.scf.for_loop_canonicalization"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyForLoopCanonicalizationPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyForLoopCanonicalizationPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyForLoopCanonicalizationPatternsOperation(_rt.View, spec=_op_apply_patterns_scf_for_loop_canonicalization):
@@ -2547,7 +2388,7 @@ class ApplyForLoopCanonicalizationPatternsOperation(_rt.View, spec=_op_apply_pat
 
 def apply_patterns_scf_for_loop_canonicalization(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyForLoopCanonicalizationPatternsOperation:
@@ -2578,13 +2419,7 @@ class ApplyBubbleUpExtractSlicePatternsOperationBuilder(_rt.Builder, spec=_op_ap
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.tensor.bubble_up_extract_slice"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyBubbleUpExtractSlicePatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyBubbleUpExtractSlicePatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyBubbleUpExtractSlicePatternsOperation(_rt.View, spec=_op_apply_patterns_tensor_bubble_up_extract_slice):
@@ -2606,7 +2441,7 @@ class ApplyBubbleUpExtractSlicePatternsOperation(_rt.View, spec=_op_apply_patter
 
 def apply_patterns_tensor_bubble_up_extract_slice(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyBubbleUpExtractSlicePatternsOperation:
@@ -2636,13 +2471,7 @@ class ApplyDecomposeTensorConcatPatternsOperationBuilder(_rt.Builder, spec=_op_a
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.tensor.decompose_concat"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyDecomposeTensorConcatPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyDecomposeTensorConcatPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyDecomposeTensorConcatPatternsOperation(_rt.View, spec=_op_apply_patterns_tensor_decompose_concat):
@@ -2664,7 +2493,7 @@ class ApplyDecomposeTensorConcatPatternsOperation(_rt.View, spec=_op_apply_patte
 
 def apply_patterns_tensor_decompose_concat(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyDecomposeTensorConcatPatternsOperation:
@@ -2694,13 +2523,7 @@ class ApplyDropRedundantInsertSliceRankExpansionPatternsOperationBuilder(_rt.Bui
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.tensor.drop_redundant_insert_slice_rank_expansion"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyDropRedundantInsertSliceRankExpansionPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyDropRedundantInsertSliceRankExpansionPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyDropRedundantInsertSliceRankExpansionPatternsOperation(_rt.View, spec=_op_apply_patterns_tensor_drop_redundant_insert_slice_rank_expansion):
@@ -2722,7 +2545,7 @@ class ApplyDropRedundantInsertSliceRankExpansionPatternsOperation(_rt.View, spec
 
 def apply_patterns_tensor_drop_redundant_insert_slice_rank_expansion(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyDropRedundantInsertSliceRankExpansionPatternsOperation:
@@ -2752,13 +2575,7 @@ class ApplyFoldIntoPackAndUnpackPatternsOperationBuilder(_rt.Builder, spec=_op_a
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.tensor.fold_into_pack_and_unpack"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyFoldIntoPackAndUnpackPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyFoldIntoPackAndUnpackPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyFoldIntoPackAndUnpackPatternsOperation(_rt.View, spec=_op_apply_patterns_tensor_fold_into_pack_and_unpack):
@@ -2780,7 +2597,7 @@ class ApplyFoldIntoPackAndUnpackPatternsOperation(_rt.View, spec=_op_apply_patte
 
 def apply_patterns_tensor_fold_into_pack_and_unpack(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyFoldIntoPackAndUnpackPatternsOperation:
@@ -2810,13 +2627,7 @@ class ApplyFoldTensorSubsetOpsPatternsOperationBuilder(_rt.Builder, spec=_op_app
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.tensor.fold_tensor_subset_ops"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyFoldTensorSubsetOpsPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyFoldTensorSubsetOpsPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyFoldTensorSubsetOpsPatternsOperation(_rt.View, spec=_op_apply_patterns_tensor_fold_tensor_subset_ops):
@@ -2838,7 +2649,7 @@ class ApplyFoldTensorSubsetOpsPatternsOperation(_rt.View, spec=_op_apply_pattern
 
 def apply_patterns_tensor_fold_tensor_subset_ops(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyFoldTensorSubsetOpsPatternsOperation:
@@ -2868,13 +2679,7 @@ class ApplyFoldTensorSubsetOpsIntoVectorTransfersPatternsOperationBuilder(_rt.Bu
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.tensor.fold_tensor_subset_ops_into_vector_transfers"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyFoldTensorSubsetOpsIntoVectorTransfersPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyFoldTensorSubsetOpsIntoVectorTransfersPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyFoldTensorSubsetOpsIntoVectorTransfersPatternsOperation(_rt.View, spec=_op_apply_patterns_tensor_fold_tensor_subset_ops_into_vector_transfers):
@@ -2896,7 +2701,7 @@ class ApplyFoldTensorSubsetOpsIntoVectorTransfersPatternsOperation(_rt.View, spe
 
 def apply_patterns_tensor_fold_tensor_subset_ops_into_vector_transfers(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyFoldTensorSubsetOpsIntoVectorTransfersPatternsOperation:
@@ -2926,13 +2731,7 @@ class ApplyMergeConsecutiveInsertExtractSlicePatternsOperationBuilder(_rt.Builde
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.tensor.merge_consecutive_insert_extract_slice"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyMergeConsecutiveInsertExtractSlicePatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyMergeConsecutiveInsertExtractSlicePatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyMergeConsecutiveInsertExtractSlicePatternsOperation(_rt.View, spec=_op_apply_patterns_tensor_merge_consecutive_insert_extract_slice):
@@ -2954,7 +2753,7 @@ class ApplyMergeConsecutiveInsertExtractSlicePatternsOperation(_rt.View, spec=_o
 
 def apply_patterns_tensor_merge_consecutive_insert_extract_slice(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyMergeConsecutiveInsertExtractSlicePatternsOperation:
@@ -2984,13 +2783,7 @@ class ApplyReassociativeReshapeFoldingPatternsOperationBuilder(_rt.Builder, spec
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.tensor.reassociative_reshape_folding"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyReassociativeReshapeFoldingPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyReassociativeReshapeFoldingPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyReassociativeReshapeFoldingPatternsOperation(_rt.View, spec=_op_apply_patterns_tensor_reassociative_reshape_folding):
@@ -3012,7 +2805,7 @@ class ApplyReassociativeReshapeFoldingPatternsOperation(_rt.View, spec=_op_apply
 
 def apply_patterns_tensor_reassociative_reshape_folding(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyReassociativeReshapeFoldingPatternsOperation:
@@ -3042,13 +2835,7 @@ class ApplyCastAwayVectorLeadingOneDimPatternsOperationBuilder(_rt.Builder, spec
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.cast_away_vector_leading_one_dim"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyCastAwayVectorLeadingOneDimPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyCastAwayVectorLeadingOneDimPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyCastAwayVectorLeadingOneDimPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_cast_away_vector_leading_one_dim):
@@ -3070,7 +2857,7 @@ class ApplyCastAwayVectorLeadingOneDimPatternsOperation(_rt.View, spec=_op_apply
 
 def apply_patterns_vector_cast_away_vector_leading_one_dim(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyCastAwayVectorLeadingOneDimPatternsOperation:
@@ -3101,13 +2888,7 @@ class ApplyDropInnerMostUnitDimsFromXferOpsPatternsOperationBuilder(_rt.Builder,
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.drop_inner_most_unit_dims_from_xfer_ops"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyDropInnerMostUnitDimsFromXferOpsPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyDropInnerMostUnitDimsFromXferOpsPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyDropInnerMostUnitDimsFromXferOpsPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_drop_inner_most_unit_dims_from_xfer_ops):
@@ -3129,7 +2910,7 @@ class ApplyDropInnerMostUnitDimsFromXferOpsPatternsOperation(_rt.View, spec=_op_
 
 def apply_patterns_vector_drop_inner_most_unit_dims_from_xfer_ops(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyDropInnerMostUnitDimsFromXferOpsPatternsOperation:
@@ -3160,13 +2941,7 @@ class ApplyDropUnitDimWithShapeCastPatternsOperationBuilder(_rt.Builder, spec=_o
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.drop_unit_dims_with_shape_cast"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyDropUnitDimWithShapeCastPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyDropUnitDimWithShapeCastPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyDropUnitDimWithShapeCastPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_drop_unit_dims_with_shape_cast):
@@ -3188,7 +2963,7 @@ class ApplyDropUnitDimWithShapeCastPatternsOperation(_rt.View, spec=_op_apply_pa
 
 def apply_patterns_vector_drop_unit_dims_with_shape_cast(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyDropUnitDimWithShapeCastPatternsOperation:
@@ -3218,13 +2993,7 @@ class ApplyFoldElementwiseToVectorPatternsOperationBuilder(_rt.Builder, spec=_op
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.elementwise_to_vector"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyFoldElementwiseToVectorPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyFoldElementwiseToVectorPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyFoldElementwiseToVectorPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_elementwise_to_vector):
@@ -3246,7 +3015,7 @@ class ApplyFoldElementwiseToVectorPatternsOperation(_rt.View, spec=_op_apply_pat
 
 def apply_patterns_vector_elementwise_to_vector(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyFoldElementwiseToVectorPatternsOperation:
@@ -3276,13 +3045,7 @@ class ApplyFoldArithExtensionPatternsOperationBuilder(_rt.Builder, spec=_op_appl
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.fold_arith_extension"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyFoldArithExtensionPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyFoldArithExtensionPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyFoldArithExtensionPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_fold_arith_extension):
@@ -3304,7 +3067,7 @@ class ApplyFoldArithExtensionPatternsOperation(_rt.View, spec=_op_apply_patterns
 
 def apply_patterns_vector_fold_arith_extension(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyFoldArithExtensionPatternsOperation:
@@ -3334,13 +3097,7 @@ class ApplyInterleaveToShufflePatternsOperationBuilder(_rt.Builder, spec=_op_app
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.interleave_to_shuffle"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyInterleaveToShufflePatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyInterleaveToShufflePatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyInterleaveToShufflePatternsOperation(_rt.View, spec=_op_apply_patterns_vector_interleave_to_shuffle):
@@ -3362,7 +3119,7 @@ class ApplyInterleaveToShufflePatternsOperation(_rt.View, spec=_op_apply_pattern
 
 def apply_patterns_vector_interleave_to_shuffle(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyInterleaveToShufflePatternsOperation:
@@ -3392,13 +3149,7 @@ class ApplyLowerBitCastPatternsOperationBuilder(_rt.Builder, spec=_op_apply_patt
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.lower_bitcast"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyLowerBitCastPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyLowerBitCastPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyLowerBitCastPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_lower_bitcast):
@@ -3420,7 +3171,7 @@ class ApplyLowerBitCastPatternsOperation(_rt.View, spec=_op_apply_patterns_vecto
 
 def apply_patterns_vector_lower_bitcast(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyLowerBitCastPatternsOperation:
@@ -3450,13 +3201,7 @@ class ApplyLowerBroadcastPatternsOperationBuilder(_rt.Builder, spec=_op_apply_pa
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.lower_broadcast"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyLowerBroadcastPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyLowerBroadcastPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyLowerBroadcastPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_lower_broadcast):
@@ -3478,7 +3223,7 @@ class ApplyLowerBroadcastPatternsOperation(_rt.View, spec=_op_apply_patterns_vec
 
 def apply_patterns_vector_lower_broadcast(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyLowerBroadcastPatternsOperation:
@@ -3508,13 +3253,7 @@ class ApplyLowerCreateMaskPatternsOperationBuilder(_rt.Builder, spec=_op_apply_p
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.lower_create_mask"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyLowerCreateMaskPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyLowerCreateMaskPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyLowerCreateMaskPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_lower_create_mask):
@@ -3536,7 +3275,7 @@ class ApplyLowerCreateMaskPatternsOperation(_rt.View, spec=_op_apply_patterns_ve
 
 def apply_patterns_vector_lower_create_mask(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyLowerCreateMaskPatternsOperation:
@@ -3566,13 +3305,7 @@ class ApplyLowerGatherPatternsOperationBuilder(_rt.Builder, spec=_op_apply_patte
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.lower_gather"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyLowerGatherPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyLowerGatherPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyLowerGatherPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_lower_gather):
@@ -3594,7 +3327,7 @@ class ApplyLowerGatherPatternsOperation(_rt.View, spec=_op_apply_patterns_vector
 
 def apply_patterns_vector_lower_gather(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyLowerGatherPatternsOperation:
@@ -3624,13 +3357,7 @@ class ApplyLowerInterleavePatternsOperationBuilder(_rt.Builder, spec=_op_apply_p
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.lower_interleave"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyLowerInterleavePatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyLowerInterleavePatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyLowerInterleavePatternsOperation(_rt.View, spec=_op_apply_patterns_vector_lower_interleave):
@@ -3652,7 +3379,7 @@ class ApplyLowerInterleavePatternsOperation(_rt.View, spec=_op_apply_patterns_ve
 
 def apply_patterns_vector_lower_interleave(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyLowerInterleavePatternsOperation:
@@ -3682,13 +3409,7 @@ class ApplyLowerMaskedTransfersPatternsOperationBuilder(_rt.Builder, spec=_op_ap
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.lower_masked_transfers"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyLowerMaskedTransfersPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyLowerMaskedTransfersPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyLowerMaskedTransfersPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_lower_masked_transfers):
@@ -3710,7 +3431,7 @@ class ApplyLowerMaskedTransfersPatternsOperation(_rt.View, spec=_op_apply_patter
 
 def apply_patterns_vector_lower_masked_transfers(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyLowerMaskedTransfersPatternsOperation:
@@ -3740,13 +3461,7 @@ class ApplyLowerMasksPatternsOperationBuilder(_rt.Builder, spec=_op_apply_patter
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.lower_masks"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyLowerMasksPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyLowerMasksPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyLowerMasksPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_lower_masks):
@@ -3768,7 +3483,7 @@ class ApplyLowerMasksPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_
 
 def apply_patterns_vector_lower_masks(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyLowerMasksPatternsOperation:
@@ -3798,13 +3513,7 @@ class ApplyLowerOuterProductPatternsOperationBuilder(_rt.Builder, spec=_op_apply
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.lower_outerproduct"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyLowerOuterProductPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyLowerOuterProductPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyLowerOuterProductPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_lower_outerproduct):
@@ -3826,7 +3535,7 @@ class ApplyLowerOuterProductPatternsOperation(_rt.View, spec=_op_apply_patterns_
 
 def apply_patterns_vector_lower_outerproduct(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyLowerOuterProductPatternsOperation:
@@ -3856,13 +3565,7 @@ class ApplyLowerScanPatternsOperationBuilder(_rt.Builder, spec=_op_apply_pattern
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.lower_scan"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyLowerScanPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyLowerScanPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyLowerScanPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_lower_scan):
@@ -3884,7 +3587,7 @@ class ApplyLowerScanPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_l
 
 def apply_patterns_vector_lower_scan(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyLowerScanPatternsOperation:
@@ -3914,13 +3617,7 @@ class ApplyLowerShapeCastPatternsOperationBuilder(_rt.Builder, spec=_op_apply_pa
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.lower_shape_cast"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyLowerShapeCastPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyLowerShapeCastPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyLowerShapeCastPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_lower_shape_cast):
@@ -3942,7 +3639,7 @@ class ApplyLowerShapeCastPatternsOperation(_rt.View, spec=_op_apply_patterns_vec
 
 def apply_patterns_vector_lower_shape_cast(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyLowerShapeCastPatternsOperation:
@@ -3972,13 +3669,7 @@ class ApplyMaterializeMasksPatternsOperationBuilder(_rt.Builder, spec=_op_apply_
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.materialize_masks"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyMaterializeMasksPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyMaterializeMasksPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyMaterializeMasksPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_materialize_masks):
@@ -4000,7 +3691,7 @@ class ApplyMaterializeMasksPatternsOperation(_rt.View, spec=_op_apply_patterns_v
 
 def apply_patterns_vector_materialize_masks(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyMaterializeMasksPatternsOperation:
@@ -4030,13 +3721,7 @@ class ApplyRankReducingSubviewPatternsOperationBuilder(_rt.Builder, spec=_op_app
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.rank_reducing_subview_patterns"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyRankReducingSubviewPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyRankReducingSubviewPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyRankReducingSubviewPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_rank_reducing_subview_patterns):
@@ -4058,7 +3743,7 @@ class ApplyRankReducingSubviewPatternsOperation(_rt.View, spec=_op_apply_pattern
 
 def apply_patterns_vector_rank_reducing_subview_patterns(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyRankReducingSubviewPatternsOperation:
@@ -4088,13 +3773,7 @@ class ApplyVectorReductionToContractPatternsOperationBuilder(_rt.Builder, spec=_
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.reduction_to_contract"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyVectorReductionToContractPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyVectorReductionToContractPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyVectorReductionToContractPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_reduction_to_contract):
@@ -4116,7 +3795,7 @@ class ApplyVectorReductionToContractPatternsOperation(_rt.View, spec=_op_apply_p
 
 def apply_patterns_vector_reduction_to_contract(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyVectorReductionToContractPatternsOperation:
@@ -4146,13 +3825,7 @@ class ApplyRewriteNarrowTypePatternsOperationBuilder(_rt.Builder, spec=_op_apply
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.rewrite_narrow_types"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyRewriteNarrowTypePatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyRewriteNarrowTypePatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyRewriteNarrowTypePatternsOperation(_rt.View, spec=_op_apply_patterns_vector_rewrite_narrow_types):
@@ -4174,7 +3847,7 @@ class ApplyRewriteNarrowTypePatternsOperation(_rt.View, spec=_op_apply_patterns_
 
 def apply_patterns_vector_rewrite_narrow_types(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyRewriteNarrowTypePatternsOperation:
@@ -4205,13 +3878,7 @@ class ApplySinkVectorMemPatternsOperationBuilder(_rt.Builder, spec=_op_apply_pat
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.sink_mem_ops"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplySinkVectorMemPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplySinkVectorMemPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplySinkVectorMemPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_sink_mem_ops):
@@ -4233,7 +3900,7 @@ class ApplySinkVectorMemPatternsOperation(_rt.View, spec=_op_apply_patterns_vect
 
 def apply_patterns_vector_sink_mem_ops(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplySinkVectorMemPatternsOperation:
@@ -4264,13 +3931,7 @@ class ApplySinkVectorPatternsOperationBuilder(_rt.Builder, spec=_op_apply_patter
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.sink_ops"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplySinkVectorPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplySinkVectorPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplySinkVectorPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_sink_ops):
@@ -4292,7 +3953,7 @@ class ApplySinkVectorPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_
 
 def apply_patterns_vector_sink_ops(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplySinkVectorPatternsOperation:
@@ -4322,13 +3983,7 @@ class ApplyTransferPermutationPatternsOperationBuilder(_rt.Builder, spec=_op_app
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.transfer_permutation_patterns"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyTransferPermutationPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyTransferPermutationPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyTransferPermutationPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_transfer_permutation_patterns):
@@ -4350,7 +4005,7 @@ class ApplyTransferPermutationPatternsOperation(_rt.View, spec=_op_apply_pattern
 
 def apply_patterns_vector_transfer_permutation_patterns(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyTransferPermutationPatternsOperation:
@@ -4381,13 +4036,7 @@ class ApplyUnrollFromElementsPatternsOperationBuilder(_rt.Builder, spec=_op_appl
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.unroll_from_elements"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyUnrollFromElementsPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyUnrollFromElementsPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyUnrollFromElementsPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_unroll_from_elements):
@@ -4409,7 +4058,7 @@ class ApplyUnrollFromElementsPatternsOperation(_rt.View, spec=_op_apply_patterns
 
 def apply_patterns_vector_unroll_from_elements(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyUnrollFromElementsPatternsOperation:
@@ -4440,13 +4089,7 @@ class ApplyUnrollToElementsPatternsOperationBuilder(_rt.Builder, spec=_op_apply_
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.unroll_to_elements"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyUnrollToElementsPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyUnrollToElementsPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyUnrollToElementsPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_unroll_to_elements):
@@ -4468,7 +4111,7 @@ class ApplyUnrollToElementsPatternsOperation(_rt.View, spec=_op_apply_patterns_v
 
 def apply_patterns_vector_unroll_to_elements(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyUnrollToElementsPatternsOperation:
@@ -4499,13 +4142,7 @@ class ApplySinkVectorProducerOpsPatternsOperationBuilder(_rt.Builder, spec=_op_a
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.x86vector.sink_vector_producer_ops"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplySinkVectorProducerOpsPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplySinkVectorProducerOpsPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplySinkVectorProducerOpsPatternsOperation(_rt.View, spec=_op_apply_patterns_x86vector_sink_vector_producer_ops):
@@ -4527,7 +4164,7 @@ class ApplySinkVectorProducerOpsPatternsOperation(_rt.View, spec=_op_apply_patte
 
 def apply_patterns_x86vector_sink_vector_producer_ops(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplySinkVectorProducerOpsPatternsOperation:
@@ -4558,13 +4195,7 @@ class ApplyVectorContractBF16ToFMAPatternsOperationBuilder(_rt.Builder, spec=_op
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.x86vector.vector_contract_bf16_to_fma"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyVectorContractBF16ToFMAPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyVectorContractBF16ToFMAPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyVectorContractBF16ToFMAPatternsOperation(_rt.View, spec=_op_apply_patterns_x86vector_vector_contract_bf16_to_fma):
@@ -4586,7 +4217,7 @@ class ApplyVectorContractBF16ToFMAPatternsOperation(_rt.View, spec=_op_apply_pat
 
 def apply_patterns_x86vector_vector_contract_bf16_to_fma(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyVectorContractBF16ToFMAPatternsOperation:
@@ -4617,13 +4248,7 @@ class ApplyVectorContractToFMAPatternsOperationBuilder(_rt.Builder, spec=_op_app
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.x86vector.vector_contract_to_fma"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyVectorContractToFMAPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyVectorContractToFMAPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyVectorContractToFMAPatternsOperation(_rt.View, spec=_op_apply_patterns_x86vector_vector_contract_to_fma):
@@ -4645,7 +4270,7 @@ class ApplyVectorContractToFMAPatternsOperation(_rt.View, spec=_op_apply_pattern
 
 def apply_patterns_x86vector_vector_contract_to_fma(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyVectorContractToFMAPatternsOperation:
@@ -4676,13 +4301,7 @@ class ApplyVectorContractToPackedTypeDotProductPatternsOperationBuilder(_rt.Buil
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.x86vector.vector_contract_to_packed_type_dot_product"]
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyVectorContractToPackedTypeDotProductPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[ApplyVectorContractToPackedTypeDotProductPatternsOperation]] = _rt.BUILD_OP
 
 
 class ApplyVectorContractToPackedTypeDotProductPatternsOperation(_rt.View, spec=_op_apply_patterns_x86vector_vector_contract_to_packed_type_dot_product):
@@ -4704,7 +4323,7 @@ class ApplyVectorContractToPackedTypeDotProductPatternsOperation(_rt.View, spec=
 
 def apply_patterns_x86vector_vector_contract_to_packed_type_dot_product(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyVectorContractToPackedTypeDotProductPatternsOperation:
@@ -4735,17 +4354,11 @@ class ApplyRewriteTensorOpsAsConstantPatternsOperationBuilder(_rt.Builder, spec=
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.tensor.rewrite_as_constant"]
+    build: _ty.Once[_ty.Build[ApplyRewriteTensorOpsAsConstantPatternsOperation]] = _rt.BUILD_OP
 
     def aggressive(self, aggressive: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("aggressive", aggressive)
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyRewriteTensorOpsAsConstantPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyRewriteTensorOpsAsConstantPatternsOperation(_rt.View, spec=_op_apply_patterns_tensor_rewrite_as_constant):
@@ -4773,7 +4386,7 @@ class ApplyRewriteTensorOpsAsConstantPatternsOperation(_rt.View, spec=_op_apply_
 def apply_patterns_tensor_rewrite_as_constant(
     *,
     aggressive: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyRewriteTensorOpsAsConstantPatternsOperation:
@@ -4805,17 +4418,11 @@ class ApplyGPUToNVVMConversionPatternsOperationBuilder(_rt.Builder, spec=_op_app
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_conversion_patterns.gpu.gpu_to_nvvm"]
+    build: _ty.Once[_ty.Build[ApplyGPUToNVVMConversionPatternsOperation]] = _rt.BUILD_OP
 
     def benefit(self, benefit: _b.int | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: 16-bit signless integer attribute."""
         return self._set("benefit", benefit)
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyGPUToNVVMConversionPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyGPUToNVVMConversionPatternsOperation(_rt.View, spec=_op_apply_conversion_patterns_gpu_gpu_to_nvvm):
@@ -4843,7 +4450,7 @@ class ApplyGPUToNVVMConversionPatternsOperation(_rt.View, spec=_op_apply_convers
 def apply_conversion_patterns_gpu_gpu_to_nvvm(
     *,
     benefit: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyGPUToNVVMConversionPatternsOperation:
@@ -4876,23 +4483,17 @@ class ApplyGPUToROCDLConversionPatternsOperationBuilder(_rt.Builder, _t.Generic[
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_conversion_patterns.gpu.gpu_to_rocdl"]
+    build: _ty.Once[_ty.Build[ApplyGPUToROCDLConversionPatternsOperation], _ty.Needs[_Chipset, _t.Literal["chipset"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyGPUToROCDLConversionPatternsOperationBuilder) -> None: ...
 
     def chipset(
         self: ApplyGPUToROCDLConversionPatternsOperationBuilder[_rt.Unset],
-        chipset: _rt.StringLike,
+        chipset: _ty.StringLike,
     ) -> ApplyGPUToROCDLConversionPatternsOperationBuilder[_rt.Set]:
         """Required attribute: string attribute."""
         return self._set("chipset", chipset)
-
-    def build(
-        self: ApplyGPUToROCDLConversionPatternsOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyGPUToROCDLConversionPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyGPUToROCDLConversionPatternsOperation(_rt.View, spec=_op_apply_conversion_patterns_gpu_gpu_to_rocdl):
@@ -4918,9 +4519,9 @@ class ApplyGPUToROCDLConversionPatternsOperation(_rt.View, spec=_op_apply_conver
 
 
 def apply_conversion_patterns_gpu_gpu_to_rocdl(
-    chipset: _rt.StringLike,
+    chipset: _ty.StringLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyGPUToROCDLConversionPatternsOperation:
@@ -4953,17 +4554,11 @@ class ApplyGPUPromoteShuffleToAMDGPUPatternsOperationBuilder(_rt.Builder, spec=_
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.gpu.gpu_shuffle_to_amdgpu"]
+    build: _ty.Once[_ty.Build[ApplyGPUPromoteShuffleToAMDGPUPatternsOperation]] = _rt.BUILD_OP
 
-    def chipset(self, chipset: _rt.StringLike | None) -> _t.Self:
+    def chipset(self, chipset: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("chipset", chipset)
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyGPUPromoteShuffleToAMDGPUPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyGPUPromoteShuffleToAMDGPUPatternsOperation(_rt.View, spec=_op_apply_patterns_gpu_gpu_shuffle_to_amdgpu):
@@ -4990,8 +4585,8 @@ class ApplyGPUPromoteShuffleToAMDGPUPatternsOperation(_rt.View, spec=_op_apply_p
 
 def apply_patterns_gpu_gpu_shuffle_to_amdgpu(
     *,
-    chipset: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    chipset: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyGPUPromoteShuffleToAMDGPUPatternsOperation:
@@ -5024,23 +4619,17 @@ class ApplyToLLVMConversionPatternsOperationBuilder(_rt.Builder, _t.Generic[_Dia
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_conversion_patterns.dialect_to_llvm"]
+    build: _ty.Once[_ty.Build[ApplyToLLVMConversionPatternsOperation], _ty.Needs[_DialectName, _t.Literal["dialect_name"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyToLLVMConversionPatternsOperationBuilder) -> None: ...
 
     def dialect_name(
         self: ApplyToLLVMConversionPatternsOperationBuilder[_rt.Unset],
-        dialect_name: _rt.StringLike,
+        dialect_name: _ty.StringLike,
     ) -> ApplyToLLVMConversionPatternsOperationBuilder[_rt.Set]:
         """Required attribute: string attribute."""
         return self._set("dialect_name", dialect_name)
-
-    def build(
-        self: ApplyToLLVMConversionPatternsOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyToLLVMConversionPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyToLLVMConversionPatternsOperation(_rt.View, spec=_op_apply_conversion_patterns_dialect_to_llvm):
@@ -5066,9 +4655,9 @@ class ApplyToLLVMConversionPatternsOperation(_rt.View, spec=_op_apply_conversion
 
 
 def apply_conversion_patterns_dialect_to_llvm(
-    dialect_name: _rt.StringLike,
+    dialect_name: _ty.StringLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyToLLVMConversionPatternsOperation:
@@ -5101,17 +4690,11 @@ class ApplyFoldPackUnpackIntoEmptyPatternsOperationBuilder(_rt.Builder, spec=_op
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.linalg.fold_pack_unpack_into_empty"]
+    build: _ty.Once[_ty.Build[ApplyFoldPackUnpackIntoEmptyPatternsOperation]] = _rt.BUILD_OP
 
     def fold_single_use_only(self, fold_single_use_only: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
         return self._set("fold_single_use_only", fold_single_use_only)
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyFoldPackUnpackIntoEmptyPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyFoldPackUnpackIntoEmptyPatternsOperation(_rt.View, spec=_op_apply_patterns_linalg_fold_pack_unpack_into_empty):
@@ -5139,7 +4722,7 @@ class ApplyFoldPackUnpackIntoEmptyPatternsOperation(_rt.View, spec=_op_apply_pat
 def apply_patterns_linalg_fold_pack_unpack_into_empty(
     *,
     fold_single_use_only: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyFoldPackUnpackIntoEmptyPatternsOperation:
@@ -5171,17 +4754,11 @@ class ApplyFoldTensorEmptyPatternsOperationBuilder(_rt.Builder, spec=_op_apply_p
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.tensor.fold_tensor_empty"]
+    build: _ty.Once[_ty.Build[ApplyFoldTensorEmptyPatternsOperation]] = _rt.BUILD_OP
 
     def fold_single_use_only(self, fold_single_use_only: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
         return self._set("fold_single_use_only", fold_single_use_only)
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyFoldTensorEmptyPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyFoldTensorEmptyPatternsOperation(_rt.View, spec=_op_apply_patterns_tensor_fold_tensor_empty):
@@ -5209,7 +4786,7 @@ class ApplyFoldTensorEmptyPatternsOperation(_rt.View, spec=_op_apply_patterns_te
 def apply_patterns_tensor_fold_tensor_empty(
     *,
     fold_single_use_only: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyFoldTensorEmptyPatternsOperation:
@@ -5241,17 +4818,11 @@ class TypeConversionCastShapeDynamicDimsOperationBuilder(_rt.Builder, spec=_op_t
 
     __slots__ = ()
     _op: _t.Literal["transform.type_conversion.tensor.cast_shape_dynamic_dims"]
+    build: _ty.Once[_ty.Build[TypeConversionCastShapeDynamicDimsOperation]] = _rt.BUILD_OP
 
     def ignore_dynamic_info(self, ignore_dynamic_info: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("ignore_dynamic_info", ignore_dynamic_info)
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TypeConversionCastShapeDynamicDimsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TypeConversionCastShapeDynamicDimsOperation(_rt.View, spec=_op_type_conversion_tensor_cast_shape_dynamic_dims):
@@ -5279,7 +4850,7 @@ class TypeConversionCastShapeDynamicDimsOperation(_rt.View, spec=_op_type_conver
 def type_conversion_tensor_cast_shape_dynamic_dims(
     *,
     ignore_dynamic_info: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TypeConversionCastShapeDynamicDimsOperation:
@@ -5311,17 +4882,11 @@ class ApplyLowerContractionPatternsOperationBuilder(_rt.Builder, spec=_op_apply_
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.lower_contraction"]
+    build: _ty.Once[_ty.Build[ApplyLowerContractionPatternsOperation]] = _rt.BUILD_OP
 
     def lowering_strategy(self, lowering_strategy: VectorContractLowering | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: control the lowering of `vector.contract` operations."""
         return self._set("lowering_strategy", lowering_strategy)
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyLowerContractionPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyLowerContractionPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_lower_contraction):
@@ -5349,7 +4914,7 @@ class ApplyLowerContractionPatternsOperation(_rt.View, spec=_op_apply_patterns_v
 def apply_patterns_vector_lower_contraction(
     *,
     lowering_strategy: VectorContractLowering | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyLowerContractionPatternsOperation:
@@ -5381,17 +4946,11 @@ class ApplyLowerMultiReductionPatternsOperationBuilder(_rt.Builder, spec=_op_app
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.lower_multi_reduction"]
+    build: _ty.Once[_ty.Build[ApplyLowerMultiReductionPatternsOperation]] = _rt.BUILD_OP
 
     def lowering_strategy(self, lowering_strategy: VectorMultiReductionLowering | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: control the lowering of `vector.multi_reduction`."""
         return self._set("lowering_strategy", lowering_strategy)
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyLowerMultiReductionPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyLowerMultiReductionPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_lower_multi_reduction):
@@ -5419,7 +4978,7 @@ class ApplyLowerMultiReductionPatternsOperation(_rt.View, spec=_op_apply_pattern
 def apply_patterns_vector_lower_multi_reduction(
     *,
     lowering_strategy: VectorMultiReductionLowering | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyLowerMultiReductionPatternsOperation:
@@ -5452,6 +5011,7 @@ class ApplyLowerTransposePatternsOperationBuilder(_rt.Builder, spec=_op_apply_pa
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.lower_transpose"]
+    build: _ty.Once[_ty.Build[ApplyLowerTransposePatternsOperation]] = _rt.BUILD_OP
 
     def lowering_strategy(self, lowering_strategy: VectorTransposeLowering | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: control the lowering of `vector.transpose` operations."""
@@ -5460,13 +5020,6 @@ class ApplyLowerTransposePatternsOperationBuilder(_rt.Builder, spec=_op_apply_pa
     def avx2_lowering_strategy(self, avx2_lowering_strategy: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
         return self._set("avx2_lowering_strategy", avx2_lowering_strategy)
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyLowerTransposePatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyLowerTransposePatternsOperation(_rt.View, spec=_op_apply_patterns_vector_lower_transpose):
@@ -5500,7 +5053,7 @@ def apply_patterns_vector_lower_transpose(
     *,
     lowering_strategy: VectorTransposeLowering | _ir.Attribute | None = None,
     avx2_lowering_strategy: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyLowerTransposePatternsOperation:
@@ -5535,6 +5088,7 @@ class ApplyUnrollVectorsSubgroupMmaOperationBuilder(_rt.Builder, _t.Generic[_M, 
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.gpu.unroll_vectors_subgroup_mma"]
+    build: _ty.Once[_ty.Build[ApplyUnrollVectorsSubgroupMmaOperation], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_K, _t.Literal["k"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyUnrollVectorsSubgroupMmaOperationBuilder) -> None: ...
@@ -5559,13 +5113,6 @@ class ApplyUnrollVectorsSubgroupMmaOperationBuilder(_rt.Builder, _t.Generic[_M, 
     ) -> ApplyUnrollVectorsSubgroupMmaOperationBuilder[_M, _N, _rt.Set]:
         """Required attribute: 64-bit signless integer attribute."""
         return self._set("k", k)
-
-    def build(
-        self: ApplyUnrollVectorsSubgroupMmaOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyUnrollVectorsSubgroupMmaOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyUnrollVectorsSubgroupMmaOperation(_rt.View, spec=_op_apply_patterns_gpu_unroll_vectors_subgroup_mma):
@@ -5605,7 +5152,7 @@ def apply_patterns_gpu_unroll_vectors_subgroup_mma(
     n: _b.int | _ir.Attribute,
     k: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyUnrollVectorsSubgroupMmaOperation:
@@ -5639,17 +5186,11 @@ class ApplyLowerTransferPatternsOperationBuilder(_rt.Builder, spec=_op_apply_pat
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.lower_transfer"]
+    build: _ty.Once[_ty.Build[ApplyLowerTransferPatternsOperation]] = _rt.BUILD_OP
 
     def max_transfer_rank(self, max_transfer_rank: _b.int | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless integer attribute."""
         return self._set("max_transfer_rank", max_transfer_rank)
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyLowerTransferPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyLowerTransferPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_lower_transfer):
@@ -5677,7 +5218,7 @@ class ApplyLowerTransferPatternsOperation(_rt.View, spec=_op_apply_patterns_vect
 def apply_patterns_vector_lower_transfer(
     *,
     max_transfer_rank: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyLowerTransferPatternsOperation:
@@ -5710,6 +5251,7 @@ class ApplyTransferToScfPatternsOperationBuilder(_rt.Builder, spec=_op_apply_pat
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.transfer_to_scf"]
+    build: _ty.Once[_ty.Build[ApplyTransferToScfPatternsOperation]] = _rt.BUILD_OP
 
     def max_transfer_rank(self, max_transfer_rank: _b.int | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless integer attribute."""
@@ -5718,13 +5260,6 @@ class ApplyTransferToScfPatternsOperationBuilder(_rt.Builder, spec=_op_apply_pat
     def full_unroll(self, full_unroll: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
         return self._set("full_unroll", full_unroll)
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyTransferToScfPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyTransferToScfPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_transfer_to_scf):
@@ -5758,7 +5293,7 @@ def apply_patterns_vector_transfer_to_scf(
     *,
     max_transfer_rank: _b.int | _ir.Attribute | None = None,
     full_unroll: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyTransferToScfPatternsOperation:
@@ -5788,7 +5323,7 @@ _op_tune_knob = _rt.Spec(
 )
 
 
-class KnobOperationBuilder(_rt.Builder, _t.Generic[_Result, _Name, _Options], spec=_op_tune_knob):
+class KnobOperationBuilder(_rt.Builder, _t.Generic[_Result, _Name, _Options, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_tune_knob):
     """Builds `transform.tune.knob`. Requires result, name, options.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformtuneknob-transformknobop
@@ -5796,47 +5331,41 @@ class KnobOperationBuilder(_rt.Builder, _t.Generic[_Result, _Name, _Options], sp
 
     __slots__ = ()
     _op: _t.Literal["transform.tune.knob"]
+    build: _ty.Once[_ty.Build[KnobOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Name, _t.Literal["name"], _ty.Needs[_Options, _t.Literal["options"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: KnobOperationBuilder) -> None: ...
 
     def result(
         self: KnobOperationBuilder[_rt.Unset, _Name, _Options],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> KnobOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Name, _Options]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> KnobOperationBuilder[_rt.Set, _Name, _Options, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformParamTypeInterface instance."""
         return self._set("result", result)
 
     def name(
-        self: KnobOperationBuilder[_Result, _rt.Unset, _Options],
-        name: _rt.StringLike,
-    ) -> KnobOperationBuilder[_Result, _rt.Set, _Options]:
+        self: KnobOperationBuilder[_Result, _rt.Unset, _Options, _BuiltKind, _BuiltElement, _BuiltShape],
+        name: _ty.StringLike,
+    ) -> KnobOperationBuilder[_Result, _rt.Set, _Options, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: An Attribute containing a string."""
         return self._set("name", name)
 
     def options(
-        self: KnobOperationBuilder[_Result, _Name, _rt.Unset],
-        options: _rt.AnyAttribute,
-    ) -> KnobOperationBuilder[_Result, _Name, _rt.Set]:
+        self: KnobOperationBuilder[_Result, _Name, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        options: _ty.AnyAttribute,
+    ) -> KnobOperationBuilder[_Result, _Name, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any attribute."""
         return self._set("options", options)
 
-    def selected(self, selected: _rt.AnyAttribute | None) -> _t.Self:
+    def selected(self, selected: _ty.AnyAttribute | None) -> _t.Self:
         """Optional attribute: any attribute."""
         return self._set("selected", selected)
 
     def infer_result(
-        self: KnobOperationBuilder[_rt.Unset, _Name, _Options],
-    ) -> KnobOperationBuilder[_rt.Set, _Name, _Options]:
+        self: KnobOperationBuilder[_rt.Unset, _Name, _Options, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> KnobOperationBuilder[_rt.Set, _Name, _Options, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: KnobOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> KnobOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class KnobOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_tune_knob):
@@ -5872,12 +5401,12 @@ class KnobOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_tun
 
 
 def tune_knob(
-    name: _rt.StringLike,
-    options: _rt.AnyAttribute,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    name: _ty.StringLike,
+    options: _ty.AnyAttribute,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    selected: _rt.AnyAttribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    selected: _ty.AnyAttribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -5914,6 +5443,7 @@ class ApplyVectorToLLVMConversionPatternsOperationBuilder(_rt.Builder, spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_conversion_patterns.vector.vector_to_llvm"]
+    build: _ty.Once[_ty.Build[ApplyVectorToLLVMConversionPatternsOperation]] = _rt.BUILD_OP
 
     def reassociate_fp_reductions(self, reassociate_fp_reductions: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
@@ -5926,13 +5456,6 @@ class ApplyVectorToLLVMConversionPatternsOperationBuilder(_rt.Builder, spec=_op_
     def use_vector_alignment(self, use_vector_alignment: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
         return self._set("use_vector_alignment", use_vector_alignment)
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyVectorToLLVMConversionPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyVectorToLLVMConversionPatternsOperation(_rt.View, spec=_op_apply_conversion_patterns_vector_vector_to_llvm):
@@ -5972,7 +5495,7 @@ def apply_conversion_patterns_vector_vector_to_llvm(
     reassociate_fp_reductions: _b.bool | _ir.Attribute | None = None,
     force_32bit_vector_indices: _b.bool | _ir.Attribute | None = None,
     use_vector_alignment: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyVectorToLLVMConversionPatternsOperation:
@@ -6006,17 +5529,11 @@ class ApplyAllocToAllocaOperationBuilder(_rt.Builder, spec=_op_apply_patterns_me
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.memref.alloc_to_alloca"]
+    build: _ty.Once[_ty.Build[ApplyAllocToAllocaOperation]] = _rt.BUILD_OP
 
     def size_limit(self, size_limit: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 64-bit signless integer attribute."""
         return self._set("size_limit", size_limit)
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyAllocToAllocaOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyAllocToAllocaOperation(_rt.View, spec=_op_apply_patterns_memref_alloc_to_alloca):
@@ -6044,7 +5561,7 @@ class ApplyAllocToAllocaOperation(_rt.View, spec=_op_apply_patterns_memref_alloc
 def apply_patterns_memref_alloc_to_alloca(
     *,
     size_limit: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyAllocToAllocaOperation:
@@ -6076,17 +5593,11 @@ class ApplySplitTransferFullPartialPatternsOperationBuilder(_rt.Builder, spec=_o
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns.vector.split_transfer_full_partial"]
+    build: _ty.Once[_ty.Build[ApplySplitTransferFullPartialPatternsOperation]] = _rt.BUILD_OP
 
     def split_transfer_strategy(self, split_transfer_strategy: VectorTransferSplit | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: control the splitting of `vector.transfer` operations into in-bounds and out-of-bounds variants."""
         return self._set("split_transfer_strategy", split_transfer_strategy)
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplySplitTransferFullPartialPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplySplitTransferFullPartialPatternsOperation(_rt.View, spec=_op_apply_patterns_vector_split_transfer_full_partial):
@@ -6114,7 +5625,7 @@ class ApplySplitTransferFullPartialPatternsOperation(_rt.View, spec=_op_apply_pa
 def apply_patterns_vector_split_transfer_full_partial(
     *,
     split_transfer_strategy: VectorTransferSplit | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplySplitTransferFullPartialPatternsOperation:
@@ -6151,6 +5662,7 @@ class MemrefToLLVMTypeConverterOperationBuilder(_rt.Builder, spec=_op_apply_conv
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_conversion_patterns.memref.memref_to_llvm_type_converter"]
+    build: _ty.Once[_ty.Build[MemrefToLLVMTypeConverterOperation]] = _rt.BUILD_OP
 
     def use_aligned_alloc(self, use_aligned_alloc: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
@@ -6168,16 +5680,9 @@ class MemrefToLLVMTypeConverterOperationBuilder(_rt.Builder, spec=_op_apply_conv
         """Defaulted attribute: bool attribute."""
         return self._set("use_bare_ptr_call_conv", use_bare_ptr_call_conv)
 
-    def data_layout(self, data_layout: _rt.StringLike | None) -> _t.Self:
+    def data_layout(self, data_layout: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("data_layout", data_layout)
-
-    def build(
-        self,
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MemrefToLLVMTypeConverterOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MemrefToLLVMTypeConverterOperation(_rt.View, spec=_op_apply_conversion_patterns_memref_memref_to_llvm_type_converter):
@@ -6228,8 +5733,8 @@ def apply_conversion_patterns_memref_memref_to_llvm_type_converter(
     index_bitwidth: _b.int | _ir.Attribute | None = None,
     use_generic_functions: _b.bool | _ir.Attribute | None = None,
     use_bare_ptr_call_conv: _b.bool | _ir.Attribute | None = None,
-    data_layout: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    data_layout: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MemrefToLLVMTypeConverterOperation:
@@ -6259,7 +5764,7 @@ _op_param_constant = _rt.Spec(
 )
 
 
-class ParamConstantOperationBuilder(_rt.Builder, _t.Generic[_Param, _Value], spec=_op_param_constant):
+class ParamConstantOperationBuilder(_rt.Builder, _t.Generic[_Param, _Value, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_param_constant):
     """Builds `transform.param.constant`. Requires param, value.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformparamconstant-transformparamconstantop
@@ -6267,36 +5772,30 @@ class ParamConstantOperationBuilder(_rt.Builder, _t.Generic[_Param, _Value], spe
 
     __slots__ = ()
     _op: _t.Literal["transform.param.constant"]
+    build: _ty.Once[_ty.Build[ParamConstantOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Param, _t.Literal["param"], _ty.Needs[_Value, _t.Literal["value"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ParamConstantOperationBuilder) -> None: ...
 
     def param(
         self: ParamConstantOperationBuilder[_rt.Unset, _Value],
-        param: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ParamConstantOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Value]:
+        param: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ParamConstantOperationBuilder[_rt.Set, _Value, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformParamTypeInterface instance."""
         return self._set("param", param)
 
     def value(
-        self: ParamConstantOperationBuilder[_Param, _rt.Unset],
-        value: _rt.AnyAttribute,
-    ) -> ParamConstantOperationBuilder[_Param, _rt.Set]:
+        self: ParamConstantOperationBuilder[_Param, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        value: _ty.AnyAttribute,
+    ) -> ParamConstantOperationBuilder[_Param, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: any attribute."""
         return self._set("value", value)
 
     def infer_result(
-        self: ParamConstantOperationBuilder[_rt.Unset, _Value],
-    ) -> ParamConstantOperationBuilder[_rt.Set, _Value]:
+        self: ParamConstantOperationBuilder[_rt.Unset, _Value, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> ParamConstantOperationBuilder[_rt.Set, _Value, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: ParamConstantOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ParamConstantOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ParamConstantOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_param_constant):
@@ -6327,10 +5826,10 @@ class ParamConstantOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spe
 
 
 def param_constant(
-    value: _rt.AnyAttribute,
-    param: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    value: _ty.AnyAttribute,
+    param: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -6366,27 +5865,28 @@ class MemRefAllocaToGlobalOperationBuilder(_rt.Builder, _t.Generic[_GetGlobal, _
 
     __slots__ = ()
     _op: _t.Literal["transform.memref.alloca_to_global"]
+    build: _ty.Once[_ty.Build[MemRefAllocaToGlobalOperation], _ty.Needs[_GetGlobal, _t.Literal["get_global"], _ty.Needs[_Global, _t.Literal["global_"], _ty.Needs[_Alloca, _t.Literal["alloca"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemRefAllocaToGlobalOperationBuilder) -> None: ...
 
     def get_global(
         self: MemRefAllocaToGlobalOperationBuilder[_rt.Unset, _Global, _Alloca],
-        get_global: _rt.TypeLike,
+        get_global: _ty.TypeLike,
     ) -> MemRefAllocaToGlobalOperationBuilder[_rt.Set, _Global, _Alloca]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("get_global", get_global)
 
     def global_(
         self: MemRefAllocaToGlobalOperationBuilder[_GetGlobal, _rt.Unset, _Alloca],
-        global_: _rt.TypeLike,
+        global_: _ty.TypeLike,
     ) -> MemRefAllocaToGlobalOperationBuilder[_GetGlobal, _rt.Set, _Alloca]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("global_", global_)
 
     def alloca(
         self: MemRefAllocaToGlobalOperationBuilder[_GetGlobal, _Global, _rt.Unset],
-        alloca: _rt.Operand[_rt.OtherKind],
+        alloca: _ty.Operand[_ty.OtherKind],
     ) -> MemRefAllocaToGlobalOperationBuilder[_GetGlobal, _Global, _rt.Set]:
         """Required operand: Transform IR handle to memref.alloca operations."""
         return self._set("alloca", alloca)
@@ -6396,13 +5896,6 @@ class MemRefAllocaToGlobalOperationBuilder(_rt.Builder, _t.Generic[_GetGlobal, _
     ) -> MemRefAllocaToGlobalOperationBuilder[_rt.Set, _rt.Set, _Alloca]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: MemRefAllocaToGlobalOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MemRefAllocaToGlobalOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MemRefAllocaToGlobalOperation(_rt.View, spec=_op_memref_alloca_to_global):
@@ -6438,11 +5931,11 @@ class MemRefAllocaToGlobalOperation(_rt.View, spec=_op_memref_alloca_to_global):
 
 
 def memref_alloca_to_global(
-    alloca: _rt.Operand[_rt.OtherKind],
-    get_global: _rt.TypeLike | None = None,
-    global_: _rt.TypeLike | None = None,
+    alloca: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    get_global: _ty.TypeLike | None = None,
+    global_: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value]:
@@ -6479,30 +5972,24 @@ class EmitRemarkAtOperationBuilder(_rt.Builder, _t.Generic[_At, _Message], spec=
 
     __slots__ = ()
     _op: _t.Literal["transform.debug.emit_remark_at"]
+    build: _ty.Once[_ty.Build[EmitRemarkAtOperation], _ty.Needs[_At, _t.Literal["at"], _ty.Needs[_Message, _t.Literal["message"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EmitRemarkAtOperationBuilder) -> None: ...
 
     def at(
         self: EmitRemarkAtOperationBuilder[_rt.Unset, _Message],
-        at: _rt.Operand[_rt.OtherKind],
+        at: _ty.Operand[_ty.OtherKind],
     ) -> EmitRemarkAtOperationBuilder[_rt.Set, _Message]:
         """Required operand: any transform handle."""
         return self._set("at", at)
 
     def message(
         self: EmitRemarkAtOperationBuilder[_At, _rt.Unset],
-        message: _rt.StringLike,
+        message: _ty.StringLike,
     ) -> EmitRemarkAtOperationBuilder[_At, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("message", message)
-
-    def build(
-        self: EmitRemarkAtOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EmitRemarkAtOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EmitRemarkAtOperation(_rt.View, spec=_op_debug_emit_remark_at):
@@ -6533,10 +6020,10 @@ class EmitRemarkAtOperation(_rt.View, spec=_op_debug_emit_remark_at):
 
 
 def debug_emit_remark_at(
-    at: _rt.Operand[_rt.OtherKind],
-    message: _rt.StringLike,
+    at: _ty.Operand[_ty.OtherKind],
+    message: _ty.StringLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> EmitRemarkAtOperation:
@@ -6573,27 +6060,28 @@ class MatchStructuredOperationBuilder(_rt.Builder, _t.Generic[_Outputs, _Current
 
     __slots__ = ()
     _op: _t.Literal["transform.match.structured"]
+    build: _ty.Once[_ty.Build[MatchStructuredOperation], _ty.Needs[_Outputs, _t.Literal["outputs"], _ty.Needs[_Current, _t.Literal["current"], _ty.Needs[_BodyRegion, _t.Literal["body_region"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredOperationBuilder) -> None: ...
 
     def outputs(
         self: MatchStructuredOperationBuilder[_rt.Unset, _Current, _BodyRegion],
-        outputs: _t.Sequence[_rt.TypeLike],
+        outputs: _t.Sequence[_ty.TypeLike],
     ) -> MatchStructuredOperationBuilder[_rt.Set, _Current, _BodyRegion]:
         """Required result: a list, each any transform handle or parameter."""
         return self._set("outputs", outputs)
 
     def current(
         self: MatchStructuredOperationBuilder[_Outputs, _rt.Unset, _BodyRegion],
-        current: _rt.Operand[_rt.OtherKind],
+        current: _ty.Operand[_ty.OtherKind],
     ) -> MatchStructuredOperationBuilder[_Outputs, _rt.Set, _BodyRegion]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("current", current)
 
     def body_region(
         self: MatchStructuredOperationBuilder[_Outputs, _Current, _rt.Unset],
-        body_region: _rt.Body,
+        body_region: _ty.Body,
     ) -> MatchStructuredOperationBuilder[_Outputs, _Current, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `transform.match.structured.yield`, or an `opbuild.Region`."""
         return self._set("body_region", body_region)
@@ -6610,13 +6098,6 @@ class MatchStructuredOperationBuilder(_rt.Builder, _t.Generic[_Outputs, _Current
     ) -> MatchStructuredOperationBuilder[_rt.Set, _Current, _BodyRegion]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: MatchStructuredOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatchStructuredOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MatchStructuredOperation(_rt.View, spec=_op_match_structured):
@@ -6662,12 +6143,12 @@ class MatchStructuredOperation(_rt.View, spec=_op_match_structured):
 
 
 def match_structured(
-    current: _rt.Operand[_rt.OtherKind],
-    outputs: _t.Sequence[_rt.TypeLike] | None = None,
+    current: _ty.Operand[_ty.OtherKind],
     *,
-    body_region: _rt.Body,
+    body_region: _ty.Body,
+    outputs: _t.Sequence[_ty.TypeLike] | None = None,
     failure_propagation_mode: FailurePropagationMode | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -6675,9 +6156,9 @@ def match_structured(
 
     Args:
         current: TransformHandleTypeInterface instance.
-        outputs: the result types, inferred if left out.
         body_region: a function of the block arguments that returns the operands of
             `transform.match.structured.yield`, or an `opbuild.Region`.
+        outputs: the result types, inferred if left out.
         failure_propagation_mode: Silenceable error propagation policy.
         attributes: attributes that the op doesn't declare, by name.
 
@@ -6700,7 +6181,7 @@ _op_nvgpu_pipeline_shared_memory_copies = _rt.Spec(
 )
 
 
-class PipelineSharedMemoryCopiesOperationBuilder(_rt.Builder, _t.Generic[_Result, _ForOp, _Depth], spec=_op_nvgpu_pipeline_shared_memory_copies):
+class PipelineSharedMemoryCopiesOperationBuilder(_rt.Builder, _t.Generic[_Result, _ForOp, _Depth, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_nvgpu_pipeline_shared_memory_copies):
     """Builds `transform.nvgpu.pipeline_shared_memory_copies`. Requires result, for_op, depth.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformnvgpupipeline_shared_memory_copies-transformpipelinesharedmemorycopiesop
@@ -6708,28 +6189,29 @@ class PipelineSharedMemoryCopiesOperationBuilder(_rt.Builder, _t.Generic[_Result
 
     __slots__ = ()
     _op: _t.Literal["transform.nvgpu.pipeline_shared_memory_copies"]
+    build: _ty.Once[_ty.Build[PipelineSharedMemoryCopiesOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_ForOp, _t.Literal["for_op"], _ty.Needs[_Depth, _t.Literal["depth"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PipelineSharedMemoryCopiesOperationBuilder) -> None: ...
 
     def result(
         self: PipelineSharedMemoryCopiesOperationBuilder[_rt.Unset, _ForOp, _Depth],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> PipelineSharedMemoryCopiesOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _ForOp, _Depth]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> PipelineSharedMemoryCopiesOperationBuilder[_rt.Set, _ForOp, _Depth, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("result", result)
 
     def for_op(
-        self: PipelineSharedMemoryCopiesOperationBuilder[_Result, _rt.Unset, _Depth],
-        for_op: _rt.Operand[_rt.OtherKind],
-    ) -> PipelineSharedMemoryCopiesOperationBuilder[_Result, _rt.Set, _Depth]:
+        self: PipelineSharedMemoryCopiesOperationBuilder[_Result, _rt.Unset, _Depth, _BuiltKind, _BuiltElement, _BuiltShape],
+        for_op: _ty.Operand[_ty.OtherKind],
+    ) -> PipelineSharedMemoryCopiesOperationBuilder[_Result, _rt.Set, _Depth, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("for_op", for_op)
 
     def depth(
-        self: PipelineSharedMemoryCopiesOperationBuilder[_Result, _ForOp, _rt.Unset],
+        self: PipelineSharedMemoryCopiesOperationBuilder[_Result, _ForOp, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         depth: _b.int | _ir.Attribute,
-    ) -> PipelineSharedMemoryCopiesOperationBuilder[_Result, _ForOp, _rt.Set]:
+    ) -> PipelineSharedMemoryCopiesOperationBuilder[_Result, _ForOp, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit signless integer attribute."""
         return self._set("depth", depth)
 
@@ -6745,17 +6227,10 @@ class PipelineSharedMemoryCopiesOperationBuilder(_rt.Builder, _t.Generic[_Result
         return self._set("failure_propagation_mode", failure_propagation_mode)
 
     def infer_result(
-        self: PipelineSharedMemoryCopiesOperationBuilder[_rt.Unset, _ForOp, _Depth],
-    ) -> PipelineSharedMemoryCopiesOperationBuilder[_rt.Set, _ForOp, _Depth]:
+        self: PipelineSharedMemoryCopiesOperationBuilder[_rt.Unset, _ForOp, _Depth, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> PipelineSharedMemoryCopiesOperationBuilder[_rt.Set, _ForOp, _Depth, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: PipelineSharedMemoryCopiesOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PipelineSharedMemoryCopiesOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PipelineSharedMemoryCopiesOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_nvgpu_pipeline_shared_memory_copies):
@@ -6796,13 +6271,13 @@ class PipelineSharedMemoryCopiesOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _
 
 
 def nvgpu_pipeline_shared_memory_copies(
-    for_op: _rt.Operand[_rt.OtherKind],
+    for_op: _ty.Operand[_ty.OtherKind],
     depth: _b.int | _ir.Attribute,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
     peel_epilogue: _b.bool | _ir.Attribute | None = None,
     failure_propagation_mode: FailurePropagationMode | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -6832,7 +6307,7 @@ _op_num_associations = _rt.Spec(
 )
 
 
-class NumAssociationsOperationBuilder(_rt.Builder, _t.Generic[_Num, _Handle], spec=_op_num_associations):
+class NumAssociationsOperationBuilder(_rt.Builder, _t.Generic[_Num, _Handle, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_num_associations):
     """Builds `transform.num_associations`. Requires num, handle.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformnum_associations-transformnumassociationsop
@@ -6840,36 +6315,30 @@ class NumAssociationsOperationBuilder(_rt.Builder, _t.Generic[_Num, _Handle], sp
 
     __slots__ = ()
     _op: _t.Literal["transform.num_associations"]
+    build: _ty.Once[_ty.Build[NumAssociationsOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Num, _t.Literal["num"], _ty.Needs[_Handle, _t.Literal["handle"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: NumAssociationsOperationBuilder) -> None: ...
 
     def num(
         self: NumAssociationsOperationBuilder[_rt.Unset, _Handle],
-        num: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> NumAssociationsOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Handle]:
+        num: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> NumAssociationsOperationBuilder[_rt.Set, _Handle, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformParamTypeInterface instance."""
         return self._set("num", num)
 
     def handle(
-        self: NumAssociationsOperationBuilder[_Num, _rt.Unset],
-        handle: _rt.Operand[_rt.OtherKind],
-    ) -> NumAssociationsOperationBuilder[_Num, _rt.Set]:
+        self: NumAssociationsOperationBuilder[_Num, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        handle: _ty.Operand[_ty.OtherKind],
+    ) -> NumAssociationsOperationBuilder[_Num, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: any transform handle or parameter."""
         return self._set("handle", handle)
 
     def infer_result(
-        self: NumAssociationsOperationBuilder[_rt.Unset, _Handle],
-    ) -> NumAssociationsOperationBuilder[_rt.Set, _Handle]:
+        self: NumAssociationsOperationBuilder[_rt.Unset, _Handle, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> NumAssociationsOperationBuilder[_rt.Set, _Handle, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: NumAssociationsOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> NumAssociationsOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class NumAssociationsOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_num_associations):
@@ -6900,10 +6369,10 @@ class NumAssociationsOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], s
 
 
 def num_associations(
-    handle: _rt.Operand[_rt.OtherKind],
-    num: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    handle: _ty.Operand[_ty.OtherKind],
+    num: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -6941,20 +6410,21 @@ class SplitHandleOperationBuilder(_rt.Builder, _t.Generic[_Results, _Handle], sp
 
     __slots__ = ()
     _op: _t.Literal["transform.split_handle"]
+    build: _ty.Once[_ty.Build[SplitHandleOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Handle, _t.Literal["handle"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SplitHandleOperationBuilder) -> None: ...
 
     def results(
         self: SplitHandleOperationBuilder[_rt.Unset, _Handle],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> SplitHandleOperationBuilder[_rt.Set, _Handle]:
         """Required result: a list, each any transform handle or parameter."""
         return self._set("results", results)
 
     def handle(
         self: SplitHandleOperationBuilder[_Results, _rt.Unset],
-        handle: _rt.Operand[_rt.OtherKind],
+        handle: _ty.Operand[_ty.OtherKind],
     ) -> SplitHandleOperationBuilder[_Results, _rt.Set]:
         """Required operand: any transform handle or parameter."""
         return self._set("handle", handle)
@@ -6970,13 +6440,6 @@ class SplitHandleOperationBuilder(_rt.Builder, _t.Generic[_Results, _Handle], sp
     def overflow_result(self, overflow_result: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 64-bit signless integer attribute."""
         return self._set("overflow_result", overflow_result)
-
-    def build(
-        self: SplitHandleOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SplitHandleOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SplitHandleOperation(_rt.View, spec=_op_split_handle):
@@ -7027,13 +6490,13 @@ class SplitHandleOperation(_rt.View, spec=_op_split_handle):
 
 
 def split_handle(
-    handle: _rt.Operand[_rt.OtherKind],
-    results: _t.Sequence[_rt.TypeLike],
+    handle: _ty.Operand[_ty.OtherKind],
+    results: _t.Sequence[_ty.TypeLike],
     *,
     pass_through_empty_handle: _b.bool | _ir.Attribute | None = None,
     fail_on_payload_too_small: _b.bool | _ir.Attribute | None = None,
     overflow_result: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -7070,23 +6533,17 @@ class MatchStructuredYieldOperationBuilder(_rt.Builder, _t.Generic[_Handles], sp
 
     __slots__ = ()
     _op: _t.Literal["transform.match.structured.yield"]
+    build: _ty.Once[_ty.Build[MatchStructuredYieldOperation], _ty.Needs[_Handles, _t.Literal["handles"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredYieldOperationBuilder) -> None: ...
 
     def handles(
         self: MatchStructuredYieldOperationBuilder[_rt.Unset],
-        handles: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        handles: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> MatchStructuredYieldOperationBuilder[_rt.Set]:
         """Required operand: a list, each any transform handle or parameter."""
         return self._set("handles", handles)
-
-    def build(
-        self: MatchStructuredYieldOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatchStructuredYieldOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MatchStructuredYieldOperation(_rt.View, spec=_op_match_structured_yield):
@@ -7112,9 +6569,9 @@ class MatchStructuredYieldOperation(_rt.View, spec=_op_match_structured_yield):
 
 
 def match_structured_yield(
-    handles: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+    handles: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MatchStructuredYieldOperation:
@@ -7142,7 +6599,7 @@ _op_merge_handles = _rt.Spec(
 )
 
 
-class MergeHandlesOperationBuilder(_rt.Builder, _t.Generic[_Result, _Handles], spec=_op_merge_handles):
+class MergeHandlesOperationBuilder(_rt.Builder, _t.Generic[_Result, _Handles, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_merge_handles):
     """Builds `transform.merge_handles`. Requires result, handles.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmerge_handles-transformmergehandlesop
@@ -7150,21 +6607,22 @@ class MergeHandlesOperationBuilder(_rt.Builder, _t.Generic[_Result, _Handles], s
 
     __slots__ = ()
     _op: _t.Literal["transform.merge_handles"]
+    build: _ty.Once[_ty.Build[MergeHandlesOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Handles, _t.Literal["handles"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MergeHandlesOperationBuilder) -> None: ...
 
     def result(
-        self: MergeHandlesOperationBuilder[_rt.Unset, _Handles],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> MergeHandlesOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Handles]:
+        self: MergeHandlesOperationBuilder[_rt.Unset, _Handles, _t.Any, _BuiltElement],
+        result: _ty.Annotation[_AnyKind, _ElemOut, _DimsOut],
+    ) -> MergeHandlesOperationBuilder[_rt.Set, _Handles, _AnyKind, _BuiltElement, _DimsOut]:
         """Required result: any transform handle or parameter."""
         return self._set("result", result)
 
     def handles(
-        self: MergeHandlesOperationBuilder[_Result, _rt.Unset],
-        handles: _t.Sequence[_rt.Operand[_rt.OtherKind, _Elem]],
-    ) -> MergeHandlesOperationBuilder[_Result, _rt.Set[_t.Any, _Elem]]:
+        self: MergeHandlesOperationBuilder[_Result, _rt.Unset, _BuiltKind, _t.Any, _BuiltShape],
+        handles: _t.Sequence[_ty.Operand[_ty.OtherKind, _ElemOut]],
+    ) -> MergeHandlesOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut], _BuiltKind, _ElemOut, _BuiltShape]:
         """Required operand: a list, each any transform handle or parameter."""
         return self._set("handles", handles)
 
@@ -7173,17 +6631,10 @@ class MergeHandlesOperationBuilder(_rt.Builder, _t.Generic[_Result, _Handles], s
         return self._set("deduplicate", deduplicate)
 
     def infer_result(
-        self: MergeHandlesOperationBuilder[_rt.Unset, _Handles],
-    ) -> MergeHandlesOperationBuilder[_rt.Set, _Handles]:
+        self: MergeHandlesOperationBuilder[_rt.Unset, _Handles, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> MergeHandlesOperationBuilder[_rt.Set, _Handles, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: MergeHandlesOperationBuilder[_rt.Set[_AnyKind, _t.Any, _DimsOut], _rt.Set[_t.Any, _ElemOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MergeHandlesOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MergeHandlesOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_merge_handles):
@@ -7214,11 +6665,11 @@ class MergeHandlesOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec
 
 
 def merge_handles(
-    handles: _t.Sequence[_rt.Operand[_rt.OtherKind, _ElemOut]],
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    handles: _t.Sequence[_ty.Operand[_ty.OtherKind, _ElemOut]],
+    result: _ty.Annotation[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
     deduplicate: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -7246,7 +6697,7 @@ _op_cast = _rt.Spec(
 )
 
 
-class CastOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op_cast):
+class CastOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_cast):
     """Builds `transform.cast`. Requires output, input.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformcast-transformcastop
@@ -7254,30 +6705,24 @@ class CastOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op_ca
 
     __slots__ = ()
     _op: _t.Literal["transform.cast"]
+    build: _ty.Once[_ty.Build[CastOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CastOperationBuilder) -> None: ...
 
     def output(
         self: CastOperationBuilder[_rt.Unset, _Input],
-        output: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> CastOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Input]:
+        output: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> CastOperationBuilder[_rt.Set, _Input, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("output", output)
 
     def input(
-        self: CastOperationBuilder[_Output, _rt.Unset],
-        input: _rt.Operand[_rt.OtherKind],
-    ) -> CastOperationBuilder[_Output, _rt.Set]:
+        self: CastOperationBuilder[_Output, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        input: _ty.Operand[_ty.OtherKind],
+    ) -> CastOperationBuilder[_Output, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("input", input)
-
-    def build(
-        self: CastOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CastOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CastOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_cast):
@@ -7308,10 +6753,10 @@ class CastOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_cas
 
 
 def cast(
-    input: _rt.Operand[_rt.OtherKind],
-    output: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    input: _ty.Operand[_ty.OtherKind],
+    output: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -7344,7 +6789,7 @@ _op_func_cast_and_call = _rt.Spec(
 )
 
 
-class CastAndCallOperationBuilder(_rt.Builder, _t.Generic[_Result, _InsertionPoint, _Conversions], spec=_op_func_cast_and_call):
+class CastAndCallOperationBuilder(_rt.Builder, _t.Generic[_Result, _InsertionPoint, _Conversions, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_func_cast_and_call):
     """Builds `transform.func.cast_and_call`. Requires result, insertion_point, conversions.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformfunccast_and_call-transformcastandcallop
@@ -7352,40 +6797,41 @@ class CastAndCallOperationBuilder(_rt.Builder, _t.Generic[_Result, _InsertionPoi
 
     __slots__ = ()
     _op: _t.Literal["transform.func.cast_and_call"]
+    build: _ty.Once[_ty.Build[CastAndCallOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_InsertionPoint, _t.Literal["insertion_point"], _ty.Needs[_Conversions, _t.Literal["conversions"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CastAndCallOperationBuilder) -> None: ...
 
     def result(
         self: CastAndCallOperationBuilder[_rt.Unset, _InsertionPoint, _Conversions],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> CastAndCallOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _InsertionPoint, _Conversions]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> CastAndCallOperationBuilder[_rt.Set, _InsertionPoint, _Conversions, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("result", result)
 
     def insertion_point(
-        self: CastAndCallOperationBuilder[_Result, _rt.Unset, _Conversions],
-        insertion_point: _rt.Operand[_rt.OtherKind],
-    ) -> CastAndCallOperationBuilder[_Result, _rt.Set, _Conversions]:
+        self: CastAndCallOperationBuilder[_Result, _rt.Unset, _Conversions, _BuiltKind, _BuiltElement, _BuiltShape],
+        insertion_point: _ty.Operand[_ty.OtherKind],
+    ) -> CastAndCallOperationBuilder[_Result, _rt.Set, _Conversions, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("insertion_point", insertion_point)
 
-    def inputs(self, inputs: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
+    def inputs(self, inputs: _ty.Operand[_ty.OtherKind] | None) -> _t.Self:
         """Optional operand: TransformValueHandleTypeInterface instance."""
         return self._set("inputs", inputs)
 
-    def outputs(self, outputs: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
+    def outputs(self, outputs: _ty.Operand[_ty.OtherKind] | None) -> _t.Self:
         """Optional operand: TransformValueHandleTypeInterface instance."""
         return self._set("outputs", outputs)
 
-    def function(self, function: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
+    def function(self, function: _ty.Operand[_ty.OtherKind] | None) -> _t.Self:
         """Optional operand: TransformHandleTypeInterface instance."""
         return self._set("function", function)
 
     def conversions(
-        self: CastAndCallOperationBuilder[_Result, _InsertionPoint, _rt.Unset],
-        conversions: _rt.Body,
-    ) -> CastAndCallOperationBuilder[_Result, _InsertionPoint, _rt.Set]:
+        self: CastAndCallOperationBuilder[_Result, _InsertionPoint, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        conversions: _ty.Body,
+    ) -> CastAndCallOperationBuilder[_Result, _InsertionPoint, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("conversions", conversions)
 
@@ -7393,22 +6839,15 @@ class CastAndCallOperationBuilder(_rt.Builder, _t.Generic[_Result, _InsertionPoi
         """Optional attribute: unit attribute."""
         return self._set("insert_after", insert_after)
 
-    def function_name(self, function_name: _rt.SymbolLike | None) -> _t.Self:
+    def function_name(self, function_name: _ty.SymbolLike | None) -> _t.Self:
         """Optional attribute: symbol reference attribute."""
         return self._set("function_name", function_name)
 
     def infer_result(
-        self: CastAndCallOperationBuilder[_rt.Unset, _InsertionPoint, _Conversions],
-    ) -> CastAndCallOperationBuilder[_rt.Set, _InsertionPoint, _Conversions]:
+        self: CastAndCallOperationBuilder[_rt.Unset, _InsertionPoint, _Conversions, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> CastAndCallOperationBuilder[_rt.Set, _InsertionPoint, _Conversions, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: CastAndCallOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CastAndCallOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CastAndCallOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_func_cast_and_call):
@@ -7464,16 +6903,16 @@ class CastAndCallOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=
 
 
 def func_cast_and_call(
-    insertion_point: _rt.Operand[_rt.OtherKind],
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    insertion_point: _ty.Operand[_ty.OtherKind],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    conversions: _rt.Body,
-    inputs: _rt.Operand[_rt.OtherKind] | None = None,
-    outputs: _rt.Operand[_rt.OtherKind] | None = None,
-    function: _rt.Operand[_rt.OtherKind] | None = None,
+    conversions: _ty.Body,
+    inputs: _ty.Operand[_ty.OtherKind] | None = None,
+    outputs: _ty.Operand[_ty.OtherKind] | None = None,
+    function: _ty.Operand[_ty.OtherKind] | None = None,
     insert_after: _b.bool | _ir.Attribute | None = None,
-    function_name: _rt.SymbolLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    function_name: _ty.SymbolLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -7517,34 +6956,35 @@ class DeduplicateFuncArgsOperationBuilder(_rt.Builder, _t.Generic[_TransformedMo
 
     __slots__ = ()
     _op: _t.Literal["transform.func.deduplicate_func_args"]
+    build: _ty.Once[_ty.Build[DeduplicateFuncArgsOperation], _ty.Needs[_TransformedModule, _t.Literal["transformed_module"], _ty.Needs[_TransformedFunction, _t.Literal["transformed_function"], _ty.Needs[_Module, _t.Literal["module"], _ty.Needs[_FunctionName, _t.Literal["function_name"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeduplicateFuncArgsOperationBuilder) -> None: ...
 
     def transformed_module(
         self: DeduplicateFuncArgsOperationBuilder[_rt.Unset, _TransformedFunction, _Module, _FunctionName],
-        transformed_module: _rt.TypeLike,
+        transformed_module: _ty.TypeLike,
     ) -> DeduplicateFuncArgsOperationBuilder[_rt.Set, _TransformedFunction, _Module, _FunctionName]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed_module", transformed_module)
 
     def transformed_function(
         self: DeduplicateFuncArgsOperationBuilder[_TransformedModule, _rt.Unset, _Module, _FunctionName],
-        transformed_function: _rt.TypeLike,
+        transformed_function: _ty.TypeLike,
     ) -> DeduplicateFuncArgsOperationBuilder[_TransformedModule, _rt.Set, _Module, _FunctionName]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed_function", transformed_function)
 
     def module(
         self: DeduplicateFuncArgsOperationBuilder[_TransformedModule, _TransformedFunction, _rt.Unset, _FunctionName],
-        module: _rt.Operand[_rt.OtherKind],
+        module: _ty.Operand[_ty.OtherKind],
     ) -> DeduplicateFuncArgsOperationBuilder[_TransformedModule, _TransformedFunction, _rt.Set, _FunctionName]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("module", module)
 
     def function_name(
         self: DeduplicateFuncArgsOperationBuilder[_TransformedModule, _TransformedFunction, _Module, _rt.Unset],
-        function_name: _rt.SymbolLike,
+        function_name: _ty.SymbolLike,
     ) -> DeduplicateFuncArgsOperationBuilder[_TransformedModule, _TransformedFunction, _Module, _rt.Set]:
         """Required attribute: symbol reference attribute."""
         return self._set("function_name", function_name)
@@ -7554,13 +6994,6 @@ class DeduplicateFuncArgsOperationBuilder(_rt.Builder, _t.Generic[_TransformedMo
     ) -> DeduplicateFuncArgsOperationBuilder[_rt.Set, _rt.Set, _Module, _FunctionName]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: DeduplicateFuncArgsOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DeduplicateFuncArgsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DeduplicateFuncArgsOperation(_rt.View, spec=_op_func_deduplicate_func_args):
@@ -7601,12 +7034,12 @@ class DeduplicateFuncArgsOperation(_rt.View, spec=_op_func_deduplicate_func_args
 
 
 def func_deduplicate_func_args(
-    module: _rt.Operand[_rt.OtherKind],
-    function_name: _rt.SymbolLike,
-    transformed_module: _rt.TypeLike | None = None,
-    transformed_function: _rt.TypeLike | None = None,
+    module: _ty.Operand[_ty.OtherKind],
+    function_name: _ty.SymbolLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    transformed_module: _ty.TypeLike | None = None,
+    transformed_function: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value]:
@@ -7650,48 +7083,49 @@ class ReplaceFuncSignatureOperationBuilder(_rt.Builder, _t.Generic[_TransformedM
 
     __slots__ = ()
     _op: _t.Literal["transform.func.replace_func_signature"]
+    build: _ty.Once[_ty.Build[ReplaceFuncSignatureOperation], _ty.Needs[_TransformedModule, _t.Literal["transformed_module"], _ty.Needs[_TransformedFunction, _t.Literal["transformed_function"], _ty.Needs[_Module, _t.Literal["module"], _ty.Needs[_FunctionName, _t.Literal["function_name"], _ty.Needs[_ArgsInterchange, _t.Literal["args_interchange"], _ty.Needs[_ResultsInterchange, _t.Literal["results_interchange"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReplaceFuncSignatureOperationBuilder) -> None: ...
 
     def transformed_module(
         self: ReplaceFuncSignatureOperationBuilder[_rt.Unset, _TransformedFunction, _Module, _FunctionName, _ArgsInterchange, _ResultsInterchange],
-        transformed_module: _rt.TypeLike,
+        transformed_module: _ty.TypeLike,
     ) -> ReplaceFuncSignatureOperationBuilder[_rt.Set, _TransformedFunction, _Module, _FunctionName, _ArgsInterchange, _ResultsInterchange]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed_module", transformed_module)
 
     def transformed_function(
         self: ReplaceFuncSignatureOperationBuilder[_TransformedModule, _rt.Unset, _Module, _FunctionName, _ArgsInterchange, _ResultsInterchange],
-        transformed_function: _rt.TypeLike,
+        transformed_function: _ty.TypeLike,
     ) -> ReplaceFuncSignatureOperationBuilder[_TransformedModule, _rt.Set, _Module, _FunctionName, _ArgsInterchange, _ResultsInterchange]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed_function", transformed_function)
 
     def module(
         self: ReplaceFuncSignatureOperationBuilder[_TransformedModule, _TransformedFunction, _rt.Unset, _FunctionName, _ArgsInterchange, _ResultsInterchange],
-        module: _rt.Operand[_rt.OtherKind],
+        module: _ty.Operand[_ty.OtherKind],
     ) -> ReplaceFuncSignatureOperationBuilder[_TransformedModule, _TransformedFunction, _rt.Set, _FunctionName, _ArgsInterchange, _ResultsInterchange]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("module", module)
 
     def function_name(
         self: ReplaceFuncSignatureOperationBuilder[_TransformedModule, _TransformedFunction, _Module, _rt.Unset, _ArgsInterchange, _ResultsInterchange],
-        function_name: _rt.SymbolLike,
+        function_name: _ty.SymbolLike,
     ) -> ReplaceFuncSignatureOperationBuilder[_TransformedModule, _TransformedFunction, _Module, _rt.Set, _ArgsInterchange, _ResultsInterchange]:
         """Required attribute: symbol reference attribute."""
         return self._set("function_name", function_name)
 
     def args_interchange(
         self: ReplaceFuncSignatureOperationBuilder[_TransformedModule, _TransformedFunction, _Module, _FunctionName, _rt.Unset, _ResultsInterchange],
-        args_interchange: _rt.IntList,
+        args_interchange: _ty.IntList,
     ) -> ReplaceFuncSignatureOperationBuilder[_TransformedModule, _TransformedFunction, _Module, _FunctionName, _rt.Set, _ResultsInterchange]:
         """Required attribute: i32 dense array attribute."""
         return self._set("args_interchange", args_interchange)
 
     def results_interchange(
         self: ReplaceFuncSignatureOperationBuilder[_TransformedModule, _TransformedFunction, _Module, _FunctionName, _ArgsInterchange, _rt.Unset],
-        results_interchange: _rt.IntList,
+        results_interchange: _ty.IntList,
     ) -> ReplaceFuncSignatureOperationBuilder[_TransformedModule, _TransformedFunction, _Module, _FunctionName, _ArgsInterchange, _rt.Set]:
         """Required attribute: i32 dense array attribute."""
         return self._set("results_interchange", results_interchange)
@@ -7705,13 +7139,6 @@ class ReplaceFuncSignatureOperationBuilder(_rt.Builder, _t.Generic[_TransformedM
     ) -> ReplaceFuncSignatureOperationBuilder[_rt.Set, _rt.Set, _Module, _FunctionName, _ArgsInterchange, _ResultsInterchange]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: ReplaceFuncSignatureOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReplaceFuncSignatureOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ReplaceFuncSignatureOperation(_rt.View, spec=_op_func_replace_func_signature):
@@ -7767,15 +7194,15 @@ class ReplaceFuncSignatureOperation(_rt.View, spec=_op_func_replace_func_signatu
 
 
 def func_replace_func_signature(
-    module: _rt.Operand[_rt.OtherKind],
-    function_name: _rt.SymbolLike,
-    args_interchange: _rt.IntList,
-    results_interchange: _rt.IntList,
-    transformed_module: _rt.TypeLike | None = None,
-    transformed_function: _rt.TypeLike | None = None,
+    module: _ty.Operand[_ty.OtherKind],
+    function_name: _ty.SymbolLike,
+    args_interchange: _ty.IntList,
+    results_interchange: _ty.IntList,
     *,
+    transformed_module: _ty.TypeLike | None = None,
+    transformed_function: _ty.TypeLike | None = None,
     adjust_func_calls: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value]:
@@ -7815,23 +7242,17 @@ class MatchOperationEmptyOperationBuilder(_rt.Builder, _t.Generic[_OperandHandle
 
     __slots__ = ()
     _op: _t.Literal["transform.match.operation_empty"]
+    build: _ty.Once[_ty.Build[MatchOperationEmptyOperation], _ty.Needs[_OperandHandle, _t.Literal["operand_handle"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchOperationEmptyOperationBuilder) -> None: ...
 
     def operand_handle(
         self: MatchOperationEmptyOperationBuilder[_rt.Unset],
-        operand_handle: _rt.Operand[_rt.OtherKind],
+        operand_handle: _ty.Operand[_ty.OtherKind],
     ) -> MatchOperationEmptyOperationBuilder[_rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("operand_handle", operand_handle)
-
-    def build(
-        self: MatchOperationEmptyOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatchOperationEmptyOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MatchOperationEmptyOperation(_rt.View, spec=_op_match_operation_empty):
@@ -7857,9 +7278,9 @@ class MatchOperationEmptyOperation(_rt.View, spec=_op_match_operation_empty):
 
 
 def match_operation_empty(
-    operand_handle: _rt.Operand[_rt.OtherKind],
+    operand_handle: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MatchOperationEmptyOperation:
@@ -7885,7 +7306,7 @@ _op_match_structured_num_inits = _rt.Spec(
 )
 
 
-class MatchStructuredNumInitsOperationBuilder(_rt.Builder, _t.Generic[_Result, _OperandHandle], spec=_op_match_structured_num_inits):
+class MatchStructuredNumInitsOperationBuilder(_rt.Builder, _t.Generic[_Result, _OperandHandle, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_match_structured_num_inits):
     """Builds `transform.match.structured.num_inits`. Requires result, operand_handle.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmatchstructurednum_inits-transformmatchstructurednuminitsop
@@ -7893,36 +7314,30 @@ class MatchStructuredNumInitsOperationBuilder(_rt.Builder, _t.Generic[_Result, _
 
     __slots__ = ()
     _op: _t.Literal["transform.match.structured.num_inits"]
+    build: _ty.Once[_ty.Build[MatchStructuredNumInitsOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_OperandHandle, _t.Literal["operand_handle"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredNumInitsOperationBuilder) -> None: ...
 
     def result(
         self: MatchStructuredNumInitsOperationBuilder[_rt.Unset, _OperandHandle],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> MatchStructuredNumInitsOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _OperandHandle]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> MatchStructuredNumInitsOperationBuilder[_rt.Set, _OperandHandle, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformParamTypeInterface instance."""
         return self._set("result", result)
 
     def operand_handle(
-        self: MatchStructuredNumInitsOperationBuilder[_Result, _rt.Unset],
-        operand_handle: _rt.Operand[_rt.OtherKind],
-    ) -> MatchStructuredNumInitsOperationBuilder[_Result, _rt.Set]:
+        self: MatchStructuredNumInitsOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_handle: _ty.Operand[_ty.OtherKind],
+    ) -> MatchStructuredNumInitsOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("operand_handle", operand_handle)
 
     def infer_result(
-        self: MatchStructuredNumInitsOperationBuilder[_rt.Unset, _OperandHandle],
-    ) -> MatchStructuredNumInitsOperationBuilder[_rt.Set, _OperandHandle]:
+        self: MatchStructuredNumInitsOperationBuilder[_rt.Unset, _OperandHandle, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> MatchStructuredNumInitsOperationBuilder[_rt.Set, _OperandHandle, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: MatchStructuredNumInitsOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatchStructuredNumInitsOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MatchStructuredNumInitsOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_match_structured_num_inits):
@@ -7948,10 +7363,10 @@ class MatchStructuredNumInitsOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _Dim
 
 
 def match_structured_num_inits(
-    operand_handle: _rt.Operand[_rt.OtherKind],
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    operand_handle: _ty.Operand[_ty.OtherKind],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -7978,7 +7393,7 @@ _op_match_structured_num_inputs = _rt.Spec(
 )
 
 
-class MatchStructuredNumInputsOperationBuilder(_rt.Builder, _t.Generic[_Result, _OperandHandle], spec=_op_match_structured_num_inputs):
+class MatchStructuredNumInputsOperationBuilder(_rt.Builder, _t.Generic[_Result, _OperandHandle, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_match_structured_num_inputs):
     """Builds `transform.match.structured.num_inputs`. Requires result, operand_handle.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmatchstructurednum_inputs-transformmatchstructurednuminputsop
@@ -7986,36 +7401,30 @@ class MatchStructuredNumInputsOperationBuilder(_rt.Builder, _t.Generic[_Result, 
 
     __slots__ = ()
     _op: _t.Literal["transform.match.structured.num_inputs"]
+    build: _ty.Once[_ty.Build[MatchStructuredNumInputsOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_OperandHandle, _t.Literal["operand_handle"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredNumInputsOperationBuilder) -> None: ...
 
     def result(
         self: MatchStructuredNumInputsOperationBuilder[_rt.Unset, _OperandHandle],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> MatchStructuredNumInputsOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _OperandHandle]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> MatchStructuredNumInputsOperationBuilder[_rt.Set, _OperandHandle, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformParamTypeInterface instance."""
         return self._set("result", result)
 
     def operand_handle(
-        self: MatchStructuredNumInputsOperationBuilder[_Result, _rt.Unset],
-        operand_handle: _rt.Operand[_rt.OtherKind],
-    ) -> MatchStructuredNumInputsOperationBuilder[_Result, _rt.Set]:
+        self: MatchStructuredNumInputsOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_handle: _ty.Operand[_ty.OtherKind],
+    ) -> MatchStructuredNumInputsOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("operand_handle", operand_handle)
 
     def infer_result(
-        self: MatchStructuredNumInputsOperationBuilder[_rt.Unset, _OperandHandle],
-    ) -> MatchStructuredNumInputsOperationBuilder[_rt.Set, _OperandHandle]:
+        self: MatchStructuredNumInputsOperationBuilder[_rt.Unset, _OperandHandle, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> MatchStructuredNumInputsOperationBuilder[_rt.Set, _OperandHandle, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: MatchStructuredNumInputsOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatchStructuredNumInputsOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MatchStructuredNumInputsOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_match_structured_num_inputs):
@@ -8041,10 +7450,10 @@ class MatchStructuredNumInputsOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _Di
 
 
 def match_structured_num_inputs(
-    operand_handle: _rt.Operand[_rt.OtherKind],
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    operand_handle: _ty.Operand[_ty.OtherKind],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -8071,7 +7480,7 @@ _op_match_structured_rank = _rt.Spec(
 )
 
 
-class MatchStructuredRankOperationBuilder(_rt.Builder, _t.Generic[_Rank, _OperandHandle], spec=_op_match_structured_rank):
+class MatchStructuredRankOperationBuilder(_rt.Builder, _t.Generic[_Rank, _OperandHandle, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_match_structured_rank):
     """Builds `transform.match.structured.rank`. Requires rank, operand_handle.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmatchstructuredrank-transformmatchstructuredrankop
@@ -8079,36 +7488,30 @@ class MatchStructuredRankOperationBuilder(_rt.Builder, _t.Generic[_Rank, _Operan
 
     __slots__ = ()
     _op: _t.Literal["transform.match.structured.rank"]
+    build: _ty.Once[_ty.Build[MatchStructuredRankOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Rank, _t.Literal["rank"], _ty.Needs[_OperandHandle, _t.Literal["operand_handle"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredRankOperationBuilder) -> None: ...
 
     def rank(
         self: MatchStructuredRankOperationBuilder[_rt.Unset, _OperandHandle],
-        rank: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> MatchStructuredRankOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _OperandHandle]:
+        rank: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> MatchStructuredRankOperationBuilder[_rt.Set, _OperandHandle, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformParamTypeInterface instance."""
         return self._set("rank", rank)
 
     def operand_handle(
-        self: MatchStructuredRankOperationBuilder[_Rank, _rt.Unset],
-        operand_handle: _rt.Operand[_rt.OtherKind],
-    ) -> MatchStructuredRankOperationBuilder[_Rank, _rt.Set]:
+        self: MatchStructuredRankOperationBuilder[_Rank, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_handle: _ty.Operand[_ty.OtherKind],
+    ) -> MatchStructuredRankOperationBuilder[_Rank, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("operand_handle", operand_handle)
 
     def infer_result(
-        self: MatchStructuredRankOperationBuilder[_rt.Unset, _OperandHandle],
-    ) -> MatchStructuredRankOperationBuilder[_rt.Set, _OperandHandle]:
+        self: MatchStructuredRankOperationBuilder[_rt.Unset, _OperandHandle, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> MatchStructuredRankOperationBuilder[_rt.Set, _OperandHandle, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: MatchStructuredRankOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatchStructuredRankOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MatchStructuredRankOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_match_structured_rank):
@@ -8139,10 +7542,10 @@ class MatchStructuredRankOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut
 
 
 def match_structured_rank(
-    operand_handle: _rt.Operand[_rt.OtherKind],
-    rank: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    operand_handle: _ty.Operand[_ty.OtherKind],
+    rank: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -8180,41 +7583,42 @@ class MatchStructuredClassifyContractionDimsOperationBuilder(_rt.Builder, _t.Gen
 
     __slots__ = ()
     _op: _t.Literal["transform.match.structured.classify_contraction_dims"]
+    build: _ty.Once[_ty.Build[MatchStructuredClassifyContractionDimsOperation], _ty.Needs[_Batch, _t.Literal["batch"], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_K, _t.Literal["k"], _ty.Needs[_OperandHandle, _t.Literal["operand_handle"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredClassifyContractionDimsOperationBuilder) -> None: ...
 
     def batch(
         self: MatchStructuredClassifyContractionDimsOperationBuilder[_rt.Unset, _M, _N, _K, _OperandHandle],
-        batch: _rt.TypeLike,
+        batch: _ty.TypeLike,
     ) -> MatchStructuredClassifyContractionDimsOperationBuilder[_rt.Set, _M, _N, _K, _OperandHandle]:
         """Required result: TransformParamTypeInterface instance."""
         return self._set("batch", batch)
 
     def m(
         self: MatchStructuredClassifyContractionDimsOperationBuilder[_Batch, _rt.Unset, _N, _K, _OperandHandle],
-        m: _rt.TypeLike,
+        m: _ty.TypeLike,
     ) -> MatchStructuredClassifyContractionDimsOperationBuilder[_Batch, _rt.Set, _N, _K, _OperandHandle]:
         """Required result: TransformParamTypeInterface instance."""
         return self._set("m", m)
 
     def n(
         self: MatchStructuredClassifyContractionDimsOperationBuilder[_Batch, _M, _rt.Unset, _K, _OperandHandle],
-        n: _rt.TypeLike,
+        n: _ty.TypeLike,
     ) -> MatchStructuredClassifyContractionDimsOperationBuilder[_Batch, _M, _rt.Set, _K, _OperandHandle]:
         """Required result: TransformParamTypeInterface instance."""
         return self._set("n", n)
 
     def k(
         self: MatchStructuredClassifyContractionDimsOperationBuilder[_Batch, _M, _N, _rt.Unset, _OperandHandle],
-        k: _rt.TypeLike,
+        k: _ty.TypeLike,
     ) -> MatchStructuredClassifyContractionDimsOperationBuilder[_Batch, _M, _N, _rt.Set, _OperandHandle]:
         """Required result: TransformParamTypeInterface instance."""
         return self._set("k", k)
 
     def operand_handle(
         self: MatchStructuredClassifyContractionDimsOperationBuilder[_Batch, _M, _N, _K, _rt.Unset],
-        operand_handle: _rt.Operand[_rt.OtherKind],
+        operand_handle: _ty.Operand[_ty.OtherKind],
     ) -> MatchStructuredClassifyContractionDimsOperationBuilder[_Batch, _M, _N, _K, _rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("operand_handle", operand_handle)
@@ -8224,13 +7628,6 @@ class MatchStructuredClassifyContractionDimsOperationBuilder(_rt.Builder, _t.Gen
     ) -> MatchStructuredClassifyContractionDimsOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _OperandHandle]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: MatchStructuredClassifyContractionDimsOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatchStructuredClassifyContractionDimsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MatchStructuredClassifyContractionDimsOperation(_rt.View, spec=_op_match_structured_classify_contraction_dims):
@@ -8276,13 +7673,13 @@ class MatchStructuredClassifyContractionDimsOperation(_rt.View, spec=_op_match_s
 
 
 def match_structured_classify_contraction_dims(
-    operand_handle: _rt.Operand[_rt.OtherKind],
-    batch: _rt.TypeLike | None = None,
-    m: _rt.TypeLike | None = None,
-    n: _rt.TypeLike | None = None,
-    k: _rt.TypeLike | None = None,
+    operand_handle: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    batch: _ty.TypeLike | None = None,
+    m: _ty.TypeLike | None = None,
+    n: _ty.TypeLike | None = None,
+    k: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value, _ir.Value, _ir.Value]:
@@ -8330,69 +7727,70 @@ class MatchStructuredClassifyConvolutionDimsOperationBuilder(_rt.Builder, _t.Gen
 
     __slots__ = ()
     _op: _t.Literal["transform.match.structured.classify_convolution_dims"]
+    build: _ty.Once[_ty.Build[MatchStructuredClassifyConvolutionDimsOperation], _ty.Needs[_Batch, _t.Literal["batch"], _ty.Needs[_OutputImage, _t.Literal["output_image"], _ty.Needs[_OutputChannel, _t.Literal["output_channel"], _ty.Needs[_FilterLoop, _t.Literal["filter_loop"], _ty.Needs[_InputChannel, _t.Literal["input_channel"], _ty.Needs[_Depth, _t.Literal["depth"], _ty.Needs[_Strides, _t.Literal["strides"], _ty.Needs[_Dilations, _t.Literal["dilations"], _ty.Needs[_OperandHandle, _t.Literal["operand_handle"]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredClassifyConvolutionDimsOperationBuilder) -> None: ...
 
     def batch(
         self: MatchStructuredClassifyConvolutionDimsOperationBuilder[_rt.Unset, _OutputImage, _OutputChannel, _FilterLoop, _InputChannel, _Depth, _Strides, _Dilations, _OperandHandle],
-        batch: _rt.TypeLike,
+        batch: _ty.TypeLike,
     ) -> MatchStructuredClassifyConvolutionDimsOperationBuilder[_rt.Set, _OutputImage, _OutputChannel, _FilterLoop, _InputChannel, _Depth, _Strides, _Dilations, _OperandHandle]:
         """Required result: TransformParamTypeInterface instance."""
         return self._set("batch", batch)
 
     def output_image(
         self: MatchStructuredClassifyConvolutionDimsOperationBuilder[_Batch, _rt.Unset, _OutputChannel, _FilterLoop, _InputChannel, _Depth, _Strides, _Dilations, _OperandHandle],
-        output_image: _rt.TypeLike,
+        output_image: _ty.TypeLike,
     ) -> MatchStructuredClassifyConvolutionDimsOperationBuilder[_Batch, _rt.Set, _OutputChannel, _FilterLoop, _InputChannel, _Depth, _Strides, _Dilations, _OperandHandle]:
         """Required result: TransformParamTypeInterface instance."""
         return self._set("output_image", output_image)
 
     def output_channel(
         self: MatchStructuredClassifyConvolutionDimsOperationBuilder[_Batch, _OutputImage, _rt.Unset, _FilterLoop, _InputChannel, _Depth, _Strides, _Dilations, _OperandHandle],
-        output_channel: _rt.TypeLike,
+        output_channel: _ty.TypeLike,
     ) -> MatchStructuredClassifyConvolutionDimsOperationBuilder[_Batch, _OutputImage, _rt.Set, _FilterLoop, _InputChannel, _Depth, _Strides, _Dilations, _OperandHandle]:
         """Required result: TransformParamTypeInterface instance."""
         return self._set("output_channel", output_channel)
 
     def filter_loop(
         self: MatchStructuredClassifyConvolutionDimsOperationBuilder[_Batch, _OutputImage, _OutputChannel, _rt.Unset, _InputChannel, _Depth, _Strides, _Dilations, _OperandHandle],
-        filter_loop: _rt.TypeLike,
+        filter_loop: _ty.TypeLike,
     ) -> MatchStructuredClassifyConvolutionDimsOperationBuilder[_Batch, _OutputImage, _OutputChannel, _rt.Set, _InputChannel, _Depth, _Strides, _Dilations, _OperandHandle]:
         """Required result: TransformParamTypeInterface instance."""
         return self._set("filter_loop", filter_loop)
 
     def input_channel(
         self: MatchStructuredClassifyConvolutionDimsOperationBuilder[_Batch, _OutputImage, _OutputChannel, _FilterLoop, _rt.Unset, _Depth, _Strides, _Dilations, _OperandHandle],
-        input_channel: _rt.TypeLike,
+        input_channel: _ty.TypeLike,
     ) -> MatchStructuredClassifyConvolutionDimsOperationBuilder[_Batch, _OutputImage, _OutputChannel, _FilterLoop, _rt.Set, _Depth, _Strides, _Dilations, _OperandHandle]:
         """Required result: TransformParamTypeInterface instance."""
         return self._set("input_channel", input_channel)
 
     def depth(
         self: MatchStructuredClassifyConvolutionDimsOperationBuilder[_Batch, _OutputImage, _OutputChannel, _FilterLoop, _InputChannel, _rt.Unset, _Strides, _Dilations, _OperandHandle],
-        depth: _rt.TypeLike,
+        depth: _ty.TypeLike,
     ) -> MatchStructuredClassifyConvolutionDimsOperationBuilder[_Batch, _OutputImage, _OutputChannel, _FilterLoop, _InputChannel, _rt.Set, _Strides, _Dilations, _OperandHandle]:
         """Required result: TransformParamTypeInterface instance."""
         return self._set("depth", depth)
 
     def strides(
         self: MatchStructuredClassifyConvolutionDimsOperationBuilder[_Batch, _OutputImage, _OutputChannel, _FilterLoop, _InputChannel, _Depth, _rt.Unset, _Dilations, _OperandHandle],
-        strides: _rt.TypeLike,
+        strides: _ty.TypeLike,
     ) -> MatchStructuredClassifyConvolutionDimsOperationBuilder[_Batch, _OutputImage, _OutputChannel, _FilterLoop, _InputChannel, _Depth, _rt.Set, _Dilations, _OperandHandle]:
         """Required result: TransformParamTypeInterface instance."""
         return self._set("strides", strides)
 
     def dilations(
         self: MatchStructuredClassifyConvolutionDimsOperationBuilder[_Batch, _OutputImage, _OutputChannel, _FilterLoop, _InputChannel, _Depth, _Strides, _rt.Unset, _OperandHandle],
-        dilations: _rt.TypeLike,
+        dilations: _ty.TypeLike,
     ) -> MatchStructuredClassifyConvolutionDimsOperationBuilder[_Batch, _OutputImage, _OutputChannel, _FilterLoop, _InputChannel, _Depth, _Strides, _rt.Set, _OperandHandle]:
         """Required result: TransformParamTypeInterface instance."""
         return self._set("dilations", dilations)
 
     def operand_handle(
         self: MatchStructuredClassifyConvolutionDimsOperationBuilder[_Batch, _OutputImage, _OutputChannel, _FilterLoop, _InputChannel, _Depth, _Strides, _Dilations, _rt.Unset],
-        operand_handle: _rt.Operand[_rt.OtherKind],
+        operand_handle: _ty.Operand[_ty.OtherKind],
     ) -> MatchStructuredClassifyConvolutionDimsOperationBuilder[_Batch, _OutputImage, _OutputChannel, _FilterLoop, _InputChannel, _Depth, _Strides, _Dilations, _rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("operand_handle", operand_handle)
@@ -8402,13 +7800,6 @@ class MatchStructuredClassifyConvolutionDimsOperationBuilder(_rt.Builder, _t.Gen
     ) -> MatchStructuredClassifyConvolutionDimsOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _OperandHandle]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: MatchStructuredClassifyConvolutionDimsOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatchStructuredClassifyConvolutionDimsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MatchStructuredClassifyConvolutionDimsOperation(_rt.View, spec=_op_match_structured_classify_convolution_dims):
@@ -8474,17 +7865,17 @@ class MatchStructuredClassifyConvolutionDimsOperation(_rt.View, spec=_op_match_s
 
 
 def match_structured_classify_convolution_dims(
-    operand_handle: _rt.Operand[_rt.OtherKind],
-    batch: _rt.TypeLike | None = None,
-    output_image: _rt.TypeLike | None = None,
-    output_channel: _rt.TypeLike | None = None,
-    filter_loop: _rt.TypeLike | None = None,
-    input_channel: _rt.TypeLike | None = None,
-    depth: _rt.TypeLike | None = None,
-    strides: _rt.TypeLike | None = None,
-    dilations: _rt.TypeLike | None = None,
+    operand_handle: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    batch: _ty.TypeLike | None = None,
+    output_image: _ty.TypeLike | None = None,
+    output_channel: _ty.TypeLike | None = None,
+    filter_loop: _ty.TypeLike | None = None,
+    input_channel: _ty.TypeLike | None = None,
+    depth: _ty.TypeLike | None = None,
+    strides: _ty.TypeLike | None = None,
+    dilations: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value, _ir.Value, _ir.Value, _ir.Value, _ir.Value, _ir.Value, _ir.Value]:
@@ -8525,7 +7916,7 @@ _op_match_structured_elemental_bitwidth = _rt.Spec(
 )
 
 
-class MatchStructuredElementalBitwidthOperationBuilder(_rt.Builder, _t.Generic[_Result, _OperandHandle], spec=_op_match_structured_elemental_bitwidth):
+class MatchStructuredElementalBitwidthOperationBuilder(_rt.Builder, _t.Generic[_Result, _OperandHandle, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_match_structured_elemental_bitwidth):
     """Builds `transform.match.structured.elemental_bitwidth`. Requires result, operand_handle.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmatchstructuredelemental_bitwidth-transformmatchstructuredelementalbitwidthop
@@ -8533,36 +7924,30 @@ class MatchStructuredElementalBitwidthOperationBuilder(_rt.Builder, _t.Generic[_
 
     __slots__ = ()
     _op: _t.Literal["transform.match.structured.elemental_bitwidth"]
+    build: _ty.Once[_ty.Build[MatchStructuredElementalBitwidthOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_OperandHandle, _t.Literal["operand_handle"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredElementalBitwidthOperationBuilder) -> None: ...
 
     def result(
         self: MatchStructuredElementalBitwidthOperationBuilder[_rt.Unset, _OperandHandle],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> MatchStructuredElementalBitwidthOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _OperandHandle]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> MatchStructuredElementalBitwidthOperationBuilder[_rt.Set, _OperandHandle, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformParamTypeInterface instance."""
         return self._set("result", result)
 
     def operand_handle(
-        self: MatchStructuredElementalBitwidthOperationBuilder[_Result, _rt.Unset],
-        operand_handle: _rt.Operand[_rt.OtherKind],
-    ) -> MatchStructuredElementalBitwidthOperationBuilder[_Result, _rt.Set]:
+        self: MatchStructuredElementalBitwidthOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_handle: _ty.Operand[_ty.OtherKind],
+    ) -> MatchStructuredElementalBitwidthOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformValueHandleTypeInterface instance."""
         return self._set("operand_handle", operand_handle)
 
     def infer_result(
-        self: MatchStructuredElementalBitwidthOperationBuilder[_rt.Unset, _OperandHandle],
-    ) -> MatchStructuredElementalBitwidthOperationBuilder[_rt.Set, _OperandHandle]:
+        self: MatchStructuredElementalBitwidthOperationBuilder[_rt.Unset, _OperandHandle, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> MatchStructuredElementalBitwidthOperationBuilder[_rt.Set, _OperandHandle, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: MatchStructuredElementalBitwidthOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatchStructuredElementalBitwidthOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MatchStructuredElementalBitwidthOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_match_structured_elemental_bitwidth):
@@ -8588,10 +7973,10 @@ class MatchStructuredElementalBitwidthOperation(_rt.ValueView[_AnyKind_co, _Elem
 
 
 def match_structured_elemental_bitwidth(
-    operand_handle: _rt.Operand[_rt.OtherKind],
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    operand_handle: _ty.Operand[_ty.OtherKind],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -8626,30 +8011,24 @@ class MatchOperationNameOperationBuilder(_rt.Builder, _t.Generic[_OperandHandle,
 
     __slots__ = ()
     _op: _t.Literal["transform.match.operation_name"]
+    build: _ty.Once[_ty.Build[MatchOperationNameOperation], _ty.Needs[_OperandHandle, _t.Literal["operand_handle"], _ty.Needs[_OpNames, _t.Literal["op_names"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchOperationNameOperationBuilder) -> None: ...
 
     def operand_handle(
         self: MatchOperationNameOperationBuilder[_rt.Unset, _OpNames],
-        operand_handle: _rt.Operand[_rt.OtherKind],
+        operand_handle: _ty.Operand[_ty.OtherKind],
     ) -> MatchOperationNameOperationBuilder[_rt.Set, _OpNames]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("operand_handle", operand_handle)
 
     def op_names(
         self: MatchOperationNameOperationBuilder[_OperandHandle, _rt.Unset],
-        op_names: _rt.ListOf[_rt.StringLike] | _ir.Attribute,
+        op_names: _ty.ListOf[_ty.StringLike] | _ir.Attribute,
     ) -> MatchOperationNameOperationBuilder[_OperandHandle, _rt.Set]:
         """Required attribute: string array attribute."""
         return self._set("op_names", op_names)
-
-    def build(
-        self: MatchOperationNameOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatchOperationNameOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MatchOperationNameOperation(_rt.View, spec=_op_match_operation_name):
@@ -8680,10 +8059,10 @@ class MatchOperationNameOperation(_rt.View, spec=_op_match_operation_name):
 
 
 def match_operation_name(
-    operand_handle: _rt.Operand[_rt.OtherKind],
-    op_names: _rt.ListOf[_rt.StringLike] | _ir.Attribute,
+    operand_handle: _ty.Operand[_ty.OtherKind],
+    op_names: _ty.ListOf[_ty.StringLike] | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MatchOperationNameOperation:
@@ -8713,7 +8092,7 @@ _op_match_structured_result = _rt.Spec(
 )
 
 
-class MatchStructuredResultOperationBuilder(_rt.Builder, _t.Generic[_Result, _OperandHandle, _Position], spec=_op_match_structured_result):
+class MatchStructuredResultOperationBuilder(_rt.Builder, _t.Generic[_Result, _OperandHandle, _Position, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_match_structured_result):
     """Builds `transform.match.structured.result`. Requires result, operand_handle, position.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmatchstructuredresult-transformmatchstructuredresultop
@@ -8721,28 +8100,29 @@ class MatchStructuredResultOperationBuilder(_rt.Builder, _t.Generic[_Result, _Op
 
     __slots__ = ()
     _op: _t.Literal["transform.match.structured.result"]
+    build: _ty.Once[_ty.Build[MatchStructuredResultOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_OperandHandle, _t.Literal["operand_handle"], _ty.Needs[_Position, _t.Literal["position"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredResultOperationBuilder) -> None: ...
 
     def result(
         self: MatchStructuredResultOperationBuilder[_rt.Unset, _OperandHandle, _Position],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> MatchStructuredResultOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _OperandHandle, _Position]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> MatchStructuredResultOperationBuilder[_rt.Set, _OperandHandle, _Position, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: transform operation or value handle."""
         return self._set("result", result)
 
     def operand_handle(
-        self: MatchStructuredResultOperationBuilder[_Result, _rt.Unset, _Position],
-        operand_handle: _rt.Operand[_rt.OtherKind],
-    ) -> MatchStructuredResultOperationBuilder[_Result, _rt.Set, _Position]:
+        self: MatchStructuredResultOperationBuilder[_Result, _rt.Unset, _Position, _BuiltKind, _BuiltElement, _BuiltShape],
+        operand_handle: _ty.Operand[_ty.OtherKind],
+    ) -> MatchStructuredResultOperationBuilder[_Result, _rt.Set, _Position, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("operand_handle", operand_handle)
 
     def position(
-        self: MatchStructuredResultOperationBuilder[_Result, _OperandHandle, _rt.Unset],
+        self: MatchStructuredResultOperationBuilder[_Result, _OperandHandle, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         position: _b.int | _ir.Attribute,
-    ) -> MatchStructuredResultOperationBuilder[_Result, _OperandHandle, _rt.Set]:
+    ) -> MatchStructuredResultOperationBuilder[_Result, _OperandHandle, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit signless integer attribute."""
         return self._set("position", position)
 
@@ -8755,17 +8135,10 @@ class MatchStructuredResultOperationBuilder(_rt.Builder, _t.Generic[_Result, _Op
         return self._set("single", single)
 
     def infer_result(
-        self: MatchStructuredResultOperationBuilder[_rt.Unset, _OperandHandle, _Position],
-    ) -> MatchStructuredResultOperationBuilder[_rt.Set, _OperandHandle, _Position]:
+        self: MatchStructuredResultOperationBuilder[_rt.Unset, _OperandHandle, _Position, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> MatchStructuredResultOperationBuilder[_rt.Set, _OperandHandle, _Position, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: MatchStructuredResultOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatchStructuredResultOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MatchStructuredResultOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_match_structured_result):
@@ -8806,13 +8179,13 @@ class MatchStructuredResultOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsO
 
 
 def match_structured_result(
-    operand_handle: _rt.Operand[_rt.OtherKind],
+    operand_handle: _ty.Operand[_ty.OtherKind],
     position: _b.int | _ir.Attribute,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
     any: _b.bool | _ir.Attribute | None = None,
     single: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -8855,24 +8228,25 @@ class MatchStructuredDimOperationBuilder(_rt.Builder, _t.Generic[_OperandHandle,
 
     __slots__ = ()
     _op: _t.Literal["transform.match.structured.dim"]
+    build: _ty.Once[_ty.Build[MatchStructuredDimOperation], _ty.Needs[_OperandHandle, _t.Literal["operand_handle"], _ty.Needs[_RawDimList, _t.Literal["raw_dim_list"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredDimOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Optional result: TransformParamTypeInterface instance."""
         return self._set("result", result)
 
     def operand_handle(
         self: MatchStructuredDimOperationBuilder[_rt.Unset, _RawDimList],
-        operand_handle: _rt.Operand[_rt.OtherKind],
+        operand_handle: _ty.Operand[_ty.OtherKind],
     ) -> MatchStructuredDimOperationBuilder[_rt.Set, _RawDimList]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("operand_handle", operand_handle)
 
     def raw_dim_list(
         self: MatchStructuredDimOperationBuilder[_OperandHandle, _rt.Unset],
-        raw_dim_list: _rt.IntList,
+        raw_dim_list: _ty.IntList,
     ) -> MatchStructuredDimOperationBuilder[_OperandHandle, _rt.Set]:
         """Required attribute: i64 dense array attribute."""
         return self._set("raw_dim_list", raw_dim_list)
@@ -8892,13 +8266,6 @@ class MatchStructuredDimOperationBuilder(_rt.Builder, _t.Generic[_OperandHandle,
     def reduction(self, reduction: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("reduction", reduction)
-
-    def build(
-        self: MatchStructuredDimOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatchStructuredDimOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MatchStructuredDimOperation(_rt.View, spec=_op_match_structured_dim):
@@ -8954,15 +8321,15 @@ class MatchStructuredDimOperation(_rt.View, spec=_op_match_structured_dim):
 
 
 def match_structured_dim(
-    operand_handle: _rt.Operand[_rt.OtherKind],
-    raw_dim_list: _rt.IntList,
+    operand_handle: _ty.Operand[_ty.OtherKind],
+    raw_dim_list: _ty.IntList,
     *,
     is_inverted: _b.bool | _ir.Attribute | None = None,
     is_all: _b.bool | _ir.Attribute | None = None,
     parallel: _b.bool | _ir.Attribute | None = None,
     reduction: _b.bool | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value | None:
@@ -9007,24 +8374,25 @@ class MatchStructuredInitOperationBuilder(_rt.Builder, _t.Generic[_OperandHandle
 
     __slots__ = ()
     _op: _t.Literal["transform.match.structured.init"]
+    build: _ty.Once[_ty.Build[MatchStructuredInitOperation], _ty.Needs[_OperandHandle, _t.Literal["operand_handle"], _ty.Needs[_RawPositionList, _t.Literal["raw_position_list"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredInitOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Optional result: transform operation or value handle or."""
         return self._set("result", result)
 
     def operand_handle(
         self: MatchStructuredInitOperationBuilder[_rt.Unset, _RawPositionList],
-        operand_handle: _rt.Operand[_rt.OtherKind],
+        operand_handle: _ty.Operand[_ty.OtherKind],
     ) -> MatchStructuredInitOperationBuilder[_rt.Set, _RawPositionList]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("operand_handle", operand_handle)
 
     def raw_position_list(
         self: MatchStructuredInitOperationBuilder[_OperandHandle, _rt.Unset],
-        raw_position_list: _rt.IntList,
+        raw_position_list: _ty.IntList,
     ) -> MatchStructuredInitOperationBuilder[_OperandHandle, _rt.Set]:
         """Required attribute: i64 dense array attribute."""
         return self._set("raw_position_list", raw_position_list)
@@ -9044,13 +8412,6 @@ class MatchStructuredInitOperationBuilder(_rt.Builder, _t.Generic[_OperandHandle
     def projected_permutation(self, projected_permutation: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("projected_permutation", projected_permutation)
-
-    def build(
-        self: MatchStructuredInitOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatchStructuredInitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MatchStructuredInitOperation(_rt.View, spec=_op_match_structured_init):
@@ -9106,15 +8467,15 @@ class MatchStructuredInitOperation(_rt.View, spec=_op_match_structured_init):
 
 
 def match_structured_init(
-    operand_handle: _rt.Operand[_rt.OtherKind],
-    raw_position_list: _rt.IntList,
+    operand_handle: _ty.Operand[_ty.OtherKind],
+    raw_position_list: _ty.IntList,
     *,
     is_inverted: _b.bool | _ir.Attribute | None = None,
     is_all: _b.bool | _ir.Attribute | None = None,
     permutation: _b.bool | _ir.Attribute | None = None,
     projected_permutation: _b.bool | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value | None:
@@ -9159,24 +8520,25 @@ class MatchStructuredInputOperationBuilder(_rt.Builder, _t.Generic[_OperandHandl
 
     __slots__ = ()
     _op: _t.Literal["transform.match.structured.input"]
+    build: _ty.Once[_ty.Build[MatchStructuredInputOperation], _ty.Needs[_OperandHandle, _t.Literal["operand_handle"], _ty.Needs[_RawPositionList, _t.Literal["raw_position_list"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredInputOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Optional result: transform operation or value handle or."""
         return self._set("result", result)
 
     def operand_handle(
         self: MatchStructuredInputOperationBuilder[_rt.Unset, _RawPositionList],
-        operand_handle: _rt.Operand[_rt.OtherKind],
+        operand_handle: _ty.Operand[_ty.OtherKind],
     ) -> MatchStructuredInputOperationBuilder[_rt.Set, _RawPositionList]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("operand_handle", operand_handle)
 
     def raw_position_list(
         self: MatchStructuredInputOperationBuilder[_OperandHandle, _rt.Unset],
-        raw_position_list: _rt.IntList,
+        raw_position_list: _ty.IntList,
     ) -> MatchStructuredInputOperationBuilder[_OperandHandle, _rt.Set]:
         """Required attribute: i64 dense array attribute."""
         return self._set("raw_position_list", raw_position_list)
@@ -9196,13 +8558,6 @@ class MatchStructuredInputOperationBuilder(_rt.Builder, _t.Generic[_OperandHandl
     def projected_permutation(self, projected_permutation: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("projected_permutation", projected_permutation)
-
-    def build(
-        self: MatchStructuredInputOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatchStructuredInputOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MatchStructuredInputOperation(_rt.View, spec=_op_match_structured_input):
@@ -9258,15 +8613,15 @@ class MatchStructuredInputOperation(_rt.View, spec=_op_match_structured_input):
 
 
 def match_structured_input(
-    operand_handle: _rt.Operand[_rt.OtherKind],
-    raw_position_list: _rt.IntList,
+    operand_handle: _ty.Operand[_ty.OtherKind],
+    raw_position_list: _ty.IntList,
     *,
     is_inverted: _b.bool | _ir.Attribute | None = None,
     is_all: _b.bool | _ir.Attribute | None = None,
     permutation: _b.bool | _ir.Attribute | None = None,
     projected_permutation: _b.bool | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value | None:
@@ -9309,13 +8664,14 @@ class MatchStructuredBodyOperationBuilder(_rt.Builder, _t.Generic[_OperandHandle
 
     __slots__ = ()
     _op: _t.Literal["transform.match.structured.body"]
+    build: _ty.Once[_ty.Build[MatchStructuredBodyOperation], _ty.Needs[_OperandHandle, _t.Literal["operand_handle"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredBodyOperationBuilder) -> None: ...
 
     def operand_handle(
         self: MatchStructuredBodyOperationBuilder[_rt.Unset],
-        operand_handle: _rt.Operand[_rt.OtherKind],
+        operand_handle: _ty.Operand[_ty.OtherKind],
     ) -> MatchStructuredBodyOperationBuilder[_rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("operand_handle", operand_handle)
@@ -9332,16 +8688,9 @@ class MatchStructuredBodyOperationBuilder(_rt.Builder, _t.Generic[_OperandHandle
         """Optional attribute: unit attribute."""
         return self._set("elementwise", elementwise)
 
-    def contraction(self, contraction: _rt.ListOf[_rt.StringLike] | _ir.Attribute | None) -> _t.Self:
+    def contraction(self, contraction: _ty.ListOf[_ty.StringLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: string array attribute."""
         return self._set("contraction", contraction)
-
-    def build(
-        self: MatchStructuredBodyOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatchStructuredBodyOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MatchStructuredBodyOperation(_rt.View, spec=_op_match_structured_body):
@@ -9387,13 +8736,13 @@ class MatchStructuredBodyOperation(_rt.View, spec=_op_match_structured_body):
 
 
 def match_structured_body(
-    operand_handle: _rt.Operand[_rt.OtherKind],
+    operand_handle: _ty.Operand[_ty.OtherKind],
     *,
     reduction_position: _b.int | _ir.Attribute | None = None,
     passthrough: _b.bool | _ir.Attribute | None = None,
     elementwise: _b.bool | _ir.Attribute | None = None,
-    contraction: _rt.ListOf[_rt.StringLike] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    contraction: _ty.ListOf[_ty.StringLike] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MatchStructuredBodyOperation:
@@ -9430,23 +8779,17 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_yield_)
 
     __slots__ = ()
     _op: _t.Literal["transform.yield"]
+    build: _ty.Once[_ty.Build[YieldOperation], _ty.Needs[_Operands, _t.Literal["operands"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...
 
     def operands(
         self: YieldOperationBuilder[_rt.Unset],
-        operands: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        operands: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> YieldOperationBuilder[_rt.Set]:
         """Required operand: a list, each any transform handle or parameter."""
         return self._set("operands", operands)
-
-    def build(
-        self: YieldOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> YieldOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class YieldOperation(_rt.View, spec=_op_yield_):
@@ -9472,9 +8815,9 @@ class YieldOperation(_rt.View, spec=_op_yield_):
 
 
 def yield_(
-    operands: _t.Sequence[_rt.Operand[_rt.OtherKind]] = (),
+    operands: _t.Sequence[_ty.Operand[_ty.OtherKind]] = (),
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> YieldOperation:
@@ -9500,7 +8843,7 @@ _op_include = _rt.Spec(
     _rt.AttributeField("failure_propagation_mode", ("enum", FailurePropagationMode, "{value} : i32")),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional", differs_on=(19,)),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional", differs_on=(19,)),
-    traits="custom_verifier",
+    traits="call custom_verifier",
 )
 
 
@@ -9512,27 +8855,28 @@ class IncludeOperationBuilder(_rt.Builder, _t.Generic[_Results, _Operands, _Targ
 
     __slots__ = ()
     _op: _t.Literal["transform.include"]
+    build: _ty.Once[_ty.Build[IncludeOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Operands, _t.Literal["operands"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_FailurePropagationMode, _t.Literal["failure_propagation_mode"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IncludeOperationBuilder) -> None: ...
 
     def results(
         self: IncludeOperationBuilder[_rt.Unset, _Operands, _Target, _FailurePropagationMode],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> IncludeOperationBuilder[_rt.Set, _Operands, _Target, _FailurePropagationMode]:
         """Required result: a list, each any transform handle or parameter."""
         return self._set("results", results)
 
     def operands(
         self: IncludeOperationBuilder[_Results, _rt.Unset, _Target, _FailurePropagationMode],
-        operands: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        operands: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> IncludeOperationBuilder[_Results, _rt.Set, _Target, _FailurePropagationMode]:
         """Required operand: a list, each any transform handle or parameter."""
         return self._set("operands", operands)
 
     def target(
         self: IncludeOperationBuilder[_Results, _Operands, _rt.Unset, _FailurePropagationMode],
-        target: _rt.SymbolLike,
+        target: _ty.SymbolLike,
     ) -> IncludeOperationBuilder[_Results, _Operands, _rt.Set, _FailurePropagationMode]:
         """Required attribute: symbol reference attribute."""
         return self._set("target", target)
@@ -9544,11 +8888,11 @@ class IncludeOperationBuilder(_rt.Builder, _t.Generic[_Results, _Operands, _Targ
         """Required attribute: Silenceable error propagation policy."""
         return self._set("failure_propagation_mode", failure_propagation_mode)
 
-    def arg_attrs(self, arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def arg_attrs(self, arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("arg_attrs", arg_attrs)
 
-    def res_attrs(self, res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def res_attrs(self, res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("res_attrs", res_attrs)
 
@@ -9557,13 +8901,6 @@ class IncludeOperationBuilder(_rt.Builder, _t.Generic[_Results, _Operands, _Targ
     ) -> IncludeOperationBuilder[_rt.Set, _Operands, _Target, _FailurePropagationMode]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: IncludeOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IncludeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IncludeOperation(_rt.View, spec=_op_include):
@@ -9619,14 +8956,14 @@ class IncludeOperation(_rt.View, spec=_op_include):
 
 
 def include(
-    operands: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    target: _rt.SymbolLike,
+    operands: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    target: _ty.SymbolLike,
     failure_propagation_mode: FailurePropagationMode | _ir.Attribute | None = None,
-    results: _t.Sequence[_rt.TypeLike] | None = None,
+    results: _t.Sequence[_ty.TypeLike] | None = None,
     *,
-    arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -9666,31 +9003,25 @@ class EmitParamAsRemarkOperationBuilder(_rt.Builder, _t.Generic[_Param], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["transform.debug.emit_param_as_remark"]
+    build: _ty.Once[_ty.Build[EmitParamAsRemarkOperation], _ty.Needs[_Param, _t.Literal["param"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EmitParamAsRemarkOperationBuilder) -> None: ...
 
     def param(
         self: EmitParamAsRemarkOperationBuilder[_rt.Unset],
-        param: _rt.Operand[_rt.OtherKind],
+        param: _ty.Operand[_ty.OtherKind],
     ) -> EmitParamAsRemarkOperationBuilder[_rt.Set]:
         """Required operand: TransformParamTypeInterface instance."""
         return self._set("param", param)
 
-    def anchor(self, anchor: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
+    def anchor(self, anchor: _ty.Operand[_ty.OtherKind] | None) -> _t.Self:
         """Optional operand: TransformHandleTypeInterface instance."""
         return self._set("anchor", anchor)
 
-    def message(self, message: _rt.StringLike | None) -> _t.Self:
+    def message(self, message: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("message", message)
-
-    def build(
-        self: EmitParamAsRemarkOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EmitParamAsRemarkOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EmitParamAsRemarkOperation(_rt.View, spec=_op_debug_emit_param_as_remark):
@@ -9726,11 +9057,11 @@ class EmitParamAsRemarkOperation(_rt.View, spec=_op_debug_emit_param_as_remark):
 
 
 def debug_emit_param_as_remark(
-    param: _rt.Operand[_rt.OtherKind],
+    param: _ty.Operand[_ty.OtherKind],
     *,
-    anchor: _rt.Operand[_rt.OtherKind] | None = None,
-    message: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    anchor: _ty.Operand[_ty.OtherKind] | None = None,
+    message: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> EmitParamAsRemarkOperation:
@@ -9769,21 +9100,22 @@ class MatchParamCmpIOperationBuilder(_rt.Builder, _t.Generic[_Param, _Reference,
     __slots__ = ()
     _op: _t.Literal["transform.match.param.cmpi"]
     _same: _t.Literal["param reference"]
+    build: _ty.Once[_ty.Build[MatchParamCmpIOperation], _ty.Needs[_Param, _t.Literal["param"], _ty.Needs[_Reference, _t.Literal["reference"], _ty.Needs[_Predicate, _t.Literal["predicate"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchParamCmpIOperationBuilder) -> None: ...
 
     def param(
         self: MatchParamCmpIOperationBuilder[_rt.Unset, _Reference, _Predicate],
-        param: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> MatchParamCmpIOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Reference, _Predicate]:
+        param: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> MatchParamCmpIOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Reference, _Predicate]:
         """Required operand: TransformParamTypeInterface instance."""
         return self._set("param", param)
 
     def reference(
         self: MatchParamCmpIOperationBuilder[_Param, _rt.Unset, _Predicate],
-        reference: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> MatchParamCmpIOperationBuilder[_Param, _rt.Set[_t.Any, _Elem, _Dims], _Predicate]:
+        reference: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> MatchParamCmpIOperationBuilder[_Param, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Predicate]:
         """Required operand: TransformParamTypeInterface instance."""
         return self._set("reference", reference)
 
@@ -9793,13 +9125,6 @@ class MatchParamCmpIOperationBuilder(_rt.Builder, _t.Generic[_Param, _Reference,
     ) -> MatchParamCmpIOperationBuilder[_Param, _Reference, _rt.Set]:
         """Required attribute: allowed 32-bit signless integer cases: 0, 1, 2, 3, 4, 5."""
         return self._set("predicate", predicate)
-
-    def build(
-        self: MatchParamCmpIOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatchParamCmpIOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MatchParamCmpIOperation(_rt.View, spec=_op_match_param_cmpi):
@@ -9835,11 +9160,11 @@ class MatchParamCmpIOperation(_rt.View, spec=_op_match_param_cmpi):
 
 
 def match_param_cmpi(
-    param: _rt.Operand[_rt.OtherKind],
-    reference: _rt.Operand[_rt.OtherKind],
+    param: _ty.Operand[_ty.OtherKind],
+    reference: _ty.Operand[_ty.OtherKind],
     predicate: MatchCmpIPredicate | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MatchParamCmpIOperation:
@@ -9877,37 +9202,31 @@ class ConstrainParamsOperationBuilder(_rt.Builder, _t.Generic[_Results, _Params,
 
     __slots__ = ()
     _op: _t.Literal["transform.smt.constrain_params"]
+    build: _ty.Once[_ty.Build[ConstrainParamsOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Params, _t.Literal["params"], _ty.Needs[_Body, _t.Literal["body"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstrainParamsOperationBuilder) -> None: ...
 
     def results(
         self: ConstrainParamsOperationBuilder[_rt.Unset, _Params, _Body],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> ConstrainParamsOperationBuilder[_rt.Set, _Params, _Body]:
         """Required result: a list, each TransformParamTypeInterface instance."""
         return self._set("results", results)
 
     def params(
         self: ConstrainParamsOperationBuilder[_Results, _rt.Unset, _Body],
-        params: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        params: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> ConstrainParamsOperationBuilder[_Results, _rt.Set, _Body]:
         """Required operand: a list, each TransformParamTypeInterface instance."""
         return self._set("params", params)
 
     def body(
         self: ConstrainParamsOperationBuilder[_Results, _Params, _rt.Unset],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> ConstrainParamsOperationBuilder[_Results, _Params, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `smt.yield`, or an `opbuild.Region`."""
         return self._set("body", body)
-
-    def build(
-        self: ConstrainParamsOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConstrainParamsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConstrainParamsOperation(_rt.View, spec=_op_smt_constrain_params):
@@ -9948,11 +9267,11 @@ class ConstrainParamsOperation(_rt.View, spec=_op_smt_constrain_params):
 
 
 def smt_constrain_params(
-    params: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    results: _t.Sequence[_rt.TypeLike],
+    params: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    results: _t.Sequence[_ty.TypeLike],
     *,
-    body: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    body: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -9989,27 +9308,28 @@ class ReplicateOperationBuilder(_rt.Builder, _t.Generic[_Replicated, _Pattern, _
 
     __slots__ = ()
     _op: _t.Literal["transform.replicate"]
+    build: _ty.Once[_ty.Build[ReplicateOperation], _ty.Needs[_Replicated, _t.Literal["replicated"], _ty.Needs[_Pattern, _t.Literal["pattern"], _ty.Needs[_Handles, _t.Literal["handles"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReplicateOperationBuilder) -> None: ...
 
     def replicated(
         self: ReplicateOperationBuilder[_rt.Unset, _Pattern, _Handles],
-        replicated: _t.Sequence[_rt.TypeLike],
+        replicated: _t.Sequence[_ty.TypeLike],
     ) -> ReplicateOperationBuilder[_rt.Set, _Pattern, _Handles]:
         """Required result: a list, each any transform handle or parameter."""
         return self._set("replicated", replicated)
 
     def pattern(
         self: ReplicateOperationBuilder[_Replicated, _rt.Unset, _Handles],
-        pattern: _rt.Operand[_rt.OtherKind],
+        pattern: _ty.Operand[_ty.OtherKind],
     ) -> ReplicateOperationBuilder[_Replicated, _rt.Set, _Handles]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("pattern", pattern)
 
     def handles(
         self: ReplicateOperationBuilder[_Replicated, _Pattern, _rt.Unset],
-        handles: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        handles: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> ReplicateOperationBuilder[_Replicated, _Pattern, _rt.Set]:
         """Required operand: a list, each any transform handle or parameter."""
         return self._set("handles", handles)
@@ -10019,13 +9339,6 @@ class ReplicateOperationBuilder(_rt.Builder, _t.Generic[_Replicated, _Pattern, _
     ) -> ReplicateOperationBuilder[_rt.Set, _Pattern, _Handles]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: ReplicateOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReplicateOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ReplicateOperation(_rt.View, spec=_op_replicate):
@@ -10066,11 +9379,11 @@ class ReplicateOperation(_rt.View, spec=_op_replicate):
 
 
 def replicate(
-    pattern: _rt.Operand[_rt.OtherKind],
-    handles: _t.Sequence[_rt.Operand[_rt.OtherKind]] = (),
-    replicated: _t.Sequence[_rt.TypeLike] | None = None,
+    pattern: _ty.Operand[_ty.OtherKind],
+    handles: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     *,
-    attributes: _rt.Attributes | None = None,
+    replicated: _t.Sequence[_ty.TypeLike] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -10108,34 +9421,35 @@ class FuseIntoContainingOperationBuilder(_rt.Builder, _t.Generic[_FusedOp, _NewC
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.fuse_into_containing_op"]
+    build: _ty.Once[_ty.Build[FuseIntoContainingOperation], _ty.Needs[_FusedOp, _t.Literal["fused_op"], _ty.Needs[_NewContainingOp, _t.Literal["new_containing_op"], _ty.Needs[_ProducerOp, _t.Literal["producer_op"], _ty.Needs[_ContainingOp, _t.Literal["containing_op"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FuseIntoContainingOperationBuilder) -> None: ...
 
     def fused_op(
         self: FuseIntoContainingOperationBuilder[_rt.Unset, _NewContainingOp, _ProducerOp, _ContainingOp],
-        fused_op: _rt.TypeLike,
+        fused_op: _ty.TypeLike,
     ) -> FuseIntoContainingOperationBuilder[_rt.Set, _NewContainingOp, _ProducerOp, _ContainingOp]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("fused_op", fused_op)
 
     def new_containing_op(
         self: FuseIntoContainingOperationBuilder[_FusedOp, _rt.Unset, _ProducerOp, _ContainingOp],
-        new_containing_op: _rt.TypeLike,
+        new_containing_op: _ty.TypeLike,
     ) -> FuseIntoContainingOperationBuilder[_FusedOp, _rt.Set, _ProducerOp, _ContainingOp]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("new_containing_op", new_containing_op)
 
     def producer_op(
         self: FuseIntoContainingOperationBuilder[_FusedOp, _NewContainingOp, _rt.Unset, _ContainingOp],
-        producer_op: _rt.Operand[_rt.OtherKind],
+        producer_op: _ty.Operand[_ty.OtherKind],
     ) -> FuseIntoContainingOperationBuilder[_FusedOp, _NewContainingOp, _rt.Set, _ContainingOp]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("producer_op", producer_op)
 
     def containing_op(
         self: FuseIntoContainingOperationBuilder[_FusedOp, _NewContainingOp, _ProducerOp, _rt.Unset],
-        containing_op: _rt.Operand[_rt.OtherKind],
+        containing_op: _ty.Operand[_ty.OtherKind],
     ) -> FuseIntoContainingOperationBuilder[_FusedOp, _NewContainingOp, _ProducerOp, _rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("containing_op", containing_op)
@@ -10145,13 +9459,6 @@ class FuseIntoContainingOperationBuilder(_rt.Builder, _t.Generic[_FusedOp, _NewC
     ) -> FuseIntoContainingOperationBuilder[_rt.Set, _rt.Set, _ProducerOp, _ContainingOp]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: FuseIntoContainingOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FuseIntoContainingOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FuseIntoContainingOperation(_rt.View, spec=_op_structured_fuse_into_containing_op):
@@ -10192,12 +9499,12 @@ class FuseIntoContainingOperation(_rt.View, spec=_op_structured_fuse_into_contai
 
 
 def structured_fuse_into_containing_op(
-    producer_op: _rt.Operand[_rt.OtherKind],
-    containing_op: _rt.Operand[_rt.OtherKind],
-    fused_op: _rt.TypeLike | None = None,
-    new_containing_op: _rt.TypeLike | None = None,
+    producer_op: _ty.Operand[_ty.OtherKind],
+    containing_op: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    fused_op: _ty.TypeLike | None = None,
+    new_containing_op: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value]:
@@ -10236,37 +9543,31 @@ class CollectMatchingOperationBuilder(_rt.Builder, _t.Generic[_Results, _Root, _
 
     __slots__ = ()
     _op: _t.Literal["transform.collect_matching"]
+    build: _ty.Once[_ty.Build[CollectMatchingOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Root, _t.Literal["root"], _ty.Needs[_Matcher, _t.Literal["matcher"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CollectMatchingOperationBuilder) -> None: ...
 
     def results(
         self: CollectMatchingOperationBuilder[_rt.Unset, _Root, _Matcher],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> CollectMatchingOperationBuilder[_rt.Set, _Root, _Matcher]:
         """Required result: a list, each any transform handle or parameter."""
         return self._set("results", results)
 
     def root(
         self: CollectMatchingOperationBuilder[_Results, _rt.Unset, _Matcher],
-        root: _rt.Operand[_rt.OtherKind],
+        root: _ty.Operand[_ty.OtherKind],
     ) -> CollectMatchingOperationBuilder[_Results, _rt.Set, _Matcher]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("root", root)
 
     def matcher(
         self: CollectMatchingOperationBuilder[_Results, _Root, _rt.Unset],
-        matcher: _rt.SymbolLike,
+        matcher: _ty.SymbolLike,
     ) -> CollectMatchingOperationBuilder[_Results, _Root, _rt.Set]:
         """Required attribute: symbol reference attribute."""
         return self._set("matcher", matcher)
-
-    def build(
-        self: CollectMatchingOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CollectMatchingOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CollectMatchingOperation(_rt.View, spec=_op_collect_matching):
@@ -10307,11 +9608,11 @@ class CollectMatchingOperation(_rt.View, spec=_op_collect_matching):
 
 
 def collect_matching(
-    root: _rt.Operand[_rt.OtherKind],
-    matcher: _rt.SymbolLike,
-    results: _t.Sequence[_rt.TypeLike],
+    root: _ty.Operand[_ty.OtherKind],
+    matcher: _ty.SymbolLike,
+    results: _t.Sequence[_ty.TypeLike],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -10340,7 +9641,7 @@ _op_pdl_match = _rt.Spec(
 )
 
 
-class PDLMatchOperationBuilder(_rt.Builder, _t.Generic[_Matched, _Root, _PatternName], spec=_op_pdl_match):
+class PDLMatchOperationBuilder(_rt.Builder, _t.Generic[_Matched, _Root, _PatternName, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_pdl_match):
     """Builds `transform.pdl_match`. Requires matched, root, pattern_name.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformpdl_match-transformpdlmatchop
@@ -10348,43 +9649,37 @@ class PDLMatchOperationBuilder(_rt.Builder, _t.Generic[_Matched, _Root, _Pattern
 
     __slots__ = ()
     _op: _t.Literal["transform.pdl_match"]
+    build: _ty.Once[_ty.Build[PDLMatchOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Matched, _t.Literal["matched"], _ty.Needs[_Root, _t.Literal["root"], _ty.Needs[_PatternName, _t.Literal["pattern_name"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PDLMatchOperationBuilder) -> None: ...
 
     def matched(
         self: PDLMatchOperationBuilder[_rt.Unset, _Root, _PatternName],
-        matched: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> PDLMatchOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Root, _PatternName]:
+        matched: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> PDLMatchOperationBuilder[_rt.Set, _Root, _PatternName, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("matched", matched)
 
     def root(
-        self: PDLMatchOperationBuilder[_Matched, _rt.Unset, _PatternName],
-        root: _rt.Operand[_rt.OtherKind],
-    ) -> PDLMatchOperationBuilder[_Matched, _rt.Set, _PatternName]:
+        self: PDLMatchOperationBuilder[_Matched, _rt.Unset, _PatternName, _BuiltKind, _BuiltElement, _BuiltShape],
+        root: _ty.Operand[_ty.OtherKind],
+    ) -> PDLMatchOperationBuilder[_Matched, _rt.Set, _PatternName, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("root", root)
 
     def pattern_name(
-        self: PDLMatchOperationBuilder[_Matched, _Root, _rt.Unset],
-        pattern_name: _rt.SymbolLike,
-    ) -> PDLMatchOperationBuilder[_Matched, _Root, _rt.Set]:
+        self: PDLMatchOperationBuilder[_Matched, _Root, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        pattern_name: _ty.SymbolLike,
+    ) -> PDLMatchOperationBuilder[_Matched, _Root, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: symbol reference attribute."""
         return self._set("pattern_name", pattern_name)
 
     def infer_result(
-        self: PDLMatchOperationBuilder[_rt.Unset, _Root, _PatternName],
-    ) -> PDLMatchOperationBuilder[_rt.Set, _Root, _PatternName]:
+        self: PDLMatchOperationBuilder[_rt.Unset, _Root, _PatternName, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> PDLMatchOperationBuilder[_rt.Set, _Root, _PatternName, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: PDLMatchOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PDLMatchOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PDLMatchOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_pdl_match):
@@ -10420,11 +9715,11 @@ class PDLMatchOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def pdl_match(
-    root: _rt.Operand[_rt.OtherKind],
-    pattern_name: _rt.SymbolLike,
-    matched: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    root: _ty.Operand[_ty.OtherKind],
+    pattern_name: _ty.SymbolLike,
+    matched: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -10451,7 +9746,7 @@ _op_sequence = _rt.Spec(
     _rt.OperandField("extra_bindings", _is_any_transform_handle_or_parameter, "variadic"),
     _rt.RegionField("body", terminator="transform.yield"),
     _rt.AttributeField("failure_propagation_mode", ("enum", FailurePropagationMode, "{value} : i32")),
-    traits="custom_verifier operand_segments single_block",
+    traits="custom_verifier operand_segments region_branch single_block",
 )
 
 
@@ -10463,31 +9758,32 @@ class SequenceOperationBuilder(_rt.Builder, _t.Generic[_Results, _ExtraBindings,
 
     __slots__ = ()
     _op: _t.Literal["transform.sequence"]
+    build: _ty.Once[_ty.Build[SequenceOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_ExtraBindings, _t.Literal["extra_bindings"], _ty.Needs[_Body, _t.Literal["body"], _ty.Needs[_FailurePropagationMode, _t.Literal["failure_propagation_mode"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SequenceOperationBuilder) -> None: ...
 
     def results(
         self: SequenceOperationBuilder[_rt.Unset, _ExtraBindings, _Body, _FailurePropagationMode],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> SequenceOperationBuilder[_rt.Set, _ExtraBindings, _Body, _FailurePropagationMode]:
         """Required result: a list, each TransformHandleTypeInterface instance."""
         return self._set("results", results)
 
-    def root(self, root: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
+    def root(self, root: _ty.Operand[_ty.OtherKind] | None) -> _t.Self:
         """Optional operand: TransformHandleTypeInterface instance."""
         return self._set("root", root)
 
     def extra_bindings(
         self: SequenceOperationBuilder[_Results, _rt.Unset, _Body, _FailurePropagationMode],
-        extra_bindings: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        extra_bindings: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> SequenceOperationBuilder[_Results, _rt.Set, _Body, _FailurePropagationMode]:
         """Required operand: a list, each any transform handle or parameter."""
         return self._set("extra_bindings", extra_bindings)
 
     def body(
         self: SequenceOperationBuilder[_Results, _ExtraBindings, _rt.Unset, _FailurePropagationMode],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> SequenceOperationBuilder[_Results, _ExtraBindings, _rt.Set, _FailurePropagationMode]:
         """Required region: a function of the block arguments that returns the operands of `transform.yield`, or an `opbuild.Region`."""
         return self._set("body", body)
@@ -10504,13 +9800,6 @@ class SequenceOperationBuilder(_rt.Builder, _t.Generic[_Results, _ExtraBindings,
     ) -> SequenceOperationBuilder[_rt.Set, _ExtraBindings, _Body, _FailurePropagationMode]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: SequenceOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SequenceOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SequenceOperation(_rt.View, spec=_op_sequence):
@@ -10561,13 +9850,13 @@ class SequenceOperation(_rt.View, spec=_op_sequence):
 
 
 def sequence(
-    extra_bindings: _t.Sequence[_rt.Operand[_rt.OtherKind]] = (),
+    extra_bindings: _t.Sequence[_ty.Operand[_ty.OtherKind]] = (),
     failure_propagation_mode: FailurePropagationMode | _ir.Attribute | None = None,
-    results: _t.Sequence[_rt.TypeLike] | None = None,
+    results: _t.Sequence[_ty.TypeLike] | None = None,
     *,
-    body: _rt.Body,
-    root: _rt.Operand[_rt.OtherKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    body: _ty.Body,
+    root: _ty.Operand[_ty.OtherKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -10612,34 +9901,35 @@ class ForeachMatchOperationBuilder(_rt.Builder, _t.Generic[_Updated, _ForwardedO
 
     __slots__ = ()
     _op: _t.Literal["transform.foreach_match"]
+    build: _ty.Once[_ty.Build[ForeachMatchOperation], _ty.Needs[_Updated, _t.Literal["updated"], _ty.Needs[_ForwardedOutputs, _t.Literal["forwarded_outputs"], _ty.Needs[_Root, _t.Literal["root"], _ty.Needs[_ForwardedInputs, _t.Literal["forwarded_inputs"], _ty.Needs[_Matchers, _t.Literal["matchers"], _ty.Needs[_Actions, _t.Literal["actions"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ForeachMatchOperationBuilder) -> None: ...
 
     def updated(
         self: ForeachMatchOperationBuilder[_rt.Unset, _ForwardedOutputs, _Root, _ForwardedInputs, _Matchers, _Actions],
-        updated: _rt.TypeLike,
+        updated: _ty.TypeLike,
     ) -> ForeachMatchOperationBuilder[_rt.Set, _ForwardedOutputs, _Root, _ForwardedInputs, _Matchers, _Actions]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("updated", updated)
 
     def forwarded_outputs(
         self: ForeachMatchOperationBuilder[_Updated, _rt.Unset, _Root, _ForwardedInputs, _Matchers, _Actions],
-        forwarded_outputs: _t.Sequence[_rt.TypeLike],
+        forwarded_outputs: _t.Sequence[_ty.TypeLike],
     ) -> ForeachMatchOperationBuilder[_Updated, _rt.Set, _Root, _ForwardedInputs, _Matchers, _Actions]:
         """Required result: a list, each any transform handle or parameter."""
         return self._set("forwarded_outputs", forwarded_outputs)
 
     def root(
         self: ForeachMatchOperationBuilder[_Updated, _ForwardedOutputs, _rt.Unset, _ForwardedInputs, _Matchers, _Actions],
-        root: _rt.Operand[_rt.OtherKind],
+        root: _ty.Operand[_ty.OtherKind],
     ) -> ForeachMatchOperationBuilder[_Updated, _ForwardedOutputs, _rt.Set, _ForwardedInputs, _Matchers, _Actions]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("root", root)
 
     def forwarded_inputs(
         self: ForeachMatchOperationBuilder[_Updated, _ForwardedOutputs, _Root, _rt.Unset, _Matchers, _Actions],
-        forwarded_inputs: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        forwarded_inputs: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> ForeachMatchOperationBuilder[_Updated, _ForwardedOutputs, _Root, _rt.Set, _Matchers, _Actions]:
         """Required operand: a list, each any transform handle or parameter."""
         return self._set("forwarded_inputs", forwarded_inputs)
@@ -10654,14 +9944,14 @@ class ForeachMatchOperationBuilder(_rt.Builder, _t.Generic[_Updated, _ForwardedO
 
     def matchers(
         self: ForeachMatchOperationBuilder[_Updated, _ForwardedOutputs, _Root, _ForwardedInputs, _rt.Unset, _Actions],
-        matchers: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute,
+        matchers: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute,
     ) -> ForeachMatchOperationBuilder[_Updated, _ForwardedOutputs, _Root, _ForwardedInputs, _rt.Set, _Actions]:
         """Required attribute: symbol ref array attribute."""
         return self._set("matchers", matchers)
 
     def actions(
         self: ForeachMatchOperationBuilder[_Updated, _ForwardedOutputs, _Root, _ForwardedInputs, _Matchers, _rt.Unset],
-        actions: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute,
+        actions: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute,
     ) -> ForeachMatchOperationBuilder[_Updated, _ForwardedOutputs, _Root, _ForwardedInputs, _Matchers, _rt.Set]:
         """Required attribute: symbol ref array attribute."""
         return self._set("actions", actions)
@@ -10671,13 +9961,6 @@ class ForeachMatchOperationBuilder(_rt.Builder, _t.Generic[_Updated, _ForwardedO
     ) -> ForeachMatchOperationBuilder[_rt.Set, _rt.Set, _Root, _ForwardedInputs, _Matchers, _Actions]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: ForeachMatchOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ForeachMatchOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ForeachMatchOperation(_rt.View, spec=_op_foreach_match):
@@ -10738,16 +10021,16 @@ class ForeachMatchOperation(_rt.View, spec=_op_foreach_match):
 
 
 def foreach_match(
-    root: _rt.Operand[_rt.OtherKind],
-    forwarded_inputs: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    matchers: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute,
-    actions: _rt.ListOf[_rt.SymbolLike] | _ir.Attribute,
-    updated: _rt.TypeLike | None = None,
-    forwarded_outputs: _t.Sequence[_rt.TypeLike] | None = None,
+    root: _ty.Operand[_ty.OtherKind],
+    forwarded_inputs: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    matchers: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute,
+    actions: _ty.ListOf[_ty.SymbolLike] | _ir.Attribute,
     *,
+    updated: _ty.TypeLike | None = None,
+    forwarded_outputs: _t.Sequence[_ty.TypeLike] | None = None,
     restrict_root: _b.bool | _ir.Attribute | None = None,
     flatten_results: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -10782,7 +10065,7 @@ _op_irdl_collect_matching = _rt.Spec(
 )
 
 
-class IRDLCollectMatchingOperationBuilder(_rt.Builder, _t.Generic[_Matched, _Root, _Body], spec=_op_irdl_collect_matching):
+class IRDLCollectMatchingOperationBuilder(_rt.Builder, _t.Generic[_Matched, _Root, _Body, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_irdl_collect_matching):
     """Builds `transform.irdl.collect_matching`. Requires matched, root, body.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformirdlcollect_matching-transformirdlcollectmatchingop
@@ -10790,43 +10073,37 @@ class IRDLCollectMatchingOperationBuilder(_rt.Builder, _t.Generic[_Matched, _Roo
 
     __slots__ = ()
     _op: _t.Literal["transform.irdl.collect_matching"]
+    build: _ty.Once[_ty.Build[IRDLCollectMatchingOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Matched, _t.Literal["matched"], _ty.Needs[_Root, _t.Literal["root"], _ty.Needs[_Body, _t.Literal["body"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IRDLCollectMatchingOperationBuilder) -> None: ...
 
     def matched(
         self: IRDLCollectMatchingOperationBuilder[_rt.Unset, _Root, _Body],
-        matched: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> IRDLCollectMatchingOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Root, _Body]:
+        matched: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> IRDLCollectMatchingOperationBuilder[_rt.Set, _Root, _Body, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("matched", matched)
 
     def root(
-        self: IRDLCollectMatchingOperationBuilder[_Matched, _rt.Unset, _Body],
-        root: _rt.Operand[_rt.OtherKind],
-    ) -> IRDLCollectMatchingOperationBuilder[_Matched, _rt.Set, _Body]:
+        self: IRDLCollectMatchingOperationBuilder[_Matched, _rt.Unset, _Body, _BuiltKind, _BuiltElement, _BuiltShape],
+        root: _ty.Operand[_ty.OtherKind],
+    ) -> IRDLCollectMatchingOperationBuilder[_Matched, _rt.Set, _Body, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("root", root)
 
     def body(
-        self: IRDLCollectMatchingOperationBuilder[_Matched, _Root, _rt.Unset],
-        body: _rt.Body,
-    ) -> IRDLCollectMatchingOperationBuilder[_Matched, _Root, _rt.Set]:
+        self: IRDLCollectMatchingOperationBuilder[_Matched, _Root, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        body: _ty.Body,
+    ) -> IRDLCollectMatchingOperationBuilder[_Matched, _Root, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("body", body)
 
     def infer_result(
-        self: IRDLCollectMatchingOperationBuilder[_rt.Unset, _Root, _Body],
-    ) -> IRDLCollectMatchingOperationBuilder[_rt.Set, _Root, _Body]:
+        self: IRDLCollectMatchingOperationBuilder[_rt.Unset, _Root, _Body, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> IRDLCollectMatchingOperationBuilder[_rt.Set, _Root, _Body, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: IRDLCollectMatchingOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IRDLCollectMatchingOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IRDLCollectMatchingOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_irdl_collect_matching):
@@ -10862,11 +10139,11 @@ class IRDLCollectMatchingOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut
 
 
 def irdl_collect_matching(
-    root: _rt.Operand[_rt.OtherKind],
-    matched: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    root: _ty.Operand[_ty.OtherKind],
+    matched: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    body: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    body: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -10902,27 +10179,21 @@ class WithPDLPatternsOperationBuilder(_rt.Builder, _t.Generic[_Body], spec=_op_w
 
     __slots__ = ()
     _op: _t.Literal["transform.with_pdl_patterns"]
+    build: _ty.Once[_ty.Build[WithPDLPatternsOperation], _ty.Needs[_Body, _t.Literal["body"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WithPDLPatternsOperationBuilder) -> None: ...
 
-    def root(self, root: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
+    def root(self, root: _ty.Operand[_ty.OtherKind] | None) -> _t.Self:
         """Optional operand: TransformHandleTypeInterface instance."""
         return self._set("root", root)
 
     def body(
         self: WithPDLPatternsOperationBuilder[_rt.Unset],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> WithPDLPatternsOperationBuilder[_rt.Set]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("body", body)
-
-    def build(
-        self: WithPDLPatternsOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WithPDLPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WithPDLPatternsOperation(_rt.View, spec=_op_with_pdl_patterns):
@@ -10954,9 +10225,9 @@ class WithPDLPatternsOperation(_rt.View, spec=_op_with_pdl_patterns):
 
 def with_pdl_patterns(
     *,
-    body: _rt.Body,
-    root: _rt.Operand[_rt.OtherKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    body: _ty.Body,
+    root: _ty.Operand[_ty.OtherKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> WithPDLPatternsOperation:
@@ -10980,7 +10251,7 @@ _op_alternatives = _rt.Spec(
     _rt.ResultField("results", _is_transformhandletypeinterface_instance, "variadic"),
     _rt.OperandField("scope", _is_transformhandletypeinterface_instance, "optional"),
     _rt.RegionField("alternatives", "variadic", terminator="transform.yield"),
-    traits="custom_verifier isolated single_block",
+    traits="custom_verifier isolated region_branch single_block",
 )
 
 
@@ -10992,24 +10263,25 @@ class AlternativesOperationBuilder(_rt.Builder, _t.Generic[_Results, _Alternativ
 
     __slots__ = ()
     _op: _t.Literal["transform.alternatives"]
+    build: _ty.Once[_ty.Build[AlternativesOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Alternatives, _t.Literal["alternatives"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AlternativesOperationBuilder) -> None: ...
 
     def results(
         self: AlternativesOperationBuilder[_rt.Unset, _Alternatives],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> AlternativesOperationBuilder[_rt.Set, _Alternatives]:
         """Required result: a list, each TransformHandleTypeInterface instance."""
         return self._set("results", results)
 
-    def scope(self, scope: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
+    def scope(self, scope: _ty.Operand[_ty.OtherKind] | None) -> _t.Self:
         """Optional operand: TransformHandleTypeInterface instance."""
         return self._set("scope", scope)
 
     def alternatives(
         self: AlternativesOperationBuilder[_Results, _rt.Unset],
-        alternatives: _t.Sequence[_rt.Body],
+        alternatives: _t.Sequence[_ty.Body],
     ) -> AlternativesOperationBuilder[_Results, _rt.Set]:
         """Required region: a list, each a function of the block arguments that returns the operands of `transform.yield`, or an `opbuild.Region`."""
         return self._set("alternatives", alternatives)
@@ -11019,13 +10291,6 @@ class AlternativesOperationBuilder(_rt.Builder, _t.Generic[_Results, _Alternativ
     ) -> AlternativesOperationBuilder[_rt.Set, _Alternatives]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: AlternativesOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AlternativesOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AlternativesOperation(_rt.View, spec=_op_alternatives):
@@ -11066,20 +10331,20 @@ class AlternativesOperation(_rt.View, spec=_op_alternatives):
 
 
 def alternatives(
-    results: _t.Sequence[_rt.TypeLike] | None = None,
     *,
-    alternatives: _t.Sequence[_rt.Body],
-    scope: _rt.Operand[_rt.OtherKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    alternatives: _t.Sequence[_ty.Body],
+    results: _t.Sequence[_ty.TypeLike] | None = None,
+    scope: _ty.Operand[_ty.OtherKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
     """Build `transform.alternatives`.
 
     Args:
-        results: the result types, inferred if left out.
         alternatives: a list, each a function of the block arguments that returns the operands of `transform.yield`,
             or an `opbuild.Region`.
+        results: the result types, inferred if left out.
         scope: TransformHandleTypeInterface instance.
         attributes: attributes that the op doesn't declare, by name.
 
@@ -11098,7 +10363,7 @@ _op_tune_alternatives = _rt.Spec(
     _rt.RegionField("alternatives", "variadic", terminator="transform.yield"),
     _rt.AttributeField("name", ("string",)),
     _rt.AttributeField("selected_region_attr", ("int", None), "optional"),
-    traits="custom_verifier single_block",
+    traits="custom_verifier region_branch single_block",
     differs_on=(19,),
 )
 
@@ -11111,31 +10376,32 @@ class TuneAlternativesOperationBuilder(_rt.Builder, _t.Generic[_Results, _Altern
 
     __slots__ = ()
     _op: _t.Literal["transform.tune.alternatives"]
+    build: _ty.Once[_ty.Build[TuneAlternativesOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Alternatives, _t.Literal["alternatives"], _ty.Needs[_Name, _t.Literal["name"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TuneAlternativesOperationBuilder) -> None: ...
 
     def results(
         self: TuneAlternativesOperationBuilder[_rt.Unset, _Alternatives, _Name],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> TuneAlternativesOperationBuilder[_rt.Set, _Alternatives, _Name]:
         """Required result: a list, each any transform handle or parameter."""
         return self._set("results", results)
 
-    def selected_region_param(self, selected_region_param: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
+    def selected_region_param(self, selected_region_param: _ty.Operand[_ty.OtherKind] | None) -> _t.Self:
         """Optional operand: TransformParamTypeInterface instance."""
         return self._set("selected_region_param", selected_region_param)
 
     def alternatives(
         self: TuneAlternativesOperationBuilder[_Results, _rt.Unset, _Name],
-        alternatives: _t.Sequence[_rt.Body],
+        alternatives: _t.Sequence[_ty.Body],
     ) -> TuneAlternativesOperationBuilder[_Results, _rt.Set, _Name]:
         """Required region: a list, each a function of the block arguments that returns the operands of `transform.yield`, or an `opbuild.Region`."""
         return self._set("alternatives", alternatives)
 
     def name(
         self: TuneAlternativesOperationBuilder[_Results, _Alternatives, _rt.Unset],
-        name: _rt.StringLike,
+        name: _ty.StringLike,
     ) -> TuneAlternativesOperationBuilder[_Results, _Alternatives, _rt.Set]:
         """Required attribute: An Attribute containing a string."""
         return self._set("name", name)
@@ -11149,13 +10415,6 @@ class TuneAlternativesOperationBuilder(_rt.Builder, _t.Generic[_Results, _Altern
     ) -> TuneAlternativesOperationBuilder[_rt.Set, _Alternatives, _Name]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: TuneAlternativesOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TuneAlternativesOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TuneAlternativesOperation(_rt.View, spec=_op_tune_alternatives):
@@ -11206,13 +10465,13 @@ class TuneAlternativesOperation(_rt.View, spec=_op_tune_alternatives):
 
 
 def tune_alternatives(
-    name: _rt.StringLike,
-    results: _t.Sequence[_rt.TypeLike] | None = None,
+    name: _ty.StringLike,
     *,
-    alternatives: _t.Sequence[_rt.Body],
-    selected_region_param: _rt.Operand[_rt.OtherKind] | None = None,
+    alternatives: _t.Sequence[_ty.Body],
+    results: _t.Sequence[_ty.TypeLike] | None = None,
+    selected_region_param: _ty.Operand[_ty.OtherKind] | None = None,
     selected_region_attr: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -11220,9 +10479,9 @@ def tune_alternatives(
 
     Args:
         name: An Attribute containing a string.
-        results: the result types, inferred if left out.
         alternatives: a list, each a function of the block arguments that returns the operands of `transform.yield`,
             or an `opbuild.Region`.
+        results: the result types, inferred if left out.
         selected_region_param: TransformParamTypeInterface instance.
         selected_region_attr: arbitrary integer attribute.
         attributes: attributes that the op doesn't declare, by name.
@@ -11251,20 +10510,21 @@ class EmptyTensorToAllocTensorOperationBuilder(_rt.Builder, _t.Generic[_Transfor
 
     __slots__ = ()
     _op: _t.Literal["transform.bufferization.empty_tensor_to_alloc_tensor"]
+    build: _ty.Once[_ty.Build[EmptyTensorToAllocTensorOperation], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EmptyTensorToAllocTensorOperationBuilder) -> None: ...
 
     def transformed(
         self: EmptyTensorToAllocTensorOperationBuilder[_rt.Unset, _Target],
-        transformed: _rt.TypeOf[_t.Literal["transform"]],
+        transformed: _ty.TypeOf[_t.Literal["transform.op"]],
     ) -> EmptyTensorToAllocTensorOperationBuilder[_rt.Set, _Target]:
         """Required result: Transform IR handle to bufferization.alloc_tensor operations."""
         return self._set("transformed", transformed)
 
     def target(
         self: EmptyTensorToAllocTensorOperationBuilder[_Transformed, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> EmptyTensorToAllocTensorOperationBuilder[_Transformed, _rt.Set]:
         """Required operand: Transform IR handle to tensor.empty operations."""
         return self._set("target", target)
@@ -11274,13 +10534,6 @@ class EmptyTensorToAllocTensorOperationBuilder(_rt.Builder, _t.Generic[_Transfor
     ) -> EmptyTensorToAllocTensorOperationBuilder[_rt.Set, _Target]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: EmptyTensorToAllocTensorOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EmptyTensorToAllocTensorOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EmptyTensorToAllocTensorOperation(_rt.ValueView, spec=_op_bufferization_empty_tensor_to_alloc_tensor):
@@ -11311,10 +10564,10 @@ class EmptyTensorToAllocTensorOperation(_rt.ValueView, spec=_op_bufferization_em
 
 
 def bufferization_empty_tensor_to_alloc_tensor(
-    target: _rt.Operand[_rt.OtherKind],
-    transformed: _rt.TypeOf[_t.Literal["transform"]] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    transformed: _ty.TypeOf[_t.Literal["transform.op"]] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -11349,23 +10602,17 @@ class SimplifyMinMaxAffineOpsOperationBuilder(_rt.Builder, _t.Generic[_Target], 
 
     __slots__ = ()
     _op: _t.Literal["transform.affine.simplify_min_max_affine_ops"]
+    build: _ty.Once[_ty.Build[SimplifyMinMaxAffineOpsOperation], _ty.Needs[_Target, _t.Literal["target"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SimplifyMinMaxAffineOpsOperationBuilder) -> None: ...
 
     def target(
         self: SimplifyMinMaxAffineOpsOperationBuilder[_rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> SimplifyMinMaxAffineOpsOperationBuilder[_rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
-
-    def build(
-        self: SimplifyMinMaxAffineOpsOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SimplifyMinMaxAffineOpsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SimplifyMinMaxAffineOpsOperation(_rt.View, spec=_op_affine_simplify_min_max_affine_ops):
@@ -11391,9 +10638,9 @@ class SimplifyMinMaxAffineOpsOperation(_rt.View, spec=_op_affine_simplify_min_ma
 
 
 def affine_simplify_min_max_affine_ops(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SimplifyMinMaxAffineOpsOperation:
@@ -11426,23 +10673,17 @@ class ApplyCommonSubexpressionEliminationOperationBuilder(_rt.Builder, _t.Generi
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_cse"]
+    build: _ty.Once[_ty.Build[ApplyCommonSubexpressionEliminationOperation], _ty.Needs[_Target, _t.Literal["target"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyCommonSubexpressionEliminationOperationBuilder) -> None: ...
 
     def target(
         self: ApplyCommonSubexpressionEliminationOperationBuilder[_rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> ApplyCommonSubexpressionEliminationOperationBuilder[_rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
-
-    def build(
-        self: ApplyCommonSubexpressionEliminationOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyCommonSubexpressionEliminationOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyCommonSubexpressionEliminationOperation(_rt.View, spec=_op_apply_cse):
@@ -11468,9 +10709,9 @@ class ApplyCommonSubexpressionEliminationOperation(_rt.View, spec=_op_apply_cse)
 
 
 def apply_cse(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyCommonSubexpressionEliminationOperation:
@@ -11503,23 +10744,17 @@ class ApplyDeadCodeEliminationOperationBuilder(_rt.Builder, _t.Generic[_Target],
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_dce"]
+    build: _ty.Once[_ty.Build[ApplyDeadCodeEliminationOperation], _ty.Needs[_Target, _t.Literal["target"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyDeadCodeEliminationOperationBuilder) -> None: ...
 
     def target(
         self: ApplyDeadCodeEliminationOperationBuilder[_rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> ApplyDeadCodeEliminationOperationBuilder[_rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
-
-    def build(
-        self: ApplyDeadCodeEliminationOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyDeadCodeEliminationOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyDeadCodeEliminationOperation(_rt.View, spec=_op_apply_dce):
@@ -11545,9 +10780,9 @@ class ApplyDeadCodeEliminationOperation(_rt.View, spec=_op_apply_dce):
 
 
 def apply_dce(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyDeadCodeEliminationOperation:
@@ -11580,23 +10815,17 @@ class ApplyLoopInvariantCodeMotionOperationBuilder(_rt.Builder, _t.Generic[_Targ
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_licm"]
+    build: _ty.Once[_ty.Build[ApplyLoopInvariantCodeMotionOperation], _ty.Needs[_Target, _t.Literal["target"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyLoopInvariantCodeMotionOperationBuilder) -> None: ...
 
     def target(
         self: ApplyLoopInvariantCodeMotionOperationBuilder[_rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> ApplyLoopInvariantCodeMotionOperationBuilder[_rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
-
-    def build(
-        self: ApplyLoopInvariantCodeMotionOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyLoopInvariantCodeMotionOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyLoopInvariantCodeMotionOperation(_rt.View, spec=_op_apply_licm):
@@ -11622,9 +10851,9 @@ class ApplyLoopInvariantCodeMotionOperation(_rt.View, spec=_op_apply_licm):
 
 
 def apply_licm(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyLoopInvariantCodeMotionOperation:
@@ -11657,23 +10886,17 @@ class BufferLoopHoistingOperationBuilder(_rt.Builder, _t.Generic[_Target], spec=
 
     __slots__ = ()
     _op: _t.Literal["transform.bufferization.buffer_loop_hoisting"]
+    build: _ty.Once[_ty.Build[BufferLoopHoistingOperation], _ty.Needs[_Target, _t.Literal["target"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BufferLoopHoistingOperationBuilder) -> None: ...
 
     def target(
         self: BufferLoopHoistingOperationBuilder[_rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> BufferLoopHoistingOperationBuilder[_rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
-
-    def build(
-        self: BufferLoopHoistingOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BufferLoopHoistingOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BufferLoopHoistingOperation(_rt.View, spec=_op_bufferization_buffer_loop_hoisting):
@@ -11699,9 +10922,9 @@ class BufferLoopHoistingOperation(_rt.View, spec=_op_bufferization_buffer_loop_h
 
 
 def bufferization_buffer_loop_hoisting(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> BufferLoopHoistingOperation:
@@ -11734,23 +10957,17 @@ class EliminateEmptyTensorsOperationBuilder(_rt.Builder, _t.Generic[_Target], sp
 
     __slots__ = ()
     _op: _t.Literal["transform.bufferization.eliminate_empty_tensors"]
+    build: _ty.Once[_ty.Build[EliminateEmptyTensorsOperation], _ty.Needs[_Target, _t.Literal["target"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EliminateEmptyTensorsOperationBuilder) -> None: ...
 
     def target(
         self: EliminateEmptyTensorsOperationBuilder[_rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> EliminateEmptyTensorsOperationBuilder[_rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
-
-    def build(
-        self: EliminateEmptyTensorsOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EliminateEmptyTensorsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EliminateEmptyTensorsOperation(_rt.View, spec=_op_bufferization_eliminate_empty_tensors):
@@ -11776,9 +10993,9 @@ class EliminateEmptyTensorsOperation(_rt.View, spec=_op_bufferization_eliminate_
 
 
 def bufferization_eliminate_empty_tensors(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> EliminateEmptyTensorsOperation:
@@ -11811,23 +11028,17 @@ class HoistLoopInvariantSubsetsOperationBuilder(_rt.Builder, _t.Generic[_Target]
 
     __slots__ = ()
     _op: _t.Literal["transform.loop.hoist_loop_invariant_subsets"]
+    build: _ty.Once[_ty.Build[HoistLoopInvariantSubsetsOperation], _ty.Needs[_Target, _t.Literal["target"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: HoistLoopInvariantSubsetsOperationBuilder) -> None: ...
 
     def target(
         self: HoistLoopInvariantSubsetsOperationBuilder[_rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> HoistLoopInvariantSubsetsOperationBuilder[_rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
-
-    def build(
-        self: HoistLoopInvariantSubsetsOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> HoistLoopInvariantSubsetsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class HoistLoopInvariantSubsetsOperation(_rt.View, spec=_op_loop_hoist_loop_invariant_subsets):
@@ -11853,9 +11064,9 @@ class HoistLoopInvariantSubsetsOperation(_rt.View, spec=_op_loop_hoist_loop_inva
 
 
 def loop_hoist_loop_invariant_subsets(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> HoistLoopInvariantSubsetsOperation:
@@ -11888,23 +11099,17 @@ class LoopPromoteIfOneIterationOperationBuilder(_rt.Builder, _t.Generic[_Target]
 
     __slots__ = ()
     _op: _t.Literal["transform.loop.promote_if_one_iteration"]
+    build: _ty.Once[_ty.Build[LoopPromoteIfOneIterationOperation], _ty.Needs[_Target, _t.Literal["target"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopPromoteIfOneIterationOperationBuilder) -> None: ...
 
     def target(
         self: LoopPromoteIfOneIterationOperationBuilder[_rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> LoopPromoteIfOneIterationOperationBuilder[_rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
-
-    def build(
-        self: LoopPromoteIfOneIterationOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LoopPromoteIfOneIterationOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LoopPromoteIfOneIterationOperation(_rt.View, spec=_op_loop_promote_if_one_iteration):
@@ -11930,9 +11135,9 @@ class LoopPromoteIfOneIterationOperation(_rt.View, spec=_op_loop_promote_if_one_
 
 
 def loop_promote_if_one_iteration(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> LoopPromoteIfOneIterationOperation:
@@ -11965,23 +11170,17 @@ class MemRefEraseDeadAllocAndStoresOperationBuilder(_rt.Builder, _t.Generic[_Tar
 
     __slots__ = ()
     _op: _t.Literal["transform.memref.erase_dead_alloc_and_stores"]
+    build: _ty.Once[_ty.Build[MemRefEraseDeadAllocAndStoresOperation], _ty.Needs[_Target, _t.Literal["target"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemRefEraseDeadAllocAndStoresOperationBuilder) -> None: ...
 
     def target(
         self: MemRefEraseDeadAllocAndStoresOperationBuilder[_rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> MemRefEraseDeadAllocAndStoresOperationBuilder[_rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
-
-    def build(
-        self: MemRefEraseDeadAllocAndStoresOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MemRefEraseDeadAllocAndStoresOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MemRefEraseDeadAllocAndStoresOperation(_rt.View, spec=_op_memref_erase_dead_alloc_and_stores):
@@ -12007,9 +11206,9 @@ class MemRefEraseDeadAllocAndStoresOperation(_rt.View, spec=_op_memref_erase_dea
 
 
 def memref_erase_dead_alloc_and_stores(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MemRefEraseDeadAllocAndStoresOperation:
@@ -12042,23 +11241,17 @@ class RewriteCopyAsTmaOperationBuilder(_rt.Builder, _t.Generic[_Target], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["transform.nvgpu.rewrite_copy_as_tma"]
+    build: _ty.Once[_ty.Build[RewriteCopyAsTmaOperation], _ty.Needs[_Target, _t.Literal["target"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RewriteCopyAsTmaOperationBuilder) -> None: ...
 
     def target(
         self: RewriteCopyAsTmaOperationBuilder[_rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> RewriteCopyAsTmaOperationBuilder[_rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
-
-    def build(
-        self: RewriteCopyAsTmaOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RewriteCopyAsTmaOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RewriteCopyAsTmaOperation(_rt.View, spec=_op_nvgpu_rewrite_copy_as_tma):
@@ -12084,9 +11277,9 @@ class RewriteCopyAsTmaOperation(_rt.View, spec=_op_nvgpu_rewrite_copy_as_tma):
 
 
 def nvgpu_rewrite_copy_as_tma(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> RewriteCopyAsTmaOperation:
@@ -12119,23 +11312,17 @@ class RewriteMatmulAsMmaSyncOperationBuilder(_rt.Builder, _t.Generic[_Target], s
 
     __slots__ = ()
     _op: _t.Literal["transform.nvgpu.rewrite_matmul_as_mma_sync"]
+    build: _ty.Once[_ty.Build[RewriteMatmulAsMmaSyncOperation], _ty.Needs[_Target, _t.Literal["target"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RewriteMatmulAsMmaSyncOperationBuilder) -> None: ...
 
     def target(
         self: RewriteMatmulAsMmaSyncOperationBuilder[_rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> RewriteMatmulAsMmaSyncOperationBuilder[_rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
-
-    def build(
-        self: RewriteMatmulAsMmaSyncOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RewriteMatmulAsMmaSyncOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RewriteMatmulAsMmaSyncOperation(_rt.View, spec=_op_nvgpu_rewrite_matmul_as_mma_sync):
@@ -12161,9 +11348,9 @@ class RewriteMatmulAsMmaSyncOperation(_rt.View, spec=_op_nvgpu_rewrite_matmul_as
 
 
 def nvgpu_rewrite_matmul_as_mma_sync(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> RewriteMatmulAsMmaSyncOperation:
@@ -12196,23 +11383,17 @@ class EliminateLinalgOpAnchoredEmptyTensorsOperationBuilder(_rt.Builder, _t.Gene
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.eliminate_empty_tensors"]
+    build: _ty.Once[_ty.Build[EliminateLinalgOpAnchoredEmptyTensorsOperation], _ty.Needs[_Target, _t.Literal["target"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EliminateLinalgOpAnchoredEmptyTensorsOperationBuilder) -> None: ...
 
     def target(
         self: EliminateLinalgOpAnchoredEmptyTensorsOperationBuilder[_rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> EliminateLinalgOpAnchoredEmptyTensorsOperationBuilder[_rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
-
-    def build(
-        self: EliminateLinalgOpAnchoredEmptyTensorsOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EliminateLinalgOpAnchoredEmptyTensorsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class EliminateLinalgOpAnchoredEmptyTensorsOperation(_rt.View, spec=_op_structured_eliminate_empty_tensors):
@@ -12238,9 +11419,9 @@ class EliminateLinalgOpAnchoredEmptyTensorsOperation(_rt.View, spec=_op_structur
 
 
 def structured_eliminate_empty_tensors(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> EliminateLinalgOpAnchoredEmptyTensorsOperation:
@@ -12273,23 +11454,17 @@ class VerifyOperationBuilder(_rt.Builder, _t.Generic[_Target], spec=_op_verify):
 
     __slots__ = ()
     _op: _t.Literal["transform.verify"]
+    build: _ty.Once[_ty.Build[VerifyOperation], _ty.Needs[_Target, _t.Literal["target"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: VerifyOperationBuilder) -> None: ...
 
     def target(
         self: VerifyOperationBuilder[_rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> VerifyOperationBuilder[_rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
-
-    def build(
-        self: VerifyOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> VerifyOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class VerifyOperation(_rt.View, spec=_op_verify):
@@ -12315,9 +11490,9 @@ class VerifyOperation(_rt.View, spec=_op_verify):
 
 
 def verify(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> VerifyOperation:
@@ -12343,7 +11518,7 @@ _op_loop_coalesce = _rt.Spec(
 )
 
 
-class LoopCoalesceOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], spec=_op_loop_coalesce):
+class LoopCoalesceOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_loop_coalesce):
     """Builds `transform.loop.coalesce`. Requires transformed, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformloopcoalesce-transformloopcoalesceop
@@ -12351,36 +11526,30 @@ class LoopCoalesceOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target
 
     __slots__ = ()
     _op: _t.Literal["transform.loop.coalesce"]
+    build: _ty.Once[_ty.Build[LoopCoalesceOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopCoalesceOperationBuilder) -> None: ...
 
     def transformed(
         self: LoopCoalesceOperationBuilder[_rt.Unset, _Target],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> LoopCoalesceOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> LoopCoalesceOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: LoopCoalesceOperationBuilder[_Transformed, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> LoopCoalesceOperationBuilder[_Transformed, _rt.Set]:
+        self: LoopCoalesceOperationBuilder[_Transformed, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> LoopCoalesceOperationBuilder[_Transformed, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def infer_result(
-        self: LoopCoalesceOperationBuilder[_rt.Unset, _Target],
-    ) -> LoopCoalesceOperationBuilder[_rt.Set, _Target]:
+        self: LoopCoalesceOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> LoopCoalesceOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: LoopCoalesceOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LoopCoalesceOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LoopCoalesceOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_loop_coalesce):
@@ -12411,10 +11580,10 @@ class LoopCoalesceOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec
 
 
 def loop_coalesce(
-    target: _rt.Operand[_rt.OtherKind],
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -12449,30 +11618,24 @@ class ForallToForOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target]
 
     __slots__ = ()
     _op: _t.Literal["transform.loop.forall_to_for"]
+    build: _ty.Once[_ty.Build[ForallToForOperation], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ForallToForOperationBuilder) -> None: ...
 
     def transformed(
         self: ForallToForOperationBuilder[_rt.Unset, _Target],
-        transformed: _t.Sequence[_rt.TypeLike],
+        transformed: _t.Sequence[_ty.TypeLike],
     ) -> ForallToForOperationBuilder[_rt.Set, _Target]:
         """Required result: a list, each TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
         self: ForallToForOperationBuilder[_Transformed, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> ForallToForOperationBuilder[_Transformed, _rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
-
-    def build(
-        self: ForallToForOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ForallToForOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ForallToForOperation(_rt.View, spec=_op_loop_forall_to_for):
@@ -12508,10 +11671,10 @@ class ForallToForOperation(_rt.View, spec=_op_loop_forall_to_for):
 
 
 def loop_forall_to_for(
-    target: _rt.Operand[_rt.OtherKind],
-    transformed: _t.Sequence[_rt.TypeLike],
+    target: _ty.Operand[_ty.OtherKind],
+    transformed: _t.Sequence[_ty.TypeLike],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -12546,20 +11709,21 @@ class ForallToParallelOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Ta
 
     __slots__ = ()
     _op: _t.Literal["transform.loop.forall_to_parallel"]
+    build: _ty.Once[_ty.Build[ForallToParallelOperation], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ForallToParallelOperationBuilder) -> None: ...
 
     def transformed(
         self: ForallToParallelOperationBuilder[_rt.Unset, _Target],
-        transformed: _t.Sequence[_rt.TypeLike],
+        transformed: _t.Sequence[_ty.TypeLike],
     ) -> ForallToParallelOperationBuilder[_rt.Set, _Target]:
         """Required result: a list, each TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
         self: ForallToParallelOperationBuilder[_Transformed, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> ForallToParallelOperationBuilder[_Transformed, _rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
@@ -12569,13 +11733,6 @@ class ForallToParallelOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Ta
     ) -> ForallToParallelOperationBuilder[_rt.Set, _Target]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: ForallToParallelOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ForallToParallelOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ForallToParallelOperation(_rt.View, spec=_op_loop_forall_to_parallel):
@@ -12611,10 +11768,10 @@ class ForallToParallelOperation(_rt.View, spec=_op_loop_forall_to_parallel):
 
 
 def loop_forall_to_parallel(
-    target: _rt.Operand[_rt.OtherKind],
-    transformed: _t.Sequence[_rt.TypeLike] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    transformed: _t.Sequence[_ty.TypeLike] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -12650,20 +11807,21 @@ class ParallelForToNestedForOpsOperationBuilder(_rt.Builder, _t.Generic[_Transfo
 
     __slots__ = ()
     _op: _t.Literal["transform.loop.parallel_for_to_nested_fors"]
+    build: _ty.Once[_ty.Build[ParallelForToNestedForOpsOperation], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ParallelForToNestedForOpsOperationBuilder) -> None: ...
 
     def transformed(
         self: ParallelForToNestedForOpsOperationBuilder[_rt.Unset, _Target],
-        transformed: _t.Sequence[_rt.TypeLike],
+        transformed: _t.Sequence[_ty.TypeLike],
     ) -> ParallelForToNestedForOpsOperationBuilder[_rt.Set, _Target]:
         """Required result: a list, each TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
         self: ParallelForToNestedForOpsOperationBuilder[_Transformed, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> ParallelForToNestedForOpsOperationBuilder[_Transformed, _rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
@@ -12673,13 +11831,6 @@ class ParallelForToNestedForOpsOperationBuilder(_rt.Builder, _t.Generic[_Transfo
     ) -> ParallelForToNestedForOpsOperationBuilder[_rt.Set, _Target]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: ParallelForToNestedForOpsOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ParallelForToNestedForOpsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ParallelForToNestedForOpsOperation(_rt.View, spec=_op_loop_parallel_for_to_nested_fors):
@@ -12715,10 +11866,10 @@ class ParallelForToNestedForOpsOperation(_rt.View, spec=_op_loop_parallel_for_to
 
 
 def loop_parallel_for_to_nested_fors(
-    target: _rt.Operand[_rt.OtherKind],
-    transformed: _t.Sequence[_rt.TypeLike] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    transformed: _t.Sequence[_ty.TypeLike] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -12745,7 +11896,7 @@ _op_sparse_tensor_match_sparse_inout = _rt.Spec(
 )
 
 
-class MatchSparseInOutOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target], spec=_op_sparse_tensor_match_sparse_inout):
+class MatchSparseInOutOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_sparse_tensor_match_sparse_inout):
     """Builds `transform.sparse_tensor.match.sparse_inout`. Requires result, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformsparse_tensormatchsparse_inout-transformmatchsparseinoutop
@@ -12753,36 +11904,30 @@ class MatchSparseInOutOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target]
 
     __slots__ = ()
     _op: _t.Literal["transform.sparse_tensor.match.sparse_inout"]
+    build: _ty.Once[_ty.Build[MatchSparseInOutOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchSparseInOutOperationBuilder) -> None: ...
 
     def result(
         self: MatchSparseInOutOperationBuilder[_rt.Unset, _Target],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> MatchSparseInOutOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> MatchSparseInOutOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("result", result)
 
     def target(
-        self: MatchSparseInOutOperationBuilder[_Result, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> MatchSparseInOutOperationBuilder[_Result, _rt.Set]:
+        self: MatchSparseInOutOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> MatchSparseInOutOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def infer_result(
-        self: MatchSparseInOutOperationBuilder[_rt.Unset, _Target],
-    ) -> MatchSparseInOutOperationBuilder[_rt.Set, _Target]:
+        self: MatchSparseInOutOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> MatchSparseInOutOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: MatchSparseInOutOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatchSparseInOutOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MatchSparseInOutOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_sparse_tensor_match_sparse_inout):
@@ -12808,10 +11953,10 @@ class MatchSparseInOutOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], 
 
 
 def sparse_tensor_match_sparse_inout(
-    target: _rt.Operand[_rt.OtherKind],
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -12838,7 +11983,7 @@ _op_structured_convert_to_loops = _rt.Spec(
 )
 
 
-class ConvertToLoopsOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target], spec=_op_structured_convert_to_loops):
+class ConvertToLoopsOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_convert_to_loops):
     """Builds `transform.structured.convert_to_loops`. Requires result, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredconvert_to_loops-transformconverttoloopsop
@@ -12846,36 +11991,30 @@ class ConvertToLoopsOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target], 
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.convert_to_loops"]
+    build: _ty.Once[_ty.Build[ConvertToLoopsOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertToLoopsOperationBuilder) -> None: ...
 
     def result(
         self: ConvertToLoopsOperationBuilder[_rt.Unset, _Target],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ConvertToLoopsOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ConvertToLoopsOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("result", result)
 
     def target(
-        self: ConvertToLoopsOperationBuilder[_Result, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> ConvertToLoopsOperationBuilder[_Result, _rt.Set]:
+        self: ConvertToLoopsOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> ConvertToLoopsOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def infer_result(
-        self: ConvertToLoopsOperationBuilder[_rt.Unset, _Target],
-    ) -> ConvertToLoopsOperationBuilder[_rt.Set, _Target]:
+        self: ConvertToLoopsOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> ConvertToLoopsOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: ConvertToLoopsOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertToLoopsOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConvertToLoopsOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_convert_to_loops):
@@ -12901,10 +12040,10 @@ class ConvertToLoopsOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], sp
 
 
 def structured_convert_to_loops(
-    target: _rt.Operand[_rt.OtherKind],
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -12931,7 +12070,7 @@ _op_structured_decompose = _rt.Spec(
 )
 
 
-class DecomposeOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], spec=_op_structured_decompose):
+class DecomposeOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_decompose):
     """Builds `transform.structured.decompose`. Requires transformed, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructureddecompose-transformdecomposeop
@@ -12939,36 +12078,30 @@ class DecomposeOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], 
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.decompose"]
+    build: _ty.Once[_ty.Build[DecomposeOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DecomposeOperationBuilder) -> None: ...
 
     def transformed(
         self: DecomposeOperationBuilder[_rt.Unset, _Target],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> DecomposeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> DecomposeOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: DecomposeOperationBuilder[_Transformed, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> DecomposeOperationBuilder[_Transformed, _rt.Set]:
+        self: DecomposeOperationBuilder[_Transformed, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> DecomposeOperationBuilder[_Transformed, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def infer_result(
-        self: DecomposeOperationBuilder[_rt.Unset, _Target],
-    ) -> DecomposeOperationBuilder[_rt.Set, _Target]:
+        self: DecomposeOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> DecomposeOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: DecomposeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DecomposeOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DecomposeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_decompose):
@@ -12999,10 +12132,10 @@ class DecomposeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def structured_decompose(
-    target: _rt.Operand[_rt.OtherKind],
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -13029,7 +12162,7 @@ _op_structured_decompose_interface = _rt.Spec(
 )
 
 
-class DecomposeInterfaceOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], spec=_op_structured_decompose_interface):
+class DecomposeInterfaceOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_decompose_interface):
     """Builds `transform.structured.decompose_interface`. Requires transformed, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructureddecompose_interface-transformdecomposeinterfaceop
@@ -13037,36 +12170,30 @@ class DecomposeInterfaceOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.decompose_interface"]
+    build: _ty.Once[_ty.Build[DecomposeInterfaceOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DecomposeInterfaceOperationBuilder) -> None: ...
 
     def transformed(
         self: DecomposeInterfaceOperationBuilder[_rt.Unset, _Target],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> DecomposeInterfaceOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> DecomposeInterfaceOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: DecomposeInterfaceOperationBuilder[_Transformed, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> DecomposeInterfaceOperationBuilder[_Transformed, _rt.Set]:
+        self: DecomposeInterfaceOperationBuilder[_Transformed, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> DecomposeInterfaceOperationBuilder[_Transformed, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def infer_result(
-        self: DecomposeInterfaceOperationBuilder[_rt.Unset, _Target],
-    ) -> DecomposeInterfaceOperationBuilder[_rt.Set, _Target]:
+        self: DecomposeInterfaceOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> DecomposeInterfaceOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: DecomposeInterfaceOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DecomposeInterfaceOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DecomposeInterfaceOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_decompose_interface):
@@ -13097,10 +12224,10 @@ class DecomposeInterfaceOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut]
 
 
 def structured_decompose_interface(
-    target: _rt.Operand[_rt.OtherKind],
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -13128,7 +12255,7 @@ _op_structured_decompose_winograd_op = _rt.Spec(
 )
 
 
-class DecomposeWinogradOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], spec=_op_structured_decompose_winograd_op):
+class DecomposeWinogradOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_decompose_winograd_op):
     """Builds `transform.structured.decompose_winograd_op`. Requires transformed, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructureddecompose_winograd_op-transformdecomposewinogradop
@@ -13136,36 +12263,30 @@ class DecomposeWinogradOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _T
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.decompose_winograd_op"]
+    build: _ty.Once[_ty.Build[DecomposeWinogradOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DecomposeWinogradOperationBuilder) -> None: ...
 
     def transformed(
         self: DecomposeWinogradOperationBuilder[_rt.Unset, _Target],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> DecomposeWinogradOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> DecomposeWinogradOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: DecomposeWinogradOperationBuilder[_Transformed, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> DecomposeWinogradOperationBuilder[_Transformed, _rt.Set]:
+        self: DecomposeWinogradOperationBuilder[_Transformed, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> DecomposeWinogradOperationBuilder[_Transformed, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def infer_result(
-        self: DecomposeWinogradOperationBuilder[_rt.Unset, _Target],
-    ) -> DecomposeWinogradOperationBuilder[_rt.Set, _Target]:
+        self: DecomposeWinogradOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> DecomposeWinogradOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: DecomposeWinogradOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DecomposeWinogradOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DecomposeWinogradOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_decompose_winograd_op):
@@ -13196,10 +12317,10 @@ class DecomposeWinogradOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut],
 
 
 def structured_decompose_winograd_op(
-    target: _rt.Operand[_rt.OtherKind],
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -13226,7 +12347,7 @@ _op_structured_flatten_elementwise = _rt.Spec(
 )
 
 
-class FlattenElementwiseLinalgOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], spec=_op_structured_flatten_elementwise):
+class FlattenElementwiseLinalgOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_flatten_elementwise):
     """Builds `transform.structured.flatten_elementwise`. Requires transformed, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredflatten_elementwise-transformflattenelementwiselinalgop
@@ -13234,36 +12355,30 @@ class FlattenElementwiseLinalgOperationBuilder(_rt.Builder, _t.Generic[_Transfor
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.flatten_elementwise"]
+    build: _ty.Once[_ty.Build[FlattenElementwiseLinalgOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FlattenElementwiseLinalgOperationBuilder) -> None: ...
 
     def transformed(
         self: FlattenElementwiseLinalgOperationBuilder[_rt.Unset, _Target],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> FlattenElementwiseLinalgOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> FlattenElementwiseLinalgOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: FlattenElementwiseLinalgOperationBuilder[_Transformed, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> FlattenElementwiseLinalgOperationBuilder[_Transformed, _rt.Set]:
+        self: FlattenElementwiseLinalgOperationBuilder[_Transformed, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> FlattenElementwiseLinalgOperationBuilder[_Transformed, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def infer_result(
-        self: FlattenElementwiseLinalgOperationBuilder[_rt.Unset, _Target],
-    ) -> FlattenElementwiseLinalgOperationBuilder[_rt.Set, _Target]:
+        self: FlattenElementwiseLinalgOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> FlattenElementwiseLinalgOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: FlattenElementwiseLinalgOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FlattenElementwiseLinalgOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FlattenElementwiseLinalgOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_flatten_elementwise):
@@ -13294,10 +12409,10 @@ class FlattenElementwiseLinalgOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _Di
 
 
 def structured_flatten_elementwise(
-    target: _rt.Operand[_rt.OtherKind],
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -13324,7 +12439,7 @@ _op_structured_generalize = _rt.Spec(
 )
 
 
-class GeneralizeOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], spec=_op_structured_generalize):
+class GeneralizeOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_generalize):
     """Builds `transform.structured.generalize`. Requires transformed, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredgeneralize-transformgeneralizeop
@@ -13332,36 +12447,30 @@ class GeneralizeOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target],
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.generalize"]
+    build: _ty.Once[_ty.Build[GeneralizeOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GeneralizeOperationBuilder) -> None: ...
 
     def transformed(
         self: GeneralizeOperationBuilder[_rt.Unset, _Target],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> GeneralizeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> GeneralizeOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: GeneralizeOperationBuilder[_Transformed, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> GeneralizeOperationBuilder[_Transformed, _rt.Set]:
+        self: GeneralizeOperationBuilder[_Transformed, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> GeneralizeOperationBuilder[_Transformed, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def infer_result(
-        self: GeneralizeOperationBuilder[_rt.Unset, _Target],
-    ) -> GeneralizeOperationBuilder[_rt.Set, _Target]:
+        self: GeneralizeOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> GeneralizeOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: GeneralizeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GeneralizeOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GeneralizeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_generalize):
@@ -13392,10 +12501,10 @@ class GeneralizeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def structured_generalize(
-    target: _rt.Operand[_rt.OtherKind],
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -13422,7 +12531,7 @@ _op_structured_hoist_redundant_vector_broadcasts = _rt.Spec(
 )
 
 
-class HoistRedundantVectorBroadcastsOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], spec=_op_structured_hoist_redundant_vector_broadcasts):
+class HoistRedundantVectorBroadcastsOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_hoist_redundant_vector_broadcasts):
     """Builds `transform.structured.hoist_redundant_vector_broadcasts`. Requires transformed, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredhoist_redundant_vector_broadcasts-transformhoistredundantvectorbroadcastsop
@@ -13430,36 +12539,30 @@ class HoistRedundantVectorBroadcastsOperationBuilder(_rt.Builder, _t.Generic[_Tr
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.hoist_redundant_vector_broadcasts"]
+    build: _ty.Once[_ty.Build[HoistRedundantVectorBroadcastsOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: HoistRedundantVectorBroadcastsOperationBuilder) -> None: ...
 
     def transformed(
         self: HoistRedundantVectorBroadcastsOperationBuilder[_rt.Unset, _Target],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> HoistRedundantVectorBroadcastsOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> HoistRedundantVectorBroadcastsOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: HoistRedundantVectorBroadcastsOperationBuilder[_Transformed, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> HoistRedundantVectorBroadcastsOperationBuilder[_Transformed, _rt.Set]:
+        self: HoistRedundantVectorBroadcastsOperationBuilder[_Transformed, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> HoistRedundantVectorBroadcastsOperationBuilder[_Transformed, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def infer_result(
-        self: HoistRedundantVectorBroadcastsOperationBuilder[_rt.Unset, _Target],
-    ) -> HoistRedundantVectorBroadcastsOperationBuilder[_rt.Set, _Target]:
+        self: HoistRedundantVectorBroadcastsOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> HoistRedundantVectorBroadcastsOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: HoistRedundantVectorBroadcastsOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> HoistRedundantVectorBroadcastsOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class HoistRedundantVectorBroadcastsOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_hoist_redundant_vector_broadcasts):
@@ -13490,10 +12593,10 @@ class HoistRedundantVectorBroadcastsOperation(_rt.ValueView[_AnyKind_co, _ElemOu
 
 
 def structured_hoist_redundant_vector_broadcasts(
-    target: _rt.Operand[_rt.OtherKind],
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -13520,7 +12623,7 @@ _op_structured_insert_slice_to_copy = _rt.Spec(
 )
 
 
-class InsertSliceToCopyOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], spec=_op_structured_insert_slice_to_copy):
+class InsertSliceToCopyOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_insert_slice_to_copy):
     """Builds `transform.structured.insert_slice_to_copy`. Requires transformed, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredinsert_slice_to_copy-transforminsertslicetocopyop
@@ -13528,36 +12631,30 @@ class InsertSliceToCopyOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _T
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.insert_slice_to_copy"]
+    build: _ty.Once[_ty.Build[InsertSliceToCopyOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: InsertSliceToCopyOperationBuilder) -> None: ...
 
     def transformed(
         self: InsertSliceToCopyOperationBuilder[_rt.Unset, _Target],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> InsertSliceToCopyOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> InsertSliceToCopyOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: InsertSliceToCopyOperationBuilder[_Transformed, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> InsertSliceToCopyOperationBuilder[_Transformed, _rt.Set]:
+        self: InsertSliceToCopyOperationBuilder[_Transformed, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> InsertSliceToCopyOperationBuilder[_Transformed, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def infer_result(
-        self: InsertSliceToCopyOperationBuilder[_rt.Unset, _Target],
-    ) -> InsertSliceToCopyOperationBuilder[_rt.Set, _Target]:
+        self: InsertSliceToCopyOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> InsertSliceToCopyOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: InsertSliceToCopyOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> InsertSliceToCopyOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class InsertSliceToCopyOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_insert_slice_to_copy):
@@ -13588,10 +12685,10 @@ class InsertSliceToCopyOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut],
 
 
 def structured_insert_slice_to_copy(
-    target: _rt.Operand[_rt.OtherKind],
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -13619,7 +12716,7 @@ _op_structured_linalg_copy_to_memref = _rt.Spec(
 )
 
 
-class LinalgCopyToMemrefOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], spec=_op_structured_linalg_copy_to_memref):
+class LinalgCopyToMemrefOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_linalg_copy_to_memref):
     """Builds `transform.structured.linalg_copy_to_memref`. Requires transformed, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredlinalg_copy_to_memref-transformlinalgcopytomemrefop
@@ -13627,36 +12724,30 @@ class LinalgCopyToMemrefOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.linalg_copy_to_memref"]
+    build: _ty.Once[_ty.Build[LinalgCopyToMemrefOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LinalgCopyToMemrefOperationBuilder) -> None: ...
 
     def transformed(
         self: LinalgCopyToMemrefOperationBuilder[_rt.Unset, _Target],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> LinalgCopyToMemrefOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> LinalgCopyToMemrefOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: LinalgCopyToMemrefOperationBuilder[_Transformed, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> LinalgCopyToMemrefOperationBuilder[_Transformed, _rt.Set]:
+        self: LinalgCopyToMemrefOperationBuilder[_Transformed, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> LinalgCopyToMemrefOperationBuilder[_Transformed, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def infer_result(
-        self: LinalgCopyToMemrefOperationBuilder[_rt.Unset, _Target],
-    ) -> LinalgCopyToMemrefOperationBuilder[_rt.Set, _Target]:
+        self: LinalgCopyToMemrefOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> LinalgCopyToMemrefOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: LinalgCopyToMemrefOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LinalgCopyToMemrefOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LinalgCopyToMemrefOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_linalg_copy_to_memref):
@@ -13687,10 +12778,10 @@ class LinalgCopyToMemrefOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut]
 
 
 def structured_linalg_copy_to_memref(
-    target: _rt.Operand[_rt.OtherKind],
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -13717,7 +12808,7 @@ _op_structured_rewrite_in_destination_passing_style = _rt.Spec(
 )
 
 
-class RewriteInDestinationPassingStyleOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], spec=_op_structured_rewrite_in_destination_passing_style):
+class RewriteInDestinationPassingStyleOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_rewrite_in_destination_passing_style):
     """Builds `transform.structured.rewrite_in_destination_passing_style`. Requires transformed, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredrewrite_in_destination_passing_style-transformrewriteindestinationpassingstyleop
@@ -13725,36 +12816,30 @@ class RewriteInDestinationPassingStyleOperationBuilder(_rt.Builder, _t.Generic[_
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.rewrite_in_destination_passing_style"]
+    build: _ty.Once[_ty.Build[RewriteInDestinationPassingStyleOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RewriteInDestinationPassingStyleOperationBuilder) -> None: ...
 
     def transformed(
         self: RewriteInDestinationPassingStyleOperationBuilder[_rt.Unset, _Target],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> RewriteInDestinationPassingStyleOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> RewriteInDestinationPassingStyleOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: RewriteInDestinationPassingStyleOperationBuilder[_Transformed, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> RewriteInDestinationPassingStyleOperationBuilder[_Transformed, _rt.Set]:
+        self: RewriteInDestinationPassingStyleOperationBuilder[_Transformed, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> RewriteInDestinationPassingStyleOperationBuilder[_Transformed, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def infer_result(
-        self: RewriteInDestinationPassingStyleOperationBuilder[_rt.Unset, _Target],
-    ) -> RewriteInDestinationPassingStyleOperationBuilder[_rt.Set, _Target]:
+        self: RewriteInDestinationPassingStyleOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> RewriteInDestinationPassingStyleOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: RewriteInDestinationPassingStyleOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RewriteInDestinationPassingStyleOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class RewriteInDestinationPassingStyleOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_rewrite_in_destination_passing_style):
@@ -13785,10 +12870,10 @@ class RewriteInDestinationPassingStyleOperation(_rt.ValueView[_AnyKind_co, _Elem
 
 
 def structured_rewrite_in_destination_passing_style(
-    target: _rt.Operand[_rt.OtherKind],
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -13815,7 +12900,7 @@ _op_structured_scalarize = _rt.Spec(
 )
 
 
-class ScalarizeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target], spec=_op_structured_scalarize):
+class ScalarizeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_scalarize):
     """Builds `transform.structured.scalarize`. Requires result, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredscalarize-transformscalarizeop
@@ -13823,36 +12908,30 @@ class ScalarizeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target], spec=
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.scalarize"]
+    build: _ty.Once[_ty.Build[ScalarizeOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalarizeOperationBuilder) -> None: ...
 
     def result(
         self: ScalarizeOperationBuilder[_rt.Unset, _Target],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ScalarizeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ScalarizeOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("result", result)
 
     def target(
-        self: ScalarizeOperationBuilder[_Result, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> ScalarizeOperationBuilder[_Result, _rt.Set]:
+        self: ScalarizeOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> ScalarizeOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def infer_result(
-        self: ScalarizeOperationBuilder[_rt.Unset, _Target],
-    ) -> ScalarizeOperationBuilder[_rt.Set, _Target]:
+        self: ScalarizeOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> ScalarizeOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: ScalarizeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScalarizeOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ScalarizeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_scalarize):
@@ -13878,10 +12957,10 @@ class ScalarizeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def structured_scalarize(
-    target: _rt.Operand[_rt.OtherKind],
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -13908,7 +12987,7 @@ _op_structured_specialize = _rt.Spec(
 )
 
 
-class SpecializeOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], spec=_op_structured_specialize):
+class SpecializeOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_specialize):
     """Builds `transform.structured.specialize`. Requires transformed, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredspecialize-transformspecializeop
@@ -13916,36 +12995,30 @@ class SpecializeOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target],
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.specialize"]
+    build: _ty.Once[_ty.Build[SpecializeOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpecializeOperationBuilder) -> None: ...
 
     def transformed(
         self: SpecializeOperationBuilder[_rt.Unset, _Target],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> SpecializeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> SpecializeOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: SpecializeOperationBuilder[_Transformed, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> SpecializeOperationBuilder[_Transformed, _rt.Set]:
+        self: SpecializeOperationBuilder[_Transformed, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> SpecializeOperationBuilder[_Transformed, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def infer_result(
-        self: SpecializeOperationBuilder[_rt.Unset, _Target],
-    ) -> SpecializeOperationBuilder[_rt.Set, _Target]:
+        self: SpecializeOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> SpecializeOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: SpecializeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SpecializeOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SpecializeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_specialize):
@@ -13976,10 +13049,10 @@ class SpecializeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def structured_specialize(
-    target: _rt.Operand[_rt.OtherKind],
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -14006,7 +13079,7 @@ _op_structured_transpose_conv2d = _rt.Spec(
 )
 
 
-class TransposeConv2DOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], spec=_op_structured_transpose_conv2d):
+class TransposeConv2DOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_transpose_conv2d):
     """Builds `transform.structured.transpose_conv2d`. Requires transformed, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredtranspose_conv2d-transformtransposeconv2dop
@@ -14014,36 +13087,30 @@ class TransposeConv2DOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Tar
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.transpose_conv2d"]
+    build: _ty.Once[_ty.Build[TransposeConv2DOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TransposeConv2DOperationBuilder) -> None: ...
 
     def transformed(
         self: TransposeConv2DOperationBuilder[_rt.Unset, _Target],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> TransposeConv2DOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> TransposeConv2DOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: TransposeConv2DOperationBuilder[_Transformed, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> TransposeConv2DOperationBuilder[_Transformed, _rt.Set]:
+        self: TransposeConv2DOperationBuilder[_Transformed, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> TransposeConv2DOperationBuilder[_Transformed, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def infer_result(
-        self: TransposeConv2DOperationBuilder[_rt.Unset, _Target],
-    ) -> TransposeConv2DOperationBuilder[_rt.Set, _Target]:
+        self: TransposeConv2DOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> TransposeConv2DOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: TransposeConv2DOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TransposeConv2DOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TransposeConv2DOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_transpose_conv2d):
@@ -14074,10 +13141,10 @@ class TransposeConv2DOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], s
 
 
 def structured_transpose_conv2d(
-    target: _rt.Operand[_rt.OtherKind],
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -14113,27 +13180,28 @@ class ConvertConv2DToImg2ColOperationBuilder(_rt.Builder, _t.Generic[_Img2colTen
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.convert_conv2d_to_img2col"]
+    build: _ty.Once[_ty.Build[ConvertConv2DToImg2ColOperation], _ty.Needs[_Img2colTensor, _t.Literal["img2col_tensor"], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertConv2DToImg2ColOperationBuilder) -> None: ...
 
     def img2col_tensor(
         self: ConvertConv2DToImg2ColOperationBuilder[_rt.Unset, _Transformed, _Target],
-        img2col_tensor: _rt.TypeLike,
+        img2col_tensor: _ty.TypeLike,
     ) -> ConvertConv2DToImg2ColOperationBuilder[_rt.Set, _Transformed, _Target]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("img2col_tensor", img2col_tensor)
 
     def transformed(
         self: ConvertConv2DToImg2ColOperationBuilder[_Img2colTensor, _rt.Unset, _Target],
-        transformed: _rt.TypeLike,
+        transformed: _ty.TypeLike,
     ) -> ConvertConv2DToImg2ColOperationBuilder[_Img2colTensor, _rt.Set, _Target]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
         self: ConvertConv2DToImg2ColOperationBuilder[_Img2colTensor, _Transformed, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> ConvertConv2DToImg2ColOperationBuilder[_Img2colTensor, _Transformed, _rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
@@ -14143,13 +13211,6 @@ class ConvertConv2DToImg2ColOperationBuilder(_rt.Builder, _t.Generic[_Img2colTen
     ) -> ConvertConv2DToImg2ColOperationBuilder[_rt.Set, _rt.Set, _Target]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: ConvertConv2DToImg2ColOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertConv2DToImg2ColOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConvertConv2DToImg2ColOperation(_rt.View, spec=_op_structured_convert_conv2d_to_img2col):
@@ -14185,11 +13246,11 @@ class ConvertConv2DToImg2ColOperation(_rt.View, spec=_op_structured_convert_conv
 
 
 def structured_convert_conv2d_to_img2col(
-    target: _rt.Operand[_rt.OtherKind],
-    img2col_tensor: _rt.TypeLike | None = None,
-    transformed: _rt.TypeLike | None = None,
+    target: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    img2col_tensor: _ty.TypeLike | None = None,
+    transformed: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value]:
@@ -14218,7 +13279,7 @@ _op_get_defining_op = _rt.Spec(
 )
 
 
-class GetDefiningOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target], spec=_op_get_defining_op):
+class GetDefiningOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_get_defining_op):
     """Builds `transform.get_defining_op`. Requires result, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformget_defining_op-transformgetdefiningop
@@ -14226,36 +13287,30 @@ class GetDefiningOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target], spe
 
     __slots__ = ()
     _op: _t.Literal["transform.get_defining_op"]
+    build: _ty.Once[_ty.Build[GetDefiningOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetDefiningOperationBuilder) -> None: ...
 
     def result(
         self: GetDefiningOperationBuilder[_rt.Unset, _Target],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> GetDefiningOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> GetDefiningOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("result", result)
 
     def target(
-        self: GetDefiningOperationBuilder[_Result, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> GetDefiningOperationBuilder[_Result, _rt.Set]:
+        self: GetDefiningOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> GetDefiningOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformValueHandleTypeInterface instance."""
         return self._set("target", target)
 
     def infer_result(
-        self: GetDefiningOperationBuilder[_rt.Unset, _Target],
-    ) -> GetDefiningOperationBuilder[_rt.Set, _Target]:
+        self: GetDefiningOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> GetDefiningOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: GetDefiningOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetDefiningOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GetDefiningOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_get_defining_op):
@@ -14281,10 +13336,10 @@ class GetDefiningOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=
 
 
 def get_defining_op(
-    target: _rt.Operand[_rt.OtherKind],
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -14312,7 +13367,7 @@ _op_xegpu_get_desc_op = _rt.Spec(
 )
 
 
-class GetDescOperationBuilder(_rt.Builder, _t.Generic[_DescHandle, _Target], spec=_op_xegpu_get_desc_op):
+class GetDescOperationBuilder(_rt.Builder, _t.Generic[_DescHandle, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_xegpu_get_desc_op):
     """Builds `transform.xegpu.get_desc_op`. Requires desc_handle, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformxegpuget_desc_op-transformgetdescop
@@ -14320,34 +13375,30 @@ class GetDescOperationBuilder(_rt.Builder, _t.Generic[_DescHandle, _Target], spe
 
     __slots__ = ()
     _op: _t.Literal["transform.xegpu.get_desc_op"]
+    build: _ty.Once[_ty.Build[GetDescOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_DescHandle, _t.Literal["desc_handle"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetDescOperationBuilder) -> None: ...
 
     def desc_handle(
         self: GetDescOperationBuilder[_rt.Unset, _Target],
-        desc_handle: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> GetDescOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        desc_handle: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> GetDescOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("desc_handle", desc_handle)
 
     def target(
-        self: GetDescOperationBuilder[_DescHandle, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> GetDescOperationBuilder[_DescHandle, _rt.Set]:
+        self: GetDescOperationBuilder[_DescHandle, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> GetDescOperationBuilder[_DescHandle, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformValueHandleTypeInterface instance."""
         return self._set("target", target)
 
-    def infer_result(self: GetDescOperationBuilder[_rt.Unset, _Target]) -> GetDescOperationBuilder[_rt.Set, _Target]:
+    def infer_result(
+        self: GetDescOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> GetDescOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: GetDescOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetDescOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GetDescOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_xegpu_get_desc_op):
@@ -14378,10 +13429,10 @@ class GetDescOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def xegpu_get_desc_op(
-    target: _rt.Operand[_rt.OtherKind],
-    desc_handle: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    desc_handle: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -14411,7 +13462,7 @@ _op_gpu_map_nested_forall_to_threads = _rt.Spec(
 )
 
 
-class MapNestedForallToThreadsOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target], spec=_op_gpu_map_nested_forall_to_threads):
+class MapNestedForallToThreadsOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_gpu_map_nested_forall_to_threads):
     """Builds `transform.gpu.map_nested_forall_to_threads`. Requires result, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformgpumap_nested_forall_to_threads-transformmapnestedforalltothreadsop
@@ -14419,25 +13470,26 @@ class MapNestedForallToThreadsOperationBuilder(_rt.Builder, _t.Generic[_Result, 
 
     __slots__ = ()
     _op: _t.Literal["transform.gpu.map_nested_forall_to_threads"]
+    build: _ty.Once[_ty.Build[MapNestedForallToThreadsOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MapNestedForallToThreadsOperationBuilder) -> None: ...
 
     def result(
         self: MapNestedForallToThreadsOperationBuilder[_rt.Unset, _Target],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> MapNestedForallToThreadsOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> MapNestedForallToThreadsOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("result", result)
 
     def target(
-        self: MapNestedForallToThreadsOperationBuilder[_Result, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> MapNestedForallToThreadsOperationBuilder[_Result, _rt.Set]:
+        self: MapNestedForallToThreadsOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> MapNestedForallToThreadsOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
-    def block_dims(self, block_dims: _rt.IntList | None) -> _t.Self:
+    def block_dims(self, block_dims: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("block_dims", block_dims)
 
@@ -14450,17 +13502,10 @@ class MapNestedForallToThreadsOperationBuilder(_rt.Builder, _t.Generic[_Result, 
         return self._set("warp_size", warp_size)
 
     def infer_result(
-        self: MapNestedForallToThreadsOperationBuilder[_rt.Unset, _Target],
-    ) -> MapNestedForallToThreadsOperationBuilder[_rt.Set, _Target]:
+        self: MapNestedForallToThreadsOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> MapNestedForallToThreadsOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: MapNestedForallToThreadsOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MapNestedForallToThreadsOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MapNestedForallToThreadsOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_gpu_map_nested_forall_to_threads):
@@ -14501,13 +13546,13 @@ class MapNestedForallToThreadsOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _Di
 
 
 def gpu_map_nested_forall_to_threads(
-    target: _rt.Operand[_rt.OtherKind],
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    block_dims: _rt.IntList | None = None,
+    block_dims: _ty.IntList | None = None,
     sync_after_distribute: _b.bool | _ir.Attribute | None = None,
     warp_size: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -14538,7 +13583,7 @@ _op_nvgpu_create_async_groups = _rt.Spec(
 )
 
 
-class CreateAsyncGroupsOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target], spec=_op_nvgpu_create_async_groups):
+class CreateAsyncGroupsOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_nvgpu_create_async_groups):
     """Builds `transform.nvgpu.create_async_groups`. Requires result, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformnvgpucreate_async_groups-transformcreateasyncgroupsop
@@ -14546,21 +13591,22 @@ class CreateAsyncGroupsOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target
 
     __slots__ = ()
     _op: _t.Literal["transform.nvgpu.create_async_groups"]
+    build: _ty.Once[_ty.Build[CreateAsyncGroupsOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateAsyncGroupsOperationBuilder) -> None: ...
 
     def result(
         self: CreateAsyncGroupsOperationBuilder[_rt.Unset, _Target],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> CreateAsyncGroupsOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> CreateAsyncGroupsOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("result", result)
 
     def target(
-        self: CreateAsyncGroupsOperationBuilder[_Result, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> CreateAsyncGroupsOperationBuilder[_Result, _rt.Set]:
+        self: CreateAsyncGroupsOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> CreateAsyncGroupsOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
@@ -14569,17 +13615,10 @@ class CreateAsyncGroupsOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target
         return self._set("bypass_l1", bypass_l1)
 
     def infer_result(
-        self: CreateAsyncGroupsOperationBuilder[_rt.Unset, _Target],
-    ) -> CreateAsyncGroupsOperationBuilder[_rt.Set, _Target]:
+        self: CreateAsyncGroupsOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> CreateAsyncGroupsOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: CreateAsyncGroupsOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CreateAsyncGroupsOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CreateAsyncGroupsOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_nvgpu_create_async_groups):
@@ -14610,11 +13649,11 @@ class CreateAsyncGroupsOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut],
 
 
 def nvgpu_create_async_groups(
-    target: _rt.Operand[_rt.OtherKind],
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
     bypass_l1: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -14653,27 +13692,28 @@ class ContinuousTileSizesOperationBuilder(_rt.Builder, _t.Generic[_TileSizes, _C
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.continuous_tile_sizes"]
+    build: _ty.Once[_ty.Build[ContinuousTileSizesOperation], _ty.Needs[_TileSizes, _t.Literal["tile_sizes"], _ty.Needs[_ChunkSizes, _t.Literal["chunk_sizes"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_Dimension, _t.Literal["dimension"], _ty.Needs[_TargetSize, _t.Literal["target_size"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ContinuousTileSizesOperationBuilder) -> None: ...
 
     def tile_sizes(
         self: ContinuousTileSizesOperationBuilder[_rt.Unset, _ChunkSizes, _Target, _Dimension, _TargetSize],
-        tile_sizes: _rt.TypeLike,
+        tile_sizes: _ty.TypeLike,
     ) -> ContinuousTileSizesOperationBuilder[_rt.Set, _ChunkSizes, _Target, _Dimension, _TargetSize]:
         """Required result: transform any param type or any handle type."""
         return self._set("tile_sizes", tile_sizes)
 
     def chunk_sizes(
         self: ContinuousTileSizesOperationBuilder[_TileSizes, _rt.Unset, _Target, _Dimension, _TargetSize],
-        chunk_sizes: _rt.TypeLike,
+        chunk_sizes: _ty.TypeLike,
     ) -> ContinuousTileSizesOperationBuilder[_TileSizes, _rt.Set, _Target, _Dimension, _TargetSize]:
         """Required result: transform any param type or any handle type."""
         return self._set("chunk_sizes", chunk_sizes)
 
     def target(
         self: ContinuousTileSizesOperationBuilder[_TileSizes, _ChunkSizes, _rt.Unset, _Dimension, _TargetSize],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> ContinuousTileSizesOperationBuilder[_TileSizes, _ChunkSizes, _rt.Set, _Dimension, _TargetSize]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
@@ -14697,13 +13737,6 @@ class ContinuousTileSizesOperationBuilder(_rt.Builder, _t.Generic[_TileSizes, _C
     ) -> ContinuousTileSizesOperationBuilder[_rt.Set, _rt.Set, _Target, _Dimension, _TargetSize]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: ContinuousTileSizesOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ContinuousTileSizesOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ContinuousTileSizesOperation(_rt.View, spec=_op_structured_continuous_tile_sizes):
@@ -14749,13 +13782,13 @@ class ContinuousTileSizesOperation(_rt.View, spec=_op_structured_continuous_tile
 
 
 def structured_continuous_tile_sizes(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     dimension: _b.int | _ir.Attribute,
     target_size: _b.int | _ir.Attribute,
-    tile_sizes: _rt.TypeLike | None = None,
-    chunk_sizes: _rt.TypeLike | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    tile_sizes: _ty.TypeLike | None = None,
+    chunk_sizes: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value]:
@@ -14799,34 +13832,35 @@ class MultiTileSizesOperationBuilder(_rt.Builder, _t.Generic[_LowSize, _HighSize
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.multitile_sizes"]
+    build: _ty.Once[_ty.Build[MultiTileSizesOperation], _ty.Needs[_LowSize, _t.Literal["low_size"], _ty.Needs[_HighSize, _t.Literal["high_size"], _ty.Needs[_SplitPoint, _t.Literal["split_point"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_Dimension, _t.Literal["dimension"], _ty.Needs[_TargetSize, _t.Literal["target_size"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MultiTileSizesOperationBuilder) -> None: ...
 
     def low_size(
         self: MultiTileSizesOperationBuilder[_rt.Unset, _HighSize, _SplitPoint, _Target, _Dimension, _TargetSize],
-        low_size: _rt.TypeLike,
+        low_size: _ty.TypeLike,
     ) -> MultiTileSizesOperationBuilder[_rt.Set, _HighSize, _SplitPoint, _Target, _Dimension, _TargetSize]:
         """Required result: transform any param type or any handle type."""
         return self._set("low_size", low_size)
 
     def high_size(
         self: MultiTileSizesOperationBuilder[_LowSize, _rt.Unset, _SplitPoint, _Target, _Dimension, _TargetSize],
-        high_size: _rt.TypeLike,
+        high_size: _ty.TypeLike,
     ) -> MultiTileSizesOperationBuilder[_LowSize, _rt.Set, _SplitPoint, _Target, _Dimension, _TargetSize]:
         """Required result: transform any param type or any handle type."""
         return self._set("high_size", high_size)
 
     def split_point(
         self: MultiTileSizesOperationBuilder[_LowSize, _HighSize, _rt.Unset, _Target, _Dimension, _TargetSize],
-        split_point: _rt.TypeLike,
+        split_point: _ty.TypeLike,
     ) -> MultiTileSizesOperationBuilder[_LowSize, _HighSize, _rt.Set, _Target, _Dimension, _TargetSize]:
         """Required result: transform any param type or any handle type."""
         return self._set("split_point", split_point)
 
     def target(
         self: MultiTileSizesOperationBuilder[_LowSize, _HighSize, _SplitPoint, _rt.Unset, _Dimension, _TargetSize],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> MultiTileSizesOperationBuilder[_LowSize, _HighSize, _SplitPoint, _rt.Set, _Dimension, _TargetSize]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
@@ -14854,13 +13888,6 @@ class MultiTileSizesOperationBuilder(_rt.Builder, _t.Generic[_LowSize, _HighSize
     ) -> MultiTileSizesOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _Target, _Dimension, _TargetSize]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: MultiTileSizesOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MultiTileSizesOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MultiTileSizesOperation(_rt.View, spec=_op_structured_multitile_sizes):
@@ -14916,15 +13943,15 @@ class MultiTileSizesOperation(_rt.View, spec=_op_structured_multitile_sizes):
 
 
 def structured_multitile_sizes(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     dimension: _b.int | _ir.Attribute,
     target_size: _b.int | _ir.Attribute,
-    low_size: _rt.TypeLike | None = None,
-    high_size: _rt.TypeLike | None = None,
-    split_point: _rt.TypeLike | None = None,
     *,
+    low_size: _ty.TypeLike | None = None,
+    high_size: _ty.TypeLike | None = None,
+    split_point: _ty.TypeLike | None = None,
     divisor: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value, _ir.Value]:
@@ -14966,13 +13993,14 @@ class LoopUnrollOperationBuilder(_rt.Builder, _t.Generic[_Target, _Factor], spec
 
     __slots__ = ()
     _op: _t.Literal["transform.loop.unroll"]
+    build: _ty.Once[_ty.Build[LoopUnrollOperation], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_Factor, _t.Literal["factor"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopUnrollOperationBuilder) -> None: ...
 
     def target(
         self: LoopUnrollOperationBuilder[_rt.Unset, _Factor],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> LoopUnrollOperationBuilder[_rt.Set, _Factor]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
@@ -14983,13 +14011,6 @@ class LoopUnrollOperationBuilder(_rt.Builder, _t.Generic[_Target, _Factor], spec
     ) -> LoopUnrollOperationBuilder[_Target, _rt.Set]:
         """Required attribute: 64-bit signless integer attribute whose value is positive."""
         return self._set("factor", factor)
-
-    def build(
-        self: LoopUnrollOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LoopUnrollOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LoopUnrollOperation(_rt.View, spec=_op_loop_unroll):
@@ -15020,10 +14041,10 @@ class LoopUnrollOperation(_rt.View, spec=_op_loop_unroll):
 
 
 def loop_unroll(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     factor: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> LoopUnrollOperation:
@@ -15058,13 +14079,14 @@ class LoopUnrollAndJamOperationBuilder(_rt.Builder, _t.Generic[_Target, _Factor]
 
     __slots__ = ()
     _op: _t.Literal["transform.loop.unroll_and_jam"]
+    build: _ty.Once[_ty.Build[LoopUnrollAndJamOperation], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_Factor, _t.Literal["factor"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopUnrollAndJamOperationBuilder) -> None: ...
 
     def target(
         self: LoopUnrollAndJamOperationBuilder[_rt.Unset, _Factor],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> LoopUnrollAndJamOperationBuilder[_rt.Set, _Factor]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
@@ -15075,13 +14097,6 @@ class LoopUnrollAndJamOperationBuilder(_rt.Builder, _t.Generic[_Target, _Factor]
     ) -> LoopUnrollAndJamOperationBuilder[_Target, _rt.Set]:
         """Required attribute: 64-bit signless integer attribute whose value is positive."""
         return self._set("factor", factor)
-
-    def build(
-        self: LoopUnrollAndJamOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LoopUnrollAndJamOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LoopUnrollAndJamOperation(_rt.View, spec=_op_loop_unroll_and_jam):
@@ -15112,10 +14127,10 @@ class LoopUnrollAndJamOperation(_rt.View, spec=_op_loop_unroll_and_jam):
 
 
 def loop_unroll_and_jam(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     factor: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> LoopUnrollAndJamOperation:
@@ -15144,7 +14159,7 @@ _op_memref_multibuffer = _rt.Spec(
 )
 
 
-class MemRefMultiBufferOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _Factor], spec=_op_memref_multibuffer):
+class MemRefMultiBufferOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _Factor, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_memref_multibuffer):
     """Builds `transform.memref.multibuffer`. Requires transformed, target, factor.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmemrefmultibuffer-transformmemrefmultibufferop
@@ -15152,28 +14167,29 @@ class MemRefMultiBufferOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _T
 
     __slots__ = ()
     _op: _t.Literal["transform.memref.multibuffer"]
+    build: _ty.Once[_ty.Build[MemRefMultiBufferOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_Factor, _t.Literal["factor"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemRefMultiBufferOperationBuilder) -> None: ...
 
     def transformed(
         self: MemRefMultiBufferOperationBuilder[_rt.Unset, _Target, _Factor],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> MemRefMultiBufferOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target, _Factor]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> MemRefMultiBufferOperationBuilder[_rt.Set, _Target, _Factor, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: MemRefMultiBufferOperationBuilder[_Transformed, _rt.Unset, _Factor],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> MemRefMultiBufferOperationBuilder[_Transformed, _rt.Set, _Factor]:
+        self: MemRefMultiBufferOperationBuilder[_Transformed, _rt.Unset, _Factor, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> MemRefMultiBufferOperationBuilder[_Transformed, _rt.Set, _Factor, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: Transform IR handle to memref.alloc operations."""
         return self._set("target", target)
 
     def factor(
-        self: MemRefMultiBufferOperationBuilder[_Transformed, _Target, _rt.Unset],
+        self: MemRefMultiBufferOperationBuilder[_Transformed, _Target, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         factor: _b.int | _ir.Attribute,
-    ) -> MemRefMultiBufferOperationBuilder[_Transformed, _Target, _rt.Set]:
+    ) -> MemRefMultiBufferOperationBuilder[_Transformed, _Target, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit signless integer attribute whose value is positive."""
         return self._set("factor", factor)
 
@@ -15182,17 +14198,10 @@ class MemRefMultiBufferOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _T
         return self._set("skip_analysis", skip_analysis)
 
     def infer_result(
-        self: MemRefMultiBufferOperationBuilder[_rt.Unset, _Target, _Factor],
-    ) -> MemRefMultiBufferOperationBuilder[_rt.Set, _Target, _Factor]:
+        self: MemRefMultiBufferOperationBuilder[_rt.Unset, _Target, _Factor, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> MemRefMultiBufferOperationBuilder[_rt.Set, _Target, _Factor, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: MemRefMultiBufferOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MemRefMultiBufferOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MemRefMultiBufferOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_memref_multibuffer):
@@ -15233,12 +14242,12 @@ class MemRefMultiBufferOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut],
 
 
 def memref_multibuffer(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     factor: _b.int | _ir.Attribute,
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
     skip_analysis: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -15269,7 +14278,7 @@ _op_structured_winograd_conv2d = _rt.Spec(
 )
 
 
-class WinogradConv2DOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _Fmr], spec=_op_structured_winograd_conv2d):
+class WinogradConv2DOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _Fmr, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_winograd_conv2d):
     """Builds `transform.structured.winograd_conv2d`. Requires transformed, target, fmr.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredwinograd_conv2d-transformwinogradconv2dop
@@ -15277,43 +14286,37 @@ class WinogradConv2DOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Targ
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.winograd_conv2d"]
+    build: _ty.Once[_ty.Build[WinogradConv2DOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_Fmr, _t.Literal["fmr"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WinogradConv2DOperationBuilder) -> None: ...
 
     def transformed(
         self: WinogradConv2DOperationBuilder[_rt.Unset, _Target, _Fmr],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> WinogradConv2DOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target, _Fmr]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> WinogradConv2DOperationBuilder[_rt.Set, _Target, _Fmr, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: WinogradConv2DOperationBuilder[_Transformed, _rt.Unset, _Fmr],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> WinogradConv2DOperationBuilder[_Transformed, _rt.Set, _Fmr]:
+        self: WinogradConv2DOperationBuilder[_Transformed, _rt.Unset, _Fmr, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> WinogradConv2DOperationBuilder[_Transformed, _rt.Set, _Fmr, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def fmr(
-        self: WinogradConv2DOperationBuilder[_Transformed, _Target, _rt.Unset],
+        self: WinogradConv2DOperationBuilder[_Transformed, _Target, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         fmr: WinogradConv2DFmr | _ir.Attribute,
-    ) -> WinogradConv2DOperationBuilder[_Transformed, _Target, _rt.Set]:
+    ) -> WinogradConv2DOperationBuilder[_Transformed, _Target, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: allowed 32-bit signless integer cases: 0, 1, 2."""
         return self._set("fmr", fmr)
 
     def infer_result(
-        self: WinogradConv2DOperationBuilder[_rt.Unset, _Target, _Fmr],
-    ) -> WinogradConv2DOperationBuilder[_rt.Set, _Target, _Fmr]:
+        self: WinogradConv2DOperationBuilder[_rt.Unset, _Target, _Fmr, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> WinogradConv2DOperationBuilder[_rt.Set, _Target, _Fmr, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: WinogradConv2DOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WinogradConv2DOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WinogradConv2DOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_winograd_conv2d):
@@ -15349,11 +14352,11 @@ class WinogradConv2DOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], sp
 
 
 def structured_winograd_conv2d(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     fmr: WinogradConv2DFmr | _ir.Attribute,
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -15387,7 +14390,7 @@ _op_structured_vectorize_children_and_apply_patterns = _rt.Spec(
 )
 
 
-class VectorizeChildrenAndApplyPatternsOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], spec=_op_structured_vectorize_children_and_apply_patterns):
+class VectorizeChildrenAndApplyPatternsOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_vectorize_children_and_apply_patterns):
     """Builds `transform.structured.vectorize_children_and_apply_patterns`. Requires transformed, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredvectorize_children_and_apply_patterns-transformvectorizechildrenandapplypatternsop
@@ -15395,21 +14398,22 @@ class VectorizeChildrenAndApplyPatternsOperationBuilder(_rt.Builder, _t.Generic[
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.vectorize_children_and_apply_patterns"]
+    build: _ty.Once[_ty.Build[VectorizeChildrenAndApplyPatternsOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: VectorizeChildrenAndApplyPatternsOperationBuilder) -> None: ...
 
     def transformed(
         self: VectorizeChildrenAndApplyPatternsOperationBuilder[_rt.Unset, _Target],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> VectorizeChildrenAndApplyPatternsOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> VectorizeChildrenAndApplyPatternsOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: VectorizeChildrenAndApplyPatternsOperationBuilder[_Transformed, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> VectorizeChildrenAndApplyPatternsOperationBuilder[_Transformed, _rt.Set]:
+        self: VectorizeChildrenAndApplyPatternsOperationBuilder[_Transformed, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> VectorizeChildrenAndApplyPatternsOperationBuilder[_Transformed, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
@@ -15447,17 +14451,10 @@ class VectorizeChildrenAndApplyPatternsOperationBuilder(_rt.Builder, _t.Generic[
         return self._set("disable_transfer_permutation_map_lowering_patterns", disable_transfer_permutation_map_lowering_patterns)
 
     def infer_result(
-        self: VectorizeChildrenAndApplyPatternsOperationBuilder[_rt.Unset, _Target],
-    ) -> VectorizeChildrenAndApplyPatternsOperationBuilder[_rt.Set, _Target]:
+        self: VectorizeChildrenAndApplyPatternsOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> VectorizeChildrenAndApplyPatternsOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: VectorizeChildrenAndApplyPatternsOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> VectorizeChildrenAndApplyPatternsOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class VectorizeChildrenAndApplyPatternsOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_vectorize_children_and_apply_patterns):
@@ -15518,8 +14515,8 @@ class VectorizeChildrenAndApplyPatternsOperation(_rt.ValueView[_AnyKind_co, _Ele
 
 
 def structured_vectorize_children_and_apply_patterns(
-    target: _rt.Operand[_rt.OtherKind],
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
     fold_type_extensions_into_contract: _b.bool | _ir.Attribute | None = None,
     vectorize_padding: _b.bool | _ir.Attribute | None = None,
@@ -15527,7 +14524,7 @@ def structured_vectorize_children_and_apply_patterns(
     flatten_1d_depthwise_conv: _b.bool | _ir.Attribute | None = None,
     disable_multi_reduction_to_contract_patterns: _b.bool | _ir.Attribute | None = None,
     disable_transfer_permutation_map_lowering_patterns: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -15570,34 +14567,35 @@ class LoopOutlineOperationBuilder(_rt.Builder, _t.Generic[_Function, _Call, _Tar
 
     __slots__ = ()
     _op: _t.Literal["transform.loop.outline"]
+    build: _ty.Once[_ty.Build[LoopOutlineOperation], _ty.Needs[_Function, _t.Literal["function"], _ty.Needs[_Call, _t.Literal["call"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_FuncName, _t.Literal["func_name"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopOutlineOperationBuilder) -> None: ...
 
     def function(
         self: LoopOutlineOperationBuilder[_rt.Unset, _Call, _Target, _FuncName],
-        function: _rt.TypeLike,
+        function: _ty.TypeLike,
     ) -> LoopOutlineOperationBuilder[_rt.Set, _Call, _Target, _FuncName]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("function", function)
 
     def call(
         self: LoopOutlineOperationBuilder[_Function, _rt.Unset, _Target, _FuncName],
-        call: _rt.TypeLike,
+        call: _ty.TypeLike,
     ) -> LoopOutlineOperationBuilder[_Function, _rt.Set, _Target, _FuncName]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("call", call)
 
     def target(
         self: LoopOutlineOperationBuilder[_Function, _Call, _rt.Unset, _FuncName],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> LoopOutlineOperationBuilder[_Function, _Call, _rt.Set, _FuncName]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def func_name(
         self: LoopOutlineOperationBuilder[_Function, _Call, _Target, _rt.Unset],
-        func_name: _rt.StringLike,
+        func_name: _ty.StringLike,
     ) -> LoopOutlineOperationBuilder[_Function, _Call, _Target, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("func_name", func_name)
@@ -15607,13 +14605,6 @@ class LoopOutlineOperationBuilder(_rt.Builder, _t.Generic[_Function, _Call, _Tar
     ) -> LoopOutlineOperationBuilder[_rt.Set, _rt.Set, _Target, _FuncName]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: LoopOutlineOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LoopOutlineOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LoopOutlineOperation(_rt.View, spec=_op_loop_outline):
@@ -15654,12 +14645,12 @@ class LoopOutlineOperation(_rt.View, spec=_op_loop_outline):
 
 
 def loop_outline(
-    target: _rt.Operand[_rt.OtherKind],
-    func_name: _rt.StringLike,
-    function: _rt.TypeLike | None = None,
-    call: _rt.TypeLike | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    func_name: _ty.StringLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    function: _ty.TypeLike | None = None,
+    call: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value]:
@@ -15698,7 +14689,7 @@ _op_bufferization_one_shot_bufferize = _rt.Spec(
 )
 
 
-class OneShotBufferizeOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], spec=_op_bufferization_one_shot_bufferize):
+class OneShotBufferizeOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_bufferization_one_shot_bufferize):
     """Builds `transform.bufferization.one_shot_bufferize`. Requires transformed, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformbufferizationone_shot_bufferize-transformoneshotbufferizeop
@@ -15706,21 +14697,22 @@ class OneShotBufferizeOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Ta
 
     __slots__ = ()
     _op: _t.Literal["transform.bufferization.one_shot_bufferize"]
+    build: _ty.Once[_ty.Build[OneShotBufferizeOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: OneShotBufferizeOperationBuilder) -> None: ...
 
     def transformed(
         self: OneShotBufferizeOperationBuilder[_rt.Unset, _Target],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> OneShotBufferizeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> OneShotBufferizeOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: OneShotBufferizeOperationBuilder[_Transformed, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> OneShotBufferizeOperationBuilder[_Transformed, _rt.Set]:
+        self: OneShotBufferizeOperationBuilder[_Transformed, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> OneShotBufferizeOperationBuilder[_Transformed, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
@@ -15759,22 +14751,15 @@ class OneShotBufferizeOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Ta
         """Defaulted attribute: bool attribute."""
         return self._set("check_parallel_regions", check_parallel_regions)
 
-    def memcpy_op(self, memcpy_op: _rt.StringLike | None) -> _t.Self:
+    def memcpy_op(self, memcpy_op: _ty.StringLike | None) -> _t.Self:
         """Defaulted attribute: string attribute."""
         return self._set("memcpy_op", memcpy_op)
 
     def infer_result(
-        self: OneShotBufferizeOperationBuilder[_rt.Unset, _Target],
-    ) -> OneShotBufferizeOperationBuilder[_rt.Set, _Target]:
+        self: OneShotBufferizeOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> OneShotBufferizeOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: OneShotBufferizeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> OneShotBufferizeOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class OneShotBufferizeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_bufferization_one_shot_bufferize):
@@ -15850,8 +14835,8 @@ class OneShotBufferizeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], 
 
 
 def bufferization_one_shot_bufferize(
-    target: _rt.Operand[_rt.OtherKind],
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
     function_boundary_type_conversion: LayoutMapOption | _ir.Attribute | None = None,
     allow_return_allocs_from_loops: _b.bool | _ir.Attribute | None = None,
@@ -15861,8 +14846,8 @@ def bufferization_one_shot_bufferize(
     test_analysis_only: _b.bool | _ir.Attribute | None = None,
     print_conflicts: _b.bool | _ir.Attribute | None = None,
     check_parallel_regions: _b.bool | _ir.Attribute | None = None,
-    memcpy_op: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    memcpy_op: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -15900,7 +14885,7 @@ _op_gpu_map_forall_to_blocks = _rt.Spec(
 )
 
 
-class MapForallToBlocksOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target], spec=_op_gpu_map_forall_to_blocks):
+class MapForallToBlocksOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_gpu_map_forall_to_blocks):
     """Builds `transform.gpu.map_forall_to_blocks`. Requires result, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformgpumap_forall_to_blocks-transformmapforalltoblocksop
@@ -15908,25 +14893,26 @@ class MapForallToBlocksOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target
 
     __slots__ = ()
     _op: _t.Literal["transform.gpu.map_forall_to_blocks"]
+    build: _ty.Once[_ty.Build[MapForallToBlocksOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MapForallToBlocksOperationBuilder) -> None: ...
 
     def result(
         self: MapForallToBlocksOperationBuilder[_rt.Unset, _Target],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> MapForallToBlocksOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> MapForallToBlocksOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("result", result)
 
     def target(
-        self: MapForallToBlocksOperationBuilder[_Result, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> MapForallToBlocksOperationBuilder[_Result, _rt.Set]:
+        self: MapForallToBlocksOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> MapForallToBlocksOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
-    def grid_dims(self, grid_dims: _rt.IntList | None) -> _t.Self:
+    def grid_dims(self, grid_dims: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("grid_dims", grid_dims)
 
@@ -15935,17 +14921,10 @@ class MapForallToBlocksOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target
         return self._set("generate_gpu_launch", generate_gpu_launch)
 
     def infer_result(
-        self: MapForallToBlocksOperationBuilder[_rt.Unset, _Target],
-    ) -> MapForallToBlocksOperationBuilder[_rt.Set, _Target]:
+        self: MapForallToBlocksOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> MapForallToBlocksOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: MapForallToBlocksOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MapForallToBlocksOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MapForallToBlocksOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_gpu_map_forall_to_blocks):
@@ -15981,12 +14960,12 @@ class MapForallToBlocksOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut],
 
 
 def gpu_map_forall_to_blocks(
-    target: _rt.Operand[_rt.OtherKind],
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    grid_dims: _rt.IntList | None = None,
+    grid_dims: _ty.IntList | None = None,
     generate_gpu_launch: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -16016,7 +14995,7 @@ _op_structured_transpose_matmul = _rt.Spec(
 )
 
 
-class TransposeMatmulOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], spec=_op_structured_transpose_matmul):
+class TransposeMatmulOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_transpose_matmul):
     """Builds `transform.structured.transpose_matmul`. Requires transformed, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredtranspose_matmul-transformtransposematmulop
@@ -16024,21 +15003,22 @@ class TransposeMatmulOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Tar
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.transpose_matmul"]
+    build: _ty.Once[_ty.Build[TransposeMatmulOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TransposeMatmulOperationBuilder) -> None: ...
 
     def transformed(
         self: TransposeMatmulOperationBuilder[_rt.Unset, _Target],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> TransposeMatmulOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> TransposeMatmulOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: TransposeMatmulOperationBuilder[_Transformed, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> TransposeMatmulOperationBuilder[_Transformed, _rt.Set]:
+        self: TransposeMatmulOperationBuilder[_Transformed, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> TransposeMatmulOperationBuilder[_Transformed, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
@@ -16047,17 +15027,10 @@ class TransposeMatmulOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Tar
         return self._set("input_to_transpose", input_to_transpose)
 
     def infer_result(
-        self: TransposeMatmulOperationBuilder[_rt.Unset, _Target],
-    ) -> TransposeMatmulOperationBuilder[_rt.Set, _Target]:
+        self: TransposeMatmulOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> TransposeMatmulOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: TransposeMatmulOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TransposeMatmulOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TransposeMatmulOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_transpose_matmul):
@@ -16093,11 +15066,11 @@ class TransposeMatmulOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], s
 
 
 def structured_transpose_matmul(
-    target: _rt.Operand[_rt.OtherKind],
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
     input_to_transpose: TransposeMatmulInput | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -16130,7 +15103,7 @@ _op_get_parent_op = _rt.Spec(
 )
 
 
-class GetParentOperationBuilder(_rt.Builder, _t.Generic[_Parent, _Target], spec=_op_get_parent_op):
+class GetParentOperationBuilder(_rt.Builder, _t.Generic[_Parent, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_get_parent_op):
     """Builds `transform.get_parent_op`. Requires parent, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformget_parent_op-transformgetparentop
@@ -16138,21 +15111,22 @@ class GetParentOperationBuilder(_rt.Builder, _t.Generic[_Parent, _Target], spec=
 
     __slots__ = ()
     _op: _t.Literal["transform.get_parent_op"]
+    build: _ty.Once[_ty.Build[GetParentOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Parent, _t.Literal["parent"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetParentOperationBuilder) -> None: ...
 
     def parent(
         self: GetParentOperationBuilder[_rt.Unset, _Target],
-        parent: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> GetParentOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        parent: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> GetParentOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("parent", parent)
 
     def target(
-        self: GetParentOperationBuilder[_Parent, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> GetParentOperationBuilder[_Parent, _rt.Set]:
+        self: GetParentOperationBuilder[_Parent, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> GetParentOperationBuilder[_Parent, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
@@ -16164,7 +15138,7 @@ class GetParentOperationBuilder(_rt.Builder, _t.Generic[_Parent, _Target], spec=
         """Optional attribute: unit attribute."""
         return self._set("allow_empty_results", allow_empty_results)
 
-    def op_name(self, op_name: _rt.StringLike | None) -> _t.Self:
+    def op_name(self, op_name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("op_name", op_name)
 
@@ -16177,17 +15151,10 @@ class GetParentOperationBuilder(_rt.Builder, _t.Generic[_Parent, _Target], spec=
         return self._set("nth_parent", nth_parent)
 
     def infer_result(
-        self: GetParentOperationBuilder[_rt.Unset, _Target],
-    ) -> GetParentOperationBuilder[_rt.Set, _Target]:
+        self: GetParentOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> GetParentOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: GetParentOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetParentOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GetParentOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_get_parent_op):
@@ -16243,15 +15210,15 @@ class GetParentOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def get_parent_op(
-    target: _rt.Operand[_rt.OtherKind],
-    parent: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    parent: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
     isolated_from_above: _b.bool | _ir.Attribute | None = None,
     allow_empty_results: _b.bool | _ir.Attribute | None = None,
-    op_name: _rt.StringLike | None = None,
+    op_name: _ty.StringLike | None = None,
     deduplicate: _b.bool | _ir.Attribute | None = None,
     nth_parent: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -16285,7 +15252,7 @@ _op_loop_pipeline = _rt.Spec(
 )
 
 
-class LoopPipelineOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], spec=_op_loop_pipeline):
+class LoopPipelineOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_loop_pipeline):
     """Builds `transform.loop.pipeline`. Requires transformed, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformlooppipeline-transformlooppipelineop
@@ -16293,21 +15260,22 @@ class LoopPipelineOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target
 
     __slots__ = ()
     _op: _t.Literal["transform.loop.pipeline"]
+    build: _ty.Once[_ty.Build[LoopPipelineOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopPipelineOperationBuilder) -> None: ...
 
     def transformed(
         self: LoopPipelineOperationBuilder[_rt.Unset, _Target],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> LoopPipelineOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> LoopPipelineOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: LoopPipelineOperationBuilder[_Transformed, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> LoopPipelineOperationBuilder[_Transformed, _rt.Set]:
+        self: LoopPipelineOperationBuilder[_Transformed, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> LoopPipelineOperationBuilder[_Transformed, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: Transform IR handle to scf.for operations."""
         return self._set("target", target)
 
@@ -16320,17 +15288,10 @@ class LoopPipelineOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target
         return self._set("read_latency", read_latency)
 
     def infer_result(
-        self: LoopPipelineOperationBuilder[_rt.Unset, _Target],
-    ) -> LoopPipelineOperationBuilder[_rt.Set, _Target]:
+        self: LoopPipelineOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> LoopPipelineOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: LoopPipelineOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LoopPipelineOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LoopPipelineOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_loop_pipeline):
@@ -16371,12 +15332,12 @@ class LoopPipelineOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec
 
 
 def loop_pipeline(
-    target: _rt.Operand[_rt.OtherKind],
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
     iteration_interval: _b.int | _ir.Attribute | None = None,
     read_latency: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -16406,7 +15367,7 @@ _op_structured_interchange = _rt.Spec(
 )
 
 
-class InterchangeOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], spec=_op_structured_interchange):
+class InterchangeOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_interchange):
     """Builds `transform.structured.interchange`. Requires transformed, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredinterchange-transforminterchangeop
@@ -16414,40 +15375,34 @@ class InterchangeOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target]
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.interchange"]
+    build: _ty.Once[_ty.Build[InterchangeOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: InterchangeOperationBuilder) -> None: ...
 
     def transformed(
         self: InterchangeOperationBuilder[_rt.Unset, _Target],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> InterchangeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> InterchangeOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: InterchangeOperationBuilder[_Transformed, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> InterchangeOperationBuilder[_Transformed, _rt.Set]:
+        self: InterchangeOperationBuilder[_Transformed, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> InterchangeOperationBuilder[_Transformed, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
-    def iterator_interchange(self, iterator_interchange: _rt.IntList | None) -> _t.Self:
+    def iterator_interchange(self, iterator_interchange: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute whose value is non-negative."""
         return self._set("iterator_interchange", iterator_interchange)
 
     def infer_result(
-        self: InterchangeOperationBuilder[_rt.Unset, _Target],
-    ) -> InterchangeOperationBuilder[_rt.Set, _Target]:
+        self: InterchangeOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> InterchangeOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: InterchangeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> InterchangeOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class InterchangeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_interchange):
@@ -16483,11 +15438,11 @@ class InterchangeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=
 
 
 def structured_interchange(
-    target: _rt.Operand[_rt.OtherKind],
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    iterator_interchange: _rt.IntList | None = None,
-    attributes: _rt.Attributes | None = None,
+    iterator_interchange: _ty.IntList | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -16517,7 +15472,7 @@ _op_dlti_query = _rt.Spec(
 )
 
 
-class QueryOperationBuilder(_rt.Builder, _t.Generic[_AssociatedAttr, _Target, _Keys], spec=_op_dlti_query):
+class QueryOperationBuilder(_rt.Builder, _t.Generic[_AssociatedAttr, _Target, _Keys, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_dlti_query):
     """Builds `transform.dlti.query`. Requires associated_attr, target, keys.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformdltiquery-transformqueryop
@@ -16525,43 +15480,37 @@ class QueryOperationBuilder(_rt.Builder, _t.Generic[_AssociatedAttr, _Target, _K
 
     __slots__ = ()
     _op: _t.Literal["transform.dlti.query"]
+    build: _ty.Once[_ty.Build[QueryOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_AssociatedAttr, _t.Literal["associated_attr"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_Keys, _t.Literal["keys"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: QueryOperationBuilder) -> None: ...
 
     def associated_attr(
         self: QueryOperationBuilder[_rt.Unset, _Target, _Keys],
-        associated_attr: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> QueryOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target, _Keys]:
+        associated_attr: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> QueryOperationBuilder[_rt.Set, _Target, _Keys, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformParamTypeInterface instance."""
         return self._set("associated_attr", associated_attr)
 
     def target(
-        self: QueryOperationBuilder[_AssociatedAttr, _rt.Unset, _Keys],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> QueryOperationBuilder[_AssociatedAttr, _rt.Set, _Keys]:
+        self: QueryOperationBuilder[_AssociatedAttr, _rt.Unset, _Keys, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> QueryOperationBuilder[_AssociatedAttr, _rt.Set, _Keys, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def keys(
-        self: QueryOperationBuilder[_AssociatedAttr, _Target, _rt.Unset],
-        keys: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute,
-    ) -> QueryOperationBuilder[_AssociatedAttr, _Target, _rt.Set]:
+        self: QueryOperationBuilder[_AssociatedAttr, _Target, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        keys: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute,
+    ) -> QueryOperationBuilder[_AssociatedAttr, _Target, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: array attribute."""
         return self._set("keys", keys)
 
     def infer_result(
-        self: QueryOperationBuilder[_rt.Unset, _Target, _Keys],
-    ) -> QueryOperationBuilder[_rt.Set, _Target, _Keys]:
+        self: QueryOperationBuilder[_rt.Unset, _Target, _Keys, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> QueryOperationBuilder[_rt.Set, _Target, _Keys, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: QueryOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> QueryOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class QueryOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_dlti_query):
@@ -16597,11 +15546,11 @@ class QueryOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_dl
 
 
 def dlti_query(
-    target: _rt.Operand[_rt.OtherKind],
-    keys: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute,
-    associated_attr: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    keys: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute,
+    associated_attr: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -16640,34 +15589,35 @@ class LowerPackOperationBuilder(_rt.Builder, _t.Generic[_PadOp, _ExpandShapeOp, 
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.lower_pack"]
+    build: _ty.Once[_ty.Build[LowerPackOperation], _ty.Needs[_PadOp, _t.Literal["pad_op"], _ty.Needs[_ExpandShapeOp, _t.Literal["expand_shape_op"], _ty.Needs[_TransposeOp, _t.Literal["transpose_op"], _ty.Needs[_Target, _t.Literal["target"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LowerPackOperationBuilder) -> None: ...
 
     def pad_op(
         self: LowerPackOperationBuilder[_rt.Unset, _ExpandShapeOp, _TransposeOp, _Target],
-        pad_op: _rt.TypeOf[_t.Literal["transform"]],
+        pad_op: _ty.TypeOf[_t.Literal["transform.op"]],
     ) -> LowerPackOperationBuilder[_rt.Set, _ExpandShapeOp, _TransposeOp, _Target]:
         """Required result: Transform IR handle to tensor.pad operations."""
         return self._set("pad_op", pad_op)
 
     def expand_shape_op(
         self: LowerPackOperationBuilder[_PadOp, _rt.Unset, _TransposeOp, _Target],
-        expand_shape_op: _rt.TypeOf[_t.Literal["transform"]],
+        expand_shape_op: _ty.TypeOf[_t.Literal["transform.op"]],
     ) -> LowerPackOperationBuilder[_PadOp, _rt.Set, _TransposeOp, _Target]:
         """Required result: Transform IR handle to tensor.expand_shape operations."""
         return self._set("expand_shape_op", expand_shape_op)
 
     def transpose_op(
         self: LowerPackOperationBuilder[_PadOp, _ExpandShapeOp, _rt.Unset, _Target],
-        transpose_op: _rt.TypeOf[_t.Literal["transform"]],
+        transpose_op: _ty.TypeOf[_t.Literal["transform.op"]],
     ) -> LowerPackOperationBuilder[_PadOp, _ExpandShapeOp, _rt.Set, _Target]:
         """Required result: Transform IR handle to linalg.transpose operations."""
         return self._set("transpose_op", transpose_op)
 
     def target(
         self: LowerPackOperationBuilder[_PadOp, _ExpandShapeOp, _TransposeOp, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> LowerPackOperationBuilder[_PadOp, _ExpandShapeOp, _TransposeOp, _rt.Set]:
         """Required operand: Transform IR handle to linalg.pack operations."""
         return self._set("target", target)
@@ -16684,13 +15634,6 @@ class LowerPackOperationBuilder(_rt.Builder, _t.Generic[_PadOp, _ExpandShapeOp, 
     ) -> LowerPackOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _Target]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: LowerPackOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LowerPackOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LowerPackOperation(_rt.View, spec=_op_structured_lower_pack):
@@ -16736,13 +15679,13 @@ class LowerPackOperation(_rt.View, spec=_op_structured_lower_pack):
 
 
 def structured_lower_pack(
-    target: _rt.Operand[_rt.OtherKind],
-    pad_op: _rt.TypeOf[_t.Literal["transform"]] | None = None,
-    expand_shape_op: _rt.TypeOf[_t.Literal["transform"]] | None = None,
-    transpose_op: _rt.TypeOf[_t.Literal["transform"]] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
     *,
+    pad_op: _ty.TypeOf[_t.Literal["transform.op"]] | None = None,
+    expand_shape_op: _ty.TypeOf[_t.Literal["transform.op"]] | None = None,
+    transpose_op: _ty.TypeOf[_t.Literal["transform.op"]] | None = None,
     lower_pad_like_with_insert_slice: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value, _ir.Value]:
@@ -16786,41 +15729,42 @@ class LowerUnPackOperationBuilder(_rt.Builder, _t.Generic[_EmptyOp, _TransposeOp
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.lower_unpack"]
+    build: _ty.Once[_ty.Build[LowerUnPackOperation], _ty.Needs[_EmptyOp, _t.Literal["empty_op"], _ty.Needs[_TransposeOp, _t.Literal["transpose_op"], _ty.Needs[_CollapseShapeOp, _t.Literal["collapse_shape_op"], _ty.Needs[_ExtractSliceOp, _t.Literal["extract_slice_op"], _ty.Needs[_Target, _t.Literal["target"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LowerUnPackOperationBuilder) -> None: ...
 
     def empty_op(
         self: LowerUnPackOperationBuilder[_rt.Unset, _TransposeOp, _CollapseShapeOp, _ExtractSliceOp, _Target],
-        empty_op: _rt.TypeOf[_t.Literal["transform"]],
+        empty_op: _ty.TypeOf[_t.Literal["transform.op"]],
     ) -> LowerUnPackOperationBuilder[_rt.Set, _TransposeOp, _CollapseShapeOp, _ExtractSliceOp, _Target]:
         """Required result: Transform IR handle to tensor.empty operations."""
         return self._set("empty_op", empty_op)
 
     def transpose_op(
         self: LowerUnPackOperationBuilder[_EmptyOp, _rt.Unset, _CollapseShapeOp, _ExtractSliceOp, _Target],
-        transpose_op: _rt.TypeOf[_t.Literal["transform"]],
+        transpose_op: _ty.TypeOf[_t.Literal["transform.op"]],
     ) -> LowerUnPackOperationBuilder[_EmptyOp, _rt.Set, _CollapseShapeOp, _ExtractSliceOp, _Target]:
         """Required result: Transform IR handle to linalg.transpose operations."""
         return self._set("transpose_op", transpose_op)
 
     def collapse_shape_op(
         self: LowerUnPackOperationBuilder[_EmptyOp, _TransposeOp, _rt.Unset, _ExtractSliceOp, _Target],
-        collapse_shape_op: _rt.TypeOf[_t.Literal["transform"]],
+        collapse_shape_op: _ty.TypeOf[_t.Literal["transform.op"]],
     ) -> LowerUnPackOperationBuilder[_EmptyOp, _TransposeOp, _rt.Set, _ExtractSliceOp, _Target]:
         """Required result: Transform IR handle to tensor.collapse_shape operations."""
         return self._set("collapse_shape_op", collapse_shape_op)
 
     def extract_slice_op(
         self: LowerUnPackOperationBuilder[_EmptyOp, _TransposeOp, _CollapseShapeOp, _rt.Unset, _Target],
-        extract_slice_op: _rt.TypeOf[_t.Literal["transform"]],
+        extract_slice_op: _ty.TypeOf[_t.Literal["transform.op"]],
     ) -> LowerUnPackOperationBuilder[_EmptyOp, _TransposeOp, _CollapseShapeOp, _rt.Set, _Target]:
         """Required result: Transform IR handle to tensor.extract_slice operations."""
         return self._set("extract_slice_op", extract_slice_op)
 
     def target(
         self: LowerUnPackOperationBuilder[_EmptyOp, _TransposeOp, _CollapseShapeOp, _ExtractSliceOp, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> LowerUnPackOperationBuilder[_EmptyOp, _TransposeOp, _CollapseShapeOp, _ExtractSliceOp, _rt.Set]:
         """Required operand: Transform IR handle to linalg.unpack operations."""
         return self._set("target", target)
@@ -16837,13 +15781,6 @@ class LowerUnPackOperationBuilder(_rt.Builder, _t.Generic[_EmptyOp, _TransposeOp
     ) -> LowerUnPackOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _Target]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: LowerUnPackOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LowerUnPackOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LowerUnPackOperation(_rt.View, spec=_op_structured_lower_unpack):
@@ -16894,14 +15831,14 @@ class LowerUnPackOperation(_rt.View, spec=_op_structured_lower_unpack):
 
 
 def structured_lower_unpack(
-    target: _rt.Operand[_rt.OtherKind],
-    empty_op: _rt.TypeOf[_t.Literal["transform"]] | None = None,
-    transpose_op: _rt.TypeOf[_t.Literal["transform"]] | None = None,
-    collapse_shape_op: _rt.TypeOf[_t.Literal["transform"]] | None = None,
-    extract_slice_op: _rt.TypeOf[_t.Literal["transform"]] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
     *,
+    empty_op: _ty.TypeOf[_t.Literal["transform.op"]] | None = None,
+    transpose_op: _ty.TypeOf[_t.Literal["transform.op"]] | None = None,
+    collapse_shape_op: _ty.TypeOf[_t.Literal["transform.op"]] | None = None,
+    extract_slice_op: _ty.TypeOf[_t.Literal["transform.op"]] | None = None,
     lower_unpad_like_with_extract_slice: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value, _ir.Value, _ir.Value]:
@@ -16950,34 +15887,35 @@ class BufferizeToAllocationOperationBuilder(_rt.Builder, _t.Generic[_Target], sp
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.bufferize_to_allocation"]
+    build: _ty.Once[_ty.Build[BufferizeToAllocationOperation], _ty.Needs[_Target, _t.Literal["target"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BufferizeToAllocationOperationBuilder) -> None: ...
 
-    def allocated_buffer(self, allocated_buffer: _rt.TypeOf[_t.Literal["transform"]] | None) -> _t.Self:
+    def allocated_buffer(self, allocated_buffer: _ty.TypeOf[_t.Literal["transform.any_value"]] | None) -> _t.Self:
         """Inferred result: !transform.any_value."""
         return self._set("allocated_buffer", allocated_buffer)
 
-    def new_ops(self, new_ops: _rt.TypeOf[_t.Literal["transform"]] | None) -> _t.Self:
+    def new_ops(self, new_ops: _ty.TypeOf[_t.Literal["transform.any_op"]] | None) -> _t.Self:
         """Inferred result: !transform.any_op."""
         return self._set("new_ops", new_ops)
 
     def target(
         self: BufferizeToAllocationOperationBuilder[_rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> BufferizeToAllocationOperationBuilder[_rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
-    def memory_space(self, memory_space: _rt.AnyAttribute | None) -> _t.Self:
+    def memory_space(self, memory_space: _ty.AnyAttribute | None) -> _t.Self:
         """Optional attribute: any attribute."""
         return self._set("memory_space", memory_space)
 
-    def memcpy_op(self, memcpy_op: _rt.StringLike | None) -> _t.Self:
+    def memcpy_op(self, memcpy_op: _ty.StringLike | None) -> _t.Self:
         """Defaulted attribute: string attribute."""
         return self._set("memcpy_op", memcpy_op)
 
-    def alloc_op(self, alloc_op: _rt.StringLike | None) -> _t.Self:
+    def alloc_op(self, alloc_op: _ty.StringLike | None) -> _t.Self:
         """Defaulted attribute: string attribute."""
         return self._set("alloc_op", alloc_op)
 
@@ -16988,13 +15926,6 @@ class BufferizeToAllocationOperationBuilder(_rt.Builder, _t.Generic[_Target], sp
     def emit_dealloc(self, emit_dealloc: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("emit_dealloc", emit_dealloc)
-
-    def build(
-        self: BufferizeToAllocationOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BufferizeToAllocationOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BufferizeToAllocationOperation(_rt.View, spec=_op_structured_bufferize_to_allocation):
@@ -17055,16 +15986,16 @@ class BufferizeToAllocationOperation(_rt.View, spec=_op_structured_bufferize_to_
 
 
 def structured_bufferize_to_allocation(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     *,
-    memory_space: _rt.AnyAttribute | None = None,
-    memcpy_op: _rt.StringLike | None = None,
-    alloc_op: _rt.StringLike | None = None,
+    memory_space: _ty.AnyAttribute | None = None,
+    memcpy_op: _ty.StringLike | None = None,
+    alloc_op: _ty.StringLike | None = None,
     bufferize_destination_only: _b.bool | _ir.Attribute | None = None,
     emit_dealloc: _b.bool | _ir.Attribute | None = None,
-    allocated_buffer: _rt.TypeOf[_t.Literal["transform"]] | None = None,
-    new_ops: _rt.TypeOf[_t.Literal["transform"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    allocated_buffer: _ty.TypeOf[_t.Literal["transform.any_value"]] | None = None,
+    new_ops: _ty.TypeOf[_t.Literal["transform.any_op"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value]:
@@ -17109,12 +16040,13 @@ class PrintOperationBuilder(_rt.Builder, spec=_op_print):
 
     __slots__ = ()
     _op: _t.Literal["transform.print"]
+    build: _ty.Once[_ty.Build[PrintOperation]] = _rt.BUILD_OP
 
-    def target(self, target: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
+    def target(self, target: _ty.Operand[_ty.OtherKind] | None) -> _t.Self:
         """Optional operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
-    def name(self, name: _rt.StringLike | None) -> _t.Self:
+    def name(self, name: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("name", name)
 
@@ -17129,10 +16061,6 @@ class PrintOperationBuilder(_rt.Builder, spec=_op_print):
     def skip_regions(self, skip_regions: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("skip_regions", skip_regions)
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> PrintOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PrintOperation(_rt.View, spec=_op_print):
@@ -17179,12 +16107,12 @@ class PrintOperation(_rt.View, spec=_op_print):
 
 def print(
     *,
-    target: _rt.Operand[_rt.OtherKind] | None = None,
-    name: _rt.StringLike | None = None,
+    target: _ty.Operand[_ty.OtherKind] | None = None,
+    name: _ty.StringLike | None = None,
     assume_verified: _b.bool | _ir.Attribute | None = None,
     use_local_scope: _b.bool | _ir.Attribute | None = None,
     skip_regions: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PrintOperation:
@@ -17215,7 +16143,7 @@ _op_memref_make_loop_independent = _rt.Spec(
 )
 
 
-class MemRefMakeLoopIndependentOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _NumLoops], spec=_op_memref_make_loop_independent):
+class MemRefMakeLoopIndependentOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _NumLoops, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_memref_make_loop_independent):
     """Builds `transform.memref.make_loop_independent`. Requires transformed, target, num_loops.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmemrefmake_loop_independent-transformmemrefmakeloopindependentop
@@ -17223,43 +16151,37 @@ class MemRefMakeLoopIndependentOperationBuilder(_rt.Builder, _t.Generic[_Transfo
 
     __slots__ = ()
     _op: _t.Literal["transform.memref.make_loop_independent"]
+    build: _ty.Once[_ty.Build[MemRefMakeLoopIndependentOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_NumLoops, _t.Literal["num_loops"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemRefMakeLoopIndependentOperationBuilder) -> None: ...
 
     def transformed(
         self: MemRefMakeLoopIndependentOperationBuilder[_rt.Unset, _Target, _NumLoops],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> MemRefMakeLoopIndependentOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target, _NumLoops]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> MemRefMakeLoopIndependentOperationBuilder[_rt.Set, _Target, _NumLoops, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: MemRefMakeLoopIndependentOperationBuilder[_Transformed, _rt.Unset, _NumLoops],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> MemRefMakeLoopIndependentOperationBuilder[_Transformed, _rt.Set, _NumLoops]:
+        self: MemRefMakeLoopIndependentOperationBuilder[_Transformed, _rt.Unset, _NumLoops, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> MemRefMakeLoopIndependentOperationBuilder[_Transformed, _rt.Set, _NumLoops, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def num_loops(
-        self: MemRefMakeLoopIndependentOperationBuilder[_Transformed, _Target, _rt.Unset],
+        self: MemRefMakeLoopIndependentOperationBuilder[_Transformed, _Target, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         num_loops: _b.int | _ir.Attribute,
-    ) -> MemRefMakeLoopIndependentOperationBuilder[_Transformed, _Target, _rt.Set]:
+    ) -> MemRefMakeLoopIndependentOperationBuilder[_Transformed, _Target, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit signless integer attribute."""
         return self._set("num_loops", num_loops)
 
     def infer_result(
-        self: MemRefMakeLoopIndependentOperationBuilder[_rt.Unset, _Target, _NumLoops],
-    ) -> MemRefMakeLoopIndependentOperationBuilder[_rt.Set, _Target, _NumLoops]:
+        self: MemRefMakeLoopIndependentOperationBuilder[_rt.Unset, _Target, _NumLoops, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> MemRefMakeLoopIndependentOperationBuilder[_rt.Set, _Target, _NumLoops, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: MemRefMakeLoopIndependentOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MemRefMakeLoopIndependentOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MemRefMakeLoopIndependentOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_memref_make_loop_independent):
@@ -17295,11 +16217,11 @@ class MemRefMakeLoopIndependentOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _D
 
 
 def memref_make_loop_independent(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     num_loops: _b.int | _ir.Attribute,
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -17328,7 +16250,7 @@ _op_tensor_make_loop_independent = _rt.Spec(
 )
 
 
-class MakeLoopIndependentOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _NumLoops], spec=_op_tensor_make_loop_independent):
+class MakeLoopIndependentOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _NumLoops, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_tensor_make_loop_independent):
     """Builds `transform.tensor.make_loop_independent`. Requires transformed, target, num_loops.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformtensormake_loop_independent-transformmakeloopindependentop
@@ -17336,43 +16258,37 @@ class MakeLoopIndependentOperationBuilder(_rt.Builder, _t.Generic[_Transformed, 
 
     __slots__ = ()
     _op: _t.Literal["transform.tensor.make_loop_independent"]
+    build: _ty.Once[_ty.Build[MakeLoopIndependentOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_NumLoops, _t.Literal["num_loops"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MakeLoopIndependentOperationBuilder) -> None: ...
 
     def transformed(
         self: MakeLoopIndependentOperationBuilder[_rt.Unset, _Target, _NumLoops],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> MakeLoopIndependentOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target, _NumLoops]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> MakeLoopIndependentOperationBuilder[_rt.Set, _Target, _NumLoops, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: MakeLoopIndependentOperationBuilder[_Transformed, _rt.Unset, _NumLoops],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> MakeLoopIndependentOperationBuilder[_Transformed, _rt.Set, _NumLoops]:
+        self: MakeLoopIndependentOperationBuilder[_Transformed, _rt.Unset, _NumLoops, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> MakeLoopIndependentOperationBuilder[_Transformed, _rt.Set, _NumLoops, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def num_loops(
-        self: MakeLoopIndependentOperationBuilder[_Transformed, _Target, _rt.Unset],
+        self: MakeLoopIndependentOperationBuilder[_Transformed, _Target, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         num_loops: _b.int | _ir.Attribute,
-    ) -> MakeLoopIndependentOperationBuilder[_Transformed, _Target, _rt.Set]:
+    ) -> MakeLoopIndependentOperationBuilder[_Transformed, _Target, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit signless integer attribute."""
         return self._set("num_loops", num_loops)
 
     def infer_result(
-        self: MakeLoopIndependentOperationBuilder[_rt.Unset, _Target, _NumLoops],
-    ) -> MakeLoopIndependentOperationBuilder[_rt.Set, _Target, _NumLoops]:
+        self: MakeLoopIndependentOperationBuilder[_rt.Unset, _Target, _NumLoops, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> MakeLoopIndependentOperationBuilder[_rt.Set, _Target, _NumLoops, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: MakeLoopIndependentOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MakeLoopIndependentOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MakeLoopIndependentOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_tensor_make_loop_independent):
@@ -17408,11 +16324,11 @@ class MakeLoopIndependentOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut
 
 
 def tensor_make_loop_independent(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     num_loops: _b.int | _ir.Attribute,
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -17442,7 +16358,7 @@ _op_structured_hoist_pad = _rt.Spec(
 )
 
 
-class HoistPadOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _NumLoops], spec=_op_structured_hoist_pad):
+class HoistPadOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _NumLoops, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_hoist_pad):
     """Builds `transform.structured.hoist_pad`. Requires transformed, target, num_loops.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredhoist_pad-transformhoistpadop
@@ -17450,47 +16366,41 @@ class HoistPadOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _N
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.hoist_pad"]
+    build: _ty.Once[_ty.Build[HoistPadOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_NumLoops, _t.Literal["num_loops"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: HoistPadOperationBuilder) -> None: ...
 
     def transformed(
         self: HoistPadOperationBuilder[_rt.Unset, _Target, _NumLoops],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> HoistPadOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target, _NumLoops]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> HoistPadOperationBuilder[_rt.Set, _Target, _NumLoops, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: HoistPadOperationBuilder[_Transformed, _rt.Unset, _NumLoops],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> HoistPadOperationBuilder[_Transformed, _rt.Set, _NumLoops]:
+        self: HoistPadOperationBuilder[_Transformed, _rt.Unset, _NumLoops, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> HoistPadOperationBuilder[_Transformed, _rt.Set, _NumLoops, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def num_loops(
-        self: HoistPadOperationBuilder[_Transformed, _Target, _rt.Unset],
+        self: HoistPadOperationBuilder[_Transformed, _Target, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         num_loops: _b.int | _ir.Attribute,
-    ) -> HoistPadOperationBuilder[_Transformed, _Target, _rt.Set]:
+    ) -> HoistPadOperationBuilder[_Transformed, _Target, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit signless integer attribute."""
         return self._set("num_loops", num_loops)
 
-    def transpose(self, transpose: _rt.IntList | None) -> _t.Self:
+    def transpose(self, transpose: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("transpose", transpose)
 
     def infer_result(
-        self: HoistPadOperationBuilder[_rt.Unset, _Target, _NumLoops],
-    ) -> HoistPadOperationBuilder[_rt.Set, _Target, _NumLoops]:
+        self: HoistPadOperationBuilder[_rt.Unset, _Target, _NumLoops, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> HoistPadOperationBuilder[_rt.Set, _Target, _NumLoops, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: HoistPadOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> HoistPadOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class HoistPadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_hoist_pad):
@@ -17531,12 +16441,12 @@ class HoistPadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def structured_hoist_pad(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     num_loops: _b.int | _ir.Attribute,
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    transpose: _rt.IntList | None = None,
-    attributes: _rt.Attributes | None = None,
+    transpose: _ty.IntList | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -17566,7 +16476,7 @@ _op_select = _rt.Spec(
 )
 
 
-class SelectOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target, _OpName], spec=_op_select):
+class SelectOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target, _OpName, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_select):
     """Builds `transform.select`. Requires result, target, op_name.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformselect-transformselectop
@@ -17574,43 +16484,37 @@ class SelectOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target, _OpName],
 
     __slots__ = ()
     _op: _t.Literal["transform.select"]
+    build: _ty.Once[_ty.Build[SelectOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_OpName, _t.Literal["op_name"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SelectOperationBuilder) -> None: ...
 
     def result(
         self: SelectOperationBuilder[_rt.Unset, _Target, _OpName],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> SelectOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target, _OpName]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> SelectOperationBuilder[_rt.Set, _Target, _OpName, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("result", result)
 
     def target(
-        self: SelectOperationBuilder[_Result, _rt.Unset, _OpName],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> SelectOperationBuilder[_Result, _rt.Set, _OpName]:
+        self: SelectOperationBuilder[_Result, _rt.Unset, _OpName, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> SelectOperationBuilder[_Result, _rt.Set, _OpName, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def op_name(
-        self: SelectOperationBuilder[_Result, _Target, _rt.Unset],
-        op_name: _rt.StringLike,
-    ) -> SelectOperationBuilder[_Result, _Target, _rt.Set]:
+        self: SelectOperationBuilder[_Result, _Target, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        op_name: _ty.StringLike,
+    ) -> SelectOperationBuilder[_Result, _Target, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: string attribute."""
         return self._set("op_name", op_name)
 
     def infer_result(
-        self: SelectOperationBuilder[_rt.Unset, _Target, _OpName],
-    ) -> SelectOperationBuilder[_rt.Set, _Target, _OpName]:
+        self: SelectOperationBuilder[_rt.Unset, _Target, _OpName, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> SelectOperationBuilder[_rt.Set, _Target, _OpName, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: SelectOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SelectOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SelectOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_select):
@@ -17641,11 +16545,11 @@ class SelectOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_s
 
 
 def select(
-    target: _rt.Operand[_rt.OtherKind],
-    op_name: _rt.StringLike,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    op_name: _ty.StringLike,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -17674,7 +16578,7 @@ _op_get_producer_of_operand = _rt.Spec(
 )
 
 
-class GetProducerOfOperandOperationBuilder(_rt.Builder, _t.Generic[_Producer, _Target, _OperandNumber], spec=_op_get_producer_of_operand):
+class GetProducerOfOperandOperationBuilder(_rt.Builder, _t.Generic[_Producer, _Target, _OperandNumber, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_get_producer_of_operand):
     """Builds `transform.get_producer_of_operand`. Requires producer, target, operand_number.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformget_producer_of_operand-transformgetproducerofoperandop
@@ -17682,43 +16586,37 @@ class GetProducerOfOperandOperationBuilder(_rt.Builder, _t.Generic[_Producer, _T
 
     __slots__ = ()
     _op: _t.Literal["transform.get_producer_of_operand"]
+    build: _ty.Once[_ty.Build[GetProducerOfOperandOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Producer, _t.Literal["producer"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_OperandNumber, _t.Literal["operand_number"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetProducerOfOperandOperationBuilder) -> None: ...
 
     def producer(
         self: GetProducerOfOperandOperationBuilder[_rt.Unset, _Target, _OperandNumber],
-        producer: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> GetProducerOfOperandOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target, _OperandNumber]:
+        producer: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> GetProducerOfOperandOperationBuilder[_rt.Set, _Target, _OperandNumber, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("producer", producer)
 
     def target(
-        self: GetProducerOfOperandOperationBuilder[_Producer, _rt.Unset, _OperandNumber],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> GetProducerOfOperandOperationBuilder[_Producer, _rt.Set, _OperandNumber]:
+        self: GetProducerOfOperandOperationBuilder[_Producer, _rt.Unset, _OperandNumber, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> GetProducerOfOperandOperationBuilder[_Producer, _rt.Set, _OperandNumber, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def operand_number(
-        self: GetProducerOfOperandOperationBuilder[_Producer, _Target, _rt.Unset],
+        self: GetProducerOfOperandOperationBuilder[_Producer, _Target, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         operand_number: _b.int | _ir.Attribute,
-    ) -> GetProducerOfOperandOperationBuilder[_Producer, _Target, _rt.Set]:
+    ) -> GetProducerOfOperandOperationBuilder[_Producer, _Target, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit signless integer attribute."""
         return self._set("operand_number", operand_number)
 
     def infer_result(
-        self: GetProducerOfOperandOperationBuilder[_rt.Unset, _Target, _OperandNumber],
-    ) -> GetProducerOfOperandOperationBuilder[_rt.Set, _Target, _OperandNumber]:
+        self: GetProducerOfOperandOperationBuilder[_rt.Unset, _Target, _OperandNumber, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> GetProducerOfOperandOperationBuilder[_rt.Set, _Target, _OperandNumber, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: GetProducerOfOperandOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetProducerOfOperandOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GetProducerOfOperandOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_get_producer_of_operand):
@@ -17754,11 +16652,11 @@ class GetProducerOfOperandOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOu
 
 
 def get_producer_of_operand(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     operand_number: _b.int | _ir.Attribute,
-    producer: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    producer: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -17794,7 +16692,7 @@ _op_structured_promote = _rt.Spec(
 )
 
 
-class PromoteOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], spec=_op_structured_promote):
+class PromoteOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_promote):
     """Builds `transform.structured.promote`. Requires transformed, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredpromote-transformpromoteop
@@ -17802,25 +16700,26 @@ class PromoteOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], sp
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.promote"]
+    build: _ty.Once[_ty.Build[PromoteOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PromoteOperationBuilder) -> None: ...
 
     def transformed(
         self: PromoteOperationBuilder[_rt.Unset, _Target],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> PromoteOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> PromoteOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: PromoteOperationBuilder[_Transformed, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> PromoteOperationBuilder[_Transformed, _rt.Set]:
+        self: PromoteOperationBuilder[_Transformed, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> PromoteOperationBuilder[_Transformed, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
-    def operands_to_promote(self, operands_to_promote: _rt.IntItems | None) -> _t.Self:
+    def operands_to_promote(self, operands_to_promote: _ty.IntItems | None) -> _t.Self:
         """Defaulted attribute: 64-bit integer array attribute."""
         return self._set("operands_to_promote", operands_to_promote)
 
@@ -17843,11 +16742,11 @@ class PromoteOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], sp
         """Optional attribute: unit attribute."""
         return self._set("use_alloca", use_alloca)
 
-    def memory_space(self, memory_space: _rt.AnyAttribute | None) -> _t.Self:
+    def memory_space(self, memory_space: _ty.AnyAttribute | None) -> _t.Self:
         """Optional attribute: any attribute."""
         return self._set("memory_space", memory_space)
 
-    def mapping(self, mapping: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
+    def mapping(self, mapping: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Device Mapping array attribute."""
         return self._set("mapping", mapping)
 
@@ -17855,16 +16754,11 @@ class PromoteOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], sp
         """Optional attribute: 64-bit signless integer attribute."""
         return self._set("alignment", alignment)
 
-    def infer_result(self: PromoteOperationBuilder[_rt.Unset, _Target]) -> PromoteOperationBuilder[_rt.Set, _Target]:
+    def infer_result(
+        self: PromoteOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> PromoteOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: PromoteOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PromoteOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PromoteOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_promote):
@@ -17935,18 +16829,18 @@ class PromoteOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def structured_promote(
-    target: _rt.Operand[_rt.OtherKind],
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    operands_to_promote: _rt.IntItems | None = None,
+    operands_to_promote: _ty.IntItems | None = None,
     use_full_tile_buffers: _t.Sequence[_b.bool | _ir.Attribute] | _ir.Attribute | None = None,
     use_full_tiles_by_default: _b.bool | _ir.Attribute | None = None,
     use_original_subview_size: _b.bool | _ir.Attribute | None = None,
     use_alloca: _b.bool | _ir.Attribute | None = None,
-    memory_space: _rt.AnyAttribute | None = None,
-    mapping: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None = None,
+    memory_space: _ty.AnyAttribute | None = None,
+    mapping: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None = None,
     alignment: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -17986,7 +16880,7 @@ _op_structured_match = _rt.Spec(
 )
 
 
-class MatchOperationBuilder(_rt.Builder, _t.Generic[_Results, _Target], spec=_op_structured_match):
+class MatchOperationBuilder(_rt.Builder, _t.Generic[_Results, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_match):
     """Builds `transform.structured.match`. Requires results, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredmatch-transformmatchop
@@ -17994,25 +16888,26 @@ class MatchOperationBuilder(_rt.Builder, _t.Generic[_Results, _Target], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.match"]
+    build: _ty.Once[_ty.Build[MatchOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchOperationBuilder) -> None: ...
 
     def results(
         self: MatchOperationBuilder[_rt.Unset, _Target],
-        results: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> MatchOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        results: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> MatchOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("results", results)
 
     def target(
-        self: MatchOperationBuilder[_Results, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> MatchOperationBuilder[_Results, _rt.Set]:
+        self: MatchOperationBuilder[_Results, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> MatchOperationBuilder[_Results, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
-    def ops(self, ops: _rt.ListOf[_rt.StringLike] | _ir.Attribute | None) -> _t.Self:
+    def ops(self, ops: _ty.ListOf[_ty.StringLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: string array attribute."""
         return self._set("ops", ops)
 
@@ -18020,31 +16915,26 @@ class MatchOperationBuilder(_rt.Builder, _t.Generic[_Results, _Target], spec=_op
         """Optional attribute: An interface to match."""
         return self._set("interface", interface)
 
-    def op_attrs(self, op_attrs: _rt.Attributes | _ir.Attribute | None) -> _t.Self:
+    def op_attrs(self, op_attrs: _ty.Attributes | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: dictionary of named attribute values."""
         return self._set("op_attrs", op_attrs)
 
-    def filter_result_type(self, filter_result_type: _rt.TypeLike | _ir.Attribute | None) -> _t.Self:
+    def filter_result_type(self, filter_result_type: _ty.TypeLike | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: any type attribute."""
         return self._set("filter_result_type", filter_result_type)
 
     def filter_operand_types(
         self,
-        filter_operand_types: _t.Sequence[_rt.TypeLike | _ir.Attribute] | _ir.Attribute | None,
+        filter_operand_types: _t.Sequence[_ty.TypeLike | _ir.Attribute] | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute: type array attribute."""
         return self._set("filter_operand_types", filter_operand_types)
 
-    def infer_result(self: MatchOperationBuilder[_rt.Unset, _Target]) -> MatchOperationBuilder[_rt.Set, _Target]:
+    def infer_result(
+        self: MatchOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> MatchOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: MatchOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatchOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MatchOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_match):
@@ -18089,26 +16979,26 @@ class MatchOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_st
         return self._get("op_attrs")
 
     @_b.property
-    def filter_result_type(self) -> _ir.Type | None:
+    def filter_result_type(self) -> _ty.SomeType | None:
         """The attribute, or None: any type attribute."""
         return self._get("filter_result_type")
 
     @_b.property
-    def filter_operand_types(self) -> _b.list[_ir.Type] | None:
+    def filter_operand_types(self) -> _b.list[_ty.SomeType] | None:
         """The attribute, or None: type array attribute."""
         return self._get("filter_operand_types")
 
 
 def structured_match(
-    target: _rt.Operand[_rt.OtherKind],
-    results: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    results: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    ops: _rt.ListOf[_rt.StringLike] | _ir.Attribute | None = None,
+    ops: _ty.ListOf[_ty.StringLike] | _ir.Attribute | None = None,
     interface: MatchInterfaceEnum | _ir.Attribute | None = None,
-    op_attrs: _rt.Attributes | _ir.Attribute | None = None,
-    filter_result_type: _rt.TypeLike | _ir.Attribute | None = None,
-    filter_operand_types: _t.Sequence[_rt.TypeLike | _ir.Attribute] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    op_attrs: _ty.Attributes | _ir.Attribute | None = None,
+    filter_result_type: _ty.TypeLike | _ir.Attribute | None = None,
+    filter_operand_types: _t.Sequence[_ty.TypeLike | _ir.Attribute] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -18151,27 +17041,28 @@ class LoopPeelOperationBuilder(_rt.Builder, _t.Generic[_PeeledLoop, _RemainderLo
 
     __slots__ = ()
     _op: _t.Literal["transform.loop.peel"]
+    build: _ty.Once[_ty.Build[LoopPeelOperation], _ty.Needs[_PeeledLoop, _t.Literal["peeled_loop"], _ty.Needs[_RemainderLoop, _t.Literal["remainder_loop"], _ty.Needs[_Target, _t.Literal["target"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopPeelOperationBuilder) -> None: ...
 
     def peeled_loop(
         self: LoopPeelOperationBuilder[_rt.Unset, _RemainderLoop, _Target],
-        peeled_loop: _rt.TypeLike,
+        peeled_loop: _ty.TypeLike,
     ) -> LoopPeelOperationBuilder[_rt.Set, _RemainderLoop, _Target]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("peeled_loop", peeled_loop)
 
     def remainder_loop(
         self: LoopPeelOperationBuilder[_PeeledLoop, _rt.Unset, _Target],
-        remainder_loop: _rt.TypeLike,
+        remainder_loop: _ty.TypeLike,
     ) -> LoopPeelOperationBuilder[_PeeledLoop, _rt.Set, _Target]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("remainder_loop", remainder_loop)
 
     def target(
         self: LoopPeelOperationBuilder[_PeeledLoop, _RemainderLoop, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> LoopPeelOperationBuilder[_PeeledLoop, _RemainderLoop, _rt.Set]:
         """Required operand: Transform IR handle to scf.for operations."""
         return self._set("target", target)
@@ -18189,13 +17080,6 @@ class LoopPeelOperationBuilder(_rt.Builder, _t.Generic[_PeeledLoop, _RemainderLo
     ) -> LoopPeelOperationBuilder[_rt.Set, _rt.Set, _Target]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: LoopPeelOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LoopPeelOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LoopPeelOperation(_rt.View, spec=_op_loop_peel):
@@ -18241,13 +17125,13 @@ class LoopPeelOperation(_rt.View, spec=_op_loop_peel):
 
 
 def loop_peel(
-    target: _rt.Operand[_rt.OtherKind],
-    peeled_loop: _rt.TypeLike | None = None,
-    remainder_loop: _rt.TypeLike | None = None,
+    target: _ty.Operand[_ty.OtherKind],
     *,
+    peeled_loop: _ty.TypeLike | None = None,
+    remainder_loop: _ty.TypeLike | None = None,
     peel_front: _b.bool | _ir.Attribute | None = None,
     fail_if_already_divisible: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value]:
@@ -18281,7 +17165,7 @@ _op_get_operand = _rt.Spec(
 )
 
 
-class GetOperandOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target, _RawPositionList], spec=_op_get_operand):
+class GetOperandOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target, _RawPositionList, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_get_operand):
     """Builds `transform.get_operand`. Requires result, target, raw_position_list.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformget_operand-transformgetoperandop
@@ -18289,28 +17173,29 @@ class GetOperandOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target, _RawP
 
     __slots__ = ()
     _op: _t.Literal["transform.get_operand"]
+    build: _ty.Once[_ty.Build[GetOperandOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_RawPositionList, _t.Literal["raw_position_list"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetOperandOperationBuilder) -> None: ...
 
     def result(
         self: GetOperandOperationBuilder[_rt.Unset, _Target, _RawPositionList],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> GetOperandOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target, _RawPositionList]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> GetOperandOperationBuilder[_rt.Set, _Target, _RawPositionList, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformValueHandleTypeInterface instance."""
         return self._set("result", result)
 
     def target(
-        self: GetOperandOperationBuilder[_Result, _rt.Unset, _RawPositionList],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> GetOperandOperationBuilder[_Result, _rt.Set, _RawPositionList]:
+        self: GetOperandOperationBuilder[_Result, _rt.Unset, _RawPositionList, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> GetOperandOperationBuilder[_Result, _rt.Set, _RawPositionList, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def raw_position_list(
-        self: GetOperandOperationBuilder[_Result, _Target, _rt.Unset],
-        raw_position_list: _rt.IntList,
-    ) -> GetOperandOperationBuilder[_Result, _Target, _rt.Set]:
+        self: GetOperandOperationBuilder[_Result, _Target, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        raw_position_list: _ty.IntList,
+    ) -> GetOperandOperationBuilder[_Result, _Target, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("raw_position_list", raw_position_list)
 
@@ -18323,17 +17208,10 @@ class GetOperandOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target, _RawP
         return self._set("is_all", is_all)
 
     def infer_result(
-        self: GetOperandOperationBuilder[_rt.Unset, _Target, _RawPositionList],
-    ) -> GetOperandOperationBuilder[_rt.Set, _Target, _RawPositionList]:
+        self: GetOperandOperationBuilder[_rt.Unset, _Target, _RawPositionList, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> GetOperandOperationBuilder[_rt.Set, _Target, _RawPositionList, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: GetOperandOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetOperandOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GetOperandOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_get_operand):
@@ -18374,13 +17252,13 @@ class GetOperandOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def get_operand(
-    target: _rt.Operand[_rt.OtherKind],
-    raw_position_list: _rt.IntList,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    raw_position_list: _ty.IntList,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
     is_inverted: _b.bool | _ir.Attribute | None = None,
     is_all: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -18413,7 +17291,7 @@ _op_get_result = _rt.Spec(
 )
 
 
-class GetResultOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target, _RawPositionList], spec=_op_get_result):
+class GetResultOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target, _RawPositionList, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_get_result):
     """Builds `transform.get_result`. Requires result, target, raw_position_list.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformget_result-transformgetresultop
@@ -18421,28 +17299,29 @@ class GetResultOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target, _RawPo
 
     __slots__ = ()
     _op: _t.Literal["transform.get_result"]
+    build: _ty.Once[_ty.Build[GetResultOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_RawPositionList, _t.Literal["raw_position_list"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetResultOperationBuilder) -> None: ...
 
     def result(
         self: GetResultOperationBuilder[_rt.Unset, _Target, _RawPositionList],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> GetResultOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target, _RawPositionList]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> GetResultOperationBuilder[_rt.Set, _Target, _RawPositionList, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformValueHandleTypeInterface instance."""
         return self._set("result", result)
 
     def target(
-        self: GetResultOperationBuilder[_Result, _rt.Unset, _RawPositionList],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> GetResultOperationBuilder[_Result, _rt.Set, _RawPositionList]:
+        self: GetResultOperationBuilder[_Result, _rt.Unset, _RawPositionList, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> GetResultOperationBuilder[_Result, _rt.Set, _RawPositionList, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def raw_position_list(
-        self: GetResultOperationBuilder[_Result, _Target, _rt.Unset],
-        raw_position_list: _rt.IntList,
-    ) -> GetResultOperationBuilder[_Result, _Target, _rt.Set]:
+        self: GetResultOperationBuilder[_Result, _Target, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        raw_position_list: _ty.IntList,
+    ) -> GetResultOperationBuilder[_Result, _Target, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("raw_position_list", raw_position_list)
 
@@ -18455,17 +17334,10 @@ class GetResultOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target, _RawPo
         return self._set("is_all", is_all)
 
     def infer_result(
-        self: GetResultOperationBuilder[_rt.Unset, _Target, _RawPositionList],
-    ) -> GetResultOperationBuilder[_rt.Set, _Target, _RawPositionList]:
+        self: GetResultOperationBuilder[_rt.Unset, _Target, _RawPositionList, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> GetResultOperationBuilder[_rt.Set, _Target, _RawPositionList, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: GetResultOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetResultOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GetResultOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_get_result):
@@ -18506,13 +17378,13 @@ class GetResultOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def get_result(
-    target: _rt.Operand[_rt.OtherKind],
-    raw_position_list: _rt.IntList,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    raw_position_list: _ty.IntList,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
     is_inverted: _b.bool | _ir.Attribute | None = None,
     is_all: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -18557,58 +17429,59 @@ class TileReductionUsingForallOperationBuilder(_rt.Builder, _t.Generic[_FillOp, 
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.tile_reduction_using_forall"]
+    build: _ty.Once[_ty.Build[TileReductionUsingForallOperation], _ty.Needs[_FillOp, _t.Literal["fill_op"], _ty.Needs[_SplitOp, _t.Literal["split_op"], _ty.Needs[_CombiningOp, _t.Literal["combining_op"], _ty.Needs[_ForallOp, _t.Literal["forall_op"], _ty.Needs[_Target, _t.Literal["target"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileReductionUsingForallOperationBuilder) -> None: ...
 
     def fill_op(
         self: TileReductionUsingForallOperationBuilder[_rt.Unset, _SplitOp, _CombiningOp, _ForallOp, _Target],
-        fill_op: _t.Sequence[_rt.TypeLike],
+        fill_op: _t.Sequence[_ty.TypeLike],
     ) -> TileReductionUsingForallOperationBuilder[_rt.Set, _SplitOp, _CombiningOp, _ForallOp, _Target]:
         """Required result: a list, each TransformHandleTypeInterface instance."""
         return self._set("fill_op", fill_op)
 
     def split_op(
         self: TileReductionUsingForallOperationBuilder[_FillOp, _rt.Unset, _CombiningOp, _ForallOp, _Target],
-        split_op: _rt.TypeLike,
+        split_op: _ty.TypeLike,
     ) -> TileReductionUsingForallOperationBuilder[_FillOp, _rt.Set, _CombiningOp, _ForallOp, _Target]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("split_op", split_op)
 
     def combining_op(
         self: TileReductionUsingForallOperationBuilder[_FillOp, _SplitOp, _rt.Unset, _ForallOp, _Target],
-        combining_op: _rt.TypeLike,
+        combining_op: _ty.TypeLike,
     ) -> TileReductionUsingForallOperationBuilder[_FillOp, _SplitOp, _rt.Set, _ForallOp, _Target]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("combining_op", combining_op)
 
     def forall_op(
         self: TileReductionUsingForallOperationBuilder[_FillOp, _SplitOp, _CombiningOp, _rt.Unset, _Target],
-        forall_op: _rt.TypeLike,
+        forall_op: _ty.TypeLike,
     ) -> TileReductionUsingForallOperationBuilder[_FillOp, _SplitOp, _CombiningOp, _rt.Set, _Target]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("forall_op", forall_op)
 
     def target(
         self: TileReductionUsingForallOperationBuilder[_FillOp, _SplitOp, _CombiningOp, _ForallOp, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> TileReductionUsingForallOperationBuilder[_FillOp, _SplitOp, _CombiningOp, _ForallOp, _rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
-    def reduction_dims(self, reduction_dims: _rt.IntItems | None) -> _t.Self:
+    def reduction_dims(self, reduction_dims: _ty.IntItems | None) -> _t.Self:
         """Defaulted attribute: 64-bit integer array attribute."""
         return self._set("reduction_dims", reduction_dims)
 
-    def num_threads(self, num_threads: _rt.IntList | None) -> _t.Self:
+    def num_threads(self, num_threads: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("num_threads", num_threads)
 
-    def tile_sizes(self, tile_sizes: _rt.IntList | None) -> _t.Self:
+    def tile_sizes(self, tile_sizes: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("tile_sizes", tile_sizes)
 
-    def mapping(self, mapping: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
+    def mapping(self, mapping: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Device Mapping array attribute."""
         return self._set("mapping", mapping)
 
@@ -18617,13 +17490,6 @@ class TileReductionUsingForallOperationBuilder(_rt.Builder, _t.Generic[_FillOp, 
     ) -> TileReductionUsingForallOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _Target]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: TileReductionUsingForallOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TileReductionUsingForallOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TileReductionUsingForallOperation(_rt.View, spec=_op_structured_tile_reduction_using_forall):
@@ -18689,17 +17555,17 @@ class TileReductionUsingForallOperation(_rt.View, spec=_op_structured_tile_reduc
 
 
 def structured_tile_reduction_using_forall(
-    target: _rt.Operand[_rt.OtherKind],
-    fill_op: _t.Sequence[_rt.TypeLike] | None = None,
-    split_op: _rt.TypeLike | None = None,
-    combining_op: _rt.TypeLike | None = None,
-    forall_op: _rt.TypeLike | None = None,
+    target: _ty.Operand[_ty.OtherKind],
     *,
-    reduction_dims: _rt.IntItems | None = None,
-    num_threads: _rt.IntList | None = None,
-    tile_sizes: _rt.IntList | None = None,
-    mapping: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    fill_op: _t.Sequence[_ty.TypeLike] | None = None,
+    split_op: _ty.TypeLike | None = None,
+    combining_op: _ty.TypeLike | None = None,
+    forall_op: _ty.TypeLike | None = None,
+    reduction_dims: _ty.IntItems | None = None,
+    num_threads: _ty.IntList | None = None,
+    tile_sizes: _ty.IntList | None = None,
+    mapping: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -18749,50 +17615,51 @@ class TileReductionUsingForOperationBuilder(_rt.Builder, _t.Generic[_FillOp, _Sp
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.tile_reduction_using_for"]
+    build: _ty.Once[_ty.Build[TileReductionUsingForOperation], _ty.Needs[_FillOp, _t.Literal["fill_op"], _ty.Needs[_SplitOp, _t.Literal["split_op"], _ty.Needs[_CombiningOp, _t.Literal["combining_op"], _ty.Needs[_ForOp, _t.Literal["for_op"], _ty.Needs[_Target, _t.Literal["target"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileReductionUsingForOperationBuilder) -> None: ...
 
     def fill_op(
         self: TileReductionUsingForOperationBuilder[_rt.Unset, _SplitOp, _CombiningOp, _ForOp, _Target],
-        fill_op: _t.Sequence[_rt.TypeLike],
+        fill_op: _t.Sequence[_ty.TypeLike],
     ) -> TileReductionUsingForOperationBuilder[_rt.Set, _SplitOp, _CombiningOp, _ForOp, _Target]:
         """Required result: a list, each TransformHandleTypeInterface instance."""
         return self._set("fill_op", fill_op)
 
     def split_op(
         self: TileReductionUsingForOperationBuilder[_FillOp, _rt.Unset, _CombiningOp, _ForOp, _Target],
-        split_op: _rt.TypeLike,
+        split_op: _ty.TypeLike,
     ) -> TileReductionUsingForOperationBuilder[_FillOp, _rt.Set, _CombiningOp, _ForOp, _Target]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("split_op", split_op)
 
     def combining_op(
         self: TileReductionUsingForOperationBuilder[_FillOp, _SplitOp, _rt.Unset, _ForOp, _Target],
-        combining_op: _rt.TypeLike,
+        combining_op: _ty.TypeLike,
     ) -> TileReductionUsingForOperationBuilder[_FillOp, _SplitOp, _rt.Set, _ForOp, _Target]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("combining_op", combining_op)
 
     def for_op(
         self: TileReductionUsingForOperationBuilder[_FillOp, _SplitOp, _CombiningOp, _rt.Unset, _Target],
-        for_op: _rt.TypeLike,
+        for_op: _ty.TypeLike,
     ) -> TileReductionUsingForOperationBuilder[_FillOp, _SplitOp, _CombiningOp, _rt.Set, _Target]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("for_op", for_op)
 
     def target(
         self: TileReductionUsingForOperationBuilder[_FillOp, _SplitOp, _CombiningOp, _ForOp, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> TileReductionUsingForOperationBuilder[_FillOp, _SplitOp, _CombiningOp, _ForOp, _rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
-    def reduction_dims(self, reduction_dims: _rt.IntItems | None) -> _t.Self:
+    def reduction_dims(self, reduction_dims: _ty.IntItems | None) -> _t.Self:
         """Defaulted attribute: 64-bit integer array attribute."""
         return self._set("reduction_dims", reduction_dims)
 
-    def tile_sizes(self, tile_sizes: _rt.IntItems | None) -> _t.Self:
+    def tile_sizes(self, tile_sizes: _ty.IntItems | None) -> _t.Self:
         """Defaulted attribute: 64-bit integer array attribute."""
         return self._set("tile_sizes", tile_sizes)
 
@@ -18801,13 +17668,6 @@ class TileReductionUsingForOperationBuilder(_rt.Builder, _t.Generic[_FillOp, _Sp
     ) -> TileReductionUsingForOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _Target]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: TileReductionUsingForOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TileReductionUsingForOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TileReductionUsingForOperation(_rt.View, spec=_op_structured_tile_reduction_using_for):
@@ -18863,15 +17723,15 @@ class TileReductionUsingForOperation(_rt.View, spec=_op_structured_tile_reductio
 
 
 def structured_tile_reduction_using_for(
-    target: _rt.Operand[_rt.OtherKind],
-    fill_op: _t.Sequence[_rt.TypeLike] | None = None,
-    split_op: _rt.TypeLike | None = None,
-    combining_op: _rt.TypeLike | None = None,
-    for_op: _rt.TypeLike | None = None,
+    target: _ty.Operand[_ty.OtherKind],
     *,
-    reduction_dims: _rt.IntItems | None = None,
-    tile_sizes: _rt.IntItems | None = None,
-    attributes: _rt.Attributes | None = None,
+    fill_op: _t.Sequence[_ty.TypeLike] | None = None,
+    split_op: _ty.TypeLike | None = None,
+    combining_op: _ty.TypeLike | None = None,
+    for_op: _ty.TypeLike | None = None,
+    reduction_dims: _ty.IntItems | None = None,
+    tile_sizes: _ty.IntItems | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -18907,7 +17767,7 @@ _op_get_consumers_of_result = _rt.Spec(
 )
 
 
-class GetConsumersOfResultOperationBuilder(_rt.Builder, _t.Generic[_Consumers, _Target, _ResultNumber], spec=_op_get_consumers_of_result):
+class GetConsumersOfResultOperationBuilder(_rt.Builder, _t.Generic[_Consumers, _Target, _ResultNumber, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_get_consumers_of_result):
     """Builds `transform.get_consumers_of_result`. Requires consumers, target, result_number.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformget_consumers_of_result-transformgetconsumersofresultop
@@ -18915,43 +17775,37 @@ class GetConsumersOfResultOperationBuilder(_rt.Builder, _t.Generic[_Consumers, _
 
     __slots__ = ()
     _op: _t.Literal["transform.get_consumers_of_result"]
+    build: _ty.Once[_ty.Build[GetConsumersOfResultOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Consumers, _t.Literal["consumers"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_ResultNumber, _t.Literal["result_number"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetConsumersOfResultOperationBuilder) -> None: ...
 
     def consumers(
         self: GetConsumersOfResultOperationBuilder[_rt.Unset, _Target, _ResultNumber],
-        consumers: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> GetConsumersOfResultOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target, _ResultNumber]:
+        consumers: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> GetConsumersOfResultOperationBuilder[_rt.Set, _Target, _ResultNumber, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("consumers", consumers)
 
     def target(
-        self: GetConsumersOfResultOperationBuilder[_Consumers, _rt.Unset, _ResultNumber],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> GetConsumersOfResultOperationBuilder[_Consumers, _rt.Set, _ResultNumber]:
+        self: GetConsumersOfResultOperationBuilder[_Consumers, _rt.Unset, _ResultNumber, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> GetConsumersOfResultOperationBuilder[_Consumers, _rt.Set, _ResultNumber, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def result_number(
-        self: GetConsumersOfResultOperationBuilder[_Consumers, _Target, _rt.Unset],
+        self: GetConsumersOfResultOperationBuilder[_Consumers, _Target, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         result_number: _b.int | _ir.Attribute,
-    ) -> GetConsumersOfResultOperationBuilder[_Consumers, _Target, _rt.Set]:
+    ) -> GetConsumersOfResultOperationBuilder[_Consumers, _Target, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit signless integer attribute."""
         return self._set("result_number", result_number)
 
     def infer_result(
-        self: GetConsumersOfResultOperationBuilder[_rt.Unset, _Target, _ResultNumber],
-    ) -> GetConsumersOfResultOperationBuilder[_rt.Set, _Target, _ResultNumber]:
+        self: GetConsumersOfResultOperationBuilder[_rt.Unset, _Target, _ResultNumber, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> GetConsumersOfResultOperationBuilder[_rt.Set, _Target, _ResultNumber, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: GetConsumersOfResultOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetConsumersOfResultOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GetConsumersOfResultOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_get_consumers_of_result):
@@ -18987,11 +17841,11 @@ class GetConsumersOfResultOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOu
 
 
 def get_consumers_of_result(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     result_number: _b.int | _ir.Attribute,
-    consumers: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    consumers: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -19035,41 +17889,42 @@ class SplitReductionOperationBuilder(_rt.Builder, _t.Generic[_InitOrAllocOp, _Fi
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.split_reduction"]
+    build: _ty.Once[_ty.Build[SplitReductionOperation], _ty.Needs[_InitOrAllocOp, _t.Literal["init_or_alloc_op"], _ty.Needs[_FillOp, _t.Literal["fill_op"], _ty.Needs[_SplitLinalgOp, _t.Literal["split_linalg_op"], _ty.Needs[_CombiningLinalgOp, _t.Literal["combining_linalg_op"], _ty.Needs[_Target, _t.Literal["target"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SplitReductionOperationBuilder) -> None: ...
 
     def init_or_alloc_op(
         self: SplitReductionOperationBuilder[_rt.Unset, _FillOp, _SplitLinalgOp, _CombiningLinalgOp, _Target],
-        init_or_alloc_op: _rt.TypeLike,
+        init_or_alloc_op: _ty.TypeLike,
     ) -> SplitReductionOperationBuilder[_rt.Set, _FillOp, _SplitLinalgOp, _CombiningLinalgOp, _Target]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("init_or_alloc_op", init_or_alloc_op)
 
     def fill_op(
         self: SplitReductionOperationBuilder[_InitOrAllocOp, _rt.Unset, _SplitLinalgOp, _CombiningLinalgOp, _Target],
-        fill_op: _rt.TypeLike,
+        fill_op: _ty.TypeLike,
     ) -> SplitReductionOperationBuilder[_InitOrAllocOp, _rt.Set, _SplitLinalgOp, _CombiningLinalgOp, _Target]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("fill_op", fill_op)
 
     def split_linalg_op(
         self: SplitReductionOperationBuilder[_InitOrAllocOp, _FillOp, _rt.Unset, _CombiningLinalgOp, _Target],
-        split_linalg_op: _rt.TypeLike,
+        split_linalg_op: _ty.TypeLike,
     ) -> SplitReductionOperationBuilder[_InitOrAllocOp, _FillOp, _rt.Set, _CombiningLinalgOp, _Target]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("split_linalg_op", split_linalg_op)
 
     def combining_linalg_op(
         self: SplitReductionOperationBuilder[_InitOrAllocOp, _FillOp, _SplitLinalgOp, _rt.Unset, _Target],
-        combining_linalg_op: _rt.TypeLike,
+        combining_linalg_op: _ty.TypeLike,
     ) -> SplitReductionOperationBuilder[_InitOrAllocOp, _FillOp, _SplitLinalgOp, _rt.Set, _Target]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("combining_linalg_op", combining_linalg_op)
 
     def target(
         self: SplitReductionOperationBuilder[_InitOrAllocOp, _FillOp, _SplitLinalgOp, _CombiningLinalgOp, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> SplitReductionOperationBuilder[_InitOrAllocOp, _FillOp, _SplitLinalgOp, _CombiningLinalgOp, _rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
@@ -19099,13 +17954,6 @@ class SplitReductionOperationBuilder(_rt.Builder, _t.Generic[_InitOrAllocOp, _Fi
     ) -> SplitReductionOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _Target]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: SplitReductionOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SplitReductionOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SplitReductionOperation(_rt.View, spec=_op_structured_split_reduction):
@@ -19176,18 +18024,18 @@ class SplitReductionOperation(_rt.View, spec=_op_structured_split_reduction):
 
 
 def structured_split_reduction(
-    target: _rt.Operand[_rt.OtherKind],
-    init_or_alloc_op: _rt.TypeLike | None = None,
-    fill_op: _rt.TypeLike | None = None,
-    split_linalg_op: _rt.TypeLike | None = None,
-    combining_linalg_op: _rt.TypeLike | None = None,
+    target: _ty.Operand[_ty.OtherKind],
     *,
+    init_or_alloc_op: _ty.TypeLike | None = None,
+    fill_op: _ty.TypeLike | None = None,
+    split_linalg_op: _ty.TypeLike | None = None,
+    combining_linalg_op: _ty.TypeLike | None = None,
     split_factor: _b.int | _ir.Attribute | None = None,
     insert_split_dimension: _b.int | _ir.Attribute | None = None,
     inner_parallel: _b.bool | _ir.Attribute | None = None,
     use_scaling_algorithm: _b.bool | _ir.Attribute | None = None,
     use_alloc: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value, _ir.Value, _ir.Value]:
@@ -19233,13 +18081,14 @@ class TakeAssumedBranchOperationBuilder(_rt.Builder, _t.Generic[_Target], spec=_
 
     __slots__ = ()
     _op: _t.Literal["transform.scf.take_assumed_branch"]
+    build: _ty.Once[_ty.Build[TakeAssumedBranchOperation], _ty.Needs[_Target, _t.Literal["target"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TakeAssumedBranchOperationBuilder) -> None: ...
 
     def target(
         self: TakeAssumedBranchOperationBuilder[_rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> TakeAssumedBranchOperationBuilder[_rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
@@ -19247,13 +18096,6 @@ class TakeAssumedBranchOperationBuilder(_rt.Builder, _t.Generic[_Target], spec=_
     def take_else_branch(self, take_else_branch: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("take_else_branch", take_else_branch)
-
-    def build(
-        self: TakeAssumedBranchOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TakeAssumedBranchOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TakeAssumedBranchOperation(_rt.View, spec=_op_scf_take_assumed_branch):
@@ -19284,10 +18126,10 @@ class TakeAssumedBranchOperation(_rt.View, spec=_op_scf_take_assumed_branch):
 
 
 def scf_take_assumed_branch(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     *,
     take_else_branch: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TakeAssumedBranchOperation:
@@ -19325,27 +18167,28 @@ class MapCopyToThreadsOperationBuilder(_rt.Builder, _t.Generic[_ForallOp, _Tiled
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.gpu.map_copy_to_threads"]
+    build: _ty.Once[_ty.Build[MapCopyToThreadsOperation], _ty.Needs[_ForallOp, _t.Literal["forall_op"], _ty.Needs[_TiledOp, _t.Literal["tiled_op"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_TotalNumThreads, _t.Literal["total_num_threads"], _ty.Needs[_DesiredBitAlignment, _t.Literal["desired_bit_alignment"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MapCopyToThreadsOperationBuilder) -> None: ...
 
     def forall_op(
         self: MapCopyToThreadsOperationBuilder[_rt.Unset, _TiledOp, _Target, _TotalNumThreads, _DesiredBitAlignment],
-        forall_op: _rt.TypeLike,
+        forall_op: _ty.TypeLike,
     ) -> MapCopyToThreadsOperationBuilder[_rt.Set, _TiledOp, _Target, _TotalNumThreads, _DesiredBitAlignment]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("forall_op", forall_op)
 
     def tiled_op(
         self: MapCopyToThreadsOperationBuilder[_ForallOp, _rt.Unset, _Target, _TotalNumThreads, _DesiredBitAlignment],
-        tiled_op: _rt.TypeLike,
+        tiled_op: _ty.TypeLike,
     ) -> MapCopyToThreadsOperationBuilder[_ForallOp, _rt.Set, _Target, _TotalNumThreads, _DesiredBitAlignment]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("tiled_op", tiled_op)
 
     def target(
         self: MapCopyToThreadsOperationBuilder[_ForallOp, _TiledOp, _rt.Unset, _TotalNumThreads, _DesiredBitAlignment],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> MapCopyToThreadsOperationBuilder[_ForallOp, _TiledOp, _rt.Set, _TotalNumThreads, _DesiredBitAlignment]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
@@ -19369,13 +18212,6 @@ class MapCopyToThreadsOperationBuilder(_rt.Builder, _t.Generic[_ForallOp, _Tiled
     ) -> MapCopyToThreadsOperationBuilder[_rt.Set, _rt.Set, _Target, _TotalNumThreads, _DesiredBitAlignment]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: MapCopyToThreadsOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MapCopyToThreadsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MapCopyToThreadsOperation(_rt.View, spec=_op_structured_gpu_map_copy_to_threads):
@@ -19421,13 +18257,13 @@ class MapCopyToThreadsOperation(_rt.View, spec=_op_structured_gpu_map_copy_to_th
 
 
 def structured_gpu_map_copy_to_threads(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     total_num_threads: _b.int | _ir.Attribute,
     desired_bit_alignment: _b.int | _ir.Attribute,
-    forall_op: _rt.TypeLike | None = None,
-    tiled_op: _rt.TypeLike | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    forall_op: _ty.TypeLike | None = None,
+    tiled_op: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value]:
@@ -19459,7 +18295,7 @@ _op_structured_hoist_redundant_vector_transfers = _rt.Spec(
 )
 
 
-class HoistRedundantVectorTransfersOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], spec=_op_structured_hoist_redundant_vector_transfers):
+class HoistRedundantVectorTransfersOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_hoist_redundant_vector_transfers):
     """Builds `transform.structured.hoist_redundant_vector_transfers`. Requires transformed, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredhoist_redundant_vector_transfers-transformhoistredundantvectortransfersop
@@ -19467,21 +18303,22 @@ class HoistRedundantVectorTransfersOperationBuilder(_rt.Builder, _t.Generic[_Tra
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.hoist_redundant_vector_transfers"]
+    build: _ty.Once[_ty.Build[HoistRedundantVectorTransfersOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: HoistRedundantVectorTransfersOperationBuilder) -> None: ...
 
     def transformed(
         self: HoistRedundantVectorTransfersOperationBuilder[_rt.Unset, _Target],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> HoistRedundantVectorTransfersOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> HoistRedundantVectorTransfersOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: HoistRedundantVectorTransfersOperationBuilder[_Transformed, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> HoistRedundantVectorTransfersOperationBuilder[_Transformed, _rt.Set]:
+        self: HoistRedundantVectorTransfersOperationBuilder[_Transformed, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> HoistRedundantVectorTransfersOperationBuilder[_Transformed, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
@@ -19490,17 +18327,10 @@ class HoistRedundantVectorTransfersOperationBuilder(_rt.Builder, _t.Generic[_Tra
         return self._set("verify_non_zero_trip", verify_non_zero_trip)
 
     def infer_result(
-        self: HoistRedundantVectorTransfersOperationBuilder[_rt.Unset, _Target],
-    ) -> HoistRedundantVectorTransfersOperationBuilder[_rt.Set, _Target]:
+        self: HoistRedundantVectorTransfersOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> HoistRedundantVectorTransfersOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: HoistRedundantVectorTransfersOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> HoistRedundantVectorTransfersOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class HoistRedundantVectorTransfersOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_hoist_redundant_vector_transfers):
@@ -19536,11 +18366,11 @@ class HoistRedundantVectorTransfersOperation(_rt.ValueView[_AnyKind_co, _ElemOut
 
 
 def structured_hoist_redundant_vector_transfers(
-    target: _rt.Operand[_rt.OtherKind],
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
     verify_non_zero_trip: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -19578,44 +18408,38 @@ class SimplifyBoundedAffineOpsOperationBuilder(_rt.Builder, _t.Generic[_Target, 
 
     __slots__ = ()
     _op: _t.Literal["transform.affine.simplify_bounded_affine_ops"]
+    build: _ty.Once[_ty.Build[SimplifyBoundedAffineOpsOperation], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_BoundedValues, _t.Literal["bounded_values"], _ty.Needs[_LowerBounds, _t.Literal["lower_bounds"], _ty.Needs[_UpperBounds, _t.Literal["upper_bounds"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SimplifyBoundedAffineOpsOperationBuilder) -> None: ...
 
     def target(
         self: SimplifyBoundedAffineOpsOperationBuilder[_rt.Unset, _BoundedValues, _LowerBounds, _UpperBounds],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> SimplifyBoundedAffineOpsOperationBuilder[_rt.Set, _BoundedValues, _LowerBounds, _UpperBounds]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def bounded_values(
         self: SimplifyBoundedAffineOpsOperationBuilder[_Target, _rt.Unset, _LowerBounds, _UpperBounds],
-        bounded_values: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        bounded_values: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> SimplifyBoundedAffineOpsOperationBuilder[_Target, _rt.Set, _LowerBounds, _UpperBounds]:
         """Required operand: a list, each TransformHandleTypeInterface instance."""
         return self._set("bounded_values", bounded_values)
 
     def lower_bounds(
         self: SimplifyBoundedAffineOpsOperationBuilder[_Target, _BoundedValues, _rt.Unset, _UpperBounds],
-        lower_bounds: _rt.IntList,
+        lower_bounds: _ty.IntList,
     ) -> SimplifyBoundedAffineOpsOperationBuilder[_Target, _BoundedValues, _rt.Set, _UpperBounds]:
         """Required attribute: i64 dense array attribute."""
         return self._set("lower_bounds", lower_bounds)
 
     def upper_bounds(
         self: SimplifyBoundedAffineOpsOperationBuilder[_Target, _BoundedValues, _LowerBounds, _rt.Unset],
-        upper_bounds: _rt.IntList,
+        upper_bounds: _ty.IntList,
     ) -> SimplifyBoundedAffineOpsOperationBuilder[_Target, _BoundedValues, _LowerBounds, _rt.Set]:
         """Required attribute: i64 dense array attribute."""
         return self._set("upper_bounds", upper_bounds)
-
-    def build(
-        self: SimplifyBoundedAffineOpsOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SimplifyBoundedAffineOpsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SimplifyBoundedAffineOpsOperation(_rt.View, spec=_op_affine_simplify_bounded_affine_ops):
@@ -19656,12 +18480,12 @@ class SimplifyBoundedAffineOpsOperation(_rt.View, spec=_op_affine_simplify_bound
 
 
 def affine_simplify_bounded_affine_ops(
-    target: _rt.Operand[_rt.OtherKind],
-    bounded_values: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    lower_bounds: _rt.IntList,
-    upper_bounds: _rt.IntList,
+    target: _ty.Operand[_ty.OtherKind],
+    bounded_values: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    lower_bounds: _ty.IntList,
+    upper_bounds: _ty.IntList,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SimplifyBoundedAffineOpsOperation:
@@ -19695,7 +18519,7 @@ _op_structured_split = _rt.Spec(
 )
 
 
-class SplitOperationBuilder(_rt.Builder, _t.Generic[_SplitList, _Target, _Dimension, _StaticChunkSizes], spec=_op_structured_split):
+class SplitOperationBuilder(_rt.Builder, _t.Generic[_SplitList, _Target, _Dimension, _StaticChunkSizes, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_split):
     """Builds `transform.structured.split`. Requires split_list, target, dimension, static_chunk_sizes.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredsplit-transformsplitop
@@ -19703,39 +18527,40 @@ class SplitOperationBuilder(_rt.Builder, _t.Generic[_SplitList, _Target, _Dimens
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.split"]
+    build: _ty.Once[_ty.Build[SplitOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_SplitList, _t.Literal["split_list"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_Dimension, _t.Literal["dimension"], _ty.Needs[_StaticChunkSizes, _t.Literal["static_chunk_sizes"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SplitOperationBuilder) -> None: ...
 
     def split_list(
         self: SplitOperationBuilder[_rt.Unset, _Target, _Dimension, _StaticChunkSizes],
-        split_list: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> SplitOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target, _Dimension, _StaticChunkSizes]:
+        split_list: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> SplitOperationBuilder[_rt.Set, _Target, _Dimension, _StaticChunkSizes, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("split_list", split_list)
 
     def target(
-        self: SplitOperationBuilder[_SplitList, _rt.Unset, _Dimension, _StaticChunkSizes],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> SplitOperationBuilder[_SplitList, _rt.Set, _Dimension, _StaticChunkSizes]:
+        self: SplitOperationBuilder[_SplitList, _rt.Unset, _Dimension, _StaticChunkSizes, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> SplitOperationBuilder[_SplitList, _rt.Set, _Dimension, _StaticChunkSizes, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
-    def dynamic_chunk_sizes(self, dynamic_chunk_sizes: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
+    def dynamic_chunk_sizes(self, dynamic_chunk_sizes: _ty.Operand[_ty.OtherKind] | None) -> _t.Self:
         """Optional operand: transform any param type or any handle type."""
         return self._set("dynamic_chunk_sizes", dynamic_chunk_sizes)
 
     def dimension(
-        self: SplitOperationBuilder[_SplitList, _Target, _rt.Unset, _StaticChunkSizes],
+        self: SplitOperationBuilder[_SplitList, _Target, _rt.Unset, _StaticChunkSizes, _BuiltKind, _BuiltElement, _BuiltShape],
         dimension: _b.int | _ir.Attribute,
-    ) -> SplitOperationBuilder[_SplitList, _Target, _rt.Set, _StaticChunkSizes]:
+    ) -> SplitOperationBuilder[_SplitList, _Target, _rt.Set, _StaticChunkSizes, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit signless integer attribute."""
         return self._set("dimension", dimension)
 
     def static_chunk_sizes(
-        self: SplitOperationBuilder[_SplitList, _Target, _Dimension, _rt.Unset],
+        self: SplitOperationBuilder[_SplitList, _Target, _Dimension, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         static_chunk_sizes: _b.int | _ir.Attribute,
-    ) -> SplitOperationBuilder[_SplitList, _Target, _Dimension, _rt.Set]:
+    ) -> SplitOperationBuilder[_SplitList, _Target, _Dimension, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit signless integer attribute."""
         return self._set("static_chunk_sizes", static_chunk_sizes)
 
@@ -19744,17 +18569,10 @@ class SplitOperationBuilder(_rt.Builder, _t.Generic[_SplitList, _Target, _Dimens
         return self._set("multiway", multiway)
 
     def infer_result(
-        self: SplitOperationBuilder[_rt.Unset, _Target, _Dimension, _StaticChunkSizes],
-    ) -> SplitOperationBuilder[_rt.Set, _Target, _Dimension, _StaticChunkSizes]:
+        self: SplitOperationBuilder[_rt.Unset, _Target, _Dimension, _StaticChunkSizes, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> SplitOperationBuilder[_rt.Set, _Target, _Dimension, _StaticChunkSizes, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: SplitOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SplitOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SplitOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_split):
@@ -19805,14 +18623,14 @@ class SplitOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_st
 
 
 def structured_split(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     dimension: _b.int | _ir.Attribute,
     static_chunk_sizes: _b.int | _ir.Attribute,
-    split_list: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    split_list: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    dynamic_chunk_sizes: _rt.Operand[_rt.OtherKind] | None = None,
+    dynamic_chunk_sizes: _ty.Operand[_ty.OtherKind] | None = None,
     multiway: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -19846,7 +18664,7 @@ _op_xegpu_insert_prefetch = _rt.Spec(
 )
 
 
-class InsertPrefetchOperationBuilder(_rt.Builder, _t.Generic[_DescOp, _Target], spec=_op_xegpu_insert_prefetch):
+class InsertPrefetchOperationBuilder(_rt.Builder, _t.Generic[_DescOp, _Target, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_xegpu_insert_prefetch):
     """Builds `transform.xegpu.insert_prefetch`. Requires desc_op, target.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformxegpuinsert_prefetch-transforminsertprefetchop
@@ -19854,25 +18672,26 @@ class InsertPrefetchOperationBuilder(_rt.Builder, _t.Generic[_DescOp, _Target], 
 
     __slots__ = ()
     _op: _t.Literal["transform.xegpu.insert_prefetch"]
+    build: _ty.Once[_ty.Build[InsertPrefetchOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_DescOp, _t.Literal["desc_op"], _ty.Needs[_Target, _t.Literal["target"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: InsertPrefetchOperationBuilder) -> None: ...
 
     def desc_op(
         self: InsertPrefetchOperationBuilder[_rt.Unset, _Target],
-        desc_op: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> InsertPrefetchOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target]:
+        desc_op: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> InsertPrefetchOperationBuilder[_rt.Set, _Target, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("desc_op", desc_op)
 
     def target(
-        self: InsertPrefetchOperationBuilder[_DescOp, _rt.Unset],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> InsertPrefetchOperationBuilder[_DescOp, _rt.Set]:
+        self: InsertPrefetchOperationBuilder[_DescOp, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> InsertPrefetchOperationBuilder[_DescOp, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformValueHandleTypeInterface instance."""
         return self._set("target", target)
 
-    def dynamic_nb_prefetch(self, dynamic_nb_prefetch: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
+    def dynamic_nb_prefetch(self, dynamic_nb_prefetch: _ty.Operand[_ty.OtherKind] | None) -> _t.Self:
         """Optional operand: transform any param type or any handle type."""
         return self._set("dynamic_nb_prefetch", dynamic_nb_prefetch)
 
@@ -19881,17 +18700,10 @@ class InsertPrefetchOperationBuilder(_rt.Builder, _t.Generic[_DescOp, _Target], 
         return self._set("static_nb_prefetch", static_nb_prefetch)
 
     def infer_result(
-        self: InsertPrefetchOperationBuilder[_rt.Unset, _Target],
-    ) -> InsertPrefetchOperationBuilder[_rt.Set, _Target]:
+        self: InsertPrefetchOperationBuilder[_rt.Unset, _Target, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> InsertPrefetchOperationBuilder[_rt.Set, _Target, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: InsertPrefetchOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> InsertPrefetchOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class InsertPrefetchOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_xegpu_insert_prefetch):
@@ -19932,12 +18744,12 @@ class InsertPrefetchOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], sp
 
 
 def xegpu_insert_prefetch(
-    target: _rt.Operand[_rt.OtherKind],
-    desc_op: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    desc_op: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    dynamic_nb_prefetch: _rt.Operand[_rt.OtherKind] | None = None,
+    dynamic_nb_prefetch: _ty.Operand[_ty.OtherKind] | None = None,
     static_nb_prefetch: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -19969,7 +18781,7 @@ _op_apply_registered_pass = _rt.Spec(
 )
 
 
-class ApplyRegisteredPassOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target, _DynamicOptions, _PassName], spec=_op_apply_registered_pass):
+class ApplyRegisteredPassOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target, _DynamicOptions, _PassName, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_apply_registered_pass):
     """Builds `transform.apply_registered_pass`. Requires result, target, dynamic_options, pass_name.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_registered_pass-transformapplyregisteredpassop
@@ -19977,54 +18789,48 @@ class ApplyRegisteredPassOperationBuilder(_rt.Builder, _t.Generic[_Result, _Targ
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_registered_pass"]
+    build: _ty.Once[_ty.Build[ApplyRegisteredPassOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_DynamicOptions, _t.Literal["dynamic_options"], _ty.Needs[_PassName, _t.Literal["pass_name"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyRegisteredPassOperationBuilder) -> None: ...
 
     def result(
         self: ApplyRegisteredPassOperationBuilder[_rt.Unset, _Target, _DynamicOptions, _PassName],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ApplyRegisteredPassOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target, _DynamicOptions, _PassName]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ApplyRegisteredPassOperationBuilder[_rt.Set, _Target, _DynamicOptions, _PassName, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("result", result)
 
     def target(
-        self: ApplyRegisteredPassOperationBuilder[_Result, _rt.Unset, _DynamicOptions, _PassName],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> ApplyRegisteredPassOperationBuilder[_Result, _rt.Set, _DynamicOptions, _PassName]:
+        self: ApplyRegisteredPassOperationBuilder[_Result, _rt.Unset, _DynamicOptions, _PassName, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> ApplyRegisteredPassOperationBuilder[_Result, _rt.Set, _DynamicOptions, _PassName, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def dynamic_options(
-        self: ApplyRegisteredPassOperationBuilder[_Result, _Target, _rt.Unset, _PassName],
-        dynamic_options: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> ApplyRegisteredPassOperationBuilder[_Result, _Target, _rt.Set, _PassName]:
+        self: ApplyRegisteredPassOperationBuilder[_Result, _Target, _rt.Unset, _PassName, _BuiltKind, _BuiltElement, _BuiltShape],
+        dynamic_options: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> ApplyRegisteredPassOperationBuilder[_Result, _Target, _rt.Set, _PassName, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each TransformParamTypeInterface instance."""
         return self._set("dynamic_options", dynamic_options)
 
     def pass_name(
-        self: ApplyRegisteredPassOperationBuilder[_Result, _Target, _DynamicOptions, _rt.Unset],
-        pass_name: _rt.StringLike,
-    ) -> ApplyRegisteredPassOperationBuilder[_Result, _Target, _DynamicOptions, _rt.Set]:
+        self: ApplyRegisteredPassOperationBuilder[_Result, _Target, _DynamicOptions, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        pass_name: _ty.StringLike,
+    ) -> ApplyRegisteredPassOperationBuilder[_Result, _Target, _DynamicOptions, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: string attribute."""
         return self._set("pass_name", pass_name)
 
-    def options(self, options: _rt.Attributes | _ir.Attribute | None) -> _t.Self:
+    def options(self, options: _ty.Attributes | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: dictionary of named attribute values."""
         return self._set("options", options)
 
     def infer_result(
-        self: ApplyRegisteredPassOperationBuilder[_rt.Unset, _Target, _DynamicOptions, _PassName],
-    ) -> ApplyRegisteredPassOperationBuilder[_rt.Set, _Target, _DynamicOptions, _PassName]:
+        self: ApplyRegisteredPassOperationBuilder[_rt.Unset, _Target, _DynamicOptions, _PassName, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> ApplyRegisteredPassOperationBuilder[_rt.Set, _Target, _DynamicOptions, _PassName, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: ApplyRegisteredPassOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyRegisteredPassOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyRegisteredPassOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_apply_registered_pass):
@@ -20065,13 +18871,13 @@ class ApplyRegisteredPassOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut
 
 
 def apply_registered_pass(
-    target: _rt.Operand[_rt.OtherKind],
-    dynamic_options: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    pass_name: _rt.StringLike,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    dynamic_options: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    pass_name: _ty.StringLike,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    options: _rt.Attributes | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    options: _ty.Attributes | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -20115,53 +18921,54 @@ class TileUsingForOperationBuilder(_rt.Builder, _t.Generic[_TiledLinalgOp, _Loop
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.tile_using_for"]
+    build: _ty.Once[_ty.Build[TileUsingForOperation], _ty.Needs[_TiledLinalgOp, _t.Literal["tiled_linalg_op"], _ty.Needs[_Loops, _t.Literal["loops"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_DynamicSizes, _t.Literal["dynamic_sizes"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileUsingForOperationBuilder) -> None: ...
 
     def tiled_linalg_op(
         self: TileUsingForOperationBuilder[_rt.Unset, _Loops, _Target, _DynamicSizes],
-        tiled_linalg_op: _rt.TypeLike,
+        tiled_linalg_op: _ty.TypeLike,
     ) -> TileUsingForOperationBuilder[_rt.Set, _Loops, _Target, _DynamicSizes]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("tiled_linalg_op", tiled_linalg_op)
 
     def loops(
         self: TileUsingForOperationBuilder[_TiledLinalgOp, _rt.Unset, _Target, _DynamicSizes],
-        loops: _t.Sequence[_rt.TypeLike],
+        loops: _t.Sequence[_ty.TypeLike],
     ) -> TileUsingForOperationBuilder[_TiledLinalgOp, _rt.Set, _Target, _DynamicSizes]:
         """Required result: a list, each TransformHandleTypeInterface instance."""
         return self._set("loops", loops)
 
     def target(
         self: TileUsingForOperationBuilder[_TiledLinalgOp, _Loops, _rt.Unset, _DynamicSizes],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> TileUsingForOperationBuilder[_TiledLinalgOp, _Loops, _rt.Set, _DynamicSizes]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def dynamic_sizes(
         self: TileUsingForOperationBuilder[_TiledLinalgOp, _Loops, _Target, _rt.Unset],
-        dynamic_sizes: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        dynamic_sizes: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> TileUsingForOperationBuilder[_TiledLinalgOp, _Loops, _Target, _rt.Set]:
         """Required operand: a list, each transform any param type or any handle type."""
         return self._set("dynamic_sizes", dynamic_sizes)
 
-    def static_sizes(self, static_sizes: _rt.IntList | None) -> _t.Self:
+    def static_sizes(self, static_sizes: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_sizes", static_sizes)
 
-    def interchange(self, interchange: _rt.IntList | None) -> _t.Self:
+    def interchange(self, interchange: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("interchange", interchange)
 
-    def scalable_sizes(self, scalable_sizes: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None) -> _t.Self:
+    def scalable_sizes(self, scalable_sizes: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: i1 dense array attribute."""
         return self._set("scalable_sizes", scalable_sizes)
 
     def mixed_sizes(
         self: TileUsingForOperationBuilder[_TiledLinalgOp, _Loops, _Target, _rt.Unset],
-        mixed_sizes: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer],
+        mixed_sizes: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
     ) -> TileUsingForOperationBuilder[_TiledLinalgOp, _Loops, _Target, _rt.Set]:
         """Sets dynamic_sizes and static_sizes, which are required, from one list of integers and values."""
         return self._set("mixed_sizes", mixed_sizes)
@@ -20171,13 +18978,6 @@ class TileUsingForOperationBuilder(_rt.Builder, _t.Generic[_TiledLinalgOp, _Loop
     ) -> TileUsingForOperationBuilder[_rt.Set, _rt.Set, _Target, _DynamicSizes]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: TileUsingForOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TileUsingForOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TileUsingForOperation(_rt.View, spec=_op_structured_tile_using_for):
@@ -20238,14 +19038,14 @@ class TileUsingForOperation(_rt.View, spec=_op_structured_tile_using_for):
 
 
 def structured_tile_using_for(
-    target: _rt.Operand[_rt.OtherKind],
-    sizes: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer] | None = None,
-    tiled_linalg_op: _rt.TypeLike | None = None,
-    loops: _t.Sequence[_rt.TypeLike] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    sizes: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
     *,
-    interchange: _rt.IntList | None = None,
-    scalable_sizes: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    tiled_linalg_op: _ty.TypeLike | None = None,
+    loops: _t.Sequence[_ty.TypeLike] | None = None,
+    interchange: _ty.IntList | None = None,
+    scalable_sizes: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -20291,7 +19091,7 @@ _op_xegpu_convert_layout = _rt.Spec(
 )
 
 
-class ConvertLayoutOperationBuilder(_rt.Builder, _t.Generic[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData], spec=_op_xegpu_convert_layout):
+class ConvertLayoutOperationBuilder(_rt.Builder, _t.Generic[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_xegpu_convert_layout):
     """Builds `transform.xegpu.convert_layout`. Requires new_convert_op, target, input_sg_layout, input_sg_data, input_inst_data, target_sg_layout, target_sg_data, target_inst_data.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformxegpuconvert_layout-transformconvertlayoutop
@@ -20299,144 +19099,138 @@ class ConvertLayoutOperationBuilder(_rt.Builder, _t.Generic[_NewConvertOp, _Targ
 
     __slots__ = ()
     _op: _t.Literal["transform.xegpu.convert_layout"]
+    build: _ty.Once[_ty.Build[ConvertLayoutOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_NewConvertOp, _t.Literal["new_convert_op"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_InputSgLayout, _t.Literal["input_sg_layout"], _ty.Needs[_InputSgData, _t.Literal["input_sg_data"], _ty.Needs[_InputInstData, _t.Literal["input_inst_data"], _ty.Needs[_TargetSgLayout, _t.Literal["target_sg_layout"], _ty.Needs[_TargetSgData, _t.Literal["target_sg_data"], _ty.Needs[_TargetInstData, _t.Literal["target_inst_data"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertLayoutOperationBuilder) -> None: ...
 
     def new_convert_op(
         self: ConvertLayoutOperationBuilder[_rt.Unset, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData],
-        new_convert_op: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ConvertLayoutOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData]:
+        new_convert_op: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ConvertLayoutOperationBuilder[_rt.Set, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("new_convert_op", new_convert_op)
 
     def target(
-        self: ConvertLayoutOperationBuilder[_NewConvertOp, _rt.Unset, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _rt.Set, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData]:
+        self: ConvertLayoutOperationBuilder[_NewConvertOp, _rt.Unset, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _rt.Set, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformValueHandleTypeInterface instance."""
         return self._set("target", target)
 
     def input_sg_layout(
-        self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _rt.Unset, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData],
-        input_sg_layout: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _rt.Set, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData]:
+        self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _rt.Unset, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape],
+        input_sg_layout: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _rt.Set, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each transform any param type or any handle type."""
         return self._set("input_sg_layout", input_sg_layout)
 
     def input_sg_data(
-        self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _rt.Unset, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData],
-        input_sg_data: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _rt.Set, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData]:
+        self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _rt.Unset, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape],
+        input_sg_data: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _rt.Set, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each transform any param type or any handle type."""
         return self._set("input_sg_data", input_sg_data)
 
     def input_inst_data(
-        self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _rt.Unset, _TargetSgLayout, _TargetSgData, _TargetInstData],
-        input_inst_data: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _rt.Set, _TargetSgLayout, _TargetSgData, _TargetInstData]:
+        self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _rt.Unset, _TargetSgLayout, _TargetSgData, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape],
+        input_inst_data: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _rt.Set, _TargetSgLayout, _TargetSgData, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each transform any param type or any handle type."""
         return self._set("input_inst_data", input_inst_data)
 
     def target_sg_layout(
-        self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _rt.Unset, _TargetSgData, _TargetInstData],
-        target_sg_layout: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _rt.Set, _TargetSgData, _TargetInstData]:
+        self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _rt.Unset, _TargetSgData, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape],
+        target_sg_layout: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _rt.Set, _TargetSgData, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each transform any param type or any handle type."""
         return self._set("target_sg_layout", target_sg_layout)
 
     def target_sg_data(
-        self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _rt.Unset, _TargetInstData],
-        target_sg_data: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _rt.Set, _TargetInstData]:
+        self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _rt.Unset, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape],
+        target_sg_data: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _rt.Set, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each transform any param type or any handle type."""
         return self._set("target_sg_data", target_sg_data)
 
     def target_inst_data(
-        self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _rt.Unset],
-        target_inst_data: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _rt.Set]:
+        self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        target_inst_data: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each transform any param type or any handle type."""
         return self._set("target_inst_data", target_inst_data)
 
-    def static_input_sg_layout(self, static_input_sg_layout: _rt.IntList | None) -> _t.Self:
+    def static_input_sg_layout(self, static_input_sg_layout: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_input_sg_layout", static_input_sg_layout)
 
-    def static_input_sg_data(self, static_input_sg_data: _rt.IntList | None) -> _t.Self:
+    def static_input_sg_data(self, static_input_sg_data: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_input_sg_data", static_input_sg_data)
 
-    def static_input_inst_data(self, static_input_inst_data: _rt.IntList | None) -> _t.Self:
+    def static_input_inst_data(self, static_input_inst_data: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_input_inst_data", static_input_inst_data)
 
-    def static_target_sg_layout(self, static_target_sg_layout: _rt.IntList | None) -> _t.Self:
+    def static_target_sg_layout(self, static_target_sg_layout: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_target_sg_layout", static_target_sg_layout)
 
-    def static_target_sg_data(self, static_target_sg_data: _rt.IntList | None) -> _t.Self:
+    def static_target_sg_data(self, static_target_sg_data: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_target_sg_data", static_target_sg_data)
 
-    def static_target_inst_data(self, static_target_inst_data: _rt.IntList | None) -> _t.Self:
+    def static_target_inst_data(self, static_target_inst_data: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_target_inst_data", static_target_inst_data)
 
     def mixed_input_sg_layout(
-        self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _rt.Unset, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData],
-        mixed_input_sg_layout: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer],
-    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _rt.Set, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData]:
+        self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _rt.Unset, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape],
+        mixed_input_sg_layout: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _rt.Set, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Sets input_sg_layout and static_input_sg_layout, which are required, from one list of integers and values."""
         return self._set("mixed_input_sg_layout", mixed_input_sg_layout)
 
     def mixed_input_sg_data(
-        self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _rt.Unset, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData],
-        mixed_input_sg_data: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer],
-    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _rt.Set, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData]:
+        self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _rt.Unset, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape],
+        mixed_input_sg_data: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _rt.Set, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Sets input_sg_data and static_input_sg_data, which are required, from one list of integers and values."""
         return self._set("mixed_input_sg_data", mixed_input_sg_data)
 
     def mixed_input_inst_data(
-        self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _rt.Unset, _TargetSgLayout, _TargetSgData, _TargetInstData],
-        mixed_input_inst_data: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer],
-    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _rt.Set, _TargetSgLayout, _TargetSgData, _TargetInstData]:
+        self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _rt.Unset, _TargetSgLayout, _TargetSgData, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape],
+        mixed_input_inst_data: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _rt.Set, _TargetSgLayout, _TargetSgData, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Sets input_inst_data and static_input_inst_data, which are required, from one list of integers and values."""
         return self._set("mixed_input_inst_data", mixed_input_inst_data)
 
     def mixed_target_sg_layout(
-        self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _rt.Unset, _TargetSgData, _TargetInstData],
-        mixed_target_sg_layout: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer],
-    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _rt.Set, _TargetSgData, _TargetInstData]:
+        self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _rt.Unset, _TargetSgData, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape],
+        mixed_target_sg_layout: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _rt.Set, _TargetSgData, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Sets target_sg_layout and static_target_sg_layout, which are required, from one list of integers and values."""
         return self._set("mixed_target_sg_layout", mixed_target_sg_layout)
 
     def mixed_target_sg_data(
-        self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _rt.Unset, _TargetInstData],
-        mixed_target_sg_data: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer],
-    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _rt.Set, _TargetInstData]:
+        self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _rt.Unset, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape],
+        mixed_target_sg_data: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _rt.Set, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Sets target_sg_data and static_target_sg_data, which are required, from one list of integers and values."""
         return self._set("mixed_target_sg_data", mixed_target_sg_data)
 
     def mixed_target_inst_data(
-        self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _rt.Unset],
-        mixed_target_inst_data: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer],
-    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _rt.Set]:
+        self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        mixed_target_inst_data: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    ) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Sets target_inst_data and static_target_inst_data, which are required, from one list of integers and values."""
         return self._set("mixed_target_inst_data", mixed_target_inst_data)
 
     def infer_result(
-        self: ConvertLayoutOperationBuilder[_rt.Unset, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData],
-    ) -> ConvertLayoutOperationBuilder[_rt.Set, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData]:
+        self: ConvertLayoutOperationBuilder[_rt.Unset, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> ConvertLayoutOperationBuilder[_rt.Set, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: ConvertLayoutOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertLayoutOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConvertLayoutOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_xegpu_convert_layout):
@@ -20557,16 +19351,16 @@ class ConvertLayoutOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spe
 
 
 def xegpu_convert_layout(
-    target: _rt.Operand[_rt.OtherKind],
-    input_sg_layout: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer] | None = None,
-    input_sg_data: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer] | None = None,
-    input_inst_data: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer] | None = None,
-    target_sg_layout: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer] | None = None,
-    target_sg_data: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer] | None = None,
-    target_inst_data: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer] | None = None,
-    new_convert_op: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    input_sg_layout: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    input_sg_data: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    input_inst_data: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    target_sg_layout: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    target_sg_data: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    target_inst_data: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    new_convert_op: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -20601,7 +19395,7 @@ _op_structured_hoist_pad_build_packing_loop_nest = _rt.Spec(
 )
 
 
-class HoistPadBuildPackingLoopNestOperationBuilder(_rt.Builder, _t.Generic[_PackingLoop, _Target, _Loop], spec=_op_structured_hoist_pad_build_packing_loop_nest):
+class HoistPadBuildPackingLoopNestOperationBuilder(_rt.Builder, _t.Generic[_PackingLoop, _Target, _Loop, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_hoist_pad_build_packing_loop_nest):
     """Builds `transform.structured.hoist_pad.build_packing_loop_nest`. Requires packing_loop, target, loop.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredhoist_padbuild_packing_loop_nest-transformhoistpadbuildpackingloopnestop
@@ -20609,47 +19403,41 @@ class HoistPadBuildPackingLoopNestOperationBuilder(_rt.Builder, _t.Generic[_Pack
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.hoist_pad.build_packing_loop_nest"]
+    build: _ty.Once[_ty.Build[HoistPadBuildPackingLoopNestOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_PackingLoop, _t.Literal["packing_loop"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_Loop, _t.Literal["loop"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: HoistPadBuildPackingLoopNestOperationBuilder) -> None: ...
 
     def packing_loop(
         self: HoistPadBuildPackingLoopNestOperationBuilder[_rt.Unset, _Target, _Loop],
-        packing_loop: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> HoistPadBuildPackingLoopNestOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target, _Loop]:
+        packing_loop: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> HoistPadBuildPackingLoopNestOperationBuilder[_rt.Set, _Target, _Loop, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("packing_loop", packing_loop)
 
     def target(
-        self: HoistPadBuildPackingLoopNestOperationBuilder[_PackingLoop, _rt.Unset, _Loop],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> HoistPadBuildPackingLoopNestOperationBuilder[_PackingLoop, _rt.Set, _Loop]:
+        self: HoistPadBuildPackingLoopNestOperationBuilder[_PackingLoop, _rt.Unset, _Loop, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> HoistPadBuildPackingLoopNestOperationBuilder[_PackingLoop, _rt.Set, _Loop, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def loop(
-        self: HoistPadBuildPackingLoopNestOperationBuilder[_PackingLoop, _Target, _rt.Unset],
-        loop: _rt.Operand[_rt.OtherKind],
-    ) -> HoistPadBuildPackingLoopNestOperationBuilder[_PackingLoop, _Target, _rt.Set]:
+        self: HoistPadBuildPackingLoopNestOperationBuilder[_PackingLoop, _Target, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        loop: _ty.Operand[_ty.OtherKind],
+    ) -> HoistPadBuildPackingLoopNestOperationBuilder[_PackingLoop, _Target, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("loop", loop)
 
-    def transpose(self, transpose: _rt.IntList | None) -> _t.Self:
+    def transpose(self, transpose: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("transpose", transpose)
 
     def infer_result(
-        self: HoistPadBuildPackingLoopNestOperationBuilder[_rt.Unset, _Target, _Loop],
-    ) -> HoistPadBuildPackingLoopNestOperationBuilder[_rt.Set, _Target, _Loop]:
+        self: HoistPadBuildPackingLoopNestOperationBuilder[_rt.Unset, _Target, _Loop, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> HoistPadBuildPackingLoopNestOperationBuilder[_rt.Set, _Target, _Loop, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: HoistPadBuildPackingLoopNestOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> HoistPadBuildPackingLoopNestOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class HoistPadBuildPackingLoopNestOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_hoist_pad_build_packing_loop_nest):
@@ -20690,12 +19478,12 @@ class HoistPadBuildPackingLoopNestOperation(_rt.ValueView[_AnyKind_co, _ElemOut,
 
 
 def structured_hoist_pad_build_packing_loop_nest(
-    target: _rt.Operand[_rt.OtherKind],
-    loop: _rt.Operand[_rt.OtherKind],
-    packing_loop: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    loop: _ty.Operand[_ty.OtherKind],
+    packing_loop: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    transpose: _rt.IntList | None = None,
-    attributes: _rt.Attributes | None = None,
+    transpose: _ty.IntList | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -20729,7 +19517,7 @@ _op_structured_pack_greedily = _rt.Spec(
 )
 
 
-class PackGreedilyOperationBuilder(_rt.Builder, _t.Generic[_PackedOp, _Target, _MatmulPackedSizes], spec=_op_structured_pack_greedily):
+class PackGreedilyOperationBuilder(_rt.Builder, _t.Generic[_PackedOp, _Target, _MatmulPackedSizes, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_pack_greedily):
     """Builds `transform.structured.pack_greedily`. Requires packed_op, target, matmul_packed_sizes.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredpack_greedily-transformpackgreedilyop
@@ -20737,62 +19525,56 @@ class PackGreedilyOperationBuilder(_rt.Builder, _t.Generic[_PackedOp, _Target, _
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.pack_greedily"]
+    build: _ty.Once[_ty.Build[PackGreedilyOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_PackedOp, _t.Literal["packed_op"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_MatmulPackedSizes, _t.Literal["matmul_packed_sizes"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PackGreedilyOperationBuilder) -> None: ...
 
     def packed_op(
         self: PackGreedilyOperationBuilder[_rt.Unset, _Target, _MatmulPackedSizes],
-        packed_op: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> PackGreedilyOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target, _MatmulPackedSizes]:
+        packed_op: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> PackGreedilyOperationBuilder[_rt.Set, _Target, _MatmulPackedSizes, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("packed_op", packed_op)
 
     def target(
-        self: PackGreedilyOperationBuilder[_PackedOp, _rt.Unset, _MatmulPackedSizes],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> PackGreedilyOperationBuilder[_PackedOp, _rt.Set, _MatmulPackedSizes]:
+        self: PackGreedilyOperationBuilder[_PackedOp, _rt.Unset, _MatmulPackedSizes, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> PackGreedilyOperationBuilder[_PackedOp, _rt.Set, _MatmulPackedSizes, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def matmul_packed_sizes(
-        self: PackGreedilyOperationBuilder[_PackedOp, _Target, _rt.Unset],
-        matmul_packed_sizes: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> PackGreedilyOperationBuilder[_PackedOp, _Target, _rt.Set]:
+        self: PackGreedilyOperationBuilder[_PackedOp, _Target, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        matmul_packed_sizes: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> PackGreedilyOperationBuilder[_PackedOp, _Target, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each TransformHandleTypeInterface instance."""
         return self._set("matmul_packed_sizes", matmul_packed_sizes)
 
-    def static_matmul_packed_sizes(self, static_matmul_packed_sizes: _rt.IntList | None) -> _t.Self:
+    def static_matmul_packed_sizes(self, static_matmul_packed_sizes: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute with exactly 3 elements."""
         return self._set("static_matmul_packed_sizes", static_matmul_packed_sizes)
 
-    def matmul_padded_sizes_next_multiple_of(self, matmul_padded_sizes_next_multiple_of: _rt.IntList | None) -> _t.Self:
+    def matmul_padded_sizes_next_multiple_of(self, matmul_padded_sizes_next_multiple_of: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute with 0 or 3 elements."""
         return self._set("matmul_padded_sizes_next_multiple_of", matmul_padded_sizes_next_multiple_of)
 
-    def matmul_inner_dims_order(self, matmul_inner_dims_order: _rt.IntList | None) -> _t.Self:
+    def matmul_inner_dims_order(self, matmul_inner_dims_order: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute with exactly 3 elements."""
         return self._set("matmul_inner_dims_order", matmul_inner_dims_order)
 
     def mixed_matmul_packed_sizes(
-        self: PackGreedilyOperationBuilder[_PackedOp, _Target, _rt.Unset],
-        mixed_matmul_packed_sizes: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer],
-    ) -> PackGreedilyOperationBuilder[_PackedOp, _Target, _rt.Set]:
+        self: PackGreedilyOperationBuilder[_PackedOp, _Target, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        mixed_matmul_packed_sizes: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    ) -> PackGreedilyOperationBuilder[_PackedOp, _Target, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Sets matmul_packed_sizes and static_matmul_packed_sizes, which are required, from one list of integers and values."""
         return self._set("mixed_matmul_packed_sizes", mixed_matmul_packed_sizes)
 
     def infer_result(
-        self: PackGreedilyOperationBuilder[_rt.Unset, _Target, _MatmulPackedSizes],
-    ) -> PackGreedilyOperationBuilder[_rt.Set, _Target, _MatmulPackedSizes]:
+        self: PackGreedilyOperationBuilder[_rt.Unset, _Target, _MatmulPackedSizes, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> PackGreedilyOperationBuilder[_rt.Set, _Target, _MatmulPackedSizes, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: PackGreedilyOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PackGreedilyOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PackGreedilyOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_pack_greedily):
@@ -20848,13 +19630,13 @@ class PackGreedilyOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec
 
 
 def structured_pack_greedily(
-    target: _rt.Operand[_rt.OtherKind],
-    matmul_packed_sizes: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer] | None = None,
-    packed_op: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    matmul_packed_sizes: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    packed_op: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    matmul_padded_sizes_next_multiple_of: _rt.IntList | None = None,
-    matmul_inner_dims_order: _rt.IntList | None = None,
-    attributes: _rt.Attributes | None = None,
+    matmul_padded_sizes_next_multiple_of: _ty.IntList | None = None,
+    matmul_inner_dims_order: _ty.IntList | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -20901,75 +19683,76 @@ class TileUsingForallOperationBuilder(_rt.Builder, _t.Generic[_TiledOp, _ForallO
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.tile_using_forall"]
+    build: _ty.Once[_ty.Build[TileUsingForallOperation], _ty.Needs[_TiledOp, _t.Literal["tiled_op"], _ty.Needs[_ForallOp, _t.Literal["forall_op"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_NumThreads, _t.Literal["num_threads"], _ty.Needs[_TileSizes, _t.Literal["tile_sizes"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileUsingForallOperationBuilder) -> None: ...
 
     def tiled_op(
         self: TileUsingForallOperationBuilder[_rt.Unset, _ForallOp, _Target, _NumThreads, _TileSizes],
-        tiled_op: _rt.TypeLike,
+        tiled_op: _ty.TypeLike,
     ) -> TileUsingForallOperationBuilder[_rt.Set, _ForallOp, _Target, _NumThreads, _TileSizes]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("tiled_op", tiled_op)
 
     def forall_op(
         self: TileUsingForallOperationBuilder[_TiledOp, _rt.Unset, _Target, _NumThreads, _TileSizes],
-        forall_op: _rt.TypeLike,
+        forall_op: _ty.TypeLike,
     ) -> TileUsingForallOperationBuilder[_TiledOp, _rt.Set, _Target, _NumThreads, _TileSizes]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("forall_op", forall_op)
 
     def target(
         self: TileUsingForallOperationBuilder[_TiledOp, _ForallOp, _rt.Unset, _NumThreads, _TileSizes],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> TileUsingForallOperationBuilder[_TiledOp, _ForallOp, _rt.Set, _NumThreads, _TileSizes]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def num_threads(
         self: TileUsingForallOperationBuilder[_TiledOp, _ForallOp, _Target, _rt.Unset, _TileSizes],
-        num_threads: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        num_threads: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> TileUsingForallOperationBuilder[_TiledOp, _ForallOp, _Target, _rt.Set, _TileSizes]:
         """Required operand: a list, each transform any param type or any handle type."""
         return self._set("num_threads", num_threads)
 
     def tile_sizes(
         self: TileUsingForallOperationBuilder[_TiledOp, _ForallOp, _Target, _NumThreads, _rt.Unset],
-        tile_sizes: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        tile_sizes: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> TileUsingForallOperationBuilder[_TiledOp, _ForallOp, _Target, _NumThreads, _rt.Set]:
         """Required operand: a list, each transform any param type or any handle type."""
         return self._set("tile_sizes", tile_sizes)
 
-    def packed_num_threads(self, packed_num_threads: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
+    def packed_num_threads(self, packed_num_threads: _ty.Operand[_ty.OtherKind] | None) -> _t.Self:
         """Optional operand: transform any param type or any handle type."""
         return self._set("packed_num_threads", packed_num_threads)
 
-    def packed_tile_sizes(self, packed_tile_sizes: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
+    def packed_tile_sizes(self, packed_tile_sizes: _ty.Operand[_ty.OtherKind] | None) -> _t.Self:
         """Optional operand: transform any param type or any handle type."""
         return self._set("packed_tile_sizes", packed_tile_sizes)
 
-    def static_num_threads(self, static_num_threads: _rt.IntList | None) -> _t.Self:
+    def static_num_threads(self, static_num_threads: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_num_threads", static_num_threads)
 
-    def static_tile_sizes(self, static_tile_sizes: _rt.IntList | None) -> _t.Self:
+    def static_tile_sizes(self, static_tile_sizes: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_tile_sizes", static_tile_sizes)
 
-    def mapping(self, mapping: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
+    def mapping(self, mapping: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Device Mapping array attribute."""
         return self._set("mapping", mapping)
 
     def mixed_num_threads(
         self: TileUsingForallOperationBuilder[_TiledOp, _ForallOp, _Target, _rt.Unset, _TileSizes],
-        mixed_num_threads: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer],
+        mixed_num_threads: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
     ) -> TileUsingForallOperationBuilder[_TiledOp, _ForallOp, _Target, _rt.Set, _TileSizes]:
         """Sets num_threads and static_num_threads, which are required, from one list of integers and values."""
         return self._set("mixed_num_threads", mixed_num_threads)
 
     def mixed_tile_sizes(
         self: TileUsingForallOperationBuilder[_TiledOp, _ForallOp, _Target, _NumThreads, _rt.Unset],
-        mixed_tile_sizes: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer],
+        mixed_tile_sizes: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
     ) -> TileUsingForallOperationBuilder[_TiledOp, _ForallOp, _Target, _NumThreads, _rt.Set]:
         """Sets tile_sizes and static_tile_sizes, which are required, from one list of integers and values."""
         return self._set("mixed_tile_sizes", mixed_tile_sizes)
@@ -20979,13 +19762,6 @@ class TileUsingForallOperationBuilder(_rt.Builder, _t.Generic[_TiledOp, _ForallO
     ) -> TileUsingForallOperationBuilder[_rt.Set, _rt.Set, _Target, _NumThreads, _TileSizes]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: TileUsingForallOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TileUsingForallOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TileUsingForallOperation(_rt.View, spec=_op_structured_tile_using_forall):
@@ -21066,16 +19842,16 @@ class TileUsingForallOperation(_rt.View, spec=_op_structured_tile_using_forall):
 
 
 def structured_tile_using_forall(
-    target: _rt.Operand[_rt.OtherKind],
-    num_threads: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer] | None = None,
-    tile_sizes: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer] | None = None,
-    tiled_op: _rt.TypeLike | None = None,
-    forall_op: _rt.TypeLike | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    num_threads: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer] | None = None,
+    tile_sizes: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer] | None = None,
     *,
-    packed_num_threads: _rt.Operand[_rt.OtherKind] | None = None,
-    packed_tile_sizes: _rt.Operand[_rt.OtherKind] | None = None,
-    mapping: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    tiled_op: _ty.TypeLike | None = None,
+    forall_op: _ty.TypeLike | None = None,
+    packed_num_threads: _ty.Operand[_ty.OtherKind] | None = None,
+    packed_tile_sizes: _ty.Operand[_ty.OtherKind] | None = None,
+    mapping: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value]:
@@ -21112,7 +19888,7 @@ _op_structured_pack = _rt.Spec(
 )
 
 
-class PackOperationBuilder(_rt.Builder, _t.Generic[_PackedOp, _Target, _PackedSizes], spec=_op_structured_pack):
+class PackOperationBuilder(_rt.Builder, _t.Generic[_PackedOp, _Target, _PackedSizes, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_pack):
     """Builds `transform.structured.pack`. Requires packed_op, target, packed_sizes.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredpack-transformpackop
@@ -21120,54 +19896,48 @@ class PackOperationBuilder(_rt.Builder, _t.Generic[_PackedOp, _Target, _PackedSi
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.pack"]
+    build: _ty.Once[_ty.Build[PackOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_PackedOp, _t.Literal["packed_op"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_PackedSizes, _t.Literal["packed_sizes"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PackOperationBuilder) -> None: ...
 
     def packed_op(
         self: PackOperationBuilder[_rt.Unset, _Target, _PackedSizes],
-        packed_op: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> PackOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target, _PackedSizes]:
+        packed_op: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> PackOperationBuilder[_rt.Set, _Target, _PackedSizes, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("packed_op", packed_op)
 
     def target(
-        self: PackOperationBuilder[_PackedOp, _rt.Unset, _PackedSizes],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> PackOperationBuilder[_PackedOp, _rt.Set, _PackedSizes]:
+        self: PackOperationBuilder[_PackedOp, _rt.Unset, _PackedSizes, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> PackOperationBuilder[_PackedOp, _rt.Set, _PackedSizes, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def packed_sizes(
-        self: PackOperationBuilder[_PackedOp, _Target, _rt.Unset],
-        packed_sizes: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> PackOperationBuilder[_PackedOp, _Target, _rt.Set]:
+        self: PackOperationBuilder[_PackedOp, _Target, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        packed_sizes: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> PackOperationBuilder[_PackedOp, _Target, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each TransformHandleTypeInterface instance."""
         return self._set("packed_sizes", packed_sizes)
 
-    def static_packed_sizes(self, static_packed_sizes: _rt.IntList | None) -> _t.Self:
+    def static_packed_sizes(self, static_packed_sizes: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_packed_sizes", static_packed_sizes)
 
     def mixed_packed_sizes(
-        self: PackOperationBuilder[_PackedOp, _Target, _rt.Unset],
-        mixed_packed_sizes: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer],
-    ) -> PackOperationBuilder[_PackedOp, _Target, _rt.Set]:
+        self: PackOperationBuilder[_PackedOp, _Target, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        mixed_packed_sizes: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    ) -> PackOperationBuilder[_PackedOp, _Target, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Sets packed_sizes and static_packed_sizes, which are required, from one list of integers and values."""
         return self._set("mixed_packed_sizes", mixed_packed_sizes)
 
     def infer_result(
-        self: PackOperationBuilder[_rt.Unset, _Target, _PackedSizes],
-    ) -> PackOperationBuilder[_rt.Set, _Target, _PackedSizes]:
+        self: PackOperationBuilder[_rt.Unset, _Target, _PackedSizes, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> PackOperationBuilder[_rt.Set, _Target, _PackedSizes, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: PackOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PackOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PackOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_pack):
@@ -21213,11 +19983,11 @@ class PackOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_str
 
 
 def structured_pack(
-    target: _rt.Operand[_rt.OtherKind],
-    packed_sizes: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer] | None = None,
-    packed_op: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    packed_sizes: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    packed_op: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -21264,66 +20034,67 @@ class PadOperationBuilder(_rt.Builder, _t.Generic[_Padded, _Pad, _Copy, _Target,
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.pad"]
+    build: _ty.Once[_ty.Build[PadOperation], _ty.Needs[_Padded, _t.Literal["padded"], _ty.Needs[_Pad, _t.Literal["pad"], _ty.Needs[_Copy, _t.Literal["copy"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_PadToMultipleOf, _t.Literal["pad_to_multiple_of"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PadOperationBuilder) -> None: ...
 
     def padded(
         self: PadOperationBuilder[_rt.Unset, _Pad, _Copy, _Target, _PadToMultipleOf],
-        padded: _rt.TypeLike,
+        padded: _ty.TypeLike,
     ) -> PadOperationBuilder[_rt.Set, _Pad, _Copy, _Target, _PadToMultipleOf]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("padded", padded)
 
     def pad(
         self: PadOperationBuilder[_Padded, _rt.Unset, _Copy, _Target, _PadToMultipleOf],
-        pad: _rt.TypeLike,
+        pad: _ty.TypeLike,
     ) -> PadOperationBuilder[_Padded, _rt.Set, _Copy, _Target, _PadToMultipleOf]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("pad", pad)
 
     def copy(
         self: PadOperationBuilder[_Padded, _Pad, _rt.Unset, _Target, _PadToMultipleOf],
-        copy: _rt.TypeLike,
+        copy: _ty.TypeLike,
     ) -> PadOperationBuilder[_Padded, _Pad, _rt.Set, _Target, _PadToMultipleOf]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("copy", copy)
 
     def target(
         self: PadOperationBuilder[_Padded, _Pad, _Copy, _rt.Unset, _PadToMultipleOf],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> PadOperationBuilder[_Padded, _Pad, _Copy, _rt.Set, _PadToMultipleOf]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def pad_to_multiple_of(
         self: PadOperationBuilder[_Padded, _Pad, _Copy, _Target, _rt.Unset],
-        pad_to_multiple_of: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        pad_to_multiple_of: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> PadOperationBuilder[_Padded, _Pad, _Copy, _Target, _rt.Set]:
         """Required operand: a list, each transform any param type or any handle type."""
         return self._set("pad_to_multiple_of", pad_to_multiple_of)
 
-    def padding_values(self, padding_values: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
+    def padding_values(self, padding_values: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: array attribute."""
         return self._set("padding_values", padding_values)
 
-    def padding_dimensions(self, padding_dimensions: _rt.IntItems | None) -> _t.Self:
+    def padding_dimensions(self, padding_dimensions: _ty.IntItems | None) -> _t.Self:
         """Defaulted attribute: 64-bit integer array attribute."""
         return self._set("padding_dimensions", padding_dimensions)
 
-    def static_pad_to_multiple_of(self, static_pad_to_multiple_of: _rt.IntList | None) -> _t.Self:
+    def static_pad_to_multiple_of(self, static_pad_to_multiple_of: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_pad_to_multiple_of", static_pad_to_multiple_of)
 
-    def nofold_flags(self, nofold_flags: _rt.IntItems | None) -> _t.Self:
+    def nofold_flags(self, nofold_flags: _ty.IntItems | None) -> _t.Self:
         """Defaulted attribute: 64-bit integer array attribute."""
         return self._set("nofold_flags", nofold_flags)
 
-    def transpose_paddings(self, transpose_paddings: _rt.IntLists | None) -> _t.Self:
+    def transpose_paddings(self, transpose_paddings: _ty.IntLists | None) -> _t.Self:
         """Defaulted attribute: array of arrays of i64."""
         return self._set("transpose_paddings", transpose_paddings)
 
-    def copy_back_op(self, copy_back_op: _rt.StringLike | None) -> _t.Self:
+    def copy_back_op(self, copy_back_op: _ty.StringLike | None) -> _t.Self:
         """Defaulted attribute: string attribute."""
         return self._set("copy_back_op", copy_back_op)
 
@@ -21333,7 +20104,7 @@ class PadOperationBuilder(_rt.Builder, _t.Generic[_Padded, _Pad, _Copy, _Target,
 
     def mixed_pad_to_multiple_of(
         self: PadOperationBuilder[_Padded, _Pad, _Copy, _Target, _rt.Unset],
-        mixed_pad_to_multiple_of: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer],
+        mixed_pad_to_multiple_of: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
     ) -> PadOperationBuilder[_Padded, _Pad, _Copy, _Target, _rt.Set]:
         """Sets pad_to_multiple_of and static_pad_to_multiple_of, which are required, from one list of integers and values."""
         return self._set("mixed_pad_to_multiple_of", mixed_pad_to_multiple_of)
@@ -21343,13 +20114,6 @@ class PadOperationBuilder(_rt.Builder, _t.Generic[_Padded, _Pad, _Copy, _Target,
     ) -> PadOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _Target, _PadToMultipleOf]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: PadOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PadOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PadOperation(_rt.View, spec=_op_structured_pad):
@@ -21435,19 +20199,19 @@ class PadOperation(_rt.View, spec=_op_structured_pad):
 
 
 def structured_pad(
-    target: _rt.Operand[_rt.OtherKind],
-    pad_to_multiple_of: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer] | None = None,
-    padded: _rt.TypeLike | None = None,
-    pad: _rt.TypeLike | None = None,
-    copy: _rt.TypeLike | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    pad_to_multiple_of: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer] | None = None,
     *,
-    padding_values: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None = None,
-    padding_dimensions: _rt.IntItems | None = None,
-    nofold_flags: _rt.IntItems | None = None,
-    transpose_paddings: _rt.IntLists | None = None,
-    copy_back_op: _rt.StringLike | None = None,
+    padded: _ty.TypeLike | None = None,
+    pad: _ty.TypeLike | None = None,
+    copy: _ty.TypeLike | None = None,
+    padding_values: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None = None,
+    padding_dimensions: _ty.IntItems | None = None,
+    nofold_flags: _ty.IntItems | None = None,
+    transpose_paddings: _ty.IntLists | None = None,
+    copy_back_op: _ty.StringLike | None = None,
     use_prescribed_tensor_shapes: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value, _ir.Value]:
@@ -21500,43 +20264,44 @@ class PadTilingInterfaceOperationBuilder(_rt.Builder, _t.Generic[_Padded, _Pad, 
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.pad_tiling_interface"]
+    build: _ty.Once[_ty.Build[PadTilingInterfaceOperation], _ty.Needs[_Padded, _t.Literal["padded"], _ty.Needs[_Pad, _t.Literal["pad"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_PaddingSizes, _t.Literal["padding_sizes"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PadTilingInterfaceOperationBuilder) -> None: ...
 
     def padded(
         self: PadTilingInterfaceOperationBuilder[_rt.Unset, _Pad, _Target, _PaddingSizes],
-        padded: _rt.TypeLike,
+        padded: _ty.TypeLike,
     ) -> PadTilingInterfaceOperationBuilder[_rt.Set, _Pad, _Target, _PaddingSizes]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("padded", padded)
 
     def pad(
         self: PadTilingInterfaceOperationBuilder[_Padded, _rt.Unset, _Target, _PaddingSizes],
-        pad: _rt.TypeLike,
+        pad: _ty.TypeLike,
     ) -> PadTilingInterfaceOperationBuilder[_Padded, _rt.Set, _Target, _PaddingSizes]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("pad", pad)
 
     def target(
         self: PadTilingInterfaceOperationBuilder[_Padded, _Pad, _rt.Unset, _PaddingSizes],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> PadTilingInterfaceOperationBuilder[_Padded, _Pad, _rt.Set, _PaddingSizes]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def padding_sizes(
         self: PadTilingInterfaceOperationBuilder[_Padded, _Pad, _Target, _rt.Unset],
-        padding_sizes: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        padding_sizes: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> PadTilingInterfaceOperationBuilder[_Padded, _Pad, _Target, _rt.Set]:
         """Required operand: a list, each transform any param type or any handle type."""
         return self._set("padding_sizes", padding_sizes)
 
-    def padding_values(self, padding_values: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
+    def padding_values(self, padding_values: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: array attribute."""
         return self._set("padding_values", padding_values)
 
-    def static_padding_sizes(self, static_padding_sizes: _rt.IntList | None) -> _t.Self:
+    def static_padding_sizes(self, static_padding_sizes: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_padding_sizes", static_padding_sizes)
 
@@ -21546,7 +20311,7 @@ class PadTilingInterfaceOperationBuilder(_rt.Builder, _t.Generic[_Padded, _Pad, 
 
     def mixed_padding_sizes(
         self: PadTilingInterfaceOperationBuilder[_Padded, _Pad, _Target, _rt.Unset],
-        mixed_padding_sizes: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer],
+        mixed_padding_sizes: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
     ) -> PadTilingInterfaceOperationBuilder[_Padded, _Pad, _Target, _rt.Set]:
         """Sets padding_sizes and static_padding_sizes, which are required, from one list of integers and values."""
         return self._set("mixed_padding_sizes", mixed_padding_sizes)
@@ -21556,13 +20321,6 @@ class PadTilingInterfaceOperationBuilder(_rt.Builder, _t.Generic[_Padded, _Pad, 
     ) -> PadTilingInterfaceOperationBuilder[_rt.Set, _rt.Set, _Target, _PaddingSizes]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: PadTilingInterfaceOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PadTilingInterfaceOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PadTilingInterfaceOperation(_rt.View, spec=_op_structured_pad_tiling_interface):
@@ -21623,14 +20381,14 @@ class PadTilingInterfaceOperation(_rt.View, spec=_op_structured_pad_tiling_inter
 
 
 def structured_pad_tiling_interface(
-    target: _rt.Operand[_rt.OtherKind],
-    padding_sizes: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer] | None = None,
-    padded: _rt.TypeLike | None = None,
-    pad: _rt.TypeLike | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    padding_sizes: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
     *,
-    padding_values: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None = None,
+    padded: _ty.TypeLike | None = None,
+    pad: _ty.TypeLike | None = None,
+    padding_values: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None = None,
     pad_to_multiple_of: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value]:
@@ -21671,34 +20429,28 @@ class AnnotateOperationBuilder(_rt.Builder, _t.Generic[_Target, _Name], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["transform.annotate"]
+    build: _ty.Once[_ty.Build[AnnotateOperation], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_Name, _t.Literal["name"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AnnotateOperationBuilder) -> None: ...
 
     def target(
         self: AnnotateOperationBuilder[_rt.Unset, _Name],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> AnnotateOperationBuilder[_rt.Set, _Name]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
-    def param(self, param: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
+    def param(self, param: _ty.Operand[_ty.OtherKind] | None) -> _t.Self:
         """Optional operand: TransformParamTypeInterface instance."""
         return self._set("param", param)
 
     def name(
         self: AnnotateOperationBuilder[_Target, _rt.Unset],
-        name: _rt.StringLike,
+        name: _ty.StringLike,
     ) -> AnnotateOperationBuilder[_Target, _rt.Set]:
         """Required attribute: string attribute."""
         return self._set("name", name)
-
-    def build(
-        self: AnnotateOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AnnotateOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AnnotateOperation(_rt.View, spec=_op_annotate):
@@ -21734,11 +20486,11 @@ class AnnotateOperation(_rt.View, spec=_op_annotate):
 
 
 def annotate(
-    target: _rt.Operand[_rt.OtherKind],
-    name: _rt.StringLike,
+    target: _ty.Operand[_ty.OtherKind],
+    name: _ty.StringLike,
     *,
-    param: _rt.Operand[_rt.OtherKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    param: _ty.Operand[_ty.OtherKind] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AnnotateOperation:
@@ -21784,34 +20536,35 @@ class SetOpLayoutAttrOperationBuilder(_rt.Builder, _t.Generic[_Target, _SgLayout
 
     __slots__ = ()
     _op: _t.Literal["transform.xegpu.set_op_layout_attr"]
+    build: _ty.Once[_ty.Build[SetOpLayoutAttrOperation], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_SgLayout, _t.Literal["sg_layout"], _ty.Needs[_SgData, _t.Literal["sg_data"], _ty.Needs[_InstData, _t.Literal["inst_data"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SetOpLayoutAttrOperationBuilder) -> None: ...
 
     def target(
         self: SetOpLayoutAttrOperationBuilder[_rt.Unset, _SgLayout, _SgData, _InstData],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> SetOpLayoutAttrOperationBuilder[_rt.Set, _SgLayout, _SgData, _InstData]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def sg_layout(
         self: SetOpLayoutAttrOperationBuilder[_Target, _rt.Unset, _SgData, _InstData],
-        sg_layout: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        sg_layout: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> SetOpLayoutAttrOperationBuilder[_Target, _rt.Set, _SgData, _InstData]:
         """Required operand: a list, each transform any param type or any handle type."""
         return self._set("sg_layout", sg_layout)
 
     def sg_data(
         self: SetOpLayoutAttrOperationBuilder[_Target, _SgLayout, _rt.Unset, _InstData],
-        sg_data: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        sg_data: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> SetOpLayoutAttrOperationBuilder[_Target, _SgLayout, _rt.Set, _InstData]:
         """Required operand: a list, each transform any param type or any handle type."""
         return self._set("sg_data", sg_data)
 
     def inst_data(
         self: SetOpLayoutAttrOperationBuilder[_Target, _SgLayout, _SgData, _rt.Unset],
-        inst_data: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        inst_data: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> SetOpLayoutAttrOperationBuilder[_Target, _SgLayout, _SgData, _rt.Set]:
         """Required operand: a list, each transform any param type or any handle type."""
         return self._set("inst_data", inst_data)
@@ -21820,19 +20573,19 @@ class SetOpLayoutAttrOperationBuilder(_rt.Builder, _t.Generic[_Target, _SgLayout
         """Defaulted attribute: 64-bit signless integer attribute."""
         return self._set("index", index)
 
-    def static_sg_layout(self, static_sg_layout: _rt.IntList | None) -> _t.Self:
+    def static_sg_layout(self, static_sg_layout: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_sg_layout", static_sg_layout)
 
-    def static_sg_data(self, static_sg_data: _rt.IntList | None) -> _t.Self:
+    def static_sg_data(self, static_sg_data: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_sg_data", static_sg_data)
 
-    def static_inst_data(self, static_inst_data: _rt.IntList | None) -> _t.Self:
+    def static_inst_data(self, static_inst_data: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_inst_data", static_inst_data)
 
-    def slice_dims(self, slice_dims: _rt.IntList | None) -> _t.Self:
+    def slice_dims(self, slice_dims: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("slice_dims", slice_dims)
 
@@ -21842,31 +20595,24 @@ class SetOpLayoutAttrOperationBuilder(_rt.Builder, _t.Generic[_Target, _SgLayout
 
     def mixed_sg_layout(
         self: SetOpLayoutAttrOperationBuilder[_Target, _rt.Unset, _SgData, _InstData],
-        mixed_sg_layout: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer],
+        mixed_sg_layout: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
     ) -> SetOpLayoutAttrOperationBuilder[_Target, _rt.Set, _SgData, _InstData]:
         """Sets sg_layout and static_sg_layout, which are required, from one list of integers and values."""
         return self._set("mixed_sg_layout", mixed_sg_layout)
 
     def mixed_sg_data(
         self: SetOpLayoutAttrOperationBuilder[_Target, _SgLayout, _rt.Unset, _InstData],
-        mixed_sg_data: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer],
+        mixed_sg_data: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
     ) -> SetOpLayoutAttrOperationBuilder[_Target, _SgLayout, _rt.Set, _InstData]:
         """Sets sg_data and static_sg_data, which are required, from one list of integers and values."""
         return self._set("mixed_sg_data", mixed_sg_data)
 
     def mixed_inst_data(
         self: SetOpLayoutAttrOperationBuilder[_Target, _SgLayout, _SgData, _rt.Unset],
-        mixed_inst_data: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer],
+        mixed_inst_data: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
     ) -> SetOpLayoutAttrOperationBuilder[_Target, _SgLayout, _SgData, _rt.Set]:
         """Sets inst_data and static_inst_data, which are required, from one list of integers and values."""
         return self._set("mixed_inst_data", mixed_inst_data)
-
-    def build(
-        self: SetOpLayoutAttrOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SetOpLayoutAttrOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SetOpLayoutAttrOperation(_rt.View, spec=_op_xegpu_set_op_layout_attr):
@@ -21952,15 +20698,15 @@ class SetOpLayoutAttrOperation(_rt.View, spec=_op_xegpu_set_op_layout_attr):
 
 
 def xegpu_set_op_layout_attr(
-    target: _rt.Operand[_rt.OtherKind],
-    sg_layout: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer] | None = None,
-    sg_data: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer] | None = None,
-    inst_data: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    sg_layout: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    sg_data: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    inst_data: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
     *,
     index: _b.int | _ir.Attribute | None = None,
-    slice_dims: _rt.IntList | None = None,
+    slice_dims: _ty.IntList | None = None,
     result: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SetOpLayoutAttrOperation:
@@ -22001,7 +20747,7 @@ _op_xegpu_set_desc_layout = _rt.Spec(
 )
 
 
-class SetDescLayoutOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _SgLayout, _SgData, _InstData], spec=_op_xegpu_set_desc_layout):
+class SetDescLayoutOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _SgLayout, _SgData, _InstData, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_xegpu_set_desc_layout):
     """Builds `transform.xegpu.set_desc_layout`. Requires transformed, target, sg_layout, sg_data, inst_data.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformxegpuset_desc_layout-transformsetdesclayoutop
@@ -22009,94 +20755,88 @@ class SetDescLayoutOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Targe
 
     __slots__ = ()
     _op: _t.Literal["transform.xegpu.set_desc_layout"]
+    build: _ty.Once[_ty.Build[SetDescLayoutOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_SgLayout, _t.Literal["sg_layout"], _ty.Needs[_SgData, _t.Literal["sg_data"], _ty.Needs[_InstData, _t.Literal["inst_data"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SetDescLayoutOperationBuilder) -> None: ...
 
     def transformed(
         self: SetDescLayoutOperationBuilder[_rt.Unset, _Target, _SgLayout, _SgData, _InstData],
-        transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> SetDescLayoutOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target, _SgLayout, _SgData, _InstData]:
+        transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> SetDescLayoutOperationBuilder[_rt.Set, _Target, _SgLayout, _SgData, _InstData, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def target(
-        self: SetDescLayoutOperationBuilder[_Transformed, _rt.Unset, _SgLayout, _SgData, _InstData],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> SetDescLayoutOperationBuilder[_Transformed, _rt.Set, _SgLayout, _SgData, _InstData]:
+        self: SetDescLayoutOperationBuilder[_Transformed, _rt.Unset, _SgLayout, _SgData, _InstData, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> SetDescLayoutOperationBuilder[_Transformed, _rt.Set, _SgLayout, _SgData, _InstData, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def sg_layout(
-        self: SetDescLayoutOperationBuilder[_Transformed, _Target, _rt.Unset, _SgData, _InstData],
-        sg_layout: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> SetDescLayoutOperationBuilder[_Transformed, _Target, _rt.Set, _SgData, _InstData]:
+        self: SetDescLayoutOperationBuilder[_Transformed, _Target, _rt.Unset, _SgData, _InstData, _BuiltKind, _BuiltElement, _BuiltShape],
+        sg_layout: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> SetDescLayoutOperationBuilder[_Transformed, _Target, _rt.Set, _SgData, _InstData, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each transform any param type or any handle type."""
         return self._set("sg_layout", sg_layout)
 
     def sg_data(
-        self: SetDescLayoutOperationBuilder[_Transformed, _Target, _SgLayout, _rt.Unset, _InstData],
-        sg_data: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> SetDescLayoutOperationBuilder[_Transformed, _Target, _SgLayout, _rt.Set, _InstData]:
+        self: SetDescLayoutOperationBuilder[_Transformed, _Target, _SgLayout, _rt.Unset, _InstData, _BuiltKind, _BuiltElement, _BuiltShape],
+        sg_data: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> SetDescLayoutOperationBuilder[_Transformed, _Target, _SgLayout, _rt.Set, _InstData, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each transform any param type or any handle type."""
         return self._set("sg_data", sg_data)
 
     def inst_data(
-        self: SetDescLayoutOperationBuilder[_Transformed, _Target, _SgLayout, _SgData, _rt.Unset],
-        inst_data: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    ) -> SetDescLayoutOperationBuilder[_Transformed, _Target, _SgLayout, _SgData, _rt.Set]:
+        self: SetDescLayoutOperationBuilder[_Transformed, _Target, _SgLayout, _SgData, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        inst_data: _t.Sequence[_ty.Operand[_ty.OtherKind]],
+    ) -> SetDescLayoutOperationBuilder[_Transformed, _Target, _SgLayout, _SgData, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each transform any param type or any handle type."""
         return self._set("inst_data", inst_data)
 
-    def static_sg_layout(self, static_sg_layout: _rt.IntList | None) -> _t.Self:
+    def static_sg_layout(self, static_sg_layout: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_sg_layout", static_sg_layout)
 
-    def static_sg_data(self, static_sg_data: _rt.IntList | None) -> _t.Self:
+    def static_sg_data(self, static_sg_data: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_sg_data", static_sg_data)
 
-    def static_inst_data(self, static_inst_data: _rt.IntList | None) -> _t.Self:
+    def static_inst_data(self, static_inst_data: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_inst_data", static_inst_data)
 
-    def slice_dims(self, slice_dims: _rt.IntList | None) -> _t.Self:
+    def slice_dims(self, slice_dims: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("slice_dims", slice_dims)
 
     def mixed_sg_layout(
-        self: SetDescLayoutOperationBuilder[_Transformed, _Target, _rt.Unset, _SgData, _InstData],
-        mixed_sg_layout: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer],
-    ) -> SetDescLayoutOperationBuilder[_Transformed, _Target, _rt.Set, _SgData, _InstData]:
+        self: SetDescLayoutOperationBuilder[_Transformed, _Target, _rt.Unset, _SgData, _InstData, _BuiltKind, _BuiltElement, _BuiltShape],
+        mixed_sg_layout: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    ) -> SetDescLayoutOperationBuilder[_Transformed, _Target, _rt.Set, _SgData, _InstData, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Sets sg_layout and static_sg_layout, which are required, from one list of integers and values."""
         return self._set("mixed_sg_layout", mixed_sg_layout)
 
     def mixed_sg_data(
-        self: SetDescLayoutOperationBuilder[_Transformed, _Target, _SgLayout, _rt.Unset, _InstData],
-        mixed_sg_data: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer],
-    ) -> SetDescLayoutOperationBuilder[_Transformed, _Target, _SgLayout, _rt.Set, _InstData]:
+        self: SetDescLayoutOperationBuilder[_Transformed, _Target, _SgLayout, _rt.Unset, _InstData, _BuiltKind, _BuiltElement, _BuiltShape],
+        mixed_sg_data: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    ) -> SetDescLayoutOperationBuilder[_Transformed, _Target, _SgLayout, _rt.Set, _InstData, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Sets sg_data and static_sg_data, which are required, from one list of integers and values."""
         return self._set("mixed_sg_data", mixed_sg_data)
 
     def mixed_inst_data(
-        self: SetDescLayoutOperationBuilder[_Transformed, _Target, _SgLayout, _SgData, _rt.Unset],
-        mixed_inst_data: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer],
-    ) -> SetDescLayoutOperationBuilder[_Transformed, _Target, _SgLayout, _SgData, _rt.Set]:
+        self: SetDescLayoutOperationBuilder[_Transformed, _Target, _SgLayout, _SgData, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        mixed_inst_data: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    ) -> SetDescLayoutOperationBuilder[_Transformed, _Target, _SgLayout, _SgData, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Sets inst_data and static_inst_data, which are required, from one list of integers and values."""
         return self._set("mixed_inst_data", mixed_inst_data)
 
     def infer_result(
-        self: SetDescLayoutOperationBuilder[_rt.Unset, _Target, _SgLayout, _SgData, _InstData],
-    ) -> SetDescLayoutOperationBuilder[_rt.Set, _Target, _SgLayout, _SgData, _InstData]:
+        self: SetDescLayoutOperationBuilder[_rt.Unset, _Target, _SgLayout, _SgData, _InstData, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> SetDescLayoutOperationBuilder[_rt.Set, _Target, _SgLayout, _SgData, _InstData, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: SetDescLayoutOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SetDescLayoutOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SetDescLayoutOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_xegpu_set_desc_layout):
@@ -22177,14 +20917,14 @@ class SetDescLayoutOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spe
 
 
 def xegpu_set_desc_layout(
-    target: _rt.Operand[_rt.OtherKind],
-    sg_layout: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer] | None = None,
-    sg_data: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer] | None = None,
-    inst_data: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer] | None = None,
-    transformed: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    sg_layout: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    sg_data: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    inst_data: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    transformed: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    slice_dims: _rt.IntList | None = None,
-    attributes: _rt.Attributes | None = None,
+    slice_dims: _ty.IntList | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -22216,7 +20956,7 @@ _op_loop_fuse_sibling = _rt.Spec(
 )
 
 
-class LoopFuseSiblingOperationBuilder(_rt.Builder, _t.Generic[_FusedLoop, _Target, _Source], spec=_op_loop_fuse_sibling):
+class LoopFuseSiblingOperationBuilder(_rt.Builder, _t.Generic[_FusedLoop, _Target, _Source, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_loop_fuse_sibling):
     """Builds `transform.loop.fuse_sibling`. Requires fused_loop, target, source.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformloopfuse_sibling-transformloopfusesiblingop
@@ -22224,43 +20964,37 @@ class LoopFuseSiblingOperationBuilder(_rt.Builder, _t.Generic[_FusedLoop, _Targe
 
     __slots__ = ()
     _op: _t.Literal["transform.loop.fuse_sibling"]
+    build: _ty.Once[_ty.Build[LoopFuseSiblingOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_FusedLoop, _t.Literal["fused_loop"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_Source, _t.Literal["source"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopFuseSiblingOperationBuilder) -> None: ...
 
     def fused_loop(
         self: LoopFuseSiblingOperationBuilder[_rt.Unset, _Target, _Source],
-        fused_loop: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> LoopFuseSiblingOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target, _Source]:
+        fused_loop: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> LoopFuseSiblingOperationBuilder[_rt.Set, _Target, _Source, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("fused_loop", fused_loop)
 
     def target(
-        self: LoopFuseSiblingOperationBuilder[_FusedLoop, _rt.Unset, _Source],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> LoopFuseSiblingOperationBuilder[_FusedLoop, _rt.Set, _Source]:
+        self: LoopFuseSiblingOperationBuilder[_FusedLoop, _rt.Unset, _Source, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> LoopFuseSiblingOperationBuilder[_FusedLoop, _rt.Set, _Source, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def source(
-        self: LoopFuseSiblingOperationBuilder[_FusedLoop, _Target, _rt.Unset],
-        source: _rt.Operand[_rt.OtherKind],
-    ) -> LoopFuseSiblingOperationBuilder[_FusedLoop, _Target, _rt.Set]:
+        self: LoopFuseSiblingOperationBuilder[_FusedLoop, _Target, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        source: _ty.Operand[_ty.OtherKind],
+    ) -> LoopFuseSiblingOperationBuilder[_FusedLoop, _Target, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("source", source)
 
     def infer_result(
-        self: LoopFuseSiblingOperationBuilder[_rt.Unset, _Target, _Source],
-    ) -> LoopFuseSiblingOperationBuilder[_rt.Set, _Target, _Source]:
+        self: LoopFuseSiblingOperationBuilder[_rt.Unset, _Target, _Source, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> LoopFuseSiblingOperationBuilder[_rt.Set, _Target, _Source, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: LoopFuseSiblingOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LoopFuseSiblingOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LoopFuseSiblingOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_loop_fuse_sibling):
@@ -22296,11 +21030,11 @@ class LoopFuseSiblingOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], s
 
 
 def loop_fuse_sibling(
-    target: _rt.Operand[_rt.OtherKind],
-    source: _rt.Operand[_rt.OtherKind],
-    fused_loop: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    source: _ty.Operand[_ty.OtherKind],
+    fused_loop: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -22339,41 +21073,35 @@ class SetGPULaunchThreadsOperationBuilder(_rt.Builder, _t.Generic[_Target, _Thre
 
     __slots__ = ()
     _op: _t.Literal["transform.xegpu.set_gpu_launch_threads"]
+    build: _ty.Once[_ty.Build[SetGPULaunchThreadsOperation], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_Threads, _t.Literal["threads"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SetGPULaunchThreadsOperationBuilder) -> None: ...
 
     def target(
         self: SetGPULaunchThreadsOperationBuilder[_rt.Unset, _Threads],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> SetGPULaunchThreadsOperationBuilder[_rt.Set, _Threads]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def threads(
         self: SetGPULaunchThreadsOperationBuilder[_Target, _rt.Unset],
-        threads: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        threads: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> SetGPULaunchThreadsOperationBuilder[_Target, _rt.Set]:
         """Required operand: a list, each transform any param type or any handle type."""
         return self._set("threads", threads)
 
-    def static_threads(self, static_threads: _rt.IntList | None) -> _t.Self:
+    def static_threads(self, static_threads: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_threads", static_threads)
 
     def mixed_threads(
         self: SetGPULaunchThreadsOperationBuilder[_Target, _rt.Unset],
-        mixed_threads: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer],
+        mixed_threads: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
     ) -> SetGPULaunchThreadsOperationBuilder[_Target, _rt.Set]:
         """Sets threads and static_threads, which are required, from one list of integers and values."""
         return self._set("mixed_threads", mixed_threads)
-
-    def build(
-        self: SetGPULaunchThreadsOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SetGPULaunchThreadsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SetGPULaunchThreadsOperation(_rt.View, spec=_op_xegpu_set_gpu_launch_threads):
@@ -22414,10 +21142,10 @@ class SetGPULaunchThreadsOperation(_rt.View, spec=_op_xegpu_set_gpu_launch_threa
 
 
 def xegpu_set_gpu_launch_threads(
-    target: _rt.Operand[_rt.OtherKind],
-    threads: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    threads: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> SetGPULaunchThreadsOperation:
@@ -22461,50 +21189,51 @@ class FuseOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Loops, _Target
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.fuse"]
+    build: _ty.Once[_ty.Build[FuseOperation], _ty.Needs[_Transformed, _t.Literal["transformed"], _ty.Needs[_Loops, _t.Literal["loops"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_TileSizes, _t.Literal["tile_sizes"], _ty.Needs[_TileInterchange, _t.Literal["tile_interchange"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FuseOperationBuilder) -> None: ...
 
     def transformed(
         self: FuseOperationBuilder[_rt.Unset, _Loops, _Target, _TileSizes, _TileInterchange],
-        transformed: _rt.TypeLike,
+        transformed: _ty.TypeLike,
     ) -> FuseOperationBuilder[_rt.Set, _Loops, _Target, _TileSizes, _TileInterchange]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("transformed", transformed)
 
     def loops(
         self: FuseOperationBuilder[_Transformed, _rt.Unset, _Target, _TileSizes, _TileInterchange],
-        loops: _t.Sequence[_rt.TypeLike],
+        loops: _t.Sequence[_ty.TypeLike],
     ) -> FuseOperationBuilder[_Transformed, _rt.Set, _Target, _TileSizes, _TileInterchange]:
         """Required result: a list, each TransformHandleTypeInterface instance."""
         return self._set("loops", loops)
 
     def target(
         self: FuseOperationBuilder[_Transformed, _Loops, _rt.Unset, _TileSizes, _TileInterchange],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> FuseOperationBuilder[_Transformed, _Loops, _rt.Set, _TileSizes, _TileInterchange]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def tile_sizes(
         self: FuseOperationBuilder[_Transformed, _Loops, _Target, _rt.Unset, _TileInterchange],
-        tile_sizes: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        tile_sizes: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> FuseOperationBuilder[_Transformed, _Loops, _Target, _rt.Set, _TileInterchange]:
         """Required operand: a list, each transform any param type or any handle type."""
         return self._set("tile_sizes", tile_sizes)
 
     def tile_interchange(
         self: FuseOperationBuilder[_Transformed, _Loops, _Target, _TileSizes, _rt.Unset],
-        tile_interchange: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        tile_interchange: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> FuseOperationBuilder[_Transformed, _Loops, _Target, _TileSizes, _rt.Set]:
         """Required operand: a list, each transform any param type or any handle type."""
         return self._set("tile_interchange", tile_interchange)
 
-    def static_tile_sizes(self, static_tile_sizes: _rt.IntList | None) -> _t.Self:
+    def static_tile_sizes(self, static_tile_sizes: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_tile_sizes", static_tile_sizes)
 
-    def static_tile_interchange(self, static_tile_interchange: _rt.IntList | None) -> _t.Self:
+    def static_tile_interchange(self, static_tile_interchange: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_tile_interchange", static_tile_interchange)
 
@@ -22518,14 +21247,14 @@ class FuseOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Loops, _Target
 
     def mixed_tile_sizes(
         self: FuseOperationBuilder[_Transformed, _Loops, _Target, _rt.Unset, _TileInterchange],
-        mixed_tile_sizes: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer],
+        mixed_tile_sizes: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
     ) -> FuseOperationBuilder[_Transformed, _Loops, _Target, _rt.Set, _TileInterchange]:
         """Sets tile_sizes and static_tile_sizes, which are required, from one list of integers and values."""
         return self._set("mixed_tile_sizes", mixed_tile_sizes)
 
     def mixed_tile_interchange(
         self: FuseOperationBuilder[_Transformed, _Loops, _Target, _TileSizes, _rt.Unset],
-        mixed_tile_interchange: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer],
+        mixed_tile_interchange: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
     ) -> FuseOperationBuilder[_Transformed, _Loops, _Target, _TileSizes, _rt.Set]:
         """Sets tile_interchange and static_tile_interchange, which are required, from one list of integers and values."""
         return self._set("mixed_tile_interchange", mixed_tile_interchange)
@@ -22535,13 +21264,6 @@ class FuseOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Loops, _Target
     ) -> FuseOperationBuilder[_rt.Set, _rt.Set, _Target, _TileSizes, _TileInterchange]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: FuseOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FuseOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FuseOperation(_rt.View, spec=_op_structured_fuse):
@@ -22617,15 +21339,15 @@ class FuseOperation(_rt.View, spec=_op_structured_fuse):
 
 
 def structured_fuse(
-    target: _rt.Operand[_rt.OtherKind],
-    tile_sizes: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer] | None = None,
-    tile_interchange: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer] | None = None,
-    transformed: _rt.TypeLike | None = None,
-    loops: _t.Sequence[_rt.TypeLike] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    tile_sizes: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
+    tile_interchange: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer] | None = None,
     *,
+    transformed: _ty.TypeLike | None = None,
+    loops: _t.Sequence[_ty.TypeLike] | None = None,
     apply_cleanup: _b.bool | _ir.Attribute | None = None,
     use_forall: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -22672,25 +21394,26 @@ class VectorizeOperationBuilder(_rt.Builder, _t.Generic[_Target, _VectorSizes], 
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.vectorize"]
+    build: _ty.Once[_ty.Build[VectorizeOperation], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_VectorSizes, _t.Literal["vector_sizes"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: VectorizeOperationBuilder) -> None: ...
 
     def target(
         self: VectorizeOperationBuilder[_rt.Unset, _VectorSizes],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> VectorizeOperationBuilder[_rt.Set, _VectorSizes]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def vector_sizes(
         self: VectorizeOperationBuilder[_Target, _rt.Unset],
-        vector_sizes: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        vector_sizes: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> VectorizeOperationBuilder[_Target, _rt.Set]:
         """Required operand: a list, each transform any param type or any handle type."""
         return self._set("vector_sizes", vector_sizes)
 
-    def static_vector_sizes(self, static_vector_sizes: _rt.IntList | None) -> _t.Self:
+    def static_vector_sizes(self, static_vector_sizes: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_vector_sizes", static_vector_sizes)
 
@@ -22709,23 +21432,16 @@ class VectorizeOperationBuilder(_rt.Builder, _t.Generic[_Target, _VectorSizes], 
         """Optional attribute: unit attribute."""
         return self._set("create_named_contraction", create_named_contraction)
 
-    def scalable_sizes(self, scalable_sizes: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None) -> _t.Self:
+    def scalable_sizes(self, scalable_sizes: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: i1 dense array attribute."""
         return self._set("scalable_sizes", scalable_sizes)
 
     def mixed_vector_sizes(
         self: VectorizeOperationBuilder[_Target, _rt.Unset],
-        mixed_vector_sizes: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer],
+        mixed_vector_sizes: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer],
     ) -> VectorizeOperationBuilder[_Target, _rt.Set]:
         """Sets vector_sizes and static_vector_sizes, which are required, from one list of integers and values."""
         return self._set("mixed_vector_sizes", mixed_vector_sizes)
-
-    def build(
-        self: VectorizeOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> VectorizeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class VectorizeOperation(_rt.View, spec=_op_structured_vectorize):
@@ -22786,14 +21502,14 @@ class VectorizeOperation(_rt.View, spec=_op_structured_vectorize):
 
 
 def structured_vectorize(
-    target: _rt.Operand[_rt.OtherKind],
-    vector_sizes: _t.Sequence[_rt.Operand[_rt.OtherKind] | _rt.Integer] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    vector_sizes: _t.Sequence[_ty.Operand[_ty.OtherKind] | _ty.Integer] | None = None,
     *,
     vectorize_nd_extract: _b.bool | _ir.Attribute | None = None,
     assume_dynamic_dims_match_vec_sizes: _b.bool | _ir.Attribute | None = None,
     create_named_contraction: _b.bool | _ir.Attribute | None = None,
-    scalable_sizes: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    scalable_sizes: _t.Sequence[_b.bool] | _ty.ArrayLike | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> VectorizeOperation:
@@ -22825,7 +21541,7 @@ _op_structured_replace = _rt.Spec(
 )
 
 
-class ReplaceOperationBuilder(_rt.Builder, _t.Generic[_Replacement, _Target, _BodyRegion], spec=_op_structured_replace):
+class ReplaceOperationBuilder(_rt.Builder, _t.Generic[_Replacement, _Target, _BodyRegion, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_structured_replace):
     """Builds `transform.structured.replace`. Requires replacement, target, body_region.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredreplace-transformreplaceop
@@ -22833,43 +21549,37 @@ class ReplaceOperationBuilder(_rt.Builder, _t.Generic[_Replacement, _Target, _Bo
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.replace"]
+    build: _ty.Once[_ty.Build[ReplaceOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Replacement, _t.Literal["replacement"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_BodyRegion, _t.Literal["body_region"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReplaceOperationBuilder) -> None: ...
 
     def replacement(
         self: ReplaceOperationBuilder[_rt.Unset, _Target, _BodyRegion],
-        replacement: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ReplaceOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Target, _BodyRegion]:
+        replacement: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ReplaceOperationBuilder[_rt.Set, _Target, _BodyRegion, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("replacement", replacement)
 
     def target(
-        self: ReplaceOperationBuilder[_Replacement, _rt.Unset, _BodyRegion],
-        target: _rt.Operand[_rt.OtherKind],
-    ) -> ReplaceOperationBuilder[_Replacement, _rt.Set, _BodyRegion]:
+        self: ReplaceOperationBuilder[_Replacement, _rt.Unset, _BodyRegion, _BuiltKind, _BuiltElement, _BuiltShape],
+        target: _ty.Operand[_ty.OtherKind],
+    ) -> ReplaceOperationBuilder[_Replacement, _rt.Set, _BodyRegion, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def body_region(
-        self: ReplaceOperationBuilder[_Replacement, _Target, _rt.Unset],
-        body_region: _rt.Body,
-    ) -> ReplaceOperationBuilder[_Replacement, _Target, _rt.Set]:
+        self: ReplaceOperationBuilder[_Replacement, _Target, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        body_region: _ty.Body,
+    ) -> ReplaceOperationBuilder[_Replacement, _Target, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("body_region", body_region)
 
     def infer_result(
-        self: ReplaceOperationBuilder[_rt.Unset, _Target, _BodyRegion],
-    ) -> ReplaceOperationBuilder[_rt.Set, _Target, _BodyRegion]:
+        self: ReplaceOperationBuilder[_rt.Unset, _Target, _BodyRegion, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> ReplaceOperationBuilder[_rt.Set, _Target, _BodyRegion, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: ReplaceOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReplaceOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ReplaceOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_replace):
@@ -22905,11 +21615,11 @@ class ReplaceOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def structured_replace(
-    target: _rt.Operand[_rt.OtherKind],
-    replacement: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    target: _ty.Operand[_ty.OtherKind],
+    replacement: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
-    body_region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    body_region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -22948,20 +21658,21 @@ class ApplyPatternsOperationBuilder(_rt.Builder, _t.Generic[_Target, _Patterns],
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_patterns"]
+    build: _ty.Once[_ty.Build[ApplyPatternsOperation], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_Patterns, _t.Literal["patterns"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyPatternsOperationBuilder) -> None: ...
 
     def target(
         self: ApplyPatternsOperationBuilder[_rt.Unset, _Patterns],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> ApplyPatternsOperationBuilder[_rt.Set, _Patterns]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def patterns(
         self: ApplyPatternsOperationBuilder[_Target, _rt.Unset],
-        patterns: _rt.Body,
+        patterns: _ty.Body,
     ) -> ApplyPatternsOperationBuilder[_Target, _rt.Set]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("patterns", patterns)
@@ -22977,13 +21688,6 @@ class ApplyPatternsOperationBuilder(_rt.Builder, _t.Generic[_Target, _Patterns],
     def max_num_rewrites(self, max_num_rewrites: _b.int | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless integer attribute."""
         return self._set("max_num_rewrites", max_num_rewrites)
-
-    def build(
-        self: ApplyPatternsOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyPatternsOperation(_rt.View, spec=_op_apply_patterns):
@@ -23029,13 +21733,13 @@ class ApplyPatternsOperation(_rt.View, spec=_op_apply_patterns):
 
 
 def apply_patterns(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     *,
-    patterns: _rt.Body,
+    patterns: _ty.Body,
     apply_cse: _b.bool | _ir.Attribute | None = None,
     max_iterations: _b.int | _ir.Attribute | None = None,
     max_num_rewrites: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyPatternsOperation:
@@ -23080,44 +21784,45 @@ class ApplyConversionPatternsOperationBuilder(_rt.Builder, _t.Generic[_Target, _
 
     __slots__ = ()
     _op: _t.Literal["transform.apply_conversion_patterns"]
+    build: _ty.Once[_ty.Build[ApplyConversionPatternsOperation], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_Patterns, _t.Literal["patterns"], _ty.Needs[_DefaultTypeConverterRegion, _t.Literal["default_type_converter_region"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyConversionPatternsOperationBuilder) -> None: ...
 
     def target(
         self: ApplyConversionPatternsOperationBuilder[_rt.Unset, _Patterns, _DefaultTypeConverterRegion],
-        target: _rt.Operand[_rt.OtherKind],
+        target: _ty.Operand[_ty.OtherKind],
     ) -> ApplyConversionPatternsOperationBuilder[_rt.Set, _Patterns, _DefaultTypeConverterRegion]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
     def patterns(
         self: ApplyConversionPatternsOperationBuilder[_Target, _rt.Unset, _DefaultTypeConverterRegion],
-        patterns: _rt.Body,
+        patterns: _ty.Body,
     ) -> ApplyConversionPatternsOperationBuilder[_Target, _rt.Set, _DefaultTypeConverterRegion]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("patterns", patterns)
 
     def default_type_converter_region(
         self: ApplyConversionPatternsOperationBuilder[_Target, _Patterns, _rt.Unset],
-        default_type_converter_region: _t.Sequence[_rt.Body],
+        default_type_converter_region: _t.Sequence[_ty.Body],
     ) -> ApplyConversionPatternsOperationBuilder[_Target, _Patterns, _rt.Set]:
         """Required region: a list, each a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("default_type_converter_region", default_type_converter_region)
 
-    def legal_ops(self, legal_ops: _rt.ListOf[_rt.StringLike] | _ir.Attribute | None) -> _t.Self:
+    def legal_ops(self, legal_ops: _ty.ListOf[_ty.StringLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: string array attribute."""
         return self._set("legal_ops", legal_ops)
 
-    def illegal_ops(self, illegal_ops: _rt.ListOf[_rt.StringLike] | _ir.Attribute | None) -> _t.Self:
+    def illegal_ops(self, illegal_ops: _ty.ListOf[_ty.StringLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: string array attribute."""
         return self._set("illegal_ops", illegal_ops)
 
-    def legal_dialects(self, legal_dialects: _rt.ListOf[_rt.StringLike] | _ir.Attribute | None) -> _t.Self:
+    def legal_dialects(self, legal_dialects: _ty.ListOf[_ty.StringLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: string array attribute."""
         return self._set("legal_dialects", legal_dialects)
 
-    def illegal_dialects(self, illegal_dialects: _rt.ListOf[_rt.StringLike] | _ir.Attribute | None) -> _t.Self:
+    def illegal_dialects(self, illegal_dialects: _ty.ListOf[_ty.StringLike] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: string array attribute."""
         return self._set("illegal_dialects", illegal_dialects)
 
@@ -23128,13 +21833,6 @@ class ApplyConversionPatternsOperationBuilder(_rt.Builder, _t.Generic[_Target, _
     def preserve_handles(self, preserve_handles: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("preserve_handles", preserve_handles)
-
-    def build(
-        self: ApplyConversionPatternsOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ApplyConversionPatternsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ApplyConversionPatternsOperation(_rt.View, spec=_op_apply_conversion_patterns):
@@ -23200,17 +21898,17 @@ class ApplyConversionPatternsOperation(_rt.View, spec=_op_apply_conversion_patte
 
 
 def apply_conversion_patterns(
-    target: _rt.Operand[_rt.OtherKind],
+    target: _ty.Operand[_ty.OtherKind],
     *,
-    patterns: _rt.Body,
-    default_type_converter_region: _t.Sequence[_rt.Body] = (),
-    legal_ops: _rt.ListOf[_rt.StringLike] | _ir.Attribute | None = None,
-    illegal_ops: _rt.ListOf[_rt.StringLike] | _ir.Attribute | None = None,
-    legal_dialects: _rt.ListOf[_rt.StringLike] | _ir.Attribute | None = None,
-    illegal_dialects: _rt.ListOf[_rt.StringLike] | _ir.Attribute | None = None,
+    patterns: _ty.Body,
+    default_type_converter_region: _t.Sequence[_ty.Body] = (),
+    legal_ops: _ty.ListOf[_ty.StringLike] | _ir.Attribute | None = None,
+    illegal_ops: _ty.ListOf[_ty.StringLike] | _ir.Attribute | None = None,
+    legal_dialects: _ty.ListOf[_ty.StringLike] | _ir.Attribute | None = None,
+    illegal_dialects: _ty.ListOf[_ty.StringLike] | _ir.Attribute | None = None,
     partial_conversion: _b.bool | _ir.Attribute | None = None,
     preserve_handles: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ApplyConversionPatternsOperation:
@@ -23258,50 +21956,51 @@ class PackTransposeOperationBuilder(_rt.Builder, _t.Generic[_PackedOp, _PackOp, 
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.pack_transpose"]
+    build: _ty.Once[_ty.Build[PackTransposeOperation], _ty.Needs[_PackedOp, _t.Literal["packed_op"], _ty.Needs[_PackOp, _t.Literal["pack_op"], _ty.Needs[_UnPackOp, _t.Literal["un_pack_op"], _ty.Needs[_TargetPackOrUnPackOp, _t.Literal["target_pack_or_un_pack_op"], _ty.Needs[_TargetLinalgOp, _t.Literal["target_linalg_op"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PackTransposeOperationBuilder) -> None: ...
 
     def packed_op(
         self: PackTransposeOperationBuilder[_rt.Unset, _PackOp, _UnPackOp, _TargetPackOrUnPackOp, _TargetLinalgOp],
-        packed_op: _rt.TypeLike,
+        packed_op: _ty.TypeLike,
     ) -> PackTransposeOperationBuilder[_rt.Set, _PackOp, _UnPackOp, _TargetPackOrUnPackOp, _TargetLinalgOp]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("packed_op", packed_op)
 
     def pack_op(
         self: PackTransposeOperationBuilder[_PackedOp, _rt.Unset, _UnPackOp, _TargetPackOrUnPackOp, _TargetLinalgOp],
-        pack_op: _rt.TypeLike,
+        pack_op: _ty.TypeLike,
     ) -> PackTransposeOperationBuilder[_PackedOp, _rt.Set, _UnPackOp, _TargetPackOrUnPackOp, _TargetLinalgOp]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("pack_op", pack_op)
 
     def un_pack_op(
         self: PackTransposeOperationBuilder[_PackedOp, _PackOp, _rt.Unset, _TargetPackOrUnPackOp, _TargetLinalgOp],
-        un_pack_op: _rt.TypeLike,
+        un_pack_op: _ty.TypeLike,
     ) -> PackTransposeOperationBuilder[_PackedOp, _PackOp, _rt.Set, _TargetPackOrUnPackOp, _TargetLinalgOp]:
         """Required result: TransformHandleTypeInterface instance."""
         return self._set("un_pack_op", un_pack_op)
 
     def target_pack_or_un_pack_op(
         self: PackTransposeOperationBuilder[_PackedOp, _PackOp, _UnPackOp, _rt.Unset, _TargetLinalgOp],
-        target_pack_or_un_pack_op: _rt.Operand[_rt.OtherKind],
+        target_pack_or_un_pack_op: _ty.Operand[_ty.OtherKind],
     ) -> PackTransposeOperationBuilder[_PackedOp, _PackOp, _UnPackOp, _rt.Set, _TargetLinalgOp]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target_pack_or_un_pack_op", target_pack_or_un_pack_op)
 
     def target_linalg_op(
         self: PackTransposeOperationBuilder[_PackedOp, _PackOp, _UnPackOp, _TargetPackOrUnPackOp, _rt.Unset],
-        target_linalg_op: _rt.Operand[_rt.OtherKind],
+        target_linalg_op: _ty.Operand[_ty.OtherKind],
     ) -> PackTransposeOperationBuilder[_PackedOp, _PackOp, _UnPackOp, _TargetPackOrUnPackOp, _rt.Set]:
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target_linalg_op", target_linalg_op)
 
-    def outer_perm(self, outer_perm: _rt.IntList | None) -> _t.Self:
+    def outer_perm(self, outer_perm: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("outer_perm", outer_perm)
 
-    def inner_perm(self, inner_perm: _rt.IntList | None) -> _t.Self:
+    def inner_perm(self, inner_perm: _ty.IntList | None) -> _t.Self:
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("inner_perm", inner_perm)
 
@@ -23310,13 +22009,6 @@ class PackTransposeOperationBuilder(_rt.Builder, _t.Generic[_PackedOp, _PackOp, 
     ) -> PackTransposeOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _TargetPackOrUnPackOp, _TargetLinalgOp]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: PackTransposeOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PackTransposeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PackTransposeOperation(_rt.View, spec=_op_structured_pack_transpose):
@@ -23372,15 +22064,15 @@ class PackTransposeOperation(_rt.View, spec=_op_structured_pack_transpose):
 
 
 def structured_pack_transpose(
-    target_pack_or_un_pack_op: _rt.Operand[_rt.OtherKind],
-    target_linalg_op: _rt.Operand[_rt.OtherKind],
-    packed_op: _rt.TypeLike | None = None,
-    pack_op: _rt.TypeLike | None = None,
-    un_pack_op: _rt.TypeLike | None = None,
+    target_pack_or_un_pack_op: _ty.Operand[_ty.OtherKind],
+    target_linalg_op: _ty.Operand[_ty.OtherKind],
     *,
-    outer_perm: _rt.IntList | None = None,
-    inner_perm: _rt.IntList | None = None,
-    attributes: _rt.Attributes | None = None,
+    packed_op: _ty.TypeLike | None = None,
+    pack_op: _ty.TypeLike | None = None,
+    un_pack_op: _ty.TypeLike | None = None,
+    outer_perm: _ty.IntList | None = None,
+    inner_perm: _ty.IntList | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, _ir.Value, _ir.Value]:
@@ -23412,7 +22104,7 @@ _op_foreach = _rt.Spec(
     _rt.OperandField("targets", _is_any_transform_handle_or_parameter, "variadic"),
     _rt.RegionField("body", terminator="transform.yield"),
     _rt.AttributeField("with_zip_shortest", ("unit",), "optional"),
-    traits="custom_verifier single_block",
+    traits="custom_verifier region_branch single_block",
 )
 
 
@@ -23424,27 +22116,28 @@ class ForeachOperationBuilder(_rt.Builder, _t.Generic[_Results, _Targets, _Body]
 
     __slots__ = ()
     _op: _t.Literal["transform.foreach"]
+    build: _ty.Once[_ty.Build[ForeachOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Targets, _t.Literal["targets"], _ty.Needs[_Body, _t.Literal["body"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ForeachOperationBuilder) -> None: ...
 
     def results(
         self: ForeachOperationBuilder[_rt.Unset, _Targets, _Body],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> ForeachOperationBuilder[_rt.Set, _Targets, _Body]:
         """Required result: a list, each any transform handle or parameter."""
         return self._set("results", results)
 
     def targets(
         self: ForeachOperationBuilder[_Results, _rt.Unset, _Body],
-        targets: _t.Sequence[_rt.Operand[_rt.OtherKind]],
+        targets: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     ) -> ForeachOperationBuilder[_Results, _rt.Set, _Body]:
         """Required operand: a list, each any transform handle or parameter."""
         return self._set("targets", targets)
 
     def body(
         self: ForeachOperationBuilder[_Results, _Targets, _rt.Unset],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> ForeachOperationBuilder[_Results, _Targets, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `transform.yield`, or an `opbuild.Region`."""
         return self._set("body", body)
@@ -23458,13 +22151,6 @@ class ForeachOperationBuilder(_rt.Builder, _t.Generic[_Results, _Targets, _Body]
     ) -> ForeachOperationBuilder[_rt.Set, _Targets, _Body]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: ForeachOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ForeachOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ForeachOperation(_rt.View, spec=_op_foreach):
@@ -23510,12 +22196,12 @@ class ForeachOperation(_rt.View, spec=_op_foreach):
 
 
 def foreach(
-    targets: _t.Sequence[_rt.Operand[_rt.OtherKind]],
-    results: _t.Sequence[_rt.TypeLike] | None = None,
+    targets: _t.Sequence[_ty.Operand[_ty.OtherKind]],
     *,
-    body: _rt.Body,
+    body: _ty.Body,
+    results: _t.Sequence[_ty.TypeLike] | None = None,
     with_zip_shortest: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -23523,9 +22209,9 @@ def foreach(
 
     Args:
         targets: a list, each any transform handle or parameter.
-        results: the result types, inferred if left out.
         body: a function of the block arguments that returns the operands of `transform.yield`, or an
             `opbuild.Region`.
+        results: the result types, inferred if left out.
         with_zip_shortest: a flag, which True sets.
         attributes: attributes that the op doesn't declare, by name.
 
@@ -23548,7 +22234,7 @@ _op_structured_promote_tensor = _rt.Spec(
 )
 
 
-class PromoteTensorOperationBuilder(_rt.Builder, _t.Generic[_Tensor], spec=_op_structured_promote_tensor):
+class PromoteTensorOperationBuilder(_rt.Builder, _t.Generic[_Tensor, _BuiltElement, _BuiltShape], spec=_op_structured_promote_tensor):
     """Builds `transform.structured.promote_tensor`. Requires tensor.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredpromote_tensor-transformpromotetensorop
@@ -23556,31 +22242,25 @@ class PromoteTensorOperationBuilder(_rt.Builder, _t.Generic[_Tensor], spec=_op_s
 
     __slots__ = ()
     _op: _t.Literal["transform.structured.promote_tensor"]
+    build: _ty.Once[_ty.Build[PromoteTensorOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Tensor, _t.Literal["tensor"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PromoteTensorOperationBuilder) -> None: ...
 
-    def promoted(self, promoted: _rt.TypeLike | None) -> _t.Self:
+    def promoted(self, promoted: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: TransformValueHandleTypeInterface instance."""
         return self._set("promoted", promoted)
 
     def tensor(
         self: PromoteTensorOperationBuilder[_rt.Unset],
-        tensor: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> PromoteTensorOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        tensor: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> PromoteTensorOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: TransformValueHandleTypeInterface instance."""
         return self._set("tensor", tensor)
 
-    def memory_space(self, memory_space: _rt.AnyAttribute | None) -> _t.Self:
+    def memory_space(self, memory_space: _ty.AnyAttribute | None) -> _t.Self:
         """Optional attribute: any attribute."""
         return self._set("memory_space", memory_space)
-
-    def build(
-        self: PromoteTensorOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PromoteTensorOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PromoteTensorOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_structured_promote_tensor):
@@ -23616,11 +22296,11 @@ class PromoteTensorOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spe
 
 
 def structured_promote_tensor(
-    tensor: _rt.Operand[_rt.OtherKind],
+    tensor: _ty.Operand[_ty.OtherKind],
     *,
-    memory_space: _rt.AnyAttribute | None = None,
-    promoted: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    memory_space: _ty.AnyAttribute | None = None,
+    promoted: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -23649,7 +22329,7 @@ _op_get_type = _rt.Spec(
 )
 
 
-class GetTypeOperationBuilder(_rt.Builder, _t.Generic[_TypeParam, _Value], spec=_op_get_type):
+class GetTypeOperationBuilder(_rt.Builder, _t.Generic[_TypeParam, _Value, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_get_type):
     """Builds `transform.get_type`. Requires type_param, value.
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformget_type-transformgettypeop
@@ -23657,21 +22337,22 @@ class GetTypeOperationBuilder(_rt.Builder, _t.Generic[_TypeParam, _Value], spec=
 
     __slots__ = ()
     _op: _t.Literal["transform.get_type"]
+    build: _ty.Once[_ty.Build[GetTypeOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_TypeParam, _t.Literal["type_param"], _ty.Needs[_Value, _t.Literal["value"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetTypeOperationBuilder) -> None: ...
 
     def type_param(
         self: GetTypeOperationBuilder[_rt.Unset, _Value],
-        type_param: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> GetTypeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Value]:
+        type_param: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> GetTypeOperationBuilder[_rt.Set, _Value, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: TransformParamTypeInterface instance."""
         return self._set("type_param", type_param)
 
     def value(
-        self: GetTypeOperationBuilder[_TypeParam, _rt.Unset],
-        value: _rt.Operand[_rt.OtherKind],
-    ) -> GetTypeOperationBuilder[_TypeParam, _rt.Set]:
+        self: GetTypeOperationBuilder[_TypeParam, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        value: _ty.Operand[_ty.OtherKind],
+    ) -> GetTypeOperationBuilder[_TypeParam, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TransformValueHandleTypeInterface instance."""
         return self._set("value", value)
 
@@ -23679,16 +22360,11 @@ class GetTypeOperationBuilder(_rt.Builder, _t.Generic[_TypeParam, _Value], spec=
         """Optional attribute: unit attribute."""
         return self._set("elemental", elemental)
 
-    def infer_result(self: GetTypeOperationBuilder[_rt.Unset, _Value]) -> GetTypeOperationBuilder[_rt.Set, _Value]:
+    def infer_result(
+        self: GetTypeOperationBuilder[_rt.Unset, _Value, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> GetTypeOperationBuilder[_rt.Set, _Value, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: GetTypeOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GetTypeOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GetTypeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_get_type):
@@ -23724,11 +22400,11 @@ class GetTypeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
 
 
 def get_type(
-    value: _rt.Operand[_rt.OtherKind],
-    type_param: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    value: _ty.Operand[_ty.OtherKind],
+    type_param: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
     *,
     elemental: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -23756,7 +22432,7 @@ _op_named_sequence = _rt.Spec(
     _rt.AttributeField("sym_visibility", ("string",), "optional"),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional"),
-    traits="custom_verifier function isolated symbol",
+    traits="callee custom_verifier function isolated symbol",
 )
 
 
@@ -23768,13 +22444,14 @@ class NamedSequenceOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _Fu
 
     __slots__ = ()
     _op: _t.Literal["transform.named_sequence"]
+    build: _ty.Once[_ty.Build[NamedSequenceOperation], _ty.Needs[_Body, _t.Literal["body"], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_FunctionType, _t.Literal["function_type"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: NamedSequenceOperationBuilder) -> None: ...
 
     def body(
         self: NamedSequenceOperationBuilder[_rt.Unset, _SymName, _FunctionType],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> NamedSequenceOperationBuilder[_rt.Set, _SymName, _FunctionType]:
         """Required region: a function of the block arguments that returns the operands of `transform.yield`, or an `opbuild.Region`."""
         return self._set("body", body)
@@ -23788,29 +22465,22 @@ class NamedSequenceOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _Fu
 
     def function_type(
         self: NamedSequenceOperationBuilder[_Body, _SymName, _rt.Unset],
-        function_type: _rt.TypeLike | _ir.Attribute,
+        function_type: _ty.TypeLike | _ir.Attribute,
     ) -> NamedSequenceOperationBuilder[_Body, _SymName, _rt.Set]:
         """Required attribute: function type attribute."""
         return self._set("function_type", function_type)
 
-    def sym_visibility(self, sym_visibility: _rt.StringLike | None) -> _t.Self:
+    def sym_visibility(self, sym_visibility: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: string attribute."""
         return self._set("sym_visibility", sym_visibility)
 
-    def arg_attrs(self, arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def arg_attrs(self, arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("arg_attrs", arg_attrs)
 
-    def res_attrs(self, res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def res_attrs(self, res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("res_attrs", res_attrs)
-
-    def build(
-        self: NamedSequenceOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> NamedSequenceOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class NamedSequenceOperation(_rt.View, spec=_op_named_sequence):
@@ -23862,13 +22532,13 @@ class NamedSequenceOperation(_rt.View, spec=_op_named_sequence):
 
 def named_sequence(
     sym_name: _b.str | _ir.Attribute,
-    function_type: _rt.TypeLike | _ir.Attribute,
+    function_type: _ty.TypeLike | _ir.Attribute,
     *,
-    body: _rt.Body = _rt.EMPTY_REGION,
-    sym_visibility: _rt.StringLike | None = None,
-    arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    body: _ty.Body = _rt.EMPTY_REGION,
+    sym_visibility: _ty.StringLike | None = None,
+    arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> NamedSequenceOperation:
@@ -23901,7 +22571,7 @@ class AffineMapParamType(_rt.TypeView, definition=_def_affine_map_type):
     __slots__ = ()
 
 
-def affine_map_type() -> _rt.DialectType[_t.Literal["transform", "transform.affine_map"]]:
+def affine_map_type() -> _ty.DialectType[_t.Literal["transform", "transform.affine_map"]]:
     """The type `!transform.affine_map`."""
     return _def_affine_map_type.make()
 
@@ -23915,7 +22585,7 @@ class AnyOpType(_rt.TypeView, definition=_def_any_op_type):
     __slots__ = ()
 
 
-def any_op_type() -> _rt.DialectType[_t.Literal["transform", "transform.any_op"]]:
+def any_op_type() -> _ty.DialectType[_t.Literal["transform", "transform.any_op"]]:
     """The type `!transform.any_op`."""
     return _def_any_op_type.make()
 
@@ -23929,7 +22599,7 @@ class AnyParamType(_rt.TypeView, definition=_def_any_param_type):
     __slots__ = ()
 
 
-def any_param_type() -> _rt.DialectType[_t.Literal["transform", "transform.any_param"]]:
+def any_param_type() -> _ty.DialectType[_t.Literal["transform", "transform.any_param"]]:
     """The type `!transform.any_param`."""
     return _def_any_param_type.make()
 
@@ -23943,7 +22613,7 @@ class AnyValueType(_rt.TypeView, definition=_def_any_value_type):
     __slots__ = ()
 
 
-def any_value_type() -> _rt.DialectType[_t.Literal["transform", "transform.any_value"]]:
+def any_value_type() -> _ty.DialectType[_t.Literal["transform", "transform.any_value"]]:
     """The type `!transform.any_value`."""
     return _def_any_value_type.make()
 
@@ -23956,6 +22626,7 @@ class OperationTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_OperationName], de
 
     __slots__ = ()
     _op: _t.Literal["!transform.op"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["transform", "transform.op"]]], _ty.Needs[_OperationName, _t.Literal["operation_name"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: OperationTypeBuilder) -> None: ...
@@ -23963,9 +22634,6 @@ class OperationTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_OperationName], de
     def operation_name(self: OperationTypeBuilder[_rt.Unset], operation_name: _b.str | _b.bytes) -> OperationTypeBuilder[_rt.Set]:
         """Required: a string."""
         return self._set("operation_name", operation_name)
-
-    def build(self: OperationTypeBuilder[_rt.Set]) -> _rt.DialectType[_t.Literal["transform", "transform.op"]]:
-        return self._build()
 
 
 class OperationType(_rt.TypeView, definition=_def_op_type):
@@ -23986,7 +22654,7 @@ class OperationType(_rt.TypeView, definition=_def_op_type):
         return self._get("operation_name")
 
 
-def op_type(operation_name: _b.str | _b.bytes) -> _rt.DialectType[_t.Literal["transform", "transform.op"]]:
+def op_type(operation_name: _b.str | _b.bytes) -> _ty.DialectType[_t.Literal["transform", "transform.op"]]:
     """The type `!transform.op`.
 
     operation_name: a string.
@@ -24002,16 +22670,14 @@ class ParamTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Type], definition=_def
 
     __slots__ = ()
     _op: _t.Literal["!transform.param"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["transform", "transform.param"]]], _ty.Needs[_Type, _t.Literal["type"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ParamTypeBuilder) -> None: ...
 
-    def type(self: ParamTypeBuilder[_rt.Unset], type: _rt.TypeLike) -> ParamTypeBuilder[_rt.Set]:
+    def type(self: ParamTypeBuilder[_rt.Unset], type: _ty.TypeLike) -> ParamTypeBuilder[_rt.Set]:
         """Required: a type."""
         return self._set("type", type)
-
-    def build(self: ParamTypeBuilder[_rt.Set]) -> _rt.DialectType[_t.Literal["transform", "transform.param"]]:
-        return self._build()
 
 
 class ParamType(_rt.TypeView, definition=_def_param_type):
@@ -24028,11 +22694,11 @@ class ParamType(_rt.TypeView, definition=_def_param_type):
         return self._to_builder()
 
     @_b.property
-    def type(self) -> _ir.Type:
+    def type(self) -> _ty.SomeType:
         return self._get("type")
 
 
-def param_type(type: _rt.TypeLike) -> _rt.DialectType[_t.Literal["transform", "transform.param"]]:
+def param_type(type: _ty.TypeLike) -> _ty.DialectType[_t.Literal["transform", "transform.param"]]:
     """The type `!transform.param`.
 
     type: a type.
@@ -24049,7 +22715,7 @@ class TypeParamType(_rt.TypeView, definition=_def_type_type):
     __slots__ = ()
 
 
-def type_type() -> _rt.DialectType[_t.Literal["transform", "transform.type"]]:
+def type_type() -> _ty.DialectType[_t.Literal["transform", "transform.type"]]:
     """The type `!transform.type`."""
     return _def_type_type.make()
 
@@ -24062,6 +22728,7 @@ class ParamOperandAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Index], definit
 
     __slots__ = ()
     _op: _t.Literal["#transform.param_operand"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["transform", "transform.param_operand"]]], _ty.Needs[_Index, _t.Literal["index"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ParamOperandAttrBuilder) -> None: ...
@@ -24069,9 +22736,6 @@ class ParamOperandAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Index], definit
     def index(self: ParamOperandAttrBuilder[_rt.Unset], index: _b.int | _ir.Attribute) -> ParamOperandAttrBuilder[_rt.Set]:
         """Required: an attribute (int)."""
         return self._set("index", index)
-
-    def build(self: ParamOperandAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["transform", "transform.param_operand"]]:
-        return self._build()
 
 
 class ParamOperandAttr(_rt.AttributeView, definition=_def_param_operand_attr):
@@ -24092,7 +22756,7 @@ class ParamOperandAttr(_rt.AttributeView, definition=_def_param_operand_attr):
         return self._get("index")
 
 
-def param_operand_attr(index: _b.int | _ir.Attribute) -> _rt.DialectAttribute[_t.Literal["transform", "transform.param_operand"]]:
+def param_operand_attr(index: _b.int | _ir.Attribute) -> _ty.DialectAttribute[_t.Literal["transform", "transform.param_operand"]]:
     """The attribute `#transform.param_operand`.
 
     index: an attribute (int).

@@ -8,10 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "PoisonAttr",
@@ -25,8 +28,11 @@ __all__ = [
 ]
 
 
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _Result = _te.TypeVar("_Result", covariant=True, default=_rt.Unset[_t.Literal["result"]])
@@ -48,10 +54,7 @@ class UnreachableOperationBuilder(_rt.Builder, spec=_op_unreachable):
 
     __slots__ = ()
     _op: _t.Literal["ub.unreachable"]
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> UnreachableOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
+    build: _ty.Once[_ty.Build[UnreachableOperation]] = _rt.BUILD_OP
 
 
 class UnreachableOperation(_rt.View, spec=_op_unreachable):
@@ -73,7 +76,7 @@ class UnreachableOperation(_rt.View, spec=_op_unreachable):
 
 def unreachable(
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> UnreachableOperation:
@@ -94,11 +97,11 @@ _op_poison = _rt.Spec(
     "ub.poison",
     _rt.ResultField("result", _is_any_type),
     _rt.AttributeField("value", ("opaque", "PoisonAttrInterface"), "defaulted"),
-    traits="constant pure",
+    traits="constant pure speculatable",
 )
 
 
-class PoisonOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_poison):
+class PoisonOperationBuilder(_rt.Builder, _t.Generic[_Result, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_poison):
     """Builds `ub.poison`. Requires result.
 
     https://mlir.llvm.org/docs/Dialects/UBOps/#ubpoison-ubpoisonop
@@ -106,27 +109,21 @@ class PoisonOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_poison):
 
     __slots__ = ()
     _op: _t.Literal["ub.poison"]
+    build: _ty.Once[_ty.Build[PoisonOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoisonOperationBuilder) -> None: ...
 
     def result(
         self: PoisonOperationBuilder[_rt.Unset],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> PoisonOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> PoisonOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: any type."""
         return self._set("result", result)
 
     def value(self, value: _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: PoisonAttrInterface instance."""
         return self._set("value", value)
-
-    def build(
-        self: PoisonOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PoisonOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PoisonOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_poison):
@@ -152,10 +149,10 @@ class PoisonOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_p
 
 
 def poison(
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
     value: _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -183,6 +180,6 @@ class PoisonAttr(_rt.AttributeView, definition=_def_poison_attr):
     __slots__ = ()
 
 
-def poison_attr() -> _rt.DialectAttribute[_t.Literal["ub", "ub.poison"]]:
+def poison_attr() -> _ty.DialectAttribute[_t.Literal["ub", "ub.poison"]]:
     """The attribute `#ub.poison`."""
     return _def_poison_attr.make()

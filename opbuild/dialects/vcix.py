@@ -8,10 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "BinaryImmOperation",
@@ -23,9 +26,13 @@ __all__ = [
 ]
 
 
-_VectorOrIntegerOrFloatKind: _t.TypeAlias = _rt.VectorKind | _rt.IntegerKind | _rt.FloatKind
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_VectorOrIntegerOrFloatKind: _t.TypeAlias = "_ty.VectorKind | _ty.IntegerKind | _ty.FloatKind"
+IntegerOfI32OrI64 = _te.TypeVar("IntegerOfI32OrI64", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element | _ty.I64Element]", default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _Imm = _te.TypeVar("_Imm", covariant=True, default=_rt.Unset[_t.Literal["imm"]])
@@ -48,7 +55,7 @@ _op_v_sv = _rt.Spec(
 )
 
 
-class BinaryOperationBuilder(_rt.Builder, _t.Generic[_Res, _Vs2, _Op, _Opcode], spec=_op_v_sv):
+class BinaryOperationBuilder(_rt.Builder, _t.Generic[_Res, _Vs2, _Op, _Opcode, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_v_sv):
     """Builds `vcix.v.sv`. Requires res, vs2, op, opcode.
 
     https://mlir.llvm.org/docs/Dialects/VCIXDialect/#vcixvsv-vcixbinaryop
@@ -56,48 +63,42 @@ class BinaryOperationBuilder(_rt.Builder, _t.Generic[_Res, _Vs2, _Op, _Opcode], 
 
     __slots__ = ()
     _op: _t.Literal["vcix.v.sv"]
+    build: _ty.Once[_ty.Build[BinaryOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Vs2, _t.Literal["vs2"], _ty.Needs[_Op, _t.Literal["op"], _ty.Needs[_Opcode, _t.Literal["opcode"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BinaryOperationBuilder) -> None: ...
 
     def res(
         self: BinaryOperationBuilder[_rt.Unset, _Vs2, _Op, _Opcode],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> BinaryOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Vs2, _Op, _Opcode]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> BinaryOperationBuilder[_rt.Set, _Vs2, _Op, _Opcode, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible vector type."""
         return self._set("res", res)
 
     def vs2(
-        self: BinaryOperationBuilder[_Res, _rt.Unset, _Op, _Opcode],
-        vs2: _rt.Operand[_rt.VectorKind],
-    ) -> BinaryOperationBuilder[_Res, _rt.Set, _Op, _Opcode]:
+        self: BinaryOperationBuilder[_Res, _rt.Unset, _Op, _Opcode, _BuiltKind, _BuiltElement, _BuiltShape],
+        vs2: _ty.Operand[_ty.VectorKind],
+    ) -> BinaryOperationBuilder[_Res, _rt.Set, _Op, _Opcode, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("vs2", vs2)
 
     def op(
-        self: BinaryOperationBuilder[_Res, _Vs2, _rt.Unset, _Opcode],
-        op: _rt.Operand[_VectorOrIntegerOrFloatKind],
-    ) -> BinaryOperationBuilder[_Res, _Vs2, _rt.Set, _Opcode]:
+        self: BinaryOperationBuilder[_Res, _Vs2, _rt.Unset, _Opcode, _BuiltKind, _BuiltElement, _BuiltShape],
+        op: _ty.Operand[_VectorOrIntegerOrFloatKind],
+    ) -> BinaryOperationBuilder[_Res, _Vs2, _rt.Set, _Opcode, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: LLVM dialect-compatible vector type or 64-bit signless integer or 32-bit signless integer or 16-bit float or 32-bit float or 64-bit float."""
         return self._set("op", op)
 
-    def vl(self, vl: _rt.Operand[_rt.IntegerKind] | None) -> _t.Self:
+    def vl(self, vl: _ty.Source[IntegerOfI32OrI64] | None) -> _t.Self:
         """Optional operand: 64-bit signless integer or 32-bit signless integer."""
         return self._set("vl", vl)
 
     def opcode(
-        self: BinaryOperationBuilder[_Res, _Vs2, _Op, _rt.Unset],
-        opcode: _rt.AnyAttribute,
-    ) -> BinaryOperationBuilder[_Res, _Vs2, _Op, _rt.Set]:
+        self: BinaryOperationBuilder[_Res, _Vs2, _Op, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        opcode: _ty.AnyAttribute,
+    ) -> BinaryOperationBuilder[_Res, _Vs2, _Op, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute or 64-bit signless integer attribute."""
         return self._set("opcode", opcode)
-
-    def build(
-        self: BinaryOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BinaryOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BinaryOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_v_sv):
@@ -132,7 +133,7 @@ class BinaryOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_v
         return self._get("op")
 
     @_b.property
-    def vl(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def vl(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 64-bit signless integer or 32-bit signless integer."""
         return self._get("vl")
 
@@ -143,13 +144,13 @@ class BinaryOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_v
 
 
 def v_sv(
-    vs2: _rt.Operand[_rt.VectorKind],
-    op: _rt.Operand[_VectorOrIntegerOrFloatKind],
-    opcode: _rt.AnyAttribute,
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    vs2: _ty.Operand[_ty.VectorKind],
+    op: _ty.Operand[_VectorOrIntegerOrFloatKind],
+    opcode: _ty.AnyAttribute,
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    vl: _rt.Operand[_rt.IntegerKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    vl: _ty.Source[IntegerOfI32OrI64] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -182,7 +183,7 @@ _op_v_iv = _rt.Spec(
 )
 
 
-class BinaryImmOperationBuilder(_rt.Builder, _t.Generic[_Res, _Vs2, _Opcode, _Imm], spec=_op_v_iv):
+class BinaryImmOperationBuilder(_rt.Builder, _t.Generic[_Res, _Vs2, _Opcode, _Imm, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_v_iv):
     """Builds `vcix.v.iv`. Requires res, vs2, opcode, imm.
 
     https://mlir.llvm.org/docs/Dialects/VCIXDialect/#vcixviv-vcixbinaryimmop
@@ -190,48 +191,42 @@ class BinaryImmOperationBuilder(_rt.Builder, _t.Generic[_Res, _Vs2, _Opcode, _Im
 
     __slots__ = ()
     _op: _t.Literal["vcix.v.iv"]
+    build: _ty.Once[_ty.Build[BinaryImmOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Vs2, _t.Literal["vs2"], _ty.Needs[_Opcode, _t.Literal["opcode"], _ty.Needs[_Imm, _t.Literal["imm"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BinaryImmOperationBuilder) -> None: ...
 
     def res(
         self: BinaryImmOperationBuilder[_rt.Unset, _Vs2, _Opcode, _Imm],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> BinaryImmOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Vs2, _Opcode, _Imm]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> BinaryImmOperationBuilder[_rt.Set, _Vs2, _Opcode, _Imm, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: LLVM dialect-compatible vector type."""
         return self._set("res", res)
 
     def vs2(
-        self: BinaryImmOperationBuilder[_Res, _rt.Unset, _Opcode, _Imm],
-        vs2: _rt.Operand[_rt.VectorKind],
-    ) -> BinaryImmOperationBuilder[_Res, _rt.Set, _Opcode, _Imm]:
+        self: BinaryImmOperationBuilder[_Res, _rt.Unset, _Opcode, _Imm, _BuiltKind, _BuiltElement, _BuiltShape],
+        vs2: _ty.Operand[_ty.VectorKind],
+    ) -> BinaryImmOperationBuilder[_Res, _rt.Set, _Opcode, _Imm, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("vs2", vs2)
 
-    def vl(self, vl: _rt.Operand[_rt.IntegerKind] | None) -> _t.Self:
+    def vl(self, vl: _ty.Source[IntegerOfI32OrI64] | None) -> _t.Self:
         """Optional operand: 64-bit signless integer or 32-bit signless integer."""
         return self._set("vl", vl)
 
     def opcode(
-        self: BinaryImmOperationBuilder[_Res, _Vs2, _rt.Unset, _Imm],
-        opcode: _rt.AnyAttribute,
-    ) -> BinaryImmOperationBuilder[_Res, _Vs2, _rt.Set, _Imm]:
+        self: BinaryImmOperationBuilder[_Res, _Vs2, _rt.Unset, _Imm, _BuiltKind, _BuiltElement, _BuiltShape],
+        opcode: _ty.AnyAttribute,
+    ) -> BinaryImmOperationBuilder[_Res, _Vs2, _rt.Set, _Imm, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute or 64-bit signless integer attribute."""
         return self._set("opcode", opcode)
 
     def imm(
-        self: BinaryImmOperationBuilder[_Res, _Vs2, _Opcode, _rt.Unset],
-        imm: _rt.AnyAttribute,
-    ) -> BinaryImmOperationBuilder[_Res, _Vs2, _Opcode, _rt.Set]:
+        self: BinaryImmOperationBuilder[_Res, _Vs2, _Opcode, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        imm: _ty.AnyAttribute,
+    ) -> BinaryImmOperationBuilder[_Res, _Vs2, _Opcode, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute or 64-bit signless integer attribute."""
         return self._set("imm", imm)
-
-    def build(
-        self: BinaryImmOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BinaryImmOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BinaryImmOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_v_iv):
@@ -261,7 +256,7 @@ class BinaryImmOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
         return self._get("vs2")
 
     @_b.property
-    def vl(self) -> _ir.Value[_rt.IntegerKind] | None:
+    def vl(self) -> _ir.Value[_ty.IntegerKind] | None:
         """The operand, or None: 64-bit signless integer or 32-bit signless integer."""
         return self._get("vl")
 
@@ -277,13 +272,13 @@ class BinaryImmOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def v_iv(
-    vs2: _rt.Operand[_rt.VectorKind],
-    opcode: _rt.AnyAttribute,
-    imm: _rt.AnyAttribute,
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    vs2: _ty.Operand[_ty.VectorKind],
+    opcode: _ty.AnyAttribute,
+    imm: _ty.AnyAttribute,
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    vl: _rt.Operand[_rt.IntegerKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    vl: _ty.Source[IntegerOfI32OrI64] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:

@@ -8,12 +8,14 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 from ._enums import FastMathFlags as FastMathFlags
-import opbuild.rules.vector as _rules  # noqa: F401
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "BitCastOperation",
@@ -170,28 +172,34 @@ __all__ = [
 ]
 
 
-_ScalarKind: _t.TypeAlias = _rt.IndexKind | _rt.IntegerKind | _rt.FloatKind
-_ScalarOrVectorKind: _t.TypeAlias = _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.FloatKind
-_ShapedKind: _t.TypeAlias = _rt.TensorKind | _rt.MemRefKind | _rt.VectorKind
+_ScalarKind: _t.TypeAlias = "_ty.IndexKind | _ty.IntegerKind | _ty.FloatKind"
+_ScalarOrVectorKind: _t.TypeAlias = "_ty.VectorKind | _ty.IndexKind | _ty.IntegerKind | _ty.FloatKind"
+_ShapedKind: _t.TypeAlias = "_ty.TensorKind | _ty.MemRefKind | _ty.VectorKind"
+AnyType = _te.TypeVar("AnyType", default=_t.Any)
+SameElement = _te.TypeVar("SameElement", default=_t.Any)
+SameVector = _te.TypeVar("SameVector", bound="_ty.Container[_ty.VectorKind]", default=_t.Any)
+SameVectorOfFloat = _te.TypeVar("SameVectorOfFloat", bound="_ty.Container[_ty.VectorKind, _ty.FloatElement]", default=_t.Any)
+VectorOfFloat = _te.TypeVar("VectorOfFloat", bound="_ty.Container[_ty.VectorKind, _ty.FloatElement]", default=_t.Any)
+VectorOfI1 = _te.TypeVar("VectorOfI1", bound="_ty.Container[_ty.VectorKind, _ty.I1Element]", default=_t.Any)
+VectorOfI12 = _te.TypeVar("VectorOfI12", bound="_ty.Container[_ty.VectorKind, _ty.I1Element]", default=_t.Any)
+VectorOfIntegerOrIndex = _te.TypeVar("VectorOfIntegerOrIndex", bound="_ty.Container[_ty.VectorKind, _ty.IntegerElement | _ty.IndexElement]", default=_t.Any)
 _Acc = _te.TypeVar("_Acc", covariant=True, default=_rt.Unset[_t.Literal["acc"]])
 _Aggregate = _te.TypeVar("_Aggregate", covariant=True, default=_rt.Unset[_t.Literal["aggregate"]])
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _Args = _te.TypeVar("_Args", covariant=True, default=_rt.Unset[_t.Literal["args"]])
 _Base = _te.TypeVar("_Base", covariant=True, default=_rt.Unset[_t.Literal["base"]])
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _Columns = _te.TypeVar("_Columns", covariant=True, default=_rt.Unset[_t.Literal["columns"]])
 _Dest = _te.TypeVar("_Dest", covariant=True, default=_rt.Unset[_t.Literal["dest"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
-_Dims2 = _te.TypeVar("_Dims2", default=_t.Any)
-_Dims3 = _te.TypeVar("_Dims3", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
 _DynamicPosition = _te.TypeVar("_DynamicPosition", covariant=True, default=_rt.Unset[_t.Literal["dynamic_position"]])
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
-_Elem2 = _te.TypeVar("_Elem2", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _Elements = _te.TypeVar("_Elements", covariant=True, default=_rt.Unset[_t.Literal["elements"]])
 _FixedVectorSizes = _te.TypeVar("_FixedVectorSizes", covariant=True, default=_rt.Unset[_t.Literal["fixed_vector_sizes"]])
-_I1 = _te.TypeVar("_I1", bound=_rt.I1Element, default=_t.Any)
+_Given = _te.TypeVar("_Given", bound="_ir.Value | _t.Any", default="_ir.Value")
 _InBounds = _te.TypeVar("_InBounds", covariant=True, default=_rt.Unset[_t.Literal["in_bounds"]])
 _Inclusive = _te.TypeVar("_Inclusive", covariant=True, default=_rt.Unset[_t.Literal["inclusive"]])
 _IndexingMaps = _te.TypeVar("_IndexingMaps", covariant=True, default=_rt.Unset[_t.Literal["indexing_maps"]])
@@ -209,11 +217,14 @@ _Mask = _te.TypeVar("_Mask", covariant=True, default=_rt.Unset[_t.Literal["mask"
 _MaskDimSizes = _te.TypeVar("_MaskDimSizes", covariant=True, default=_rt.Unset[_t.Literal["mask_dim_sizes"]])
 _MaskRegion = _te.TypeVar("_MaskRegion", covariant=True, default=_rt.Unset[_t.Literal["mask_region"]])
 _Matrix = _te.TypeVar("_Matrix", covariant=True, default=_rt.Unset[_t.Literal["matrix"]])
-_Member = _te.TypeVar("_Member", bound=_ir.Value, default=_t.Any)
+_MemRef = _te.TypeVar("_MemRef", bound="_ty.MemRefKind", default=_t.Any)
+_Member = _te.TypeVar("_Member", bound="_ir.Value", default=_t.Any)
 _Memref = _te.TypeVar("_Memref", covariant=True, default=_rt.Unset[_t.Literal["memref"]])
 _Offsets = _te.TypeVar("_Offsets", covariant=True, default=_rt.Unset[_t.Literal["offsets"]])
 _Operands = _te.TypeVar("_Operands", covariant=True, default=_rt.Unset[_t.Literal["operands"]])
 _OutputShape = _te.TypeVar("_OutputShape", covariant=True, default=_rt.Unset[_t.Literal["output_shape"]])
+_OwnElement = _te.TypeVar("_OwnElement", default=_t.Any)
+_OwnKind = _te.TypeVar("_OwnKind", bound="_ir.Type", default=_t.Any)
 _Padding = _te.TypeVar("_Padding", covariant=True, default=_rt.Unset[_t.Literal["padding"]])
 _PassThru = _te.TypeVar("_PassThru", covariant=True, default=_rt.Unset[_t.Literal["pass_thru"]])
 _Permutation = _te.TypeVar("_Permutation", covariant=True, default=_rt.Unset[_t.Literal["permutation"]])
@@ -231,6 +242,7 @@ _Sizes = _te.TypeVar("_Sizes", covariant=True, default=_rt.Unset[_t.Literal["siz
 _Source = _te.TypeVar("_Source", covariant=True, default=_rt.Unset[_t.Literal["source"]])
 _StaticPosition = _te.TypeVar("_StaticPosition", covariant=True, default=_rt.Unset[_t.Literal["static_position"]])
 _Strides = _te.TypeVar("_Strides", covariant=True, default=_rt.Unset[_t.Literal["strides"]])
+_Tensor = _te.TypeVar("_Tensor", bound="_ty.TensorKind", default=_t.Any)
 _V1 = _te.TypeVar("_V1", covariant=True, default=_rt.Unset[_t.Literal["v1"]])
 _V2 = _te.TypeVar("_V2", covariant=True, default=_rt.Unset[_t.Literal["v2"]])
 _Value = _te.TypeVar("_Value", covariant=True, default=_rt.Unset[_t.Literal["value"]])
@@ -260,8 +272,6 @@ _is_vector_of_floating_point_values = _rt.Constraint("vector of floating-point v
 _is_vector_of_index_values_of_ranks = _rt.Constraint("vector of index values of ranks 1", ("and", ("is", "vector"), ("min_rank", 1), ("element", ("type", "index")), ("rank", 1)))
 _is_vector_of_integer_or_index_values = _rt.Constraint("vector of integer or index values", ("and", ("is", "vector"), ("min_rank", 1), ("element", ("or", ("is", "integer"), ("type", "index")))))
 _is_vector_of_signless_integer_or_signed = _rt.Constraint("vector of signless integer or signed integer or index or floating-point values of ranks 1", ("and", ("is", "vector"), ("min_rank", 1), ("element", ("or", ("is", "signless", "signed", "float"), ("type", "index"))), ("rank", 1)))
-_DimsResult = _te.TypeVar("_DimsResult", default=_Dims)
-_ElemResult = _te.TypeVar("_ElemResult", default=_Elem)
 
 
 class CombiningKind(_rt.Enum):
@@ -302,7 +312,7 @@ class PrintPunctuation(_rt.Enum):
 _op_vscale = _rt.Spec(
     "vector.vscale",
     _rt.ResultField("res", _is_index, required=False),
-    traits="infers pure",
+    traits="infers pure speculatable",
 )
 
 
@@ -314,17 +324,14 @@ class VectorScaleOperationBuilder(_rt.Builder, spec=_op_vscale):
 
     __slots__ = ()
     _op: _t.Literal["vector.vscale"]
+    build: _ty.Once[_ty.Build[VectorScaleOperation]] = _rt.BUILD_OP
 
-    def res(self, res: _rt.TypeLike | None) -> _t.Self:
+    def res(self, res: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: index."""
         return self._set("res", res)
 
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> VectorScaleOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class VectorScaleOperation(_rt.ValueView[_rt.IndexKind], spec=_op_vscale):
+class VectorScaleOperation(_rt.ValueView["_ty.IndexKind"], spec=_op_vscale):
     """The view of one `vector.vscale` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorvscale-vectorvectorscaleop
@@ -341,18 +348,18 @@ class VectorScaleOperation(_rt.ValueView[_rt.IndexKind], spec=_op_vscale):
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IndexKind]:
+    def res(self) -> _ir.Value[_ty.IndexKind]:
         """The result: index."""
         return self._get("res")
 
 
 def vscale(
     *,
-    res: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    res: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
+) -> _ir.Value[_ty.IndexKind]:
     """Build `vector.vscale`.
 
     Args:
@@ -370,11 +377,11 @@ def vscale(
 _op_step = _rt.Spec(
     "vector.step",
     _rt.ResultField("result", _is_vector_of_index_values_of_ranks),
-    traits="pure",
+    traits="pure speculatable",
 )
 
 
-class StepOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_step):
+class StepOperationBuilder(_rt.Builder, _t.Generic[_Result, _BuiltElement, _BuiltShape], spec=_op_step):
     """Builds `vector.step`. Requires result.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorstep-vectorstepop
@@ -382,26 +389,20 @@ class StepOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_step):
 
     __slots__ = ()
     _op: _t.Literal["vector.step"]
+    build: _ty.Once[_ty.Build[StepOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: StepOperationBuilder) -> None: ...
 
     def result(
         self: StepOperationBuilder[_rt.Unset],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> StepOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> StepOperationBuilder[_rt.Set, _ElemOut, _DimsOut]:
         """Required result: vector of index values of ranks 1."""
         return self._set("result", result)
 
-    def build(
-        self: StepOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> StepOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class StepOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_step):
+class StepOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_step):
     """The view of one `vector.step` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorstep-vectorstepop
@@ -419,12 +420,12 @@ class StepOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_
 
 
 def step(
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.step`.
 
     Args:
@@ -443,12 +444,12 @@ _op_constant_mask = _rt.Spec(
     "vector.constant_mask",
     _rt.ResultField("result", _is_vector_of_1_bit_signless_integer),
     _rt.AttributeField("mask_dim_sizes", ("dense_array", "i64")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
 
-class ConstantMaskOperationBuilder(_rt.Builder, _t.Generic[_Result, _MaskDimSizes], spec=_op_constant_mask):
+class ConstantMaskOperationBuilder(_rt.Builder, _t.Generic[_Result, _MaskDimSizes, _BuiltElement, _BuiltShape], spec=_op_constant_mask):
     """Builds `vector.constant_mask`. Requires result, mask_dim_sizes.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorconstant_mask-vectorconstantmaskop
@@ -456,33 +457,27 @@ class ConstantMaskOperationBuilder(_rt.Builder, _t.Generic[_Result, _MaskDimSize
 
     __slots__ = ()
     _op: _t.Literal["vector.constant_mask"]
+    build: _ty.Once[_ty.Build[ConstantMaskOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_MaskDimSizes, _t.Literal["mask_dim_sizes"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstantMaskOperationBuilder) -> None: ...
 
     def result(
         self: ConstantMaskOperationBuilder[_rt.Unset, _MaskDimSizes],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> ConstantMaskOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _MaskDimSizes]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> ConstantMaskOperationBuilder[_rt.Set, _MaskDimSizes, _ElemOut, _DimsOut]:
         """Required result: vector of 1-bit signless integer values."""
         return self._set("result", result)
 
     def mask_dim_sizes(
-        self: ConstantMaskOperationBuilder[_Result, _rt.Unset],
-        mask_dim_sizes: _rt.IntList,
-    ) -> ConstantMaskOperationBuilder[_Result, _rt.Set]:
+        self: ConstantMaskOperationBuilder[_Result, _rt.Unset, _BuiltElement, _BuiltShape],
+        mask_dim_sizes: _ty.IntList,
+    ) -> ConstantMaskOperationBuilder[_Result, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("mask_dim_sizes", mask_dim_sizes)
 
-    def build(
-        self: ConstantMaskOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConstantMaskOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ConstantMaskOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_constant_mask):
+class ConstantMaskOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_constant_mask):
     """The view of one `vector.constant_mask` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorconstant_mask-vectorconstantmaskop
@@ -505,13 +500,13 @@ class ConstantMaskOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], s
 
 
 def constant_mask(
-    mask_dim_sizes: _rt.IntList,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    mask_dim_sizes: _ty.IntList,
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.constant_mask`.
 
     Args:
@@ -534,11 +529,11 @@ _op_load = _rt.Spec(
     _rt.OperandField("indices", _is_index, "variadic"),
     _rt.AttributeField("nontemporal", ("bool",), "defaulted"),
     _rt.AttributeField("alignment", ("int", "i64"), "optional", differs_on=(19,)),
-    traits="custom_verifier",
+    traits="custom_verifier reads:base",
 )
 
 
-class LoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Indices], spec=_op_load):
+class LoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Indices, _BuiltElement, _BuiltShape], spec=_op_load):
     """Builds `vector.load`. Requires result, base, indices.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorload-vectorloadop
@@ -546,28 +541,29 @@ class LoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Indices], sp
 
     __slots__ = ()
     _op: _t.Literal["vector.load"]
+    build: _ty.Once[_ty.Build[LoadOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_Indices, _t.Literal["indices"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoadOperationBuilder) -> None: ...
 
     def result(
         self: LoadOperationBuilder[_rt.Unset, _Base, _Indices],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> LoadOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Base, _Indices]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> LoadOperationBuilder[_rt.Set, _Base, _Indices, _ElemOut, _DimsOut]:
         """Required result: vector of any type values."""
         return self._set("result", result)
 
     def base(
-        self: LoadOperationBuilder[_Result, _rt.Unset, _Indices],
-        base: _rt.Operand[_rt.MemRefKind],
-    ) -> LoadOperationBuilder[_Result, _rt.Set, _Indices]:
+        self: LoadOperationBuilder[_Result, _rt.Unset, _Indices, _BuiltElement, _BuiltShape],
+        base: _ty.Operand[_ty.MemRefKind],
+    ) -> LoadOperationBuilder[_Result, _rt.Set, _Indices, _BuiltElement, _BuiltShape]:
         """Required operand: memref of any type values."""
         return self._set("base", base)
 
     def indices(
-        self: LoadOperationBuilder[_Result, _Base, _rt.Unset],
-        indices: _t.Sequence[_rt.IndexLike],
-    ) -> LoadOperationBuilder[_Result, _Base, _rt.Set]:
+        self: LoadOperationBuilder[_Result, _Base, _rt.Unset, _BuiltElement, _BuiltShape],
+        indices: _t.Sequence[_ty.IndexLike],
+    ) -> LoadOperationBuilder[_Result, _Base, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
 
@@ -579,15 +575,8 @@ class LoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Indices], sp
         """Optional attribute: 64-bit signless integer attribute whose value is positive and whose value is a power of two > 0."""
         return self._set("alignment", alignment)
 
-    def build(
-        self: LoadOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LoadOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LoadOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_load):
+class LoadOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_load):
     """The view of one `vector.load` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorload-vectorloadop
@@ -604,12 +593,12 @@ class LoadOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def base(self) -> _ir.Value[_rt.MemRefKind]:
+    def base(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("base")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
@@ -625,16 +614,16 @@ class LoadOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_
 
 
 def load(
-    base: _rt.Operand[_rt.MemRefKind],
-    indices: _t.Sequence[_rt.IndexLike],
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    base: _ty.Operand[_ty.MemRefKind],
+    indices: _t.Sequence[_ty.IndexLike],
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
     nontemporal: _b.bool | _ir.Attribute | None = None,
     alignment: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.load`.
 
     Args:
@@ -661,11 +650,11 @@ _op_expandload = _rt.Spec(
     _rt.OperandField("mask", _is_fixed_length_vector_of_1_bit),
     _rt.OperandField("pass_thru", _is_vector_of_any_type_values_2),
     _rt.AttributeField("alignment", ("int", "i64"), "optional", differs_on=(19,)),
-    traits="custom_verifier",
+    traits="custom_verifier reads:base",
 )
 
 
-class ExpandLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Indices, _Mask, _PassThru], spec=_op_expandload):
+class ExpandLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Indices, _Mask, _PassThru, _BuiltElement, _BuiltShape], spec=_op_expandload):
     """Builds `vector.expandload`. Requires result, base, indices, mask, pass_thru.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorexpandload-vectorexpandloadop
@@ -673,42 +662,43 @@ class ExpandLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Indice
 
     __slots__ = ()
     _op: _t.Literal["vector.expandload"]
+    build: _ty.Once[_ty.Build[ExpandLoadOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_Mask, _t.Literal["mask"], _ty.Needs[_PassThru, _t.Literal["pass_thru"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpandLoadOperationBuilder) -> None: ...
 
     def result(
-        self: ExpandLoadOperationBuilder[_rt.Unset, _Base, _Indices, _Mask, _PassThru],
-        result: _rt.TypeLike,
-    ) -> ExpandLoadOperationBuilder[_rt.Set, _Base, _Indices, _Mask, _PassThru]:
+        self: ExpandLoadOperationBuilder[_rt.Unset, _Base, _Indices, _Mask, _PassThru, _BuiltElement, _BuiltShape],
+        result: _ty.TypeLike,
+    ) -> ExpandLoadOperationBuilder[_rt.Set, _Base, _Indices, _Mask, _PassThru, _BuiltElement, _BuiltShape]:
         """Required result: vector of any type values."""
         return self._set("result", result)
 
     def base(
-        self: ExpandLoadOperationBuilder[_Result, _rt.Unset, _Indices, _Mask, _PassThru],
-        base: _rt.Operand[_rt.MemRefKind],
-    ) -> ExpandLoadOperationBuilder[_Result, _rt.Set, _Indices, _Mask, _PassThru]:
+        self: ExpandLoadOperationBuilder[_Result, _rt.Unset, _Indices, _Mask, _PassThru, _BuiltElement, _BuiltShape],
+        base: _ty.Operand[_ty.MemRefKind],
+    ) -> ExpandLoadOperationBuilder[_Result, _rt.Set, _Indices, _Mask, _PassThru, _BuiltElement, _BuiltShape]:
         """Required operand: memref of any type values."""
         return self._set("base", base)
 
     def indices(
-        self: ExpandLoadOperationBuilder[_Result, _Base, _rt.Unset, _Mask, _PassThru],
-        indices: _t.Sequence[_rt.IndexLike],
-    ) -> ExpandLoadOperationBuilder[_Result, _Base, _rt.Set, _Mask, _PassThru]:
+        self: ExpandLoadOperationBuilder[_Result, _Base, _rt.Unset, _Mask, _PassThru, _BuiltElement, _BuiltShape],
+        indices: _t.Sequence[_ty.IndexLike],
+    ) -> ExpandLoadOperationBuilder[_Result, _Base, _rt.Set, _Mask, _PassThru, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
 
     def mask(
-        self: ExpandLoadOperationBuilder[_Result, _Base, _Indices, _rt.Unset, _PassThru],
-        mask: _rt.Operand[_rt.VectorKind, _I1],
-    ) -> ExpandLoadOperationBuilder[_Result, _Base, _Indices, _rt.Set, _PassThru]:
+        self: ExpandLoadOperationBuilder[_Result, _Base, _Indices, _rt.Unset, _PassThru, _BuiltElement, _BuiltShape],
+        mask: _ty.Source[VectorOfI1],
+    ) -> ExpandLoadOperationBuilder[_Result, _Base, _Indices, _rt.Set, _PassThru, _BuiltElement, _BuiltShape]:
         """Required operand: fixed-length vector of 1-bit signless integer values."""
         return self._set("mask", mask)
 
     def pass_thru(
         self: ExpandLoadOperationBuilder[_Result, _Base, _Indices, _Mask, _rt.Unset],
-        pass_thru: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    ) -> ExpandLoadOperationBuilder[_Result, _Base, _Indices, _Mask, _rt.Set[_t.Any, _Elem, _Dims]]:
+        pass_thru: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> ExpandLoadOperationBuilder[_Result, _Base, _Indices, _Mask, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: vector of any type values."""
         return self._set("pass_thru", pass_thru)
 
@@ -717,20 +707,13 @@ class ExpandLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Indice
         return self._set("alignment", alignment)
 
     def infer_result(
-        self: ExpandLoadOperationBuilder[_rt.Unset, _Base, _Indices, _Mask, _PassThru],
-    ) -> ExpandLoadOperationBuilder[_rt.Set, _Base, _Indices, _Mask, _PassThru]:
+        self: ExpandLoadOperationBuilder[_rt.Unset, _Base, _Indices, _Mask, _PassThru, _BuiltElement, _BuiltShape],
+    ) -> ExpandLoadOperationBuilder[_rt.Set, _Base, _Indices, _Mask, _PassThru, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: ExpandLoadOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExpandLoadOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ExpandLoadOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_expandload):
+class ExpandLoadOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_expandload):
     """The view of one `vector.expandload` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorexpandload-vectorexpandloadop
@@ -747,22 +730,22 @@ class ExpandLoadOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spe
         return self._to_builder()
 
     @_b.property
-    def base(self) -> _ir.Value[_rt.MemRefKind]:
+    def base(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("base")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.VectorKind]:
+    def mask(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: fixed-length vector of 1-bit signless integer values."""
         return self._get("mask")
 
     @_b.property
-    def pass_thru(self) -> _ir.Value[_rt.VectorKind]:
+    def pass_thru(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("pass_thru")
 
@@ -773,17 +756,17 @@ class ExpandLoadOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spe
 
 
 def expandload(
-    base: _rt.Operand[_rt.MemRefKind],
-    indices: _t.Sequence[_rt.IndexLike],
-    mask: _rt.Operand[_rt.VectorKind, _I1],
-    pass_thru: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemOut, _DimsOut],
-    result: _rt.TypeLike | None = None,
+    base: _ty.Operand[_ty.MemRefKind],
+    indices: _t.Sequence[_ty.IndexLike],
+    mask: _ty.Source[VectorOfI1],
+    pass_thru: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut],
+    result: _ty.TypeLike | None = None,
     *,
     alignment: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.expandload`.
 
     Args:
@@ -811,11 +794,11 @@ _op_maskedload = _rt.Spec(
     _rt.OperandField("mask", _is_vector_of_1_bit_signless_integer_2),
     _rt.OperandField("pass_thru", _is_vector_of_any_type_values_2),
     _rt.AttributeField("alignment", ("int", "i64"), "optional", differs_on=(19,)),
-    traits="custom_verifier",
+    traits="custom_verifier reads:base",
 )
 
 
-class MaskedLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Indices, _Mask, _PassThru], spec=_op_maskedload):
+class MaskedLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Indices, _Mask, _PassThru, _BuiltElement, _BuiltShape], spec=_op_maskedload):
     """Builds `vector.maskedload`. Requires result, base, indices, mask, pass_thru.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectormaskedload-vectormaskedloadop
@@ -823,42 +806,43 @@ class MaskedLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Indice
 
     __slots__ = ()
     _op: _t.Literal["vector.maskedload"]
+    build: _ty.Once[_ty.Build[MaskedLoadOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_Mask, _t.Literal["mask"], _ty.Needs[_PassThru, _t.Literal["pass_thru"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaskedLoadOperationBuilder) -> None: ...
 
     def result(
-        self: MaskedLoadOperationBuilder[_rt.Unset, _Base, _Indices, _Mask, _PassThru],
-        result: _rt.TypeLike,
-    ) -> MaskedLoadOperationBuilder[_rt.Set, _Base, _Indices, _Mask, _PassThru]:
+        self: MaskedLoadOperationBuilder[_rt.Unset, _Base, _Indices, _Mask, _PassThru, _BuiltElement, _BuiltShape],
+        result: _ty.TypeLike,
+    ) -> MaskedLoadOperationBuilder[_rt.Set, _Base, _Indices, _Mask, _PassThru, _BuiltElement, _BuiltShape]:
         """Required result: vector of any type values."""
         return self._set("result", result)
 
     def base(
-        self: MaskedLoadOperationBuilder[_Result, _rt.Unset, _Indices, _Mask, _PassThru],
-        base: _rt.Operand[_rt.MemRefKind],
-    ) -> MaskedLoadOperationBuilder[_Result, _rt.Set, _Indices, _Mask, _PassThru]:
+        self: MaskedLoadOperationBuilder[_Result, _rt.Unset, _Indices, _Mask, _PassThru, _BuiltElement, _BuiltShape],
+        base: _ty.Operand[_ty.MemRefKind],
+    ) -> MaskedLoadOperationBuilder[_Result, _rt.Set, _Indices, _Mask, _PassThru, _BuiltElement, _BuiltShape]:
         """Required operand: memref of any type values."""
         return self._set("base", base)
 
     def indices(
-        self: MaskedLoadOperationBuilder[_Result, _Base, _rt.Unset, _Mask, _PassThru],
-        indices: _t.Sequence[_rt.IndexLike],
-    ) -> MaskedLoadOperationBuilder[_Result, _Base, _rt.Set, _Mask, _PassThru]:
+        self: MaskedLoadOperationBuilder[_Result, _Base, _rt.Unset, _Mask, _PassThru, _BuiltElement, _BuiltShape],
+        indices: _t.Sequence[_ty.IndexLike],
+    ) -> MaskedLoadOperationBuilder[_Result, _Base, _rt.Set, _Mask, _PassThru, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
 
     def mask(
-        self: MaskedLoadOperationBuilder[_Result, _Base, _Indices, _rt.Unset, _PassThru],
-        mask: _rt.Operand[_rt.VectorKind, _I1],
-    ) -> MaskedLoadOperationBuilder[_Result, _Base, _Indices, _rt.Set, _PassThru]:
+        self: MaskedLoadOperationBuilder[_Result, _Base, _Indices, _rt.Unset, _PassThru, _BuiltElement, _BuiltShape],
+        mask: _ty.Source[VectorOfI1],
+    ) -> MaskedLoadOperationBuilder[_Result, _Base, _Indices, _rt.Set, _PassThru, _BuiltElement, _BuiltShape]:
         """Required operand: vector of 1-bit signless integer values."""
         return self._set("mask", mask)
 
     def pass_thru(
         self: MaskedLoadOperationBuilder[_Result, _Base, _Indices, _Mask, _rt.Unset],
-        pass_thru: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    ) -> MaskedLoadOperationBuilder[_Result, _Base, _Indices, _Mask, _rt.Set[_t.Any, _Elem, _Dims]]:
+        pass_thru: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> MaskedLoadOperationBuilder[_Result, _Base, _Indices, _Mask, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: vector of any type values."""
         return self._set("pass_thru", pass_thru)
 
@@ -867,20 +851,13 @@ class MaskedLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Indice
         return self._set("alignment", alignment)
 
     def infer_result(
-        self: MaskedLoadOperationBuilder[_rt.Unset, _Base, _Indices, _Mask, _PassThru],
-    ) -> MaskedLoadOperationBuilder[_rt.Set, _Base, _Indices, _Mask, _PassThru]:
+        self: MaskedLoadOperationBuilder[_rt.Unset, _Base, _Indices, _Mask, _PassThru, _BuiltElement, _BuiltShape],
+    ) -> MaskedLoadOperationBuilder[_rt.Set, _Base, _Indices, _Mask, _PassThru, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: MaskedLoadOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MaskedLoadOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MaskedLoadOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_maskedload):
+class MaskedLoadOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_maskedload):
     """The view of one `vector.maskedload` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectormaskedload-vectormaskedloadop
@@ -897,22 +874,22 @@ class MaskedLoadOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spe
         return self._to_builder()
 
     @_b.property
-    def base(self) -> _ir.Value[_rt.MemRefKind]:
+    def base(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("base")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.VectorKind]:
+    def mask(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 1-bit signless integer values."""
         return self._get("mask")
 
     @_b.property
-    def pass_thru(self) -> _ir.Value[_rt.VectorKind]:
+    def pass_thru(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("pass_thru")
 
@@ -923,17 +900,17 @@ class MaskedLoadOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spe
 
 
 def maskedload(
-    base: _rt.Operand[_rt.MemRefKind],
-    indices: _t.Sequence[_rt.IndexLike],
-    mask: _rt.Operand[_rt.VectorKind, _I1],
-    pass_thru: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemOut, _DimsOut],
-    result: _rt.TypeLike | None = None,
+    base: _ty.Operand[_ty.MemRefKind],
+    indices: _t.Sequence[_ty.IndexLike],
+    mask: _ty.Source[VectorOfI1],
+    pass_thru: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut],
+    result: _ty.TypeLike | None = None,
     *,
     alignment: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.maskedload`.
 
     Args:
@@ -960,7 +937,7 @@ _op_compressstore = _rt.Spec(
     _rt.OperandField("mask", _is_fixed_length_vector_of_1_bit),
     _rt.OperandField("value_to_store", _is_vector_of_any_type_values_2),
     _rt.AttributeField("alignment", ("int", "i64"), "optional", differs_on=(19,)),
-    traits="custom_verifier",
+    traits="custom_verifier writes:base",
 )
 
 
@@ -972,34 +949,35 @@ class CompressStoreOperationBuilder(_rt.Builder, _t.Generic[_Base, _Indices, _Ma
 
     __slots__ = ()
     _op: _t.Literal["vector.compressstore"]
+    build: _ty.Once[_ty.Build[CompressStoreOperation], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_Mask, _t.Literal["mask"], _ty.Needs[_ValueToStore, _t.Literal["value_to_store"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CompressStoreOperationBuilder) -> None: ...
 
     def base(
         self: CompressStoreOperationBuilder[_rt.Unset, _Indices, _Mask, _ValueToStore],
-        base: _rt.Operand[_rt.MemRefKind],
+        base: _ty.Operand[_ty.MemRefKind],
     ) -> CompressStoreOperationBuilder[_rt.Set, _Indices, _Mask, _ValueToStore]:
         """Required operand: memref of any type values."""
         return self._set("base", base)
 
     def indices(
         self: CompressStoreOperationBuilder[_Base, _rt.Unset, _Mask, _ValueToStore],
-        indices: _t.Sequence[_rt.IndexLike],
+        indices: _t.Sequence[_ty.IndexLike],
     ) -> CompressStoreOperationBuilder[_Base, _rt.Set, _Mask, _ValueToStore]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
 
     def mask(
         self: CompressStoreOperationBuilder[_Base, _Indices, _rt.Unset, _ValueToStore],
-        mask: _rt.Operand[_rt.VectorKind, _I1],
+        mask: _ty.Source[VectorOfI1],
     ) -> CompressStoreOperationBuilder[_Base, _Indices, _rt.Set, _ValueToStore]:
         """Required operand: fixed-length vector of 1-bit signless integer values."""
         return self._set("mask", mask)
 
     def value_to_store(
         self: CompressStoreOperationBuilder[_Base, _Indices, _Mask, _rt.Unset],
-        value_to_store: _rt.Operand[_rt.VectorKind],
+        value_to_store: _ty.Operand[_ty.VectorKind],
     ) -> CompressStoreOperationBuilder[_Base, _Indices, _Mask, _rt.Set]:
         """Required operand: vector of any type values."""
         return self._set("value_to_store", value_to_store)
@@ -1007,13 +985,6 @@ class CompressStoreOperationBuilder(_rt.Builder, _t.Generic[_Base, _Indices, _Ma
     def alignment(self, alignment: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 64-bit signless integer attribute whose value is positive and whose value is a power of two > 0."""
         return self._set("alignment", alignment)
-
-    def build(
-        self: CompressStoreOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CompressStoreOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CompressStoreOperation(_rt.View, spec=_op_compressstore):
@@ -1033,22 +1004,22 @@ class CompressStoreOperation(_rt.View, spec=_op_compressstore):
         return self._to_builder()
 
     @_b.property
-    def base(self) -> _ir.Value[_rt.MemRefKind]:
+    def base(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("base")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.VectorKind]:
+    def mask(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: fixed-length vector of 1-bit signless integer values."""
         return self._get("mask")
 
     @_b.property
-    def value_to_store(self) -> _ir.Value[_rt.VectorKind]:
+    def value_to_store(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("value_to_store")
 
@@ -1059,13 +1030,13 @@ class CompressStoreOperation(_rt.View, spec=_op_compressstore):
 
 
 def compressstore(
-    base: _rt.Operand[_rt.MemRefKind],
-    indices: _t.Sequence[_rt.IndexLike],
-    mask: _rt.Operand[_rt.VectorKind, _I1],
-    value_to_store: _rt.Operand[_rt.VectorKind],
+    base: _ty.Operand[_ty.MemRefKind],
+    indices: _t.Sequence[_ty.IndexLike],
+    mask: _ty.Source[VectorOfI1],
+    value_to_store: _ty.Operand[_ty.VectorKind],
     *,
     alignment: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> CompressStoreOperation:
@@ -1094,7 +1065,7 @@ _op_maskedstore = _rt.Spec(
     _rt.OperandField("mask", _is_vector_of_1_bit_signless_integer_2),
     _rt.OperandField("value_to_store", _is_vector_of_any_type_values_2),
     _rt.AttributeField("alignment", ("int", "i64"), "optional", differs_on=(19,)),
-    traits="custom_verifier",
+    traits="custom_verifier writes:base",
 )
 
 
@@ -1106,34 +1077,35 @@ class MaskedStoreOperationBuilder(_rt.Builder, _t.Generic[_Base, _Indices, _Mask
 
     __slots__ = ()
     _op: _t.Literal["vector.maskedstore"]
+    build: _ty.Once[_ty.Build[MaskedStoreOperation], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_Mask, _t.Literal["mask"], _ty.Needs[_ValueToStore, _t.Literal["value_to_store"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaskedStoreOperationBuilder) -> None: ...
 
     def base(
         self: MaskedStoreOperationBuilder[_rt.Unset, _Indices, _Mask, _ValueToStore],
-        base: _rt.Operand[_rt.MemRefKind],
+        base: _ty.Operand[_ty.MemRefKind],
     ) -> MaskedStoreOperationBuilder[_rt.Set, _Indices, _Mask, _ValueToStore]:
         """Required operand: memref of any type values."""
         return self._set("base", base)
 
     def indices(
         self: MaskedStoreOperationBuilder[_Base, _rt.Unset, _Mask, _ValueToStore],
-        indices: _t.Sequence[_rt.IndexLike],
+        indices: _t.Sequence[_ty.IndexLike],
     ) -> MaskedStoreOperationBuilder[_Base, _rt.Set, _Mask, _ValueToStore]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
 
     def mask(
         self: MaskedStoreOperationBuilder[_Base, _Indices, _rt.Unset, _ValueToStore],
-        mask: _rt.Operand[_rt.VectorKind, _I1],
+        mask: _ty.Source[VectorOfI1],
     ) -> MaskedStoreOperationBuilder[_Base, _Indices, _rt.Set, _ValueToStore]:
         """Required operand: vector of 1-bit signless integer values."""
         return self._set("mask", mask)
 
     def value_to_store(
         self: MaskedStoreOperationBuilder[_Base, _Indices, _Mask, _rt.Unset],
-        value_to_store: _rt.Operand[_rt.VectorKind],
+        value_to_store: _ty.Operand[_ty.VectorKind],
     ) -> MaskedStoreOperationBuilder[_Base, _Indices, _Mask, _rt.Set]:
         """Required operand: vector of any type values."""
         return self._set("value_to_store", value_to_store)
@@ -1141,13 +1113,6 @@ class MaskedStoreOperationBuilder(_rt.Builder, _t.Generic[_Base, _Indices, _Mask
     def alignment(self, alignment: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 64-bit signless integer attribute whose value is positive and whose value is a power of two > 0."""
         return self._set("alignment", alignment)
-
-    def build(
-        self: MaskedStoreOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MaskedStoreOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MaskedStoreOperation(_rt.View, spec=_op_maskedstore):
@@ -1167,22 +1132,22 @@ class MaskedStoreOperation(_rt.View, spec=_op_maskedstore):
         return self._to_builder()
 
     @_b.property
-    def base(self) -> _ir.Value[_rt.MemRefKind]:
+    def base(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("base")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.VectorKind]:
+    def mask(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 1-bit signless integer values."""
         return self._get("mask")
 
     @_b.property
-    def value_to_store(self) -> _ir.Value[_rt.VectorKind]:
+    def value_to_store(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("value_to_store")
 
@@ -1193,13 +1158,13 @@ class MaskedStoreOperation(_rt.View, spec=_op_maskedstore):
 
 
 def maskedstore(
-    base: _rt.Operand[_rt.MemRefKind],
-    indices: _t.Sequence[_rt.IndexLike],
-    mask: _rt.Operand[_rt.VectorKind, _I1],
-    value_to_store: _rt.Operand[_rt.VectorKind],
+    base: _ty.Operand[_ty.MemRefKind],
+    indices: _t.Sequence[_ty.IndexLike],
+    mask: _ty.Source[VectorOfI1],
+    value_to_store: _ty.Operand[_ty.VectorKind],
     *,
     alignment: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MaskedStoreOperation:
@@ -1234,7 +1199,7 @@ _op_transfer_read = _rt.Spec(
 )
 
 
-class TransferReadOperationBuilder(_rt.Builder, _t.Generic[_Vector, _Base, _Indices, _Padding, _PermutationMap, _InBounds], spec=_op_transfer_read):
+class TransferReadOperationBuilder(_rt.Builder, _t.Generic[_Vector, _Base, _Indices, _Padding, _PermutationMap, _InBounds, _BuiltElement, _BuiltShape], spec=_op_transfer_read):
     """Builds `vector.transfer_read`. Requires vector, base, indices, padding, permutation_map, in_bounds.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectortransfer_read-vectortransferreadop
@@ -1242,65 +1207,59 @@ class TransferReadOperationBuilder(_rt.Builder, _t.Generic[_Vector, _Base, _Indi
 
     __slots__ = ()
     _op: _t.Literal["vector.transfer_read"]
+    build: _ty.Once[_ty.Build[TransferReadOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Vector, _t.Literal["vector"], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_Padding, _t.Literal["padding"], _ty.Needs[_PermutationMap, _t.Literal["permutation_map"], _ty.Needs[_InBounds, _t.Literal["in_bounds"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TransferReadOperationBuilder) -> None: ...
 
     def vector(
         self: TransferReadOperationBuilder[_rt.Unset, _Base, _Indices, _Padding, _PermutationMap, _InBounds],
-        vector: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> TransferReadOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Base, _Indices, _Padding, _PermutationMap, _InBounds]:
+        vector: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> TransferReadOperationBuilder[_rt.Set, _Base, _Indices, _Padding, _PermutationMap, _InBounds, _ElemOut, _DimsOut]:
         """Required result: vector of any type values."""
         return self._set("vector", vector)
 
     def base(
-        self: TransferReadOperationBuilder[_Vector, _rt.Unset, _Indices, _Padding, _PermutationMap, _InBounds],
-        base: _rt.Operand[_ShapedKind],
-    ) -> TransferReadOperationBuilder[_Vector, _rt.Set, _Indices, _Padding, _PermutationMap, _InBounds]:
+        self: TransferReadOperationBuilder[_Vector, _rt.Unset, _Indices, _Padding, _PermutationMap, _InBounds, _BuiltElement, _BuiltShape],
+        base: _ty.Operand[_ShapedKind],
+    ) -> TransferReadOperationBuilder[_Vector, _rt.Set, _Indices, _Padding, _PermutationMap, _InBounds, _BuiltElement, _BuiltShape]:
         """Required operand: shaped of any type values."""
         return self._set("base", base)
 
     def indices(
-        self: TransferReadOperationBuilder[_Vector, _Base, _rt.Unset, _Padding, _PermutationMap, _InBounds],
-        indices: _t.Sequence[_rt.IndexLike],
-    ) -> TransferReadOperationBuilder[_Vector, _Base, _rt.Set, _Padding, _PermutationMap, _InBounds]:
+        self: TransferReadOperationBuilder[_Vector, _Base, _rt.Unset, _Padding, _PermutationMap, _InBounds, _BuiltElement, _BuiltShape],
+        indices: _t.Sequence[_ty.IndexLike],
+    ) -> TransferReadOperationBuilder[_Vector, _Base, _rt.Set, _Padding, _PermutationMap, _InBounds, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
 
     def padding(
-        self: TransferReadOperationBuilder[_Vector, _Base, _Indices, _rt.Unset, _PermutationMap, _InBounds],
-        padding: _rt.Operand | _rt.Number,
-    ) -> TransferReadOperationBuilder[_Vector, _Base, _Indices, _rt.Set, _PermutationMap, _InBounds]:
+        self: TransferReadOperationBuilder[_Vector, _Base, _Indices, _rt.Unset, _PermutationMap, _InBounds, _BuiltElement, _BuiltShape],
+        padding: _ty.Operand | _ty.Number,
+    ) -> TransferReadOperationBuilder[_Vector, _Base, _Indices, _rt.Set, _PermutationMap, _InBounds, _BuiltElement, _BuiltShape]:
         """Required operand: any type."""
         return self._set("padding", padding)
 
-    def mask(self, mask: _rt.Operand[_rt.VectorKind, _I1] | None) -> _t.Self:
+    def mask(self, mask: _ty.Source[VectorOfI1] | None) -> _t.Self:
         """Optional operand: vector of 1-bit signless integer values."""
         return self._set("mask", mask)
 
     def permutation_map(
-        self: TransferReadOperationBuilder[_Vector, _Base, _Indices, _Padding, _rt.Unset, _InBounds],
-        permutation_map: _rt.AffineMapLike,
-    ) -> TransferReadOperationBuilder[_Vector, _Base, _Indices, _Padding, _rt.Set, _InBounds]:
+        self: TransferReadOperationBuilder[_Vector, _Base, _Indices, _Padding, _rt.Unset, _InBounds, _BuiltElement, _BuiltShape],
+        permutation_map: _ty.AffineMapLike,
+    ) -> TransferReadOperationBuilder[_Vector, _Base, _Indices, _Padding, _rt.Set, _InBounds, _BuiltElement, _BuiltShape]:
         """Required attribute: AffineMap attribute."""
         return self._set("permutation_map", permutation_map)
 
     def in_bounds(
-        self: TransferReadOperationBuilder[_Vector, _Base, _Indices, _Padding, _PermutationMap, _rt.Unset],
+        self: TransferReadOperationBuilder[_Vector, _Base, _Indices, _Padding, _PermutationMap, _rt.Unset, _BuiltElement, _BuiltShape],
         in_bounds: _t.Sequence[_b.bool | _ir.Attribute] | _ir.Attribute,
-    ) -> TransferReadOperationBuilder[_Vector, _Base, _Indices, _Padding, _PermutationMap, _rt.Set]:
+    ) -> TransferReadOperationBuilder[_Vector, _Base, _Indices, _Padding, _PermutationMap, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 1-bit boolean array attribute."""
         return self._set("in_bounds", in_bounds)
 
-    def build(
-        self: TransferReadOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TransferReadOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class TransferReadOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_transfer_read):
+class TransferReadOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_transfer_read):
     """The view of one `vector.transfer_read` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectortransfer_read-vectortransferreadop
@@ -1317,7 +1276,7 @@ class TransferReadOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], s
         return self._to_builder()
 
     @_b.property
-    def vector(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def vector(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of any type values."""
         return self._get("vector")
 
@@ -1327,7 +1286,7 @@ class TransferReadOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], s
         return self._get("base")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
@@ -1337,7 +1296,7 @@ class TransferReadOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], s
         return self._get("padding")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of 1-bit signless integer values."""
         return self._get("mask")
 
@@ -1353,18 +1312,18 @@ class TransferReadOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], s
 
 
 def transfer_read(
-    base: _rt.Operand[_ShapedKind],
-    indices: _t.Sequence[_rt.IndexLike],
-    padding: _rt.Operand | _rt.Number,
-    vector: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    permutation_map: _rt.AffineMapLike | None = None,
+    base: _ty.Operand[_ShapedKind],
+    indices: _t.Sequence[_ty.IndexLike],
+    padding: _ty.Operand | _ty.Number,
+    vector: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    permutation_map: _ty.AffineMapLike | None = None,
     in_bounds: _t.Sequence[_b.bool | _ir.Attribute] | _ir.Attribute | None = None,
     *,
-    mask: _rt.Operand[_rt.VectorKind, _I1] | None = None,
-    attributes: _rt.Attributes | None = None,
+    mask: _ty.Source[VectorOfI1] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.transfer_read`.
 
     Args:
@@ -1394,12 +1353,12 @@ _op_gather = _rt.Spec(
     _rt.OperandField("mask", _is_vector_of_1_bit_signless_integer_2),
     _rt.OperandField("pass_thru", _is_vector_of_any_type_values_2),
     _rt.AttributeField("alignment", ("int", "i64"), "optional"),
-    traits="custom_verifier",
+    traits="custom_verifier reads:base",
     differs_on=(19,),
 )
 
 
-class GatherOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Offsets, _Indices, _Mask, _PassThru], spec=_op_gather):
+class GatherOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Offsets, _Indices, _Mask, _PassThru, _BuiltElement, _BuiltShape], spec=_op_gather):
     """Builds `vector.gather`. Requires result, base, offsets, indices, mask, pass_thru.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorgather-vectorgatherop
@@ -1407,49 +1366,50 @@ class GatherOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Offsets, _
 
     __slots__ = ()
     _op: _t.Literal["vector.gather"]
+    build: _ty.Once[_ty.Build[GatherOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_Offsets, _t.Literal["offsets"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_Mask, _t.Literal["mask"], _ty.Needs[_PassThru, _t.Literal["pass_thru"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GatherOperationBuilder) -> None: ...
 
     def result(
-        self: GatherOperationBuilder[_rt.Unset, _Base, _Offsets, _Indices, _Mask, _PassThru],
-        result: _rt.TypeLike,
-    ) -> GatherOperationBuilder[_rt.Set, _Base, _Offsets, _Indices, _Mask, _PassThru]:
+        self: GatherOperationBuilder[_rt.Unset, _Base, _Offsets, _Indices, _Mask, _PassThru, _BuiltElement, _BuiltShape],
+        result: _ty.TypeLike,
+    ) -> GatherOperationBuilder[_rt.Set, _Base, _Offsets, _Indices, _Mask, _PassThru, _BuiltElement, _BuiltShape]:
         """Required result: vector of any type values."""
         return self._set("result", result)
 
     def base(
-        self: GatherOperationBuilder[_Result, _rt.Unset, _Offsets, _Indices, _Mask, _PassThru],
-        base: _rt.Operand[_rt.TensorKind | _rt.MemRefKind],
-    ) -> GatherOperationBuilder[_Result, _rt.Set, _Offsets, _Indices, _Mask, _PassThru]:
+        self: GatherOperationBuilder[_Result, _rt.Unset, _Offsets, _Indices, _Mask, _PassThru, _BuiltElement, _BuiltShape],
+        base: _ty.Operand[_ty.TensorKind | _ty.MemRefKind],
+    ) -> GatherOperationBuilder[_Result, _rt.Set, _Offsets, _Indices, _Mask, _PassThru, _BuiltElement, _BuiltShape]:
         """Required operand: Tensor or MemRef of any type values."""
         return self._set("base", base)
 
     def offsets(
-        self: GatherOperationBuilder[_Result, _Base, _rt.Unset, _Indices, _Mask, _PassThru],
-        offsets: _t.Sequence[_rt.IndexLike],
-    ) -> GatherOperationBuilder[_Result, _Base, _rt.Set, _Indices, _Mask, _PassThru]:
+        self: GatherOperationBuilder[_Result, _Base, _rt.Unset, _Indices, _Mask, _PassThru, _BuiltElement, _BuiltShape],
+        offsets: _t.Sequence[_ty.IndexLike],
+    ) -> GatherOperationBuilder[_Result, _Base, _rt.Set, _Indices, _Mask, _PassThru, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("offsets", offsets)
 
     def indices(
-        self: GatherOperationBuilder[_Result, _Base, _Offsets, _rt.Unset, _Mask, _PassThru],
-        indices: _rt.Operand[_rt.VectorKind],
-    ) -> GatherOperationBuilder[_Result, _Base, _Offsets, _rt.Set, _Mask, _PassThru]:
+        self: GatherOperationBuilder[_Result, _Base, _Offsets, _rt.Unset, _Mask, _PassThru, _BuiltElement, _BuiltShape],
+        indices: _ty.Source[VectorOfIntegerOrIndex],
+    ) -> GatherOperationBuilder[_Result, _Base, _Offsets, _rt.Set, _Mask, _PassThru, _BuiltElement, _BuiltShape]:
         """Required operand: vector of integer or index values."""
         return self._set("indices", indices)
 
     def mask(
-        self: GatherOperationBuilder[_Result, _Base, _Offsets, _Indices, _rt.Unset, _PassThru],
-        mask: _rt.Operand[_rt.VectorKind, _I1],
-    ) -> GatherOperationBuilder[_Result, _Base, _Offsets, _Indices, _rt.Set, _PassThru]:
+        self: GatherOperationBuilder[_Result, _Base, _Offsets, _Indices, _rt.Unset, _PassThru, _BuiltElement, _BuiltShape],
+        mask: _ty.Source[VectorOfI1],
+    ) -> GatherOperationBuilder[_Result, _Base, _Offsets, _Indices, _rt.Set, _PassThru, _BuiltElement, _BuiltShape]:
         """Required operand: vector of 1-bit signless integer values."""
         return self._set("mask", mask)
 
     def pass_thru(
         self: GatherOperationBuilder[_Result, _Base, _Offsets, _Indices, _Mask, _rt.Unset],
-        pass_thru: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    ) -> GatherOperationBuilder[_Result, _Base, _Offsets, _Indices, _Mask, _rt.Set[_t.Any, _Elem, _Dims]]:
+        pass_thru: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> GatherOperationBuilder[_Result, _Base, _Offsets, _Indices, _Mask, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: vector of any type values."""
         return self._set("pass_thru", pass_thru)
 
@@ -1458,20 +1418,13 @@ class GatherOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Offsets, _
         return self._set("alignment", alignment)
 
     def infer_result(
-        self: GatherOperationBuilder[_rt.Unset, _Base, _Offsets, _Indices, _Mask, _PassThru],
-    ) -> GatherOperationBuilder[_rt.Set, _Base, _Offsets, _Indices, _Mask, _PassThru]:
+        self: GatherOperationBuilder[_rt.Unset, _Base, _Offsets, _Indices, _Mask, _PassThru, _BuiltElement, _BuiltShape],
+    ) -> GatherOperationBuilder[_rt.Set, _Base, _Offsets, _Indices, _Mask, _PassThru, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: GatherOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GatherOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GatherOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_gather):
+class GatherOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_gather):
     """The view of one `vector.gather` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorgather-vectorgatherop
@@ -1493,22 +1446,22 @@ class GatherOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_o
         return self._get("base")
 
     @_b.property
-    def offsets(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def offsets(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("offsets")
 
     @_b.property
-    def indices(self) -> _ir.Value[_rt.VectorKind]:
+    def indices(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of integer or index values."""
         return self._get("indices")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.VectorKind]:
+    def mask(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 1-bit signless integer values."""
         return self._get("mask")
 
     @_b.property
-    def pass_thru(self) -> _ir.Value[_rt.VectorKind]:
+    def pass_thru(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("pass_thru")
 
@@ -1519,18 +1472,18 @@ class GatherOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_o
 
 
 def gather(
-    base: _rt.Operand[_rt.TensorKind | _rt.MemRefKind],
-    offsets: _t.Sequence[_rt.IndexLike],
-    indices: _rt.Operand[_rt.VectorKind],
-    mask: _rt.Operand[_rt.VectorKind, _I1],
-    pass_thru: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemOut, _DimsOut],
-    result: _rt.TypeLike | None = None,
+    base: _ty.Operand[_ty.TensorKind | _ty.MemRefKind],
+    offsets: _t.Sequence[_ty.IndexLike],
+    indices: _ty.Source[VectorOfIntegerOrIndex],
+    mask: _ty.Source[VectorOfI12],
+    pass_thru: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut],
+    result: _ty.TypeLike | None = None,
     *,
     alignment: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.gather`.
 
     Args:
@@ -1560,7 +1513,7 @@ _op_scatter = _rt.Spec(
     _rt.OperandField("mask", _is_vector_of_1_bit_signless_integer_2),
     _rt.OperandField("value_to_store", _is_vector_of_any_type_values_2),
     _rt.AttributeField("alignment", ("int", "i64"), "optional"),
-    traits="custom_verifier",
+    traits="custom_verifier writes:base",
     differs_on=(19,),
 )
 
@@ -1573,45 +1526,46 @@ class ScatterOperationBuilder(_rt.Builder, _t.Generic[_Base, _Offsets, _Indices,
 
     __slots__ = ()
     _op: _t.Literal["vector.scatter"]
+    build: _ty.Once[_ty.Build[ScatterOperation], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_Offsets, _t.Literal["offsets"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_Mask, _t.Literal["mask"], _ty.Needs[_ValueToStore, _t.Literal["value_to_store"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScatterOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Optional result: ranked tensor of any type values."""
         return self._set("result", result)
 
     def base(
         self: ScatterOperationBuilder[_rt.Unset, _Offsets, _Indices, _Mask, _ValueToStore],
-        base: _rt.Operand[_rt.TensorKind | _rt.MemRefKind],
-    ) -> ScatterOperationBuilder[_rt.Set, _Offsets, _Indices, _Mask, _ValueToStore]:
+        base: _ty.Operand[_ty.TensorKind | _ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> ScatterOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Offsets, _Indices, _Mask, _ValueToStore]:
         """Required operand: Tensor or MemRef of any type values."""
         return self._set("base", base)
 
     def offsets(
         self: ScatterOperationBuilder[_Base, _rt.Unset, _Indices, _Mask, _ValueToStore],
-        offsets: _t.Sequence[_rt.IndexLike],
+        offsets: _t.Sequence[_ty.IndexLike],
     ) -> ScatterOperationBuilder[_Base, _rt.Set, _Indices, _Mask, _ValueToStore]:
         """Required operand: a list, each index."""
         return self._set("offsets", offsets)
 
     def indices(
         self: ScatterOperationBuilder[_Base, _Offsets, _rt.Unset, _Mask, _ValueToStore],
-        indices: _rt.Operand[_rt.VectorKind],
+        indices: _ty.Source[VectorOfIntegerOrIndex],
     ) -> ScatterOperationBuilder[_Base, _Offsets, _rt.Set, _Mask, _ValueToStore]:
         """Required operand: vector of integer or index values."""
         return self._set("indices", indices)
 
     def mask(
         self: ScatterOperationBuilder[_Base, _Offsets, _Indices, _rt.Unset, _ValueToStore],
-        mask: _rt.Operand[_rt.VectorKind, _I1],
+        mask: _ty.Source[VectorOfI1],
     ) -> ScatterOperationBuilder[_Base, _Offsets, _Indices, _rt.Set, _ValueToStore]:
         """Required operand: vector of 1-bit signless integer values."""
         return self._set("mask", mask)
 
     def value_to_store(
         self: ScatterOperationBuilder[_Base, _Offsets, _Indices, _Mask, _rt.Unset],
-        value_to_store: _rt.Operand[_rt.VectorKind],
+        value_to_store: _ty.Operand[_ty.VectorKind],
     ) -> ScatterOperationBuilder[_Base, _Offsets, _Indices, _Mask, _rt.Set]:
         """Required operand: vector of any type values."""
         return self._set("value_to_store", value_to_store)
@@ -1619,13 +1573,6 @@ class ScatterOperationBuilder(_rt.Builder, _t.Generic[_Base, _Offsets, _Indices,
     def alignment(self, alignment: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 64-bit signless integer attribute whose value is positive and whose value is a power of two > 0."""
         return self._set("alignment", alignment)
-
-    def build(
-        self: ScatterOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScatterOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ScatterOperation(_rt.View, spec=_op_scatter):
@@ -1645,7 +1592,7 @@ class ScatterOperation(_rt.View, spec=_op_scatter):
         return self._to_builder()
 
     @_b.property
-    def result(self) -> _ir.Value[_rt.TensorKind] | None:
+    def result(self) -> _ir.Value[_ty.TensorKind] | None:
         """The result, or None: ranked tensor of any type values."""
         return self._get("result")
 
@@ -1655,22 +1602,22 @@ class ScatterOperation(_rt.View, spec=_op_scatter):
         return self._get("base")
 
     @_b.property
-    def offsets(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def offsets(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("offsets")
 
     @_b.property
-    def indices(self) -> _ir.Value[_rt.VectorKind]:
+    def indices(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of integer or index values."""
         return self._get("indices")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.VectorKind]:
+    def mask(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 1-bit signless integer values."""
         return self._get("mask")
 
     @_b.property
-    def value_to_store(self) -> _ir.Value[_rt.VectorKind]:
+    def value_to_store(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("value_to_store")
 
@@ -1680,19 +1627,47 @@ class ScatterOperation(_rt.View, spec=_op_scatter):
         return self._get("alignment")
 
 
+@_t.overload
 def scatter(
-    base: _rt.Operand[_rt.TensorKind | _rt.MemRefKind],
-    offsets: _t.Sequence[_rt.IndexLike],
-    indices: _rt.Operand[_rt.VectorKind],
-    mask: _rt.Operand[_rt.VectorKind, _I1],
-    value_to_store: _rt.Operand[_rt.VectorKind],
+    base: _ty.Operand[_Tensor, _ElemOut, _DimsOut],
+    offsets: _t.Sequence[_ty.IndexLike],
+    indices: _ty.Source[VectorOfIntegerOrIndex],
+    mask: _ty.Source[VectorOfI12],
+    value_to_store: _ty.Operand[_ty.VectorKind],
     *,
     alignment: _b.int | _ir.Attribute | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | None:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
+@_t.overload
+def scatter(
+    base: _ty.Operand[_MemRef, _ElemOut, _DimsOut],
+    offsets: _t.Sequence[_ty.IndexLike],
+    indices: _ty.Source[VectorOfIntegerOrIndex],
+    mask: _ty.Source[VectorOfI12],
+    value_to_store: _ty.Operand[_ty.VectorKind],
+    *,
+    alignment: _b.int | _ir.Attribute | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
+    loc: _ir.Location | None = None,
+    ip: _ir.InsertionPoint | None = None,
+) -> None: ...
+def scatter(
+    base: _b.object,
+    offsets: _b.object,
+    indices: _b.object,
+    mask: _b.object,
+    value_to_store: _b.object,
+    *,
+    alignment: _b.int | _ir.Attribute | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
+    loc: _ir.Location | None = None,
+    ip: _ir.InsertionPoint | None = None,
+) -> _ir.Value[_ty.TensorKind] | None:
     """Build `vector.scatter`.
 
     Args:
@@ -1717,11 +1692,11 @@ _op_from_elements = _rt.Spec(
     "vector.from_elements",
     _rt.ResultField("dest", _is_fixed_length_vector_of_any_type),
     _rt.OperandField("elements", _is_any_type, "variadic"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class FromElementsOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Elements], spec=_op_from_elements):
+class FromElementsOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Elements, _BuiltElement, _BuiltShape], spec=_op_from_elements):
     """Builds `vector.from_elements`. Requires dest, elements.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorfrom_elements-vectorfromelementsop
@@ -1729,39 +1704,33 @@ class FromElementsOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Elements], sp
 
     __slots__ = ()
     _op: _t.Literal["vector.from_elements"]
+    build: _ty.Once[_ty.Build[FromElementsOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_Elements, _t.Literal["elements"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FromElementsOperationBuilder) -> None: ...
 
     def dest(
-        self: FromElementsOperationBuilder[_rt.Unset, _Elements],
-        dest: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> FromElementsOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Elements]:
+        self: FromElementsOperationBuilder[_rt.Unset, _Elements, _BuiltElement],
+        dest: _ty.Annotation[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> FromElementsOperationBuilder[_rt.Set, _Elements, _BuiltElement, _DimsOut]:
         """Required result: fixed-length vector of any type values."""
         return self._set("dest", dest)
 
     def elements(
-        self: FromElementsOperationBuilder[_Dest, _rt.Unset],
-        elements: _t.Sequence[_rt.Member[_Member]],
-    ) -> FromElementsOperationBuilder[_Dest, _rt.Set[_t.Any, _Member]]:
+        self: FromElementsOperationBuilder[_Dest, _rt.Unset, _t.Any, _BuiltShape],
+        elements: _t.Sequence[_ty.Member[_Member]],
+    ) -> FromElementsOperationBuilder[_Dest, _rt.Set, _Member, _BuiltShape]:
         """Required operand: a list, each any type."""
         return self._set("elements", elements)
 
     def infer_result(
-        self: FromElementsOperationBuilder[_rt.Unset, _Elements],
-    ) -> FromElementsOperationBuilder[_rt.Set, _Elements]:
+        self: FromElementsOperationBuilder[_rt.Unset, _Elements, _BuiltElement, _BuiltShape],
+    ) -> FromElementsOperationBuilder[_rt.Set, _Elements, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: FromElementsOperationBuilder[_rt.Set[_t.Any, _t.Any, _DimsOut], _rt.Set[_t.Any, _ElemOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FromElementsOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class FromElementsOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_from_elements):
+class FromElementsOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_from_elements):
     """The view of one `vector.from_elements` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorfrom_elements-vectorfromelementsop
@@ -1778,7 +1747,7 @@ class FromElementsOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], s
         return self._to_builder()
 
     @_b.property
-    def dest(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dest(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: fixed-length vector of any type values."""
         return self._get("dest")
 
@@ -1789,13 +1758,13 @@ class FromElementsOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], s
 
 
 def from_elements(
-    elements: _t.Sequence[_rt.Member[_Member]],
-    dest: _rt.Stated[_rt.VectorKind, _Member, _DimsOut] | None = None,
+    elements: _t.Sequence[_ty.Member[_Member]],
+    dest: _ty.Annotation[_ty.VectorKind, _Member, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _Member, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _Member, _DimsOut]:
     """Build `vector.from_elements`.
 
     Args:
@@ -1820,7 +1789,7 @@ _op_splat = _rt.Spec(
 )
 
 
-class SplatOperationBuilder(_rt.Builder, _t.Generic[_Aggregate, _Input], spec=_op_splat):
+class SplatOperationBuilder(_rt.Builder, _t.Generic[_Aggregate, _Input, _BuiltElement, _BuiltShape], spec=_op_splat):
     """Builds `vector.splat`. Requires aggregate, input.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorsplat-vectorsplatop
@@ -1828,33 +1797,27 @@ class SplatOperationBuilder(_rt.Builder, _t.Generic[_Aggregate, _Input], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["vector.splat"]
+    build: _ty.Once[_ty.Build[SplatOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Aggregate, _t.Literal["aggregate"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SplatOperationBuilder) -> None: ...
 
     def aggregate(
         self: SplatOperationBuilder[_rt.Unset, _Input],
-        aggregate: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> SplatOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input]:
+        aggregate: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> SplatOperationBuilder[_rt.Set, _Input, _ElemOut, _DimsOut]:
         """Required result: vector of any type values."""
         return self._set("aggregate", aggregate)
 
     def input(
-        self: SplatOperationBuilder[_Aggregate, _rt.Unset],
-        input: _rt.Operand[_ScalarKind],
-    ) -> SplatOperationBuilder[_Aggregate, _rt.Set]:
+        self: SplatOperationBuilder[_Aggregate, _rt.Unset, _BuiltElement, _BuiltShape],
+        input: _ty.Operand[_ScalarKind],
+    ) -> SplatOperationBuilder[_Aggregate, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: integer/index/float type."""
         return self._set("input", input)
 
-    def build(
-        self: SplatOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SplatOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SplatOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_splat):
+class SplatOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_splat):
     """The view of one `vector.splat` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorsplat-vectorsplatop
@@ -1871,7 +1834,7 @@ class SplatOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def aggregate(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def aggregate(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of any type values."""
         return self._get("aggregate")
 
@@ -1882,13 +1845,13 @@ class SplatOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op
 
 
 def splat(
-    input: _rt.Operand[_ScalarKind],
-    aggregate: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    input: _ty.Operand[_ScalarKind],
+    aggregate: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.splat`.
 
     Args:
@@ -1924,34 +1887,35 @@ class WarpExecuteOnLane0OperationBuilder(_rt.Builder, _t.Generic[_Results, _Lane
 
     __slots__ = ()
     _op: _t.Literal["vector.warp_execute_on_lane_0"]
+    build: _ty.Once[_ty.Build[WarpExecuteOnLane0Operation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Laneid, _t.Literal["laneid"], _ty.Needs[_Args, _t.Literal["args"], _ty.Needs[_WarpRegion, _t.Literal["warp_region"], _ty.Needs[_WarpSize, _t.Literal["warp_size"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WarpExecuteOnLane0OperationBuilder) -> None: ...
 
     def results(
         self: WarpExecuteOnLane0OperationBuilder[_rt.Unset, _Laneid, _Args, _WarpRegion, _WarpSize],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> WarpExecuteOnLane0OperationBuilder[_rt.Set, _Laneid, _Args, _WarpRegion, _WarpSize]:
         """Required result: a list, each any type."""
         return self._set("results", results)
 
     def laneid(
         self: WarpExecuteOnLane0OperationBuilder[_Results, _rt.Unset, _Args, _WarpRegion, _WarpSize],
-        laneid: _rt.IndexLike,
+        laneid: _ty.IndexLike,
     ) -> WarpExecuteOnLane0OperationBuilder[_Results, _rt.Set, _Args, _WarpRegion, _WarpSize]:
         """Required operand: index."""
         return self._set("laneid", laneid)
 
     def args(
         self: WarpExecuteOnLane0OperationBuilder[_Results, _Laneid, _rt.Unset, _WarpRegion, _WarpSize],
-        args: _t.Sequence[_rt.Operand],
+        args: _t.Sequence[_ty.Operand],
     ) -> WarpExecuteOnLane0OperationBuilder[_Results, _Laneid, _rt.Set, _WarpRegion, _WarpSize]:
         """Required operand: a list, each any type."""
         return self._set("args", args)
 
     def warp_region(
         self: WarpExecuteOnLane0OperationBuilder[_Results, _Laneid, _Args, _rt.Unset, _WarpSize],
-        warp_region: _rt.Body,
+        warp_region: _ty.Body,
     ) -> WarpExecuteOnLane0OperationBuilder[_Results, _Laneid, _Args, _rt.Set, _WarpSize]:
         """Required region: a function of the block arguments that returns the operands of `vector.yield`, or an `opbuild.Region`."""
         return self._set("warp_region", warp_region)
@@ -1962,13 +1926,6 @@ class WarpExecuteOnLane0OperationBuilder(_rt.Builder, _t.Generic[_Results, _Lane
     ) -> WarpExecuteOnLane0OperationBuilder[_Results, _Laneid, _Args, _WarpRegion, _rt.Set]:
         """Required attribute: 64-bit signless integer attribute."""
         return self._set("warp_size", warp_size)
-
-    def build(
-        self: WarpExecuteOnLane0OperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WarpExecuteOnLane0Operation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class WarpExecuteOnLane0Operation(_rt.View, spec=_op_warp_execute_on_lane_0):
@@ -1993,7 +1950,7 @@ class WarpExecuteOnLane0Operation(_rt.View, spec=_op_warp_execute_on_lane_0):
         return self._get("results")
 
     @_b.property
-    def laneid(self) -> _ir.Value[_rt.IndexKind]:
+    def laneid(self) -> _ir.Value[_ty.IndexKind]:
         """The operand: index."""
         return self._get("laneid")
 
@@ -2019,13 +1976,13 @@ class WarpExecuteOnLane0Operation(_rt.View, spec=_op_warp_execute_on_lane_0):
 
 
 def warp_execute_on_lane_0(
-    laneid: _rt.IndexLike,
-    args: _t.Sequence[_rt.Operand],
+    laneid: _ty.IndexLike,
+    args: _t.Sequence[_ty.Operand],
     warp_size: _b.int | _ir.Attribute,
-    results: _t.Sequence[_rt.TypeLike],
+    results: _t.Sequence[_ty.TypeLike],
     *,
-    warp_region: _rt.Body,
-    attributes: _rt.Attributes | None = None,
+    warp_region: _ty.Body,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -2053,12 +2010,12 @@ _op_interleave = _rt.Spec(
     _rt.ResultField("result", _is_vector_of_any_type_values_2, required=False),
     _rt.OperandField("lhs", _is_vector_of_any_type_values),
     _rt.OperandField("rhs", _is_vector_of_any_type_values),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("lhs", "rhs"),),
 )
 
 
-class InterleaveOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_interleave):
+class InterleaveOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement], spec=_op_interleave):
     """Builds `vector.interleave`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorinterleave-vectorinterleaveop
@@ -2067,37 +2024,31 @@ class InterleaveOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_i
     __slots__ = ()
     _op: _t.Literal["vector.interleave"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[InterleaveOperation[_BuiltElement]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: InterleaveOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: vector of any type values."""
         return self._set("result", result)
 
     def lhs(
         self: InterleaveOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> InterleaveOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> InterleaveOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut]:
         """Required operand: vector of any type values."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: InterleaveOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> InterleaveOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: InterleaveOperationBuilder[_Lhs, _rt.Unset, _BuiltElement],
+        rhs: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> InterleaveOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement]:
         """Required operand: vector of any type values."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: InterleaveOperationBuilder[_rt.Set[_t.Any, _ElemOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> InterleaveOperation[_ElemOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class InterleaveOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_interleave):
+class InterleaveOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_interleave):
     """The view of one `vector.interleave` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorinterleave-vectorinterleaveop
@@ -2114,25 +2065,25 @@ class InterleaveOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spe
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("rhs")
 
 
 def interleave(
-    lhs: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemOut, _Dims] | _rt.Number,
-    rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
+    lhs: _ty.Source[SameVector, _ir.Value[_OwnKind, _ElemOut]] | _ty.Number,
+    rhs: _ty.Source[SameVector] | _ty.Number,
     *,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.Annotation[_ty.VectorKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.interleave`.
 
     Args:
@@ -2162,7 +2113,7 @@ _op_matrix_multiply = _rt.Spec(
 )
 
 
-class MatmulOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _LhsRows, _LhsColumns, _RhsColumns], spec=_op_matrix_multiply):
+class MatmulOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _LhsRows, _LhsColumns, _RhsColumns, _BuiltElement, _BuiltShape], spec=_op_matrix_multiply):
     """Builds `vector.matrix_multiply`. Requires res, lhs, rhs, lhs_rows, lhs_columns, rhs_columns.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectormatrix_multiply-vectormatmulop
@@ -2170,61 +2121,55 @@ class MatmulOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _LhsRows,
 
     __slots__ = ()
     _op: _t.Literal["vector.matrix_multiply"]
+    build: _ty.Once[_ty.Build[MatmulOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"], _ty.Needs[_LhsRows, _t.Literal["lhs_rows"], _ty.Needs[_LhsColumns, _t.Literal["lhs_columns"], _ty.Needs[_RhsColumns, _t.Literal["rhs_columns"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatmulOperationBuilder) -> None: ...
 
     def res(
         self: MatmulOperationBuilder[_rt.Unset, _Lhs, _Rhs, _LhsRows, _LhsColumns, _RhsColumns],
-        res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> MatmulOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Lhs, _Rhs, _LhsRows, _LhsColumns, _RhsColumns]:
+        res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> MatmulOperationBuilder[_rt.Set, _Lhs, _Rhs, _LhsRows, _LhsColumns, _RhsColumns, _ElemOut, _DimsOut]:
         """Required result: vector of signless integer or signed integer or index or floating-point values of ranks 1."""
         return self._set("res", res)
 
     def lhs(
-        self: MatmulOperationBuilder[_Res, _rt.Unset, _Rhs, _LhsRows, _LhsColumns, _RhsColumns],
-        lhs: _rt.Operand[_rt.VectorKind],
-    ) -> MatmulOperationBuilder[_Res, _rt.Set, _Rhs, _LhsRows, _LhsColumns, _RhsColumns]:
+        self: MatmulOperationBuilder[_Res, _rt.Unset, _Rhs, _LhsRows, _LhsColumns, _RhsColumns, _BuiltElement, _BuiltShape],
+        lhs: _ty.Operand[_ty.VectorKind],
+    ) -> MatmulOperationBuilder[_Res, _rt.Set, _Rhs, _LhsRows, _LhsColumns, _RhsColumns, _BuiltElement, _BuiltShape]:
         """Required operand: vector of signless integer or signed integer or index or floating-point values of ranks 1."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: MatmulOperationBuilder[_Res, _Lhs, _rt.Unset, _LhsRows, _LhsColumns, _RhsColumns],
-        rhs: _rt.Operand[_rt.VectorKind],
-    ) -> MatmulOperationBuilder[_Res, _Lhs, _rt.Set, _LhsRows, _LhsColumns, _RhsColumns]:
+        self: MatmulOperationBuilder[_Res, _Lhs, _rt.Unset, _LhsRows, _LhsColumns, _RhsColumns, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.VectorKind],
+    ) -> MatmulOperationBuilder[_Res, _Lhs, _rt.Set, _LhsRows, _LhsColumns, _RhsColumns, _BuiltElement, _BuiltShape]:
         """Required operand: vector of signless integer or signed integer or index or floating-point values of ranks 1."""
         return self._set("rhs", rhs)
 
     def lhs_rows(
-        self: MatmulOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _LhsColumns, _RhsColumns],
+        self: MatmulOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _LhsColumns, _RhsColumns, _BuiltElement, _BuiltShape],
         lhs_rows: _b.int | _ir.Attribute,
-    ) -> MatmulOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _LhsColumns, _RhsColumns]:
+    ) -> MatmulOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _LhsColumns, _RhsColumns, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("lhs_rows", lhs_rows)
 
     def lhs_columns(
-        self: MatmulOperationBuilder[_Res, _Lhs, _Rhs, _LhsRows, _rt.Unset, _RhsColumns],
+        self: MatmulOperationBuilder[_Res, _Lhs, _Rhs, _LhsRows, _rt.Unset, _RhsColumns, _BuiltElement, _BuiltShape],
         lhs_columns: _b.int | _ir.Attribute,
-    ) -> MatmulOperationBuilder[_Res, _Lhs, _Rhs, _LhsRows, _rt.Set, _RhsColumns]:
+    ) -> MatmulOperationBuilder[_Res, _Lhs, _Rhs, _LhsRows, _rt.Set, _RhsColumns, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("lhs_columns", lhs_columns)
 
     def rhs_columns(
-        self: MatmulOperationBuilder[_Res, _Lhs, _Rhs, _LhsRows, _LhsColumns, _rt.Unset],
+        self: MatmulOperationBuilder[_Res, _Lhs, _Rhs, _LhsRows, _LhsColumns, _rt.Unset, _BuiltElement, _BuiltShape],
         rhs_columns: _b.int | _ir.Attribute,
-    ) -> MatmulOperationBuilder[_Res, _Lhs, _Rhs, _LhsRows, _LhsColumns, _rt.Set]:
+    ) -> MatmulOperationBuilder[_Res, _Lhs, _Rhs, _LhsRows, _LhsColumns, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("rhs_columns", rhs_columns)
 
-    def build(
-        self: MatmulOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MatmulOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MatmulOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_matrix_multiply):
+class MatmulOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_matrix_multiply):
     """The view of one `vector.matrix_multiply` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectormatrix_multiply-vectormatmulop
@@ -2241,17 +2186,17 @@ class MatmulOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of signless integer or signed integer or index or floating-point values of ranks 1."""
         return self._get("res")
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of signless integer or signed integer or index or floating-point values of ranks 1."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of signless integer or signed integer or index or floating-point values of ranks 1."""
         return self._get("rhs")
 
@@ -2272,17 +2217,17 @@ class MatmulOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_o
 
 
 def matrix_multiply(
-    lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims2],
+    lhs: _ty.Operand[_ty.VectorKind, SameElement],
+    rhs: _ty.Operand[_ty.VectorKind, SameElement],
     lhs_rows: _b.int | _ir.Attribute,
     lhs_columns: _b.int | _ir.Attribute,
     rhs_columns: _b.int | _ir.Attribute,
-    res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.matrix_multiply`.
 
     Args:
@@ -2308,12 +2253,12 @@ _op_fma = _rt.Spec(
     _rt.OperandField("lhs", _is_vector_of_floating_point_values),
     _rt.OperandField("rhs", _is_vector_of_floating_point_values),
     _rt.OperandField("acc", _is_vector_of_floating_point_values),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("lhs", "rhs", "acc", "result"),),
 )
 
 
-class FMAOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Acc], spec=_op_fma):
+class FMAOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Acc, _BuiltElement, _BuiltShape], spec=_op_fma):
     """Builds `vector.fma`. Requires lhs, rhs, acc.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorfma-vectorfmaop
@@ -2322,44 +2267,38 @@ class FMAOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Acc], spec=_op_fm
     __slots__ = ()
     _op: _t.Literal["vector.fma"]
     _same: _t.Literal["lhs rhs acc"]
+    build: _ty.Once[_ty.Build[FMAOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"], _ty.Needs[_Acc, _t.Literal["acc"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FMAOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: vector of floating-point values."""
         return self._set("result", result)
 
     def lhs(
         self: FMAOperationBuilder[_rt.Unset, _Rhs, _Acc],
-        lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> FMAOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs, _Acc]:
+        lhs: _ty.Source[VectorOfFloat, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> FMAOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _Acc, _ElemOut, _DimsOut]:
         """Required operand: vector of floating-point values."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: FMAOperationBuilder[_Lhs, _rt.Unset, _Acc],
-        rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> FMAOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims], _Acc]:
+        self: FMAOperationBuilder[_Lhs, _rt.Unset, _Acc, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[VectorOfFloat, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> FMAOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Acc, _BuiltElement, _BuiltShape]:
         """Required operand: vector of floating-point values."""
         return self._set("rhs", rhs)
 
     def acc(
-        self: FMAOperationBuilder[_Lhs, _Rhs, _rt.Unset],
-        acc: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> FMAOperationBuilder[_Lhs, _Rhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: FMAOperationBuilder[_Lhs, _Rhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        acc: _ty.Source[VectorOfFloat, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> FMAOperationBuilder[_Lhs, _Rhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: vector of floating-point values."""
         return self._set("acc", acc)
 
-    def build(
-        self: FMAOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FMAOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class FMAOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_fma):
+class FMAOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_fma):
     """The view of one `vector.fma` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorfma-vectorfmaop
@@ -2376,31 +2315,31 @@ class FMAOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_f
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of floating-point values."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of floating-point values."""
         return self._get("rhs")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind]:
+    def acc(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of floating-point values."""
         return self._get("acc")
 
 
 def fma(
-    lhs: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemResult, _DimsResult] | _rt.Number,
-    rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    acc: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
+    lhs: _ty.Source[SameVectorOfFloat, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    rhs: _ty.Source[SameVectorOfFloat] | _ty.Number,
+    acc: _ty.Source[SameVectorOfFloat] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemResult, _DimsResult]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.fma`.
 
     Args:
@@ -2427,11 +2366,11 @@ _op_contract = _rt.Spec(
     _rt.AttributeField("indexing_maps", ("array", ("affine_map",))),
     _rt.AttributeField("iterator_types", ("array", ("enum", IteratorType, "#vector.iterator_type<{keyword}>", "keywords"))),
     _rt.AttributeField("kind", ("enum", CombiningKind, "#vector.kind<{keyword}>"), "defaulted"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ContractionOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _Acc, _IndexingMaps, _IteratorTypes], spec=_op_contract):
+class ContractionOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _Acc, _IndexingMaps, _IteratorTypes, _BuiltElement, _BuiltShape], spec=_op_contract):
     """Builds `vector.contract`. Requires result, lhs, rhs, acc, indexing_maps, iterator_types.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorcontract-vectorcontractionop
@@ -2439,68 +2378,62 @@ class ContractionOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _
 
     __slots__ = ()
     _op: _t.Literal["vector.contract"]
+    build: _ty.Once[_ty.Build[ContractionOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"], _ty.Needs[_Acc, _t.Literal["acc"], _ty.Needs[_IndexingMaps, _t.Literal["indexing_maps"], _ty.Needs[_IteratorTypes, _t.Literal["iterator_types"]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ContractionOperationBuilder) -> None: ...
 
     def result(
-        self: ContractionOperationBuilder[_rt.Unset, _Lhs, _Rhs, _Acc, _IndexingMaps, _IteratorTypes],
-        result: _rt.TypeLike,
-    ) -> ContractionOperationBuilder[_rt.Set, _Lhs, _Rhs, _Acc, _IndexingMaps, _IteratorTypes]:
+        self: ContractionOperationBuilder[_rt.Unset, _Lhs, _Rhs, _Acc, _IndexingMaps, _IteratorTypes, _BuiltElement, _BuiltShape],
+        result: _ty.TypeLike,
+    ) -> ContractionOperationBuilder[_rt.Set, _Lhs, _Rhs, _Acc, _IndexingMaps, _IteratorTypes, _BuiltElement, _BuiltShape]:
         """Required result: any type."""
         return self._set("result", result)
 
     def lhs(
-        self: ContractionOperationBuilder[_Result, _rt.Unset, _Rhs, _Acc, _IndexingMaps, _IteratorTypes],
-        lhs: _rt.Operand[_rt.VectorKind],
-    ) -> ContractionOperationBuilder[_Result, _rt.Set, _Rhs, _Acc, _IndexingMaps, _IteratorTypes]:
+        self: ContractionOperationBuilder[_Result, _rt.Unset, _Rhs, _Acc, _IndexingMaps, _IteratorTypes, _BuiltElement, _BuiltShape],
+        lhs: _ty.Operand[_ty.VectorKind],
+    ) -> ContractionOperationBuilder[_Result, _rt.Set, _Rhs, _Acc, _IndexingMaps, _IteratorTypes, _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: ContractionOperationBuilder[_Result, _Lhs, _rt.Unset, _Acc, _IndexingMaps, _IteratorTypes],
-        rhs: _rt.Operand[_rt.VectorKind],
-    ) -> ContractionOperationBuilder[_Result, _Lhs, _rt.Set, _Acc, _IndexingMaps, _IteratorTypes]:
+        self: ContractionOperationBuilder[_Result, _Lhs, _rt.Unset, _Acc, _IndexingMaps, _IteratorTypes, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand[_ty.VectorKind],
+    ) -> ContractionOperationBuilder[_Result, _Lhs, _rt.Set, _Acc, _IndexingMaps, _IteratorTypes, _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("rhs", rhs)
 
     def acc(
         self: ContractionOperationBuilder[_Result, _Lhs, _Rhs, _rt.Unset, _IndexingMaps, _IteratorTypes],
-        acc: _rt.Operand[_t.Any, _Elem, _Dims],
-    ) -> ContractionOperationBuilder[_Result, _Lhs, _Rhs, _rt.Set[_t.Any, _Elem, _Dims], _IndexingMaps, _IteratorTypes]:
+        acc: _ty.Operand[_t.Any, _ElemOut, _DimsOut],
+    ) -> ContractionOperationBuilder[_Result, _Lhs, _Rhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _IndexingMaps, _IteratorTypes, _ElemOut, _DimsOut]:
         """Required operand: any type."""
         return self._set("acc", acc)
 
     def indexing_maps(
-        self: ContractionOperationBuilder[_Result, _Lhs, _Rhs, _Acc, _rt.Unset, _IteratorTypes],
-        indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute,
-    ) -> ContractionOperationBuilder[_Result, _Lhs, _Rhs, _Acc, _rt.Set, _IteratorTypes]:
+        self: ContractionOperationBuilder[_Result, _Lhs, _Rhs, _Acc, _rt.Unset, _IteratorTypes, _BuiltElement, _BuiltShape],
+        indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute,
+    ) -> ContractionOperationBuilder[_Result, _Lhs, _Rhs, _Acc, _rt.Set, _IteratorTypes, _BuiltElement, _BuiltShape]:
         """Required attribute: array attribute."""
         return self._set("indexing_maps", indexing_maps)
 
     def iterator_types(
-        self: ContractionOperationBuilder[_Result, _Lhs, _Rhs, _Acc, _IndexingMaps, _rt.Unset],
-        iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _rt.AttributeOf[_t.Literal["vector.iterator_type"]]] | _ir.Attribute,
-    ) -> ContractionOperationBuilder[_Result, _Lhs, _Rhs, _Acc, _IndexingMaps, _rt.Set]:
+        self: ContractionOperationBuilder[_Result, _Lhs, _Rhs, _Acc, _IndexingMaps, _rt.Unset, _BuiltElement, _BuiltShape],
+        iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _ty.AttributeOf[_t.Literal["vector.iterator_type"]]] | _ir.Attribute,
+    ) -> ContractionOperationBuilder[_Result, _Lhs, _Rhs, _Acc, _IndexingMaps, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: Iterator type should be an enum."""
         return self._set("iterator_types", iterator_types)
 
-    def kind(self, kind: CombiningKind | _rt.AttributeOf[_t.Literal["vector.kind"]] | None) -> _t.Self:
+    def kind(self, kind: CombiningKind | _ty.AttributeOf[_t.Literal["vector.kind"]] | None) -> _t.Self:
         """Defaulted attribute: Kind of combining function for contractions and reductions."""
         return self._set("kind", kind)
 
     def infer_result(
-        self: ContractionOperationBuilder[_rt.Unset, _Lhs, _Rhs, _Acc, _IndexingMaps, _IteratorTypes],
-    ) -> ContractionOperationBuilder[_rt.Set, _Lhs, _Rhs, _Acc, _IndexingMaps, _IteratorTypes]:
+        self: ContractionOperationBuilder[_rt.Unset, _Lhs, _Rhs, _Acc, _IndexingMaps, _IteratorTypes, _BuiltElement, _BuiltShape],
+    ) -> ContractionOperationBuilder[_rt.Set, _Lhs, _Rhs, _Acc, _IndexingMaps, _IteratorTypes, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: ContractionOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ContractionOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ContractionOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_contract):
@@ -2520,12 +2453,12 @@ class ContractionOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("rhs")
 
@@ -2551,18 +2484,18 @@ class ContractionOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=
 
 
 def contract(
-    lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims2],
-    acc: _rt.Source[_t.Any, _Elem2, _Dims3, _t.Any, _ElemOut, _DimsOut],
-    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute,
-    iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _rt.AttributeOf[_t.Literal["vector.iterator_type"]]] | _ir.Attribute,
-    result: _rt.TypeLike | None = None,
+    lhs: _ty.Operand[_ty.VectorKind, SameElement],
+    rhs: _ty.Operand[_ty.VectorKind, SameElement],
+    acc: _ty.Source[AnyType, _Given],
+    indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute,
+    iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _ty.AttributeOf[_t.Literal["vector.iterator_type"]]] | _ir.Attribute,
+    result: _ty.TypeLike | None = None,
     *,
-    kind: CombiningKind | _rt.AttributeOf[_t.Literal["vector.kind"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    kind: CombiningKind | _ty.AttributeOf[_t.Literal["vector.kind"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_t.Any, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `vector.contract`.
 
     Args:
@@ -2590,11 +2523,11 @@ _op_outerproduct = _rt.Spec(
     _rt.OperandField("rhs", _is_any_type),
     _rt.OperandField("acc", _is_vector_of_any_type_values_2, "optional"),
     _rt.AttributeField("kind", ("enum", CombiningKind, "#vector.kind<{keyword}>"), "defaulted"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class OuterProductOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_outerproduct):
+class OuterProductOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_outerproduct):
     """Builds `vector.outerproduct`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorouterproduct-vectorouterproductop
@@ -2602,54 +2535,48 @@ class OuterProductOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs],
 
     __slots__ = ()
     _op: _t.Literal["vector.outerproduct"]
+    build: _ty.Once[_ty.Build[OuterProductOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: OuterProductOperationBuilder) -> None: ...
 
     def result(
-        self: OuterProductOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> OuterProductOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        self: OuterProductOperationBuilder[_rt.Unset, _Lhs, _Rhs, _BuiltElement],
+        result: _ty.Annotation[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> OuterProductOperationBuilder[_rt.Set, _Lhs, _Rhs, _BuiltElement, _DimsOut]:
         """Required result: vector of any type values."""
         return self._set("result", result)
 
     def lhs(
-        self: OuterProductOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    ) -> OuterProductOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        self: OuterProductOperationBuilder[_Result, _rt.Unset, _Rhs, _t.Any, _BuiltShape],
+        lhs: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> OuterProductOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: OuterProductOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand,
-    ) -> OuterProductOperationBuilder[_Result, _Lhs, _rt.Set]:
+        self: OuterProductOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Operand,
+    ) -> OuterProductOperationBuilder[_Result, _Lhs, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: any type."""
         return self._set("rhs", rhs)
 
-    def acc(self, acc: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def acc(self, acc: _ty.Operand[_ty.VectorKind] | None) -> _t.Self:
         """Optional operand: vector of any type values."""
         return self._set("acc", acc)
 
-    def kind(self, kind: CombiningKind | _rt.AttributeOf[_t.Literal["vector.kind"]] | None) -> _t.Self:
+    def kind(self, kind: CombiningKind | _ty.AttributeOf[_t.Literal["vector.kind"]] | None) -> _t.Self:
         """Defaulted attribute: Kind of combining function for contractions and reductions."""
         return self._set("kind", kind)
 
     def infer_result(
-        self: OuterProductOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-    ) -> OuterProductOperationBuilder[_rt.Set, _Lhs, _Rhs]:
+        self: OuterProductOperationBuilder[_rt.Unset, _Lhs, _Rhs, _BuiltElement, _BuiltShape],
+    ) -> OuterProductOperationBuilder[_rt.Set, _Lhs, _Rhs, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: OuterProductOperationBuilder[_rt.Set[_t.Any, _t.Any, _DimsOut], _rt.Set[_t.Any, _ElemOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> OuterProductOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class OuterProductOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_outerproduct):
+class OuterProductOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_outerproduct):
     """The view of one `vector.outerproduct` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorouterproduct-vectorouterproductop
@@ -2666,7 +2593,7 @@ class OuterProductOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], s
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("lhs")
 
@@ -2676,7 +2603,7 @@ class OuterProductOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], s
         return self._get("rhs")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind] | None:
+    def acc(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of any type values."""
         return self._get("acc")
 
@@ -2687,16 +2614,16 @@ class OuterProductOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], s
 
 
 def outerproduct(
-    lhs: _rt.Operand[_rt.VectorKind, _ElemOut, _Dims],
-    rhs: _rt.Operand,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut] | None = None,
+    lhs: _ty.Operand[_ty.VectorKind, _ElemOut],
+    rhs: _ty.Operand,
+    result: _ty.Annotation[_ty.VectorKind, _ElemOut, _DimsOut] | None = None,
     *,
-    acc: _rt.Operand[_rt.VectorKind] | None = None,
-    kind: CombiningKind | _rt.AttributeOf[_t.Literal["vector.kind"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    acc: _ty.Operand[_ty.VectorKind] | None = None,
+    kind: CombiningKind | _ty.AttributeOf[_t.Literal["vector.kind"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.outerproduct`.
 
     Args:
@@ -2733,31 +2660,32 @@ class MaskOperationBuilder(_rt.Builder, _t.Generic[_Results, _Mask, _MaskRegion]
 
     __slots__ = ()
     _op: _t.Literal["vector.mask"]
+    build: _ty.Once[_ty.Build[MaskOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Mask, _t.Literal["mask"], _ty.Needs[_MaskRegion, _t.Literal["mask_region"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaskOperationBuilder) -> None: ...
 
     def results(
         self: MaskOperationBuilder[_rt.Unset, _Mask, _MaskRegion],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> MaskOperationBuilder[_rt.Set, _Mask, _MaskRegion]:
         """Required result: a list, each any type."""
         return self._set("results", results)
 
     def mask(
         self: MaskOperationBuilder[_Results, _rt.Unset, _MaskRegion],
-        mask: _rt.Operand[_rt.VectorKind, _I1],
+        mask: _ty.Source[VectorOfI1],
     ) -> MaskOperationBuilder[_Results, _rt.Set, _MaskRegion]:
         """Required operand: vector of 1-bit signless integer values."""
         return self._set("mask", mask)
 
-    def passthru(self, passthru: _rt.Operand | None) -> _t.Self:
+    def passthru(self, passthru: _ty.Operand | None) -> _t.Self:
         """Optional operand: any type."""
         return self._set("passthru", passthru)
 
     def mask_region(
         self: MaskOperationBuilder[_Results, _Mask, _rt.Unset],
-        mask_region: _rt.Body,
+        mask_region: _ty.Body,
     ) -> MaskOperationBuilder[_Results, _Mask, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `vector.yield`, or an `opbuild.Region`."""
         return self._set("mask_region", mask_region)
@@ -2767,13 +2695,6 @@ class MaskOperationBuilder(_rt.Builder, _t.Generic[_Results, _Mask, _MaskRegion]
     ) -> MaskOperationBuilder[_rt.Set, _Mask, _MaskRegion]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: MaskOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MaskOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MaskOperation(_rt.View, spec=_op_mask):
@@ -2798,7 +2719,7 @@ class MaskOperation(_rt.View, spec=_op_mask):
         return self._get("results")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.VectorKind]:
+    def mask(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 1-bit signless integer values."""
         return self._get("mask")
 
@@ -2819,12 +2740,12 @@ class MaskOperation(_rt.View, spec=_op_mask):
 
 
 def mask(
-    mask: _rt.Operand[_rt.VectorKind, _I1],
+    mask: _ty.Source[VectorOfI1],
     *,
-    mask_region: _rt.Body,
-    results: _t.Sequence[_rt.TypeLike] | None = None,
-    passthru: _rt.Operand | None = None,
-    attributes: _rt.Attributes | None = None,
+    mask_region: _ty.Body,
+    results: _t.Sequence[_ty.TypeLike] | None = None,
+    passthru: _ty.Operand | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -2857,7 +2778,7 @@ _op_flat_transpose = _rt.Spec(
 )
 
 
-class FlatTransposeOperationBuilder(_rt.Builder, _t.Generic[_Res, _Matrix, _Rows, _Columns], spec=_op_flat_transpose):
+class FlatTransposeOperationBuilder(_rt.Builder, _t.Generic[_Res, _Matrix, _Rows, _Columns, _BuiltElement, _BuiltShape], spec=_op_flat_transpose):
     """Builds `vector.flat_transpose`. Requires res, matrix, rows, columns.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorflat_transpose-vectorflattransposeop
@@ -2865,47 +2786,41 @@ class FlatTransposeOperationBuilder(_rt.Builder, _t.Generic[_Res, _Matrix, _Rows
 
     __slots__ = ()
     _op: _t.Literal["vector.flat_transpose"]
+    build: _ty.Once[_ty.Build[FlatTransposeOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Matrix, _t.Literal["matrix"], _ty.Needs[_Rows, _t.Literal["rows"], _ty.Needs[_Columns, _t.Literal["columns"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FlatTransposeOperationBuilder) -> None: ...
 
     def res(
         self: FlatTransposeOperationBuilder[_rt.Unset, _Matrix, _Rows, _Columns],
-        res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> FlatTransposeOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Matrix, _Rows, _Columns]:
+        res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> FlatTransposeOperationBuilder[_rt.Set, _Matrix, _Rows, _Columns, _ElemOut, _DimsOut]:
         """Required result: vector of signless integer or signed integer or index or floating-point values of ranks 1."""
         return self._set("res", res)
 
     def matrix(
-        self: FlatTransposeOperationBuilder[_Res, _rt.Unset, _Rows, _Columns],
-        matrix: _rt.Operand[_rt.VectorKind],
-    ) -> FlatTransposeOperationBuilder[_Res, _rt.Set, _Rows, _Columns]:
+        self: FlatTransposeOperationBuilder[_Res, _rt.Unset, _Rows, _Columns, _BuiltElement, _BuiltShape],
+        matrix: _ty.Operand[_ty.VectorKind],
+    ) -> FlatTransposeOperationBuilder[_Res, _rt.Set, _Rows, _Columns, _BuiltElement, _BuiltShape]:
         """Required operand: vector of signless integer or signed integer or index or floating-point values of ranks 1."""
         return self._set("matrix", matrix)
 
     def rows(
-        self: FlatTransposeOperationBuilder[_Res, _Matrix, _rt.Unset, _Columns],
+        self: FlatTransposeOperationBuilder[_Res, _Matrix, _rt.Unset, _Columns, _BuiltElement, _BuiltShape],
         rows: _b.int | _ir.Attribute,
-    ) -> FlatTransposeOperationBuilder[_Res, _Matrix, _rt.Set, _Columns]:
+    ) -> FlatTransposeOperationBuilder[_Res, _Matrix, _rt.Set, _Columns, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("rows", rows)
 
     def columns(
-        self: FlatTransposeOperationBuilder[_Res, _Matrix, _Rows, _rt.Unset],
+        self: FlatTransposeOperationBuilder[_Res, _Matrix, _Rows, _rt.Unset, _BuiltElement, _BuiltShape],
         columns: _b.int | _ir.Attribute,
-    ) -> FlatTransposeOperationBuilder[_Res, _Matrix, _Rows, _rt.Set]:
+    ) -> FlatTransposeOperationBuilder[_Res, _Matrix, _Rows, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("columns", columns)
 
-    def build(
-        self: FlatTransposeOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FlatTransposeOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class FlatTransposeOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_flat_transpose):
+class FlatTransposeOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_flat_transpose):
     """The view of one `vector.flat_transpose` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorflat_transpose-vectorflattransposeop
@@ -2922,12 +2837,12 @@ class FlatTransposeOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], 
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of signless integer or signed integer or index or floating-point values of ranks 1."""
         return self._get("res")
 
     @_b.property
-    def matrix(self) -> _ir.Value[_rt.VectorKind]:
+    def matrix(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of signless integer or signed integer or index or floating-point values of ranks 1."""
         return self._get("matrix")
 
@@ -2943,15 +2858,15 @@ class FlatTransposeOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], 
 
 
 def flat_transpose(
-    matrix: _rt.Operand[_rt.VectorKind],
+    matrix: _ty.Operand[_ty.VectorKind],
     rows: _b.int | _ir.Attribute,
     columns: _b.int | _ir.Attribute,
-    res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.flat_transpose`.
 
     Args:
@@ -2973,11 +2888,11 @@ _op_type_cast = _rt.Spec(
     "vector.type_cast",
     _rt.ResultField("result", _is_memref_of_any_type_values),
     _rt.OperandField("memref", _is_statically_shaped_memref_of_any_type),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class TypeCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Memref], spec=_op_type_cast):
+class TypeCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Memref, _BuiltElement, _BuiltShape], spec=_op_type_cast):
     """Builds `vector.type_cast`. Requires result, memref.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectortype_cast-vectortypecastop
@@ -2985,33 +2900,27 @@ class TypeCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Memref], spec=_
 
     __slots__ = ()
     _op: _t.Literal["vector.type_cast"]
+    build: _ty.Once[_ty.Build[TypeCastOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Memref, _t.Literal["memref"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TypeCastOperationBuilder) -> None: ...
 
     def result(
         self: TypeCastOperationBuilder[_rt.Unset, _Memref],
-        result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
-    ) -> TypeCastOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Memref]:
+        result: _ty.Stated[_ty.MemRefKind, _ElemOut, _DimsOut],
+    ) -> TypeCastOperationBuilder[_rt.Set, _Memref, _ElemOut, _DimsOut]:
         """Required result: memref of any type values."""
         return self._set("result", result)
 
     def memref(
-        self: TypeCastOperationBuilder[_Result, _rt.Unset],
-        memref: _rt.Operand[_rt.MemRefKind],
-    ) -> TypeCastOperationBuilder[_Result, _rt.Set]:
+        self: TypeCastOperationBuilder[_Result, _rt.Unset, _BuiltElement, _BuiltShape],
+        memref: _ty.Operand[_ty.MemRefKind],
+    ) -> TypeCastOperationBuilder[_Result, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: statically shaped memref of any type values."""
         return self._set("memref", memref)
 
-    def build(
-        self: TypeCastOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TypeCastOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class TypeCastOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=_op_type_cast):
+class TypeCastOperation(_rt.ValueView["_ty.MemRefKind", _ElemOut, _DimsOut], spec=_op_type_cast):
     """The view of one `vector.type_cast` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectortype_cast-vectortypecastop
@@ -3028,19 +2937,19 @@ class TypeCastOperation(_rt.ValueView[_rt.MemRefKind, _ElemOut, _DimsOut], spec=
         return self._to_builder()
 
     @_b.property
-    def memref(self) -> _ir.Value[_rt.MemRefKind]:
+    def memref(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: statically shaped memref of any type values."""
         return self._get("memref")
 
 
 def type_cast(
-    memref: _rt.Operand[_rt.MemRefKind],
-    result: _rt.Stated[_rt.MemRefKind, _ElemOut, _DimsOut],
+    memref: _ty.Operand[_ty.MemRefKind],
+    result: _ty.Stated[_ty.MemRefKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.MemRefKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.MemRefKind, _ElemOut, _DimsOut]:
     """Build `vector.type_cast`.
 
     Args:
@@ -3059,7 +2968,7 @@ def type_cast(
 _op_yield_ = _rt.Spec(
     "vector.yield",
     _rt.OperandField("operands", _is_any_type, "variadic"),
-    traits="custom_verifier pure terminator",
+    traits="custom_verifier pure return_like speculatable terminator",
 )
 
 
@@ -3071,23 +2980,17 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_yield_)
 
     __slots__ = ()
     _op: _t.Literal["vector.yield"]
+    build: _ty.Once[_ty.Build[YieldOperation], _ty.Needs[_Operands, _t.Literal["operands"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...
 
     def operands(
         self: YieldOperationBuilder[_rt.Unset],
-        operands: _t.Sequence[_rt.Operand],
+        operands: _t.Sequence[_ty.Operand],
     ) -> YieldOperationBuilder[_rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("operands", operands)
-
-    def build(
-        self: YieldOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> YieldOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class YieldOperation(_rt.View, spec=_op_yield_):
@@ -3113,9 +3016,9 @@ class YieldOperation(_rt.View, spec=_op_yield_):
 
 
 def yield_(
-    operands: _t.Sequence[_rt.Operand] = (),
+    operands: _t.Sequence[_ty.Operand] = (),
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> YieldOperation:
@@ -3137,11 +3040,11 @@ _op_create_mask = _rt.Spec(
     "vector.create_mask",
     _rt.ResultField("result", _is_vector_of_1_bit_signless_integer),
     _rt.OperandField("operands", _is_index, "variadic"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class CreateMaskOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operands], spec=_op_create_mask):
+class CreateMaskOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operands, _BuiltElement, _BuiltShape], spec=_op_create_mask):
     """Builds `vector.create_mask`. Requires result, operands.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorcreate_mask-vectorcreatemaskop
@@ -3149,33 +3052,27 @@ class CreateMaskOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operands], sp
 
     __slots__ = ()
     _op: _t.Literal["vector.create_mask"]
+    build: _ty.Once[_ty.Build[CreateMaskOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Operands, _t.Literal["operands"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateMaskOperationBuilder) -> None: ...
 
     def result(
         self: CreateMaskOperationBuilder[_rt.Unset, _Operands],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> CreateMaskOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Operands]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> CreateMaskOperationBuilder[_rt.Set, _Operands, _ElemOut, _DimsOut]:
         """Required result: vector of 1-bit signless integer values."""
         return self._set("result", result)
 
     def operands(
-        self: CreateMaskOperationBuilder[_Result, _rt.Unset],
-        operands: _t.Sequence[_rt.IndexLike],
-    ) -> CreateMaskOperationBuilder[_Result, _rt.Set]:
+        self: CreateMaskOperationBuilder[_Result, _rt.Unset, _BuiltElement, _BuiltShape],
+        operands: _t.Sequence[_ty.IndexLike],
+    ) -> CreateMaskOperationBuilder[_Result, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("operands", operands)
 
-    def build(
-        self: CreateMaskOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CreateMaskOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class CreateMaskOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_create_mask):
+class CreateMaskOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_create_mask):
     """The view of one `vector.create_mask` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorcreate_mask-vectorcreatemaskop
@@ -3192,19 +3089,19 @@ class CreateMaskOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spe
         return self._to_builder()
 
     @_b.property
-    def operands(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def operands(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("operands")
 
 
 def create_mask(
-    operands: _t.Sequence[_rt.IndexLike],
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    operands: _t.Sequence[_ty.IndexLike],
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.create_mask`.
 
     Args:
@@ -3224,7 +3121,7 @@ _op_to_elements = _rt.Spec(
     "vector.to_elements",
     _rt.ResultField("elements", _is_any_type, "variadic", required=False),
     _rt.OperandField("source", _is_vector_of_any_type_values),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
     differs_on=(19,),
 )
 
@@ -3237,27 +3134,21 @@ class ToElementsOperationBuilder(_rt.Builder, _t.Generic[_Source], spec=_op_to_e
 
     __slots__ = ()
     _op: _t.Literal["vector.to_elements"]
+    build: _ty.Once[_ty.Build[ToElementsOperation], _ty.Needs[_Source, _t.Literal["source"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ToElementsOperationBuilder) -> None: ...
 
-    def elements(self, elements: _t.Sequence[_rt.TypeLike] | None) -> _t.Self:
+    def elements(self, elements: _t.Sequence[_ty.TypeLike] | None) -> _t.Self:
         """Inferred result: a list, each any type."""
         return self._set("elements", elements)
 
     def source(
         self: ToElementsOperationBuilder[_rt.Unset],
-        source: _rt.Operand[_rt.VectorKind],
+        source: _ty.Operand[_ty.VectorKind],
     ) -> ToElementsOperationBuilder[_rt.Set]:
         """Required operand: vector of any type values."""
         return self._set("source", source)
-
-    def build(
-        self: ToElementsOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ToElementsOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ToElementsOperation(_rt.View, spec=_op_to_elements):
@@ -3282,7 +3173,7 @@ class ToElementsOperation(_rt.View, spec=_op_to_elements):
         return self._get("elements")
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.VectorKind]:
+    def source(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("source")
 
@@ -3293,10 +3184,10 @@ class ToElementsOperation(_rt.View, spec=_op_to_elements):
 
 
 def to_elements(
-    source: _rt.Operand[_rt.VectorKind],
+    source: _ty.Operand[_ty.VectorKind],
     *,
-    elements: _t.Sequence[_rt.TypeLike] | None = None,
-    attributes: _rt.Attributes | None = None,
+    elements: _t.Sequence[_ty.TypeLike] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -3319,11 +3210,11 @@ _op_broadcast = _rt.Spec(
     "vector.broadcast",
     _rt.ResultField("vector", _is_vector_of_any_type_values),
     _rt.OperandField("source", _is_any_type),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class BroadcastOperationBuilder(_rt.Builder, _t.Generic[_Vector, _Source], spec=_op_broadcast):
+class BroadcastOperationBuilder(_rt.Builder, _t.Generic[_Vector, _Source, _BuiltElement, _BuiltShape], spec=_op_broadcast):
     """Builds `vector.broadcast`. Requires vector, source.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorbroadcast-vectorbroadcastop
@@ -3331,33 +3222,27 @@ class BroadcastOperationBuilder(_rt.Builder, _t.Generic[_Vector, _Source], spec=
 
     __slots__ = ()
     _op: _t.Literal["vector.broadcast"]
+    build: _ty.Once[_ty.Build[BroadcastOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Vector, _t.Literal["vector"], _ty.Needs[_Source, _t.Literal["source"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BroadcastOperationBuilder) -> None: ...
 
     def vector(
         self: BroadcastOperationBuilder[_rt.Unset, _Source],
-        vector: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> BroadcastOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source]:
+        vector: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> BroadcastOperationBuilder[_rt.Set, _Source, _ElemOut, _DimsOut]:
         """Required result: vector of any type values."""
         return self._set("vector", vector)
 
     def source(
-        self: BroadcastOperationBuilder[_Vector, _rt.Unset],
-        source: _rt.Operand,
-    ) -> BroadcastOperationBuilder[_Vector, _rt.Set]:
+        self: BroadcastOperationBuilder[_Vector, _rt.Unset, _BuiltElement, _BuiltShape],
+        source: _ty.Operand,
+    ) -> BroadcastOperationBuilder[_Vector, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: any type."""
         return self._set("source", source)
 
-    def build(
-        self: BroadcastOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BroadcastOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class BroadcastOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_broadcast):
+class BroadcastOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_broadcast):
     """The view of one `vector.broadcast` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorbroadcast-vectorbroadcastop
@@ -3374,7 +3259,7 @@ class BroadcastOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def vector(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def vector(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of any type values."""
         return self._get("vector")
 
@@ -3385,13 +3270,13 @@ class BroadcastOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec
 
 
 def broadcast(
-    source: _rt.Operand,
-    vector: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    source: _ty.Operand,
+    vector: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.broadcast`.
 
     Args:
@@ -3416,11 +3301,11 @@ _op_bitcast = _rt.Spec(
     "vector.bitcast",
     _rt.ResultField("result", _is_vector_of_any_type_values),
     _rt.OperandField("source", _is_vector_of_any_type_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class BitCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source], spec=_op_bitcast):
+class BitCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _BuiltElement, _BuiltShape], spec=_op_bitcast):
     """Builds `vector.bitcast`. Requires result, source.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorbitcast-vectorbitcastop
@@ -3428,33 +3313,27 @@ class BitCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["vector.bitcast"]
+    build: _ty.Once[_ty.Build[BitCastOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitCastOperationBuilder) -> None: ...
 
     def result(
         self: BitCastOperationBuilder[_rt.Unset, _Source],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> BitCastOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> BitCastOperationBuilder[_rt.Set, _Source, _ElemOut, _DimsOut]:
         """Required result: vector of any type values."""
         return self._set("result", result)
 
     def source(
-        self: BitCastOperationBuilder[_Result, _rt.Unset],
-        source: _rt.Operand[_rt.VectorKind],
-    ) -> BitCastOperationBuilder[_Result, _rt.Set]:
+        self: BitCastOperationBuilder[_Result, _rt.Unset, _BuiltElement, _BuiltShape],
+        source: _ty.Operand[_ty.VectorKind],
+    ) -> BitCastOperationBuilder[_Result, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("source", source)
 
-    def build(
-        self: BitCastOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BitCastOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class BitCastOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_bitcast):
+class BitCastOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_bitcast):
     """The view of one `vector.bitcast` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorbitcast-vectorbitcastop
@@ -3471,19 +3350,19 @@ class BitCastOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.VectorKind]:
+    def source(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("source")
 
 
 def bitcast(
-    source: _rt.Operand[_rt.VectorKind],
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    source: _ty.Operand[_ty.VectorKind],
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.bitcast`.
 
     Args:
@@ -3503,11 +3382,11 @@ _op_shape_cast = _rt.Spec(
     "vector.shape_cast",
     _rt.ResultField("result", _is_vector_of_any_type_values),
     _rt.OperandField("source", _is_vector_of_any_type_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ShapeCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source], spec=_op_shape_cast):
+class ShapeCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _BuiltElement, _BuiltShape], spec=_op_shape_cast):
     """Builds `vector.shape_cast`. Requires result, source.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorshape_cast-vectorshapecastop
@@ -3515,33 +3394,27 @@ class ShapeCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source], spec=
 
     __slots__ = ()
     _op: _t.Literal["vector.shape_cast"]
+    build: _ty.Once[_ty.Build[ShapeCastOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShapeCastOperationBuilder) -> None: ...
 
     def result(
         self: ShapeCastOperationBuilder[_rt.Unset, _Source],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> ShapeCastOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> ShapeCastOperationBuilder[_rt.Set, _Source, _ElemOut, _DimsOut]:
         """Required result: vector of any type values."""
         return self._set("result", result)
 
     def source(
-        self: ShapeCastOperationBuilder[_Result, _rt.Unset],
-        source: _rt.Operand[_rt.VectorKind],
-    ) -> ShapeCastOperationBuilder[_Result, _rt.Set]:
+        self: ShapeCastOperationBuilder[_Result, _rt.Unset, _BuiltElement, _BuiltShape],
+        source: _ty.Operand[_ty.VectorKind],
+    ) -> ShapeCastOperationBuilder[_Result, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("source", source)
 
-    def build(
-        self: ShapeCastOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ShapeCastOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ShapeCastOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_shape_cast):
+class ShapeCastOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_shape_cast):
     """The view of one `vector.shape_cast` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorshape_cast-vectorshapecastop
@@ -3558,19 +3431,19 @@ class ShapeCastOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.VectorKind]:
+    def source(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("source")
 
 
 def shape_cast(
-    source: _rt.Operand[_rt.VectorKind],
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    source: _ty.Operand[_ty.VectorKind],
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.shape_cast`.
 
     Args:
@@ -3591,7 +3464,7 @@ _op_deinterleave = _rt.Spec(
     _rt.ResultField("res1", _is_vector_of_any_type_values_2, required=False),
     _rt.ResultField("res2", _is_vector_of_any_type_values_2, required=False),
     _rt.OperandField("source", _is_vector_of_any_type_values_2),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("res1", "res2"),),
 )
 
@@ -3604,31 +3477,25 @@ class DeinterleaveOperationBuilder(_rt.Builder, _t.Generic[_Source], spec=_op_de
 
     __slots__ = ()
     _op: _t.Literal["vector.deinterleave"]
+    build: _ty.Once[_ty.Build[DeinterleaveOperation], _ty.Needs[_Source, _t.Literal["source"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeinterleaveOperationBuilder) -> None: ...
 
-    def res1(self, res1: _rt.TypeLike | None) -> _t.Self:
+    def res1(self, res1: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: vector of any type values."""
         return self._set("res1", res1)
 
-    def res2(self, res2: _rt.TypeLike | None) -> _t.Self:
+    def res2(self, res2: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: vector of any type values."""
         return self._set("res2", res2)
 
     def source(
         self: DeinterleaveOperationBuilder[_rt.Unset],
-        source: _rt.Operand[_rt.VectorKind],
+        source: _ty.Operand[_ty.VectorKind],
     ) -> DeinterleaveOperationBuilder[_rt.Set]:
         """Required operand: vector of any type values."""
         return self._set("source", source)
-
-    def build(
-        self: DeinterleaveOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DeinterleaveOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class DeinterleaveOperation(_rt.View, spec=_op_deinterleave):
@@ -3648,30 +3515,30 @@ class DeinterleaveOperation(_rt.View, spec=_op_deinterleave):
         return self._to_builder()
 
     @_b.property
-    def res1(self) -> _ir.Value[_rt.VectorKind]:
+    def res1(self) -> _ir.Value[_ty.VectorKind]:
         """The result: vector of any type values."""
         return self._get("res1")
 
     @_b.property
-    def res2(self) -> _ir.Value[_rt.VectorKind]:
+    def res2(self) -> _ir.Value[_ty.VectorKind]:
         """The result: vector of any type values."""
         return self._get("res2")
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.VectorKind]:
+    def source(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("source")
 
 
 def deinterleave(
-    source: _rt.Operand[_rt.VectorKind],
+    source: _ty.Operand[_ty.VectorKind],
     *,
-    res1: _rt.TypeLike | None = None,
-    res2: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    res1: _ty.TypeLike | None = None,
+    res2: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.VectorKind], _ir.Value[_rt.VectorKind]]:
+) -> _b.tuple[_ir.Value[_ty.VectorKind], _ir.Value[_ty.VectorKind]]:
     """Build `vector.deinterleave`.
 
     Args:
@@ -3696,11 +3563,11 @@ _op_extract_strided_slice = _rt.Spec(
     _rt.AttributeField("offsets", ("array", ("int", "i64"))),
     _rt.AttributeField("sizes", ("array", ("int", "i64"))),
     _rt.AttributeField("strides", ("array", ("int", "i64"))),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ExtractStridedSliceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Offsets, _Sizes, _Strides], spec=_op_extract_strided_slice):
+class ExtractStridedSliceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Offsets, _Sizes, _Strides, _BuiltElement, _BuiltShape], spec=_op_extract_strided_slice):
     """Builds `vector.extract_strided_slice`. Requires result, source, offsets, sizes, strides.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorextract_strided_slice-vectorextractstridedsliceop
@@ -3708,60 +3575,54 @@ class ExtractStridedSliceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Sour
 
     __slots__ = ()
     _op: _t.Literal["vector.extract_strided_slice"]
+    build: _ty.Once[_ty.Build[ExtractStridedSliceOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Offsets, _t.Literal["offsets"], _ty.Needs[_Sizes, _t.Literal["sizes"], _ty.Needs[_Strides, _t.Literal["strides"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractStridedSliceOperationBuilder) -> None: ...
 
     def result(
-        self: ExtractStridedSliceOperationBuilder[_rt.Unset, _Source, _Offsets, _Sizes, _Strides],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> ExtractStridedSliceOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source, _Offsets, _Sizes, _Strides]:
+        self: ExtractStridedSliceOperationBuilder[_rt.Unset, _Source, _Offsets, _Sizes, _Strides, _BuiltElement],
+        result: _ty.Annotation[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> ExtractStridedSliceOperationBuilder[_rt.Set, _Source, _Offsets, _Sizes, _Strides, _BuiltElement, _DimsOut]:
         """Required result: vector of any type values."""
         return self._set("result", result)
 
     def source(
-        self: ExtractStridedSliceOperationBuilder[_Result, _rt.Unset, _Offsets, _Sizes, _Strides],
-        source: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    ) -> ExtractStridedSliceOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Offsets, _Sizes, _Strides]:
+        self: ExtractStridedSliceOperationBuilder[_Result, _rt.Unset, _Offsets, _Sizes, _Strides, _t.Any, _BuiltShape],
+        source: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> ExtractStridedSliceOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Offsets, _Sizes, _Strides, _ElemOut, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("source", source)
 
     def offsets(
-        self: ExtractStridedSliceOperationBuilder[_Result, _Source, _rt.Unset, _Sizes, _Strides],
-        offsets: _rt.IntItems,
-    ) -> ExtractStridedSliceOperationBuilder[_Result, _Source, _rt.Set, _Sizes, _Strides]:
+        self: ExtractStridedSliceOperationBuilder[_Result, _Source, _rt.Unset, _Sizes, _Strides, _BuiltElement, _BuiltShape],
+        offsets: _ty.IntItems,
+    ) -> ExtractStridedSliceOperationBuilder[_Result, _Source, _rt.Set, _Sizes, _Strides, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit integer array attribute."""
         return self._set("offsets", offsets)
 
     def sizes(
-        self: ExtractStridedSliceOperationBuilder[_Result, _Source, _Offsets, _rt.Unset, _Strides],
-        sizes: _rt.IntItems,
-    ) -> ExtractStridedSliceOperationBuilder[_Result, _Source, _Offsets, _rt.Set, _Strides]:
+        self: ExtractStridedSliceOperationBuilder[_Result, _Source, _Offsets, _rt.Unset, _Strides, _BuiltElement, _BuiltShape],
+        sizes: _ty.IntItems,
+    ) -> ExtractStridedSliceOperationBuilder[_Result, _Source, _Offsets, _rt.Set, _Strides, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit integer array attribute."""
         return self._set("sizes", sizes)
 
     def strides(
-        self: ExtractStridedSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Unset],
-        strides: _rt.IntItems,
-    ) -> ExtractStridedSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Set]:
+        self: ExtractStridedSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Unset, _BuiltElement, _BuiltShape],
+        strides: _ty.IntItems,
+    ) -> ExtractStridedSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit integer array attribute."""
         return self._set("strides", strides)
 
     def infer_result(
-        self: ExtractStridedSliceOperationBuilder[_rt.Unset, _Source, _Offsets, _Sizes, _Strides],
-    ) -> ExtractStridedSliceOperationBuilder[_rt.Set, _Source, _Offsets, _Sizes, _Strides]:
+        self: ExtractStridedSliceOperationBuilder[_rt.Unset, _Source, _Offsets, _Sizes, _Strides, _BuiltElement, _BuiltShape],
+    ) -> ExtractStridedSliceOperationBuilder[_rt.Set, _Source, _Offsets, _Sizes, _Strides, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: ExtractStridedSliceOperationBuilder[_rt.Set[_t.Any, _t.Any, _DimsOut], _rt.Set[_t.Any, _ElemOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExtractStridedSliceOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ExtractStridedSliceOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_extract_strided_slice):
+class ExtractStridedSliceOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_extract_strided_slice):
     """The view of one `vector.extract_strided_slice` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorextract_strided_slice-vectorextractstridedsliceop
@@ -3778,7 +3639,7 @@ class ExtractStridedSliceOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _Dims
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.VectorKind]:
+    def source(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("source")
 
@@ -3799,16 +3660,16 @@ class ExtractStridedSliceOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _Dims
 
 
 def extract_strided_slice(
-    source: _rt.Operand[_rt.VectorKind, _ElemOut],
-    offsets: _rt.IntItems,
-    sizes: _rt.IntItems,
-    strides: _rt.IntItems,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut] | None = None,
+    source: _ty.Operand[_ty.VectorKind, _ElemOut],
+    offsets: _ty.IntItems,
+    sizes: _ty.IntItems,
+    strides: _ty.IntItems,
+    result: _ty.Annotation[_ty.VectorKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.extract_strided_slice`.
 
     Args:
@@ -3832,11 +3693,11 @@ _op_scalable_extract = _rt.Spec(
     _rt.ResultField("result", _is_of_ranks_1),
     _rt.OperandField("source", _is_of_ranks_1_2),
     _rt.AttributeField("pos", ("int", "i64")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ScalableExtractOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Pos], spec=_op_scalable_extract):
+class ScalableExtractOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Pos, _BuiltElement, _BuiltShape], spec=_op_scalable_extract):
     """Builds `vector.scalable.extract`. Requires result, source, pos.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorscalableextract-vectorscalableextractop
@@ -3844,40 +3705,34 @@ class ScalableExtractOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, 
 
     __slots__ = ()
     _op: _t.Literal["vector.scalable.extract"]
+    build: _ty.Once[_ty.Build[ScalableExtractOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Pos, _t.Literal["pos"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableExtractOperationBuilder) -> None: ...
 
     def result(
         self: ScalableExtractOperationBuilder[_rt.Unset, _Source, _Pos],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> ScalableExtractOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Source, _Pos]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> ScalableExtractOperationBuilder[_rt.Set, _Source, _Pos, _ElemOut, _DimsOut]:
         """Required result: of ranks 1."""
         return self._set("result", result)
 
     def source(
-        self: ScalableExtractOperationBuilder[_Result, _rt.Unset, _Pos],
-        source: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableExtractOperationBuilder[_Result, _rt.Set, _Pos]:
+        self: ScalableExtractOperationBuilder[_Result, _rt.Unset, _Pos, _BuiltElement, _BuiltShape],
+        source: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableExtractOperationBuilder[_Result, _rt.Set, _Pos, _BuiltElement, _BuiltShape]:
         """Required operand: of ranks 1."""
         return self._set("source", source)
 
     def pos(
-        self: ScalableExtractOperationBuilder[_Result, _Source, _rt.Unset],
+        self: ScalableExtractOperationBuilder[_Result, _Source, _rt.Unset, _BuiltElement, _BuiltShape],
         pos: _b.int | _ir.Attribute,
-    ) -> ScalableExtractOperationBuilder[_Result, _Source, _rt.Set]:
+    ) -> ScalableExtractOperationBuilder[_Result, _Source, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit signless integer attribute."""
         return self._set("pos", pos)
 
-    def build(
-        self: ScalableExtractOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScalableExtractOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ScalableExtractOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_scalable_extract):
+class ScalableExtractOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_scalable_extract):
     """The view of one `vector.scalable.extract` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorscalableextract-vectorscalableextractop
@@ -3894,7 +3749,7 @@ class ScalableExtractOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut]
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.VectorKind]:
+    def source(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: of ranks 1."""
         return self._get("source")
 
@@ -3905,14 +3760,14 @@ class ScalableExtractOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut]
 
 
 def scalable_extract(
-    source: _rt.Operand[_rt.VectorKind],
+    source: _ty.Operand[_ty.VectorKind],
     pos: _b.int | _ir.Attribute,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.scalable.extract`.
 
     Args:
@@ -3934,7 +3789,7 @@ _op_print = _rt.Spec(
     _rt.OperandField("source", _is_a_type_that_the_op_accepts, "optional"),
     _rt.AttributeField("punctuation", ("enum", PrintPunctuation, "#vector.punctuation<{keyword}>"), "defaulted"),
     _rt.AttributeField("string_literal", ("string",), "optional", key="stringLiteral"),
-    traits="custom_verifier",
+    traits="custom_verifier writes",
 )
 
 
@@ -3946,25 +3801,22 @@ class PrintOperationBuilder(_rt.Builder, spec=_op_print):
 
     __slots__ = ()
     _op: _t.Literal["vector.print"]
+    build: _ty.Once[_ty.Build[PrintOperation]] = _rt.BUILD_OP
 
-    def source(self, source: _rt.Operand[_ScalarOrVectorKind] | None) -> _t.Self:
+    def source(self, source: _ty.Operand[_ScalarOrVectorKind] | None) -> _t.Self:
         """Optional operand: a type that the op accepts."""
         return self._set("source", source)
 
     def punctuation(
         self,
-        punctuation: PrintPunctuation | _rt.AttributeOf[_t.Literal["vector.punctuation"]] | None,
+        punctuation: PrintPunctuation | _ty.AttributeOf[_t.Literal["vector.punctuation"]] | None,
     ) -> _t.Self:
         """Defaulted attribute: Punctuation for separating vectors or vector elements."""
         return self._set("punctuation", punctuation)
 
-    def string_literal(self, string_literal: _rt.StringLike | None) -> _t.Self:
+    def string_literal(self, string_literal: _ty.StringLike | None) -> _t.Self:
         """Optional attribute: An Attribute containing a string."""
         return self._set("string_literal", string_literal)
-
-    def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> PrintOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PrintOperation(_rt.View, spec=_op_print):
@@ -4000,11 +3852,11 @@ class PrintOperation(_rt.View, spec=_op_print):
 
 
 def print(
-    source: _rt.Operand[_ScalarOrVectorKind] | None = None,
+    source: _ty.Operand[_ScalarOrVectorKind] | None = None,
     *,
-    punctuation: PrintPunctuation | _rt.AttributeOf[_t.Literal["vector.punctuation"]] | None = None,
-    string_literal: _rt.StringLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    punctuation: PrintPunctuation | _ty.AttributeOf[_t.Literal["vector.punctuation"]] | None = None,
+    string_literal: _ty.StringLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PrintOperation:
@@ -4031,13 +3883,13 @@ _op_multi_reduction = _rt.Spec(
     _rt.OperandField("acc", _is_any_type),
     _rt.AttributeField("kind", ("enum", CombiningKind, "#vector.kind<{keyword}>")),
     _rt.AttributeField("reduction_dims", ("dense_array", "i64")),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
     same_types=(("dest", "acc"),),
     differs_on=(19,),
 )
 
 
-class MultiDimReductionOperationBuilder(_rt.Builder, _t.Generic[_Source, _Acc, _Kind, _ReductionDims], spec=_op_multi_reduction):
+class MultiDimReductionOperationBuilder(_rt.Builder, _t.Generic[_Source, _Acc, _Kind, _ReductionDims, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_multi_reduction):
     """Builds `vector.multi_reduction`. Requires source, acc, kind, reduction_dims.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectormulti_reduction-vectormultidimreductionop
@@ -4045,48 +3897,42 @@ class MultiDimReductionOperationBuilder(_rt.Builder, _t.Generic[_Source, _Acc, _
 
     __slots__ = ()
     _op: _t.Literal["vector.multi_reduction"]
+    build: _ty.Once[_ty.Build[MultiDimReductionOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Acc, _t.Literal["acc"], _ty.Needs[_Kind, _t.Literal["kind"], _ty.Needs[_ReductionDims, _t.Literal["reduction_dims"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MultiDimReductionOperationBuilder) -> None: ...
 
-    def dest(self, dest: _rt.TypeLike | None) -> _t.Self:
+    def dest(self, dest: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: any type."""
         return self._set("dest", dest)
 
     def source(
-        self: MultiDimReductionOperationBuilder[_rt.Unset, _Acc, _Kind, _ReductionDims],
-        source: _rt.Operand[_rt.VectorKind],
-    ) -> MultiDimReductionOperationBuilder[_rt.Set, _Acc, _Kind, _ReductionDims]:
+        self: MultiDimReductionOperationBuilder[_rt.Unset, _Acc, _Kind, _ReductionDims, _BuiltKind, _BuiltElement, _BuiltShape],
+        source: _ty.Operand[_ty.VectorKind],
+    ) -> MultiDimReductionOperationBuilder[_rt.Set, _Acc, _Kind, _ReductionDims, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("source", source)
 
     def acc(
         self: MultiDimReductionOperationBuilder[_Source, _rt.Unset, _Kind, _ReductionDims],
-        acc: _rt.Operand[_AnyKind, _Elem, _Dims] | _rt.Number,
-    ) -> MultiDimReductionOperationBuilder[_Source, _rt.Set[_AnyKind, _Elem, _Dims], _Kind, _ReductionDims]:
+        acc: _ty.Source[AnyType, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MultiDimReductionOperationBuilder[_Source, _rt.Set[_AnyKind, _ElemOut, _DimsOut], _Kind, _ReductionDims, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: any type."""
         return self._set("acc", acc)
 
     def kind(
-        self: MultiDimReductionOperationBuilder[_Source, _Acc, _rt.Unset, _ReductionDims],
-        kind: CombiningKind | _rt.AttributeOf[_t.Literal["vector.kind"]],
-    ) -> MultiDimReductionOperationBuilder[_Source, _Acc, _rt.Set, _ReductionDims]:
+        self: MultiDimReductionOperationBuilder[_Source, _Acc, _rt.Unset, _ReductionDims, _BuiltKind, _BuiltElement, _BuiltShape],
+        kind: CombiningKind | _ty.AttributeOf[_t.Literal["vector.kind"]],
+    ) -> MultiDimReductionOperationBuilder[_Source, _Acc, _rt.Set, _ReductionDims, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: Kind of combining function for contractions and reductions."""
         return self._set("kind", kind)
 
     def reduction_dims(
-        self: MultiDimReductionOperationBuilder[_Source, _Acc, _Kind, _rt.Unset],
-        reduction_dims: _rt.IntList,
-    ) -> MultiDimReductionOperationBuilder[_Source, _Acc, _Kind, _rt.Set]:
+        self: MultiDimReductionOperationBuilder[_Source, _Acc, _Kind, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        reduction_dims: _ty.IntList,
+    ) -> MultiDimReductionOperationBuilder[_Source, _Acc, _Kind, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("reduction_dims", reduction_dims)
-
-    def build(
-        self: MultiDimReductionOperationBuilder[_rt.Set, _rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MultiDimReductionOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MultiDimReductionOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_multi_reduction):
@@ -4111,7 +3957,7 @@ class MultiDimReductionOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut],
         return self._get("dest")
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.VectorKind]:
+    def source(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("source")
 
@@ -4132,16 +3978,16 @@ class MultiDimReductionOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut],
 
 
 def multi_reduction(
-    source: _rt.Operand[_rt.VectorKind],
-    acc: _rt.Source[_AnyKind, _Elem, _Dims, _AnyKind, _ElemOut, _DimsOut] | _rt.Number,
-    kind: CombiningKind | _rt.AttributeOf[_t.Literal["vector.kind"]],
-    reduction_dims: _rt.IntList,
+    source: _ty.Operand[_ty.VectorKind],
+    acc: _ty.Source[AnyType, _Given] | _ty.Number,
+    kind: CombiningKind | _ty.AttributeOf[_t.Literal["vector.kind"]],
+    reduction_dims: _ty.IntList,
     *,
-    dest: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    dest: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
+) -> _Given:
     """Build `vector.multi_reduction`.
 
     Args:
@@ -4172,7 +4018,7 @@ _op_insertelement = _rt.Spec(
 )
 
 
-class InsertElementOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest], spec=_op_insertelement):
+class InsertElementOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _BuiltElement, _BuiltShape], spec=_op_insertelement):
     """Builds `vector.insertelement`. Requires source, dest.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorinsertelement-vectorinsertelementop
@@ -4180,41 +4026,35 @@ class InsertElementOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest], spe
 
     __slots__ = ()
     _op: _t.Literal["vector.insertelement"]
+    build: _ty.Once[_ty.Build[InsertElementOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Dest, _t.Literal["dest"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: InsertElementOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: vector of any type values."""
         return self._set("result", result)
 
     def source(
-        self: InsertElementOperationBuilder[_rt.Unset, _Dest],
-        source: _rt.Operand,
-    ) -> InsertElementOperationBuilder[_rt.Set, _Dest]:
+        self: InsertElementOperationBuilder[_rt.Unset, _Dest, _BuiltElement, _BuiltShape],
+        source: _ty.Operand,
+    ) -> InsertElementOperationBuilder[_rt.Set, _Dest, _BuiltElement, _BuiltShape]:
         """Required operand: any type."""
         return self._set("source", source)
 
     def dest(
         self: InsertElementOperationBuilder[_Source, _rt.Unset],
-        dest: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> InsertElementOperationBuilder[_Source, _rt.Set[_t.Any, _Elem, _Dims]]:
+        dest: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> InsertElementOperationBuilder[_Source, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: vector of any type values."""
         return self._set("dest", dest)
 
-    def position(self, position: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def position(self, position: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: signless integer or index."""
         return self._set("position", position)
 
-    def build(
-        self: InsertElementOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> InsertElementOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class InsertElementOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_insertelement):
+class InsertElementOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_insertelement):
     """The view of one `vector.insertelement` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorinsertelement-vectorinsertelementop
@@ -4236,7 +4076,7 @@ class InsertElementOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], 
         return self._get("source")
 
     @_b.property
-    def dest(self) -> _ir.Value[_rt.VectorKind]:
+    def dest(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("dest")
 
@@ -4247,15 +4087,15 @@ class InsertElementOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], 
 
 
 def insertelement(
-    source: _rt.Operand,
-    dest: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Number,
+    source: _ty.Operand,
+    dest: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut] | _ty.Number,
     *,
-    position: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    position: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.insertelement`.
 
     Args:
@@ -4279,7 +4119,7 @@ _op_extract = _rt.Spec(
     _rt.OperandField("source", _is_vector_of_any_type_values),
     _rt.OperandField("dynamic_position", _is_index, "variadic"),
     _rt.AttributeField("static_position", ("dense_array", "i64")),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
     mixed=(("mixed_position", "dynamic_position", "static_position", False),),
 )
 
@@ -4292,48 +4132,42 @@ class ExtractOperationBuilder(_rt.Builder, _t.Generic[_Source, _DynamicPosition,
 
     __slots__ = ()
     _op: _t.Literal["vector.extract"]
+    build: _ty.Once[_ty.Build[ExtractOperation], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_DynamicPosition, _t.Literal["dynamic_position"], _ty.Needs[_StaticPosition, _t.Literal["static_position"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: any type."""
         return self._set("result", result)
 
     def source(
         self: ExtractOperationBuilder[_rt.Unset, _DynamicPosition, _StaticPosition],
-        source: _rt.Operand[_rt.VectorKind],
+        source: _ty.Operand[_ty.VectorKind],
     ) -> ExtractOperationBuilder[_rt.Set, _DynamicPosition, _StaticPosition]:
         """Required operand: vector of any type values."""
         return self._set("source", source)
 
     def dynamic_position(
         self: ExtractOperationBuilder[_Source, _rt.Unset, _StaticPosition],
-        dynamic_position: _t.Sequence[_rt.IndexLike],
+        dynamic_position: _t.Sequence[_ty.IndexLike],
     ) -> ExtractOperationBuilder[_Source, _rt.Set, _StaticPosition]:
         """Required operand: a list, each index."""
         return self._set("dynamic_position", dynamic_position)
 
     def static_position(
         self: ExtractOperationBuilder[_Source, _DynamicPosition, _rt.Unset],
-        static_position: _rt.IntList,
+        static_position: _ty.IntList,
     ) -> ExtractOperationBuilder[_Source, _DynamicPosition, _rt.Set]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_position", static_position)
 
     def mixed_position(
         self: ExtractOperationBuilder[_Source, _rt.Unset, _rt.Unset],
-        mixed_position: _t.Sequence[_rt.IndexLike],
+        mixed_position: _t.Sequence[_ty.IndexLike],
     ) -> ExtractOperationBuilder[_Source, _rt.Set, _rt.Set]:
         """Sets dynamic_position and static_position, which are required, from one list of integers and values."""
         return self._set("mixed_position", mixed_position)
-
-    def build(
-        self: ExtractOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExtractOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ExtractOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_extract):
@@ -4353,12 +4187,12 @@ class ExtractOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.VectorKind]:
+    def source(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("source")
 
     @_b.property
-    def dynamic_position(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def dynamic_position(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("dynamic_position")
 
@@ -4368,17 +4202,17 @@ class ExtractOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_
         return self._get("static_position")
 
     @_b.property
-    def mixed_position(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_position(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """dynamic_position and static_position, as one list of integers and values."""
         return self._get("mixed_position")
 
 
 def extract(
-    source: _rt.Operand[_rt.VectorKind],
-    position: _t.Sequence[_rt.IndexLike],
+    source: _ty.Operand[_ty.VectorKind],
+    position: _t.Sequence[_ty.IndexLike],
     *,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -4407,7 +4241,7 @@ _op_scan = _rt.Spec(
     _rt.AttributeField("kind", ("enum", CombiningKind, "#vector.kind<{keyword}>")),
     _rt.AttributeField("reduction_dim", ("int", "i64")),
     _rt.AttributeField("inclusive", ("bool",)),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("source", "dest"), ("initial_value", "accumulated_value")),
 )
 
@@ -4420,35 +4254,36 @@ class ScanOperationBuilder(_rt.Builder, _t.Generic[_Source, _InitialValue, _Kind
 
     __slots__ = ()
     _op: _t.Literal["vector.scan"]
+    build: _ty.Once[_ty.Build[ScanOperation], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_InitialValue, _t.Literal["initial_value"], _ty.Needs[_Kind, _t.Literal["kind"], _ty.Needs[_ReductionDim, _t.Literal["reduction_dim"], _ty.Needs[_Inclusive, _t.Literal["inclusive"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScanOperationBuilder) -> None: ...
 
-    def dest(self, dest: _rt.TypeLike | None) -> _t.Self:
+    def dest(self, dest: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: vector of any type values."""
         return self._set("dest", dest)
 
-    def accumulated_value(self, accumulated_value: _rt.TypeLike | None) -> _t.Self:
+    def accumulated_value(self, accumulated_value: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: vector of any type values."""
         return self._set("accumulated_value", accumulated_value)
 
     def source(
         self: ScanOperationBuilder[_rt.Unset, _InitialValue, _Kind, _ReductionDim, _Inclusive],
-        source: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> ScanOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _InitialValue, _Kind, _ReductionDim, _Inclusive]:
+        source: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> ScanOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _InitialValue, _Kind, _ReductionDim, _Inclusive]:
         """Required operand: vector of any type values."""
         return self._set("source", source)
 
     def initial_value(
         self: ScanOperationBuilder[_Source, _rt.Unset, _Kind, _ReductionDim, _Inclusive],
-        initial_value: _rt.Operand[_rt.VectorKind] | _rt.Number,
+        initial_value: _ty.Operand[_ty.VectorKind] | _ty.Number,
     ) -> ScanOperationBuilder[_Source, _rt.Set, _Kind, _ReductionDim, _Inclusive]:
         """Required operand: vector of any type values."""
         return self._set("initial_value", initial_value)
 
     def kind(
         self: ScanOperationBuilder[_Source, _InitialValue, _rt.Unset, _ReductionDim, _Inclusive],
-        kind: CombiningKind | _rt.AttributeOf[_t.Literal["vector.kind"]],
+        kind: CombiningKind | _ty.AttributeOf[_t.Literal["vector.kind"]],
     ) -> ScanOperationBuilder[_Source, _InitialValue, _rt.Set, _ReductionDim, _Inclusive]:
         """Required attribute: Kind of combining function for contractions and reductions."""
         return self._set("kind", kind)
@@ -4466,13 +4301,6 @@ class ScanOperationBuilder(_rt.Builder, _t.Generic[_Source, _InitialValue, _Kind
     ) -> ScanOperationBuilder[_Source, _InitialValue, _Kind, _ReductionDim, _rt.Set]:
         """Required attribute: bool attribute."""
         return self._set("inclusive", inclusive)
-
-    def build(
-        self: ScanOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScanOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ScanOperation(_rt.View, spec=_op_scan):
@@ -4492,22 +4320,22 @@ class ScanOperation(_rt.View, spec=_op_scan):
         return self._to_builder()
 
     @_b.property
-    def dest(self) -> _ir.Value[_rt.VectorKind]:
+    def dest(self) -> _ir.Value[_ty.VectorKind]:
         """The result: vector of any type values."""
         return self._get("dest")
 
     @_b.property
-    def accumulated_value(self) -> _ir.Value[_rt.VectorKind]:
+    def accumulated_value(self) -> _ir.Value[_ty.VectorKind]:
         """The result: vector of any type values."""
         return self._get("accumulated_value")
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.VectorKind]:
+    def source(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("source")
 
     @_b.property
-    def initial_value(self) -> _ir.Value[_rt.VectorKind]:
+    def initial_value(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("initial_value")
 
@@ -4528,18 +4356,18 @@ class ScanOperation(_rt.View, spec=_op_scan):
 
 
 def scan(
-    source: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Number,
-    initial_value: _rt.Operand[_rt.VectorKind] | _rt.Number,
-    kind: CombiningKind | _rt.AttributeOf[_t.Literal["vector.kind"]],
+    source: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut] | _ty.Number,
+    initial_value: _ty.Operand[_ty.VectorKind] | _ty.Number,
+    kind: CombiningKind | _ty.AttributeOf[_t.Literal["vector.kind"]],
     reduction_dim: _b.int | _ir.Attribute,
     inclusive: _b.bool | _ir.Attribute,
     *,
-    dest: _rt.TypeLike | None = None,
-    accumulated_value: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    dest: _ty.TypeLike | None = None,
+    accumulated_value: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.VectorKind, _ElemOut, _DimsOut], _ir.Value[_rt.VectorKind]]:
+) -> _b.tuple[_ir.Value[_ty.VectorKind, _ElemOut, _DimsOut], _ir.Value[_ty.VectorKind]]:
     """Build `vector.scan`.
 
     Args:
@@ -4567,12 +4395,12 @@ _op_shuffle = _rt.Spec(
     _rt.OperandField("v1", _is_fixed_length_vector_of_any_type),
     _rt.OperandField("v2", _is_fixed_length_vector_of_any_type),
     _rt.AttributeField("mask", ("dense_array", "i64")),
-    traits="custom_inference custom_verifier infers pure",
+    traits="custom_inference custom_verifier infers pure speculatable",
     differs_on=(19,),
 )
 
 
-class ShuffleOperationBuilder(_rt.Builder, _t.Generic[_V1, _V2, _Mask], spec=_op_shuffle):
+class ShuffleOperationBuilder(_rt.Builder, _t.Generic[_V1, _V2, _Mask, _BuiltElement], spec=_op_shuffle):
     """Builds `vector.shuffle`. Requires v1, v2, mask.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorshuffle-vectorshuffleop
@@ -4580,44 +4408,38 @@ class ShuffleOperationBuilder(_rt.Builder, _t.Generic[_V1, _V2, _Mask], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["vector.shuffle"]
+    build: _ty.Once[_ty.Build[ShuffleOperation[_BuiltElement]], _ty.Needs[_V1, _t.Literal["v1"], _ty.Needs[_V2, _t.Literal["v2"], _ty.Needs[_Mask, _t.Literal["mask"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShuffleOperationBuilder) -> None: ...
 
-    def vector(self, vector: _rt.TypeLike | None) -> _t.Self:
+    def vector(self, vector: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: vector of any type values."""
         return self._set("vector", vector)
 
     def v1(
         self: ShuffleOperationBuilder[_rt.Unset, _V2, _Mask],
-        v1: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    ) -> ShuffleOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _V2, _Mask]:
+        v1: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> ShuffleOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _V2, _Mask, _ElemOut]:
         """Required operand: fixed-length vector of any type values."""
         return self._set("v1", v1)
 
     def v2(
-        self: ShuffleOperationBuilder[_V1, _rt.Unset, _Mask],
-        v2: _rt.Operand[_rt.VectorKind],
-    ) -> ShuffleOperationBuilder[_V1, _rt.Set, _Mask]:
+        self: ShuffleOperationBuilder[_V1, _rt.Unset, _Mask, _BuiltElement],
+        v2: _ty.Operand[_ty.VectorKind],
+    ) -> ShuffleOperationBuilder[_V1, _rt.Set, _Mask, _BuiltElement]:
         """Required operand: fixed-length vector of any type values."""
         return self._set("v2", v2)
 
     def mask(
-        self: ShuffleOperationBuilder[_V1, _V2, _rt.Unset],
-        mask: _rt.IntList,
-    ) -> ShuffleOperationBuilder[_V1, _V2, _rt.Set]:
+        self: ShuffleOperationBuilder[_V1, _V2, _rt.Unset, _BuiltElement],
+        mask: _ty.IntList,
+    ) -> ShuffleOperationBuilder[_V1, _V2, _rt.Set, _BuiltElement]:
         """Required attribute: i64 dense array attribute."""
         return self._set("mask", mask)
 
-    def build(
-        self: ShuffleOperationBuilder[_rt.Set[_t.Any, _ElemOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ShuffleOperation[_ElemOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ShuffleOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_shuffle):
+class ShuffleOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_shuffle):
     """The view of one `vector.shuffle` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorshuffle-vectorshuffleop
@@ -4634,17 +4456,17 @@ class ShuffleOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def vector(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def vector(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of any type values."""
         return self._get("vector")
 
     @_b.property
-    def v1(self) -> _ir.Value[_rt.VectorKind]:
+    def v1(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: fixed-length vector of any type values."""
         return self._get("v1")
 
     @_b.property
-    def v2(self) -> _ir.Value[_rt.VectorKind]:
+    def v2(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: fixed-length vector of any type values."""
         return self._get("v2")
 
@@ -4655,15 +4477,15 @@ class ShuffleOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_
 
 
 def shuffle(
-    v1: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemOut, _Dims],
-    v2: _rt.Operand[_rt.VectorKind, _Elem, _Dims2],
-    mask: _rt.IntList,
+    v1: _ty.Both[_ir.Value[_ty.VectorKind, SameElement], _ir.Value[_OwnKind, _ElemOut]],
+    v2: _ty.Operand[_ty.VectorKind, SameElement],
+    mask: _ty.IntList,
     *,
-    vector: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    vector: _ty.Annotation[_ty.VectorKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.shuffle`.
 
     Args:
@@ -4688,7 +4510,7 @@ _op_store = _rt.Spec(
     _rt.OperandField("indices", _is_index, "variadic"),
     _rt.AttributeField("nontemporal", ("bool",), "defaulted"),
     _rt.AttributeField("alignment", ("int", "i64"), "optional", differs_on=(19,)),
-    traits="custom_verifier",
+    traits="custom_verifier writes:base",
 )
 
 
@@ -4700,27 +4522,28 @@ class StoreOperationBuilder(_rt.Builder, _t.Generic[_ValueToStore, _Base, _Indic
 
     __slots__ = ()
     _op: _t.Literal["vector.store"]
+    build: _ty.Once[_ty.Build[StoreOperation], _ty.Needs[_ValueToStore, _t.Literal["value_to_store"], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_Indices, _t.Literal["indices"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: StoreOperationBuilder) -> None: ...
 
     def value_to_store(
         self: StoreOperationBuilder[_rt.Unset, _Base, _Indices],
-        value_to_store: _rt.Operand[_rt.VectorKind],
+        value_to_store: _ty.Operand[_ty.VectorKind],
     ) -> StoreOperationBuilder[_rt.Set, _Base, _Indices]:
         """Required operand: vector of any type values."""
         return self._set("value_to_store", value_to_store)
 
     def base(
         self: StoreOperationBuilder[_ValueToStore, _rt.Unset, _Indices],
-        base: _rt.Operand[_rt.MemRefKind],
+        base: _ty.Operand[_ty.MemRefKind],
     ) -> StoreOperationBuilder[_ValueToStore, _rt.Set, _Indices]:
         """Required operand: memref of any type values."""
         return self._set("base", base)
 
     def indices(
         self: StoreOperationBuilder[_ValueToStore, _Base, _rt.Unset],
-        indices: _t.Sequence[_rt.IndexLike],
+        indices: _t.Sequence[_ty.IndexLike],
     ) -> StoreOperationBuilder[_ValueToStore, _Base, _rt.Set]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
@@ -4732,13 +4555,6 @@ class StoreOperationBuilder(_rt.Builder, _t.Generic[_ValueToStore, _Base, _Indic
     def alignment(self, alignment: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 64-bit signless integer attribute whose value is positive and whose value is a power of two > 0."""
         return self._set("alignment", alignment)
-
-    def build(
-        self: StoreOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> StoreOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class StoreOperation(_rt.View, spec=_op_store):
@@ -4758,17 +4574,17 @@ class StoreOperation(_rt.View, spec=_op_store):
         return self._to_builder()
 
     @_b.property
-    def value_to_store(self) -> _ir.Value[_rt.VectorKind]:
+    def value_to_store(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("value_to_store")
 
     @_b.property
-    def base(self) -> _ir.Value[_rt.MemRefKind]:
+    def base(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of any type values."""
         return self._get("base")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
@@ -4784,13 +4600,13 @@ class StoreOperation(_rt.View, spec=_op_store):
 
 
 def store(
-    value_to_store: _rt.Operand[_rt.VectorKind],
-    base: _rt.Operand[_rt.MemRefKind],
-    indices: _t.Sequence[_rt.IndexLike],
+    value_to_store: _ty.Operand[_ty.VectorKind],
+    base: _ty.Operand[_ty.MemRefKind],
+    indices: _t.Sequence[_ty.IndexLike],
     *,
     nontemporal: _b.bool | _ir.Attribute | None = None,
     alignment: _b.int | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> StoreOperation:
@@ -4833,42 +4649,43 @@ class TransferWriteOperationBuilder(_rt.Builder, _t.Generic[_ValueToStore, _Base
 
     __slots__ = ()
     _op: _t.Literal["vector.transfer_write"]
+    build: _ty.Once[_ty.Build[TransferWriteOperation], _ty.Needs[_ValueToStore, _t.Literal["value_to_store"], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_PermutationMap, _t.Literal["permutation_map"], _ty.Needs[_InBounds, _t.Literal["in_bounds"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TransferWriteOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Optional result: ranked tensor of any type values."""
         return self._set("result", result)
 
     def value_to_store(
         self: TransferWriteOperationBuilder[_rt.Unset, _Base, _Indices, _PermutationMap, _InBounds],
-        value_to_store: _rt.Operand[_rt.VectorKind],
+        value_to_store: _ty.Operand[_ty.VectorKind],
     ) -> TransferWriteOperationBuilder[_rt.Set, _Base, _Indices, _PermutationMap, _InBounds]:
         """Required operand: vector of any type values."""
         return self._set("value_to_store", value_to_store)
 
     def base(
         self: TransferWriteOperationBuilder[_ValueToStore, _rt.Unset, _Indices, _PermutationMap, _InBounds],
-        base: _rt.Operand[_ShapedKind],
-    ) -> TransferWriteOperationBuilder[_ValueToStore, _rt.Set, _Indices, _PermutationMap, _InBounds]:
+        base: _ty.Operand[_ShapedKind, _ElemOut, _DimsOut],
+    ) -> TransferWriteOperationBuilder[_ValueToStore, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Indices, _PermutationMap, _InBounds]:
         """Required operand: shaped of any type values."""
         return self._set("base", base)
 
     def indices(
         self: TransferWriteOperationBuilder[_ValueToStore, _Base, _rt.Unset, _PermutationMap, _InBounds],
-        indices: _t.Sequence[_rt.IndexLike],
+        indices: _t.Sequence[_ty.IndexLike],
     ) -> TransferWriteOperationBuilder[_ValueToStore, _Base, _rt.Set, _PermutationMap, _InBounds]:
         """Required operand: a list, each index."""
         return self._set("indices", indices)
 
-    def mask(self, mask: _rt.Operand[_rt.VectorKind, _I1] | None) -> _t.Self:
+    def mask(self, mask: _ty.Source[VectorOfI1] | None) -> _t.Self:
         """Optional operand: vector of 1-bit signless integer values."""
         return self._set("mask", mask)
 
     def permutation_map(
         self: TransferWriteOperationBuilder[_ValueToStore, _Base, _Indices, _rt.Unset, _InBounds],
-        permutation_map: _rt.AffineMapLike,
+        permutation_map: _ty.AffineMapLike,
     ) -> TransferWriteOperationBuilder[_ValueToStore, _Base, _Indices, _rt.Set, _InBounds]:
         """Required attribute: AffineMap attribute."""
         return self._set("permutation_map", permutation_map)
@@ -4879,13 +4696,6 @@ class TransferWriteOperationBuilder(_rt.Builder, _t.Generic[_ValueToStore, _Base
     ) -> TransferWriteOperationBuilder[_ValueToStore, _Base, _Indices, _PermutationMap, _rt.Set]:
         """Required attribute: 1-bit boolean array attribute."""
         return self._set("in_bounds", in_bounds)
-
-    def build(
-        self: TransferWriteOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TransferWriteOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TransferWriteOperation(_rt.View, spec=_op_transfer_write):
@@ -4905,12 +4715,12 @@ class TransferWriteOperation(_rt.View, spec=_op_transfer_write):
         return self._to_builder()
 
     @_b.property
-    def result(self) -> _ir.Value[_rt.TensorKind] | None:
+    def result(self) -> _ir.Value[_ty.TensorKind] | None:
         """The result, or None: ranked tensor of any type values."""
         return self._get("result")
 
     @_b.property
-    def value_to_store(self) -> _ir.Value[_rt.VectorKind]:
+    def value_to_store(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("value_to_store")
 
@@ -4920,12 +4730,12 @@ class TransferWriteOperation(_rt.View, spec=_op_transfer_write):
         return self._get("base")
 
     @_b.property
-    def indices(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def indices(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("indices")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.VectorKind] | None:
+    def mask(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of 1-bit signless integer values."""
         return self._get("mask")
 
@@ -4940,19 +4750,47 @@ class TransferWriteOperation(_rt.View, spec=_op_transfer_write):
         return self._get("in_bounds")
 
 
+@_t.overload
 def transfer_write(
-    value_to_store: _rt.Operand[_rt.VectorKind],
-    base: _rt.Operand[_ShapedKind],
-    indices: _t.Sequence[_rt.IndexLike],
-    permutation_map: _rt.AffineMapLike | None = None,
+    value_to_store: _ty.Operand[_ty.VectorKind],
+    base: _ty.Operand[_Tensor, _ElemOut, _DimsOut],
+    indices: _t.Sequence[_ty.IndexLike],
+    permutation_map: _ty.AffineMapLike | None = None,
     in_bounds: _t.Sequence[_b.bool | _ir.Attribute] | _ir.Attribute | None = None,
     *,
-    mask: _rt.Operand[_rt.VectorKind, _I1] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    mask: _ty.Source[VectorOfI1] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind] | None:
+) -> _ir.Value[_ty.TensorKind, _ElemOut, _DimsOut]: ...
+@_t.overload
+def transfer_write(
+    value_to_store: _ty.Operand[_ty.VectorKind],
+    base: _ty.Operand[_MemRef, _ElemOut, _DimsOut],
+    indices: _t.Sequence[_ty.IndexLike],
+    permutation_map: _ty.AffineMapLike | None = None,
+    in_bounds: _t.Sequence[_b.bool | _ir.Attribute] | _ir.Attribute | None = None,
+    *,
+    mask: _ty.Source[VectorOfI1] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
+    loc: _ir.Location | None = None,
+    ip: _ir.InsertionPoint | None = None,
+) -> None: ...
+def transfer_write(
+    value_to_store: _b.object,
+    base: _b.object,
+    indices: _b.object,
+    permutation_map: _ty.AffineMapLike | None = None,
+    in_bounds: _t.Sequence[_b.bool | _ir.Attribute] | _ir.Attribute | None = None,
+    *,
+    mask: _b.object = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
+    loc: _ir.Location | None = None,
+    ip: _ir.InsertionPoint | None = None,
+) -> _ir.Value[_ty.TensorKind] | None:
     """Build `vector.transfer_write`.
 
     Args:
@@ -4980,12 +4818,12 @@ _op_insert_strided_slice = _rt.Spec(
     _rt.OperandField("dest", _is_vector_of_any_type_values_2),
     _rt.AttributeField("offsets", ("array", ("int", "i64"))),
     _rt.AttributeField("strides", ("array", ("int", "i64"))),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("dest", "result"),),
 )
 
 
-class InsertStridedSliceOperationBuilder(_rt.Builder, _t.Generic[_ValueToStore, _Dest, _Offsets, _Strides], spec=_op_insert_strided_slice):
+class InsertStridedSliceOperationBuilder(_rt.Builder, _t.Generic[_ValueToStore, _Dest, _Offsets, _Strides, _BuiltElement, _BuiltShape], spec=_op_insert_strided_slice):
     """Builds `vector.insert_strided_slice`. Requires value_to_store, dest, offsets, strides.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorinsert_strided_slice-vectorinsertstridedsliceop
@@ -4993,51 +4831,45 @@ class InsertStridedSliceOperationBuilder(_rt.Builder, _t.Generic[_ValueToStore, 
 
     __slots__ = ()
     _op: _t.Literal["vector.insert_strided_slice"]
+    build: _ty.Once[_ty.Build[InsertStridedSliceOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ValueToStore, _t.Literal["value_to_store"], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_Offsets, _t.Literal["offsets"], _ty.Needs[_Strides, _t.Literal["strides"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: InsertStridedSliceOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: vector of any type values."""
         return self._set("result", result)
 
     def value_to_store(
-        self: InsertStridedSliceOperationBuilder[_rt.Unset, _Dest, _Offsets, _Strides],
-        value_to_store: _rt.Operand[_rt.VectorKind],
-    ) -> InsertStridedSliceOperationBuilder[_rt.Set, _Dest, _Offsets, _Strides]:
+        self: InsertStridedSliceOperationBuilder[_rt.Unset, _Dest, _Offsets, _Strides, _BuiltElement, _BuiltShape],
+        value_to_store: _ty.Operand[_ty.VectorKind],
+    ) -> InsertStridedSliceOperationBuilder[_rt.Set, _Dest, _Offsets, _Strides, _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("value_to_store", value_to_store)
 
     def dest(
         self: InsertStridedSliceOperationBuilder[_ValueToStore, _rt.Unset, _Offsets, _Strides],
-        dest: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> InsertStridedSliceOperationBuilder[_ValueToStore, _rt.Set[_t.Any, _Elem, _Dims], _Offsets, _Strides]:
+        dest: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> InsertStridedSliceOperationBuilder[_ValueToStore, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Offsets, _Strides, _ElemOut, _DimsOut]:
         """Required operand: vector of any type values."""
         return self._set("dest", dest)
 
     def offsets(
-        self: InsertStridedSliceOperationBuilder[_ValueToStore, _Dest, _rt.Unset, _Strides],
-        offsets: _rt.IntItems,
-    ) -> InsertStridedSliceOperationBuilder[_ValueToStore, _Dest, _rt.Set, _Strides]:
+        self: InsertStridedSliceOperationBuilder[_ValueToStore, _Dest, _rt.Unset, _Strides, _BuiltElement, _BuiltShape],
+        offsets: _ty.IntItems,
+    ) -> InsertStridedSliceOperationBuilder[_ValueToStore, _Dest, _rt.Set, _Strides, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit integer array attribute."""
         return self._set("offsets", offsets)
 
     def strides(
-        self: InsertStridedSliceOperationBuilder[_ValueToStore, _Dest, _Offsets, _rt.Unset],
-        strides: _rt.IntItems,
-    ) -> InsertStridedSliceOperationBuilder[_ValueToStore, _Dest, _Offsets, _rt.Set]:
+        self: InsertStridedSliceOperationBuilder[_ValueToStore, _Dest, _Offsets, _rt.Unset, _BuiltElement, _BuiltShape],
+        strides: _ty.IntItems,
+    ) -> InsertStridedSliceOperationBuilder[_ValueToStore, _Dest, _Offsets, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit integer array attribute."""
         return self._set("strides", strides)
 
-    def build(
-        self: InsertStridedSliceOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> InsertStridedSliceOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class InsertStridedSliceOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_insert_strided_slice):
+class InsertStridedSliceOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_insert_strided_slice):
     """The view of one `vector.insert_strided_slice` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorinsert_strided_slice-vectorinsertstridedsliceop
@@ -5054,12 +4886,12 @@ class InsertStridedSliceOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsO
         return self._to_builder()
 
     @_b.property
-    def value_to_store(self) -> _ir.Value[_rt.VectorKind]:
+    def value_to_store(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("value_to_store")
 
     @_b.property
-    def dest(self) -> _ir.Value[_rt.VectorKind]:
+    def dest(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("dest")
 
@@ -5075,16 +4907,16 @@ class InsertStridedSliceOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsO
 
 
 def insert_strided_slice(
-    value_to_store: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    dest: _rt.Source[_rt.VectorKind, _Elem, _Dims2, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Number,
-    offsets: _rt.IntItems,
-    strides: _rt.IntItems,
+    value_to_store: _ty.Operand[_ty.VectorKind, SameElement],
+    dest: _ty.Both[_ir.Value[_ty.VectorKind, SameElement], _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    offsets: _ty.IntItems,
+    strides: _ty.IntItems,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.insert_strided_slice`.
 
     Args:
@@ -5109,12 +4941,12 @@ _op_scalable_insert = _rt.Spec(
     _rt.OperandField("value_to_store", _is_of_ranks_1),
     _rt.OperandField("dest", _is_of_ranks_1_2),
     _rt.AttributeField("pos", ("int", "i64")),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("dest", "result"),),
 )
 
 
-class ScalableInsertOperationBuilder(_rt.Builder, _t.Generic[_ValueToStore, _Dest, _Pos], spec=_op_scalable_insert):
+class ScalableInsertOperationBuilder(_rt.Builder, _t.Generic[_ValueToStore, _Dest, _Pos, _BuiltElement, _BuiltShape], spec=_op_scalable_insert):
     """Builds `vector.scalable.insert`. Requires value_to_store, dest, pos.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorscalableinsert-vectorscalableinsertop
@@ -5122,44 +4954,38 @@ class ScalableInsertOperationBuilder(_rt.Builder, _t.Generic[_ValueToStore, _Des
 
     __slots__ = ()
     _op: _t.Literal["vector.scalable.insert"]
+    build: _ty.Once[_ty.Build[ScalableInsertOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ValueToStore, _t.Literal["value_to_store"], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_Pos, _t.Literal["pos"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableInsertOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: of ranks 1."""
         return self._set("result", result)
 
     def value_to_store(
-        self: ScalableInsertOperationBuilder[_rt.Unset, _Dest, _Pos],
-        value_to_store: _rt.Operand[_rt.VectorKind],
-    ) -> ScalableInsertOperationBuilder[_rt.Set, _Dest, _Pos]:
+        self: ScalableInsertOperationBuilder[_rt.Unset, _Dest, _Pos, _BuiltElement, _BuiltShape],
+        value_to_store: _ty.Operand[_ty.VectorKind],
+    ) -> ScalableInsertOperationBuilder[_rt.Set, _Dest, _Pos, _BuiltElement, _BuiltShape]:
         """Required operand: of ranks 1."""
         return self._set("value_to_store", value_to_store)
 
     def dest(
         self: ScalableInsertOperationBuilder[_ValueToStore, _rt.Unset, _Pos],
-        dest: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> ScalableInsertOperationBuilder[_ValueToStore, _rt.Set[_t.Any, _Elem, _Dims], _Pos]:
+        dest: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> ScalableInsertOperationBuilder[_ValueToStore, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Pos, _ElemOut, _DimsOut]:
         """Required operand: of ranks 1."""
         return self._set("dest", dest)
 
     def pos(
-        self: ScalableInsertOperationBuilder[_ValueToStore, _Dest, _rt.Unset],
+        self: ScalableInsertOperationBuilder[_ValueToStore, _Dest, _rt.Unset, _BuiltElement, _BuiltShape],
         pos: _b.int | _ir.Attribute,
-    ) -> ScalableInsertOperationBuilder[_ValueToStore, _Dest, _rt.Set]:
+    ) -> ScalableInsertOperationBuilder[_ValueToStore, _Dest, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit signless integer attribute."""
         return self._set("pos", pos)
 
-    def build(
-        self: ScalableInsertOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ScalableInsertOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ScalableInsertOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_scalable_insert):
+class ScalableInsertOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_scalable_insert):
     """The view of one `vector.scalable.insert` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorscalableinsert-vectorscalableinsertop
@@ -5176,12 +5002,12 @@ class ScalableInsertOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut],
         return self._to_builder()
 
     @_b.property
-    def value_to_store(self) -> _ir.Value[_rt.VectorKind]:
+    def value_to_store(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: of ranks 1."""
         return self._get("value_to_store")
 
     @_b.property
-    def dest(self) -> _ir.Value[_rt.VectorKind]:
+    def dest(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: of ranks 1."""
         return self._get("dest")
 
@@ -5192,15 +5018,15 @@ class ScalableInsertOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut],
 
 
 def scalable_insert(
-    value_to_store: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    dest: _rt.Source[_rt.VectorKind, _Elem, _Dims2, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Number,
+    value_to_store: _ty.Operand[_ty.VectorKind, SameElement],
+    dest: _ty.Both[_ir.Value[_ty.VectorKind, SameElement], _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
     pos: _b.int | _ir.Attribute,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.scalable.insert`.
 
     Args:
@@ -5225,13 +5051,13 @@ _op_insert = _rt.Spec(
     _rt.OperandField("dest", _is_vector_of_any_type_values),
     _rt.OperandField("dynamic_position", _is_index, "variadic"),
     _rt.AttributeField("static_position", ("dense_array", "i64")),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     mixed=(("mixed_position", "dynamic_position", "static_position", False),),
     same_types=(("dest", "result"),),
 )
 
 
-class InsertOperationBuilder(_rt.Builder, _t.Generic[_ValueToStore, _Dest, _DynamicPosition, _StaticPosition], spec=_op_insert):
+class InsertOperationBuilder(_rt.Builder, _t.Generic[_ValueToStore, _Dest, _DynamicPosition, _StaticPosition, _BuiltElement, _BuiltShape], spec=_op_insert):
     """Builds `vector.insert`. Requires value_to_store, dest, dynamic_position, static_position.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorinsert-vectorinsertop
@@ -5239,58 +5065,52 @@ class InsertOperationBuilder(_rt.Builder, _t.Generic[_ValueToStore, _Dest, _Dyna
 
     __slots__ = ()
     _op: _t.Literal["vector.insert"]
+    build: _ty.Once[_ty.Build[InsertOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_ValueToStore, _t.Literal["value_to_store"], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_DynamicPosition, _t.Literal["dynamic_position"], _ty.Needs[_StaticPosition, _t.Literal["static_position"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: InsertOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: vector of any type values."""
         return self._set("result", result)
 
     def value_to_store(
-        self: InsertOperationBuilder[_rt.Unset, _Dest, _DynamicPosition, _StaticPosition],
-        value_to_store: _rt.Operand | _rt.Number,
-    ) -> InsertOperationBuilder[_rt.Set, _Dest, _DynamicPosition, _StaticPosition]:
+        self: InsertOperationBuilder[_rt.Unset, _Dest, _DynamicPosition, _StaticPosition, _BuiltElement, _BuiltShape],
+        value_to_store: _ty.Operand | _ty.Number,
+    ) -> InsertOperationBuilder[_rt.Set, _Dest, _DynamicPosition, _StaticPosition, _BuiltElement, _BuiltShape]:
         """Required operand: any type."""
         return self._set("value_to_store", value_to_store)
 
     def dest(
         self: InsertOperationBuilder[_ValueToStore, _rt.Unset, _DynamicPosition, _StaticPosition],
-        dest: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> InsertOperationBuilder[_ValueToStore, _rt.Set[_t.Any, _Elem, _Dims], _DynamicPosition, _StaticPosition]:
+        dest: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut] | _ty.Number,
+    ) -> InsertOperationBuilder[_ValueToStore, _rt.Set[_t.Any, _ElemOut, _DimsOut], _DynamicPosition, _StaticPosition, _ElemOut, _DimsOut]:
         """Required operand: vector of any type values."""
         return self._set("dest", dest)
 
     def dynamic_position(
-        self: InsertOperationBuilder[_ValueToStore, _Dest, _rt.Unset, _StaticPosition],
-        dynamic_position: _t.Sequence[_rt.IndexLike],
-    ) -> InsertOperationBuilder[_ValueToStore, _Dest, _rt.Set, _StaticPosition]:
+        self: InsertOperationBuilder[_ValueToStore, _Dest, _rt.Unset, _StaticPosition, _BuiltElement, _BuiltShape],
+        dynamic_position: _t.Sequence[_ty.IndexLike],
+    ) -> InsertOperationBuilder[_ValueToStore, _Dest, _rt.Set, _StaticPosition, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("dynamic_position", dynamic_position)
 
     def static_position(
-        self: InsertOperationBuilder[_ValueToStore, _Dest, _DynamicPosition, _rt.Unset],
-        static_position: _rt.IntList,
-    ) -> InsertOperationBuilder[_ValueToStore, _Dest, _DynamicPosition, _rt.Set]:
+        self: InsertOperationBuilder[_ValueToStore, _Dest, _DynamicPosition, _rt.Unset, _BuiltElement, _BuiltShape],
+        static_position: _ty.IntList,
+    ) -> InsertOperationBuilder[_ValueToStore, _Dest, _DynamicPosition, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("static_position", static_position)
 
     def mixed_position(
-        self: InsertOperationBuilder[_ValueToStore, _Dest, _rt.Unset, _rt.Unset],
-        mixed_position: _t.Sequence[_rt.IndexLike],
-    ) -> InsertOperationBuilder[_ValueToStore, _Dest, _rt.Set, _rt.Set]:
+        self: InsertOperationBuilder[_ValueToStore, _Dest, _rt.Unset, _rt.Unset, _BuiltElement, _BuiltShape],
+        mixed_position: _t.Sequence[_ty.IndexLike],
+    ) -> InsertOperationBuilder[_ValueToStore, _Dest, _rt.Set, _rt.Set, _BuiltElement, _BuiltShape]:
         """Sets dynamic_position and static_position, which are required, from one list of integers and values."""
         return self._set("mixed_position", mixed_position)
 
-    def build(
-        self: InsertOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> InsertOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class InsertOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_insert):
+class InsertOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_insert):
     """The view of one `vector.insert` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorinsert-vectorinsertop
@@ -5312,12 +5132,12 @@ class InsertOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_o
         return self._get("value_to_store")
 
     @_b.property
-    def dest(self) -> _ir.Value[_rt.VectorKind]:
+    def dest(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("dest")
 
     @_b.property
-    def dynamic_position(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def dynamic_position(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("dynamic_position")
 
@@ -5327,21 +5147,21 @@ class InsertOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_o
         return self._get("static_position")
 
     @_b.property
-    def mixed_position(self) -> _b.list[_b.int | _ir.Value[_rt.IndexKind]]:
+    def mixed_position(self) -> _b.list[_b.int | _ir.Value[_ty.IndexKind]]:
         """dynamic_position and static_position, as one list of integers and values."""
         return self._get("mixed_position")
 
 
 def insert(
-    value_to_store: _rt.Operand | _rt.Number,
-    dest: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Number,
-    position: _t.Sequence[_rt.IndexLike],
+    value_to_store: _ty.Operand | _ty.Number,
+    dest: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut] | _ty.Number,
+    position: _t.Sequence[_ty.IndexLike],
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.insert`.
 
     Args:
@@ -5364,11 +5184,11 @@ _op_transpose = _rt.Spec(
     _rt.ResultField("result", _is_vector_of_any_type_values),
     _rt.OperandField("vector", _is_vector_of_any_type_values),
     _rt.AttributeField("permutation", ("dense_array", "i64")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class TransposeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Vector, _Permutation], spec=_op_transpose):
+class TransposeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Vector, _Permutation, _BuiltElement, _BuiltShape], spec=_op_transpose):
     """Builds `vector.transpose`. Requires result, vector, permutation.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectortranspose-vectortransposeop
@@ -5376,46 +5196,40 @@ class TransposeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Vector, _Permu
 
     __slots__ = ()
     _op: _t.Literal["vector.transpose"]
+    build: _ty.Once[_ty.Build[TransposeOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Vector, _t.Literal["vector"], _ty.Needs[_Permutation, _t.Literal["permutation"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TransposeOperationBuilder) -> None: ...
 
     def result(
-        self: TransposeOperationBuilder[_rt.Unset, _Vector, _Permutation],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> TransposeOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Vector, _Permutation]:
+        self: TransposeOperationBuilder[_rt.Unset, _Vector, _Permutation, _BuiltElement],
+        result: _ty.Annotation[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> TransposeOperationBuilder[_rt.Set, _Vector, _Permutation, _BuiltElement, _DimsOut]:
         """Required result: vector of any type values."""
         return self._set("result", result)
 
     def vector(
-        self: TransposeOperationBuilder[_Result, _rt.Unset, _Permutation],
-        vector: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    ) -> TransposeOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Permutation]:
+        self: TransposeOperationBuilder[_Result, _rt.Unset, _Permutation, _t.Any, _BuiltShape],
+        vector: _ty.Operand[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> TransposeOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Permutation, _ElemOut, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("vector", vector)
 
     def permutation(
-        self: TransposeOperationBuilder[_Result, _Vector, _rt.Unset],
-        permutation: _rt.IntList,
-    ) -> TransposeOperationBuilder[_Result, _Vector, _rt.Set]:
+        self: TransposeOperationBuilder[_Result, _Vector, _rt.Unset, _BuiltElement, _BuiltShape],
+        permutation: _ty.IntList,
+    ) -> TransposeOperationBuilder[_Result, _Vector, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("permutation", permutation)
 
     def infer_result(
-        self: TransposeOperationBuilder[_rt.Unset, _Vector, _Permutation],
-    ) -> TransposeOperationBuilder[_rt.Set, _Vector, _Permutation]:
+        self: TransposeOperationBuilder[_rt.Unset, _Vector, _Permutation, _BuiltElement, _BuiltShape],
+    ) -> TransposeOperationBuilder[_rt.Set, _Vector, _Permutation, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
 
-    def build(
-        self: TransposeOperationBuilder[_rt.Set[_t.Any, _t.Any, _DimsOut], _rt.Set[_t.Any, _ElemOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TransposeOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class TransposeOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_transpose):
+class TransposeOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_transpose):
     """The view of one `vector.transpose` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectortranspose-vectortransposeop
@@ -5432,7 +5246,7 @@ class TransposeOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def vector(self) -> _ir.Value[_rt.VectorKind]:
+    def vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("vector")
 
@@ -5443,14 +5257,14 @@ class TransposeOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec
 
 
 def transpose(
-    vector: _rt.Operand[_rt.VectorKind, _ElemOut],
-    permutation: _rt.IntList,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut] | None = None,
+    vector: _ty.Operand[_ty.VectorKind, _ElemOut],
+    permutation: _ty.IntList,
+    result: _ty.Annotation[_ty.VectorKind, _ElemOut, _DimsOut] | None = None,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.transpose`.
 
     Args:
@@ -5474,11 +5288,11 @@ _op_reduction = _rt.Spec(
     _rt.OperandField("acc", _is_any_type, "optional"),
     _rt.AttributeField("kind", ("enum", CombiningKind, "#vector.kind<{keyword}>")),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class ReductionOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Vector, _Kind], spec=_op_reduction):
+class ReductionOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Vector, _Kind, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_reduction):
     """Builds `vector.reduction`. Requires dest, vector, kind.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorreduction-vectorreductionop
@@ -5486,51 +5300,45 @@ class ReductionOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Vector, _Kind], 
 
     __slots__ = ()
     _op: _t.Literal["vector.reduction"]
+    build: _ty.Once[_ty.Build[ReductionOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_Vector, _t.Literal["vector"], _ty.Needs[_Kind, _t.Literal["kind"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReductionOperationBuilder) -> None: ...
 
     def dest(
-        self: ReductionOperationBuilder[_rt.Unset, _Vector, _Kind],
-        dest: _rt.TypeLike,
-    ) -> ReductionOperationBuilder[_rt.Set, _Vector, _Kind]:
+        self: ReductionOperationBuilder[_rt.Unset, _Vector, _Kind, _BuiltKind, _BuiltElement, _BuiltShape],
+        dest: _ty.TypeLike,
+    ) -> ReductionOperationBuilder[_rt.Set, _Vector, _Kind, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required result: any type."""
         return self._set("dest", dest)
 
     def vector(
         self: ReductionOperationBuilder[_Dest, _rt.Unset, _Kind],
-        vector: _rt.Container[_rt.VectorKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _Elem, _Dims],
-    ) -> ReductionOperationBuilder[_Dest, _rt.Set[_AnyKind, _ElemOut, _DimsOut], _Kind]:
+        vector: _ty.Container[_ty.VectorKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _OwnElement],
+    ) -> ReductionOperationBuilder[_Dest, _rt.Set, _Kind, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: vector of any type values."""
         return self._set("vector", vector)
 
-    def acc(self, acc: _rt.Operand | _rt.Number | None) -> _t.Self:
+    def acc(self, acc: _ty.Operand | _ty.Number | None) -> _t.Self:
         """Optional operand: any type."""
         return self._set("acc", acc)
 
     def kind(
-        self: ReductionOperationBuilder[_Dest, _Vector, _rt.Unset],
-        kind: CombiningKind | _rt.AttributeOf[_t.Literal["vector.kind"]],
-    ) -> ReductionOperationBuilder[_Dest, _Vector, _rt.Set]:
+        self: ReductionOperationBuilder[_Dest, _Vector, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        kind: CombiningKind | _ty.AttributeOf[_t.Literal["vector.kind"]],
+    ) -> ReductionOperationBuilder[_Dest, _Vector, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: Kind of combining function for contractions and reductions."""
         return self._set("kind", kind)
 
-    def fastmath(self, fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
+    def fastmath(self, fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
 
     def infer_result(
-        self: ReductionOperationBuilder[_rt.Unset, _Vector, _Kind],
-    ) -> ReductionOperationBuilder[_rt.Set, _Vector, _Kind]:
+        self: ReductionOperationBuilder[_rt.Unset, _Vector, _Kind, _BuiltKind, _BuiltElement, _BuiltShape],
+    ) -> ReductionOperationBuilder[_rt.Set, _Vector, _Kind, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Work out the result types from the other fields, at `build()`."""
         return self._infer_result()
-
-    def build(
-        self: ReductionOperationBuilder[_rt.Set, _rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReductionOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ReductionOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_reduction):
@@ -5555,7 +5363,7 @@ class ReductionOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
         return self._get("dest")
 
     @_b.property
-    def vector(self) -> _ir.Value[_rt.VectorKind]:
+    def vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("vector")
 
@@ -5576,13 +5384,13 @@ class ReductionOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def reduction(
-    vector: _rt.Container[_rt.VectorKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _Elem, _Dims],
-    kind: CombiningKind | _rt.AttributeOf[_t.Literal["vector.kind"]],
-    dest: _rt.TypeLike | None = None,
+    vector: _ty.Container[_ty.VectorKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _OwnElement],
+    kind: CombiningKind | _ty.AttributeOf[_t.Literal["vector.kind"]],
+    dest: _ty.TypeLike | None = None,
     *,
-    acc: _rt.Operand | _rt.Number | None = None,
-    fastmath: FastMathFlags | _rt.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    acc: _ty.Operand | _ty.Number | None = None,
+    fastmath: FastMathFlags | _ty.AttributeOf[_t.Literal["arith.fastmath"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -5621,7 +5429,7 @@ _op_reshape = _rt.Spec(
 )
 
 
-class ReshapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Vector, _InputShape, _OutputShape, _FixedVectorSizes], spec=_op_reshape):
+class ReshapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Vector, _InputShape, _OutputShape, _FixedVectorSizes, _BuiltElement, _BuiltShape], spec=_op_reshape):
     """Builds `vector.reshape`. Requires result, vector, input_shape, output_shape, fixed_vector_sizes.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorreshape-vectorreshapeop
@@ -5629,54 +5437,48 @@ class ReshapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Vector, _InputSh
 
     __slots__ = ()
     _op: _t.Literal["vector.reshape"]
+    build: _ty.Once[_ty.Build[ReshapeOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Vector, _t.Literal["vector"], _ty.Needs[_InputShape, _t.Literal["input_shape"], _ty.Needs[_OutputShape, _t.Literal["output_shape"], _ty.Needs[_FixedVectorSizes, _t.Literal["fixed_vector_sizes"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReshapeOperationBuilder) -> None: ...
 
     def result(
         self: ReshapeOperationBuilder[_rt.Unset, _Vector, _InputShape, _OutputShape, _FixedVectorSizes],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> ReshapeOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Vector, _InputShape, _OutputShape, _FixedVectorSizes]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> ReshapeOperationBuilder[_rt.Set, _Vector, _InputShape, _OutputShape, _FixedVectorSizes, _ElemOut, _DimsOut]:
         """Required result: vector of any type values."""
         return self._set("result", result)
 
     def vector(
-        self: ReshapeOperationBuilder[_Result, _rt.Unset, _InputShape, _OutputShape, _FixedVectorSizes],
-        vector: _rt.Operand[_rt.VectorKind],
-    ) -> ReshapeOperationBuilder[_Result, _rt.Set, _InputShape, _OutputShape, _FixedVectorSizes]:
+        self: ReshapeOperationBuilder[_Result, _rt.Unset, _InputShape, _OutputShape, _FixedVectorSizes, _BuiltElement, _BuiltShape],
+        vector: _ty.Operand[_ty.VectorKind],
+    ) -> ReshapeOperationBuilder[_Result, _rt.Set, _InputShape, _OutputShape, _FixedVectorSizes, _BuiltElement, _BuiltShape]:
         """Required operand: vector of any type values."""
         return self._set("vector", vector)
 
     def input_shape(
-        self: ReshapeOperationBuilder[_Result, _Vector, _rt.Unset, _OutputShape, _FixedVectorSizes],
-        input_shape: _t.Sequence[_rt.IndexLike],
-    ) -> ReshapeOperationBuilder[_Result, _Vector, _rt.Set, _OutputShape, _FixedVectorSizes]:
+        self: ReshapeOperationBuilder[_Result, _Vector, _rt.Unset, _OutputShape, _FixedVectorSizes, _BuiltElement, _BuiltShape],
+        input_shape: _t.Sequence[_ty.IndexLike],
+    ) -> ReshapeOperationBuilder[_Result, _Vector, _rt.Set, _OutputShape, _FixedVectorSizes, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("input_shape", input_shape)
 
     def output_shape(
-        self: ReshapeOperationBuilder[_Result, _Vector, _InputShape, _rt.Unset, _FixedVectorSizes],
-        output_shape: _t.Sequence[_rt.IndexLike],
-    ) -> ReshapeOperationBuilder[_Result, _Vector, _InputShape, _rt.Set, _FixedVectorSizes]:
+        self: ReshapeOperationBuilder[_Result, _Vector, _InputShape, _rt.Unset, _FixedVectorSizes, _BuiltElement, _BuiltShape],
+        output_shape: _t.Sequence[_ty.IndexLike],
+    ) -> ReshapeOperationBuilder[_Result, _Vector, _InputShape, _rt.Set, _FixedVectorSizes, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("output_shape", output_shape)
 
     def fixed_vector_sizes(
-        self: ReshapeOperationBuilder[_Result, _Vector, _InputShape, _OutputShape, _rt.Unset],
-        fixed_vector_sizes: _rt.IntItems,
-    ) -> ReshapeOperationBuilder[_Result, _Vector, _InputShape, _OutputShape, _rt.Set]:
+        self: ReshapeOperationBuilder[_Result, _Vector, _InputShape, _OutputShape, _rt.Unset, _BuiltElement, _BuiltShape],
+        fixed_vector_sizes: _ty.IntItems,
+    ) -> ReshapeOperationBuilder[_Result, _Vector, _InputShape, _OutputShape, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 64-bit integer array attribute."""
         return self._set("fixed_vector_sizes", fixed_vector_sizes)
 
-    def build(
-        self: ReshapeOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReshapeOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ReshapeOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_reshape):
+class ReshapeOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_reshape):
     """The view of one `vector.reshape` op.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorreshape-vectorreshapeop
@@ -5693,17 +5495,17 @@ class ReshapeOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def vector(self) -> _ir.Value[_rt.VectorKind]:
+    def vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("vector")
 
     @_b.property
-    def input_shape(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def input_shape(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("input_shape")
 
     @_b.property
-    def output_shape(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def output_shape(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("output_shape")
 
@@ -5714,16 +5516,16 @@ class ReshapeOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_
 
 
 def reshape(
-    vector: _rt.Operand[_rt.VectorKind],
-    input_shape: _t.Sequence[_rt.IndexLike],
-    output_shape: _t.Sequence[_rt.IndexLike],
-    fixed_vector_sizes: _rt.IntItems,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    vector: _ty.Operand[_ty.VectorKind],
+    input_shape: _t.Sequence[_ty.IndexLike],
+    output_shape: _t.Sequence[_ty.IndexLike],
+    fixed_vector_sizes: _ty.IntItems,
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `vector.reshape`.
 
     Args:
@@ -5752,7 +5554,7 @@ _op_extractelement = _rt.Spec(
 )
 
 
-class ExtractElementOperationBuilder(_rt.Builder, _t.Generic[_Vector], spec=_op_extractelement):
+class ExtractElementOperationBuilder(_rt.Builder, _t.Generic[_Vector, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_extractelement):
     """Builds `vector.extractelement`. Requires vector.
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorextractelement-vectorextractelementop
@@ -5760,31 +5562,25 @@ class ExtractElementOperationBuilder(_rt.Builder, _t.Generic[_Vector], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["vector.extractelement"]
+    build: _ty.Once[_ty.Build[ExtractElementOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Vector, _t.Literal["vector"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractElementOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: any type."""
         return self._set("result", result)
 
     def vector(
         self: ExtractElementOperationBuilder[_rt.Unset],
-        vector: _rt.Container[_rt.VectorKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _Elem, _Dims],
-    ) -> ExtractElementOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]]:
+        vector: _ty.Container[_ty.VectorKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _OwnElement],
+    ) -> ExtractElementOperationBuilder[_rt.Set, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: vector of any type values."""
         return self._set("vector", vector)
 
-    def position(self, position: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
+    def position(self, position: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None) -> _t.Self:
         """Optional operand: signless integer or index."""
         return self._set("position", position)
-
-    def build(
-        self: ExtractElementOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExtractElementOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ExtractElementOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_extractelement):
@@ -5804,7 +5600,7 @@ class ExtractElementOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], sp
         return self._to_builder()
 
     @_b.property
-    def vector(self) -> _ir.Value[_rt.VectorKind]:
+    def vector(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of any type values."""
         return self._get("vector")
 
@@ -5815,11 +5611,11 @@ class ExtractElementOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], sp
 
 
 def extractelement(
-    vector: _rt.Container[_rt.VectorKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _Elem, _Dims],
+    vector: _ty.Container[_ty.VectorKind, _ir.Value[_AnyKind, _ElemOut, _DimsOut], _OwnElement],
     *,
-    position: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None = None,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    position: _ty.Operand[_ty.IndexKind | _ty.IntegerKind] | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -5847,6 +5643,7 @@ class IteratorTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
 
     __slots__ = ()
     _op: _t.Literal["#vector.iterator_type"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["vector", "vector.iterator_type"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: IteratorTypeAttrBuilder) -> None: ...
@@ -5854,9 +5651,6 @@ class IteratorTypeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definit
     def value(self: IteratorTypeAttrBuilder[_rt.Unset], value: IteratorType) -> IteratorTypeAttrBuilder[_rt.Set]:
         """Required: a `IteratorType`."""
         return self._set("value", value)
-
-    def build(self: IteratorTypeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["vector", "vector.iterator_type"]]:
-        return self._build()
 
 
 class IteratorTypeAttr(_rt.AttributeView, definition=_def_iterator_type_attr):
@@ -5877,7 +5671,7 @@ class IteratorTypeAttr(_rt.AttributeView, definition=_def_iterator_type_attr):
         return self._get("value")
 
 
-def iterator_type_attr(value: IteratorType) -> _rt.DialectAttribute[_t.Literal["vector", "vector.iterator_type"]]:
+def iterator_type_attr(value: IteratorType) -> _ty.DialectAttribute[_t.Literal["vector", "vector.iterator_type"]]:
     """The attribute `#vector.iterator_type`.
 
     value: a `IteratorType`.
@@ -5893,6 +5687,7 @@ class CombiningKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defini
 
     __slots__ = ()
     _op: _t.Literal["#vector.kind"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["vector", "vector.kind"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: CombiningKindAttrBuilder) -> None: ...
@@ -5900,9 +5695,6 @@ class CombiningKindAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], defini
     def value(self: CombiningKindAttrBuilder[_rt.Unset], value: CombiningKind) -> CombiningKindAttrBuilder[_rt.Set]:
         """Required: a `CombiningKind`."""
         return self._set("value", value)
-
-    def build(self: CombiningKindAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["vector", "vector.kind"]]:
-        return self._build()
 
 
 class CombiningKindAttr(_rt.AttributeView, definition=_def_kind_attr):
@@ -5923,7 +5715,7 @@ class CombiningKindAttr(_rt.AttributeView, definition=_def_kind_attr):
         return self._get("value")
 
 
-def kind_attr(value: CombiningKind) -> _rt.DialectAttribute[_t.Literal["vector", "vector.kind"]]:
+def kind_attr(value: CombiningKind) -> _ty.DialectAttribute[_t.Literal["vector", "vector.kind"]]:
     """The attribute `#vector.kind`.
 
     value: a `CombiningKind`.
@@ -5939,6 +5731,7 @@ class PrintPunctuationAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], def
 
     __slots__ = ()
     _op: _t.Literal["#vector.punctuation"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["vector", "vector.punctuation"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: PrintPunctuationAttrBuilder) -> None: ...
@@ -5946,9 +5739,6 @@ class PrintPunctuationAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], def
     def value(self: PrintPunctuationAttrBuilder[_rt.Unset], value: PrintPunctuation) -> PrintPunctuationAttrBuilder[_rt.Set]:
         """Required: a `PrintPunctuation`."""
         return self._set("value", value)
-
-    def build(self: PrintPunctuationAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["vector", "vector.punctuation"]]:
-        return self._build()
 
 
 class PrintPunctuationAttr(_rt.AttributeView, definition=_def_punctuation_attr):
@@ -5969,7 +5759,7 @@ class PrintPunctuationAttr(_rt.AttributeView, definition=_def_punctuation_attr):
         return self._get("value")
 
 
-def punctuation_attr(value: PrintPunctuation) -> _rt.DialectAttribute[_t.Literal["vector", "vector.punctuation"]]:
+def punctuation_attr(value: PrintPunctuation) -> _ty.DialectAttribute[_t.Literal["vector", "vector.punctuation"]]:
     """The attribute `#vector.punctuation`.
 
     value: a `PrintPunctuation`.

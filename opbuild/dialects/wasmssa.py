@@ -8,11 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
-import opbuild.rules.regions as _rules  # noqa: F401
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AbsOperation",
@@ -250,23 +252,36 @@ __all__ = [
 ]
 
 
-_IntegerOrFloatOrOtherKind: _t.TypeAlias = _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_IntegerOrFloatOrOtherKind: _t.TypeAlias = "_ty.IntegerKind | _ty.FloatKind | _ty.OtherKind"
+FloatOfF32 = _te.TypeVar("FloatOfF32", bound="_ty.Container[_ty.FloatKind, _ty.F32Element]", default=_t.Any)
+FloatOfF32OrF64 = _te.TypeVar("FloatOfF32OrF64", bound="_ty.Container[_ty.FloatKind, _ty.F32Element | _ty.F64Element]", default=_t.Any)
+FloatOfF64 = _te.TypeVar("FloatOfF64", bound="_ty.Container[_ty.FloatKind, _ty.F64Element]", default=_t.Any)
+IntegerOfI32 = _te.TypeVar("IntegerOfI32", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI32OrI64 = _te.TypeVar("IntegerOfI32OrI64", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element | _ty.I64Element]", default=_t.Any)
+IntegerOfI64 = _te.TypeVar("IntegerOfI64", bound="_ty.Container[_ty.IntegerKind, _ty.I64Element]", default=_t.Any)
+IntegerOrFloatOfF32OrF64OrI32OrI64 = _te.TypeVar("IntegerOrFloatOfF32OrF64OrI32OrI64", bound="_ty.Container[_ty.IntegerKind | _ty.FloatKind, _ty.F32Element | _ty.F64Element | _ty.I32Element | _ty.I64Element]", default=_t.Any)
+IntegerOrFloatOrOtherOfF32OrF64OrI32OrI64 = _te.TypeVar("IntegerOrFloatOrOtherOfF32OrF64OrI32OrI64", bound="_ty.Container[_IntegerOrFloatOrOtherKind, _ty.F32Element | _ty.F64Element | _ty.I32Element | _ty.I64Element]", default=_t.Any)
+SameFloatOfF32OrF64 = _te.TypeVar("SameFloatOfF32OrF64", bound="_ty.Container[_ty.FloatKind, _ty.F32Element | _ty.F64Element]", default=_t.Any)
+SameIntegerOfI32OrI64 = _te.TypeVar("SameIntegerOfI32OrI64", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element | _ty.I64Element]", default=_t.Any)
+SameIntegerOrFloatOfF32OrF64OrI32OrI64 = _te.TypeVar("SameIntegerOrFloatOfF32OrF64OrI32OrI64", bound="_ty.Container[_ty.IntegerKind | _ty.FloatKind, _ty.F32Element | _ty.F64Element | _ty.I32Element | _ty.I64Element]", default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _Bits = _te.TypeVar("_Bits", covariant=True, default=_rt.Unset[_t.Literal["bits"]])
 _BitsToTake = _te.TypeVar("_BitsToTake", covariant=True, default=_rt.Unset[_t.Literal["bits_to_take"]])
 _Body = _te.TypeVar("_Body", covariant=True, default=_rt.Unset[_t.Literal["body"]])
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _Callee = _te.TypeVar("_Callee", covariant=True, default=_rt.Unset[_t.Literal["callee"]])
 _Condition = _te.TypeVar("_Condition", covariant=True, default=_rt.Unset[_t.Literal["condition"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _ElementType = _te.TypeVar("_ElementType", covariant=True, default=_rt.Unset[_t.Literal["element_type"]])
 _Else = _te.TypeVar("_Else", covariant=True, default=_rt.Unset[_t.Literal["else_"]])
 _ElseSuccessor = _te.TypeVar("_ElseSuccessor", covariant=True, default=_rt.Unset[_t.Literal["else_successor"]])
 _ExitLevel = _te.TypeVar("_ExitLevel", covariant=True, default=_rt.Unset[_t.Literal["exit_level"]])
 _FunctionType = _te.TypeVar("_FunctionType", covariant=True, default=_rt.Unset[_t.Literal["function_type"]])
+_Given = _te.TypeVar("_Given", bound="_ir.Value | _t.Any", default="_ir.Value")
 _Global = _te.TypeVar("_Global", covariant=True, default=_rt.Unset[_t.Literal["global_"]])
 _GlobalVal = _te.TypeVar("_GlobalVal", covariant=True, default=_rt.Unset[_t.Literal["global_val"]])
 _If = _te.TypeVar("_If", covariant=True, default=_rt.Unset[_t.Literal["if_"]])
@@ -274,7 +289,6 @@ _ImportName = _te.TypeVar("_ImportName", covariant=True, default=_rt.Unset[_t.Li
 _Initializer = _te.TypeVar("_Initializer", covariant=True, default=_rt.Unset[_t.Literal["initializer"]])
 _Input = _te.TypeVar("_Input", covariant=True, default=_rt.Unset[_t.Literal["input"]])
 _Inputs = _te.TypeVar("_Inputs", covariant=True, default=_rt.Unset[_t.Literal["inputs"]])
-_IntegerOrFloat = _te.TypeVar("_IntegerOrFloat", bound=_rt.IntegerKind | _rt.FloatKind, default=_t.Any)
 _Lhs = _te.TypeVar("_Lhs", covariant=True, default=_rt.Unset[_t.Literal["lhs"]])
 _Limit = _te.TypeVar("_Limit", covariant=True, default=_rt.Unset[_t.Literal["limit"]])
 _Limits = _te.TypeVar("_Limits", covariant=True, default=_rt.Unset[_t.Literal["limits"]])
@@ -282,6 +296,7 @@ _LocalVar = _te.TypeVar("_LocalVar", covariant=True, default=_rt.Unset[_t.Litera
 _Min = _te.TypeVar("_Min", covariant=True, default=_rt.Unset[_t.Literal["min"]])
 _ModuleName = _te.TypeVar("_ModuleName", covariant=True, default=_rt.Unset[_t.Literal["module_name"]])
 _Operands = _te.TypeVar("_Operands", covariant=True, default=_rt.Unset[_t.Literal["operands"]])
+_OwnKind = _te.TypeVar("_OwnKind", bound="_ir.Type", default=_t.Any)
 _Reference = _te.TypeVar("_Reference", covariant=True, default=_rt.Unset[_t.Literal["reference"]])
 _Result = _te.TypeVar("_Result", covariant=True, default=_rt.Unset[_t.Literal["result"]])
 _Results = _te.TypeVar("_Results", covariant=True, default=_rt.Unset[_t.Literal["results"]])
@@ -303,9 +318,7 @@ _is_type_64_bit_float = _rt.Constraint("64-bit float", ("type", "f64"), "f64")
 _is_type_64_bit_floating_point_type = _rt.Constraint("64-bit floating-point type", ("type", "f64"), "f64")
 _is_type_64_bit_signless_integer = _rt.Constraint("64-bit signless integer", ("type", "i64"), "i64")
 _is_type_of_a_local_variable = _rt.Constraint("Type of a local variable", ("dialect", "wasmssa.local"))
-_DimsResult = _te.TypeVar("_DimsResult", default=_Dims)
-_ElemResult = _te.TypeVar("_ElemResult", default=_Elem)
-_IntegerOrFloatResult = _te.TypeVar("_IntegerOrFloatResult", bound=_rt.IntegerKind | _rt.FloatKind, default=_IntegerOrFloat)
+_FirstGiven = _te.TypeVar("_FirstGiven", bound="_ir.Value | _t.Any", default=_Given)
 
 
 _op_global_get = _rt.Spec(
@@ -317,7 +330,7 @@ _op_global_get = _rt.Spec(
 )
 
 
-class GlobalGetOperationBuilder(_rt.Builder, _t.Generic[_GlobalVal, _Global], spec=_op_global_get):
+class GlobalGetOperationBuilder(_rt.Builder, _t.Generic[_GlobalVal, _Global, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_global_get):
     """Builds `wasmssa.global_get`. Requires global_val, global_.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaglobal_get-wasmssaglobalgetop
@@ -325,30 +338,24 @@ class GlobalGetOperationBuilder(_rt.Builder, _t.Generic[_GlobalVal, _Global], sp
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.global_get"]
+    build: _ty.Once[_ty.Build[GlobalGetOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_GlobalVal, _t.Literal["global_val"], _ty.Needs[_Global, _t.Literal["global_"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalGetOperationBuilder) -> None: ...
 
     def global_val(
         self: GlobalGetOperationBuilder[_rt.Unset, _Global],
-        global_val: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> GlobalGetOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Global]:
+        global_val: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> GlobalGetOperationBuilder[_rt.Set, _Global, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ..."""
         return self._set("global_val", global_val)
 
     def global_(
-        self: GlobalGetOperationBuilder[_GlobalVal, _rt.Unset],
+        self: GlobalGetOperationBuilder[_GlobalVal, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
         global_: _b.str | _ir.Attribute,
-    ) -> GlobalGetOperationBuilder[_GlobalVal, _rt.Set]:
+    ) -> GlobalGetOperationBuilder[_GlobalVal, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: flat symbol reference attribute."""
         return self._set("global_", global_)
-
-    def build(
-        self: GlobalGetOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GlobalGetOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GlobalGetOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_global_get):
@@ -380,9 +387,9 @@ class GlobalGetOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 def global_get(
     global_: _b.str | _ir.Attribute,
-    global_val: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    global_val: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -420,6 +427,7 @@ class MemOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Limits], spec=_op_m
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.memory"]
+    build: _ty.Once[_ty.Build[MemOperation], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_Limits, _t.Literal["limits"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemOperationBuilder) -> None: ...
@@ -433,7 +441,7 @@ class MemOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Limits], spec=_op_m
 
     def limits(
         self: MemOperationBuilder[_SymName, _rt.Unset],
-        limits: _rt.TypeOf[_t.Literal["wasmssa.limit"]] | _ir.Attribute,
+        limits: _ty.TypeOf[_t.Literal["wasmssa.limit"]] | _ir.Attribute,
     ) -> MemOperationBuilder[_SymName, _rt.Set]:
         """Required attribute: type attribute of Wasm limit type."""
         return self._set("limits", limits)
@@ -441,13 +449,6 @@ class MemOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Limits], spec=_op_m
     def exported(self, exported: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("exported", exported)
-
-    def build(
-        self: MemOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MemOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MemOperation(_rt.View, spec=_op_memory):
@@ -472,7 +473,7 @@ class MemOperation(_rt.View, spec=_op_memory):
         return self._get("sym_name")
 
     @_b.property
-    def limits(self) -> _ir.Type:
+    def limits(self) -> _ty.SomeType:
         """The attribute: type attribute of Wasm limit type."""
         return self._get("limits")
 
@@ -484,10 +485,10 @@ class MemOperation(_rt.View, spec=_op_memory):
 
 def memory(
     sym_name: _b.str | _ir.Attribute,
-    limits: _rt.TypeOf[_t.Literal["wasmssa.limit"]] | _ir.Attribute,
+    limits: _ty.TypeOf[_t.Literal["wasmssa.limit"]] | _ir.Attribute,
     *,
     exported: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MemOperation:
@@ -526,6 +527,7 @@ class MemImportOperationBuilder(_rt.Builder, _t.Generic[_SymName, _ModuleName, _
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.import_mem"]
+    build: _ty.Once[_ty.Build[MemImportOperation], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_ModuleName, _t.Literal["module_name"], _ty.Needs[_ImportName, _t.Literal["import_name"], _ty.Needs[_Limits, _t.Literal["limits"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemImportOperationBuilder) -> None: ...
@@ -539,31 +541,24 @@ class MemImportOperationBuilder(_rt.Builder, _t.Generic[_SymName, _ModuleName, _
 
     def module_name(
         self: MemImportOperationBuilder[_SymName, _rt.Unset, _ImportName, _Limits],
-        module_name: _rt.StringLike,
+        module_name: _ty.StringLike,
     ) -> MemImportOperationBuilder[_SymName, _rt.Set, _ImportName, _Limits]:
         """Required attribute: string attribute."""
         return self._set("module_name", module_name)
 
     def import_name(
         self: MemImportOperationBuilder[_SymName, _ModuleName, _rt.Unset, _Limits],
-        import_name: _rt.StringLike,
+        import_name: _ty.StringLike,
     ) -> MemImportOperationBuilder[_SymName, _ModuleName, _rt.Set, _Limits]:
         """Required attribute: string attribute."""
         return self._set("import_name", import_name)
 
     def limits(
         self: MemImportOperationBuilder[_SymName, _ModuleName, _ImportName, _rt.Unset],
-        limits: _rt.TypeOf[_t.Literal["wasmssa.limit"]] | _ir.Attribute,
+        limits: _ty.TypeOf[_t.Literal["wasmssa.limit"]] | _ir.Attribute,
     ) -> MemImportOperationBuilder[_SymName, _ModuleName, _ImportName, _rt.Set]:
         """Required attribute: type attribute of Wasm limit type."""
         return self._set("limits", limits)
-
-    def build(
-        self: MemImportOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MemImportOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MemImportOperation(_rt.View, spec=_op_import_mem):
@@ -598,18 +593,18 @@ class MemImportOperation(_rt.View, spec=_op_import_mem):
         return self._get("import_name")
 
     @_b.property
-    def limits(self) -> _ir.Type:
+    def limits(self) -> _ty.SomeType:
         """The attribute: type attribute of Wasm limit type."""
         return self._get("limits")
 
 
 def import_mem(
     sym_name: _b.str | _ir.Attribute,
-    module_name: _rt.StringLike,
-    import_name: _rt.StringLike,
-    limits: _rt.TypeOf[_t.Literal["wasmssa.limit"]] | _ir.Attribute,
+    module_name: _ty.StringLike,
+    import_name: _ty.StringLike,
+    limits: _ty.TypeOf[_t.Literal["wasmssa.limit"]] | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MemImportOperation:
@@ -649,6 +644,7 @@ class TableImportOperationBuilder(_rt.Builder, _t.Generic[_SymName, _ModuleName,
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.import_table"]
+    build: _ty.Once[_ty.Build[TableImportOperation], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_ModuleName, _t.Literal["module_name"], _ty.Needs[_ImportName, _t.Literal["import_name"], _ty.Needs[_Type, _t.Literal["type"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TableImportOperationBuilder) -> None: ...
@@ -662,31 +658,24 @@ class TableImportOperationBuilder(_rt.Builder, _t.Generic[_SymName, _ModuleName,
 
     def module_name(
         self: TableImportOperationBuilder[_SymName, _rt.Unset, _ImportName, _Type],
-        module_name: _rt.StringLike,
+        module_name: _ty.StringLike,
     ) -> TableImportOperationBuilder[_SymName, _rt.Set, _ImportName, _Type]:
         """Required attribute: string attribute."""
         return self._set("module_name", module_name)
 
     def import_name(
         self: TableImportOperationBuilder[_SymName, _ModuleName, _rt.Unset, _Type],
-        import_name: _rt.StringLike,
+        import_name: _ty.StringLike,
     ) -> TableImportOperationBuilder[_SymName, _ModuleName, _rt.Set, _Type]:
         """Required attribute: string attribute."""
         return self._set("import_name", import_name)
 
     def type(
         self: TableImportOperationBuilder[_SymName, _ModuleName, _ImportName, _rt.Unset],
-        type: _rt.TypeOf[_t.Literal["wasmssa.tabletype"]] | _ir.Attribute,
+        type: _ty.TypeOf[_t.Literal["wasmssa.tabletype"]] | _ir.Attribute,
     ) -> TableImportOperationBuilder[_SymName, _ModuleName, _ImportName, _rt.Set]:
         """Required attribute: type attribute of Wasm table type."""
         return self._set("type", type)
-
-    def build(
-        self: TableImportOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TableImportOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TableImportOperation(_rt.View, spec=_op_import_table):
@@ -721,18 +710,18 @@ class TableImportOperation(_rt.View, spec=_op_import_table):
         return self._get("import_name")
 
     @_b.property
-    def type(self) -> _ir.Type:
+    def type(self) -> _ty.SomeType:
         """The attribute: type attribute of Wasm table type."""
         return self._get("type")
 
 
 def import_table(
     sym_name: _b.str | _ir.Attribute,
-    module_name: _rt.StringLike,
-    import_name: _rt.StringLike,
-    type: _rt.TypeOf[_t.Literal["wasmssa.tabletype"]] | _ir.Attribute,
+    module_name: _ty.StringLike,
+    import_name: _ty.StringLike,
+    type: _ty.TypeOf[_t.Literal["wasmssa.tabletype"]] | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TableImportOperation:
@@ -761,7 +750,7 @@ _op_import_func = _rt.Spec(
     _rt.AttributeField("type", ("type", "function")),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional"),
-    traits="custom_verifier symbol",
+    traits="callee custom_verifier symbol",
     differs_on=(19,),
 )
 
@@ -774,6 +763,7 @@ class FuncImportOperationBuilder(_rt.Builder, _t.Generic[_SymName, _ModuleName, 
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.import_func"]
+    build: _ty.Once[_ty.Build[FuncImportOperation], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_ModuleName, _t.Literal["module_name"], _ty.Needs[_ImportName, _t.Literal["import_name"], _ty.Needs[_Type, _t.Literal["type"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FuncImportOperationBuilder) -> None: ...
@@ -787,39 +777,32 @@ class FuncImportOperationBuilder(_rt.Builder, _t.Generic[_SymName, _ModuleName, 
 
     def module_name(
         self: FuncImportOperationBuilder[_SymName, _rt.Unset, _ImportName, _Type],
-        module_name: _rt.StringLike,
+        module_name: _ty.StringLike,
     ) -> FuncImportOperationBuilder[_SymName, _rt.Set, _ImportName, _Type]:
         """Required attribute: string attribute."""
         return self._set("module_name", module_name)
 
     def import_name(
         self: FuncImportOperationBuilder[_SymName, _ModuleName, _rt.Unset, _Type],
-        import_name: _rt.StringLike,
+        import_name: _ty.StringLike,
     ) -> FuncImportOperationBuilder[_SymName, _ModuleName, _rt.Set, _Type]:
         """Required attribute: string attribute."""
         return self._set("import_name", import_name)
 
     def type(
         self: FuncImportOperationBuilder[_SymName, _ModuleName, _ImportName, _rt.Unset],
-        type: _rt.TypeLike | _ir.Attribute,
+        type: _ty.TypeLike | _ir.Attribute,
     ) -> FuncImportOperationBuilder[_SymName, _ModuleName, _ImportName, _rt.Set]:
         """Required attribute: type attribute of function type."""
         return self._set("type", type)
 
-    def arg_attrs(self, arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def arg_attrs(self, arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("arg_attrs", arg_attrs)
 
-    def res_attrs(self, res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def res_attrs(self, res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("res_attrs", res_attrs)
-
-    def build(
-        self: FuncImportOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FuncImportOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FuncImportOperation(_rt.View, spec=_op_import_func):
@@ -871,13 +854,13 @@ class FuncImportOperation(_rt.View, spec=_op_import_func):
 
 def import_func(
     sym_name: _b.str | _ir.Attribute,
-    module_name: _rt.StringLike,
-    import_name: _rt.StringLike,
-    type: _rt.TypeLike | _ir.Attribute,
+    module_name: _ty.StringLike,
+    import_name: _ty.StringLike,
+    type: _ty.TypeLike | _ir.Attribute,
     *,
-    arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FuncImportOperation:
@@ -920,6 +903,7 @@ class GlobalImportOperationBuilder(_rt.Builder, _t.Generic[_SymName, _ModuleName
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.import_global"]
+    build: _ty.Once[_ty.Build[GlobalImportOperation], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_ModuleName, _t.Literal["module_name"], _ty.Needs[_ImportName, _t.Literal["import_name"], _ty.Needs[_Type, _t.Literal["type"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalImportOperationBuilder) -> None: ...
@@ -933,21 +917,21 @@ class GlobalImportOperationBuilder(_rt.Builder, _t.Generic[_SymName, _ModuleName
 
     def module_name(
         self: GlobalImportOperationBuilder[_SymName, _rt.Unset, _ImportName, _Type],
-        module_name: _rt.StringLike,
+        module_name: _ty.StringLike,
     ) -> GlobalImportOperationBuilder[_SymName, _rt.Set, _ImportName, _Type]:
         """Required attribute: string attribute."""
         return self._set("module_name", module_name)
 
     def import_name(
         self: GlobalImportOperationBuilder[_SymName, _ModuleName, _rt.Unset, _Type],
-        import_name: _rt.StringLike,
+        import_name: _ty.StringLike,
     ) -> GlobalImportOperationBuilder[_SymName, _ModuleName, _rt.Set, _Type]:
         """Required attribute: string attribute."""
         return self._set("import_name", import_name)
 
     def type(
         self: GlobalImportOperationBuilder[_SymName, _ModuleName, _ImportName, _rt.Unset],
-        type: _rt.TypeLike | _ir.Attribute,
+        type: _ty.TypeLike | _ir.Attribute,
     ) -> GlobalImportOperationBuilder[_SymName, _ModuleName, _ImportName, _rt.Set]:
         """Required attribute: type attribute of 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function ..."""
         return self._set("type", type)
@@ -955,13 +939,6 @@ class GlobalImportOperationBuilder(_rt.Builder, _t.Generic[_SymName, _ModuleName
     def is_mutable(self, is_mutable: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("is_mutable", is_mutable)
-
-    def build(
-        self: GlobalImportOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GlobalImportOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GlobalImportOperation(_rt.View, spec=_op_import_global):
@@ -996,7 +973,7 @@ class GlobalImportOperation(_rt.View, spec=_op_import_global):
         return self._get("import_name")
 
     @_b.property
-    def type(self) -> _ir.Type:
+    def type(self) -> _ty.SomeType:
         """The attribute: type attribute of 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function ..."""
         return self._get("type")
 
@@ -1008,12 +985,12 @@ class GlobalImportOperation(_rt.View, spec=_op_import_global):
 
 def import_global(
     sym_name: _b.str | _ir.Attribute,
-    module_name: _rt.StringLike,
-    import_name: _rt.StringLike,
-    type: _rt.TypeLike | _ir.Attribute,
+    module_name: _ty.StringLike,
+    import_name: _ty.StringLike,
+    type: _ty.TypeLike | _ir.Attribute,
     *,
     is_mutable: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> GlobalImportOperation:
@@ -1054,6 +1031,7 @@ class TableOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Type], spec=_op_t
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.table"]
+    build: _ty.Once[_ty.Build[TableOperation], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_Type, _t.Literal["type"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TableOperationBuilder) -> None: ...
@@ -1067,7 +1045,7 @@ class TableOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Type], spec=_op_t
 
     def type(
         self: TableOperationBuilder[_SymName, _rt.Unset],
-        type: _rt.TypeOf[_t.Literal["wasmssa.tabletype"]] | _ir.Attribute,
+        type: _ty.TypeOf[_t.Literal["wasmssa.tabletype"]] | _ir.Attribute,
     ) -> TableOperationBuilder[_SymName, _rt.Set]:
         """Required attribute: type attribute of Wasm table type."""
         return self._set("type", type)
@@ -1075,13 +1053,6 @@ class TableOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Type], spec=_op_t
     def exported(self, exported: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("exported", exported)
-
-    def build(
-        self: TableOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TableOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class TableOperation(_rt.View, spec=_op_table):
@@ -1106,7 +1077,7 @@ class TableOperation(_rt.View, spec=_op_table):
         return self._get("sym_name")
 
     @_b.property
-    def type(self) -> _ir.Type:
+    def type(self) -> _ty.SomeType:
         """The attribute: type attribute of Wasm table type."""
         return self._get("type")
 
@@ -1118,10 +1089,10 @@ class TableOperation(_rt.View, spec=_op_table):
 
 def table(
     sym_name: _b.str | _ir.Attribute,
-    type: _rt.TypeOf[_t.Literal["wasmssa.tabletype"]] | _ir.Attribute,
+    type: _ty.TypeOf[_t.Literal["wasmssa.tabletype"]] | _ir.Attribute,
     *,
     exported: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> TableOperation:
@@ -1158,27 +1129,21 @@ class LocalOperationBuilder(_rt.Builder, _t.Generic[_Type], spec=_op_local):
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.local"]
+    build: _ty.Once[_ty.Build[LocalOperation], _ty.Needs[_Type, _t.Literal["type"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LocalOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeOf[_t.Literal["wasmssa.local"]] | None) -> _t.Self:
+    def result(self, result: _ty.TypeOf[_t.Literal["wasmssa.local"]] | None) -> _t.Self:
         """Inferred result: Type of a local variable."""
         return self._set("result", result)
 
     def type(
         self: LocalOperationBuilder[_rt.Unset],
-        type: _rt.TypeLike | _ir.Attribute,
+        type: _ty.TypeLike | _ir.Attribute,
     ) -> LocalOperationBuilder[_rt.Set]:
         """Required attribute: type attribute of 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function ..."""
         return self._set("type", type)
-
-    def build(
-        self: LocalOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LocalOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LocalOperation(_rt.ValueView, spec=_op_local):
@@ -1198,16 +1163,16 @@ class LocalOperation(_rt.ValueView, spec=_op_local):
         return self._to_builder()
 
     @_b.property
-    def type(self) -> _ir.Type:
+    def type(self) -> _ty.SomeType:
         """The attribute: type attribute of 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function ..."""
         return self._get("type")
 
 
 def local(
-    type: _rt.TypeLike | _ir.Attribute,
+    type: _ty.TypeLike | _ir.Attribute,
     *,
-    result: _rt.TypeOf[_t.Literal["wasmssa.local"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeOf[_t.Literal["wasmssa.local"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1245,24 +1210,18 @@ class ConstOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_const):
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.const"]
+    build: _ty.Once[_ty.Build[ConstOperation], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("result", result)
 
-    def value(self: ConstOperationBuilder[_rt.Unset], value: _rt.TypedValue) -> ConstOperationBuilder[_rt.Set]:
+    def value(self: ConstOperationBuilder[_rt.Unset], value: _ty.TypedValue) -> ConstOperationBuilder[_rt.Set]:
         """Required attribute: TypedAttr instance."""
         return self._set("value", value)
-
-    def build(
-        self: ConstOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConstOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ConstOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_const):
@@ -1282,16 +1241,16 @@ class ConstOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_co
         return self._to_builder()
 
     @_b.property
-    def value(self) -> _rt.Numbers | _ir.Attribute:
+    def value(self) -> _ty.Numbers | _ir.Attribute:
         """The attribute: TypedAttr instance."""
         return self._get("value")
 
 
 def const(
-    value: _rt.TypedValue,
+    value: _ty.TypedValue,
     *,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1330,34 +1289,35 @@ class IfOperationBuilder(_rt.Builder, _t.Generic[_Condition, _Inputs, _If, _Else
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.if"]
+    build: _ty.Once[_ty.Build[IfOperation], _ty.Needs[_Condition, _t.Literal["condition"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_If, _t.Literal["if_"], _ty.Needs[_Else, _t.Literal["else_"], _ty.Needs[_Target, _t.Literal["target"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IfOperationBuilder) -> None: ...
 
     def condition(
         self: IfOperationBuilder[_rt.Unset, _Inputs, _If, _Else, _Target],
-        condition: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        condition: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> IfOperationBuilder[_rt.Set, _Inputs, _If, _Else, _Target]:
         """Required operand: 32-bit signless integer."""
         return self._set("condition", condition)
 
     def inputs(
         self: IfOperationBuilder[_Condition, _rt.Unset, _If, _Else, _Target],
-        inputs: _t.Sequence[_rt.Operand[_IntegerOrFloatOrOtherKind]],
+        inputs: _t.Sequence[_ty.Container[_IntegerOrFloatOrOtherKind, _ty.F32Element | _ty.F64Element | _ty.I32Element | _ty.I64Element]],
     ) -> IfOperationBuilder[_Condition, _rt.Set, _If, _Else, _Target]:
         """Required operand: a list, each 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ..."""
         return self._set("inputs", inputs)
 
     def if_(
         self: IfOperationBuilder[_Condition, _Inputs, _rt.Unset, _Else, _Target],
-        if_: _rt.Body,
+        if_: _ty.Body,
     ) -> IfOperationBuilder[_Condition, _Inputs, _rt.Set, _Else, _Target]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("if_", if_)
 
     def else_(
         self: IfOperationBuilder[_Condition, _Inputs, _If, _rt.Unset, _Target],
-        else_: _rt.Body,
+        else_: _ty.Body,
     ) -> IfOperationBuilder[_Condition, _Inputs, _If, _rt.Set, _Target]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("else_", else_)
@@ -1368,13 +1328,6 @@ class IfOperationBuilder(_rt.Builder, _t.Generic[_Condition, _Inputs, _If, _Else
     ) -> IfOperationBuilder[_Condition, _Inputs, _If, _Else, _rt.Set]:
         """Required successor: a block."""
         return self._set("target", target)
-
-    def build(
-        self: IfOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> IfOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class IfOperation(_rt.View, spec=_op_if_):
@@ -1394,7 +1347,7 @@ class IfOperation(_rt.View, spec=_op_if_):
         return self._to_builder()
 
     @_b.property
-    def condition(self) -> _ir.Value[_rt.IntegerKind]:
+    def condition(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("condition")
 
@@ -1420,13 +1373,13 @@ class IfOperation(_rt.View, spec=_op_if_):
 
 
 def if_(
-    condition: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    inputs: _t.Sequence[_rt.Operand[_IntegerOrFloatOrOtherKind]],
+    condition: _ty.Source[IntegerOfI32] | _ty.Integer,
+    inputs: _t.Sequence[_ty.Container[_IntegerOrFloatOrOtherKind, _ty.F32Element | _ty.F64Element | _ty.I32Element | _ty.I64Element]],
     *,
-    if_: _rt.Body,
-    else_: _rt.Body,
+    if_: _ty.Body,
+    else_: _ty.Body,
     target: _ir.Block,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> IfOperation:
@@ -1468,20 +1421,21 @@ class BranchIfOperationBuilder(_rt.Builder, _t.Generic[_Condition, _Inputs, _Els
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.branch_if"]
+    build: _ty.Once[_ty.Build[BranchIfOperation], _ty.Needs[_Condition, _t.Literal["condition"], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_ElseSuccessor, _t.Literal["else_successor"], _ty.Needs[_ExitLevel, _t.Literal["exit_level"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BranchIfOperationBuilder) -> None: ...
 
     def condition(
         self: BranchIfOperationBuilder[_rt.Unset, _Inputs, _ElseSuccessor, _ExitLevel],
-        condition: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        condition: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> BranchIfOperationBuilder[_rt.Set, _Inputs, _ElseSuccessor, _ExitLevel]:
         """Required operand: 32-bit signless integer."""
         return self._set("condition", condition)
 
     def inputs(
         self: BranchIfOperationBuilder[_Condition, _rt.Unset, _ElseSuccessor, _ExitLevel],
-        inputs: _t.Sequence[_rt.Operand[_IntegerOrFloatOrOtherKind]],
+        inputs: _t.Sequence[_ty.Container[_IntegerOrFloatOrOtherKind, _ty.F32Element | _ty.F64Element | _ty.I32Element | _ty.I64Element]],
     ) -> BranchIfOperationBuilder[_Condition, _rt.Set, _ElseSuccessor, _ExitLevel]:
         """Required operand: a list, each 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ..."""
         return self._set("inputs", inputs)
@@ -1499,13 +1453,6 @@ class BranchIfOperationBuilder(_rt.Builder, _t.Generic[_Condition, _Inputs, _Els
     ) -> BranchIfOperationBuilder[_Condition, _Inputs, _ElseSuccessor, _rt.Set]:
         """Required attribute: 32-bit unsigned integer attribute."""
         return self._set("exit_level", exit_level)
-
-    def build(
-        self: BranchIfOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BranchIfOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BranchIfOperation(_rt.View, spec=_op_branch_if):
@@ -1525,7 +1472,7 @@ class BranchIfOperation(_rt.View, spec=_op_branch_if):
         return self._to_builder()
 
     @_b.property
-    def condition(self) -> _ir.Value[_rt.IntegerKind]:
+    def condition(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("condition")
 
@@ -1546,12 +1493,12 @@ class BranchIfOperation(_rt.View, spec=_op_branch_if):
 
 
 def branch_if(
-    condition: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    inputs: _t.Sequence[_rt.Operand[_IntegerOrFloatOrOtherKind]],
+    condition: _ty.Source[IntegerOfI32] | _ty.Integer,
+    inputs: _t.Sequence[_ty.Container[_IntegerOrFloatOrOtherKind, _ty.F32Element | _ty.F64Element | _ty.I32Element | _ty.I64Element]],
     exit_level: _b.int | _ir.Attribute,
     *,
     else_successor: _ir.Block,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> BranchIfOperation:
@@ -1589,33 +1536,27 @@ class DemoteOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.demote"]
+    build: _ty.Once[_ty.Build[DemoteOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DemoteOperationBuilder) -> None: ...
 
     def result(
         self: DemoteOperationBuilder[_rt.Unset, _Input],
-        result: _rt.TypeLike,
+        result: _ty.TypeLike,
     ) -> DemoteOperationBuilder[_rt.Set, _Input]:
         """Required result: 32-bit float."""
         return self._set("result", result)
 
     def input(
         self: DemoteOperationBuilder[_Result, _rt.Unset],
-        input: _rt.Operand[_rt.FloatKind] | _rt.Number,
+        input: _ty.Source[FloatOfF64] | _ty.Number,
     ) -> DemoteOperationBuilder[_Result, _rt.Set]:
         """Required operand: 64-bit float."""
         return self._set("input", input)
 
-    def build(
-        self: DemoteOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DemoteOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DemoteOperation(_rt.ValueView[_rt.FloatKind], spec=_op_demote):
+class DemoteOperation(_rt.ValueView["_ty.FloatKind"], spec=_op_demote):
     """The view of one `wasmssa.demote` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssademote-wasmssademoteop
@@ -1632,19 +1573,19 @@ class DemoteOperation(_rt.ValueView[_rt.FloatKind], spec=_op_demote):
         return self._to_builder()
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.FloatKind]:
+    def input(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 64-bit float."""
         return self._get("input")
 
 
 def demote(
-    input: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    result: _rt.TypeLike,
+    input: _ty.Source[FloatOfF64] | _ty.Number,
+    result: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.FloatKind]:
+) -> _ir.Value[_ty.FloatKind]:
     """Build `wasmssa.demote`.
 
     Args:
@@ -1668,7 +1609,7 @@ _op_convert_s = _rt.Spec(
 )
 
 
-class ConvertSOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec=_op_convert_s):
+class ConvertSOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _BuiltElement, _BuiltShape], spec=_op_convert_s):
     """Builds `wasmssa.convert_s`. Requires result, input.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaconvert_s-wasmssaconvertsop
@@ -1676,33 +1617,27 @@ class ConvertSOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.convert_s"]
+    build: _ty.Once[_ty.Build[ConvertSOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertSOperationBuilder) -> None: ...
 
     def result(
         self: ConvertSOperationBuilder[_rt.Unset, _Input],
-        result: _rt.Stated[_rt.FloatKind, _ElemOut, _DimsOut],
-    ) -> ConvertSOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input]:
+        result: _ty.Stated[_ty.FloatKind, _ElemOut, _DimsOut],
+    ) -> ConvertSOperationBuilder[_rt.Set, _Input, _ElemOut, _DimsOut]:
         """Required result: 32-bit float or 64-bit float."""
         return self._set("result", result)
 
     def input(
-        self: ConvertSOperationBuilder[_Result, _rt.Unset],
-        input: _rt.Operand[_rt.IntegerKind],
-    ) -> ConvertSOperationBuilder[_Result, _rt.Set]:
+        self: ConvertSOperationBuilder[_Result, _rt.Unset, _BuiltElement, _BuiltShape],
+        input: _ty.Container[_ty.IntegerKind, _ty.I32Element | _ty.I64Element],
+    ) -> ConvertSOperationBuilder[_Result, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("input", input)
 
-    def build(
-        self: ConvertSOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertSOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ConvertSOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_convert_s):
+class ConvertSOperation(_rt.ValueView["_ty.FloatKind", _ElemOut, _DimsOut], spec=_op_convert_s):
     """The view of one `wasmssa.convert_s` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaconvert_s-wasmssaconvertsop
@@ -1719,19 +1654,19 @@ class ConvertSOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.IntegerKind]:
+    def input(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("input")
 
 
 def convert_s(
-    input: _rt.Operand[_rt.IntegerKind],
-    result: _rt.Stated[_rt.FloatKind, _ElemOut, _DimsOut],
+    input: _ty.Container[_ty.IntegerKind, _ty.I32Element | _ty.I64Element],
+    result: _ty.Stated[_ty.FloatKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.FloatKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.FloatKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.convert_s`.
 
     Args:
@@ -1755,7 +1690,7 @@ _op_convert_u = _rt.Spec(
 )
 
 
-class ConvertUOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec=_op_convert_u):
+class ConvertUOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _BuiltElement, _BuiltShape], spec=_op_convert_u):
     """Builds `wasmssa.convert_u`. Requires result, input.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaconvert_u-wasmssaconvertuop
@@ -1763,33 +1698,27 @@ class ConvertUOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.convert_u"]
+    build: _ty.Once[_ty.Build[ConvertUOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertUOperationBuilder) -> None: ...
 
     def result(
         self: ConvertUOperationBuilder[_rt.Unset, _Input],
-        result: _rt.Stated[_rt.FloatKind, _ElemOut, _DimsOut],
-    ) -> ConvertUOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Input]:
+        result: _ty.Stated[_ty.FloatKind, _ElemOut, _DimsOut],
+    ) -> ConvertUOperationBuilder[_rt.Set, _Input, _ElemOut, _DimsOut]:
         """Required result: 32-bit float or 64-bit float."""
         return self._set("result", result)
 
     def input(
-        self: ConvertUOperationBuilder[_Result, _rt.Unset],
-        input: _rt.Operand[_rt.IntegerKind],
-    ) -> ConvertUOperationBuilder[_Result, _rt.Set]:
+        self: ConvertUOperationBuilder[_Result, _rt.Unset, _BuiltElement, _BuiltShape],
+        input: _ty.Container[_ty.IntegerKind, _ty.I32Element | _ty.I64Element],
+    ) -> ConvertUOperationBuilder[_Result, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("input", input)
 
-    def build(
-        self: ConvertUOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertUOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ConvertUOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_convert_u):
+class ConvertUOperation(_rt.ValueView["_ty.FloatKind", _ElemOut, _DimsOut], spec=_op_convert_u):
     """The view of one `wasmssa.convert_u` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaconvert_u-wasmssaconvertuop
@@ -1806,19 +1735,19 @@ class ConvertUOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.IntegerKind]:
+    def input(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("input")
 
 
 def convert_u(
-    input: _rt.Operand[_rt.IntegerKind],
-    result: _rt.Stated[_rt.FloatKind, _ElemOut, _DimsOut],
+    input: _ty.Container[_ty.IntegerKind, _ty.I32Element | _ty.I64Element],
+    result: _ty.Stated[_ty.FloatKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.FloatKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.FloatKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.convert_u`.
 
     Args:
@@ -1851,30 +1780,24 @@ class EqzOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_eqz):
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.eqz"]
+    build: _ty.Once[_ty.Build[EqzOperation], _ty.Needs[_Input, _t.Literal["input"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EqzOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer."""
         return self._set("result", result)
 
     def input(
         self: EqzOperationBuilder[_rt.Unset],
-        input: _rt.Operand[_rt.IntegerKind],
+        input: _ty.Source[IntegerOfI32OrI64],
     ) -> EqzOperationBuilder[_rt.Set]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("input", input)
 
-    def build(
-        self: EqzOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EqzOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class EqzOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_eqz):
+class EqzOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_eqz):
     """The view of one `wasmssa.eqz` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaeqz-wasmssaeqzop
@@ -1891,19 +1814,19 @@ class EqzOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_eqz):
         return self._to_builder()
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.IntegerKind]:
+    def input(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("input")
 
 
 def eqz(
-    input: _rt.Operand[_rt.IntegerKind],
+    input: _ty.Source[IntegerOfI32OrI64],
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `wasmssa.eqz`.
 
     Args:
@@ -1935,33 +1858,27 @@ class WrapOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec=_op_wr
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.wrap"]
+    build: _ty.Once[_ty.Build[WrapOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WrapOperationBuilder) -> None: ...
 
     def result(
         self: WrapOperationBuilder[_rt.Unset, _Input],
-        result: _rt.TypeLike,
+        result: _ty.TypeLike,
     ) -> WrapOperationBuilder[_rt.Set, _Input]:
         """Required result: 32-bit signless integer."""
         return self._set("result", result)
 
     def input(
         self: WrapOperationBuilder[_Result, _rt.Unset],
-        input: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        input: _ty.Source[IntegerOfI64] | _ty.Integer,
     ) -> WrapOperationBuilder[_Result, _rt.Set]:
         """Required operand: 64-bit signless integer."""
         return self._set("input", input)
 
-    def build(
-        self: WrapOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WrapOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class WrapOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_wrap):
+class WrapOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_wrap):
     """The view of one `wasmssa.wrap` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssawrap-wasmssawrapop
@@ -1978,19 +1895,19 @@ class WrapOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_wrap):
         return self._to_builder()
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.IntegerKind]:
+    def input(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 64-bit signless integer."""
         return self._get("input")
 
 
 def wrap(
-    input: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    result: _rt.TypeLike,
+    input: _ty.Source[IntegerOfI64] | _ty.Integer,
+    result: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `wasmssa.wrap`.
 
     Args:
@@ -2015,7 +1932,7 @@ _op_reinterpret = _rt.Spec(
 )
 
 
-class ReinterpretOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec=_op_reinterpret):
+class ReinterpretOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_reinterpret):
     """Builds `wasmssa.reinterpret`. Requires result, input.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssareinterpret-wasmssareinterpretop
@@ -2023,30 +1940,24 @@ class ReinterpretOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.reinterpret"]
+    build: _ty.Once[_ty.Build[ReinterpretOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReinterpretOperationBuilder) -> None: ...
 
     def result(
         self: ReinterpretOperationBuilder[_rt.Unset, _Input],
-        result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> ReinterpretOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Input]:
+        result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> ReinterpretOperationBuilder[_rt.Set, _Input, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("result", result)
 
     def input(
-        self: ReinterpretOperationBuilder[_Result, _rt.Unset],
-        input: _rt.Operand[_rt.IntegerKind | _rt.FloatKind],
-    ) -> ReinterpretOperationBuilder[_Result, _rt.Set]:
+        self: ReinterpretOperationBuilder[_Result, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        input: _ty.Container[_ty.IntegerKind | _ty.FloatKind, _ty.F32Element | _ty.F64Element | _ty.I32Element | _ty.I64Element],
+    ) -> ReinterpretOperationBuilder[_Result, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("input", input)
-
-    def build(
-        self: ReinterpretOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReinterpretOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ReinterpretOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_reinterpret):
@@ -2072,10 +1983,10 @@ class ReinterpretOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=
 
 
 def reinterpret(
-    input: _rt.Operand[_rt.IntegerKind | _rt.FloatKind],
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    input: _ty.Container[_ty.IntegerKind | _ty.FloatKind, _ty.F32Element | _ty.F64Element | _ty.I32Element | _ty.I64Element],
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -2110,33 +2021,27 @@ class PromoteOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.promote"]
+    build: _ty.Once[_ty.Build[PromoteOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Input, _t.Literal["input"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PromoteOperationBuilder) -> None: ...
 
     def result(
         self: PromoteOperationBuilder[_rt.Unset, _Input],
-        result: _rt.TypeLike,
+        result: _ty.TypeLike,
     ) -> PromoteOperationBuilder[_rt.Set, _Input]:
         """Required result: 64-bit floating-point type."""
         return self._set("result", result)
 
     def input(
         self: PromoteOperationBuilder[_Result, _rt.Unset],
-        input: _rt.Operand[_rt.FloatKind] | _rt.Number,
+        input: _ty.Source[FloatOfF32] | _ty.Number,
     ) -> PromoteOperationBuilder[_Result, _rt.Set]:
         """Required operand: 32-bit floating-point type."""
         return self._set("input", input)
 
-    def build(
-        self: PromoteOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PromoteOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PromoteOperation(_rt.ValueView[_rt.FloatKind], spec=_op_promote):
+class PromoteOperation(_rt.ValueView["_ty.FloatKind"], spec=_op_promote):
     """The view of one `wasmssa.promote` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssapromote-wasmssapromoteop
@@ -2153,19 +2058,19 @@ class PromoteOperation(_rt.ValueView[_rt.FloatKind], spec=_op_promote):
         return self._to_builder()
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.FloatKind]:
+    def input(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit floating-point type."""
         return self._get("input")
 
 
 def promote(
-    input: _rt.Operand[_rt.FloatKind] | _rt.Number,
-    result: _rt.TypeLike,
+    input: _ty.Source[FloatOfF32] | _ty.Number,
+    result: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.FloatKind]:
+) -> _ir.Value[_ty.FloatKind]:
     """Build `wasmssa.promote`.
 
     Args:
@@ -2198,30 +2103,24 @@ class ExtendSI32OperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_exten
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.extend_i32_s"]
+    build: _ty.Once[_ty.Build[ExtendSI32Operation], _ty.Needs[_Input, _t.Literal["input"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtendSI32OperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 64-bit signless integer."""
         return self._set("result", result)
 
     def input(
         self: ExtendSI32OperationBuilder[_rt.Unset],
-        input: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        input: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> ExtendSI32OperationBuilder[_rt.Set]:
         """Required operand: 32-bit signless integer."""
         return self._set("input", input)
 
-    def build(
-        self: ExtendSI32OperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExtendSI32Operation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ExtendSI32Operation(_rt.ValueView[_rt.IntegerKind], spec=_op_extend_i32_s):
+class ExtendSI32Operation(_rt.ValueView["_ty.IntegerKind"], spec=_op_extend_i32_s):
     """The view of one `wasmssa.extend_i32_s` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaextend_i32_s-wasmssaextendsi32op
@@ -2238,19 +2137,19 @@ class ExtendSI32Operation(_rt.ValueView[_rt.IntegerKind], spec=_op_extend_i32_s)
         return self._to_builder()
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.IntegerKind]:
+    def input(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("input")
 
 
 def extend_i32_s(
-    input: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    input: _ty.Source[IntegerOfI32] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `wasmssa.extend_i32_s`.
 
     Args:
@@ -2283,30 +2182,24 @@ class ExtendUI32OperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_exten
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.extend_i32_u"]
+    build: _ty.Once[_ty.Build[ExtendUI32Operation], _ty.Needs[_Input, _t.Literal["input"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtendUI32OperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 64-bit signless integer."""
         return self._set("result", result)
 
     def input(
         self: ExtendUI32OperationBuilder[_rt.Unset],
-        input: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        input: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> ExtendUI32OperationBuilder[_rt.Set]:
         """Required operand: 32-bit signless integer."""
         return self._set("input", input)
 
-    def build(
-        self: ExtendUI32OperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExtendUI32Operation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ExtendUI32Operation(_rt.ValueView[_rt.IntegerKind], spec=_op_extend_i32_u):
+class ExtendUI32Operation(_rt.ValueView["_ty.IntegerKind"], spec=_op_extend_i32_u):
     """The view of one `wasmssa.extend_i32_u` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaextend_i32_u-wasmssaextendui32op
@@ -2323,19 +2216,19 @@ class ExtendUI32Operation(_rt.ValueView[_rt.IntegerKind], spec=_op_extend_i32_u)
         return self._to_builder()
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.IntegerKind]:
+    def input(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("input")
 
 
 def extend_i32_u(
-    input: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    input: _ty.Source[IntegerOfI32] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `wasmssa.extend_i32_u`.
 
     Args:
@@ -2362,7 +2255,7 @@ _op_extend = _rt.Spec(
 )
 
 
-class ExtendLowBitsSOperationBuilder(_rt.Builder, _t.Generic[_Input, _BitsToTake], spec=_op_extend):
+class ExtendLowBitsSOperationBuilder(_rt.Builder, _t.Generic[_Input, _BitsToTake, _BuiltElement, _BuiltShape], spec=_op_extend):
     """Builds `wasmssa.extend`. Requires input, bits_to_take.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaextend-wasmssaextendlowbitssop
@@ -2370,37 +2263,31 @@ class ExtendLowBitsSOperationBuilder(_rt.Builder, _t.Generic[_Input, _BitsToTake
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.extend"]
+    build: _ty.Once[_ty.Build[ExtendLowBitsSOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_BitsToTake, _t.Literal["bits_to_take"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtendLowBitsSOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("result", result)
 
     def input(
         self: ExtendLowBitsSOperationBuilder[_rt.Unset, _BitsToTake],
-        input: _rt.Operand[_rt.IntegerKind, _Elem, _Dims],
-    ) -> ExtendLowBitsSOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _BitsToTake]:
+        input: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> ExtendLowBitsSOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _BitsToTake, _ElemOut, _DimsOut]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("input", input)
 
     def bits_to_take(
-        self: ExtendLowBitsSOperationBuilder[_Input, _rt.Unset],
+        self: ExtendLowBitsSOperationBuilder[_Input, _rt.Unset, _BuiltElement, _BuiltShape],
         bits_to_take: _b.int | _ir.Attribute,
-    ) -> ExtendLowBitsSOperationBuilder[_Input, _rt.Set]:
+    ) -> ExtendLowBitsSOperationBuilder[_Input, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: An Attribute containing a integer value."""
         return self._set("bits_to_take", bits_to_take)
 
-    def build(
-        self: ExtendLowBitsSOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ExtendLowBitsSOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ExtendLowBitsSOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_extend):
+class ExtendLowBitsSOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_extend):
     """The view of one `wasmssa.extend` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaextend-wasmssaextendlowbitssop
@@ -2417,7 +2304,7 @@ class ExtendLowBitsSOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut]
         return self._to_builder()
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.IntegerKind]:
+    def input(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("input")
 
@@ -2428,18 +2315,18 @@ class ExtendLowBitsSOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut]
 
 
 def extend(
-    input: _rt.Source[_rt.IntegerKind, _Elem, _Dims, _rt.IntegerKind, _ElemOut, _DimsOut],
+    input: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
     bits_to_take: _b.int | _ir.Attribute,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.extend`.
 
     Args:
-        input: 32-bit signless integer or 64-bit signless integer.
+        input: 32-bit signless integer or 64-bit signless integer, or a number.
         bits_to_take: An Attribute containing a integer value.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -2468,23 +2355,17 @@ class BlockReturnOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_blo
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.block_return"]
+    build: _ty.Once[_ty.Build[BlockReturnOperation], _ty.Needs[_Inputs, _t.Literal["inputs"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockReturnOperationBuilder) -> None: ...
 
     def inputs(
         self: BlockReturnOperationBuilder[_rt.Unset],
-        inputs: _t.Sequence[_rt.Operand[_IntegerOrFloatOrOtherKind]],
+        inputs: _t.Sequence[_ty.Container[_IntegerOrFloatOrOtherKind, _ty.F32Element | _ty.F64Element | _ty.I32Element | _ty.I64Element]],
     ) -> BlockReturnOperationBuilder[_rt.Set]:
         """Required operand: a list, each 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ..."""
         return self._set("inputs", inputs)
-
-    def build(
-        self: BlockReturnOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BlockReturnOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BlockReturnOperation(_rt.View, spec=_op_block_return):
@@ -2510,9 +2391,9 @@ class BlockReturnOperation(_rt.View, spec=_op_block_return):
 
 
 def block_return(
-    inputs: _t.Sequence[_rt.Operand[_IntegerOrFloatOrOtherKind]],
+    inputs: _t.Sequence[_ty.Container[_IntegerOrFloatOrOtherKind, _ty.F32Element | _ty.F64Element | _ty.I32Element | _ty.I64Element]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> BlockReturnOperation:
@@ -2549,20 +2430,21 @@ class BlockOperationBuilder(_rt.Builder, _t.Generic[_Inputs, _Body, _Target], sp
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.block"]
+    build: _ty.Once[_ty.Build[BlockOperation], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Body, _t.Literal["body"], _ty.Needs[_Target, _t.Literal["target"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockOperationBuilder) -> None: ...
 
     def inputs(
         self: BlockOperationBuilder[_rt.Unset, _Body, _Target],
-        inputs: _t.Sequence[_rt.Operand[_IntegerOrFloatOrOtherKind]],
+        inputs: _t.Sequence[_ty.Container[_IntegerOrFloatOrOtherKind, _ty.F32Element | _ty.F64Element | _ty.I32Element | _ty.I64Element]],
     ) -> BlockOperationBuilder[_rt.Set, _Body, _Target]:
         """Required operand: a list, each 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ..."""
         return self._set("inputs", inputs)
 
     def body(
         self: BlockOperationBuilder[_Inputs, _rt.Unset, _Target],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> BlockOperationBuilder[_Inputs, _rt.Set, _Target]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("body", body)
@@ -2573,13 +2455,6 @@ class BlockOperationBuilder(_rt.Builder, _t.Generic[_Inputs, _Body, _Target], sp
     ) -> BlockOperationBuilder[_Inputs, _Body, _rt.Set]:
         """Required successor: a block."""
         return self._set("target", target)
-
-    def build(
-        self: BlockOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BlockOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BlockOperation(_rt.View, spec=_op_block):
@@ -2615,11 +2490,11 @@ class BlockOperation(_rt.View, spec=_op_block):
 
 
 def block(
-    inputs: _t.Sequence[_rt.Operand[_IntegerOrFloatOrOtherKind]],
+    inputs: _t.Sequence[_ty.Container[_IntegerOrFloatOrOtherKind, _ty.F32Element | _ty.F64Element | _ty.I32Element | _ty.I64Element]],
     *,
-    body: _rt.Body,
+    body: _ty.Body,
     target: _ir.Block,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> BlockOperation:
@@ -2658,20 +2533,21 @@ class LoopOperationBuilder(_rt.Builder, _t.Generic[_Inputs, _Body, _Target], spe
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.loop"]
+    build: _ty.Once[_ty.Build[LoopOperation], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Body, _t.Literal["body"], _ty.Needs[_Target, _t.Literal["target"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopOperationBuilder) -> None: ...
 
     def inputs(
         self: LoopOperationBuilder[_rt.Unset, _Body, _Target],
-        inputs: _t.Sequence[_rt.Operand[_IntegerOrFloatOrOtherKind]],
+        inputs: _t.Sequence[_ty.Container[_IntegerOrFloatOrOtherKind, _ty.F32Element | _ty.F64Element | _ty.I32Element | _ty.I64Element]],
     ) -> LoopOperationBuilder[_rt.Set, _Body, _Target]:
         """Required operand: a list, each 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ..."""
         return self._set("inputs", inputs)
 
     def body(
         self: LoopOperationBuilder[_Inputs, _rt.Unset, _Target],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> LoopOperationBuilder[_Inputs, _rt.Set, _Target]:
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("body", body)
@@ -2682,13 +2558,6 @@ class LoopOperationBuilder(_rt.Builder, _t.Generic[_Inputs, _Body, _Target], spe
     ) -> LoopOperationBuilder[_Inputs, _Body, _rt.Set]:
         """Required successor: a block."""
         return self._set("target", target)
-
-    def build(
-        self: LoopOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LoopOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LoopOperation(_rt.View, spec=_op_loop):
@@ -2724,11 +2593,11 @@ class LoopOperation(_rt.View, spec=_op_loop):
 
 
 def loop(
-    inputs: _t.Sequence[_rt.Operand[_IntegerOrFloatOrOtherKind]],
+    inputs: _t.Sequence[_ty.Container[_IntegerOrFloatOrOtherKind, _ty.F32Element | _ty.F64Element | _ty.I32Element | _ty.I64Element]],
     *,
-    body: _rt.Body,
+    body: _ty.Body,
     target: _ir.Block,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> LoopOperation:
@@ -2760,7 +2629,7 @@ _op_copysign = _rt.Spec(
 )
 
 
-class CopySignOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_copysign):
+class CopySignOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_copysign):
     """Builds `wasmssa.copysign`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssacopysign-wasmssacopysignop
@@ -2769,37 +2638,31 @@ class CopySignOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_cop
     __slots__ = ()
     _op: _t.Literal["wasmssa.copysign"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[CopySignOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CopySignOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit float or 64-bit float."""
         return self._set("result", result)
 
     def lhs(
         self: CopySignOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> CopySignOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> CopySignOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: 32-bit float or 64-bit float."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: CopySignOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> CopySignOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: CopySignOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> CopySignOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit float or 64-bit float."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: CopySignOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CopySignOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class CopySignOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_copysign):
+class CopySignOperation(_rt.ValueView["_ty.FloatKind", _ElemOut, _DimsOut], spec=_op_copysign):
     """The view of one `wasmssa.copysign` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssacopysign-wasmssacopysignop
@@ -2816,25 +2679,25 @@ class CopySignOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.FloatKind]:
+    def lhs(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float or 64-bit float."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.FloatKind]:
+    def rhs(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float or 64-bit float."""
         return self._get("rhs")
 
 
 def copysign(
-    lhs: _rt.Source[_rt.FloatKind, _Elem, _Dims, _rt.FloatKind, _ElemResult, _DimsResult] | _rt.Number,
-    rhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
+    lhs: _ty.Source[SameFloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    rhs: _ty.Source[SameFloatOfF32OrF64] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.FloatKind, _ElemResult, _DimsResult]:
+) -> _ir.Value[_ty.FloatKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.copysign`.
 
     Args:
@@ -2862,7 +2725,7 @@ _op_div = _rt.Spec(
 )
 
 
-class DivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_div):
+class DivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_div):
     """Builds `wasmssa.div`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssadiv-wasmssadivop
@@ -2871,37 +2734,31 @@ class DivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_div):
     __slots__ = ()
     _op: _t.Literal["wasmssa.div"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[DivOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit float or 64-bit float."""
         return self._set("result", result)
 
     def lhs(
         self: DivOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> DivOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> DivOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: 32-bit float or 64-bit float."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: DivOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> DivOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: DivOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> DivOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit float or 64-bit float."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: DivOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DivOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DivOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_div):
+class DivOperation(_rt.ValueView["_ty.FloatKind", _ElemOut, _DimsOut], spec=_op_div):
     """The view of one `wasmssa.div` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssadiv-wasmssadivop
@@ -2918,25 +2775,25 @@ class DivOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_di
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.FloatKind]:
+    def lhs(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float or 64-bit float."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.FloatKind]:
+    def rhs(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float or 64-bit float."""
         return self._get("rhs")
 
 
 def div(
-    lhs: _rt.Source[_rt.FloatKind, _Elem, _Dims, _rt.FloatKind, _ElemResult, _DimsResult] | _rt.Number,
-    rhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
+    lhs: _ty.Source[SameFloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    rhs: _ty.Source[SameFloatOfF32OrF64] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.FloatKind, _ElemResult, _DimsResult]:
+) -> _ir.Value[_ty.FloatKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.div`.
 
     Args:
@@ -2964,7 +2821,7 @@ _op_max = _rt.Spec(
 )
 
 
-class MaxOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_max):
+class MaxOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_max):
     """Builds `wasmssa.max`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssamax-wasmssamaxop
@@ -2973,37 +2830,31 @@ class MaxOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_max):
     __slots__ = ()
     _op: _t.Literal["wasmssa.max"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[MaxOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaxOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit float or 64-bit float."""
         return self._set("result", result)
 
     def lhs(
         self: MaxOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> MaxOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MaxOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: 32-bit float or 64-bit float."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: MaxOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> MaxOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: MaxOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MaxOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit float or 64-bit float."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: MaxOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MaxOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MaxOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_max):
+class MaxOperation(_rt.ValueView["_ty.FloatKind", _ElemOut, _DimsOut], spec=_op_max):
     """The view of one `wasmssa.max` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssamax-wasmssamaxop
@@ -3020,25 +2871,25 @@ class MaxOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_ma
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.FloatKind]:
+    def lhs(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float or 64-bit float."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.FloatKind]:
+    def rhs(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float or 64-bit float."""
         return self._get("rhs")
 
 
 def max(
-    lhs: _rt.Source[_rt.FloatKind, _Elem, _Dims, _rt.FloatKind, _ElemResult, _DimsResult] | _rt.Number,
-    rhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
+    lhs: _ty.Source[SameFloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    rhs: _ty.Source[SameFloatOfF32OrF64] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.FloatKind, _ElemResult, _DimsResult]:
+) -> _ir.Value[_ty.FloatKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.max`.
 
     Args:
@@ -3066,7 +2917,7 @@ _op_min = _rt.Spec(
 )
 
 
-class MinOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_min):
+class MinOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_min):
     """Builds `wasmssa.min`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssamin-wasmssaminop
@@ -3075,37 +2926,31 @@ class MinOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_min):
     __slots__ = ()
     _op: _t.Literal["wasmssa.min"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[MinOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit float or 64-bit float."""
         return self._set("result", result)
 
     def lhs(
         self: MinOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> MinOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MinOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: 32-bit float or 64-bit float."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: MinOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> MinOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: MinOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MinOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit float or 64-bit float."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: MinOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MinOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MinOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_min):
+class MinOperation(_rt.ValueView["_ty.FloatKind", _ElemOut, _DimsOut], spec=_op_min):
     """The view of one `wasmssa.min` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssamin-wasmssaminop
@@ -3122,25 +2967,25 @@ class MinOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_mi
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.FloatKind]:
+    def lhs(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float or 64-bit float."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.FloatKind]:
+    def rhs(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float or 64-bit float."""
         return self._get("rhs")
 
 
 def min(
-    lhs: _rt.Source[_rt.FloatKind, _Elem, _Dims, _rt.FloatKind, _ElemResult, _DimsResult] | _rt.Number,
-    rhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
+    lhs: _ty.Source[SameFloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    rhs: _ty.Source[SameFloatOfF32OrF64] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.FloatKind, _ElemResult, _DimsResult]:
+) -> _ir.Value[_ty.FloatKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.min`.
 
     Args:
@@ -3177,37 +3022,31 @@ class GeOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ge):
     __slots__ = ()
     _op: _t.Literal["wasmssa.ge"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[GeOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GeOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer."""
         return self._set("result", result)
 
     def lhs(
         self: GeOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> GeOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> GeOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs]:
         """Required operand: 32-bit float or 64-bit float."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: GeOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> GeOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        rhs: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> GeOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut]]:
         """Required operand: 32-bit float or 64-bit float."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: GeOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GeOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_ge):
+class GeOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_ge):
     """The view of one `wasmssa.ge` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssage-wasmssageop
@@ -3224,25 +3063,25 @@ class GeOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_ge):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.FloatKind]:
+    def lhs(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float or 64-bit float."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.FloatKind]:
+    def rhs(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float or 64-bit float."""
         return self._get("rhs")
 
 
 def ge(
-    lhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    rhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
+    lhs: _ty.Source[SameFloatOfF32OrF64] | _ty.Number,
+    rhs: _ty.Source[SameFloatOfF32OrF64] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `wasmssa.ge`.
 
     Args:
@@ -3279,37 +3118,31 @@ class GtOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_gt):
     __slots__ = ()
     _op: _t.Literal["wasmssa.gt"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[GtOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GtOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer."""
         return self._set("result", result)
 
     def lhs(
         self: GtOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> GtOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> GtOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs]:
         """Required operand: 32-bit float or 64-bit float."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: GtOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> GtOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        rhs: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> GtOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut]]:
         """Required operand: 32-bit float or 64-bit float."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: GtOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GtOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GtOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_gt):
+class GtOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_gt):
     """The view of one `wasmssa.gt` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssagt-wasmssagtop
@@ -3326,25 +3159,25 @@ class GtOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_gt):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.FloatKind]:
+    def lhs(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float or 64-bit float."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.FloatKind]:
+    def rhs(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float or 64-bit float."""
         return self._get("rhs")
 
 
 def gt(
-    lhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    rhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
+    lhs: _ty.Source[SameFloatOfF32OrF64] | _ty.Number,
+    rhs: _ty.Source[SameFloatOfF32OrF64] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `wasmssa.gt`.
 
     Args:
@@ -3381,37 +3214,31 @@ class LeOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_le):
     __slots__ = ()
     _op: _t.Literal["wasmssa.le"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[LeOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LeOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer."""
         return self._set("result", result)
 
     def lhs(
         self: LeOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> LeOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> LeOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs]:
         """Required operand: 32-bit float or 64-bit float."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: LeOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> LeOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        rhs: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> LeOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut]]:
         """Required operand: 32-bit float or 64-bit float."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: LeOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LeOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_le):
+class LeOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_le):
     """The view of one `wasmssa.le` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssale-wasmssaleop
@@ -3428,25 +3255,25 @@ class LeOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_le):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.FloatKind]:
+    def lhs(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float or 64-bit float."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.FloatKind]:
+    def rhs(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float or 64-bit float."""
         return self._get("rhs")
 
 
 def le(
-    lhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    rhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
+    lhs: _ty.Source[SameFloatOfF32OrF64] | _ty.Number,
+    rhs: _ty.Source[SameFloatOfF32OrF64] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `wasmssa.le`.
 
     Args:
@@ -3483,37 +3310,31 @@ class LtOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_lt):
     __slots__ = ()
     _op: _t.Literal["wasmssa.lt"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[LtOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LtOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer."""
         return self._set("result", result)
 
     def lhs(
         self: LtOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> LtOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> LtOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs]:
         """Required operand: 32-bit float or 64-bit float."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: LtOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> LtOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        rhs: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> LtOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut]]:
         """Required operand: 32-bit float or 64-bit float."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: LtOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LtOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LtOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_lt):
+class LtOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_lt):
     """The view of one `wasmssa.lt` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssalt-wasmssaltop
@@ -3530,25 +3351,25 @@ class LtOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_lt):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.FloatKind]:
+    def lhs(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float or 64-bit float."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.FloatKind]:
+    def rhs(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float or 64-bit float."""
         return self._get("rhs")
 
 
 def lt(
-    lhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    rhs: _rt.Operand[_rt.FloatKind, _Elem, _Dims] | _rt.Number,
+    lhs: _ty.Source[SameFloatOfF32OrF64] | _ty.Number,
+    rhs: _ty.Source[SameFloatOfF32OrF64] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `wasmssa.lt`.
 
     Args:
@@ -3585,37 +3406,31 @@ class GeSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ge_si):
     __slots__ = ()
     _op: _t.Literal["wasmssa.ge_si"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[GeSIOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GeSIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer."""
         return self._set("result", result)
 
     def lhs(
         self: GeSIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> GeSIOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> GeSIOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: GeSIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> GeSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        rhs: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> GeSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut]]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: GeSIOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GeSIOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GeSIOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_ge_si):
+class GeSIOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_ge_si):
     """The view of one `wasmssa.ge_si` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssage_si-wasmssagesiop
@@ -3632,25 +3447,25 @@ class GeSIOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_ge_si):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def lhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def rhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("rhs")
 
 
 def ge_si(
-    lhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    rhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
+    lhs: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
+    rhs: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `wasmssa.ge_si`.
 
     Args:
@@ -3687,37 +3502,31 @@ class GeUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ge_ui):
     __slots__ = ()
     _op: _t.Literal["wasmssa.ge_ui"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[GeUIOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GeUIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer."""
         return self._set("result", result)
 
     def lhs(
         self: GeUIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> GeUIOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> GeUIOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: GeUIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> GeUIOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        rhs: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> GeUIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut]]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: GeUIOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GeUIOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GeUIOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_ge_ui):
+class GeUIOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_ge_ui):
     """The view of one `wasmssa.ge_ui` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssage_ui-wasmssageuiop
@@ -3734,25 +3543,25 @@ class GeUIOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_ge_ui):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def lhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def rhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("rhs")
 
 
 def ge_ui(
-    lhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    rhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
+    lhs: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
+    rhs: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `wasmssa.ge_ui`.
 
     Args:
@@ -3789,37 +3598,31 @@ class GtSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_gt_si):
     __slots__ = ()
     _op: _t.Literal["wasmssa.gt_si"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[GtSIOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GtSIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer."""
         return self._set("result", result)
 
     def lhs(
         self: GtSIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> GtSIOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> GtSIOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: GtSIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> GtSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        rhs: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> GtSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut]]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: GtSIOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GtSIOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GtSIOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_gt_si):
+class GtSIOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_gt_si):
     """The view of one `wasmssa.gt_si` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssagt_si-wasmssagtsiop
@@ -3836,25 +3639,25 @@ class GtSIOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_gt_si):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def lhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def rhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("rhs")
 
 
 def gt_si(
-    lhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    rhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
+    lhs: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
+    rhs: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `wasmssa.gt_si`.
 
     Args:
@@ -3891,37 +3694,31 @@ class GtUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_gt_ui):
     __slots__ = ()
     _op: _t.Literal["wasmssa.gt_ui"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[GtUIOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GtUIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer."""
         return self._set("result", result)
 
     def lhs(
         self: GtUIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> GtUIOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> GtUIOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: GtUIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> GtUIOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        rhs: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> GtUIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut]]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: GtUIOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GtUIOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GtUIOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_gt_ui):
+class GtUIOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_gt_ui):
     """The view of one `wasmssa.gt_ui` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssagt_ui-wasmssagtuiop
@@ -3938,25 +3735,25 @@ class GtUIOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_gt_ui):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def lhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def rhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("rhs")
 
 
 def gt_ui(
-    lhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    rhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
+    lhs: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
+    rhs: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `wasmssa.gt_ui`.
 
     Args:
@@ -3993,37 +3790,31 @@ class LeSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_le_si):
     __slots__ = ()
     _op: _t.Literal["wasmssa.le_si"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[LeSIOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LeSIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer."""
         return self._set("result", result)
 
     def lhs(
         self: LeSIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> LeSIOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> LeSIOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: LeSIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> LeSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        rhs: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> LeSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut]]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: LeSIOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LeSIOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LeSIOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_le_si):
+class LeSIOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_le_si):
     """The view of one `wasmssa.le_si` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssale_si-wasmssalesiop
@@ -4040,25 +3831,25 @@ class LeSIOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_le_si):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def lhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def rhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("rhs")
 
 
 def le_si(
-    lhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    rhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
+    lhs: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
+    rhs: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `wasmssa.le_si`.
 
     Args:
@@ -4095,37 +3886,31 @@ class LeUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_le_ui):
     __slots__ = ()
     _op: _t.Literal["wasmssa.le_ui"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[LeUIOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LeUIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer."""
         return self._set("result", result)
 
     def lhs(
         self: LeUIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> LeUIOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> LeUIOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: LeUIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> LeUIOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        rhs: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> LeUIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut]]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: LeUIOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LeUIOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LeUIOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_le_ui):
+class LeUIOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_le_ui):
     """The view of one `wasmssa.le_ui` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssale_ui-wasmssaleuiop
@@ -4142,25 +3927,25 @@ class LeUIOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_le_ui):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def lhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def rhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("rhs")
 
 
 def le_ui(
-    lhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    rhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
+    lhs: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
+    rhs: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `wasmssa.le_ui`.
 
     Args:
@@ -4197,37 +3982,31 @@ class LtSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_lt_si):
     __slots__ = ()
     _op: _t.Literal["wasmssa.lt_si"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[LtSIOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LtSIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer."""
         return self._set("result", result)
 
     def lhs(
         self: LtSIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> LtSIOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> LtSIOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: LtSIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> LtSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        rhs: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> LtSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut]]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: LtSIOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LtSIOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LtSIOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_lt_si):
+class LtSIOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_lt_si):
     """The view of one `wasmssa.lt_si` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssalt_si-wasmssaltsiop
@@ -4244,25 +4023,25 @@ class LtSIOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_lt_si):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def lhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def rhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("rhs")
 
 
 def lt_si(
-    lhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    rhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
+    lhs: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
+    rhs: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `wasmssa.lt_si`.
 
     Args:
@@ -4299,37 +4078,31 @@ class LtUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_lt_ui):
     __slots__ = ()
     _op: _t.Literal["wasmssa.lt_ui"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[LtUIOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LtUIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer."""
         return self._set("result", result)
 
     def lhs(
         self: LtUIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> LtUIOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> LtUIOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: LtUIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> LtUIOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        rhs: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> LtUIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut]]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: LtUIOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LtUIOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LtUIOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_lt_ui):
+class LtUIOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_lt_ui):
     """The view of one `wasmssa.lt_ui` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssalt_ui-wasmssaltuiop
@@ -4346,25 +4119,25 @@ class LtUIOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_lt_ui):
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def lhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def rhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("rhs")
 
 
 def lt_ui(
-    lhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    rhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
+    lhs: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
+    rhs: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `wasmssa.lt_ui`.
 
     Args:
@@ -4401,37 +4174,31 @@ class EqOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_eq):
     __slots__ = ()
     _op: _t.Literal["wasmssa.eq"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[EqOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EqOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer."""
         return self._set("result", result)
 
     def lhs(
         self: EqOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.IntegerKind | _rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> EqOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[IntegerOrFloatOfF32OrF64OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> EqOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs]:
         """Required operand: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: EqOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.IntegerKind | _rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> EqOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        rhs: _ty.Source[IntegerOrFloatOfF32OrF64OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> EqOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut]]:
         """Required operand: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: EqOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> EqOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class EqOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_eq):
+class EqOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_eq):
     """The view of one `wasmssa.eq` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaeq-wasmssaeqop
@@ -4459,14 +4226,14 @@ class EqOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_eq):
 
 
 def eq(
-    lhs: _rt.Operand[_rt.IntegerKind | _rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    rhs: _rt.Operand[_rt.IntegerKind | _rt.FloatKind, _Elem, _Dims] | _rt.Number,
+    lhs: _ty.Source[SameIntegerOrFloatOfF32OrF64OrI32OrI64] | _ty.Number,
+    rhs: _ty.Source[SameIntegerOrFloatOfF32OrF64OrI32OrI64] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `wasmssa.eq`.
 
     Args:
@@ -4503,37 +4270,31 @@ class NeOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ne):
     __slots__ = ()
     _op: _t.Literal["wasmssa.ne"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[NeOperation], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: NeOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer."""
         return self._set("result", result)
 
     def lhs(
         self: NeOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.IntegerKind | _rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> NeOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[IntegerOrFloatOfF32OrF64OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> NeOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs]:
         """Required operand: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("lhs", lhs)
 
     def rhs(
         self: NeOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.IntegerKind | _rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> NeOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        rhs: _ty.Source[IntegerOrFloatOfF32OrF64OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> NeOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut]]:
         """Required operand: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: NeOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> NeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class NeOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_ne):
+class NeOperation(_rt.ValueView["_ty.IntegerKind"], spec=_op_ne):
     """The view of one `wasmssa.ne` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssane-wasmssaneop
@@ -4561,14 +4322,14 @@ class NeOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_ne):
 
 
 def ne(
-    lhs: _rt.Operand[_rt.IntegerKind | _rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    rhs: _rt.Operand[_rt.IntegerKind | _rt.FloatKind, _Elem, _Dims] | _rt.Number,
+    lhs: _ty.Source[SameIntegerOrFloatOfF32OrF64OrI32OrI64] | _ty.Number,
+    rhs: _ty.Source[SameIntegerOrFloatOfF32OrF64OrI32OrI64] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind]:
+) -> _ir.Value[_ty.IntegerKind]:
     """Build `wasmssa.ne`.
 
     Args:
@@ -4596,7 +4357,7 @@ _op_div_si = _rt.Spec(
 )
 
 
-class DivSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_div_si):
+class DivSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_div_si):
     """Builds `wasmssa.div_si`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssadiv_si-wasmssadivsiop
@@ -4605,37 +4366,31 @@ class DivSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_div_si
     __slots__ = ()
     _op: _t.Literal["wasmssa.div_si"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[DivSIOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivSIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("result", result)
 
     def lhs(
         self: DivSIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> DivSIOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> DivSIOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: DivSIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> DivSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: DivSIOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> DivSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: DivSIOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DivSIOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DivSIOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_div_si):
+class DivSIOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_div_si):
     """The view of one `wasmssa.div_si` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssadiv_si-wasmssadivsiop
@@ -4652,25 +4407,25 @@ class DivSIOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def lhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def rhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("rhs")
 
 
 def div_si(
-    lhs: _rt.Source[_rt.IntegerKind, _Elem, _Dims, _rt.IntegerKind, _ElemResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
+    lhs: _ty.Source[SameIntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    rhs: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemResult, _DimsResult]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.div_si`.
 
     Args:
@@ -4698,7 +4453,7 @@ _op_div_ui = _rt.Spec(
 )
 
 
-class DivUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_div_ui):
+class DivUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_div_ui):
     """Builds `wasmssa.div_ui`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssadiv_ui-wasmssadivuiop
@@ -4707,37 +4462,31 @@ class DivUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_div_ui
     __slots__ = ()
     _op: _t.Literal["wasmssa.div_ui"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[DivUIOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivUIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("result", result)
 
     def lhs(
         self: DivUIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> DivUIOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> DivUIOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: DivUIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> DivUIOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: DivUIOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> DivUIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: DivUIOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DivUIOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DivUIOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_div_ui):
+class DivUIOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_div_ui):
     """The view of one `wasmssa.div_ui` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssadiv_ui-wasmssadivuiop
@@ -4754,25 +4503,25 @@ class DivUIOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def lhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def rhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("rhs")
 
 
 def div_ui(
-    lhs: _rt.Source[_rt.IntegerKind, _Elem, _Dims, _rt.IntegerKind, _ElemResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
+    lhs: _ty.Source[SameIntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    rhs: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemResult, _DimsResult]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.div_ui`.
 
     Args:
@@ -4800,7 +4549,7 @@ _op_rem_si = _rt.Spec(
 )
 
 
-class RemSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_rem_si):
+class RemSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_rem_si):
     """Builds `wasmssa.rem_si`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssarem_si-wasmssaremsiop
@@ -4809,37 +4558,31 @@ class RemSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_rem_si
     __slots__ = ()
     _op: _t.Literal["wasmssa.rem_si"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[RemSIOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RemSIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("result", result)
 
     def lhs(
         self: RemSIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> RemSIOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> RemSIOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: RemSIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> RemSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: RemSIOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> RemSIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: RemSIOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RemSIOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class RemSIOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_rem_si):
+class RemSIOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_rem_si):
     """The view of one `wasmssa.rem_si` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssarem_si-wasmssaremsiop
@@ -4856,25 +4599,25 @@ class RemSIOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def lhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def rhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("rhs")
 
 
 def rem_si(
-    lhs: _rt.Source[_rt.IntegerKind, _Elem, _Dims, _rt.IntegerKind, _ElemResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
+    lhs: _ty.Source[SameIntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    rhs: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemResult, _DimsResult]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.rem_si`.
 
     Args:
@@ -4902,7 +4645,7 @@ _op_rem_ui = _rt.Spec(
 )
 
 
-class RemUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_rem_ui):
+class RemUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_rem_ui):
     """Builds `wasmssa.rem_ui`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssarem_ui-wasmssaremuiop
@@ -4911,37 +4654,31 @@ class RemUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_rem_ui
     __slots__ = ()
     _op: _t.Literal["wasmssa.rem_ui"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[RemUIOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RemUIOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("result", result)
 
     def lhs(
         self: RemUIOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> RemUIOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> RemUIOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Rhs, _ElemOut, _DimsOut]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: RemUIOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> RemUIOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: RemUIOperationBuilder[_Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> RemUIOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("rhs", rhs)
 
-    def build(
-        self: RemUIOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RemUIOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class RemUIOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_rem_ui):
+class RemUIOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_rem_ui):
     """The view of one `wasmssa.rem_ui` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssarem_ui-wasmssaremuiop
@@ -4958,25 +4695,25 @@ class RemUIOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def lhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.IntegerKind]:
+    def rhs(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("rhs")
 
 
 def rem_ui(
-    lhs: _rt.Source[_rt.IntegerKind, _Elem, _Dims, _rt.IntegerKind, _ElemResult, _DimsResult] | _rt.Integer,
-    rhs: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
+    lhs: _ty.Source[SameIntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    rhs: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemResult, _DimsResult]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.rem_ui`.
 
     Args:
@@ -5004,7 +4741,7 @@ _op_add = _rt.Spec(
 )
 
 
-class AddOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_add):
+class AddOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_add):
     """Builds `wasmssa.add`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaadd-wasmssaaddop
@@ -5013,34 +4750,28 @@ class AddOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_add):
     __slots__ = ()
     _op: _t.Literal["wasmssa.add"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[AddOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("result", result)
 
     def lhs(
         self: AddOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntegerOrFloat, _Elem, _Dims] | _rt.Number,
-    ) -> AddOperationBuilder[_rt.Set[_IntegerOrFloat, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[IntegerOrFloatOfF32OrF64OrI32OrI64, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> AddOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: AddOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.IntegerKind | _rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> AddOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: AddOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntegerOrFloatOfF32OrF64OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> AddOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: AddOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AddOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AddOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_add):
@@ -5071,14 +4802,14 @@ class AddOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_add)
 
 
 def add(
-    lhs: _rt.Source[_IntegerOrFloat, _Elem, _Dims, _IntegerOrFloatResult, _ElemResult, _DimsResult] | _rt.Number,
-    rhs: _rt.Operand[_IntegerOrFloat, _Elem, _Dims] | _rt.Number,
+    lhs: _ty.FirstSource[_Given, SameIntegerOrFloatOfF32OrF64OrI32OrI64, _FirstGiven] | _ty.Number,
+    rhs: _ty.Source[SameIntegerOrFloatOfF32OrF64OrI32OrI64, _Given] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntegerOrFloatResult, _ElemResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `wasmssa.add`.
 
     Args:
@@ -5107,7 +4838,7 @@ _op_and_ = _rt.Spec(
 )
 
 
-class AndOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_and_):
+class AndOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_and_):
     """Builds `wasmssa.and`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaand-wasmssaandop
@@ -5116,34 +4847,28 @@ class AndOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_and_):
     __slots__ = ()
     _op: _t.Literal["wasmssa.and"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[AndOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AndOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("result", result)
 
     def lhs(
         self: AndOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntegerOrFloat, _Elem, _Dims] | _rt.Number,
-    ) -> AndOperationBuilder[_rt.Set[_IntegerOrFloat, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[IntegerOrFloatOfF32OrF64OrI32OrI64, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> AndOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: AndOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.IntegerKind | _rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> AndOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: AndOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntegerOrFloatOfF32OrF64OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> AndOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: AndOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AndOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AndOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_and_):
@@ -5174,14 +4899,14 @@ class AndOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_and_
 
 
 def and_(
-    lhs: _rt.Source[_IntegerOrFloat, _Elem, _Dims, _IntegerOrFloatResult, _ElemResult, _DimsResult] | _rt.Number,
-    rhs: _rt.Operand[_IntegerOrFloat, _Elem, _Dims] | _rt.Number,
+    lhs: _ty.FirstSource[_Given, SameIntegerOrFloatOfF32OrF64OrI32OrI64, _FirstGiven] | _ty.Number,
+    rhs: _ty.Source[SameIntegerOrFloatOfF32OrF64OrI32OrI64, _Given] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntegerOrFloatResult, _ElemResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `wasmssa.and`.
 
     Args:
@@ -5210,7 +4935,7 @@ _op_mul = _rt.Spec(
 )
 
 
-class MulOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_mul):
+class MulOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_mul):
     """Builds `wasmssa.mul`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssamul-wasmssamulop
@@ -5219,34 +4944,28 @@ class MulOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_mul):
     __slots__ = ()
     _op: _t.Literal["wasmssa.mul"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[MulOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("result", result)
 
     def lhs(
         self: MulOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntegerOrFloat, _Elem, _Dims] | _rt.Number,
-    ) -> MulOperationBuilder[_rt.Set[_IntegerOrFloat, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[IntegerOrFloatOfF32OrF64OrI32OrI64, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MulOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: MulOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.IntegerKind | _rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> MulOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: MulOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntegerOrFloatOfF32OrF64OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MulOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: MulOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MulOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MulOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_mul):
@@ -5277,14 +4996,14 @@ class MulOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_mul)
 
 
 def mul(
-    lhs: _rt.Source[_IntegerOrFloat, _Elem, _Dims, _IntegerOrFloatResult, _ElemResult, _DimsResult] | _rt.Number,
-    rhs: _rt.Operand[_IntegerOrFloat, _Elem, _Dims] | _rt.Number,
+    lhs: _ty.FirstSource[_Given, SameIntegerOrFloatOfF32OrF64OrI32OrI64, _FirstGiven] | _ty.Number,
+    rhs: _ty.Source[SameIntegerOrFloatOfF32OrF64OrI32OrI64, _Given] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntegerOrFloatResult, _ElemResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `wasmssa.mul`.
 
     Args:
@@ -5313,7 +5032,7 @@ _op_or_ = _rt.Spec(
 )
 
 
-class OrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_or_):
+class OrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_or_):
     """Builds `wasmssa.or`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaor-wasmssaorop
@@ -5322,34 +5041,28 @@ class OrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_or_):
     __slots__ = ()
     _op: _t.Literal["wasmssa.or"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[OrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: OrOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("result", result)
 
     def lhs(
         self: OrOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntegerOrFloat, _Elem, _Dims] | _rt.Number,
-    ) -> OrOperationBuilder[_rt.Set[_IntegerOrFloat, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[IntegerOrFloatOfF32OrF64OrI32OrI64, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> OrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: OrOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.IntegerKind | _rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> OrOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: OrOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntegerOrFloatOfF32OrF64OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> OrOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: OrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> OrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class OrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_or_):
@@ -5380,14 +5093,14 @@ class OrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_or_):
 
 
 def or_(
-    lhs: _rt.Source[_IntegerOrFloat, _Elem, _Dims, _IntegerOrFloatResult, _ElemResult, _DimsResult] | _rt.Number,
-    rhs: _rt.Operand[_IntegerOrFloat, _Elem, _Dims] | _rt.Number,
+    lhs: _ty.FirstSource[_Given, SameIntegerOrFloatOfF32OrF64OrI32OrI64, _FirstGiven] | _ty.Number,
+    rhs: _ty.Source[SameIntegerOrFloatOfF32OrF64OrI32OrI64, _Given] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntegerOrFloatResult, _ElemResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `wasmssa.or`.
 
     Args:
@@ -5416,7 +5129,7 @@ _op_sub = _rt.Spec(
 )
 
 
-class SubOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_sub):
+class SubOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_sub):
     """Builds `wasmssa.sub`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssasub-wasmssasubop
@@ -5425,34 +5138,28 @@ class SubOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_sub):
     __slots__ = ()
     _op: _t.Literal["wasmssa.sub"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[SubOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("result", result)
 
     def lhs(
         self: SubOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntegerOrFloat, _Elem, _Dims] | _rt.Number,
-    ) -> SubOperationBuilder[_rt.Set[_IntegerOrFloat, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[IntegerOrFloatOfF32OrF64OrI32OrI64, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> SubOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: SubOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.IntegerKind | _rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> SubOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: SubOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntegerOrFloatOfF32OrF64OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> SubOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: SubOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SubOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class SubOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_sub):
@@ -5483,14 +5190,14 @@ class SubOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_sub)
 
 
 def sub(
-    lhs: _rt.Source[_IntegerOrFloat, _Elem, _Dims, _IntegerOrFloatResult, _ElemResult, _DimsResult] | _rt.Number,
-    rhs: _rt.Operand[_IntegerOrFloat, _Elem, _Dims] | _rt.Number,
+    lhs: _ty.FirstSource[_Given, SameIntegerOrFloatOfF32OrF64OrI32OrI64, _FirstGiven] | _ty.Number,
+    rhs: _ty.Source[SameIntegerOrFloatOfF32OrF64OrI32OrI64, _Given] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntegerOrFloatResult, _ElemResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `wasmssa.sub`.
 
     Args:
@@ -5519,7 +5226,7 @@ _op_xor = _rt.Spec(
 )
 
 
-class XOrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_xor):
+class XOrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_xor):
     """Builds `wasmssa.xor`. Requires lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaxor-wasmssaxorop
@@ -5528,34 +5235,28 @@ class XOrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_xor):
     __slots__ = ()
     _op: _t.Literal["wasmssa.xor"]
     _same: _t.Literal["lhs rhs"]
+    build: _ty.Once[_ty.Build[XOrOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: XOrOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("result", result)
 
     def lhs(
         self: XOrOperationBuilder[_rt.Unset, _Rhs],
-        lhs: _rt.Operand[_IntegerOrFloat, _Elem, _Dims] | _rt.Number,
-    ) -> XOrOperationBuilder[_rt.Set[_IntegerOrFloat, _Elem, _Dims], _Rhs]:
+        lhs: _ty.Source[IntegerOrFloatOfF32OrF64OrI32OrI64, _ir.Value[_AnyKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> XOrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Rhs, _AnyKind, _ElemOut, _DimsOut]:
         """Required operand: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: XOrOperationBuilder[_Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.IntegerKind | _rt.FloatKind, _Elem, _Dims] | _rt.Number,
-    ) -> XOrOperationBuilder[_Lhs, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: XOrOperationBuilder[_Lhs, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[IntegerOrFloatOfF32OrF64OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> XOrOperationBuilder[_Lhs, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float."""
         return self._set("rhs", rhs)
-
-    def build(
-        self: XOrOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> XOrOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class XOrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_xor):
@@ -5586,14 +5287,14 @@ class XOrOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_xor)
 
 
 def xor(
-    lhs: _rt.Source[_IntegerOrFloat, _Elem, _Dims, _IntegerOrFloatResult, _ElemResult, _DimsResult] | _rt.Number,
-    rhs: _rt.Operand[_IntegerOrFloat, _Elem, _Dims] | _rt.Number,
+    lhs: _ty.FirstSource[_Given, SameIntegerOrFloatOfF32OrF64OrI32OrI64, _FirstGiven] | _ty.Number,
+    rhs: _ty.Source[SameIntegerOrFloatOfF32OrF64OrI32OrI64, _Given] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_IntegerOrFloatResult, _ElemResult, _DimsResult]:
+) -> _FirstGiven:
     """Build `wasmssa.xor`.
 
     Args:
@@ -5628,27 +5329,21 @@ class LocalGetOperationBuilder(_rt.Builder, _t.Generic[_LocalVar], spec=_op_loca
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.local_get"]
+    build: _ty.Once[_ty.Build[LocalGetOperation], _ty.Needs[_LocalVar, _t.Literal["local_var"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LocalGetOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ..."""
         return self._set("result", result)
 
     def local_var(
         self: LocalGetOperationBuilder[_rt.Unset],
-        local_var: _rt.Operand[_rt.OtherKind],
+        local_var: _ty.Operand[_ty.OtherKind],
     ) -> LocalGetOperationBuilder[_rt.Set]:
         """Required operand: Type of a local variable."""
         return self._set("local_var", local_var)
-
-    def build(
-        self: LocalGetOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LocalGetOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LocalGetOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_local_get):
@@ -5674,10 +5369,10 @@ class LocalGetOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def local_get(
-    local_var: _rt.Operand[_rt.OtherKind],
+    local_var: _ty.Operand[_ty.OtherKind],
     *,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -5715,34 +5410,28 @@ class LocalTeeOperationBuilder(_rt.Builder, _t.Generic[_LocalVar, _Value], spec=
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.local_tee"]
+    build: _ty.Once[_ty.Build[LocalTeeOperation], _ty.Needs[_LocalVar, _t.Literal["local_var"], _ty.Needs[_Value, _t.Literal["value"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LocalTeeOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ..."""
         return self._set("result", result)
 
     def local_var(
         self: LocalTeeOperationBuilder[_rt.Unset, _Value],
-        local_var: _rt.Operand[_rt.OtherKind],
+        local_var: _ty.Operand[_ty.OtherKind],
     ) -> LocalTeeOperationBuilder[_rt.Set, _Value]:
         """Required operand: Type of a local variable."""
         return self._set("local_var", local_var)
 
     def value(
         self: LocalTeeOperationBuilder[_LocalVar, _rt.Unset],
-        value: _rt.Operand[_IntegerOrFloatOrOtherKind],
+        value: _ty.Source[IntegerOrFloatOrOtherOfF32OrF64OrI32OrI64],
     ) -> LocalTeeOperationBuilder[_LocalVar, _rt.Set]:
         """Required operand: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ..."""
         return self._set("value", value)
-
-    def build(
-        self: LocalTeeOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LocalTeeOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LocalTeeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_local_tee):
@@ -5773,11 +5462,11 @@ class LocalTeeOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op
 
 
 def local_tee(
-    local_var: _rt.Operand[_rt.OtherKind],
-    value: _rt.Operand[_IntegerOrFloatOrOtherKind],
+    local_var: _ty.Operand[_ty.OtherKind],
+    value: _ty.Source[IntegerOrFloatOrOtherOfF32OrF64OrI32OrI64],
     *,
-    result: _rt.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.Stated[_AnyKind, _ElemOut, _DimsOut] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -5816,30 +5505,24 @@ class LocalSetOperationBuilder(_rt.Builder, _t.Generic[_LocalVar, _Value], spec=
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.local_set"]
+    build: _ty.Once[_ty.Build[LocalSetOperation], _ty.Needs[_LocalVar, _t.Literal["local_var"], _ty.Needs[_Value, _t.Literal["value"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LocalSetOperationBuilder) -> None: ...
 
     def local_var(
         self: LocalSetOperationBuilder[_rt.Unset, _Value],
-        local_var: _rt.Operand[_rt.OtherKind],
+        local_var: _ty.Operand[_ty.OtherKind],
     ) -> LocalSetOperationBuilder[_rt.Set, _Value]:
         """Required operand: Type of a local variable."""
         return self._set("local_var", local_var)
 
     def value(
         self: LocalSetOperationBuilder[_LocalVar, _rt.Unset],
-        value: _rt.Operand[_IntegerOrFloatOrOtherKind],
+        value: _ty.Source[IntegerOrFloatOrOtherOfF32OrF64OrI32OrI64],
     ) -> LocalSetOperationBuilder[_LocalVar, _rt.Set]:
         """Required operand: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ..."""
         return self._set("value", value)
-
-    def build(
-        self: LocalSetOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LocalSetOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LocalSetOperation(_rt.View, spec=_op_local_set):
@@ -5870,10 +5553,10 @@ class LocalSetOperation(_rt.View, spec=_op_local_set):
 
 
 def local_set(
-    local_var: _rt.Operand[_rt.OtherKind],
-    value: _rt.Operand[_IntegerOrFloatOrOtherKind],
+    local_var: _ty.Operand[_ty.OtherKind],
+    value: _ty.Source[IntegerOrFloatOrOtherOfF32OrF64OrI32OrI64],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> LocalSetOperation:
@@ -5909,23 +5592,17 @@ class ReturnOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_return
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.return"]
+    build: _ty.Once[_ty.Build[ReturnOperation], _ty.Needs[_Operands, _t.Literal["operands"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReturnOperationBuilder) -> None: ...
 
     def operands(
         self: ReturnOperationBuilder[_rt.Unset],
-        operands: _t.Sequence[_rt.Operand[_IntegerOrFloatOrOtherKind]],
+        operands: _t.Sequence[_ty.Container[_IntegerOrFloatOrOtherKind, _ty.F32Element | _ty.F64Element | _ty.I32Element | _ty.I64Element]],
     ) -> ReturnOperationBuilder[_rt.Set]:
         """Required operand: a list, each 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ..."""
         return self._set("operands", operands)
-
-    def build(
-        self: ReturnOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ReturnOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class ReturnOperation(_rt.View, spec=_op_return_):
@@ -5951,9 +5628,9 @@ class ReturnOperation(_rt.View, spec=_op_return_):
 
 
 def return_(
-    operands: _t.Sequence[_rt.Operand[_IntegerOrFloatOrOtherKind]],
+    operands: _t.Sequence[_ty.Container[_IntegerOrFloatOrOtherKind, _ty.F32Element | _ty.F64Element | _ty.I32Element | _ty.I64Element]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ReturnOperation:
@@ -5989,20 +5666,21 @@ class FuncCallOperationBuilder(_rt.Builder, _t.Generic[_Results, _Operands, _Cal
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.call"]
+    build: _ty.Once[_ty.Build[FuncCallOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Operands, _t.Literal["operands"], _ty.Needs[_Callee, _t.Literal["callee"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FuncCallOperationBuilder) -> None: ...
 
     def results(
         self: FuncCallOperationBuilder[_rt.Unset, _Operands, _Callee],
-        results: _t.Sequence[_rt.TypeLike],
+        results: _t.Sequence[_ty.TypeLike],
     ) -> FuncCallOperationBuilder[_rt.Set, _Operands, _Callee]:
         """Required result: a list, each 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ..."""
         return self._set("results", results)
 
     def operands(
         self: FuncCallOperationBuilder[_Results, _rt.Unset, _Callee],
-        operands: _t.Sequence[_rt.Operand[_IntegerOrFloatOrOtherKind]],
+        operands: _t.Sequence[_ty.Container[_IntegerOrFloatOrOtherKind, _ty.F32Element | _ty.F64Element | _ty.I32Element | _ty.I64Element]],
     ) -> FuncCallOperationBuilder[_Results, _rt.Set, _Callee]:
         """Required operand: a list, each 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ..."""
         return self._set("operands", operands)
@@ -6013,13 +5691,6 @@ class FuncCallOperationBuilder(_rt.Builder, _t.Generic[_Results, _Operands, _Cal
     ) -> FuncCallOperationBuilder[_Results, _Operands, _rt.Set]:
         """Required attribute: flat symbol reference attribute."""
         return self._set("callee", callee)
-
-    def build(
-        self: FuncCallOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FuncCallOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FuncCallOperation(_rt.View, spec=_op_call):
@@ -6060,11 +5731,11 @@ class FuncCallOperation(_rt.View, spec=_op_call):
 
 
 def call(
-    operands: _t.Sequence[_rt.Operand[_IntegerOrFloatOrOtherKind]],
+    operands: _t.Sequence[_ty.Container[_IntegerOrFloatOrOtherKind, _ty.F32Element | _ty.F64Element | _ty.I32Element | _ty.I64Element]],
     callee: _b.str | _ir.Attribute,
-    results: _t.Sequence[_rt.TypeLike],
+    results: _t.Sequence[_ty.TypeLike],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -6096,7 +5767,7 @@ _op_abs = _rt.Spec(
 )
 
 
-class AbsOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_abs):
+class AbsOperationBuilder(_rt.Builder, _t.Generic[_Src, _BuiltElement, _BuiltShape], spec=_op_abs):
     """Builds `wasmssa.abs`. Requires src.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaabs-wasmssaabsop
@@ -6104,30 +5775,24 @@ class AbsOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_abs):
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.abs"]
+    build: _ty.Once[_ty.Build[AbsOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Src, _t.Literal["src"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AbsOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit float or 64-bit float."""
         return self._set("result", result)
 
     def src(
         self: AbsOperationBuilder[_rt.Unset],
-        src: _rt.Operand[_rt.FloatKind, _Elem, _Dims],
-    ) -> AbsOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        src: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> AbsOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: 32-bit float or 64-bit float."""
         return self._set("src", src)
 
-    def build(
-        self: AbsOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AbsOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AbsOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_abs):
+class AbsOperation(_rt.ValueView["_ty.FloatKind", _ElemOut, _DimsOut], spec=_op_abs):
     """The view of one `wasmssa.abs` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaabs-wasmssaabsop
@@ -6144,23 +5809,23 @@ class AbsOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_ab
         return self._to_builder()
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.FloatKind]:
+    def src(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float or 64-bit float."""
         return self._get("src")
 
 
 def abs(
-    src: _rt.Source[_rt.FloatKind, _Elem, _Dims, _rt.FloatKind, _ElemOut, _DimsOut],
+    src: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.FloatKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.FloatKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.abs`.
 
     Args:
-        src: 32-bit float or 64-bit float.
+        src: 32-bit float or 64-bit float, or a number.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
 
@@ -6182,7 +5847,7 @@ _op_ceil = _rt.Spec(
 )
 
 
-class CeilOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_ceil):
+class CeilOperationBuilder(_rt.Builder, _t.Generic[_Src, _BuiltElement, _BuiltShape], spec=_op_ceil):
     """Builds `wasmssa.ceil`. Requires src.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaceil-wasmssaceilop
@@ -6190,30 +5855,24 @@ class CeilOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_ceil):
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.ceil"]
+    build: _ty.Once[_ty.Build[CeilOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Src, _t.Literal["src"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CeilOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit float or 64-bit float."""
         return self._set("result", result)
 
     def src(
         self: CeilOperationBuilder[_rt.Unset],
-        src: _rt.Operand[_rt.FloatKind, _Elem, _Dims],
-    ) -> CeilOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        src: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> CeilOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: 32-bit float or 64-bit float."""
         return self._set("src", src)
 
-    def build(
-        self: CeilOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CeilOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class CeilOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_ceil):
+class CeilOperation(_rt.ValueView["_ty.FloatKind", _ElemOut, _DimsOut], spec=_op_ceil):
     """The view of one `wasmssa.ceil` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaceil-wasmssaceilop
@@ -6230,23 +5889,23 @@ class CeilOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_c
         return self._to_builder()
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.FloatKind]:
+    def src(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float or 64-bit float."""
         return self._get("src")
 
 
 def ceil(
-    src: _rt.Source[_rt.FloatKind, _Elem, _Dims, _rt.FloatKind, _ElemOut, _DimsOut],
+    src: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.FloatKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.FloatKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.ceil`.
 
     Args:
-        src: 32-bit float or 64-bit float.
+        src: 32-bit float or 64-bit float, or a number.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
 
@@ -6268,7 +5927,7 @@ _op_floor = _rt.Spec(
 )
 
 
-class FloorOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_floor):
+class FloorOperationBuilder(_rt.Builder, _t.Generic[_Src, _BuiltElement, _BuiltShape], spec=_op_floor):
     """Builds `wasmssa.floor`. Requires src.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssafloor-wasmssafloorop
@@ -6276,30 +5935,24 @@ class FloorOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_floor):
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.floor"]
+    build: _ty.Once[_ty.Build[FloorOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Src, _t.Literal["src"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FloorOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit float or 64-bit float."""
         return self._set("result", result)
 
     def src(
         self: FloorOperationBuilder[_rt.Unset],
-        src: _rt.Operand[_rt.FloatKind, _Elem, _Dims],
-    ) -> FloorOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        src: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> FloorOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: 32-bit float or 64-bit float."""
         return self._set("src", src)
 
-    def build(
-        self: FloorOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FloorOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class FloorOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_floor):
+class FloorOperation(_rt.ValueView["_ty.FloatKind", _ElemOut, _DimsOut], spec=_op_floor):
     """The view of one `wasmssa.floor` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssafloor-wasmssafloorop
@@ -6316,23 +5969,23 @@ class FloorOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.FloatKind]:
+    def src(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float or 64-bit float."""
         return self._get("src")
 
 
 def floor(
-    src: _rt.Source[_rt.FloatKind, _Elem, _Dims, _rt.FloatKind, _ElemOut, _DimsOut],
+    src: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.FloatKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.FloatKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.floor`.
 
     Args:
-        src: 32-bit float or 64-bit float.
+        src: 32-bit float or 64-bit float, or a number.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
 
@@ -6354,7 +6007,7 @@ _op_neg = _rt.Spec(
 )
 
 
-class NegOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_neg):
+class NegOperationBuilder(_rt.Builder, _t.Generic[_Src, _BuiltElement, _BuiltShape], spec=_op_neg):
     """Builds `wasmssa.neg`. Requires src.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaneg-wasmssanegop
@@ -6362,30 +6015,24 @@ class NegOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_neg):
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.neg"]
+    build: _ty.Once[_ty.Build[NegOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Src, _t.Literal["src"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: NegOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit float or 64-bit float."""
         return self._set("result", result)
 
     def src(
         self: NegOperationBuilder[_rt.Unset],
-        src: _rt.Operand[_rt.FloatKind, _Elem, _Dims],
-    ) -> NegOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        src: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> NegOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: 32-bit float or 64-bit float."""
         return self._set("src", src)
 
-    def build(
-        self: NegOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> NegOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class NegOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_neg):
+class NegOperation(_rt.ValueView["_ty.FloatKind", _ElemOut, _DimsOut], spec=_op_neg):
     """The view of one `wasmssa.neg` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaneg-wasmssanegop
@@ -6402,23 +6049,23 @@ class NegOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_ne
         return self._to_builder()
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.FloatKind]:
+    def src(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float or 64-bit float."""
         return self._get("src")
 
 
 def neg(
-    src: _rt.Source[_rt.FloatKind, _Elem, _Dims, _rt.FloatKind, _ElemOut, _DimsOut],
+    src: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.FloatKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.FloatKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.neg`.
 
     Args:
-        src: 32-bit float or 64-bit float.
+        src: 32-bit float or 64-bit float, or a number.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
 
@@ -6440,7 +6087,7 @@ _op_sqrt = _rt.Spec(
 )
 
 
-class SqrtOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_sqrt):
+class SqrtOperationBuilder(_rt.Builder, _t.Generic[_Src, _BuiltElement, _BuiltShape], spec=_op_sqrt):
     """Builds `wasmssa.sqrt`. Requires src.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssasqrt-wasmssasqrtop
@@ -6448,30 +6095,24 @@ class SqrtOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_sqrt):
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.sqrt"]
+    build: _ty.Once[_ty.Build[SqrtOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Src, _t.Literal["src"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SqrtOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit float or 64-bit float."""
         return self._set("result", result)
 
     def src(
         self: SqrtOperationBuilder[_rt.Unset],
-        src: _rt.Operand[_rt.FloatKind, _Elem, _Dims],
-    ) -> SqrtOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        src: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> SqrtOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: 32-bit float or 64-bit float."""
         return self._set("src", src)
 
-    def build(
-        self: SqrtOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SqrtOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SqrtOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_sqrt):
+class SqrtOperation(_rt.ValueView["_ty.FloatKind", _ElemOut, _DimsOut], spec=_op_sqrt):
     """The view of one `wasmssa.sqrt` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssasqrt-wasmssasqrtop
@@ -6488,23 +6129,23 @@ class SqrtOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_s
         return self._to_builder()
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.FloatKind]:
+    def src(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float or 64-bit float."""
         return self._get("src")
 
 
 def sqrt(
-    src: _rt.Source[_rt.FloatKind, _Elem, _Dims, _rt.FloatKind, _ElemOut, _DimsOut],
+    src: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.FloatKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.FloatKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.sqrt`.
 
     Args:
-        src: 32-bit float or 64-bit float.
+        src: 32-bit float or 64-bit float, or a number.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
 
@@ -6526,7 +6167,7 @@ _op_trunc = _rt.Spec(
 )
 
 
-class TruncOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_trunc):
+class TruncOperationBuilder(_rt.Builder, _t.Generic[_Src, _BuiltElement, _BuiltShape], spec=_op_trunc):
     """Builds `wasmssa.trunc`. Requires src.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssatrunc-wasmssatruncop
@@ -6534,30 +6175,24 @@ class TruncOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_trunc):
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.trunc"]
+    build: _ty.Once[_ty.Build[TruncOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Src, _t.Literal["src"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TruncOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit float or 64-bit float."""
         return self._set("result", result)
 
     def src(
         self: TruncOperationBuilder[_rt.Unset],
-        src: _rt.Operand[_rt.FloatKind, _Elem, _Dims],
-    ) -> TruncOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        src: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> TruncOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: 32-bit float or 64-bit float."""
         return self._set("src", src)
 
-    def build(
-        self: TruncOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> TruncOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class TruncOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_trunc):
+class TruncOperation(_rt.ValueView["_ty.FloatKind", _ElemOut, _DimsOut], spec=_op_trunc):
     """The view of one `wasmssa.trunc` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssatrunc-wasmssatruncop
@@ -6574,23 +6209,23 @@ class TruncOperation(_rt.ValueView[_rt.FloatKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.FloatKind]:
+    def src(self) -> _ir.Value[_ty.FloatKind]:
         """The operand: 32-bit float or 64-bit float."""
         return self._get("src")
 
 
 def trunc(
-    src: _rt.Source[_rt.FloatKind, _Elem, _Dims, _rt.FloatKind, _ElemOut, _DimsOut],
+    src: _ty.Source[FloatOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.FloatKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.FloatKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.trunc`.
 
     Args:
-        src: 32-bit float or 64-bit float.
+        src: 32-bit float or 64-bit float, or a number.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
 
@@ -6612,7 +6247,7 @@ _op_clz = _rt.Spec(
 )
 
 
-class ClzOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_clz):
+class ClzOperationBuilder(_rt.Builder, _t.Generic[_Src, _BuiltElement, _BuiltShape], spec=_op_clz):
     """Builds `wasmssa.clz`. Requires src.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaclz-wasmssaclzop
@@ -6620,30 +6255,24 @@ class ClzOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_clz):
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.clz"]
+    build: _ty.Once[_ty.Build[ClzOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Src, _t.Literal["src"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClzOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("result", result)
 
     def src(
         self: ClzOperationBuilder[_rt.Unset],
-        src: _rt.Operand[_rt.IntegerKind, _Elem, _Dims],
-    ) -> ClzOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        src: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> ClzOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("src", src)
 
-    def build(
-        self: ClzOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ClzOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ClzOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_clz):
+class ClzOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_clz):
     """The view of one `wasmssa.clz` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaclz-wasmssaclzop
@@ -6660,23 +6289,23 @@ class ClzOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.IntegerKind]:
+    def src(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("src")
 
 
 def clz(
-    src: _rt.Source[_rt.IntegerKind, _Elem, _Dims, _rt.IntegerKind, _ElemOut, _DimsOut],
+    src: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.clz`.
 
     Args:
-        src: 32-bit signless integer or 64-bit signless integer.
+        src: 32-bit signless integer or 64-bit signless integer, or a number.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
 
@@ -6698,7 +6327,7 @@ _op_ctz = _rt.Spec(
 )
 
 
-class CtzOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_ctz):
+class CtzOperationBuilder(_rt.Builder, _t.Generic[_Src, _BuiltElement, _BuiltShape], spec=_op_ctz):
     """Builds `wasmssa.ctz`. Requires src.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssactz-wasmssactzop
@@ -6706,30 +6335,24 @@ class CtzOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_ctz):
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.ctz"]
+    build: _ty.Once[_ty.Build[CtzOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Src, _t.Literal["src"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CtzOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("result", result)
 
     def src(
         self: CtzOperationBuilder[_rt.Unset],
-        src: _rt.Operand[_rt.IntegerKind, _Elem, _Dims],
-    ) -> CtzOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        src: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> CtzOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("src", src)
 
-    def build(
-        self: CtzOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CtzOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class CtzOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_ctz):
+class CtzOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_ctz):
     """The view of one `wasmssa.ctz` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssactz-wasmssactzop
@@ -6746,23 +6369,23 @@ class CtzOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.IntegerKind]:
+    def src(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("src")
 
 
 def ctz(
-    src: _rt.Source[_rt.IntegerKind, _Elem, _Dims, _rt.IntegerKind, _ElemOut, _DimsOut],
+    src: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.ctz`.
 
     Args:
-        src: 32-bit signless integer or 64-bit signless integer.
+        src: 32-bit signless integer or 64-bit signless integer, or a number.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
 
@@ -6784,7 +6407,7 @@ _op_popcnt = _rt.Spec(
 )
 
 
-class PopCntOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_popcnt):
+class PopCntOperationBuilder(_rt.Builder, _t.Generic[_Src, _BuiltElement, _BuiltShape], spec=_op_popcnt):
     """Builds `wasmssa.popcnt`. Requires src.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssapopcnt-wasmssapopcntop
@@ -6792,30 +6415,24 @@ class PopCntOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_popcnt):
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.popcnt"]
+    build: _ty.Once[_ty.Build[PopCntOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Src, _t.Literal["src"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PopCntOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("result", result)
 
     def src(
         self: PopCntOperationBuilder[_rt.Unset],
-        src: _rt.Operand[_rt.IntegerKind, _Elem, _Dims],
-    ) -> PopCntOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        src: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> PopCntOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("src", src)
 
-    def build(
-        self: PopCntOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PopCntOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class PopCntOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_popcnt):
+class PopCntOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_popcnt):
     """The view of one `wasmssa.popcnt` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssapopcnt-wasmssapopcntop
@@ -6832,23 +6449,23 @@ class PopCntOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.IntegerKind]:
+    def src(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("src")
 
 
 def popcnt(
-    src: _rt.Source[_rt.IntegerKind, _Elem, _Dims, _rt.IntegerKind, _ElemOut, _DimsOut],
+    src: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.popcnt`.
 
     Args:
-        src: 32-bit signless integer or 64-bit signless integer.
+        src: 32-bit signless integer or 64-bit signless integer, or a number.
         result: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
 
@@ -6871,7 +6488,7 @@ _op_rotl = _rt.Spec(
 )
 
 
-class RotlOperationBuilder(_rt.Builder, _t.Generic[_Val, _Bits], spec=_op_rotl):
+class RotlOperationBuilder(_rt.Builder, _t.Generic[_Val, _Bits, _BuiltElement, _BuiltShape], spec=_op_rotl):
     """Builds `wasmssa.rotl`. Requires val, bits.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssarotl-wasmssarotlop
@@ -6880,37 +6497,31 @@ class RotlOperationBuilder(_rt.Builder, _t.Generic[_Val, _Bits], spec=_op_rotl):
     __slots__ = ()
     _op: _t.Literal["wasmssa.rotl"]
     _same: _t.Literal["val bits"]
+    build: _ty.Once[_ty.Build[RotlOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Val, _t.Literal["val"], _ty.Needs[_Bits, _t.Literal["bits"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RotlOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("result", result)
 
     def val(
         self: RotlOperationBuilder[_rt.Unset, _Bits],
-        val: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> RotlOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Bits]:
+        val: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> RotlOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Bits, _ElemOut, _DimsOut]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("val", val)
 
     def bits(
-        self: RotlOperationBuilder[_Val, _rt.Unset],
-        bits: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> RotlOperationBuilder[_Val, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: RotlOperationBuilder[_Val, _rt.Unset, _BuiltElement, _BuiltShape],
+        bits: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> RotlOperationBuilder[_Val, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("bits", bits)
 
-    def build(
-        self: RotlOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RotlOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class RotlOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_rotl):
+class RotlOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_rotl):
     """The view of one `wasmssa.rotl` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssarotl-wasmssarotlop
@@ -6927,25 +6538,25 @@ class RotlOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def val(self) -> _ir.Value[_rt.IntegerKind]:
+    def val(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("val")
 
     @_b.property
-    def bits(self) -> _ir.Value[_rt.IntegerKind]:
+    def bits(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("bits")
 
 
 def rotl(
-    val: _rt.Source[_rt.IntegerKind, _Elem, _Dims, _rt.IntegerKind, _ElemResult, _DimsResult] | _rt.Integer,
-    bits: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
+    val: _ty.Source[SameIntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    bits: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemResult, _DimsResult]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.rotl`.
 
     Args:
@@ -6973,7 +6584,7 @@ _op_rotr = _rt.Spec(
 )
 
 
-class RotrOperationBuilder(_rt.Builder, _t.Generic[_Val, _Bits], spec=_op_rotr):
+class RotrOperationBuilder(_rt.Builder, _t.Generic[_Val, _Bits, _BuiltElement, _BuiltShape], spec=_op_rotr):
     """Builds `wasmssa.rotr`. Requires val, bits.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssarotr-wasmssarotrop
@@ -6982,37 +6593,31 @@ class RotrOperationBuilder(_rt.Builder, _t.Generic[_Val, _Bits], spec=_op_rotr):
     __slots__ = ()
     _op: _t.Literal["wasmssa.rotr"]
     _same: _t.Literal["val bits"]
+    build: _ty.Once[_ty.Build[RotrOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Val, _t.Literal["val"], _ty.Needs[_Bits, _t.Literal["bits"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RotrOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("result", result)
 
     def val(
         self: RotrOperationBuilder[_rt.Unset, _Bits],
-        val: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> RotrOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Bits]:
+        val: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> RotrOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Bits, _ElemOut, _DimsOut]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("val", val)
 
     def bits(
-        self: RotrOperationBuilder[_Val, _rt.Unset],
-        bits: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> RotrOperationBuilder[_Val, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: RotrOperationBuilder[_Val, _rt.Unset, _BuiltElement, _BuiltShape],
+        bits: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> RotrOperationBuilder[_Val, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("bits", bits)
 
-    def build(
-        self: RotrOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RotrOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class RotrOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_rotr):
+class RotrOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_rotr):
     """The view of one `wasmssa.rotr` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssarotr-wasmssarotrop
@@ -7029,25 +6634,25 @@ class RotrOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def val(self) -> _ir.Value[_rt.IntegerKind]:
+    def val(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("val")
 
     @_b.property
-    def bits(self) -> _ir.Value[_rt.IntegerKind]:
+    def bits(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("bits")
 
 
 def rotr(
-    val: _rt.Source[_rt.IntegerKind, _Elem, _Dims, _rt.IntegerKind, _ElemResult, _DimsResult] | _rt.Integer,
-    bits: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
+    val: _ty.Source[SameIntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    bits: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemResult, _DimsResult]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.rotr`.
 
     Args:
@@ -7075,7 +6680,7 @@ _op_shl = _rt.Spec(
 )
 
 
-class ShLOperationBuilder(_rt.Builder, _t.Generic[_Val, _Bits], spec=_op_shl):
+class ShLOperationBuilder(_rt.Builder, _t.Generic[_Val, _Bits, _BuiltElement, _BuiltShape], spec=_op_shl):
     """Builds `wasmssa.shl`. Requires val, bits.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssashl-wasmssashlop
@@ -7084,37 +6689,31 @@ class ShLOperationBuilder(_rt.Builder, _t.Generic[_Val, _Bits], spec=_op_shl):
     __slots__ = ()
     _op: _t.Literal["wasmssa.shl"]
     _same: _t.Literal["val bits"]
+    build: _ty.Once[_ty.Build[ShLOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Val, _t.Literal["val"], _ty.Needs[_Bits, _t.Literal["bits"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShLOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("result", result)
 
     def val(
         self: ShLOperationBuilder[_rt.Unset, _Bits],
-        val: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> ShLOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Bits]:
+        val: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> ShLOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Bits, _ElemOut, _DimsOut]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("val", val)
 
     def bits(
-        self: ShLOperationBuilder[_Val, _rt.Unset],
-        bits: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> ShLOperationBuilder[_Val, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: ShLOperationBuilder[_Val, _rt.Unset, _BuiltElement, _BuiltShape],
+        bits: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> ShLOperationBuilder[_Val, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("bits", bits)
 
-    def build(
-        self: ShLOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ShLOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ShLOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_shl):
+class ShLOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_shl):
     """The view of one `wasmssa.shl` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssashl-wasmssashlop
@@ -7131,25 +6730,25 @@ class ShLOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def val(self) -> _ir.Value[_rt.IntegerKind]:
+    def val(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("val")
 
     @_b.property
-    def bits(self) -> _ir.Value[_rt.IntegerKind]:
+    def bits(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("bits")
 
 
 def shl(
-    val: _rt.Source[_rt.IntegerKind, _Elem, _Dims, _rt.IntegerKind, _ElemResult, _DimsResult] | _rt.Integer,
-    bits: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
+    val: _ty.Source[SameIntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    bits: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemResult, _DimsResult]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.shl`.
 
     Args:
@@ -7177,7 +6776,7 @@ _op_shr_s = _rt.Spec(
 )
 
 
-class ShRSOperationBuilder(_rt.Builder, _t.Generic[_Val, _Bits], spec=_op_shr_s):
+class ShRSOperationBuilder(_rt.Builder, _t.Generic[_Val, _Bits, _BuiltElement, _BuiltShape], spec=_op_shr_s):
     """Builds `wasmssa.shr_s`. Requires val, bits.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssashr_s-wasmssashrsop
@@ -7186,37 +6785,31 @@ class ShRSOperationBuilder(_rt.Builder, _t.Generic[_Val, _Bits], spec=_op_shr_s)
     __slots__ = ()
     _op: _t.Literal["wasmssa.shr_s"]
     _same: _t.Literal["val bits"]
+    build: _ty.Once[_ty.Build[ShRSOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Val, _t.Literal["val"], _ty.Needs[_Bits, _t.Literal["bits"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShRSOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("result", result)
 
     def val(
         self: ShRSOperationBuilder[_rt.Unset, _Bits],
-        val: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> ShRSOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Bits]:
+        val: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> ShRSOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Bits, _ElemOut, _DimsOut]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("val", val)
 
     def bits(
-        self: ShRSOperationBuilder[_Val, _rt.Unset],
-        bits: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> ShRSOperationBuilder[_Val, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: ShRSOperationBuilder[_Val, _rt.Unset, _BuiltElement, _BuiltShape],
+        bits: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> ShRSOperationBuilder[_Val, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("bits", bits)
 
-    def build(
-        self: ShRSOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ShRSOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ShRSOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_shr_s):
+class ShRSOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_shr_s):
     """The view of one `wasmssa.shr_s` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssashr_s-wasmssashrsop
@@ -7233,25 +6826,25 @@ class ShRSOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def val(self) -> _ir.Value[_rt.IntegerKind]:
+    def val(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("val")
 
     @_b.property
-    def bits(self) -> _ir.Value[_rt.IntegerKind]:
+    def bits(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("bits")
 
 
 def shr_s(
-    val: _rt.Source[_rt.IntegerKind, _Elem, _Dims, _rt.IntegerKind, _ElemResult, _DimsResult] | _rt.Integer,
-    bits: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
+    val: _ty.Source[SameIntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    bits: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemResult, _DimsResult]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.shr_s`.
 
     Args:
@@ -7279,7 +6872,7 @@ _op_shr_u = _rt.Spec(
 )
 
 
-class ShRUOperationBuilder(_rt.Builder, _t.Generic[_Val, _Bits], spec=_op_shr_u):
+class ShRUOperationBuilder(_rt.Builder, _t.Generic[_Val, _Bits, _BuiltElement, _BuiltShape], spec=_op_shr_u):
     """Builds `wasmssa.shr_u`. Requires val, bits.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssashr_u-wasmssashruop
@@ -7288,37 +6881,31 @@ class ShRUOperationBuilder(_rt.Builder, _t.Generic[_Val, _Bits], spec=_op_shr_u)
     __slots__ = ()
     _op: _t.Literal["wasmssa.shr_u"]
     _same: _t.Literal["val bits"]
+    build: _ty.Once[_ty.Build[ShRUOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Val, _t.Literal["val"], _ty.Needs[_Bits, _t.Literal["bits"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShRUOperationBuilder) -> None: ...
 
-    def result(self, result: _rt.TypeLike | None) -> _t.Self:
+    def result(self, result: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("result", result)
 
     def val(
         self: ShRUOperationBuilder[_rt.Unset, _Bits],
-        val: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> ShRUOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _Bits]:
+        val: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> ShRUOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Bits, _ElemOut, _DimsOut]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("val", val)
 
     def bits(
-        self: ShRUOperationBuilder[_Val, _rt.Unset],
-        bits: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
-    ) -> ShRUOperationBuilder[_Val, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: ShRUOperationBuilder[_Val, _rt.Unset, _BuiltElement, _BuiltShape],
+        bits: _ty.Source[IntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> ShRUOperationBuilder[_Val, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer or 64-bit signless integer."""
         return self._set("bits", bits)
 
-    def build(
-        self: ShRUOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ShRUOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ShRUOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_shr_u):
+class ShRUOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_shr_u):
     """The view of one `wasmssa.shr_u` op.
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssashr_u-wasmssashruop
@@ -7335,25 +6922,25 @@ class ShRUOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def val(self) -> _ir.Value[_rt.IntegerKind]:
+    def val(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("val")
 
     @_b.property
-    def bits(self) -> _ir.Value[_rt.IntegerKind]:
+    def bits(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer or 64-bit signless integer."""
         return self._get("bits")
 
 
 def shr_u(
-    val: _rt.Source[_rt.IntegerKind, _Elem, _Dims, _rt.IntegerKind, _ElemResult, _DimsResult] | _rt.Integer,
-    bits: _rt.Operand[_rt.IntegerKind, _Elem, _Dims] | _rt.Integer,
+    val: _ty.Source[SameIntegerOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    bits: _ty.Source[SameIntegerOfI32OrI64] | _ty.Integer,
     *,
-    result: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    result: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemResult, _DimsResult]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `wasmssa.shr_u`.
 
     Args:
@@ -7378,7 +6965,7 @@ _op_func = _rt.Spec(
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("exported", ("unit",), "optional"),
-    traits="custom_verifier function isolated symbol",
+    traits="allocation_scope callee custom_verifier function isolated symbol",
     differs_on=(19,),
 )
 
@@ -7391,13 +6978,14 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.func"]
+    build: _ty.Once[_ty.Build[FuncOperation], _ty.Needs[_Body, _t.Literal["body"], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_FunctionType, _t.Literal["function_type"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FuncOperationBuilder) -> None: ...
 
     def body(
         self: FuncOperationBuilder[_rt.Unset, _SymName, _FunctionType],
-        body: _rt.Body,
+        body: _ty.Body,
     ) -> FuncOperationBuilder[_rt.Set, _SymName, _FunctionType]:
         """Required region: a function of the block arguments that returns the operands of `wasmssa.return`, or an `opbuild.Region`."""
         return self._set("body", body)
@@ -7411,29 +6999,22 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
 
     def function_type(
         self: FuncOperationBuilder[_Body, _SymName, _rt.Unset],
-        function_type: _rt.TypeLike | _ir.Attribute,
+        function_type: _ty.TypeLike | _ir.Attribute,
     ) -> FuncOperationBuilder[_Body, _SymName, _rt.Set]:
         """Required attribute: type attribute of function type."""
         return self._set("function_type", function_type)
 
-    def arg_attrs(self, arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def arg_attrs(self, arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("arg_attrs", arg_attrs)
 
-    def res_attrs(self, res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def res_attrs(self, res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("res_attrs", res_attrs)
 
     def exported(self, exported: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("exported", exported)
-
-    def build(
-        self: FuncOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FuncOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FuncOperation(_rt.View, spec=_op_func):
@@ -7485,13 +7066,13 @@ class FuncOperation(_rt.View, spec=_op_func):
 
 def func(
     sym_name: _b.str | _ir.Attribute,
-    function_type: _rt.TypeLike | _ir.Attribute,
+    function_type: _ty.TypeLike | _ir.Attribute,
     *,
-    body: _rt.Body,
-    arg_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
-    res_attrs: _rt.ListOf[_rt.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    body: _ty.Body,
+    arg_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
+    res_attrs: _ty.ListOf[_ty.Attributes | _ir.Attribute] | _ir.Attribute | None = None,
     exported: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FuncOperation:
@@ -7522,7 +7103,7 @@ _op_global_ = _rt.Spec(
     _rt.AttributeField("type", ("type",)),
     _rt.AttributeField("is_mutable", ("unit",), "optional", key="isMutable"),
     _rt.AttributeField("exported", ("unit",), "optional"),
-    traits="custom_verifier isolated symbol",
+    traits="allocation_scope custom_verifier isolated symbol",
     differs_on=(19,),
 )
 
@@ -7535,13 +7116,14 @@ class GlobalOperationBuilder(_rt.Builder, _t.Generic[_Initializer, _SymName, _Ty
 
     __slots__ = ()
     _op: _t.Literal["wasmssa.global"]
+    build: _ty.Once[_ty.Build[GlobalOperation], _ty.Needs[_Initializer, _t.Literal["initializer"], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_Type, _t.Literal["type"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalOperationBuilder) -> None: ...
 
     def initializer(
         self: GlobalOperationBuilder[_rt.Unset, _SymName, _Type],
-        initializer: _rt.Body,
+        initializer: _ty.Body,
     ) -> GlobalOperationBuilder[_rt.Set, _SymName, _Type]:
         """Required region: a function of the block arguments that returns the operands of `wasmssa.return`, or an `opbuild.Region`."""
         return self._set("initializer", initializer)
@@ -7555,7 +7137,7 @@ class GlobalOperationBuilder(_rt.Builder, _t.Generic[_Initializer, _SymName, _Ty
 
     def type(
         self: GlobalOperationBuilder[_Initializer, _SymName, _rt.Unset],
-        type: _rt.TypeLike | _ir.Attribute,
+        type: _ty.TypeLike | _ir.Attribute,
     ) -> GlobalOperationBuilder[_Initializer, _SymName, _rt.Set]:
         """Required attribute: type attribute of 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function ..."""
         return self._set("type", type)
@@ -7567,13 +7149,6 @@ class GlobalOperationBuilder(_rt.Builder, _t.Generic[_Initializer, _SymName, _Ty
     def exported(self, exported: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("exported", exported)
-
-    def build(
-        self: GlobalOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GlobalOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class GlobalOperation(_rt.View, spec=_op_global_):
@@ -7603,7 +7178,7 @@ class GlobalOperation(_rt.View, spec=_op_global_):
         return self._get("sym_name")
 
     @_b.property
-    def type(self) -> _ir.Type:
+    def type(self) -> _ty.SomeType:
         """The attribute: type attribute of 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function ..."""
         return self._get("type")
 
@@ -7620,12 +7195,12 @@ class GlobalOperation(_rt.View, spec=_op_global_):
 
 def global_(
     sym_name: _b.str | _ir.Attribute,
-    type: _rt.TypeLike | _ir.Attribute,
+    type: _ty.TypeLike | _ir.Attribute,
     *,
-    initializer: _rt.Body,
+    initializer: _ty.Body,
     is_mutable: _b.bool | _ir.Attribute | None = None,
     exported: _b.bool | _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> GlobalOperation:
@@ -7658,7 +7233,7 @@ class ExternRefType(_rt.TypeView, definition=_def_externref_type):
     __slots__ = ()
 
 
-def externref_type() -> _rt.DialectType[_t.Literal["wasmssa", "wasmssa.externref"]]:
+def externref_type() -> _ty.DialectType[_t.Literal["wasmssa", "wasmssa.externref"]]:
     """The type `!wasmssa.externref`."""
     return _def_externref_type.make()
 
@@ -7672,7 +7247,7 @@ class FuncRefType(_rt.TypeView, definition=_def_funcref_type):
     __slots__ = ()
 
 
-def funcref_type() -> _rt.DialectType[_t.Literal["wasmssa", "wasmssa.funcref"]]:
+def funcref_type() -> _ty.DialectType[_t.Literal["wasmssa", "wasmssa.funcref"]]:
     """The type `!wasmssa.funcref`."""
     return _def_funcref_type.make()
 
@@ -7685,6 +7260,7 @@ class LimitTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Min], definition=_def_
 
     __slots__ = ()
     _op: _t.Literal["!wasmssa.limit"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["wasmssa", "wasmssa.limit"]]], _ty.Needs[_Min, _t.Literal["min"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: LimitTypeBuilder) -> None: ...
@@ -7696,9 +7272,6 @@ class LimitTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Min], definition=_def_
     def max(self, max: _b.int | None) -> _t.Self:
         """Optional: an integer."""
         return self._set("max", max)
-
-    def build(self: LimitTypeBuilder[_rt.Set]) -> _rt.DialectType[_t.Literal["wasmssa", "wasmssa.limit"]]:
-        return self._build()
 
 
 class LimitType(_rt.TypeView, definition=_def_limit_type):
@@ -7723,7 +7296,7 @@ class LimitType(_rt.TypeView, definition=_def_limit_type):
         return self._get("max")
 
 
-def limit_type(min: _b.int, *, max: _b.int | None = None) -> _rt.DialectType[_t.Literal["wasmssa", "wasmssa.limit"]]:
+def limit_type(min: _b.int, *, max: _b.int | None = None) -> _ty.DialectType[_t.Literal["wasmssa", "wasmssa.limit"]]:
     """The type `!wasmssa.limit`.
 
     min: an integer.
@@ -7741,16 +7314,14 @@ class LocalRefTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_ElementType], defin
 
     __slots__ = ()
     _op: _t.Literal["!wasmssa.local"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["wasmssa", "wasmssa.local"]]], _ty.Needs[_ElementType, _t.Literal["element_type"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: LocalRefTypeBuilder) -> None: ...
 
-    def element_type(self: LocalRefTypeBuilder[_rt.Unset], element_type: _rt.TypeLike) -> LocalRefTypeBuilder[_rt.Set]:
+    def element_type(self: LocalRefTypeBuilder[_rt.Unset], element_type: _ty.TypeLike) -> LocalRefTypeBuilder[_rt.Set]:
         """Required: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ...."""
         return self._set("element_type", element_type)
-
-    def build(self: LocalRefTypeBuilder[_rt.Set]) -> _rt.DialectType[_t.Literal["wasmssa", "wasmssa.local"]]:
-        return self._build()
 
 
 class LocalRefType(_rt.TypeView, definition=_def_local_type):
@@ -7767,11 +7338,11 @@ class LocalRefType(_rt.TypeView, definition=_def_local_type):
         return self._to_builder()
 
     @_b.property
-    def element_type(self) -> _ir.Type:
+    def element_type(self) -> _ty.SomeType:
         return self._get("element_type")
 
 
-def local_type(element_type: _rt.TypeLike) -> _rt.DialectType[_t.Literal["wasmssa", "wasmssa.local"]]:
+def local_type(element_type: _ty.TypeLike) -> _ty.DialectType[_t.Literal["wasmssa", "wasmssa.local"]]:
     """The type `!wasmssa.local`.
 
     element_type: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ....
@@ -7787,20 +7358,18 @@ class TableTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Reference, _Limit], de
 
     __slots__ = ()
     _op: _t.Literal["!wasmssa.tabletype"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["wasmssa", "wasmssa.tabletype"]]], _ty.Needs[_Reference, _t.Literal["reference"], _ty.Needs[_Limit, _t.Literal["limit"]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: TableTypeBuilder) -> None: ...
 
-    def reference(self: TableTypeBuilder[_rt.Unset, _Limit], reference: _rt.TypeOf[_t.Literal["wasmssa.externref"]] | _rt.TypeOf[_t.Literal["wasmssa.funcref"]]) -> TableTypeBuilder[_rt.Set, _Limit]:
+    def reference(self: TableTypeBuilder[_rt.Unset, _Limit], reference: _ty.TypeOf[_t.Literal["wasmssa.externref"]] | _ty.TypeOf[_t.Literal["wasmssa.funcref"]]) -> TableTypeBuilder[_rt.Set, _Limit]:
         """Required: Opaque type for function reference or Opaque type for external reference."""
         return self._set("reference", reference)
 
-    def limit(self: TableTypeBuilder[_Reference, _rt.Unset], limit: _rt.TypeOf[_t.Literal["wasmssa.limit"]]) -> TableTypeBuilder[_Reference, _rt.Set]:
+    def limit(self: TableTypeBuilder[_Reference, _rt.Unset], limit: _ty.TypeOf[_t.Literal["wasmssa.limit"]]) -> TableTypeBuilder[_Reference, _rt.Set]:
         """Required: a `!wasmssa.limit`."""
         return self._set("limit", limit)
-
-    def build(self: TableTypeBuilder[_rt.Set, _rt.Set]) -> _rt.DialectType[_t.Literal["wasmssa", "wasmssa.tabletype"]]:
-        return self._build()
 
 
 class TableType(_rt.TypeView, definition=_def_tabletype_type):
@@ -7817,7 +7386,7 @@ class TableType(_rt.TypeView, definition=_def_tabletype_type):
         return self._to_builder()
 
     @_b.property
-    def reference(self) -> _ir.Type:
+    def reference(self) -> _ty.SomeType:
         return self._get("reference")
 
     @_b.property
@@ -7825,7 +7394,7 @@ class TableType(_rt.TypeView, definition=_def_tabletype_type):
         return self._get("limit")
 
 
-def tabletype_type(reference: _rt.TypeOf[_t.Literal["wasmssa.externref"]] | _rt.TypeOf[_t.Literal["wasmssa.funcref"]], limit: _rt.TypeOf[_t.Literal["wasmssa.limit"]]) -> _rt.DialectType[_t.Literal["wasmssa", "wasmssa.tabletype"]]:
+def tabletype_type(reference: _ty.TypeOf[_t.Literal["wasmssa.externref"]] | _ty.TypeOf[_t.Literal["wasmssa.funcref"]], limit: _ty.TypeOf[_t.Literal["wasmssa.limit"]]) -> _ty.DialectType[_t.Literal["wasmssa", "wasmssa.tabletype"]]:
     """The type `!wasmssa.tabletype`.
 
     reference: Opaque type for function reference or Opaque type for external reference.

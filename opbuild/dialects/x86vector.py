@@ -8,10 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "BcstToPackedF32Operation",
@@ -53,17 +56,38 @@ __all__ = [
 ]
 
 
+IntegerOfI32 = _te.TypeVar("IntegerOfI32", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI322 = _te.TypeVar("IntegerOfI322", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI323 = _te.TypeVar("IntegerOfI323", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI324 = _te.TypeVar("IntegerOfI324", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI8OrI16 = _te.TypeVar("IntegerOfI8OrI16", bound="_ty.Container[_ty.IntegerKind, _ty.I8Element | _ty.I16Element]", default=_t.Any)
+IntegerOfI8OrI162 = _te.TypeVar("IntegerOfI8OrI162", bound="_ty.Container[_ty.IntegerKind, _ty.I8Element | _ty.I16Element]", default=_t.Any)
+IntegerOfI8OrI163 = _te.TypeVar("IntegerOfI8OrI163", bound="_ty.Container[_ty.IntegerKind, _ty.I8Element | _ty.I16Element]", default=_t.Any)
+SameVectorOfBF162 = _te.TypeVar("SameVectorOfBF162", bound="_ty.Container[_ty.VectorKind, _ty.BF16Element]", default=_t.Any)
+SameVectorOfF32 = _te.TypeVar("SameVectorOfF32", bound="_ty.Container[_ty.VectorKind, _ty.F32Element]", default=_t.Any)
+SameVectorOfF32OrF64 = _te.TypeVar("SameVectorOfF32OrF64", bound="_ty.Container[_ty.VectorKind, _ty.F32Element | _ty.F64Element]", default=_t.Any)
+SameVectorOfI32OrI64 = _te.TypeVar("SameVectorOfI32OrI64", bound="_ty.Container[_ty.VectorKind, _ty.I32Element | _ty.I64Element]", default=_t.Any)
+SameVectorOfI82 = _te.TypeVar("SameVectorOfI82", bound="_ty.Container[_ty.VectorKind, _ty.I8Element]", default=_t.Any)
+VectorOfBF16 = _te.TypeVar("VectorOfBF16", bound="_ty.Container[_ty.VectorKind, _ty.BF16Element]", default=_t.Any)
+VectorOfF32 = _te.TypeVar("VectorOfF32", bound="_ty.Container[_ty.VectorKind, _ty.F32Element]", default=_t.Any)
+VectorOfF32OrF64 = _te.TypeVar("VectorOfF32OrF64", bound="_ty.Container[_ty.VectorKind, _ty.F32Element | _ty.F64Element]", default=_t.Any)
+VectorOfF32OrF64OrI32OrI64 = _te.TypeVar("VectorOfF32OrF64OrI32OrI64", bound="_ty.Container[_ty.VectorKind, _ty.F32Element | _ty.F64Element | _ty.I32Element | _ty.I64Element]", default=_t.Any)
+VectorOfF32OrF64OrI32OrI642 = _te.TypeVar("VectorOfF32OrF64OrI32OrI642", bound="_ty.Container[_ty.VectorKind, _ty.F32Element | _ty.F64Element | _ty.I32Element | _ty.I64Element]", default=_t.Any)
+VectorOfF32OrF64OrI32OrI643 = _te.TypeVar("VectorOfF32OrF64OrI32OrI643", bound="_ty.Container[_ty.VectorKind, _ty.F32Element | _ty.F64Element | _ty.I32Element | _ty.I64Element]", default=_t.Any)
+VectorOfI1 = _te.TypeVar("VectorOfI1", bound="_ty.Container[_ty.VectorKind, _ty.I1Element]", default=_t.Any)
+VectorOfI32 = _te.TypeVar("VectorOfI32", bound="_ty.Container[_ty.VectorKind, _ty.I32Element]", default=_t.Any)
+VectorOfI32OrI64 = _te.TypeVar("VectorOfI32OrI64", bound="_ty.Container[_ty.VectorKind, _ty.I32Element | _ty.I64Element]", default=_t.Any)
+VectorOfI8 = _te.TypeVar("VectorOfI8", bound="_ty.Container[_ty.VectorKind, _ty.I8Element]", default=_t.Any)
 _A = _te.TypeVar("_A", covariant=True, default=_rt.Unset[_t.Literal["a"]])
 _B = _te.TypeVar("_B", covariant=True, default=_rt.Unset[_t.Literal["b"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
-_Dims2 = _te.TypeVar("_Dims2", default=_t.Any)
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
 _Dst = _te.TypeVar("_Dst", covariant=True, default=_rt.Unset[_t.Literal["dst"]])
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
-_Elem2 = _te.TypeVar("_Elem2", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _Imm = _te.TypeVar("_Imm", covariant=True, default=_rt.Unset[_t.Literal["imm"]])
 _K = _te.TypeVar("_K", covariant=True, default=_rt.Unset[_t.Literal["k"]])
+_OwnKind = _te.TypeVar("_OwnKind", bound="_ir.Type", default=_t.Any)
 _Rounding = _te.TypeVar("_Rounding", covariant=True, default=_rt.Unset[_t.Literal["rounding"]])
 _Src = _te.TypeVar("_Src", covariant=True, default=_rt.Unset[_t.Literal["src"]])
 _W = _te.TypeVar("_W", covariant=True, default=_rt.Unset[_t.Literal["w"]])
@@ -82,19 +106,18 @@ _is_vector_of_32_bit_signless_integer_2 = _rt.Constraint("vector of 32-bit signl
 _is_vector_of_8_bit_signless_integer = _rt.Constraint("vector of 8-bit signless integer values of length 16/32", ("and", ("is", "vector"), ("min_rank", 1), ("element", ("type", "i8")), ("size", 16, 32)))
 _is_vector_of_bfloat16_type_values_of = _rt.Constraint("vector of bfloat16 type values of length 8/16", ("and", ("is", "vector"), ("min_rank", 1), ("element", ("type", "bf16")), ("size", 8, 16)))
 _is_vector_of_bfloat16_type_values_of_2 = _rt.Constraint("vector of bfloat16 type values of length 8/16/32", ("and", ("is", "vector"), ("min_rank", 1), ("element", ("type", "bf16")), ("size", 8, 16, 32)))
-_DimsResult = _te.TypeVar("_DimsResult", default=_Dims)
-_ElemResult = _te.TypeVar("_ElemResult", default=_Elem)
 
 
 _op_avx_bcst_to_f32_packed = _rt.Spec(
     "x86vector.avx.bcst_to_f32.packed",
     _rt.ResultField("dst", _is_vector_of_32_bit_float_values),
     _rt.OperandField("a", _is_memref_of_bfloat16_type_or_16),
+    traits="reads",
     differs_on=(19,),
 )
 
 
-class BcstToPackedF32OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A], spec=_op_avx_bcst_to_f32_packed):
+class BcstToPackedF32OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _BuiltElement, _BuiltShape], spec=_op_avx_bcst_to_f32_packed):
     """Builds `x86vector.avx.bcst_to_f32.packed`. Requires dst, a.
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravxbcst_to_f32packed-x86vectorbcsttopackedf32op
@@ -102,33 +125,27 @@ class BcstToPackedF32OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["x86vector.avx.bcst_to_f32.packed"]
+    build: _ty.Once[_ty.Build[BcstToPackedF32Operation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_A, _t.Literal["a"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BcstToPackedF32OperationBuilder) -> None: ...
 
     def dst(
         self: BcstToPackedF32OperationBuilder[_rt.Unset, _A],
-        dst: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> BcstToPackedF32OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _A]:
+        dst: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> BcstToPackedF32OperationBuilder[_rt.Set, _A, _ElemOut, _DimsOut]:
         """Required result: vector of 32-bit float values of length 4/8."""
         return self._set("dst", dst)
 
     def a(
-        self: BcstToPackedF32OperationBuilder[_Dst, _rt.Unset],
-        a: _rt.Operand[_rt.MemRefKind],
-    ) -> BcstToPackedF32OperationBuilder[_Dst, _rt.Set]:
+        self: BcstToPackedF32OperationBuilder[_Dst, _rt.Unset, _BuiltElement, _BuiltShape],
+        a: _ty.Container[_ty.MemRefKind, _ty.F16Element | _ty.BF16Element],
+    ) -> BcstToPackedF32OperationBuilder[_Dst, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: memref of bfloat16 type or 16-bit float values."""
         return self._set("a", a)
 
-    def build(
-        self: BcstToPackedF32OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BcstToPackedF32Operation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class BcstToPackedF32Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_avx_bcst_to_f32_packed):
+class BcstToPackedF32Operation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_avx_bcst_to_f32_packed):
     """The view of one `x86vector.avx.bcst_to_f32.packed` op.
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravxbcst_to_f32packed-x86vectorbcsttopackedf32op
@@ -145,24 +162,24 @@ class BcstToPackedF32Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut]
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dst(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of 32-bit float values of length 4/8."""
         return self._get("dst")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.MemRefKind]:
+    def a(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of bfloat16 type or 16-bit float values."""
         return self._get("a")
 
 
 def avx_bcst_to_f32_packed(
-    a: _rt.Operand[_rt.MemRefKind],
-    dst: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    a: _ty.Container[_ty.MemRefKind, _ty.F16Element | _ty.BF16Element],
+    dst: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `x86vector.avx.bcst_to_f32.packed`.
 
     Args:
@@ -182,11 +199,12 @@ _op_avx_cvt_packed_even_indexed_to_f32 = _rt.Spec(
     "x86vector.avx.cvt.packed.even.indexed_to_f32",
     _rt.ResultField("dst", _is_vector_of_32_bit_float_values),
     _rt.OperandField("a", _is_memref_of_bfloat16_type_or_16),
+    traits="reads",
     differs_on=(19,),
 )
 
 
-class CvtPackedEvenIndexedToF32OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A], spec=_op_avx_cvt_packed_even_indexed_to_f32):
+class CvtPackedEvenIndexedToF32OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _BuiltElement, _BuiltShape], spec=_op_avx_cvt_packed_even_indexed_to_f32):
     """Builds `x86vector.avx.cvt.packed.even.indexed_to_f32`. Requires dst, a.
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravxcvtpackedevenindexed_to_f32-x86vectorcvtpackedevenindexedtof32op
@@ -194,33 +212,27 @@ class CvtPackedEvenIndexedToF32OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A
 
     __slots__ = ()
     _op: _t.Literal["x86vector.avx.cvt.packed.even.indexed_to_f32"]
+    build: _ty.Once[_ty.Build[CvtPackedEvenIndexedToF32Operation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_A, _t.Literal["a"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPackedEvenIndexedToF32OperationBuilder) -> None: ...
 
     def dst(
         self: CvtPackedEvenIndexedToF32OperationBuilder[_rt.Unset, _A],
-        dst: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> CvtPackedEvenIndexedToF32OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _A]:
+        dst: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> CvtPackedEvenIndexedToF32OperationBuilder[_rt.Set, _A, _ElemOut, _DimsOut]:
         """Required result: vector of 32-bit float values of length 4/8."""
         return self._set("dst", dst)
 
     def a(
-        self: CvtPackedEvenIndexedToF32OperationBuilder[_Dst, _rt.Unset],
-        a: _rt.Operand[_rt.MemRefKind],
-    ) -> CvtPackedEvenIndexedToF32OperationBuilder[_Dst, _rt.Set]:
+        self: CvtPackedEvenIndexedToF32OperationBuilder[_Dst, _rt.Unset, _BuiltElement, _BuiltShape],
+        a: _ty.Container[_ty.MemRefKind, _ty.F16Element | _ty.BF16Element],
+    ) -> CvtPackedEvenIndexedToF32OperationBuilder[_Dst, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: memref of bfloat16 type or 16-bit float values."""
         return self._set("a", a)
 
-    def build(
-        self: CvtPackedEvenIndexedToF32OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CvtPackedEvenIndexedToF32Operation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class CvtPackedEvenIndexedToF32Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_avx_cvt_packed_even_indexed_to_f32):
+class CvtPackedEvenIndexedToF32Operation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_avx_cvt_packed_even_indexed_to_f32):
     """The view of one `x86vector.avx.cvt.packed.even.indexed_to_f32` op.
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravxcvtpackedevenindexed_to_f32-x86vectorcvtpackedevenindexedtof32op
@@ -237,24 +249,24 @@ class CvtPackedEvenIndexedToF32Operation(_rt.ValueView[_rt.VectorKind, _ElemOut,
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dst(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of 32-bit float values of length 4/8."""
         return self._get("dst")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.MemRefKind]:
+    def a(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of bfloat16 type or 16-bit float values."""
         return self._get("a")
 
 
 def avx_cvt_packed_even_indexed_to_f32(
-    a: _rt.Operand[_rt.MemRefKind],
-    dst: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    a: _ty.Container[_ty.MemRefKind, _ty.F16Element | _ty.BF16Element],
+    dst: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `x86vector.avx.cvt.packed.even.indexed_to_f32`.
 
     Args:
@@ -274,11 +286,12 @@ _op_avx_cvt_packed_odd_indexed_to_f32 = _rt.Spec(
     "x86vector.avx.cvt.packed.odd.indexed_to_f32",
     _rt.ResultField("dst", _is_vector_of_32_bit_float_values),
     _rt.OperandField("a", _is_memref_of_bfloat16_type_or_16),
+    traits="reads",
     differs_on=(19,),
 )
 
 
-class CvtPackedOddIndexedToF32OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A], spec=_op_avx_cvt_packed_odd_indexed_to_f32):
+class CvtPackedOddIndexedToF32OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _BuiltElement, _BuiltShape], spec=_op_avx_cvt_packed_odd_indexed_to_f32):
     """Builds `x86vector.avx.cvt.packed.odd.indexed_to_f32`. Requires dst, a.
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravxcvtpackedoddindexed_to_f32-x86vectorcvtpackedoddindexedtof32op
@@ -286,33 +299,27 @@ class CvtPackedOddIndexedToF32OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A]
 
     __slots__ = ()
     _op: _t.Literal["x86vector.avx.cvt.packed.odd.indexed_to_f32"]
+    build: _ty.Once[_ty.Build[CvtPackedOddIndexedToF32Operation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_A, _t.Literal["a"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPackedOddIndexedToF32OperationBuilder) -> None: ...
 
     def dst(
         self: CvtPackedOddIndexedToF32OperationBuilder[_rt.Unset, _A],
-        dst: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> CvtPackedOddIndexedToF32OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _A]:
+        dst: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> CvtPackedOddIndexedToF32OperationBuilder[_rt.Set, _A, _ElemOut, _DimsOut]:
         """Required result: vector of 32-bit float values of length 4/8."""
         return self._set("dst", dst)
 
     def a(
-        self: CvtPackedOddIndexedToF32OperationBuilder[_Dst, _rt.Unset],
-        a: _rt.Operand[_rt.MemRefKind],
-    ) -> CvtPackedOddIndexedToF32OperationBuilder[_Dst, _rt.Set]:
+        self: CvtPackedOddIndexedToF32OperationBuilder[_Dst, _rt.Unset, _BuiltElement, _BuiltShape],
+        a: _ty.Container[_ty.MemRefKind, _ty.F16Element | _ty.BF16Element],
+    ) -> CvtPackedOddIndexedToF32OperationBuilder[_Dst, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: memref of bfloat16 type or 16-bit float values."""
         return self._set("a", a)
 
-    def build(
-        self: CvtPackedOddIndexedToF32OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CvtPackedOddIndexedToF32Operation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class CvtPackedOddIndexedToF32Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_avx_cvt_packed_odd_indexed_to_f32):
+class CvtPackedOddIndexedToF32Operation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_avx_cvt_packed_odd_indexed_to_f32):
     """The view of one `x86vector.avx.cvt.packed.odd.indexed_to_f32` op.
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravxcvtpackedoddindexed_to_f32-x86vectorcvtpackedoddindexedtof32op
@@ -329,24 +336,24 @@ class CvtPackedOddIndexedToF32Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, 
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dst(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of 32-bit float values of length 4/8."""
         return self._get("dst")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.MemRefKind]:
+    def a(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: memref of bfloat16 type or 16-bit float values."""
         return self._get("a")
 
 
 def avx_cvt_packed_odd_indexed_to_f32(
-    a: _rt.Operand[_rt.MemRefKind],
-    dst: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    a: _ty.Container[_ty.MemRefKind, _ty.F16Element | _ty.BF16Element],
+    dst: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `x86vector.avx.cvt.packed.odd.indexed_to_f32`.
 
     Args:
@@ -366,12 +373,12 @@ _op_avx_rsqrt = _rt.Spec(
     "x86vector.avx.rsqrt",
     _rt.ResultField("b", _is_vector_of_32_bit_float_values_2, required=False),
     _rt.OperandField("a", _is_vector_of_32_bit_float_values_2),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("a", "b"),),
 )
 
 
-class RsqrtOperationBuilder(_rt.Builder, _t.Generic[_A], spec=_op_avx_rsqrt):
+class RsqrtOperationBuilder(_rt.Builder, _t.Generic[_A, _BuiltElement, _BuiltShape], spec=_op_avx_rsqrt):
     """Builds `x86vector.avx.rsqrt`. Requires a.
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravxrsqrt-x86vectorrsqrtop
@@ -379,30 +386,24 @@ class RsqrtOperationBuilder(_rt.Builder, _t.Generic[_A], spec=_op_avx_rsqrt):
 
     __slots__ = ()
     _op: _t.Literal["x86vector.avx.rsqrt"]
+    build: _ty.Once[_ty.Build[RsqrtOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_A, _t.Literal["a"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RsqrtOperationBuilder) -> None: ...
 
-    def b(self, b: _rt.TypeLike | None) -> _t.Self:
+    def b(self, b: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: vector of 32-bit float values of length 8."""
         return self._set("b", b)
 
     def a(
         self: RsqrtOperationBuilder[_rt.Unset],
-        a: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    ) -> RsqrtOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims]]:
+        a: _ty.Source[VectorOfF32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> RsqrtOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: vector of 32-bit float values of length 8."""
         return self._set("a", a)
 
-    def build(
-        self: RsqrtOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> RsqrtOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class RsqrtOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_avx_rsqrt):
+class RsqrtOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_avx_rsqrt):
     """The view of one `x86vector.avx.rsqrt` op.
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravxrsqrt-x86vectorrsqrtop
@@ -419,28 +420,28 @@ class RsqrtOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op
         return self._to_builder()
 
     @_b.property
-    def b(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def b(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of 32-bit float values of length 8."""
         return self._get("b")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.VectorKind]:
+    def a(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit float values of length 8."""
         return self._get("a")
 
 
 def avx_rsqrt(
-    a: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemOut, _DimsOut],
+    a: _ty.Source[VectorOfF32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
     *,
-    b: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    b: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `x86vector.avx.rsqrt`.
 
     Args:
-        a: vector of 32-bit float values of length 8.
+        a: vector of 32-bit float values of length 8, or a number.
         b: the result type, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
 
@@ -456,12 +457,12 @@ _op_avx512_cvt_packed_f32_to_bf16 = _rt.Spec(
     "x86vector.avx512.cvt.packed.f32_to_bf16",
     _rt.ResultField("dst", _is_vector_of_bfloat16_type_values_of),
     _rt.OperandField("a", _is_vector_of_32_bit_float_values_3),
-    traits="pure",
+    traits="pure speculatable",
     differs_on=(19,),
 )
 
 
-class CvtPackedF32ToBF16OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A], spec=_op_avx512_cvt_packed_f32_to_bf16):
+class CvtPackedF32ToBF16OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _BuiltElement, _BuiltShape], spec=_op_avx512_cvt_packed_f32_to_bf16):
     """Builds `x86vector.avx512.cvt.packed.f32_to_bf16`. Requires dst, a.
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravx512cvtpackedf32_to_bf16-x86vectorcvtpackedf32tobf16op
@@ -469,33 +470,27 @@ class CvtPackedF32ToBF16OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A], spec
 
     __slots__ = ()
     _op: _t.Literal["x86vector.avx512.cvt.packed.f32_to_bf16"]
+    build: _ty.Once[_ty.Build[CvtPackedF32ToBF16Operation[_BuiltElement, _BuiltShape]], _ty.Needs[_Dst, _t.Literal["dst"], _ty.Needs[_A, _t.Literal["a"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPackedF32ToBF16OperationBuilder) -> None: ...
 
     def dst(
         self: CvtPackedF32ToBF16OperationBuilder[_rt.Unset, _A],
-        dst: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> CvtPackedF32ToBF16OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _A]:
+        dst: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> CvtPackedF32ToBF16OperationBuilder[_rt.Set, _A, _ElemOut, _DimsOut]:
         """Required result: vector of bfloat16 type values of length 8/16."""
         return self._set("dst", dst)
 
     def a(
-        self: CvtPackedF32ToBF16OperationBuilder[_Dst, _rt.Unset],
-        a: _rt.Operand[_rt.VectorKind],
-    ) -> CvtPackedF32ToBF16OperationBuilder[_Dst, _rt.Set]:
+        self: CvtPackedF32ToBF16OperationBuilder[_Dst, _rt.Unset, _BuiltElement, _BuiltShape],
+        a: _ty.Container[_ty.VectorKind, _ty.F32Element],
+    ) -> CvtPackedF32ToBF16OperationBuilder[_Dst, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: vector of 32-bit float values of length 8/16."""
         return self._set("a", a)
 
-    def build(
-        self: CvtPackedF32ToBF16OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CvtPackedF32ToBF16Operation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class CvtPackedF32ToBF16Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_avx512_cvt_packed_f32_to_bf16):
+class CvtPackedF32ToBF16Operation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_avx512_cvt_packed_f32_to_bf16):
     """The view of one `x86vector.avx512.cvt.packed.f32_to_bf16` op.
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravx512cvtpackedf32_to_bf16-x86vectorcvtpackedf32tobf16op
@@ -512,24 +507,24 @@ class CvtPackedF32ToBF16Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsO
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dst(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of bfloat16 type values of length 8/16."""
         return self._get("dst")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.VectorKind]:
+    def a(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit float values of length 8/16."""
         return self._get("a")
 
 
 def avx512_cvt_packed_f32_to_bf16(
-    a: _rt.Operand[_rt.VectorKind],
-    dst: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    a: _ty.Container[_ty.VectorKind, _ty.F32Element],
+    dst: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `x86vector.avx512.cvt.packed.f32_to_bf16`.
 
     Args:
@@ -551,7 +546,7 @@ _op_avx512_vp2intersect = _rt.Spec(
     _rt.ResultField("k2", _is_vector_of_1_bit_signless_integer, required=False),
     _rt.OperandField("a", _is_vector_of_32_bit_signless_integer),
     _rt.OperandField("b", _is_vector_of_32_bit_signless_integer),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("a", "b"),),
 )
 
@@ -565,38 +560,32 @@ class Vp2IntersectOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_avx
     __slots__ = ()
     _op: _t.Literal["x86vector.avx512.vp2intersect"]
     _same: _t.Literal["a b"]
+    build: _ty.Once[_ty.Build[Vp2IntersectOperation], _ty.Needs[_A, _t.Literal["a"], _ty.Needs[_B, _t.Literal["b"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Vp2IntersectOperationBuilder) -> None: ...
 
-    def k1(self, k1: _rt.TypeLike | None) -> _t.Self:
+    def k1(self, k1: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: vector of 1-bit signless integer values of length 16/8."""
         return self._set("k1", k1)
 
-    def k2(self, k2: _rt.TypeLike | None) -> _t.Self:
+    def k2(self, k2: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: vector of 1-bit signless integer values of length 16/8."""
         return self._set("k2", k2)
 
     def a(
         self: Vp2IntersectOperationBuilder[_rt.Unset, _B],
-        a: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> Vp2IntersectOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _B]:
+        a: _ty.Source[VectorOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> Vp2IntersectOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _B]:
         """Required operand: vector of 32-bit signless integer or 64-bit signless integer values of length 16/8."""
         return self._set("a", a)
 
     def b(
         self: Vp2IntersectOperationBuilder[_A, _rt.Unset],
-        b: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> Vp2IntersectOperationBuilder[_A, _rt.Set[_t.Any, _Elem, _Dims]]:
+        b: _ty.Source[VectorOfI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> Vp2IntersectOperationBuilder[_A, _rt.Set[_t.Any, _ElemOut, _DimsOut]]:
         """Required operand: vector of 32-bit signless integer or 64-bit signless integer values of length 16/8."""
         return self._set("b", b)
-
-    def build(
-        self: Vp2IntersectOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> Vp2IntersectOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class Vp2IntersectOperation(_rt.View, spec=_op_avx512_vp2intersect):
@@ -616,36 +605,36 @@ class Vp2IntersectOperation(_rt.View, spec=_op_avx512_vp2intersect):
         return self._to_builder()
 
     @_b.property
-    def k1(self) -> _ir.Value[_rt.VectorKind]:
+    def k1(self) -> _ir.Value[_ty.VectorKind]:
         """The result: vector of 1-bit signless integer values of length 16/8."""
         return self._get("k1")
 
     @_b.property
-    def k2(self) -> _ir.Value[_rt.VectorKind]:
+    def k2(self) -> _ir.Value[_ty.VectorKind]:
         """The result: vector of 1-bit signless integer values of length 16/8."""
         return self._get("k2")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.VectorKind]:
+    def a(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit signless integer or 64-bit signless integer values of length 16/8."""
         return self._get("a")
 
     @_b.property
-    def b(self) -> _ir.Value[_rt.VectorKind]:
+    def b(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit signless integer or 64-bit signless integer values of length 16/8."""
         return self._get("b")
 
 
 def avx512_vp2intersect(
-    a: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    b: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
+    a: _ty.Source[SameVectorOfI32OrI64] | _ty.Integer,
+    b: _ty.Source[SameVectorOfI32OrI64] | _ty.Integer,
     *,
-    k1: _rt.TypeLike | None = None,
-    k2: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    k1: _ty.TypeLike | None = None,
+    k2: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.VectorKind], _ir.Value[_rt.VectorKind]]:
+) -> _b.tuple[_ir.Value[_ty.VectorKind], _ir.Value[_ty.VectorKind]]:
     """Build `x86vector.avx512.vp2intersect`.
 
     Args:
@@ -669,12 +658,12 @@ _op_avx_intr_dot = _rt.Spec(
     _rt.ResultField("res", _is_vector_of_32_bit_float_values_2, required=False),
     _rt.OperandField("a", _is_vector_of_32_bit_float_values_2),
     _rt.OperandField("b", _is_vector_of_32_bit_float_values_2),
-    traits="infers pure",
+    traits="infers pure speculatable",
     same_types=(("a", "b", "res"),),
 )
 
 
-class DotOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_avx_intr_dot):
+class DotOperationBuilder(_rt.Builder, _t.Generic[_A, _B, _BuiltElement, _BuiltShape], spec=_op_avx_intr_dot):
     """Builds `x86vector.avx.intr.dot`. Requires a, b.
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravxintrdot-x86vectordotop
@@ -683,37 +672,31 @@ class DotOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_avx_intr_dot
     __slots__ = ()
     _op: _t.Literal["x86vector.avx.intr.dot"]
     _same: _t.Literal["a b"]
+    build: _ty.Once[_ty.Build[DotOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_A, _t.Literal["a"], _ty.Needs[_B, _t.Literal["b"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DotOperationBuilder) -> None: ...
 
-    def res(self, res: _rt.TypeLike | None) -> _t.Self:
+    def res(self, res: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: vector of 32-bit float values of length 8."""
         return self._set("res", res)
 
     def a(
         self: DotOperationBuilder[_rt.Unset, _B],
-        a: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> DotOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _B]:
+        a: _ty.Source[VectorOfF32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> DotOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _B, _ElemOut, _DimsOut]:
         """Required operand: vector of 32-bit float values of length 8."""
         return self._set("a", a)
 
     def b(
-        self: DotOperationBuilder[_A, _rt.Unset],
-        b: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> DotOperationBuilder[_A, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: DotOperationBuilder[_A, _rt.Unset, _BuiltElement, _BuiltShape],
+        b: _ty.Source[VectorOfF32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> DotOperationBuilder[_A, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: vector of 32-bit float values of length 8."""
         return self._set("b", b)
 
-    def build(
-        self: DotOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DotOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DotOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_avx_intr_dot):
+class DotOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_avx_intr_dot):
     """The view of one `x86vector.avx.intr.dot` op.
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravxintrdot-x86vectordotop
@@ -730,30 +713,30 @@ class DotOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_a
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of 32-bit float values of length 8."""
         return self._get("res")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.VectorKind]:
+    def a(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit float values of length 8."""
         return self._get("a")
 
     @_b.property
-    def b(self) -> _ir.Value[_rt.VectorKind]:
+    def b(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit float values of length 8."""
         return self._get("b")
 
 
 def avx_intr_dot(
-    a: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemResult, _DimsResult] | _rt.Number,
-    b: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
+    a: _ty.Source[SameVectorOfF32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    b: _ty.Source[SameVectorOfF32] | _ty.Number,
     *,
-    res: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    res: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemResult, _DimsResult]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `x86vector.avx.intr.dot`.
 
     Args:
@@ -777,12 +760,12 @@ _op_avx512_mask_compress = _rt.Spec(
     _rt.OperandField("a", _is_vector_of_32_bit_float_or),
     _rt.OperandField("src", _is_vector_of_32_bit_float_or, "optional"),
     _rt.AttributeField("constant_src", ("elements", None), "optional"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("a", "dst"),),
 )
 
 
-class MaskCompressOperationBuilder(_rt.Builder, _t.Generic[_K, _A], spec=_op_avx512_mask_compress):
+class MaskCompressOperationBuilder(_rt.Builder, _t.Generic[_K, _A, _BuiltElement, _BuiltShape], spec=_op_avx512_mask_compress):
     """Builds `x86vector.avx512.mask.compress`. Requires k, a.
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravx512maskcompress-x86vectormaskcompressop
@@ -790,45 +773,39 @@ class MaskCompressOperationBuilder(_rt.Builder, _t.Generic[_K, _A], spec=_op_avx
 
     __slots__ = ()
     _op: _t.Literal["x86vector.avx512.mask.compress"]
+    build: _ty.Once[_ty.Build[MaskCompressOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_K, _t.Literal["k"], _ty.Needs[_A, _t.Literal["a"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaskCompressOperationBuilder) -> None: ...
 
-    def dst(self, dst: _rt.TypeLike | None) -> _t.Self:
+    def dst(self, dst: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: vector of 32-bit float or 32-bit signless integer or 64-bit float or 64-bit signless integer values of length 16/8."""
         return self._set("dst", dst)
 
     def k(
-        self: MaskCompressOperationBuilder[_rt.Unset, _A],
-        k: _rt.Operand[_rt.VectorKind],
-    ) -> MaskCompressOperationBuilder[_rt.Set, _A]:
+        self: MaskCompressOperationBuilder[_rt.Unset, _A, _BuiltElement, _BuiltShape],
+        k: _ty.Source[VectorOfI1],
+    ) -> MaskCompressOperationBuilder[_rt.Set, _A, _BuiltElement, _BuiltShape]:
         """Required operand: vector of 1-bit signless integer values of length 16/8."""
         return self._set("k", k)
 
     def a(
         self: MaskCompressOperationBuilder[_K, _rt.Unset],
-        a: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> MaskCompressOperationBuilder[_K, _rt.Set[_t.Any, _Elem, _Dims]]:
+        a: _ty.Source[VectorOfF32OrF64OrI32OrI64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MaskCompressOperationBuilder[_K, _rt.Set[_t.Any, _ElemOut, _DimsOut], _ElemOut, _DimsOut]:
         """Required operand: vector of 32-bit float or 32-bit signless integer or 64-bit float or 64-bit signless integer values of length 16/8."""
         return self._set("a", a)
 
-    def src(self, src: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def src(self, src: _ty.Source[VectorOfF32OrF64OrI32OrI64] | None) -> _t.Self:
         """Optional operand: vector of 32-bit float or 32-bit signless integer or 64-bit float or 64-bit signless integer values of length 16/8."""
         return self._set("src", src)
 
-    def constant_src(self, constant_src: _rt.ElementsValue | None) -> _t.Self:
+    def constant_src(self, constant_src: _ty.ElementsValue | None) -> _t.Self:
         """Optional attribute: constant vector/tensor attribute."""
         return self._set("constant_src", constant_src)
 
-    def build(
-        self: MaskCompressOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MaskCompressOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MaskCompressOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_avx512_mask_compress):
+class MaskCompressOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_avx512_mask_compress):
     """The view of one `x86vector.avx512.mask.compress` op.
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravx512maskcompress-x86vectormaskcompressop
@@ -845,42 +822,42 @@ class MaskCompressOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], s
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dst(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of 32-bit float or 32-bit signless integer or 64-bit float or 64-bit signless integer values of length 16/8."""
         return self._get("dst")
 
     @_b.property
-    def k(self) -> _ir.Value[_rt.VectorKind]:
+    def k(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 1-bit signless integer values of length 16/8."""
         return self._get("k")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.VectorKind]:
+    def a(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit float or 32-bit signless integer or 64-bit float or 64-bit signless integer values of length 16/8."""
         return self._get("a")
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.VectorKind] | None:
+    def src(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: vector of 32-bit float or 32-bit signless integer or 64-bit float or 64-bit signless integer values of length 16/8."""
         return self._get("src")
 
     @_b.property
-    def constant_src(self) -> _rt.Numbers | _ir.Attribute | None:
+    def constant_src(self) -> _ty.Numbers | _ir.Attribute | None:
         """The attribute, or None: constant vector/tensor attribute."""
         return self._get("constant_src")
 
 
 def avx512_mask_compress(
-    k: _rt.Operand[_rt.VectorKind],
-    a: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Number,
+    k: _ty.Source[VectorOfI1],
+    a: _ty.Source[VectorOfF32OrF64OrI32OrI642, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
     *,
-    src: _rt.Operand[_rt.VectorKind] | None = None,
-    constant_src: _rt.ElementsValue | None = None,
-    dst: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    src: _ty.Source[VectorOfF32OrF64OrI32OrI643] | None = None,
+    constant_src: _ty.ElementsValue | None = None,
+    dst: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `x86vector.avx512.mask.compress`.
 
     Args:
@@ -908,13 +885,13 @@ _op_avx512_dot = _rt.Spec(
     _rt.OperandField("src", _is_vector_of_32_bit_float_values_4),
     _rt.OperandField("a", _is_vector_of_bfloat16_type_values_of_2),
     _rt.OperandField("b", _is_vector_of_bfloat16_type_values_of_2),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("a", "b"), ("src", "dst")),
     differs_on=(19,),
 )
 
 
-class DotBF16OperationBuilder(_rt.Builder, _t.Generic[_Src, _A, _B], spec=_op_avx512_dot):
+class DotBF16OperationBuilder(_rt.Builder, _t.Generic[_Src, _A, _B, _BuiltElement, _BuiltShape], spec=_op_avx512_dot):
     """Builds `x86vector.avx512.dot`. Requires src, a, b.
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravx512dot-x86vectordotbf16op
@@ -923,44 +900,38 @@ class DotBF16OperationBuilder(_rt.Builder, _t.Generic[_Src, _A, _B], spec=_op_av
     __slots__ = ()
     _op: _t.Literal["x86vector.avx512.dot"]
     _same: _t.Literal["a b"]
+    build: _ty.Once[_ty.Build[DotBF16Operation[_BuiltElement, _BuiltShape]], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_A, _t.Literal["a"], _ty.Needs[_B, _t.Literal["b"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DotBF16OperationBuilder) -> None: ...
 
-    def dst(self, dst: _rt.TypeLike | None) -> _t.Self:
+    def dst(self, dst: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: vector of 32-bit float values of length 4/8/16."""
         return self._set("dst", dst)
 
     def src(
         self: DotBF16OperationBuilder[_rt.Unset, _A, _B],
-        src: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> DotBF16OperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _A, _B]:
+        src: _ty.Source[VectorOfF32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> DotBF16OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _A, _B, _ElemOut, _DimsOut]:
         """Required operand: vector of 32-bit float values of length 4/8/16."""
         return self._set("src", src)
 
     def a(
-        self: DotBF16OperationBuilder[_Src, _rt.Unset, _B],
-        a: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> DotBF16OperationBuilder[_Src, _rt.Set[_t.Any, _Elem, _Dims], _B]:
+        self: DotBF16OperationBuilder[_Src, _rt.Unset, _B, _BuiltElement, _BuiltShape],
+        a: _ty.Source[VectorOfBF16, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> DotBF16OperationBuilder[_Src, _rt.Set[_t.Any, _ElemOut, _DimsOut], _B, _BuiltElement, _BuiltShape]:
         """Required operand: vector of bfloat16 type values of length 8/16/32."""
         return self._set("a", a)
 
     def b(
-        self: DotBF16OperationBuilder[_Src, _A, _rt.Unset],
-        b: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> DotBF16OperationBuilder[_Src, _A, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: DotBF16OperationBuilder[_Src, _A, _rt.Unset, _BuiltElement, _BuiltShape],
+        b: _ty.Source[VectorOfBF16, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> DotBF16OperationBuilder[_Src, _A, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: vector of bfloat16 type values of length 8/16/32."""
         return self._set("b", b)
 
-    def build(
-        self: DotBF16OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DotBF16Operation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DotBF16Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_avx512_dot):
+class DotBF16Operation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_avx512_dot):
     """The view of one `x86vector.avx512.dot` op.
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravx512dot-x86vectordotbf16op
@@ -977,36 +948,36 @@ class DotBF16Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dst(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of 32-bit float values of length 4/8/16."""
         return self._get("dst")
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.VectorKind]:
+    def src(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit float values of length 4/8/16."""
         return self._get("src")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.VectorKind]:
+    def a(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of bfloat16 type values of length 8/16/32."""
         return self._get("a")
 
     @_b.property
-    def b(self) -> _ir.Value[_rt.VectorKind]:
+    def b(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of bfloat16 type values of length 8/16/32."""
         return self._get("b")
 
 
 def avx512_dot(
-    src: _rt.Source[_rt.VectorKind, _Elem2, _Dims2, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Number,
-    a: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    b: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
+    src: _ty.Source[VectorOfF32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    a: _ty.Source[SameVectorOfBF162] | _ty.Number,
+    b: _ty.Source[SameVectorOfBF162] | _ty.Number,
     *,
-    dst: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    dst: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `x86vector.avx512.dot`.
 
     Args:
@@ -1032,12 +1003,12 @@ _op_avx512_mask_scalef = _rt.Spec(
     _rt.OperandField("b", _is_vector_of_32_bit_float_or_2),
     _rt.OperandField("k", _is_type_16_bit_signless_integer_or),
     _rt.OperandField("rounding", _is_type_32_bit_signless_integer),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("src", "a", "b", "dst"),),
 )
 
 
-class MaskScaleFOperationBuilder(_rt.Builder, _t.Generic[_Src, _A, _B, _K, _Rounding], spec=_op_avx512_mask_scalef):
+class MaskScaleFOperationBuilder(_rt.Builder, _t.Generic[_Src, _A, _B, _K, _Rounding, _BuiltElement, _BuiltShape], spec=_op_avx512_mask_scalef):
     """Builds `x86vector.avx512.mask.scalef`. Requires src, a, b, k, rounding.
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravx512maskscalef-x86vectormaskscalefop
@@ -1046,58 +1017,52 @@ class MaskScaleFOperationBuilder(_rt.Builder, _t.Generic[_Src, _A, _B, _K, _Roun
     __slots__ = ()
     _op: _t.Literal["x86vector.avx512.mask.scalef"]
     _same: _t.Literal["src a b"]
+    build: _ty.Once[_ty.Build[MaskScaleFOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_A, _t.Literal["a"], _ty.Needs[_B, _t.Literal["b"], _ty.Needs[_K, _t.Literal["k"], _ty.Needs[_Rounding, _t.Literal["rounding"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaskScaleFOperationBuilder) -> None: ...
 
-    def dst(self, dst: _rt.TypeLike | None) -> _t.Self:
+    def dst(self, dst: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: vector of 32-bit float or 64-bit float values of length 16/8."""
         return self._set("dst", dst)
 
     def src(
         self: MaskScaleFOperationBuilder[_rt.Unset, _A, _B, _K, _Rounding],
-        src: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> MaskScaleFOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _A, _B, _K, _Rounding]:
+        src: _ty.Source[VectorOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MaskScaleFOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _A, _B, _K, _Rounding, _ElemOut, _DimsOut]:
         """Required operand: vector of 32-bit float or 64-bit float values of length 16/8."""
         return self._set("src", src)
 
     def a(
-        self: MaskScaleFOperationBuilder[_Src, _rt.Unset, _B, _K, _Rounding],
-        a: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> MaskScaleFOperationBuilder[_Src, _rt.Set[_t.Any, _Elem, _Dims], _B, _K, _Rounding]:
+        self: MaskScaleFOperationBuilder[_Src, _rt.Unset, _B, _K, _Rounding, _BuiltElement, _BuiltShape],
+        a: _ty.Source[VectorOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MaskScaleFOperationBuilder[_Src, _rt.Set[_t.Any, _ElemOut, _DimsOut], _B, _K, _Rounding, _BuiltElement, _BuiltShape]:
         """Required operand: vector of 32-bit float or 64-bit float values of length 16/8."""
         return self._set("a", a)
 
     def b(
-        self: MaskScaleFOperationBuilder[_Src, _A, _rt.Unset, _K, _Rounding],
-        b: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> MaskScaleFOperationBuilder[_Src, _A, _rt.Set[_t.Any, _Elem, _Dims], _K, _Rounding]:
+        self: MaskScaleFOperationBuilder[_Src, _A, _rt.Unset, _K, _Rounding, _BuiltElement, _BuiltShape],
+        b: _ty.Source[VectorOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MaskScaleFOperationBuilder[_Src, _A, _rt.Set[_t.Any, _ElemOut, _DimsOut], _K, _Rounding, _BuiltElement, _BuiltShape]:
         """Required operand: vector of 32-bit float or 64-bit float values of length 16/8."""
         return self._set("b", b)
 
     def k(
-        self: MaskScaleFOperationBuilder[_Src, _A, _B, _rt.Unset, _Rounding],
-        k: _rt.Operand[_rt.IntegerKind],
-    ) -> MaskScaleFOperationBuilder[_Src, _A, _B, _rt.Set, _Rounding]:
+        self: MaskScaleFOperationBuilder[_Src, _A, _B, _rt.Unset, _Rounding, _BuiltElement, _BuiltShape],
+        k: _ty.Source[IntegerOfI8OrI16],
+    ) -> MaskScaleFOperationBuilder[_Src, _A, _B, _rt.Set, _Rounding, _BuiltElement, _BuiltShape]:
         """Required operand: 16-bit signless integer or 8-bit signless integer."""
         return self._set("k", k)
 
     def rounding(
-        self: MaskScaleFOperationBuilder[_Src, _A, _B, _K, _rt.Unset],
-        rounding: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> MaskScaleFOperationBuilder[_Src, _A, _B, _K, _rt.Set]:
+        self: MaskScaleFOperationBuilder[_Src, _A, _B, _K, _rt.Unset, _BuiltElement, _BuiltShape],
+        rounding: _ty.Source[IntegerOfI32] | _ty.Integer,
+    ) -> MaskScaleFOperationBuilder[_Src, _A, _B, _K, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer."""
         return self._set("rounding", rounding)
 
-    def build(
-        self: MaskScaleFOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MaskScaleFOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MaskScaleFOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_avx512_mask_scalef):
+class MaskScaleFOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_avx512_mask_scalef):
     """The view of one `x86vector.avx512.mask.scalef` op.
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravx512maskscalef-x86vectormaskscalefop
@@ -1114,48 +1079,48 @@ class MaskScaleFOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spe
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dst(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of 32-bit float or 64-bit float values of length 16/8."""
         return self._get("dst")
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.VectorKind]:
+    def src(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit float or 64-bit float values of length 16/8."""
         return self._get("src")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.VectorKind]:
+    def a(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit float or 64-bit float values of length 16/8."""
         return self._get("a")
 
     @_b.property
-    def b(self) -> _ir.Value[_rt.VectorKind]:
+    def b(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit float or 64-bit float values of length 16/8."""
         return self._get("b")
 
     @_b.property
-    def k(self) -> _ir.Value[_rt.IntegerKind]:
+    def k(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 16-bit signless integer or 8-bit signless integer."""
         return self._get("k")
 
     @_b.property
-    def rounding(self) -> _ir.Value[_rt.IntegerKind]:
+    def rounding(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("rounding")
 
 
 def avx512_mask_scalef(
-    src: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemResult, _DimsResult] | _rt.Number,
-    a: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    b: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    k: _rt.Operand[_rt.IntegerKind],
-    rounding: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    src: _ty.Source[SameVectorOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    a: _ty.Source[SameVectorOfF32OrF64] | _ty.Number,
+    b: _ty.Source[SameVectorOfF32OrF64] | _ty.Number,
+    k: _ty.Source[IntegerOfI8OrI162],
+    rounding: _ty.Source[IntegerOfI323] | _ty.Integer,
     *,
-    dst: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    dst: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemResult, _DimsResult]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `x86vector.avx512.mask.scalef`.
 
     Args:
@@ -1183,12 +1148,12 @@ _op_avx512_mask_rndscale = _rt.Spec(
     _rt.OperandField("a", _is_vector_of_32_bit_float_or_2),
     _rt.OperandField("imm", _is_type_16_bit_signless_integer_or),
     _rt.OperandField("rounding", _is_type_32_bit_signless_integer),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("src", "a", "dst"),),
 )
 
 
-class MaskRndScaleOperationBuilder(_rt.Builder, _t.Generic[_Src, _K, _A, _Imm, _Rounding], spec=_op_avx512_mask_rndscale):
+class MaskRndScaleOperationBuilder(_rt.Builder, _t.Generic[_Src, _K, _A, _Imm, _Rounding, _BuiltElement, _BuiltShape], spec=_op_avx512_mask_rndscale):
     """Builds `x86vector.avx512.mask.rndscale`. Requires src, k, a, imm, rounding.
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravx512maskrndscale-x86vectormaskrndscaleop
@@ -1197,58 +1162,52 @@ class MaskRndScaleOperationBuilder(_rt.Builder, _t.Generic[_Src, _K, _A, _Imm, _
     __slots__ = ()
     _op: _t.Literal["x86vector.avx512.mask.rndscale"]
     _same: _t.Literal["src a"]
+    build: _ty.Once[_ty.Build[MaskRndScaleOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_K, _t.Literal["k"], _ty.Needs[_A, _t.Literal["a"], _ty.Needs[_Imm, _t.Literal["imm"], _ty.Needs[_Rounding, _t.Literal["rounding"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaskRndScaleOperationBuilder) -> None: ...
 
-    def dst(self, dst: _rt.TypeLike | None) -> _t.Self:
+    def dst(self, dst: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: vector of 32-bit float or 64-bit float values of length 16/8."""
         return self._set("dst", dst)
 
     def src(
         self: MaskRndScaleOperationBuilder[_rt.Unset, _K, _A, _Imm, _Rounding],
-        src: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> MaskRndScaleOperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _K, _A, _Imm, _Rounding]:
+        src: _ty.Source[VectorOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MaskRndScaleOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _K, _A, _Imm, _Rounding, _ElemOut, _DimsOut]:
         """Required operand: vector of 32-bit float or 64-bit float values of length 16/8."""
         return self._set("src", src)
 
     def k(
-        self: MaskRndScaleOperationBuilder[_Src, _rt.Unset, _A, _Imm, _Rounding],
-        k: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> MaskRndScaleOperationBuilder[_Src, _rt.Set, _A, _Imm, _Rounding]:
+        self: MaskRndScaleOperationBuilder[_Src, _rt.Unset, _A, _Imm, _Rounding, _BuiltElement, _BuiltShape],
+        k: _ty.Source[IntegerOfI32] | _ty.Integer,
+    ) -> MaskRndScaleOperationBuilder[_Src, _rt.Set, _A, _Imm, _Rounding, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer."""
         return self._set("k", k)
 
     def a(
-        self: MaskRndScaleOperationBuilder[_Src, _K, _rt.Unset, _Imm, _Rounding],
-        a: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    ) -> MaskRndScaleOperationBuilder[_Src, _K, _rt.Set[_t.Any, _Elem, _Dims], _Imm, _Rounding]:
+        self: MaskRndScaleOperationBuilder[_Src, _K, _rt.Unset, _Imm, _Rounding, _BuiltElement, _BuiltShape],
+        a: _ty.Source[VectorOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> MaskRndScaleOperationBuilder[_Src, _K, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Imm, _Rounding, _BuiltElement, _BuiltShape]:
         """Required operand: vector of 32-bit float or 64-bit float values of length 16/8."""
         return self._set("a", a)
 
     def imm(
-        self: MaskRndScaleOperationBuilder[_Src, _K, _A, _rt.Unset, _Rounding],
-        imm: _rt.Operand[_rt.IntegerKind],
-    ) -> MaskRndScaleOperationBuilder[_Src, _K, _A, _rt.Set, _Rounding]:
+        self: MaskRndScaleOperationBuilder[_Src, _K, _A, _rt.Unset, _Rounding, _BuiltElement, _BuiltShape],
+        imm: _ty.Source[IntegerOfI8OrI16],
+    ) -> MaskRndScaleOperationBuilder[_Src, _K, _A, _rt.Set, _Rounding, _BuiltElement, _BuiltShape]:
         """Required operand: 16-bit signless integer or 8-bit signless integer."""
         return self._set("imm", imm)
 
     def rounding(
-        self: MaskRndScaleOperationBuilder[_Src, _K, _A, _Imm, _rt.Unset],
-        rounding: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> MaskRndScaleOperationBuilder[_Src, _K, _A, _Imm, _rt.Set]:
+        self: MaskRndScaleOperationBuilder[_Src, _K, _A, _Imm, _rt.Unset, _BuiltElement, _BuiltShape],
+        rounding: _ty.Source[IntegerOfI32] | _ty.Integer,
+    ) -> MaskRndScaleOperationBuilder[_Src, _K, _A, _Imm, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer."""
         return self._set("rounding", rounding)
 
-    def build(
-        self: MaskRndScaleOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MaskRndScaleOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MaskRndScaleOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_avx512_mask_rndscale):
+class MaskRndScaleOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_avx512_mask_rndscale):
     """The view of one `x86vector.avx512.mask.rndscale` op.
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravx512maskrndscale-x86vectormaskrndscaleop
@@ -1265,48 +1224,48 @@ class MaskRndScaleOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], s
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dst(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of 32-bit float or 64-bit float values of length 16/8."""
         return self._get("dst")
 
     @_b.property
-    def src(self) -> _ir.Value[_rt.VectorKind]:
+    def src(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit float or 64-bit float values of length 16/8."""
         return self._get("src")
 
     @_b.property
-    def k(self) -> _ir.Value[_rt.IntegerKind]:
+    def k(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("k")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.VectorKind]:
+    def a(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit float or 64-bit float values of length 16/8."""
         return self._get("a")
 
     @_b.property
-    def imm(self) -> _ir.Value[_rt.IntegerKind]:
+    def imm(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 16-bit signless integer or 8-bit signless integer."""
         return self._get("imm")
 
     @_b.property
-    def rounding(self) -> _ir.Value[_rt.IntegerKind]:
+    def rounding(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("rounding")
 
 
 def avx512_mask_rndscale(
-    src: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemResult, _DimsResult] | _rt.Number,
-    k: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    a: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Number,
-    imm: _rt.Operand[_rt.IntegerKind],
-    rounding: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    src: _ty.Source[SameVectorOfF32OrF64, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    k: _ty.Source[IntegerOfI322] | _ty.Integer,
+    a: _ty.Source[SameVectorOfF32OrF64] | _ty.Number,
+    imm: _ty.Source[IntegerOfI8OrI163],
+    rounding: _ty.Source[IntegerOfI324] | _ty.Integer,
     *,
-    dst: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    dst: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemResult, _DimsResult]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `x86vector.avx512.mask.rndscale`.
 
     Args:
@@ -1332,13 +1291,13 @@ _op_avx_dot_i8 = _rt.Spec(
     _rt.OperandField("w", _is_vector_of_32_bit_signless_integer_2),
     _rt.OperandField("a", _is_vector_of_8_bit_signless_integer),
     _rt.OperandField("b", _is_vector_of_8_bit_signless_integer),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("a", "b"), ("w", "dst")),
     differs_on=(19,),
 )
 
 
-class DotInt8OperationBuilder(_rt.Builder, _t.Generic[_W, _A, _B], spec=_op_avx_dot_i8):
+class DotInt8OperationBuilder(_rt.Builder, _t.Generic[_W, _A, _B, _BuiltElement, _BuiltShape], spec=_op_avx_dot_i8):
     """Builds `x86vector.avx.dot.i8`. Requires w, a, b.
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravxdoti8-x86vectordotint8op
@@ -1347,44 +1306,38 @@ class DotInt8OperationBuilder(_rt.Builder, _t.Generic[_W, _A, _B], spec=_op_avx_
     __slots__ = ()
     _op: _t.Literal["x86vector.avx.dot.i8"]
     _same: _t.Literal["a b"]
+    build: _ty.Once[_ty.Build[DotInt8Operation[_BuiltElement, _BuiltShape]], _ty.Needs[_W, _t.Literal["w"], _ty.Needs[_A, _t.Literal["a"], _ty.Needs[_B, _t.Literal["b"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DotInt8OperationBuilder) -> None: ...
 
-    def dst(self, dst: _rt.TypeLike | None) -> _t.Self:
+    def dst(self, dst: _ty.TypeLike | None) -> _t.Self:
         """Inferred result: vector of 32-bit signless integer values of length 4/8."""
         return self._set("dst", dst)
 
     def w(
         self: DotInt8OperationBuilder[_rt.Unset, _A, _B],
-        w: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> DotInt8OperationBuilder[_rt.Set[_t.Any, _Elem, _Dims], _A, _B]:
+        w: _ty.Source[VectorOfI32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> DotInt8OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _A, _B, _ElemOut, _DimsOut]:
         """Required operand: vector of 32-bit signless integer values of length 4/8."""
         return self._set("w", w)
 
     def a(
-        self: DotInt8OperationBuilder[_W, _rt.Unset, _B],
-        a: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> DotInt8OperationBuilder[_W, _rt.Set[_t.Any, _Elem, _Dims], _B]:
+        self: DotInt8OperationBuilder[_W, _rt.Unset, _B, _BuiltElement, _BuiltShape],
+        a: _ty.Source[VectorOfI8, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> DotInt8OperationBuilder[_W, _rt.Set[_t.Any, _ElemOut, _DimsOut], _B, _BuiltElement, _BuiltShape]:
         """Required operand: vector of 8-bit signless integer values of length 16/32."""
         return self._set("a", a)
 
     def b(
-        self: DotInt8OperationBuilder[_W, _A, _rt.Unset],
-        b: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    ) -> DotInt8OperationBuilder[_W, _A, _rt.Set[_t.Any, _Elem, _Dims]]:
+        self: DotInt8OperationBuilder[_W, _A, _rt.Unset, _BuiltElement, _BuiltShape],
+        b: _ty.Source[VectorOfI8, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    ) -> DotInt8OperationBuilder[_W, _A, _rt.Set[_t.Any, _ElemOut, _DimsOut], _BuiltElement, _BuiltShape]:
         """Required operand: vector of 8-bit signless integer values of length 16/32."""
         return self._set("b", b)
 
-    def build(
-        self: DotInt8OperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DotInt8Operation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DotInt8Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_avx_dot_i8):
+class DotInt8Operation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_avx_dot_i8):
     """The view of one `x86vector.avx.dot.i8` op.
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravxdoti8-x86vectordotint8op
@@ -1401,36 +1354,36 @@ class DotInt8Operation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def dst(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def dst(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: vector of 32-bit signless integer values of length 4/8."""
         return self._get("dst")
 
     @_b.property
-    def w(self) -> _ir.Value[_rt.VectorKind]:
+    def w(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 32-bit signless integer values of length 4/8."""
         return self._get("w")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.VectorKind]:
+    def a(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 8-bit signless integer values of length 16/32."""
         return self._get("a")
 
     @_b.property
-    def b(self) -> _ir.Value[_rt.VectorKind]:
+    def b(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 8-bit signless integer values of length 16/32."""
         return self._get("b")
 
 
 def avx_dot_i8(
-    w: _rt.Source[_rt.VectorKind, _Elem2, _Dims2, _rt.VectorKind, _ElemOut, _DimsOut] | _rt.Integer,
-    a: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
-    b: _rt.Operand[_rt.VectorKind, _Elem, _Dims] | _rt.Integer,
+    w: _ty.Source[VectorOfI32, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Integer,
+    a: _ty.Source[SameVectorOfI82] | _ty.Integer,
+    b: _ty.Source[SameVectorOfI82] | _ty.Integer,
     *,
-    dst: _rt.TypeLike | None = None,
-    attributes: _rt.Attributes | None = None,
+    dst: _ty.TypeLike | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `x86vector.avx.dot.i8`.
 
     Args:

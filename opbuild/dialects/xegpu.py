@@ -8,11 +8,14 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 from ._enums import AtomicRMWKind as AtomicRMWKind
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AllocNbarrierOperation",
@@ -120,25 +123,40 @@ __all__ = [
 ]
 
 
-_MemRefOrIntegerOrOtherKind: _t.TypeAlias = _rt.MemRefKind | _rt.IntegerKind | _rt.OtherKind
-_VectorOrIntegerOrFloatKind: _t.TypeAlias = _rt.VectorKind | _rt.IntegerKind | _rt.FloatKind
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_MemRefOrIntegerOrOtherKind: _t.TypeAlias = "_ty.MemRefKind | _ty.IntegerKind | _ty.OtherKind"
+_VectorOrIntegerOrFloatKind: _t.TypeAlias = "_ty.VectorKind | _ty.IntegerKind | _ty.FloatKind"
+IntegerOfI8 = _te.TypeVar("IntegerOfI8", bound="_ty.Container[_ty.IntegerKind, _ty.I8Element]", default=_t.Any)
+IntegerOfI82 = _te.TypeVar("IntegerOfI82", bound="_ty.Container[_ty.IntegerKind, _ty.I8Element]", default=_t.Any)
+MemRefOfFloatOrInteger = _te.TypeVar("MemRefOfFloatOrInteger", bound="_ty.Container[_ty.MemRefKind, _ty.FloatElement | _ty.IntegerElement]", default=_t.Any)
+MemRefOrIntegerOfFloatOrInteger = _te.TypeVar("MemRefOrIntegerOfFloatOrInteger", bound="_ty.Container[_ty.MemRefKind | _ty.IntegerKind, _ty.FloatElement | _ty.IntegerElement]", default=_t.Any)
+MemRefOrIntegerOrOtherOfFloatOrInteger = _te.TypeVar("MemRefOrIntegerOrOtherOfFloatOrInteger", bound="_ty.Container[_MemRefOrIntegerOrOtherKind, _ty.FloatElement | _ty.IntegerElement]", default=_t.Any)
+MemRefOrIntegerOrOtherOfFloatOrInteger2 = _te.TypeVar("MemRefOrIntegerOrOtherOfFloatOrInteger2", bound="_ty.Container[_MemRefOrIntegerOrOtherKind, _ty.FloatElement | _ty.IntegerElement]", default=_t.Any)
+SameFloatOrIntegerElement = _te.TypeVar("SameFloatOrIntegerElement", bound="_ty.FloatElement | _ty.IntegerElement", default=_t.Any)
+VectorOfFloatOrInteger = _te.TypeVar("VectorOfFloatOrInteger", bound="_ty.Container[_ty.VectorKind, _ty.FloatElement | _ty.IntegerElement]", default=_t.Any)
+VectorOfI1 = _te.TypeVar("VectorOfI1", bound="_ty.Container[_ty.VectorKind, _ty.I1Element]", default=_t.Any)
+VectorOfIndex = _te.TypeVar("VectorOfIndex", bound="_ty.Container[_ty.VectorKind, _ty.IndexElement]", default=_t.Any)
+VectorOfIndex2 = _te.TypeVar("VectorOfIndex2", bound="_ty.Container[_ty.VectorKind, _ty.IndexElement]", default=_t.Any)
+VectorOrIndex = _te.TypeVar("VectorOrIndex", bound="_ty.Container[_ty.VectorKind | _ty.IndexKind, _ty.IndexElement]", default=_t.Any)
+VectorOrIndex2 = _te.TypeVar("VectorOrIndex2", bound="_ty.Container[_ty.VectorKind | _ty.IndexKind, _ty.IndexElement]", default=_t.Any)
+VectorOrIndex3 = _te.TypeVar("VectorOrIndex3", bound="_ty.Container[_ty.VectorKind | _ty.IndexKind, _ty.IndexElement]", default=_t.Any)
+VectorOrIntegerOfI1 = _te.TypeVar("VectorOrIntegerOfI1", bound="_ty.Container[_ty.VectorKind | _ty.IntegerKind, _ty.I1Element]", default=_t.Any)
+VectorOrIntegerOfI13 = _te.TypeVar("VectorOrIntegerOfI13", bound="_ty.Container[_ty.VectorKind | _ty.IntegerKind, _ty.I1Element]", default=_t.Any)
+VectorOrIntegerOfI14 = _te.TypeVar("VectorOrIntegerOfI14", bound="_ty.Container[_ty.VectorKind | _ty.IntegerKind, _ty.I1Element]", default=_t.Any)
+VectorOrIntegerOrFloat = _te.TypeVar("VectorOrIntegerOrFloat", bound="_ty.Container[_VectorOrIntegerOrFloatKind, _ty.FloatElement | _ty.IntegerElement]", default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _ConstOffsets = _te.TypeVar("_ConstOffsets", covariant=True, default=_rt.Unset[_t.Literal["const_offsets"]])
 _Data = _te.TypeVar("_Data", covariant=True, default=_rt.Unset[_t.Literal["data"]])
 _Dest = _te.TypeVar("_Dest", covariant=True, default=_rt.Unset[_t.Literal["dest"]])
-_Dims = _te.TypeVar("_Dims", default=_t.Any)
-_Dims2 = _te.TypeVar("_Dims2", default=_t.Any)
+_Dims = _te.TypeVar("_Dims", covariant=True, default=_rt.Unset[_t.Literal["dims"]])
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
-_Dims_ = _te.TypeVar("_Dims_", covariant=True, default=_rt.Unset[_t.Literal["dims"]])
-_Elem = _te.TypeVar("_Elem", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _ElementType = _te.TypeVar("_ElementType", covariant=True, default=_rt.Unset[_t.Literal["element_type"]])
 _End = _te.TypeVar("_End", covariant=True, default=_rt.Unset[_t.Literal["end"]])
 _FenceScope = _te.TypeVar("_FenceScope", covariant=True, default=_rt.Unset[_t.Literal["fence_scope"]])
-_FloatOrInteger = _te.TypeVar("_FloatOrInteger", bound=_rt.FloatElement | _rt.IntegerElement, default=_t.Any)
-_I1 = _te.TypeVar("_I1", bound=_rt.I1Element, default=_t.Any)
-_Index = _te.TypeVar("_Index", bound=_rt.IndexElement, default=_t.Any)
 _InputLayout = _te.TypeVar("_InputLayout", covariant=True, default=_rt.Unset[_t.Literal["input_layout"]])
 _Kind = _te.TypeVar("_Kind", covariant=True, default=_rt.Unset[_t.Literal["kind"]])
 _Lhs = _te.TypeVar("_Lhs", covariant=True, default=_rt.Unset[_t.Literal["lhs"]])
@@ -149,6 +167,7 @@ _Nbarrier = _te.TypeVar("_Nbarrier", covariant=True, default=_rt.Unset[_t.Litera
 _NbarrierId = _te.TypeVar("_NbarrierId", covariant=True, default=_rt.Unset[_t.Literal["nbarrier_id"]])
 _NbarrierNum = _te.TypeVar("_NbarrierNum", covariant=True, default=_rt.Unset[_t.Literal["nbarrier_num"]])
 _Offsets = _te.TypeVar("_Offsets", covariant=True, default=_rt.Unset[_t.Literal["offsets"]])
+_OwnKind = _te.TypeVar("_OwnKind", bound="_ir.Type", default=_t.Any)
 _Parent = _te.TypeVar("_Parent", covariant=True, default=_rt.Unset[_t.Literal["parent"]])
 _ParticipantThreadNum = _te.TypeVar("_ParticipantThreadNum", covariant=True, default=_rt.Unset[_t.Literal["participant_thread_num"]])
 _Res = _te.TypeVar("_Res", covariant=True, default=_rt.Unset[_t.Literal["res"]])
@@ -222,30 +241,24 @@ class FenceOperationBuilder(_rt.Builder, _t.Generic[_MemoryKind, _FenceScope], s
 
     __slots__ = ()
     _op: _t.Literal["xegpu.fence"]
+    build: _ty.Once[_ty.Build[FenceOperation], _ty.Needs[_MemoryKind, _t.Literal["memory_kind"], _ty.Needs[_FenceScope, _t.Literal["fence_scope"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FenceOperationBuilder) -> None: ...
 
     def memory_kind(
         self: FenceOperationBuilder[_rt.Unset, _FenceScope],
-        memory_kind: MemorySpace | _rt.AttributeOf[_t.Literal["xegpu.memory_space"]],
+        memory_kind: MemorySpace | _ty.AttributeOf[_t.Literal["xegpu.memory_space"]],
     ) -> FenceOperationBuilder[_rt.Set, _FenceScope]:
         """Required attribute: Describe the location of data described by a `TensorDesc`: Global device memory (`Global`) or Shared local memory (`SLM`)."""
         return self._set("memory_kind", memory_kind)
 
     def fence_scope(
         self: FenceOperationBuilder[_MemoryKind, _rt.Unset],
-        fence_scope: FenceScope | _rt.AttributeOf[_t.Literal["xegpu.fence_scope"]],
+        fence_scope: FenceScope | _ty.AttributeOf[_t.Literal["xegpu.fence_scope"]],
     ) -> FenceOperationBuilder[_MemoryKind, _rt.Set]:
         """Required attribute: Describes the scope of fence. \"workgroup\" means that the scope is within each work group. \"gpu\" means the scope is across work groups within the gpu."""
         return self._set("fence_scope", fence_scope)
-
-    def build(
-        self: FenceOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> FenceOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class FenceOperation(_rt.View, spec=_op_fence):
@@ -276,10 +289,10 @@ class FenceOperation(_rt.View, spec=_op_fence):
 
 
 def fence(
-    memory_kind: MemorySpace | _rt.AttributeOf[_t.Literal["xegpu.memory_space"]],
-    fence_scope: FenceScope | _rt.AttributeOf[_t.Literal["xegpu.fence_scope"]],
+    memory_kind: MemorySpace | _ty.AttributeOf[_t.Literal["xegpu.memory_space"]],
+    fence_scope: FenceScope | _ty.AttributeOf[_t.Literal["xegpu.fence_scope"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> FenceOperation:
@@ -314,6 +327,7 @@ class AllocNbarrierOperationBuilder(_rt.Builder, _t.Generic[_NbarrierNum], spec=
 
     __slots__ = ()
     _op: _t.Literal["xegpu.alloc_nbarrier"]
+    build: _ty.Once[_ty.Build[AllocNbarrierOperation], _ty.Needs[_NbarrierNum, _t.Literal["nbarrier_num"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllocNbarrierOperationBuilder) -> None: ...
@@ -324,13 +338,6 @@ class AllocNbarrierOperationBuilder(_rt.Builder, _t.Generic[_NbarrierNum], spec=
     ) -> AllocNbarrierOperationBuilder[_rt.Set]:
         """Required attribute: 64-bit signless integer attribute."""
         return self._set("nbarrier_num", nbarrier_num)
-
-    def build(
-        self: AllocNbarrierOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AllocNbarrierOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class AllocNbarrierOperation(_rt.View, spec=_op_alloc_nbarrier):
@@ -358,7 +365,7 @@ class AllocNbarrierOperation(_rt.View, spec=_op_alloc_nbarrier):
 def alloc_nbarrier(
     nbarrier_num: _b.int | _ir.Attribute,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> AllocNbarrierOperation:
@@ -384,7 +391,7 @@ _op_store_matrix = _rt.Spec(
     _rt.AttributeField("const_offsets", ("dense_array", "i64")),
     _rt.AttributeField("subgroup_block_io", ("unit",), "optional"),
     _rt.AttributeField("layout", ("opaque", "DistributeLayoutAttr"), "optional"),
-    traits="custom_verifier",
+    traits="custom_verifier writes",
     differs_on=(19,),
 )
 
@@ -397,34 +404,35 @@ class StoreMatrixOperationBuilder(_rt.Builder, _t.Generic[_Data, _MemDesc, _Offs
 
     __slots__ = ()
     _op: _t.Literal["xegpu.store_matrix"]
+    build: _ty.Once[_ty.Build[StoreMatrixOperation], _ty.Needs[_Data, _t.Literal["data"], _ty.Needs[_MemDesc, _t.Literal["mem_desc"], _ty.Needs[_Offsets, _t.Literal["offsets"], _ty.Needs[_ConstOffsets, _t.Literal["const_offsets"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: StoreMatrixOperationBuilder) -> None: ...
 
     def data(
         self: StoreMatrixOperationBuilder[_rt.Unset, _MemDesc, _Offsets, _ConstOffsets],
-        data: _rt.Operand[_VectorOrIntegerOrFloatKind, _FloatOrInteger],
+        data: _ty.Source[VectorOrIntegerOrFloat],
     ) -> StoreMatrixOperationBuilder[_rt.Set, _MemDesc, _Offsets, _ConstOffsets]:
         """Required operand: fixed-length vector of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or ..."""
         return self._set("data", data)
 
     def mem_desc(
         self: StoreMatrixOperationBuilder[_Data, _rt.Unset, _Offsets, _ConstOffsets],
-        mem_desc: _rt.Operand[_rt.OtherKind],
+        mem_desc: _ty.Operand[_ty.OtherKind],
     ) -> StoreMatrixOperationBuilder[_Data, _rt.Set, _Offsets, _ConstOffsets]:
         """Required operand: MemDesc describing the data in SLM."""
         return self._set("mem_desc", mem_desc)
 
     def offsets(
         self: StoreMatrixOperationBuilder[_Data, _MemDesc, _rt.Unset, _ConstOffsets],
-        offsets: _t.Sequence[_rt.IndexLike],
+        offsets: _t.Sequence[_ty.IndexLike],
     ) -> StoreMatrixOperationBuilder[_Data, _MemDesc, _rt.Set, _ConstOffsets]:
         """Required operand: a list, each index."""
         return self._set("offsets", offsets)
 
     def const_offsets(
         self: StoreMatrixOperationBuilder[_Data, _MemDesc, _Offsets, _rt.Unset],
-        const_offsets: _rt.IntList,
+        const_offsets: _ty.IntList,
     ) -> StoreMatrixOperationBuilder[_Data, _MemDesc, _Offsets, _rt.Set]:
         """Required attribute: i64 dense array attribute."""
         return self._set("const_offsets", const_offsets)
@@ -436,13 +444,6 @@ class StoreMatrixOperationBuilder(_rt.Builder, _t.Generic[_Data, _MemDesc, _Offs
     def layout(self, layout: _ir.Attribute | None) -> _t.Self:
         """Optional attribute: DistributeLayoutAttr instance."""
         return self._set("layout", layout)
-
-    def build(
-        self: StoreMatrixOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> StoreMatrixOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class StoreMatrixOperation(_rt.View, spec=_op_store_matrix):
@@ -472,7 +473,7 @@ class StoreMatrixOperation(_rt.View, spec=_op_store_matrix):
         return self._get("mem_desc")
 
     @_b.property
-    def offsets(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def offsets(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("offsets")
 
@@ -493,14 +494,14 @@ class StoreMatrixOperation(_rt.View, spec=_op_store_matrix):
 
 
 def store_matrix(
-    data: _rt.Operand[_VectorOrIntegerOrFloatKind, _FloatOrInteger],
-    mem_desc: _rt.Operand[_rt.OtherKind],
-    offsets: _t.Sequence[_rt.IndexLike],
-    const_offsets: _rt.IntList,
+    data: _ty.Source[VectorOrIntegerOrFloat],
+    mem_desc: _ty.Operand[_ty.OtherKind],
+    offsets: _t.Sequence[_ty.IndexLike],
+    const_offsets: _ty.IntList,
     *,
     subgroup_block_io: _b.bool | _ir.Attribute | None = None,
     layout: _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> StoreMatrixOperation:
@@ -533,11 +534,11 @@ _op_dpas = _rt.Spec(
     _rt.AttributeField("layout_a", ("opaque", "DistributeLayoutAttr"), "optional", differs_on=(19,)),
     _rt.AttributeField("layout_b", ("opaque", "DistributeLayoutAttr"), "optional", differs_on=(19,)),
     _rt.AttributeField("layout_cd", ("opaque", "DistributeLayoutAttr"), "optional", differs_on=(19,)),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
 )
 
 
-class DpasOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op_dpas):
+class DpasOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _BuiltElement, _BuiltShape], spec=_op_dpas):
     """Builds `xegpu.dpas`. Requires result, lhs, rhs.
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpudpas-xegpudpasop
@@ -545,32 +546,33 @@ class DpasOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["xegpu.dpas"]
+    build: _ty.Once[_ty.Build[DpasOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Lhs, _t.Literal["lhs"], _ty.Needs[_Rhs, _t.Literal["rhs"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DpasOperationBuilder) -> None: ...
 
     def result(
         self: DpasOperationBuilder[_rt.Unset, _Lhs, _Rhs],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> DpasOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Lhs, _Rhs]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> DpasOperationBuilder[_rt.Set, _Lhs, _Rhs, _ElemOut, _DimsOut]:
         """Required result: fixed-length vector of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or ..."""
         return self._set("result", result)
 
     def lhs(
-        self: DpasOperationBuilder[_Result, _rt.Unset, _Rhs],
-        lhs: _rt.Operand[_rt.VectorKind],
-    ) -> DpasOperationBuilder[_Result, _rt.Set, _Rhs]:
+        self: DpasOperationBuilder[_Result, _rt.Unset, _Rhs, _BuiltElement, _BuiltShape],
+        lhs: _ty.Source[VectorOfFloatOrInteger],
+    ) -> DpasOperationBuilder[_Result, _rt.Set, _Rhs, _BuiltElement, _BuiltShape]:
         """Required operand: fixed-length vector of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or ..."""
         return self._set("lhs", lhs)
 
     def rhs(
-        self: DpasOperationBuilder[_Result, _Lhs, _rt.Unset],
-        rhs: _rt.Operand[_rt.VectorKind],
-    ) -> DpasOperationBuilder[_Result, _Lhs, _rt.Set]:
+        self: DpasOperationBuilder[_Result, _Lhs, _rt.Unset, _BuiltElement, _BuiltShape],
+        rhs: _ty.Source[VectorOfFloatOrInteger],
+    ) -> DpasOperationBuilder[_Result, _Lhs, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: fixed-length vector of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or ..."""
         return self._set("rhs", rhs)
 
-    def acc(self, acc: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def acc(self, acc: _ty.Source[VectorOfFloatOrInteger] | None) -> _t.Self:
         """Optional operand: fixed-length vector of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or ..."""
         return self._set("acc", acc)
 
@@ -586,15 +588,8 @@ class DpasOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_o
         """Optional attribute: DistributeLayoutAttr instance."""
         return self._set("layout_cd", layout_cd)
 
-    def build(
-        self: DpasOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> DpasOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class DpasOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_dpas):
+class DpasOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_dpas):
     """The view of one `xegpu.dpas` op.
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpudpas-xegpudpasop
@@ -611,17 +606,17 @@ class DpasOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_
         return self._to_builder()
 
     @_b.property
-    def lhs(self) -> _ir.Value[_rt.VectorKind]:
+    def lhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: fixed-length vector of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or ..."""
         return self._get("lhs")
 
     @_b.property
-    def rhs(self) -> _ir.Value[_rt.VectorKind]:
+    def rhs(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: fixed-length vector of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or ..."""
         return self._get("rhs")
 
     @_b.property
-    def acc(self) -> _ir.Value[_rt.VectorKind] | None:
+    def acc(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: fixed-length vector of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or ..."""
         return self._get("acc")
 
@@ -642,18 +637,18 @@ class DpasOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_
 
 
 def dpas(
-    lhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    rhs: _rt.Operand[_rt.VectorKind, _Elem, _Dims2],
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    lhs: _ty.Operand[_ty.VectorKind, SameFloatOrIntegerElement],
+    rhs: _ty.Operand[_ty.VectorKind, SameFloatOrIntegerElement],
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    acc: _rt.Operand[_rt.VectorKind] | None = None,
+    acc: _ty.Source[VectorOfFloatOrInteger] | None = None,
     layout_a: _ir.Attribute | None = None,
     layout_b: _ir.Attribute | None = None,
     layout_cd: _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `xegpu.dpas`.
 
     Args:
@@ -686,12 +681,12 @@ _op_load_matrix = _rt.Spec(
     _rt.AttributeField("const_offsets", ("dense_array", "i64")),
     _rt.AttributeField("subgroup_block_io", ("unit",), "optional"),
     _rt.AttributeField("layout", ("opaque", "DistributeLayoutAttr"), "optional"),
-    traits="custom_verifier",
+    traits="custom_verifier reads",
     differs_on=(19,),
 )
 
 
-class LoadMatrixOperationBuilder(_rt.Builder, _t.Generic[_Res, _MemDesc, _Offsets, _ConstOffsets], spec=_op_load_matrix):
+class LoadMatrixOperationBuilder(_rt.Builder, _t.Generic[_Res, _MemDesc, _Offsets, _ConstOffsets, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_load_matrix):
     """Builds `xegpu.load_matrix`. Requires res, mem_desc, offsets, const_offsets.
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpuload_matrix-xegpuloadmatrixop
@@ -699,35 +694,36 @@ class LoadMatrixOperationBuilder(_rt.Builder, _t.Generic[_Res, _MemDesc, _Offset
 
     __slots__ = ()
     _op: _t.Literal["xegpu.load_matrix"]
+    build: _ty.Once[_ty.Build[LoadMatrixOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_MemDesc, _t.Literal["mem_desc"], _ty.Needs[_Offsets, _t.Literal["offsets"], _ty.Needs[_ConstOffsets, _t.Literal["const_offsets"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoadMatrixOperationBuilder) -> None: ...
 
     def res(
         self: LoadMatrixOperationBuilder[_rt.Unset, _MemDesc, _Offsets, _ConstOffsets],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> LoadMatrixOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _MemDesc, _Offsets, _ConstOffsets]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> LoadMatrixOperationBuilder[_rt.Set, _MemDesc, _Offsets, _ConstOffsets, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: fixed-length vector of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or ..."""
         return self._set("res", res)
 
     def mem_desc(
-        self: LoadMatrixOperationBuilder[_Res, _rt.Unset, _Offsets, _ConstOffsets],
-        mem_desc: _rt.Operand[_rt.OtherKind],
-    ) -> LoadMatrixOperationBuilder[_Res, _rt.Set, _Offsets, _ConstOffsets]:
+        self: LoadMatrixOperationBuilder[_Res, _rt.Unset, _Offsets, _ConstOffsets, _BuiltKind, _BuiltElement, _BuiltShape],
+        mem_desc: _ty.Operand[_ty.OtherKind],
+    ) -> LoadMatrixOperationBuilder[_Res, _rt.Set, _Offsets, _ConstOffsets, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: MemDesc describing the data in SLM."""
         return self._set("mem_desc", mem_desc)
 
     def offsets(
-        self: LoadMatrixOperationBuilder[_Res, _MemDesc, _rt.Unset, _ConstOffsets],
-        offsets: _t.Sequence[_rt.IndexLike],
-    ) -> LoadMatrixOperationBuilder[_Res, _MemDesc, _rt.Set, _ConstOffsets]:
+        self: LoadMatrixOperationBuilder[_Res, _MemDesc, _rt.Unset, _ConstOffsets, _BuiltKind, _BuiltElement, _BuiltShape],
+        offsets: _t.Sequence[_ty.IndexLike],
+    ) -> LoadMatrixOperationBuilder[_Res, _MemDesc, _rt.Set, _ConstOffsets, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("offsets", offsets)
 
     def const_offsets(
-        self: LoadMatrixOperationBuilder[_Res, _MemDesc, _Offsets, _rt.Unset],
-        const_offsets: _rt.IntList,
-    ) -> LoadMatrixOperationBuilder[_Res, _MemDesc, _Offsets, _rt.Set]:
+        self: LoadMatrixOperationBuilder[_Res, _MemDesc, _Offsets, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        const_offsets: _ty.IntList,
+    ) -> LoadMatrixOperationBuilder[_Res, _MemDesc, _Offsets, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("const_offsets", const_offsets)
 
@@ -738,13 +734,6 @@ class LoadMatrixOperationBuilder(_rt.Builder, _t.Generic[_Res, _MemDesc, _Offset
     def layout(self, layout: _ir.Attribute | None) -> _t.Self:
         """Optional attribute: DistributeLayoutAttr instance."""
         return self._set("layout", layout)
-
-    def build(
-        self: LoadMatrixOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LoadMatrixOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LoadMatrixOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_load_matrix):
@@ -774,7 +763,7 @@ class LoadMatrixOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
         return self._get("mem_desc")
 
     @_b.property
-    def offsets(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def offsets(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("offsets")
 
@@ -795,14 +784,14 @@ class LoadMatrixOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def load_matrix(
-    mem_desc: _rt.Operand[_rt.OtherKind],
-    offsets: _t.Sequence[_rt.IndexLike],
-    const_offsets: _rt.IntList,
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    mem_desc: _ty.Operand[_ty.OtherKind],
+    offsets: _t.Sequence[_ty.IndexLike],
+    const_offsets: _ty.IntList,
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
     subgroup_block_io: _b.bool | _ir.Attribute | None = None,
     layout: _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -840,23 +829,17 @@ class NbarrierArriveOperationBuilder(_rt.Builder, _t.Generic[_Nbarrier], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["xegpu.nbarrier_arrive"]
+    build: _ty.Once[_ty.Build[NbarrierArriveOperation], _ty.Needs[_Nbarrier, _t.Literal["nbarrier"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: NbarrierArriveOperationBuilder) -> None: ...
 
     def nbarrier(
         self: NbarrierArriveOperationBuilder[_rt.Unset],
-        nbarrier: _rt.Operand[_rt.OtherKind],
+        nbarrier: _ty.Operand[_ty.OtherKind],
     ) -> NbarrierArriveOperationBuilder[_rt.Set]:
         """Required operand: !xegpu.nbarrier a custom XeGPU type representing a barrier."""
         return self._set("nbarrier", nbarrier)
-
-    def build(
-        self: NbarrierArriveOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> NbarrierArriveOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class NbarrierArriveOperation(_rt.View, spec=_op_nbarrier_arrive):
@@ -882,9 +865,9 @@ class NbarrierArriveOperation(_rt.View, spec=_op_nbarrier_arrive):
 
 
 def nbarrier_arrive(
-    nbarrier: _rt.Operand[_rt.OtherKind],
+    nbarrier: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> NbarrierArriveOperation:
@@ -916,23 +899,17 @@ class NbarrierWaitOperationBuilder(_rt.Builder, _t.Generic[_Nbarrier], spec=_op_
 
     __slots__ = ()
     _op: _t.Literal["xegpu.nbarrier_wait"]
+    build: _ty.Once[_ty.Build[NbarrierWaitOperation], _ty.Needs[_Nbarrier, _t.Literal["nbarrier"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: NbarrierWaitOperationBuilder) -> None: ...
 
     def nbarrier(
         self: NbarrierWaitOperationBuilder[_rt.Unset],
-        nbarrier: _rt.Operand[_rt.OtherKind],
+        nbarrier: _ty.Operand[_ty.OtherKind],
     ) -> NbarrierWaitOperationBuilder[_rt.Set]:
         """Required operand: !xegpu.nbarrier a custom XeGPU type representing a barrier."""
         return self._set("nbarrier", nbarrier)
-
-    def build(
-        self: NbarrierWaitOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> NbarrierWaitOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class NbarrierWaitOperation(_rt.View, spec=_op_nbarrier_wait):
@@ -958,9 +935,9 @@ class NbarrierWaitOperation(_rt.View, spec=_op_nbarrier_wait):
 
 
 def nbarrier_wait(
-    nbarrier: _rt.Operand[_rt.OtherKind],
+    nbarrier: _ty.Operand[_ty.OtherKind],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> NbarrierWaitOperation:
@@ -994,37 +971,31 @@ class InitNbarrierOperationBuilder(_rt.Builder, _t.Generic[_Result, _NbarrierId,
 
     __slots__ = ()
     _op: _t.Literal["xegpu.init_nbarrier"]
+    build: _ty.Once[_ty.Build[InitNbarrierOperation], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_NbarrierId, _t.Literal["nbarrier_id"], _ty.Needs[_ParticipantThreadNum, _t.Literal["participant_thread_num"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: InitNbarrierOperationBuilder) -> None: ...
 
     def result(
         self: InitNbarrierOperationBuilder[_rt.Unset, _NbarrierId, _ParticipantThreadNum],
-        result: _rt.TypeOf[_t.Literal["xegpu.nbarrier"]],
+        result: _ty.TypeOf[_t.Literal["xegpu.nbarrier"]],
     ) -> InitNbarrierOperationBuilder[_rt.Set, _NbarrierId, _ParticipantThreadNum]:
         """Required result: !xegpu.nbarrier a custom XeGPU type representing a barrier."""
         return self._set("result", result)
 
     def nbarrier_id(
         self: InitNbarrierOperationBuilder[_Result, _rt.Unset, _ParticipantThreadNum],
-        nbarrier_id: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        nbarrier_id: _ty.Source[IntegerOfI8] | _ty.Integer,
     ) -> InitNbarrierOperationBuilder[_Result, _rt.Set, _ParticipantThreadNum]:
         """Required operand: 8-bit signless integer."""
         return self._set("nbarrier_id", nbarrier_id)
 
     def participant_thread_num(
         self: InitNbarrierOperationBuilder[_Result, _NbarrierId, _rt.Unset],
-        participant_thread_num: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        participant_thread_num: _ty.Source[IntegerOfI8] | _ty.Integer,
     ) -> InitNbarrierOperationBuilder[_Result, _NbarrierId, _rt.Set]:
         """Required operand: 8-bit signless integer."""
         return self._set("participant_thread_num", participant_thread_num)
-
-    def build(
-        self: InitNbarrierOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> InitNbarrierOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class InitNbarrierOperation(_rt.ValueView, spec=_op_init_nbarrier):
@@ -1044,22 +1015,22 @@ class InitNbarrierOperation(_rt.ValueView, spec=_op_init_nbarrier):
         return self._to_builder()
 
     @_b.property
-    def nbarrier_id(self) -> _ir.Value[_rt.IntegerKind]:
+    def nbarrier_id(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 8-bit signless integer."""
         return self._get("nbarrier_id")
 
     @_b.property
-    def participant_thread_num(self) -> _ir.Value[_rt.IntegerKind]:
+    def participant_thread_num(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 8-bit signless integer."""
         return self._get("participant_thread_num")
 
 
 def init_nbarrier(
-    nbarrier_id: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    participant_thread_num: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    result: _rt.TypeOf[_t.Literal["xegpu.nbarrier"]],
+    nbarrier_id: _ty.Source[IntegerOfI8] | _ty.Integer,
+    participant_thread_num: _ty.Source[IntegerOfI82] | _ty.Integer,
+    result: _ty.TypeOf[_t.Literal["xegpu.nbarrier"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1083,7 +1054,7 @@ _op_create_mem_desc = _rt.Spec(
     "xegpu.create_mem_desc",
     _rt.ResultField("mem_desc", _is_memdesc_describing_the_data_in_slm),
     _rt.OperandField("source", _is_reside_in_share_memory_and_statically),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -1096,30 +1067,24 @@ class CreateMemDescOperationBuilder(_rt.Builder, _t.Generic[_MemDesc, _Source], 
 
     __slots__ = ()
     _op: _t.Literal["xegpu.create_mem_desc"]
+    build: _ty.Once[_ty.Build[CreateMemDescOperation], _ty.Needs[_MemDesc, _t.Literal["mem_desc"], _ty.Needs[_Source, _t.Literal["source"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateMemDescOperationBuilder) -> None: ...
 
     def mem_desc(
         self: CreateMemDescOperationBuilder[_rt.Unset, _Source],
-        mem_desc: _rt.TypeOf[_t.Literal["xegpu.mem_desc"]],
+        mem_desc: _ty.TypeOf[_t.Literal["xegpu.mem_desc"]],
     ) -> CreateMemDescOperationBuilder[_rt.Set, _Source]:
         """Required result: MemDesc describing the data in SLM."""
         return self._set("mem_desc", mem_desc)
 
     def source(
         self: CreateMemDescOperationBuilder[_MemDesc, _rt.Unset],
-        source: _rt.Operand[_rt.MemRefKind],
+        source: _ty.Source[MemRefOfFloatOrInteger],
     ) -> CreateMemDescOperationBuilder[_MemDesc, _rt.Set]:
         """Required operand: reside in share memory and statically 1d shaped memref of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer ..."""
         return self._set("source", source)
-
-    def build(
-        self: CreateMemDescOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CreateMemDescOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CreateMemDescOperation(_rt.ValueView, spec=_op_create_mem_desc):
@@ -1144,16 +1109,16 @@ class CreateMemDescOperation(_rt.ValueView, spec=_op_create_mem_desc):
         return self._get("mem_desc")
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.MemRefKind]:
+    def source(self) -> _ir.Value[_ty.MemRefKind]:
         """The operand: reside in share memory and statically 1d shaped memref of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer ..."""
         return self._get("source")
 
 
 def create_mem_desc(
-    source: _rt.Operand[_rt.MemRefKind],
-    mem_desc: _rt.TypeOf[_t.Literal["xegpu.mem_desc"]],
+    source: _ty.Source[MemRefOfFloatOrInteger],
+    mem_desc: _ty.TypeOf[_t.Literal["xegpu.mem_desc"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1179,13 +1144,13 @@ _op_convert_layout = _rt.Spec(
     _rt.OperandField("source", _is_vector_of_1_bit_signless_integer),
     _rt.AttributeField("input_layout", ("opaque", "DistributeLayoutAttr")),
     _rt.AttributeField("target_layout", ("opaque", "DistributeLayoutAttr")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     same_types=(("source", "result"),),
     differs_on=(19,),
 )
 
 
-class ConvertLayoutOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _InputLayout, _TargetLayout], spec=_op_convert_layout):
+class ConvertLayoutOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _InputLayout, _TargetLayout, _BuiltElement, _BuiltShape], spec=_op_convert_layout):
     """Builds `xegpu.convert_layout`. Requires result, source, input_layout, target_layout.
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpuconvert_layout-xegpuconvertlayoutop
@@ -1193,47 +1158,41 @@ class ConvertLayoutOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _I
 
     __slots__ = ()
     _op: _t.Literal["xegpu.convert_layout"]
+    build: _ty.Once[_ty.Build[ConvertLayoutOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_InputLayout, _t.Literal["input_layout"], _ty.Needs[_TargetLayout, _t.Literal["target_layout"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertLayoutOperationBuilder) -> None: ...
 
     def result(
-        self: ConvertLayoutOperationBuilder[_rt.Unset, _Source, _InputLayout, _TargetLayout],
-        result: _rt.TypeLike,
-    ) -> ConvertLayoutOperationBuilder[_rt.Set, _Source, _InputLayout, _TargetLayout]:
+        self: ConvertLayoutOperationBuilder[_rt.Unset, _Source, _InputLayout, _TargetLayout, _BuiltElement, _BuiltShape],
+        result: _ty.TypeLike,
+    ) -> ConvertLayoutOperationBuilder[_rt.Set, _Source, _InputLayout, _TargetLayout, _BuiltElement, _BuiltShape]:
         """Required result: vector of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless ..."""
         return self._set("result", result)
 
     def source(
         self: ConvertLayoutOperationBuilder[_Result, _rt.Unset, _InputLayout, _TargetLayout],
-        source: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    ) -> ConvertLayoutOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _InputLayout, _TargetLayout]:
+        source: _ty.Source[VectorOfFloatOrInteger, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
+    ) -> ConvertLayoutOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _InputLayout, _TargetLayout, _ElemOut, _DimsOut]:
         """Required operand: vector of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless ..."""
         return self._set("source", source)
 
     def input_layout(
-        self: ConvertLayoutOperationBuilder[_Result, _Source, _rt.Unset, _TargetLayout],
+        self: ConvertLayoutOperationBuilder[_Result, _Source, _rt.Unset, _TargetLayout, _BuiltElement, _BuiltShape],
         input_layout: _ir.Attribute,
-    ) -> ConvertLayoutOperationBuilder[_Result, _Source, _rt.Set, _TargetLayout]:
+    ) -> ConvertLayoutOperationBuilder[_Result, _Source, _rt.Set, _TargetLayout, _BuiltElement, _BuiltShape]:
         """Required attribute: DistributeLayoutAttr instance."""
         return self._set("input_layout", input_layout)
 
     def target_layout(
-        self: ConvertLayoutOperationBuilder[_Result, _Source, _InputLayout, _rt.Unset],
+        self: ConvertLayoutOperationBuilder[_Result, _Source, _InputLayout, _rt.Unset, _BuiltElement, _BuiltShape],
         target_layout: _ir.Attribute,
-    ) -> ConvertLayoutOperationBuilder[_Result, _Source, _InputLayout, _rt.Set]:
+    ) -> ConvertLayoutOperationBuilder[_Result, _Source, _InputLayout, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: DistributeLayoutAttr instance."""
         return self._set("target_layout", target_layout)
 
-    def build(
-        self: ConvertLayoutOperationBuilder[_rt.Set, _rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> ConvertLayoutOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class ConvertLayoutOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_convert_layout):
+class ConvertLayoutOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_convert_layout):
     """The view of one `xegpu.convert_layout` op.
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpuconvert_layout-xegpuconvertlayoutop
@@ -1250,7 +1209,7 @@ class ConvertLayoutOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], 
         return self._to_builder()
 
     @_b.property
-    def source(self) -> _ir.Value[_rt.VectorKind]:
+    def source(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: vector of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless ..."""
         return self._get("source")
 
@@ -1266,20 +1225,20 @@ class ConvertLayoutOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], 
 
 
 def convert_layout(
-    source: _rt.Source[_rt.VectorKind, _Elem, _Dims, _rt.VectorKind, _ElemOut, _DimsOut],
+    source: _ty.Source[VectorOfFloatOrInteger, _ir.Value[_OwnKind, _ElemOut, _DimsOut]] | _ty.Number,
     input_layout: _ir.Attribute,
     target_layout: _ir.Attribute,
-    result: _rt.TypeLike,
+    result: _ty.TypeLike,
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `xegpu.convert_layout`.
 
     Args:
         source: vector of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit
-            signless integer or 32-bit signless integer or 64-bit signless ...
+            signless integer or 32-bit signless integer or 64-bit signless .., or a number.
         input_layout: DistributeLayoutAttr instance.
         target_layout: DistributeLayoutAttr instance.
         result: the result type.
@@ -1299,7 +1258,7 @@ _op_create_tdesc = _rt.Spec(
     _rt.ResultField("tensor_desc", _is_tensordesc_describing_regions_of_interested_data),
     _rt.OperandField("source", _is_type_1d_memref_of_1_bit),
     _rt.OperandField("offsets", _is_fixed_length_vector_of_index_values),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(19,),
 )
 
@@ -1312,37 +1271,31 @@ class CreateDescOperationBuilder(_rt.Builder, _t.Generic[_TensorDesc, _Source, _
 
     __slots__ = ()
     _op: _t.Literal["xegpu.create_tdesc"]
+    build: _ty.Once[_ty.Build[CreateDescOperation], _ty.Needs[_TensorDesc, _t.Literal["tensor_desc"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Offsets, _t.Literal["offsets"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateDescOperationBuilder) -> None: ...
 
     def tensor_desc(
         self: CreateDescOperationBuilder[_rt.Unset, _Source, _Offsets],
-        tensor_desc: _rt.TypeOf[_t.Literal["xegpu.tensor_desc"]],
+        tensor_desc: _ty.TypeOf[_t.Literal["xegpu.tensor_desc"]],
     ) -> CreateDescOperationBuilder[_rt.Set, _Source, _Offsets]:
         """Required result: TensorDesc describing regions of interested data."""
         return self._set("tensor_desc", tensor_desc)
 
     def source(
         self: CreateDescOperationBuilder[_TensorDesc, _rt.Unset, _Offsets],
-        source: _rt.Operand[_rt.MemRefKind | _rt.IntegerKind],
+        source: _ty.Source[MemRefOrIntegerOfFloatOrInteger],
     ) -> CreateDescOperationBuilder[_TensorDesc, _rt.Set, _Offsets]:
         """Required operand: 1D memref of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit ..."""
         return self._set("source", source)
 
     def offsets(
         self: CreateDescOperationBuilder[_TensorDesc, _Source, _rt.Unset],
-        offsets: _rt.Operand[_rt.VectorKind],
+        offsets: _ty.Source[VectorOfIndex],
     ) -> CreateDescOperationBuilder[_TensorDesc, _Source, _rt.Set]:
         """Required operand: fixed-length vector of index values."""
         return self._set("offsets", offsets)
-
-    def build(
-        self: CreateDescOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CreateDescOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CreateDescOperation(_rt.ValueView, spec=_op_create_tdesc):
@@ -1372,17 +1325,17 @@ class CreateDescOperation(_rt.ValueView, spec=_op_create_tdesc):
         return self._get("source")
 
     @_b.property
-    def offsets(self) -> _ir.Value[_rt.VectorKind]:
+    def offsets(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: fixed-length vector of index values."""
         return self._get("offsets")
 
 
 def create_tdesc(
-    source: _rt.Operand[_rt.MemRefKind | _rt.IntegerKind],
-    offsets: _rt.Operand[_rt.VectorKind],
-    tensor_desc: _rt.TypeOf[_t.Literal["xegpu.tensor_desc"]],
+    source: _ty.Source[MemRefOrIntegerOfFloatOrInteger],
+    offsets: _ty.Source[VectorOfIndex2],
+    tensor_desc: _ty.TypeOf[_t.Literal["xegpu.tensor_desc"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1424,30 +1377,31 @@ class PrefetchOperationBuilder(_rt.Builder, _t.Generic[_Source], spec=_op_prefet
 
     __slots__ = ()
     _op: _t.Literal["xegpu.prefetch"]
+    build: _ty.Once[_ty.Build[PrefetchOperation], _ty.Needs[_Source, _t.Literal["source"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PrefetchOperationBuilder) -> None: ...
 
     def source(
         self: PrefetchOperationBuilder[_rt.Unset],
-        source: _rt.Operand[_MemRefOrIntegerOrOtherKind],
+        source: _ty.Source[MemRefOrIntegerOrOtherOfFloatOrInteger],
     ) -> PrefetchOperationBuilder[_rt.Set]:
         """Required operand: TensorDesc describing regions of interested data. or 1D memref of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless ..."""
         return self._set("source", source)
 
-    def offsets(self, offsets: _rt.Operand[_rt.VectorKind | _rt.IndexKind, _Index] | None) -> _t.Self:
+    def offsets(self, offsets: _ty.Source[VectorOrIndex] | None) -> _t.Self:
         """Optional operand: fixed-length vector of index values or index."""
         return self._set("offsets", offsets)
 
-    def l1_hint(self, l1_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
+    def l1_hint(self, l1_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
         """Optional attribute: Describe the cache settings for prefetch/load/store operators."""
         return self._set("l1_hint", l1_hint)
 
-    def l2_hint(self, l2_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
+    def l2_hint(self, l2_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
         """Optional attribute: Describe the cache settings for prefetch/load/store operators."""
         return self._set("l2_hint", l2_hint)
 
-    def l3_hint(self, l3_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
+    def l3_hint(self, l3_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
         """Optional attribute: Describe the cache settings for prefetch/load/store operators."""
         return self._set("l3_hint", l3_hint)
 
@@ -1458,13 +1412,6 @@ class PrefetchOperationBuilder(_rt.Builder, _t.Generic[_Source], spec=_op_prefet
     def layout(self, layout: _ir.Attribute | None) -> _t.Self:
         """Optional attribute: DistributeLayoutAttr instance."""
         return self._set("layout", layout)
-
-    def build(
-        self: PrefetchOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PrefetchOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PrefetchOperation(_rt.View, spec=_op_prefetch):
@@ -1520,15 +1467,15 @@ class PrefetchOperation(_rt.View, spec=_op_prefetch):
 
 
 def prefetch(
-    source: _rt.Operand[_MemRefOrIntegerOrOtherKind],
+    source: _ty.Source[MemRefOrIntegerOrOtherOfFloatOrInteger],
     *,
-    offsets: _rt.Operand[_rt.VectorKind | _rt.IndexKind, _Index] | None = None,
-    l1_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
-    l2_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
-    l3_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
+    offsets: _ty.Source[VectorOrIndex2] | None = None,
+    l1_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
+    l2_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
+    l3_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
     offset_align_byte: _b.int | _ir.Attribute | None = None,
     layout: _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PrefetchOperation:
@@ -1564,11 +1511,11 @@ _op_load = _rt.Spec(
     _rt.AttributeField("l2_hint", ("enum", CachePolicy, "#xegpu.cache_hint<{keyword}>"), "optional"),
     _rt.AttributeField("l3_hint", ("enum", CachePolicy, "#xegpu.cache_hint<{keyword}>"), "optional"),
     _rt.AttributeField("layout", ("opaque", "DistributeLayoutAttr"), "optional", differs_on=(19,)),
-    traits="custom_verifier",
+    traits="custom_verifier reads",
 )
 
 
-class LoadGatherOperationBuilder(_rt.Builder, _t.Generic[_Value, _Source, _Mask], spec=_op_load):
+class LoadGatherOperationBuilder(_rt.Builder, _t.Generic[_Value, _Source, _Mask, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_load):
     """Builds `xegpu.load`. Requires value, source, mask.
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpuload-xegpuloadgatherop
@@ -1576,32 +1523,33 @@ class LoadGatherOperationBuilder(_rt.Builder, _t.Generic[_Value, _Source, _Mask]
 
     __slots__ = ()
     _op: _t.Literal["xegpu.load"]
+    build: _ty.Once[_ty.Build[LoadGatherOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Mask, _t.Literal["mask"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoadGatherOperationBuilder) -> None: ...
 
     def value(
         self: LoadGatherOperationBuilder[_rt.Unset, _Source, _Mask],
-        value: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> LoadGatherOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Source, _Mask]:
+        value: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> LoadGatherOperationBuilder[_rt.Set, _Source, _Mask, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: fixed-length vector of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or ..."""
         return self._set("value", value)
 
     def source(
-        self: LoadGatherOperationBuilder[_Value, _rt.Unset, _Mask],
-        source: _rt.Operand[_MemRefOrIntegerOrOtherKind],
-    ) -> LoadGatherOperationBuilder[_Value, _rt.Set, _Mask]:
+        self: LoadGatherOperationBuilder[_Value, _rt.Unset, _Mask, _BuiltKind, _BuiltElement, _BuiltShape],
+        source: _ty.Source[MemRefOrIntegerOrOtherOfFloatOrInteger],
+    ) -> LoadGatherOperationBuilder[_Value, _rt.Set, _Mask, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: TensorDesc describing regions of interested data. or 1D memref of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless ..."""
         return self._set("source", source)
 
-    def offsets(self, offsets: _rt.Operand[_rt.VectorKind | _rt.IndexKind, _Index] | None) -> _t.Self:
+    def offsets(self, offsets: _ty.Source[VectorOrIndex] | None) -> _t.Self:
         """Optional operand: fixed-length vector of index values or index."""
         return self._set("offsets", offsets)
 
     def mask(
-        self: LoadGatherOperationBuilder[_Value, _Source, _rt.Unset],
-        mask: _rt.Operand[_rt.VectorKind | _rt.IntegerKind, _I1],
-    ) -> LoadGatherOperationBuilder[_Value, _Source, _rt.Set]:
+        self: LoadGatherOperationBuilder[_Value, _Source, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        mask: _ty.Source[VectorOrIntegerOfI1],
+    ) -> LoadGatherOperationBuilder[_Value, _Source, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: fixed-length vector of 1-bit signless integer values or 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -1609,28 +1557,21 @@ class LoadGatherOperationBuilder(_rt.Builder, _t.Generic[_Value, _Source, _Mask]
         """Optional attribute: 64-bit signless integer attribute."""
         return self._set("chunk_size", chunk_size)
 
-    def l1_hint(self, l1_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
+    def l1_hint(self, l1_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
         """Optional attribute: Describe the cache settings for prefetch/load/store operators."""
         return self._set("l1_hint", l1_hint)
 
-    def l2_hint(self, l2_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
+    def l2_hint(self, l2_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
         """Optional attribute: Describe the cache settings for prefetch/load/store operators."""
         return self._set("l2_hint", l2_hint)
 
-    def l3_hint(self, l3_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
+    def l3_hint(self, l3_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
         """Optional attribute: Describe the cache settings for prefetch/load/store operators."""
         return self._set("l3_hint", l3_hint)
 
     def layout(self, layout: _ir.Attribute | None) -> _t.Self:
         """Optional attribute: DistributeLayoutAttr instance."""
         return self._set("layout", layout)
-
-    def build(
-        self: LoadGatherOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LoadGatherOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class LoadGatherOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_load):
@@ -1696,17 +1637,17 @@ class LoadGatherOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_
 
 
 def load(
-    source: _rt.Operand[_MemRefOrIntegerOrOtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.IntegerKind, _I1],
-    value: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    source: _ty.Source[MemRefOrIntegerOrOtherOfFloatOrInteger],
+    mask: _ty.Source[VectorOrIntegerOfI13],
+    value: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    offsets: _rt.Operand[_rt.VectorKind | _rt.IndexKind, _Index] | None = None,
+    offsets: _ty.Source[VectorOrIndex2] | None = None,
     chunk_size: _b.int | _ir.Attribute | None = None,
-    l1_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
-    l2_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
-    l3_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
+    l1_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
+    l2_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
+    l3_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
     layout: _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1744,7 +1685,7 @@ _op_create_nd_tdesc = _rt.Spec(
     _rt.AttributeField("const_offsets", ("dense_array", "i64"), "optional"),
     _rt.AttributeField("const_shape", ("dense_array", "i64"), "optional"),
     _rt.AttributeField("const_strides", ("dense_array", "i64"), "optional"),
-    traits="custom_verifier operand_segments pure",
+    traits="custom_verifier operand_segments pure speculatable",
     differs_on=(19,),
 )
 
@@ -1757,63 +1698,57 @@ class CreateNdDescOperationBuilder(_rt.Builder, _t.Generic[_TensorDesc, _Source,
 
     __slots__ = ()
     _op: _t.Literal["xegpu.create_nd_tdesc"]
+    build: _ty.Once[_ty.Build[CreateNdDescOperation], _ty.Needs[_TensorDesc, _t.Literal["tensor_desc"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Offsets, _t.Literal["offsets"], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_Strides, _t.Literal["strides"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateNdDescOperationBuilder) -> None: ...
 
     def tensor_desc(
         self: CreateNdDescOperationBuilder[_rt.Unset, _Source, _Offsets, _Shape, _Strides],
-        tensor_desc: _rt.TypeOf[_t.Literal["xegpu.tensor_desc"]],
+        tensor_desc: _ty.TypeOf[_t.Literal["xegpu.tensor_desc"]],
     ) -> CreateNdDescOperationBuilder[_rt.Set, _Source, _Offsets, _Shape, _Strides]:
         """Required result: TensorDesc describing regions of interested data."""
         return self._set("tensor_desc", tensor_desc)
 
     def source(
         self: CreateNdDescOperationBuilder[_TensorDesc, _rt.Unset, _Offsets, _Shape, _Strides],
-        source: _rt.Operand[_rt.MemRefKind | _rt.IntegerKind],
+        source: _ty.Source[MemRefOrIntegerOfFloatOrInteger],
     ) -> CreateNdDescOperationBuilder[_TensorDesc, _rt.Set, _Offsets, _Shape, _Strides]:
         """Required operand: non-0-ranked.memref of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or ..."""
         return self._set("source", source)
 
     def offsets(
         self: CreateNdDescOperationBuilder[_TensorDesc, _Source, _rt.Unset, _Shape, _Strides],
-        offsets: _t.Sequence[_rt.IndexLike],
+        offsets: _t.Sequence[_ty.IndexLike],
     ) -> CreateNdDescOperationBuilder[_TensorDesc, _Source, _rt.Set, _Shape, _Strides]:
         """Required operand: a list, each index."""
         return self._set("offsets", offsets)
 
     def shape(
         self: CreateNdDescOperationBuilder[_TensorDesc, _Source, _Offsets, _rt.Unset, _Strides],
-        shape: _t.Sequence[_rt.IndexLike],
+        shape: _t.Sequence[_ty.IndexLike],
     ) -> CreateNdDescOperationBuilder[_TensorDesc, _Source, _Offsets, _rt.Set, _Strides]:
         """Required operand: a list, each index."""
         return self._set("shape", shape)
 
     def strides(
         self: CreateNdDescOperationBuilder[_TensorDesc, _Source, _Offsets, _Shape, _rt.Unset],
-        strides: _t.Sequence[_rt.IndexLike],
+        strides: _t.Sequence[_ty.IndexLike],
     ) -> CreateNdDescOperationBuilder[_TensorDesc, _Source, _Offsets, _Shape, _rt.Set]:
         """Required operand: a list, each index."""
         return self._set("strides", strides)
 
-    def const_offsets(self, const_offsets: _rt.IntList | None) -> _t.Self:
+    def const_offsets(self, const_offsets: _ty.IntList | None) -> _t.Self:
         """Optional attribute: i64 dense array attribute."""
         return self._set("const_offsets", const_offsets)
 
-    def const_shape(self, const_shape: _rt.IntList | None) -> _t.Self:
+    def const_shape(self, const_shape: _ty.IntList | None) -> _t.Self:
         """Optional attribute: i64 dense array attribute."""
         return self._set("const_shape", const_shape)
 
-    def const_strides(self, const_strides: _rt.IntList | None) -> _t.Self:
+    def const_strides(self, const_strides: _ty.IntList | None) -> _t.Self:
         """Optional attribute: i64 dense array attribute."""
         return self._set("const_strides", const_strides)
-
-    def build(
-        self: CreateNdDescOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> CreateNdDescOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class CreateNdDescOperation(_rt.ValueView, spec=_op_create_nd_tdesc):
@@ -1843,17 +1778,17 @@ class CreateNdDescOperation(_rt.ValueView, spec=_op_create_nd_tdesc):
         return self._get("source")
 
     @_b.property
-    def offsets(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def offsets(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("offsets")
 
     @_b.property
-    def shape(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def shape(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("shape")
 
     @_b.property
-    def strides(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def strides(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("strides")
 
@@ -1874,16 +1809,16 @@ class CreateNdDescOperation(_rt.ValueView, spec=_op_create_nd_tdesc):
 
 
 def create_nd_tdesc(
-    source: _rt.Operand[_rt.MemRefKind | _rt.IntegerKind],
-    offsets: _t.Sequence[_rt.IndexLike],
-    shape: _t.Sequence[_rt.IndexLike],
-    strides: _t.Sequence[_rt.IndexLike],
-    tensor_desc: _rt.TypeOf[_t.Literal["xegpu.tensor_desc"]],
+    source: _ty.Source[MemRefOrIntegerOfFloatOrInteger],
+    offsets: _t.Sequence[_ty.IndexLike],
+    shape: _t.Sequence[_ty.IndexLike],
+    strides: _t.Sequence[_ty.IndexLike],
+    tensor_desc: _ty.TypeOf[_t.Literal["xegpu.tensor_desc"]],
     *,
-    const_offsets: _rt.IntList | None = None,
-    const_shape: _rt.IntList | None = None,
-    const_strides: _rt.IntList | None = None,
-    attributes: _rt.Attributes | None = None,
+    const_offsets: _ty.IntList | None = None,
+    const_shape: _ty.IntList | None = None,
+    const_strides: _ty.IntList | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -1917,11 +1852,12 @@ _op_atomic_rmw = _rt.Spec(
     _rt.OperandField("value", _is_fixed_length_vector_of_1_bit_5),
     _rt.AttributeField("kind", ("enum", AtomicRMWKind, "{value} : i64")),
     _rt.AttributeField("layout", ("opaque", "DistributeLayoutAttr"), "optional"),
+    traits="reads speculatable writes",
     differs_on=(19,),
 )
 
 
-class AtomicRMWOperationBuilder(_rt.Builder, _t.Generic[_Result, _TensorDesc, _Mask, _Value, _Kind], spec=_op_atomic_rmw):
+class AtomicRMWOperationBuilder(_rt.Builder, _t.Generic[_Result, _TensorDesc, _Mask, _Value, _Kind, _BuiltElement, _BuiltShape], spec=_op_atomic_rmw):
     """Builds `xegpu.atomic_rmw`. Requires result, tensor_desc, mask, value, kind.
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpuatomic_rmw-xegpuatomicrmwop
@@ -1929,42 +1865,43 @@ class AtomicRMWOperationBuilder(_rt.Builder, _t.Generic[_Result, _TensorDesc, _M
 
     __slots__ = ()
     _op: _t.Literal["xegpu.atomic_rmw"]
+    build: _ty.Once[_ty.Build[AtomicRMWOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_TensorDesc, _t.Literal["tensor_desc"], _ty.Needs[_Mask, _t.Literal["mask"], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Kind, _t.Literal["kind"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicRMWOperationBuilder) -> None: ...
 
     def result(
         self: AtomicRMWOperationBuilder[_rt.Unset, _TensorDesc, _Mask, _Value, _Kind],
-        result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> AtomicRMWOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _TensorDesc, _Mask, _Value, _Kind]:
+        result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> AtomicRMWOperationBuilder[_rt.Set, _TensorDesc, _Mask, _Value, _Kind, _ElemOut, _DimsOut]:
         """Required result: fixed-length vector of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or ..."""
         return self._set("result", result)
 
     def tensor_desc(
-        self: AtomicRMWOperationBuilder[_Result, _rt.Unset, _Mask, _Value, _Kind],
-        tensor_desc: _rt.Operand[_rt.OtherKind],
-    ) -> AtomicRMWOperationBuilder[_Result, _rt.Set, _Mask, _Value, _Kind]:
+        self: AtomicRMWOperationBuilder[_Result, _rt.Unset, _Mask, _Value, _Kind, _BuiltElement, _BuiltShape],
+        tensor_desc: _ty.Operand[_ty.OtherKind],
+    ) -> AtomicRMWOperationBuilder[_Result, _rt.Set, _Mask, _Value, _Kind, _BuiltElement, _BuiltShape]:
         """Required operand: TensorDesc describing regions of interested data."""
         return self._set("tensor_desc", tensor_desc)
 
     def mask(
-        self: AtomicRMWOperationBuilder[_Result, _TensorDesc, _rt.Unset, _Value, _Kind],
-        mask: _rt.Operand[_rt.VectorKind, _I1],
-    ) -> AtomicRMWOperationBuilder[_Result, _TensorDesc, _rt.Set, _Value, _Kind]:
+        self: AtomicRMWOperationBuilder[_Result, _TensorDesc, _rt.Unset, _Value, _Kind, _BuiltElement, _BuiltShape],
+        mask: _ty.Source[VectorOfI1],
+    ) -> AtomicRMWOperationBuilder[_Result, _TensorDesc, _rt.Set, _Value, _Kind, _BuiltElement, _BuiltShape]:
         """Required operand: fixed-length vector of 1-bit signless integer values."""
         return self._set("mask", mask)
 
     def value(
-        self: AtomicRMWOperationBuilder[_Result, _TensorDesc, _Mask, _rt.Unset, _Kind],
-        value: _rt.Operand[_rt.VectorKind],
-    ) -> AtomicRMWOperationBuilder[_Result, _TensorDesc, _Mask, _rt.Set, _Kind]:
+        self: AtomicRMWOperationBuilder[_Result, _TensorDesc, _Mask, _rt.Unset, _Kind, _BuiltElement, _BuiltShape],
+        value: _ty.Source[VectorOfFloatOrInteger],
+    ) -> AtomicRMWOperationBuilder[_Result, _TensorDesc, _Mask, _rt.Set, _Kind, _BuiltElement, _BuiltShape]:
         """Required operand: fixed-length vector of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or ..."""
         return self._set("value", value)
 
     def kind(
-        self: AtomicRMWOperationBuilder[_Result, _TensorDesc, _Mask, _Value, _rt.Unset],
+        self: AtomicRMWOperationBuilder[_Result, _TensorDesc, _Mask, _Value, _rt.Unset, _BuiltElement, _BuiltShape],
         kind: AtomicRMWKind | _ir.Attribute,
-    ) -> AtomicRMWOperationBuilder[_Result, _TensorDesc, _Mask, _Value, _rt.Set]:
+    ) -> AtomicRMWOperationBuilder[_Result, _TensorDesc, _Mask, _Value, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: allowed 64-bit signless integer cases: 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15."""
         return self._set("kind", kind)
 
@@ -1972,15 +1909,8 @@ class AtomicRMWOperationBuilder(_rt.Builder, _t.Generic[_Result, _TensorDesc, _M
         """Optional attribute: DistributeLayoutAttr instance."""
         return self._set("layout", layout)
 
-    def build(
-        self: AtomicRMWOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> AtomicRMWOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class AtomicRMWOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_atomic_rmw):
+class AtomicRMWOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_atomic_rmw):
     """The view of one `xegpu.atomic_rmw` op.
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpuatomic_rmw-xegpuatomicrmwop
@@ -2002,12 +1932,12 @@ class AtomicRMWOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec
         return self._get("tensor_desc")
 
     @_b.property
-    def mask(self) -> _ir.Value[_rt.VectorKind]:
+    def mask(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: fixed-length vector of 1-bit signless integer values."""
         return self._get("mask")
 
     @_b.property
-    def value(self) -> _ir.Value[_rt.VectorKind]:
+    def value(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: fixed-length vector of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or ..."""
         return self._get("value")
 
@@ -2023,17 +1953,17 @@ class AtomicRMWOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec
 
 
 def atomic_rmw(
-    tensor_desc: _rt.Operand[_rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind, _I1],
-    value: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
+    tensor_desc: _ty.Operand[_ty.OtherKind],
+    mask: _ty.Source[VectorOfI1],
+    value: _ty.Operand[_ty.VectorKind, SameFloatOrIntegerElement],
     kind: AtomicRMWKind | _ir.Attribute,
-    result: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    result: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
     layout: _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `xegpu.atomic_rmw`.
 
     Args:
@@ -2066,7 +1996,7 @@ _op_update_offset = _rt.Spec(
 )
 
 
-class UpdateOffsetOperationBuilder(_rt.Builder, _t.Generic[_Result, _TensorDesc, _Offsets], spec=_op_update_offset):
+class UpdateOffsetOperationBuilder(_rt.Builder, _t.Generic[_Result, _TensorDesc, _Offsets, _BuiltElement, _BuiltShape], spec=_op_update_offset):
     """Builds `xegpu.update_offset`. Requires result, tensor_desc, offsets.
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpuupdate_offset-xegpuupdateoffsetop
@@ -2074,37 +2004,31 @@ class UpdateOffsetOperationBuilder(_rt.Builder, _t.Generic[_Result, _TensorDesc,
 
     __slots__ = ()
     _op: _t.Literal["xegpu.update_offset"]
+    build: _ty.Once[_ty.Build[UpdateOffsetOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_TensorDesc, _t.Literal["tensor_desc"], _ty.Needs[_Offsets, _t.Literal["offsets"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UpdateOffsetOperationBuilder) -> None: ...
 
     def result(
-        self: UpdateOffsetOperationBuilder[_rt.Unset, _TensorDesc, _Offsets],
-        result: _rt.TypeOf[_t.Literal["xegpu.tensor_desc"]],
-    ) -> UpdateOffsetOperationBuilder[_rt.Set, _TensorDesc, _Offsets]:
+        self: UpdateOffsetOperationBuilder[_rt.Unset, _TensorDesc, _Offsets, _BuiltElement, _BuiltShape],
+        result: _ty.TypeOf[_t.Literal["xegpu.tensor_desc"]],
+    ) -> UpdateOffsetOperationBuilder[_rt.Set, _TensorDesc, _Offsets, _BuiltElement, _BuiltShape]:
         """Required result: TensorDesc describing regions of interested data."""
         return self._set("result", result)
 
     def tensor_desc(
         self: UpdateOffsetOperationBuilder[_Result, _rt.Unset, _Offsets],
-        tensor_desc: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> UpdateOffsetOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Offsets]:
+        tensor_desc: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> UpdateOffsetOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Offsets, _ElemOut, _DimsOut]:
         """Required operand: TensorDesc describing regions of interested data."""
         return self._set("tensor_desc", tensor_desc)
 
     def offsets(
-        self: UpdateOffsetOperationBuilder[_Result, _TensorDesc, _rt.Unset],
-        offsets: _rt.Operand[_rt.VectorKind],
-    ) -> UpdateOffsetOperationBuilder[_Result, _TensorDesc, _rt.Set]:
+        self: UpdateOffsetOperationBuilder[_Result, _TensorDesc, _rt.Unset, _BuiltElement, _BuiltShape],
+        offsets: _ty.Source[VectorOfIndex],
+    ) -> UpdateOffsetOperationBuilder[_Result, _TensorDesc, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: fixed-length vector of index values."""
         return self._set("offsets", offsets)
-
-    def build(
-        self: UpdateOffsetOperationBuilder[_rt.Set, _rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UpdateOffsetOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class UpdateOffsetOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_update_offset):
@@ -2129,17 +2053,17 @@ class UpdateOffsetOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec
         return self._get("tensor_desc")
 
     @_b.property
-    def offsets(self) -> _ir.Value[_rt.VectorKind]:
+    def offsets(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: fixed-length vector of index values."""
         return self._get("offsets")
 
 
 def update_offset(
-    tensor_desc: _rt.Operand[_rt.OtherKind],
-    offsets: _rt.Operand[_rt.VectorKind],
-    result: _rt.TypeOf[_t.Literal["xegpu.tensor_desc"]],
+    tensor_desc: _ty.Operand[_ty.OtherKind],
+    offsets: _ty.Source[VectorOfIndex],
+    result: _ty.TypeOf[_t.Literal["xegpu.tensor_desc"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2165,12 +2089,12 @@ _op_update_nd_offset = _rt.Spec(
     _rt.OperandField("tensor_desc", _is_tensordesc_describing_regions_of_interested_data),
     _rt.OperandField("offsets", _is_index, "variadic"),
     _rt.AttributeField("const_offsets", ("dense_array", "i64")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     same_types=(("tensor_desc", "result"),),
 )
 
 
-class UpdateNdOffsetOperationBuilder(_rt.Builder, _t.Generic[_Result, _TensorDesc, _Offsets, _ConstOffsets], spec=_op_update_nd_offset):
+class UpdateNdOffsetOperationBuilder(_rt.Builder, _t.Generic[_Result, _TensorDesc, _Offsets, _ConstOffsets, _BuiltElement, _BuiltShape], spec=_op_update_nd_offset):
     """Builds `xegpu.update_nd_offset`. Requires result, tensor_desc, offsets, const_offsets.
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpuupdate_nd_offset-xegpuupdatendoffsetop
@@ -2178,44 +2102,38 @@ class UpdateNdOffsetOperationBuilder(_rt.Builder, _t.Generic[_Result, _TensorDes
 
     __slots__ = ()
     _op: _t.Literal["xegpu.update_nd_offset"]
+    build: _ty.Once[_ty.Build[UpdateNdOffsetOperation[_t.Any, _BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_TensorDesc, _t.Literal["tensor_desc"], _ty.Needs[_Offsets, _t.Literal["offsets"], _ty.Needs[_ConstOffsets, _t.Literal["const_offsets"]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UpdateNdOffsetOperationBuilder) -> None: ...
 
     def result(
-        self: UpdateNdOffsetOperationBuilder[_rt.Unset, _TensorDesc, _Offsets, _ConstOffsets],
-        result: _rt.TypeOf[_t.Literal["xegpu.tensor_desc"]],
-    ) -> UpdateNdOffsetOperationBuilder[_rt.Set, _TensorDesc, _Offsets, _ConstOffsets]:
+        self: UpdateNdOffsetOperationBuilder[_rt.Unset, _TensorDesc, _Offsets, _ConstOffsets, _BuiltElement, _BuiltShape],
+        result: _ty.TypeOf[_t.Literal["xegpu.tensor_desc"]],
+    ) -> UpdateNdOffsetOperationBuilder[_rt.Set, _TensorDesc, _Offsets, _ConstOffsets, _BuiltElement, _BuiltShape]:
         """Required result: TensorDesc describing regions of interested data."""
         return self._set("result", result)
 
     def tensor_desc(
         self: UpdateNdOffsetOperationBuilder[_Result, _rt.Unset, _Offsets, _ConstOffsets],
-        tensor_desc: _rt.Operand[_rt.OtherKind, _Elem, _Dims],
-    ) -> UpdateNdOffsetOperationBuilder[_Result, _rt.Set[_t.Any, _Elem, _Dims], _Offsets, _ConstOffsets]:
+        tensor_desc: _ty.Operand[_ty.OtherKind, _ElemOut, _DimsOut],
+    ) -> UpdateNdOffsetOperationBuilder[_Result, _rt.Set[_t.Any, _ElemOut, _DimsOut], _Offsets, _ConstOffsets, _ElemOut, _DimsOut]:
         """Required operand: TensorDesc describing regions of interested data."""
         return self._set("tensor_desc", tensor_desc)
 
     def offsets(
-        self: UpdateNdOffsetOperationBuilder[_Result, _TensorDesc, _rt.Unset, _ConstOffsets],
-        offsets: _t.Sequence[_rt.IndexLike],
-    ) -> UpdateNdOffsetOperationBuilder[_Result, _TensorDesc, _rt.Set, _ConstOffsets]:
+        self: UpdateNdOffsetOperationBuilder[_Result, _TensorDesc, _rt.Unset, _ConstOffsets, _BuiltElement, _BuiltShape],
+        offsets: _t.Sequence[_ty.IndexLike],
+    ) -> UpdateNdOffsetOperationBuilder[_Result, _TensorDesc, _rt.Set, _ConstOffsets, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("offsets", offsets)
 
     def const_offsets(
-        self: UpdateNdOffsetOperationBuilder[_Result, _TensorDesc, _Offsets, _rt.Unset],
-        const_offsets: _rt.IntList,
-    ) -> UpdateNdOffsetOperationBuilder[_Result, _TensorDesc, _Offsets, _rt.Set]:
+        self: UpdateNdOffsetOperationBuilder[_Result, _TensorDesc, _Offsets, _rt.Unset, _BuiltElement, _BuiltShape],
+        const_offsets: _ty.IntList,
+    ) -> UpdateNdOffsetOperationBuilder[_Result, _TensorDesc, _Offsets, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: i64 dense array attribute."""
         return self._set("const_offsets", const_offsets)
-
-    def build(
-        self: UpdateNdOffsetOperationBuilder[_rt.Set, _rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> UpdateNdOffsetOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class UpdateNdOffsetOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_update_nd_offset):
@@ -2240,7 +2158,7 @@ class UpdateNdOffsetOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], sp
         return self._get("tensor_desc")
 
     @_b.property
-    def offsets(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def offsets(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("offsets")
 
@@ -2251,12 +2169,12 @@ class UpdateNdOffsetOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], sp
 
 
 def update_nd_offset(
-    tensor_desc: _rt.Operand[_rt.OtherKind],
-    offsets: _t.Sequence[_rt.IndexLike],
-    const_offsets: _rt.IntList,
-    result: _rt.TypeOf[_t.Literal["xegpu.tensor_desc"]],
+    tensor_desc: _ty.Operand[_ty.OtherKind],
+    offsets: _t.Sequence[_ty.IndexLike],
+    const_offsets: _ty.IntList,
+    result: _ty.TypeOf[_t.Literal["xegpu.tensor_desc"]],
     *,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
@@ -2298,50 +2216,44 @@ class PrefetchNdOperationBuilder(_rt.Builder, _t.Generic[_TensorDesc, _Offsets],
 
     __slots__ = ()
     _op: _t.Literal["xegpu.prefetch_nd"]
+    build: _ty.Once[_ty.Build[PrefetchNdOperation], _ty.Needs[_TensorDesc, _t.Literal["tensor_desc"], _ty.Needs[_Offsets, _t.Literal["offsets"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PrefetchNdOperationBuilder) -> None: ...
 
     def tensor_desc(
         self: PrefetchNdOperationBuilder[_rt.Unset, _Offsets],
-        tensor_desc: _rt.Operand[_rt.OtherKind],
+        tensor_desc: _ty.Operand[_ty.OtherKind],
     ) -> PrefetchNdOperationBuilder[_rt.Set, _Offsets]:
         """Required operand: TensorDesc describing regions of interested data."""
         return self._set("tensor_desc", tensor_desc)
 
     def offsets(
         self: PrefetchNdOperationBuilder[_TensorDesc, _rt.Unset],
-        offsets: _t.Sequence[_rt.IndexLike],
+        offsets: _t.Sequence[_ty.IndexLike],
     ) -> PrefetchNdOperationBuilder[_TensorDesc, _rt.Set]:
         """Required operand: a list, each index."""
         return self._set("offsets", offsets)
 
-    def const_offsets(self, const_offsets: _rt.IntList | None) -> _t.Self:
+    def const_offsets(self, const_offsets: _ty.IntList | None) -> _t.Self:
         """Optional attribute: i64 dense array attribute."""
         return self._set("const_offsets", const_offsets)
 
-    def l1_hint(self, l1_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
+    def l1_hint(self, l1_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
         """Optional attribute: Describe the cache settings for prefetch/load/store operators."""
         return self._set("l1_hint", l1_hint)
 
-    def l2_hint(self, l2_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
+    def l2_hint(self, l2_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
         """Optional attribute: Describe the cache settings for prefetch/load/store operators."""
         return self._set("l2_hint", l2_hint)
 
-    def l3_hint(self, l3_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
+    def l3_hint(self, l3_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
         """Optional attribute: Describe the cache settings for prefetch/load/store operators."""
         return self._set("l3_hint", l3_hint)
 
     def layout(self, layout: _ir.Attribute | None) -> _t.Self:
         """Optional attribute: DistributeLayoutAttr instance."""
         return self._set("layout", layout)
-
-    def build(
-        self: PrefetchNdOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PrefetchNdOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PrefetchNdOperation(_rt.View, spec=_op_prefetch_nd):
@@ -2366,7 +2278,7 @@ class PrefetchNdOperation(_rt.View, spec=_op_prefetch_nd):
         return self._get("tensor_desc")
 
     @_b.property
-    def offsets(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def offsets(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("offsets")
 
@@ -2397,15 +2309,15 @@ class PrefetchNdOperation(_rt.View, spec=_op_prefetch_nd):
 
 
 def prefetch_nd(
-    tensor_desc: _rt.Operand[_rt.OtherKind],
-    offsets: _t.Sequence[_rt.IndexLike],
+    tensor_desc: _ty.Operand[_ty.OtherKind],
+    offsets: _t.Sequence[_ty.IndexLike],
     *,
-    const_offsets: _rt.IntList | None = None,
-    l1_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
-    l2_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
-    l3_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
+    const_offsets: _ty.IntList | None = None,
+    l1_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
+    l2_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
+    l3_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
     layout: _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PrefetchNdOperation:
@@ -2441,11 +2353,11 @@ _op_load_nd = _rt.Spec(
     _rt.AttributeField("l2_hint", ("enum", CachePolicy, "#xegpu.cache_hint<{keyword}>"), "optional"),
     _rt.AttributeField("l3_hint", ("enum", CachePolicy, "#xegpu.cache_hint<{keyword}>"), "optional"),
     _rt.AttributeField("layout", ("opaque", "DistributeLayoutAttr"), "optional", differs_on=(19,)),
-    traits="custom_verifier",
+    traits="custom_verifier reads",
 )
 
 
-class LoadNdOperationBuilder(_rt.Builder, _t.Generic[_Value, _TensorDesc, _Offsets], spec=_op_load_nd):
+class LoadNdOperationBuilder(_rt.Builder, _t.Generic[_Value, _TensorDesc, _Offsets, _BuiltElement, _BuiltShape], spec=_op_load_nd):
     """Builds `xegpu.load_nd`. Requires value, tensor_desc, offsets.
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpuload_nd-xegpuloadndop
@@ -2453,32 +2365,33 @@ class LoadNdOperationBuilder(_rt.Builder, _t.Generic[_Value, _TensorDesc, _Offse
 
     __slots__ = ()
     _op: _t.Literal["xegpu.load_nd"]
+    build: _ty.Once[_ty.Build[LoadNdOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_TensorDesc, _t.Literal["tensor_desc"], _ty.Needs[_Offsets, _t.Literal["offsets"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoadNdOperationBuilder) -> None: ...
 
     def value(
         self: LoadNdOperationBuilder[_rt.Unset, _TensorDesc, _Offsets],
-        value: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> LoadNdOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _TensorDesc, _Offsets]:
+        value: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> LoadNdOperationBuilder[_rt.Set, _TensorDesc, _Offsets, _ElemOut, _DimsOut]:
         """Required result: fixed-length vector of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or ..."""
         return self._set("value", value)
 
     def tensor_desc(
-        self: LoadNdOperationBuilder[_Value, _rt.Unset, _Offsets],
-        tensor_desc: _rt.Operand[_rt.OtherKind],
-    ) -> LoadNdOperationBuilder[_Value, _rt.Set, _Offsets]:
+        self: LoadNdOperationBuilder[_Value, _rt.Unset, _Offsets, _BuiltElement, _BuiltShape],
+        tensor_desc: _ty.Operand[_ty.OtherKind],
+    ) -> LoadNdOperationBuilder[_Value, _rt.Set, _Offsets, _BuiltElement, _BuiltShape]:
         """Required operand: TensorDesc describing regions of interested data."""
         return self._set("tensor_desc", tensor_desc)
 
     def offsets(
-        self: LoadNdOperationBuilder[_Value, _TensorDesc, _rt.Unset],
-        offsets: _t.Sequence[_rt.IndexLike],
-    ) -> LoadNdOperationBuilder[_Value, _TensorDesc, _rt.Set]:
+        self: LoadNdOperationBuilder[_Value, _TensorDesc, _rt.Unset, _BuiltElement, _BuiltShape],
+        offsets: _t.Sequence[_ty.IndexLike],
+    ) -> LoadNdOperationBuilder[_Value, _TensorDesc, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required operand: a list, each index."""
         return self._set("offsets", offsets)
 
-    def const_offsets(self, const_offsets: _rt.IntList | None) -> _t.Self:
+    def const_offsets(self, const_offsets: _ty.IntList | None) -> _t.Self:
         """Optional attribute: i64 dense array attribute."""
         return self._set("const_offsets", const_offsets)
 
@@ -2486,19 +2399,19 @@ class LoadNdOperationBuilder(_rt.Builder, _t.Generic[_Value, _TensorDesc, _Offse
         """Optional attribute: unit attribute."""
         return self._set("packed", packed)
 
-    def transpose(self, transpose: _rt.IntList | None) -> _t.Self:
+    def transpose(self, transpose: _ty.IntList | None) -> _t.Self:
         """Optional attribute: i64 dense array attribute."""
         return self._set("transpose", transpose)
 
-    def l1_hint(self, l1_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
+    def l1_hint(self, l1_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
         """Optional attribute: Describe the cache settings for prefetch/load/store operators."""
         return self._set("l1_hint", l1_hint)
 
-    def l2_hint(self, l2_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
+    def l2_hint(self, l2_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
         """Optional attribute: Describe the cache settings for prefetch/load/store operators."""
         return self._set("l2_hint", l2_hint)
 
-    def l3_hint(self, l3_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
+    def l3_hint(self, l3_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
         """Optional attribute: Describe the cache settings for prefetch/load/store operators."""
         return self._set("l3_hint", l3_hint)
 
@@ -2506,15 +2419,8 @@ class LoadNdOperationBuilder(_rt.Builder, _t.Generic[_Value, _TensorDesc, _Offse
         """Optional attribute: DistributeLayoutAttr instance."""
         return self._set("layout", layout)
 
-    def build(
-        self: LoadNdOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LoadNdOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LoadNdOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_load_nd):
+class LoadNdOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_load_nd):
     """The view of one `xegpu.load_nd` op.
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpuload_nd-xegpuloadndop
@@ -2531,7 +2437,7 @@ class LoadNdOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_o
         return self._to_builder()
 
     @_b.property
-    def value(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def value(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: fixed-length vector of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or ..."""
         return self._get("value")
 
@@ -2541,7 +2447,7 @@ class LoadNdOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_o
         return self._get("tensor_desc")
 
     @_b.property
-    def offsets(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def offsets(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("offsets")
 
@@ -2582,21 +2488,21 @@ class LoadNdOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_o
 
 
 def load_nd(
-    tensor_desc: _rt.Operand[_rt.OtherKind],
-    offsets: _t.Sequence[_rt.IndexLike],
-    value: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    tensor_desc: _ty.Operand[_ty.OtherKind],
+    offsets: _t.Sequence[_ty.IndexLike],
+    value: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    const_offsets: _rt.IntList | None = None,
+    const_offsets: _ty.IntList | None = None,
     packed: _b.bool | _ir.Attribute | None = None,
-    transpose: _rt.IntList | None = None,
-    l1_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
-    l2_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
-    l3_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
+    transpose: _ty.IntList | None = None,
+    l1_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
+    l2_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
+    l3_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
     layout: _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `xegpu.load_nd`.
 
     Args:
@@ -2632,7 +2538,7 @@ _op_store = _rt.Spec(
     _rt.AttributeField("l2_hint", ("enum", CachePolicy, "#xegpu.cache_hint<{keyword}>"), "optional"),
     _rt.AttributeField("l3_hint", ("enum", CachePolicy, "#xegpu.cache_hint<{keyword}>"), "optional"),
     _rt.AttributeField("layout", ("opaque", "DistributeLayoutAttr"), "optional", differs_on=(19,)),
-    traits="custom_verifier",
+    traits="custom_verifier writes",
 )
 
 
@@ -2644,31 +2550,32 @@ class StoreScatterOperationBuilder(_rt.Builder, _t.Generic[_Value, _Dest, _Mask]
 
     __slots__ = ()
     _op: _t.Literal["xegpu.store"]
+    build: _ty.Once[_ty.Build[StoreScatterOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_Mask, _t.Literal["mask"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: StoreScatterOperationBuilder) -> None: ...
 
     def value(
         self: StoreScatterOperationBuilder[_rt.Unset, _Dest, _Mask],
-        value: _rt.Operand[_VectorOrIntegerOrFloatKind, _FloatOrInteger],
+        value: _ty.Source[VectorOrIntegerOrFloat],
     ) -> StoreScatterOperationBuilder[_rt.Set, _Dest, _Mask]:
         """Required operand: fixed-length vector of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or ..."""
         return self._set("value", value)
 
     def dest(
         self: StoreScatterOperationBuilder[_Value, _rt.Unset, _Mask],
-        dest: _rt.Operand[_MemRefOrIntegerOrOtherKind],
+        dest: _ty.Source[MemRefOrIntegerOrOtherOfFloatOrInteger],
     ) -> StoreScatterOperationBuilder[_Value, _rt.Set, _Mask]:
         """Required operand: TensorDesc describing regions of interested data. or 1D memref of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless ..."""
         return self._set("dest", dest)
 
-    def offsets(self, offsets: _rt.Operand[_rt.VectorKind | _rt.IndexKind, _Index] | None) -> _t.Self:
+    def offsets(self, offsets: _ty.Source[VectorOrIndex] | None) -> _t.Self:
         """Optional operand: fixed-length vector of index values or index."""
         return self._set("offsets", offsets)
 
     def mask(
         self: StoreScatterOperationBuilder[_Value, _Dest, _rt.Unset],
-        mask: _rt.Operand[_rt.VectorKind | _rt.IntegerKind, _I1],
+        mask: _ty.Source[VectorOrIntegerOfI1],
     ) -> StoreScatterOperationBuilder[_Value, _Dest, _rt.Set]:
         """Required operand: fixed-length vector of 1-bit signless integer values or 1-bit signless integer."""
         return self._set("mask", mask)
@@ -2677,28 +2584,21 @@ class StoreScatterOperationBuilder(_rt.Builder, _t.Generic[_Value, _Dest, _Mask]
         """Optional attribute: 64-bit signless integer attribute."""
         return self._set("chunk_size", chunk_size)
 
-    def l1_hint(self, l1_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
+    def l1_hint(self, l1_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
         """Optional attribute: Describe the cache settings for prefetch/load/store operators."""
         return self._set("l1_hint", l1_hint)
 
-    def l2_hint(self, l2_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
+    def l2_hint(self, l2_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
         """Optional attribute: Describe the cache settings for prefetch/load/store operators."""
         return self._set("l2_hint", l2_hint)
 
-    def l3_hint(self, l3_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
+    def l3_hint(self, l3_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
         """Optional attribute: Describe the cache settings for prefetch/load/store operators."""
         return self._set("l3_hint", l3_hint)
 
     def layout(self, layout: _ir.Attribute | None) -> _t.Self:
         """Optional attribute: DistributeLayoutAttr instance."""
         return self._set("layout", layout)
-
-    def build(
-        self: StoreScatterOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> StoreScatterOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class StoreScatterOperation(_rt.View, spec=_op_store):
@@ -2764,17 +2664,17 @@ class StoreScatterOperation(_rt.View, spec=_op_store):
 
 
 def store(
-    value: _rt.Operand[_VectorOrIntegerOrFloatKind, _FloatOrInteger],
-    dest: _rt.Operand[_MemRefOrIntegerOrOtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.IntegerKind, _I1],
+    value: _ty.Source[VectorOrIntegerOrFloat],
+    dest: _ty.Source[MemRefOrIntegerOrOtherOfFloatOrInteger2],
+    mask: _ty.Source[VectorOrIntegerOfI14],
     *,
-    offsets: _rt.Operand[_rt.VectorKind | _rt.IndexKind, _Index] | None = None,
+    offsets: _ty.Source[VectorOrIndex3] | None = None,
     chunk_size: _b.int | _ir.Attribute | None = None,
-    l1_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
-    l2_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
-    l3_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
+    l1_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
+    l2_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
+    l3_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
     layout: _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> StoreScatterOperation:
@@ -2812,7 +2712,7 @@ _op_store_nd = _rt.Spec(
     _rt.AttributeField("l2_hint", ("enum", CachePolicy, "#xegpu.cache_hint<{keyword}>"), "optional"),
     _rt.AttributeField("l3_hint", ("enum", CachePolicy, "#xegpu.cache_hint<{keyword}>"), "optional"),
     _rt.AttributeField("layout", ("opaque", "DistributeLayoutAttr"), "optional", differs_on=(19,)),
-    traits="custom_verifier",
+    traits="custom_verifier writes",
 )
 
 
@@ -2824,57 +2724,51 @@ class StoreNdOperationBuilder(_rt.Builder, _t.Generic[_Value, _TensorDesc, _Offs
 
     __slots__ = ()
     _op: _t.Literal["xegpu.store_nd"]
+    build: _ty.Once[_ty.Build[StoreNdOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_TensorDesc, _t.Literal["tensor_desc"], _ty.Needs[_Offsets, _t.Literal["offsets"]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: StoreNdOperationBuilder) -> None: ...
 
     def value(
         self: StoreNdOperationBuilder[_rt.Unset, _TensorDesc, _Offsets],
-        value: _rt.Operand[_rt.VectorKind],
+        value: _ty.Source[VectorOfFloatOrInteger],
     ) -> StoreNdOperationBuilder[_rt.Set, _TensorDesc, _Offsets]:
         """Required operand: fixed-length vector of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or ..."""
         return self._set("value", value)
 
     def tensor_desc(
         self: StoreNdOperationBuilder[_Value, _rt.Unset, _Offsets],
-        tensor_desc: _rt.Operand[_rt.OtherKind],
+        tensor_desc: _ty.Operand[_ty.OtherKind],
     ) -> StoreNdOperationBuilder[_Value, _rt.Set, _Offsets]:
         """Required operand: TensorDesc describing regions of interested data."""
         return self._set("tensor_desc", tensor_desc)
 
     def offsets(
         self: StoreNdOperationBuilder[_Value, _TensorDesc, _rt.Unset],
-        offsets: _t.Sequence[_rt.IndexLike],
+        offsets: _t.Sequence[_ty.IndexLike],
     ) -> StoreNdOperationBuilder[_Value, _TensorDesc, _rt.Set]:
         """Required operand: a list, each index."""
         return self._set("offsets", offsets)
 
-    def const_offsets(self, const_offsets: _rt.IntList | None) -> _t.Self:
+    def const_offsets(self, const_offsets: _ty.IntList | None) -> _t.Self:
         """Optional attribute: i64 dense array attribute."""
         return self._set("const_offsets", const_offsets)
 
-    def l1_hint(self, l1_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
+    def l1_hint(self, l1_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
         """Optional attribute: Describe the cache settings for prefetch/load/store operators."""
         return self._set("l1_hint", l1_hint)
 
-    def l2_hint(self, l2_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
+    def l2_hint(self, l2_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
         """Optional attribute: Describe the cache settings for prefetch/load/store operators."""
         return self._set("l2_hint", l2_hint)
 
-    def l3_hint(self, l3_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
+    def l3_hint(self, l3_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None) -> _t.Self:
         """Optional attribute: Describe the cache settings for prefetch/load/store operators."""
         return self._set("l3_hint", l3_hint)
 
     def layout(self, layout: _ir.Attribute | None) -> _t.Self:
         """Optional attribute: DistributeLayoutAttr instance."""
         return self._set("layout", layout)
-
-    def build(
-        self: StoreNdOperationBuilder[_rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> StoreNdOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class StoreNdOperation(_rt.View, spec=_op_store_nd):
@@ -2894,7 +2788,7 @@ class StoreNdOperation(_rt.View, spec=_op_store_nd):
         return self._to_builder()
 
     @_b.property
-    def value(self) -> _ir.Value[_rt.VectorKind]:
+    def value(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: fixed-length vector of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or ..."""
         return self._get("value")
 
@@ -2904,7 +2798,7 @@ class StoreNdOperation(_rt.View, spec=_op_store_nd):
         return self._get("tensor_desc")
 
     @_b.property
-    def offsets(self) -> _b.list[_ir.Value[_rt.IndexKind]]:
+    def offsets(self) -> _b.list[_ir.Value[_ty.IndexKind]]:
         """The operand: a list, each index."""
         return self._get("offsets")
 
@@ -2935,16 +2829,16 @@ class StoreNdOperation(_rt.View, spec=_op_store_nd):
 
 
 def store_nd(
-    value: _rt.Operand[_rt.VectorKind, _Elem, _Dims],
-    tensor_desc: _rt.Operand[_rt.OtherKind],
-    offsets: _t.Sequence[_rt.IndexLike],
+    value: _ty.Operand[_ty.VectorKind, SameFloatOrIntegerElement],
+    tensor_desc: _ty.Operand[_ty.OtherKind],
+    offsets: _t.Sequence[_ty.IndexLike],
     *,
-    const_offsets: _rt.IntList | None = None,
-    l1_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
-    l2_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
-    l3_hint: CachePolicy | _rt.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
+    const_offsets: _ty.IntList | None = None,
+    l1_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
+    l2_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
+    l3_hint: CachePolicy | _ty.AttributeOf[_t.Literal["xegpu.cache_hint"]] | None = None,
     layout: _ir.Attribute | None = None,
-    attributes: _rt.Attributes | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> StoreNdOperation:
@@ -2978,6 +2872,7 @@ class MemDescTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Shape, _ElementType]
 
     __slots__ = ()
     _op: _t.Literal["!xegpu.mem_desc"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["xegpu", "xegpu.mem_desc"]]], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_ElementType, _t.Literal["element_type"]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemDescTypeBuilder) -> None: ...
@@ -2986,16 +2881,13 @@ class MemDescTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Shape, _ElementType]
         """Required: a list, each a size."""
         return self._set("shape", shape)
 
-    def element_type(self: MemDescTypeBuilder[_Shape, _rt.Unset], element_type: _rt.TypeLike) -> MemDescTypeBuilder[_Shape, _rt.Set]:
+    def element_type(self: MemDescTypeBuilder[_Shape, _rt.Unset], element_type: _ty.TypeLike) -> MemDescTypeBuilder[_Shape, _rt.Set]:
         """Required: a type."""
         return self._set("element_type", element_type)
 
-    def mem_layout(self, mem_layout: _rt.AttributeOf[_t.Literal["xegpu.mem_layout"]] | None) -> _t.Self:
+    def mem_layout(self, mem_layout: _ty.AttributeOf[_t.Literal["xegpu.mem_layout"]] | None) -> _t.Self:
         """Optional: a `#xegpu.mem_layout`."""
         return self._set("mem_layout", mem_layout)
-
-    def build(self: MemDescTypeBuilder[_rt.Set, _rt.Set]) -> _rt.DialectType[_t.Literal["xegpu", "xegpu.mem_desc"]]:
-        return self._build()
 
 
 class MemDescType(_rt.TypeView, definition=_def_mem_desc_type):
@@ -3016,7 +2908,7 @@ class MemDescType(_rt.TypeView, definition=_def_mem_desc_type):
         return self._get("shape")
 
     @_b.property
-    def element_type(self) -> _ir.Type:
+    def element_type(self) -> _ty.SomeType:
         return self._get("element_type")
 
     @_b.property
@@ -3024,7 +2916,7 @@ class MemDescType(_rt.TypeView, definition=_def_mem_desc_type):
         return self._get("mem_layout")
 
 
-def mem_desc_type(shape: _t.Sequence[_b.int], element_type: _rt.TypeLike, *, mem_layout: _rt.AttributeOf[_t.Literal["xegpu.mem_layout"]] | None = None) -> _rt.DialectType[_t.Literal["xegpu", "xegpu.mem_desc"]]:
+def mem_desc_type(shape: _t.Sequence[_b.int], element_type: _ty.TypeLike, *, mem_layout: _ty.AttributeOf[_t.Literal["xegpu.mem_layout"]] | None = None) -> _ty.DialectType[_t.Literal["xegpu", "xegpu.mem_desc"]]:
     """The type `!xegpu.mem_desc`.
 
     shape: a list, each a size.
@@ -3045,7 +2937,7 @@ class NbarrierType(_rt.TypeView, definition=_def_nbarrier_type):
     __slots__ = ()
 
 
-def nbarrier_type() -> _rt.DialectType[_t.Literal["xegpu", "xegpu.nbarrier"]]:
+def nbarrier_type() -> _ty.DialectType[_t.Literal["xegpu", "xegpu.nbarrier"]]:
     """The type `!xegpu.nbarrier`."""
     return _def_nbarrier_type.make()
 
@@ -3058,6 +2950,7 @@ class TensorDescTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Shape, _ElementTy
 
     __slots__ = ()
     _op: _t.Literal["!xegpu.tensor_desc"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["xegpu", "xegpu.tensor_desc"]]], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_ElementType, _t.Literal["element_type"]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: TensorDescTypeBuilder) -> None: ...
@@ -3066,20 +2959,17 @@ class TensorDescTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Shape, _ElementTy
         """Required: a list, each a size."""
         return self._set("shape", shape)
 
-    def element_type(self: TensorDescTypeBuilder[_Shape, _rt.Unset], element_type: _rt.TypeLike) -> TensorDescTypeBuilder[_Shape, _rt.Set]:
+    def element_type(self: TensorDescTypeBuilder[_Shape, _rt.Unset], element_type: _ty.TypeLike) -> TensorDescTypeBuilder[_Shape, _rt.Set]:
         """Required: a type."""
         return self._set("element_type", element_type)
 
-    def encoding(self, encoding: _rt.AnyAttribute | None) -> _t.Self:
+    def encoding(self, encoding: _ty.AnyAttribute | None) -> _t.Self:
         """Optional: an attribute (any)."""
         return self._set("encoding", encoding)
 
-    def layout(self, layout: _rt.AnyAttribute | None) -> _t.Self:
+    def layout(self, layout: _ty.AnyAttribute | None) -> _t.Self:
         """Optional: an attribute (any)."""
         return self._set("layout", layout)
-
-    def build(self: TensorDescTypeBuilder[_rt.Set, _rt.Set]) -> _rt.DialectType[_t.Literal["xegpu", "xegpu.tensor_desc"]]:
-        return self._build()
 
 
 class TensorDescType(_rt.TypeView, definition=_def_tensor_desc_type):
@@ -3100,7 +2990,7 @@ class TensorDescType(_rt.TypeView, definition=_def_tensor_desc_type):
         return self._get("shape")
 
     @_b.property
-    def element_type(self) -> _ir.Type:
+    def element_type(self) -> _ty.SomeType:
         return self._get("element_type")
 
     @_b.property
@@ -3112,7 +3002,7 @@ class TensorDescType(_rt.TypeView, definition=_def_tensor_desc_type):
         return self._get("layout")
 
 
-def tensor_desc_type(shape: _t.Sequence[_b.int], element_type: _rt.TypeLike, *, encoding: _rt.AnyAttribute | None = None, layout: _rt.AnyAttribute | None = None) -> _rt.DialectType[_t.Literal["xegpu", "xegpu.tensor_desc"]]:
+def tensor_desc_type(shape: _t.Sequence[_b.int], element_type: _ty.TypeLike, *, encoding: _ty.AnyAttribute | None = None, layout: _ty.AnyAttribute | None = None) -> _ty.DialectType[_t.Literal["xegpu", "xegpu.tensor_desc"]]:
     """The type `!xegpu.tensor_desc`.
 
     shape: a list, each a size.
@@ -3134,8 +3024,9 @@ class BlockTensorDescAttrBuilder(_rt.DefinitionBuilder, definition=_def_block_td
 
     __slots__ = ()
     _op: _t.Literal["#xegpu.block_tdesc_attr"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["xegpu", "xegpu.block_tdesc_attr"]]]] = _rt.BUILD_DEFINITION
 
-    def memory_space(self, memory_space: MemorySpace | _rt.AttributeOf[_t.Literal["xegpu.memory_space"]] | None) -> _t.Self:
+    def memory_space(self, memory_space: MemorySpace | _ty.AttributeOf[_t.Literal["xegpu.memory_space"]] | None) -> _t.Self:
         """Optional: a `MemorySpace`, by default 'global'."""
         return self._set("memory_space", memory_space)
 
@@ -3146,9 +3037,6 @@ class BlockTensorDescAttrBuilder(_rt.DefinitionBuilder, definition=_def_block_td
     def boundary_check(self, boundary_check: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional: an attribute (bool), by default True."""
         return self._set("boundary_check", boundary_check)
-
-    def build(self) -> _rt.DialectAttribute[_t.Literal["xegpu", "xegpu.block_tdesc_attr"]]:
-        return self._build()
 
 
 class BlockTensorDescAttr(_rt.AttributeView, definition=_def_block_tdesc_attr_attr):
@@ -3176,7 +3064,7 @@ class BlockTensorDescAttr(_rt.AttributeView, definition=_def_block_tdesc_attr_at
         return self._get("boundary_check")
 
 
-def block_tdesc_attr_attr(*, memory_space: MemorySpace | _rt.AttributeOf[_t.Literal["xegpu.memory_space"]] | None = None, array_length: _b.int | _ir.Attribute | None = None, boundary_check: _b.bool | _ir.Attribute | None = None) -> _rt.DialectAttribute[_t.Literal["xegpu", "xegpu.block_tdesc_attr"]]:
+def block_tdesc_attr_attr(*, memory_space: MemorySpace | _ty.AttributeOf[_t.Literal["xegpu.memory_space"]] | None = None, array_length: _b.int | _ir.Attribute | None = None, boundary_check: _b.bool | _ir.Attribute | None = None) -> _ty.DialectAttribute[_t.Literal["xegpu", "xegpu.block_tdesc_attr"]]:
     """The attribute `#xegpu.block_tdesc_attr`.
 
     memory_space: a `MemorySpace`, by default 'global'.
@@ -3196,6 +3084,7 @@ class CachePolicyAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definiti
 
     __slots__ = ()
     _op: _t.Literal["#xegpu.cache_hint"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["xegpu", "xegpu.cache_hint"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: CachePolicyAttrBuilder) -> None: ...
@@ -3203,9 +3092,6 @@ class CachePolicyAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definiti
     def value(self: CachePolicyAttrBuilder[_rt.Unset], value: CachePolicy) -> CachePolicyAttrBuilder[_rt.Set]:
         """Required: a `CachePolicy`."""
         return self._set("value", value)
-
-    def build(self: CachePolicyAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["xegpu", "xegpu.cache_hint"]]:
-        return self._build()
 
 
 class CachePolicyAttr(_rt.AttributeView, definition=_def_cache_hint_attr):
@@ -3226,7 +3112,7 @@ class CachePolicyAttr(_rt.AttributeView, definition=_def_cache_hint_attr):
         return self._get("value")
 
 
-def cache_hint_attr(value: CachePolicy) -> _rt.DialectAttribute[_t.Literal["xegpu", "xegpu.cache_hint"]]:
+def cache_hint_attr(value: CachePolicy) -> _ty.DialectAttribute[_t.Literal["xegpu", "xegpu.cache_hint"]]:
     """The attribute `#xegpu.cache_hint`.
 
     value: a `CachePolicy`.
@@ -3242,6 +3128,7 @@ class FenceScopeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definitio
 
     __slots__ = ()
     _op: _t.Literal["#xegpu.fence_scope"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["xegpu", "xegpu.fence_scope"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: FenceScopeAttrBuilder) -> None: ...
@@ -3249,9 +3136,6 @@ class FenceScopeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definitio
     def value(self: FenceScopeAttrBuilder[_rt.Unset], value: FenceScope) -> FenceScopeAttrBuilder[_rt.Set]:
         """Required: a `FenceScope`."""
         return self._set("value", value)
-
-    def build(self: FenceScopeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["xegpu", "xegpu.fence_scope"]]:
-        return self._build()
 
 
 class FenceScopeAttr(_rt.AttributeView, definition=_def_fence_scope_attr):
@@ -3272,7 +3156,7 @@ class FenceScopeAttr(_rt.AttributeView, definition=_def_fence_scope_attr):
         return self._get("value")
 
 
-def fence_scope_attr(value: FenceScope) -> _rt.DialectAttribute[_t.Literal["xegpu", "xegpu.fence_scope"]]:
+def fence_scope_attr(value: FenceScope) -> _ty.DialectAttribute[_t.Literal["xegpu", "xegpu.fence_scope"]]:
     """The attribute `#xegpu.fence_scope`.
 
     value: a `FenceScope`.
@@ -3288,6 +3172,7 @@ class LayoutAttrBuilder(_rt.DefinitionBuilder, definition=_def_layout_attr):
 
     __slots__ = ()
     _op: _t.Literal["#xegpu.layout"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["xegpu", "xegpu.layout"]]]] = _rt.BUILD_DEFINITION
 
     def sg_layout(self, sg_layout: _t.Sequence[_b.int] | None) -> _t.Self:
         """Optional: a list, each an integer."""
@@ -3312,9 +3197,6 @@ class LayoutAttrBuilder(_rt.DefinitionBuilder, definition=_def_layout_attr):
     def order(self, order: _t.Sequence[_b.int] | None) -> _t.Self:
         """Optional: a list, each an integer."""
         return self._set("order", order)
-
-    def build(self) -> _rt.DialectAttribute[_t.Literal["xegpu", "xegpu.layout"]]:
-        return self._build()
 
 
 class LayoutAttr(_rt.AttributeView, definition=_def_layout_attr):
@@ -3354,7 +3236,7 @@ class LayoutAttr(_rt.AttributeView, definition=_def_layout_attr):
         return self._get("order")
 
 
-def layout_attr(*, sg_layout: _t.Sequence[_b.int] | None = None, sg_data: _t.Sequence[_b.int] | None = None, inst_data: _t.Sequence[_b.int] | None = None, lane_layout: _t.Sequence[_b.int] | None = None, lane_data: _t.Sequence[_b.int] | None = None, order: _t.Sequence[_b.int] | None = None) -> _rt.DialectAttribute[_t.Literal["xegpu", "xegpu.layout"]]:
+def layout_attr(*, sg_layout: _t.Sequence[_b.int] | None = None, sg_data: _t.Sequence[_b.int] | None = None, inst_data: _t.Sequence[_b.int] | None = None, lane_layout: _t.Sequence[_b.int] | None = None, lane_data: _t.Sequence[_b.int] | None = None, order: _t.Sequence[_b.int] | None = None) -> _ty.DialectAttribute[_t.Literal["xegpu", "xegpu.layout"]]:
     """The attribute `#xegpu.layout`.
 
     sg_layout: a list, each an integer.
@@ -3380,6 +3262,7 @@ class MemLayoutAttrBuilder(_rt.DefinitionBuilder, definition=_def_mem_layout_att
 
     __slots__ = ()
     _op: _t.Literal["#xegpu.mem_layout"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["xegpu", "xegpu.mem_layout"]]]] = _rt.BUILD_DEFINITION
 
     def stride(self, stride: _t.Sequence[_b.int] | None) -> _t.Self:
         """Optional: a list, each an integer."""
@@ -3388,9 +3271,6 @@ class MemLayoutAttrBuilder(_rt.DefinitionBuilder, definition=_def_mem_layout_att
     def block(self, block: _t.Sequence[_b.int] | None) -> _t.Self:
         """Optional: a list, each an integer."""
         return self._set("block", block)
-
-    def build(self) -> _rt.DialectAttribute[_t.Literal["xegpu", "xegpu.mem_layout"]]:
-        return self._build()
 
 
 class MemLayoutAttr(_rt.AttributeView, definition=_def_mem_layout_attr):
@@ -3414,7 +3294,7 @@ class MemLayoutAttr(_rt.AttributeView, definition=_def_mem_layout_attr):
         return self._get("block")
 
 
-def mem_layout_attr(*, stride: _t.Sequence[_b.int] | None = None, block: _t.Sequence[_b.int] | None = None) -> _rt.DialectAttribute[_t.Literal["xegpu", "xegpu.mem_layout"]]:
+def mem_layout_attr(*, stride: _t.Sequence[_b.int] | None = None, block: _t.Sequence[_b.int] | None = None) -> _ty.DialectAttribute[_t.Literal["xegpu", "xegpu.mem_layout"]]:
     """The attribute `#xegpu.mem_layout`.
 
     stride: a list, each an integer.
@@ -3432,6 +3312,7 @@ class MemorySpaceAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definiti
 
     __slots__ = ()
     _op: _t.Literal["#xegpu.memory_space"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["xegpu", "xegpu.memory_space"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemorySpaceAttrBuilder) -> None: ...
@@ -3439,9 +3320,6 @@ class MemorySpaceAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definiti
     def value(self: MemorySpaceAttrBuilder[_rt.Unset], value: MemorySpace) -> MemorySpaceAttrBuilder[_rt.Set]:
         """Required: a `MemorySpace`."""
         return self._set("value", value)
-
-    def build(self: MemorySpaceAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["xegpu", "xegpu.memory_space"]]:
-        return self._build()
 
 
 class MemorySpaceAttr(_rt.AttributeView, definition=_def_memory_space_attr):
@@ -3462,7 +3340,7 @@ class MemorySpaceAttr(_rt.AttributeView, definition=_def_memory_space_attr):
         return self._get("value")
 
 
-def memory_space_attr(value: MemorySpace) -> _rt.DialectAttribute[_t.Literal["xegpu", "xegpu.memory_space"]]:
+def memory_space_attr(value: MemorySpace) -> _ty.DialectAttribute[_t.Literal["xegpu", "xegpu.memory_space"]]:
     """The attribute `#xegpu.memory_space`.
 
     value: a `MemorySpace`.
@@ -3478,6 +3356,7 @@ class RangeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Start, _End], definiti
 
     __slots__ = ()
     _op: _t.Literal["#xegpu.range"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["xegpu", "xegpu.range"]]], _ty.Needs[_Start, _t.Literal["start"], _ty.Needs[_End, _t.Literal["end"]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: RangeAttrBuilder) -> None: ...
@@ -3489,9 +3368,6 @@ class RangeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Start, _End], definiti
     def end(self: RangeAttrBuilder[_Start, _rt.Unset], end: _b.int | _ir.Attribute) -> RangeAttrBuilder[_Start, _rt.Set]:
         """Required: an attribute (int)."""
         return self._set("end", end)
-
-    def build(self: RangeAttrBuilder[_rt.Set, _rt.Set]) -> _rt.DialectAttribute[_t.Literal["xegpu", "xegpu.range"]]:
-        return self._build()
 
 
 class RangeAttr(_rt.AttributeView, definition=_def_range_attr):
@@ -3516,7 +3392,7 @@ class RangeAttr(_rt.AttributeView, definition=_def_range_attr):
         return self._get("end")
 
 
-def range_attr(start: _b.int | _ir.Attribute, end: _b.int | _ir.Attribute) -> _rt.DialectAttribute[_t.Literal["xegpu", "xegpu.range"]]:
+def range_attr(start: _b.int | _ir.Attribute, end: _b.int | _ir.Attribute) -> _ty.DialectAttribute[_t.Literal["xegpu", "xegpu.range"]]:
     """The attribute `#xegpu.range`.
 
     start: an attribute (int).
@@ -3534,17 +3410,15 @@ class ScatterTensorDescAttrBuilder(_rt.DefinitionBuilder, definition=_def_scatte
 
     __slots__ = ()
     _op: _t.Literal["#xegpu.scatter_tdesc_attr"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["xegpu", "xegpu.scatter_tdesc_attr"]]]] = _rt.BUILD_DEFINITION
 
-    def memory_space(self, memory_space: MemorySpace | _rt.AttributeOf[_t.Literal["xegpu.memory_space"]] | None) -> _t.Self:
+    def memory_space(self, memory_space: MemorySpace | _ty.AttributeOf[_t.Literal["xegpu.memory_space"]] | None) -> _t.Self:
         """Optional: a `MemorySpace`, by default 'global'."""
         return self._set("memory_space", memory_space)
 
     def chunk_size(self, chunk_size: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional: an attribute (int), by default 1."""
         return self._set("chunk_size", chunk_size)
-
-    def build(self) -> _rt.DialectAttribute[_t.Literal["xegpu", "xegpu.scatter_tdesc_attr"]]:
-        return self._build()
 
 
 class ScatterTensorDescAttr(_rt.AttributeView, definition=_def_scatter_tdesc_attr_attr):
@@ -3568,7 +3442,7 @@ class ScatterTensorDescAttr(_rt.AttributeView, definition=_def_scatter_tdesc_att
         return self._get("chunk_size")
 
 
-def scatter_tdesc_attr_attr(*, memory_space: MemorySpace | _rt.AttributeOf[_t.Literal["xegpu.memory_space"]] | None = None, chunk_size: _b.int | _ir.Attribute | None = None) -> _rt.DialectAttribute[_t.Literal["xegpu", "xegpu.scatter_tdesc_attr"]]:
+def scatter_tdesc_attr_attr(*, memory_space: MemorySpace | _ty.AttributeOf[_t.Literal["xegpu.memory_space"]] | None = None, chunk_size: _b.int | _ir.Attribute | None = None) -> _ty.DialectAttribute[_t.Literal["xegpu", "xegpu.scatter_tdesc_attr"]]:
     """The attribute `#xegpu.scatter_tdesc_attr`.
 
     memory_space: a `MemorySpace`, by default 'global'.
@@ -3581,25 +3455,23 @@ def scatter_tdesc_attr_attr(*, memory_space: MemorySpace | _rt.AttributeOf[_t.Li
 _def_slice_attr = _rt.Definition("#xegpu.slice", "slice_attr", ("<", ("qualified", "parent"), ",", "dims", "=", ("value", "dims"), ">"), ("parent", ("attribute", ("opaque", "DistributeLayoutAttr"))), ("dims", ("list", ("int", "si64"), "[]")), on={19: None})
 
 
-class SliceAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Parent, _Dims_], definition=_def_slice_attr):
+class SliceAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Parent, _Dims], definition=_def_slice_attr):
     """Builds `#xegpu.slice`. Requires parent, dims."""
 
     __slots__ = ()
     _op: _t.Literal["#xegpu.slice"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["xegpu", "xegpu.slice"]]], _ty.Needs[_Parent, _t.Literal["parent"], _ty.Needs[_Dims, _t.Literal["dims"]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: SliceAttrBuilder) -> None: ...
 
-    def parent(self: SliceAttrBuilder[_rt.Unset, _Dims_], parent: _ir.Attribute) -> SliceAttrBuilder[_rt.Set, _Dims_]:
+    def parent(self: SliceAttrBuilder[_rt.Unset, _Dims], parent: _ir.Attribute) -> SliceAttrBuilder[_rt.Set, _Dims]:
         """Required: a `DistributeLayoutAttr`."""
         return self._set("parent", parent)
 
     def dims(self: SliceAttrBuilder[_Parent, _rt.Unset], dims: _t.Sequence[_b.int]) -> SliceAttrBuilder[_Parent, _rt.Set]:
         """Required: a list, each an integer."""
         return self._set("dims", dims)
-
-    def build(self: SliceAttrBuilder[_rt.Set, _rt.Set]) -> _rt.DialectAttribute[_t.Literal["xegpu", "xegpu.slice"]]:
-        return self._build()
 
 
 class SliceAttr(_rt.AttributeView, definition=_def_slice_attr):
@@ -3624,7 +3496,7 @@ class SliceAttr(_rt.AttributeView, definition=_def_slice_attr):
         return self._get("dims")
 
 
-def slice_attr(parent: _ir.Attribute, dims: _t.Sequence[_b.int]) -> _rt.DialectAttribute[_t.Literal["xegpu", "xegpu.slice"]]:
+def slice_attr(parent: _ir.Attribute, dims: _t.Sequence[_b.int]) -> _ty.DialectAttribute[_t.Literal["xegpu", "xegpu.slice"]]:
     """The attribute `#xegpu.slice`.
 
     parent: a `DistributeLayoutAttr`.

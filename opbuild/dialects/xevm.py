@@ -8,10 +8,13 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AddrSpace",
@@ -112,18 +115,30 @@ __all__ = [
 ]
 
 
+IntegerOfI32 = _te.TypeVar("IntegerOfI32", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI322 = _te.TypeVar("IntegerOfI322", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI323 = _te.TypeVar("IntegerOfI323", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI324 = _te.TypeVar("IntegerOfI324", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+IntegerOfI325 = _te.TypeVar("IntegerOfI325", bound="_ty.Container[_ty.IntegerKind, _ty.I32Element]", default=_t.Any)
+VectorOfF16OrBF16OrF32OrI8OrI16OrI32 = _te.TypeVar("VectorOfF16OrBF16OrF32OrI8OrI16OrI32", bound="_ty.Container[_ty.VectorKind, _ty.F16Element | _ty.BF16Element | _ty.F32Element | _ty.I8Element | _ty.I16Element | _ty.I32Element]", default=_t.Any)
+VectorOfF16OrBF16OrF32OrI8OrI16OrI322 = _te.TypeVar("VectorOfF16OrBF16OrF32OrI8OrI16OrI322", bound="_ty.Container[_ty.VectorKind, _ty.F16Element | _ty.BF16Element | _ty.F32Element | _ty.I8Element | _ty.I16Element | _ty.I32Element]", default=_t.Any)
+VectorOfF16OrBF16OrF32OrI8OrI16OrI323 = _te.TypeVar("VectorOfF16OrBF16OrF32OrI8OrI16OrI323", bound="_ty.Container[_ty.VectorKind, _ty.F16Element | _ty.BF16Element | _ty.F32Element | _ty.I8Element | _ty.I16Element | _ty.I32Element]", default=_t.Any)
+VectorOfF16OrBF16OrF32OrI8OrI16OrI326 = _te.TypeVar("VectorOfF16OrBF16OrF32OrI8OrI16OrI326", bound="_ty.Container[_ty.VectorKind, _ty.F16Element | _ty.BF16Element | _ty.F32Element | _ty.I8Element | _ty.I16Element | _ty.I32Element]", default=_t.Any)
+VectorOrIntegerOfI8OrI16OrI32OrI64 = _te.TypeVar("VectorOrIntegerOfI8OrI16OrI32OrI64", bound="_ty.Container[_ty.VectorKind | _ty.IntegerKind, _ty.I8Element | _ty.I16Element | _ty.I32Element | _ty.I64Element]", default=_t.Any)
 _A = _te.TypeVar("_A", covariant=True, default=_rt.Unset[_t.Literal["a"]])
-_AnyKind = _te.TypeVar("_AnyKind", bound=_ir.Type, default=_t.Any)
-_AnyKind_co = _te.TypeVar("_AnyKind_co", bound=_ir.Type, covariant=True, default=_t.Any)
+_AnyKind = _te.TypeVar("_AnyKind", bound="_ir.Type", default=_t.Any)
+_AnyKind_co = _te.TypeVar("_AnyKind_co", bound="_ir.Type", covariant=True, default=_t.Any)
 _B = _te.TypeVar("_B", covariant=True, default=_rt.Unset[_t.Literal["b"]])
 _BaseHeight = _te.TypeVar("_BaseHeight", covariant=True, default=_rt.Unset[_t.Literal["base_height"]])
 _BasePitch = _te.TypeVar("_BasePitch", covariant=True, default=_rt.Unset[_t.Literal["base_pitch"]])
 _BaseWidth = _te.TypeVar("_BaseWidth", covariant=True, default=_rt.Unset[_t.Literal["base_width"]])
+_BuiltElement = _te.TypeVar("_BuiltElement", default=_t.Any)
+_BuiltKind = _te.TypeVar("_BuiltKind", bound="_ir.Type", covariant=True, default=_t.Any)
+_BuiltShape = _te.TypeVar("_BuiltShape", default=_t.Any)
 _D = _te.TypeVar("_D", covariant=True, default=_rt.Unset[_t.Literal["d"]])
 _DimsOut = _te.TypeVar("_DimsOut", default=_t.Any)
 _ElemOut = _te.TypeVar("_ElemOut", default=_t.Any)
 _ElemSizeInBits = _te.TypeVar("_ElemSizeInBits", covariant=True, default=_rt.Unset[_t.Literal["elem_size_in_bits"]])
-_Integer = _te.TypeVar("_Integer", bound=_rt.IntegerElement, default=_t.Any)
 _K = _te.TypeVar("_K", covariant=True, default=_rt.Unset[_t.Literal["k"]])
 _M = _te.TypeVar("_M", covariant=True, default=_rt.Unset[_t.Literal["m"]])
 _N = _te.TypeVar("_N", covariant=True, default=_rt.Unset[_t.Literal["n"]])
@@ -231,7 +246,7 @@ _op_group_count_x = _rt.Spec(
 )
 
 
-class GridDimXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_group_count_x):
+class GridDimXOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltElement, _BuiltShape], spec=_op_group_count_x):
     """Builds `xevm.group_count.x`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmgroup_countx-xevmgriddimxop
@@ -239,30 +254,24 @@ class GridDimXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_group_cou
 
     __slots__ = ()
     _op: _t.Literal["xevm.group_count.x"]
+    build: _ty.Once[_ty.Build[GridDimXOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridDimXOperationBuilder) -> None: ...
 
     def res(
         self: GridDimXOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
-    ) -> GridDimXOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
+    ) -> GridDimXOperationBuilder[_rt.Set, _ElemOut, _DimsOut]:
         """Required result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
 
-    def build(
-        self: GridDimXOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GridDimXOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GridDimXOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_group_count_x):
+class GridDimXOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_group_count_x):
     """The view of one `xevm.group_count.x` op.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmgroup_countx-xevmgriddimxop
@@ -279,7 +288,7 @@ class GridDimXOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
         """The result: 32-bit signless integer or 64-bit signless integer."""
         return self._get("res")
 
@@ -290,13 +299,13 @@ class GridDimXOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec
 
 
 def group_count_x(
-    res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `xevm.group_count.x`.
 
     Args:
@@ -320,7 +329,7 @@ _op_group_count_y = _rt.Spec(
 )
 
 
-class GridDimYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_group_count_y):
+class GridDimYOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltElement, _BuiltShape], spec=_op_group_count_y):
     """Builds `xevm.group_count.y`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmgroup_county-xevmgriddimyop
@@ -328,30 +337,24 @@ class GridDimYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_group_cou
 
     __slots__ = ()
     _op: _t.Literal["xevm.group_count.y"]
+    build: _ty.Once[_ty.Build[GridDimYOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridDimYOperationBuilder) -> None: ...
 
     def res(
         self: GridDimYOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
-    ) -> GridDimYOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
+    ) -> GridDimYOperationBuilder[_rt.Set, _ElemOut, _DimsOut]:
         """Required result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
 
-    def build(
-        self: GridDimYOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GridDimYOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GridDimYOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_group_count_y):
+class GridDimYOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_group_count_y):
     """The view of one `xevm.group_count.y` op.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmgroup_county-xevmgriddimyop
@@ -368,7 +371,7 @@ class GridDimYOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
         """The result: 32-bit signless integer or 64-bit signless integer."""
         return self._get("res")
 
@@ -379,13 +382,13 @@ class GridDimYOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec
 
 
 def group_count_y(
-    res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `xevm.group_count.y`.
 
     Args:
@@ -409,7 +412,7 @@ _op_group_count_z = _rt.Spec(
 )
 
 
-class GridDimZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_group_count_z):
+class GridDimZOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltElement, _BuiltShape], spec=_op_group_count_z):
     """Builds `xevm.group_count.z`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmgroup_countz-xevmgriddimzop
@@ -417,30 +420,24 @@ class GridDimZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_group_cou
 
     __slots__ = ()
     _op: _t.Literal["xevm.group_count.z"]
+    build: _ty.Once[_ty.Build[GridDimZOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridDimZOperationBuilder) -> None: ...
 
     def res(
         self: GridDimZOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
-    ) -> GridDimZOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
+    ) -> GridDimZOperationBuilder[_rt.Set, _ElemOut, _DimsOut]:
         """Required result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
 
-    def build(
-        self: GridDimZOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> GridDimZOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class GridDimZOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_group_count_z):
+class GridDimZOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_group_count_z):
     """The view of one `xevm.group_count.z` op.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmgroup_countz-xevmgriddimzop
@@ -457,7 +454,7 @@ class GridDimZOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
         """The result: 32-bit signless integer or 64-bit signless integer."""
         return self._get("res")
 
@@ -468,13 +465,13 @@ class GridDimZOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec
 
 
 def group_count_z(
-    res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `xevm.group_count.z`.
 
     Args:
@@ -498,7 +495,7 @@ _op_group_id_x = _rt.Spec(
 )
 
 
-class WorkgroupIdXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_group_id_x):
+class WorkgroupIdXOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltElement, _BuiltShape], spec=_op_group_id_x):
     """Builds `xevm.group_id.x`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmgroup_idx-xevmworkgroupidxop
@@ -506,30 +503,24 @@ class WorkgroupIdXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_group
 
     __slots__ = ()
     _op: _t.Literal["xevm.group_id.x"]
+    build: _ty.Once[_ty.Build[WorkgroupIdXOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WorkgroupIdXOperationBuilder) -> None: ...
 
     def res(
         self: WorkgroupIdXOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
-    ) -> WorkgroupIdXOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
+    ) -> WorkgroupIdXOperationBuilder[_rt.Set, _ElemOut, _DimsOut]:
         """Required result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
 
-    def build(
-        self: WorkgroupIdXOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WorkgroupIdXOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class WorkgroupIdXOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_group_id_x):
+class WorkgroupIdXOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_group_id_x):
     """The view of one `xevm.group_id.x` op.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmgroup_idx-xevmworkgroupidxop
@@ -546,7 +537,7 @@ class WorkgroupIdXOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], 
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
         """The result: 32-bit signless integer or 64-bit signless integer."""
         return self._get("res")
 
@@ -557,13 +548,13 @@ class WorkgroupIdXOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], 
 
 
 def group_id_x(
-    res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `xevm.group_id.x`.
 
     Args:
@@ -587,7 +578,7 @@ _op_group_id_y = _rt.Spec(
 )
 
 
-class WorkgroupIdYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_group_id_y):
+class WorkgroupIdYOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltElement, _BuiltShape], spec=_op_group_id_y):
     """Builds `xevm.group_id.y`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmgroup_idy-xevmworkgroupidyop
@@ -595,30 +586,24 @@ class WorkgroupIdYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_group
 
     __slots__ = ()
     _op: _t.Literal["xevm.group_id.y"]
+    build: _ty.Once[_ty.Build[WorkgroupIdYOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WorkgroupIdYOperationBuilder) -> None: ...
 
     def res(
         self: WorkgroupIdYOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
-    ) -> WorkgroupIdYOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
+    ) -> WorkgroupIdYOperationBuilder[_rt.Set, _ElemOut, _DimsOut]:
         """Required result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
 
-    def build(
-        self: WorkgroupIdYOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WorkgroupIdYOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class WorkgroupIdYOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_group_id_y):
+class WorkgroupIdYOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_group_id_y):
     """The view of one `xevm.group_id.y` op.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmgroup_idy-xevmworkgroupidyop
@@ -635,7 +620,7 @@ class WorkgroupIdYOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], 
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
         """The result: 32-bit signless integer or 64-bit signless integer."""
         return self._get("res")
 
@@ -646,13 +631,13 @@ class WorkgroupIdYOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], 
 
 
 def group_id_y(
-    res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `xevm.group_id.y`.
 
     Args:
@@ -676,7 +661,7 @@ _op_group_id_z = _rt.Spec(
 )
 
 
-class WorkgroupIdZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_group_id_z):
+class WorkgroupIdZOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltElement, _BuiltShape], spec=_op_group_id_z):
     """Builds `xevm.group_id.z`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmgroup_idz-xevmworkgroupidzop
@@ -684,30 +669,24 @@ class WorkgroupIdZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_group
 
     __slots__ = ()
     _op: _t.Literal["xevm.group_id.z"]
+    build: _ty.Once[_ty.Build[WorkgroupIdZOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WorkgroupIdZOperationBuilder) -> None: ...
 
     def res(
         self: WorkgroupIdZOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
-    ) -> WorkgroupIdZOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
+    ) -> WorkgroupIdZOperationBuilder[_rt.Set, _ElemOut, _DimsOut]:
         """Required result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
 
-    def build(
-        self: WorkgroupIdZOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WorkgroupIdZOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class WorkgroupIdZOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_group_id_z):
+class WorkgroupIdZOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_group_id_z):
     """The view of one `xevm.group_id.z` op.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmgroup_idz-xevmworkgroupidzop
@@ -724,7 +703,7 @@ class WorkgroupIdZOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], 
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
         """The result: 32-bit signless integer or 64-bit signless integer."""
         return self._get("res")
 
@@ -735,13 +714,13 @@ class WorkgroupIdZOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], 
 
 
 def group_id_z(
-    res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `xevm.group_id.z`.
 
     Args:
@@ -765,7 +744,7 @@ _op_lane_id = _rt.Spec(
 )
 
 
-class LaneIdOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_lane_id):
+class LaneIdOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltElement, _BuiltShape], spec=_op_lane_id):
     """Builds `xevm.lane_id`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmlane_id-xevmlaneidop
@@ -773,30 +752,24 @@ class LaneIdOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_lane_id):
 
     __slots__ = ()
     _op: _t.Literal["xevm.lane_id"]
+    build: _ty.Once[_ty.Build[LaneIdOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LaneIdOperationBuilder) -> None: ...
 
     def res(
         self: LaneIdOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
-    ) -> LaneIdOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
+    ) -> LaneIdOperationBuilder[_rt.Set, _ElemOut, _DimsOut]:
         """Required result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
 
-    def build(
-        self: LaneIdOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> LaneIdOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class LaneIdOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_lane_id):
+class LaneIdOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_lane_id):
     """The view of one `xevm.lane_id` op.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmlane_id-xevmlaneidop
@@ -813,7 +786,7 @@ class LaneIdOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
         """The result: 32-bit signless integer or 64-bit signless integer."""
         return self._get("res")
 
@@ -824,13 +797,13 @@ class LaneIdOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_
 
 
 def lane_id(
-    res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `xevm.lane_id`.
 
     Args:
@@ -854,7 +827,7 @@ _op_local_id_x = _rt.Spec(
 )
 
 
-class WorkitemIdXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_local_id_x):
+class WorkitemIdXOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltElement, _BuiltShape], spec=_op_local_id_x):
     """Builds `xevm.local_id.x`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmlocal_idx-xevmworkitemidxop
@@ -862,30 +835,24 @@ class WorkitemIdXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_local_
 
     __slots__ = ()
     _op: _t.Literal["xevm.local_id.x"]
+    build: _ty.Once[_ty.Build[WorkitemIdXOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WorkitemIdXOperationBuilder) -> None: ...
 
     def res(
         self: WorkitemIdXOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
-    ) -> WorkitemIdXOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
+    ) -> WorkitemIdXOperationBuilder[_rt.Set, _ElemOut, _DimsOut]:
         """Required result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
 
-    def build(
-        self: WorkitemIdXOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WorkitemIdXOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class WorkitemIdXOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_local_id_x):
+class WorkitemIdXOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_local_id_x):
     """The view of one `xevm.local_id.x` op.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmlocal_idx-xevmworkitemidxop
@@ -902,7 +869,7 @@ class WorkitemIdXOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], s
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
         """The result: 32-bit signless integer or 64-bit signless integer."""
         return self._get("res")
 
@@ -913,13 +880,13 @@ class WorkitemIdXOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], s
 
 
 def local_id_x(
-    res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `xevm.local_id.x`.
 
     Args:
@@ -943,7 +910,7 @@ _op_local_id_y = _rt.Spec(
 )
 
 
-class WorkitemIdYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_local_id_y):
+class WorkitemIdYOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltElement, _BuiltShape], spec=_op_local_id_y):
     """Builds `xevm.local_id.y`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmlocal_idy-xevmworkitemidyop
@@ -951,30 +918,24 @@ class WorkitemIdYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_local_
 
     __slots__ = ()
     _op: _t.Literal["xevm.local_id.y"]
+    build: _ty.Once[_ty.Build[WorkitemIdYOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WorkitemIdYOperationBuilder) -> None: ...
 
     def res(
         self: WorkitemIdYOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
-    ) -> WorkitemIdYOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
+    ) -> WorkitemIdYOperationBuilder[_rt.Set, _ElemOut, _DimsOut]:
         """Required result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
 
-    def build(
-        self: WorkitemIdYOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WorkitemIdYOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class WorkitemIdYOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_local_id_y):
+class WorkitemIdYOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_local_id_y):
     """The view of one `xevm.local_id.y` op.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmlocal_idy-xevmworkitemidyop
@@ -991,7 +952,7 @@ class WorkitemIdYOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], s
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
         """The result: 32-bit signless integer or 64-bit signless integer."""
         return self._get("res")
 
@@ -1002,13 +963,13 @@ class WorkitemIdYOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], s
 
 
 def local_id_y(
-    res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `xevm.local_id.y`.
 
     Args:
@@ -1032,7 +993,7 @@ _op_local_id_z = _rt.Spec(
 )
 
 
-class WorkitemIdZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_local_id_z):
+class WorkitemIdZOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltElement, _BuiltShape], spec=_op_local_id_z):
     """Builds `xevm.local_id.z`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmlocal_idz-xevmworkitemidzop
@@ -1040,30 +1001,24 @@ class WorkitemIdZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_local_
 
     __slots__ = ()
     _op: _t.Literal["xevm.local_id.z"]
+    build: _ty.Once[_ty.Build[WorkitemIdZOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WorkitemIdZOperationBuilder) -> None: ...
 
     def res(
         self: WorkitemIdZOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
-    ) -> WorkitemIdZOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
+    ) -> WorkitemIdZOperationBuilder[_rt.Set, _ElemOut, _DimsOut]:
         """Required result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
 
-    def build(
-        self: WorkitemIdZOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WorkitemIdZOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class WorkitemIdZOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_local_id_z):
+class WorkitemIdZOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_local_id_z):
     """The view of one `xevm.local_id.z` op.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmlocal_idz-xevmworkitemidzop
@@ -1080,7 +1035,7 @@ class WorkitemIdZOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], s
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
         """The result: 32-bit signless integer or 64-bit signless integer."""
         return self._get("res")
 
@@ -1091,13 +1046,13 @@ class WorkitemIdZOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], s
 
 
 def local_id_z(
-    res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `xevm.local_id.z`.
 
     Args:
@@ -1121,7 +1076,7 @@ _op_local_size_x = _rt.Spec(
 )
 
 
-class WorkgroupDimXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_local_size_x):
+class WorkgroupDimXOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltElement, _BuiltShape], spec=_op_local_size_x):
     """Builds `xevm.local_size.x`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmlocal_sizex-xevmworkgroupdimxop
@@ -1129,30 +1084,24 @@ class WorkgroupDimXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_loca
 
     __slots__ = ()
     _op: _t.Literal["xevm.local_size.x"]
+    build: _ty.Once[_ty.Build[WorkgroupDimXOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WorkgroupDimXOperationBuilder) -> None: ...
 
     def res(
         self: WorkgroupDimXOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
-    ) -> WorkgroupDimXOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
+    ) -> WorkgroupDimXOperationBuilder[_rt.Set, _ElemOut, _DimsOut]:
         """Required result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
 
-    def build(
-        self: WorkgroupDimXOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WorkgroupDimXOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class WorkgroupDimXOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_local_size_x):
+class WorkgroupDimXOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_local_size_x):
     """The view of one `xevm.local_size.x` op.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmlocal_sizex-xevmworkgroupdimxop
@@ -1169,7 +1118,7 @@ class WorkgroupDimXOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut],
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
         """The result: 32-bit signless integer or 64-bit signless integer."""
         return self._get("res")
 
@@ -1180,13 +1129,13 @@ class WorkgroupDimXOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut],
 
 
 def local_size_x(
-    res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `xevm.local_size.x`.
 
     Args:
@@ -1210,7 +1159,7 @@ _op_local_size_y = _rt.Spec(
 )
 
 
-class WorkgroupDimYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_local_size_y):
+class WorkgroupDimYOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltElement, _BuiltShape], spec=_op_local_size_y):
     """Builds `xevm.local_size.y`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmlocal_sizey-xevmworkgroupdimyop
@@ -1218,30 +1167,24 @@ class WorkgroupDimYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_loca
 
     __slots__ = ()
     _op: _t.Literal["xevm.local_size.y"]
+    build: _ty.Once[_ty.Build[WorkgroupDimYOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WorkgroupDimYOperationBuilder) -> None: ...
 
     def res(
         self: WorkgroupDimYOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
-    ) -> WorkgroupDimYOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
+    ) -> WorkgroupDimYOperationBuilder[_rt.Set, _ElemOut, _DimsOut]:
         """Required result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
 
-    def build(
-        self: WorkgroupDimYOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WorkgroupDimYOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class WorkgroupDimYOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_local_size_y):
+class WorkgroupDimYOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_local_size_y):
     """The view of one `xevm.local_size.y` op.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmlocal_sizey-xevmworkgroupdimyop
@@ -1258,7 +1201,7 @@ class WorkgroupDimYOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut],
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
         """The result: 32-bit signless integer or 64-bit signless integer."""
         return self._get("res")
 
@@ -1269,13 +1212,13 @@ class WorkgroupDimYOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut],
 
 
 def local_size_y(
-    res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `xevm.local_size.y`.
 
     Args:
@@ -1299,7 +1242,7 @@ _op_local_size_z = _rt.Spec(
 )
 
 
-class WorkgroupDimZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_local_size_z):
+class WorkgroupDimZOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltElement, _BuiltShape], spec=_op_local_size_z):
     """Builds `xevm.local_size.z`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmlocal_sizez-xevmworkgroupdimzop
@@ -1307,30 +1250,24 @@ class WorkgroupDimZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_loca
 
     __slots__ = ()
     _op: _t.Literal["xevm.local_size.z"]
+    build: _ty.Once[_ty.Build[WorkgroupDimZOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WorkgroupDimZOperationBuilder) -> None: ...
 
     def res(
         self: WorkgroupDimZOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
-    ) -> WorkgroupDimZOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
+    ) -> WorkgroupDimZOperationBuilder[_rt.Set, _ElemOut, _DimsOut]:
         """Required result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
 
-    def build(
-        self: WorkgroupDimZOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> WorkgroupDimZOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class WorkgroupDimZOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_local_size_z):
+class WorkgroupDimZOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_local_size_z):
     """The view of one `xevm.local_size.z` op.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmlocal_sizez-xevmworkgroupdimzop
@@ -1347,7 +1284,7 @@ class WorkgroupDimZOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut],
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
         """The result: 32-bit signless integer or 64-bit signless integer."""
         return self._get("res")
 
@@ -1358,13 +1295,13 @@ class WorkgroupDimZOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut],
 
 
 def local_size_z(
-    res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `xevm.local_size.z`.
 
     Args:
@@ -1388,7 +1325,7 @@ _op_subgroup_id = _rt.Spec(
 )
 
 
-class SubgroupIdOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_subgroup_id):
+class SubgroupIdOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltElement, _BuiltShape], spec=_op_subgroup_id):
     """Builds `xevm.subgroup_id`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmsubgroup_id-xevmsubgroupidop
@@ -1396,30 +1333,24 @@ class SubgroupIdOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_subgrou
 
     __slots__ = ()
     _op: _t.Literal["xevm.subgroup_id"]
+    build: _ty.Once[_ty.Build[SubgroupIdOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubgroupIdOperationBuilder) -> None: ...
 
     def res(
         self: SubgroupIdOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
-    ) -> SubgroupIdOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
+    ) -> SubgroupIdOperationBuilder[_rt.Set, _ElemOut, _DimsOut]:
         """Required result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
 
-    def build(
-        self: SubgroupIdOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SubgroupIdOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SubgroupIdOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_subgroup_id):
+class SubgroupIdOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_subgroup_id):
     """The view of one `xevm.subgroup_id` op.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmsubgroup_id-xevmsubgroupidop
@@ -1436,7 +1367,7 @@ class SubgroupIdOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], sp
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
         """The result: 32-bit signless integer or 64-bit signless integer."""
         return self._get("res")
 
@@ -1447,13 +1378,13 @@ class SubgroupIdOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], sp
 
 
 def subgroup_id(
-    res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `xevm.subgroup_id`.
 
     Args:
@@ -1477,7 +1408,7 @@ _op_subgroup_size = _rt.Spec(
 )
 
 
-class SubgroupSizeOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_subgroup_size):
+class SubgroupSizeOperationBuilder(_rt.Builder, _t.Generic[_Res, _BuiltElement, _BuiltShape], spec=_op_subgroup_size):
     """Builds `xevm.subgroup_size`. Requires res.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmsubgroup_size-xevmsubgroupsizeop
@@ -1485,30 +1416,24 @@ class SubgroupSizeOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_subgr
 
     __slots__ = ()
     _op: _t.Literal["xevm.subgroup_size"]
+    build: _ty.Once[_ty.Build[SubgroupSizeOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubgroupSizeOperationBuilder) -> None: ...
 
     def res(
         self: SubgroupSizeOperationBuilder[_rt.Unset],
-        res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
-    ) -> SubgroupSizeOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]]:
+        res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
+    ) -> SubgroupSizeOperationBuilder[_rt.Set, _ElemOut, _DimsOut]:
         """Required result: 32-bit signless integer or 64-bit signless integer."""
         return self._set("res", res)
 
-    def range(self, range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
+    def range(self, range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None) -> _t.Self:
         """Optional attribute: A range of two integers, corresponding to LLVM's ConstantRange."""
         return self._set("range", range)
 
-    def build(
-        self: SubgroupSizeOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut]],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> SubgroupSizeOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class SubgroupSizeOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], spec=_op_subgroup_size):
+class SubgroupSizeOperation(_rt.ValueView["_ty.IntegerKind", _ElemOut, _DimsOut], spec=_op_subgroup_size):
     """The view of one `xevm.subgroup_size` op.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmsubgroup_size-xevmsubgroupsizeop
@@ -1525,7 +1450,7 @@ class SubgroupSizeOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], 
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
         """The result: 32-bit signless integer or 64-bit signless integer."""
         return self._get("res")
 
@@ -1536,13 +1461,13 @@ class SubgroupSizeOperation(_rt.ValueView[_rt.IntegerKind, _ElemOut, _DimsOut], 
 
 
 def subgroup_size(
-    res: _rt.Stated[_rt.IntegerKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.IntegerKind, _ElemOut, _DimsOut],
     *,
-    range: _rt.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    range: _ty.AttributeOf[_t.Literal["llvm.constant_range"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IntegerKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.IntegerKind, _ElemOut, _DimsOut]:
     """Build `xevm.subgroup_size`.
 
     Args:
@@ -1574,27 +1499,21 @@ class MemfenceOperationBuilder(_rt.Builder, _t.Generic[_Scope], spec=_op_memfenc
 
     __slots__ = ()
     _op: _t.Literal["xevm.memfence"]
+    build: _ty.Once[_ty.Build[MemfenceOperation], _ty.Needs[_Scope, _t.Literal["scope"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemfenceOperationBuilder) -> None: ...
 
     def scope(
         self: MemfenceOperationBuilder[_rt.Unset],
-        scope: MemScope | _rt.AttributeOf[_t.Literal["xevm.mem_scope"]],
+        scope: MemScope | _ty.AttributeOf[_t.Literal["xevm.mem_scope"]],
     ) -> MemfenceOperationBuilder[_rt.Set]:
         """Required attribute: Describe memory scopes."""
         return self._set("scope", scope)
 
-    def addrspace(self, addrspace: AddrSpace | _rt.AttributeOf[_t.Literal["xevm.addr_space"]] | None) -> _t.Self:
+    def addrspace(self, addrspace: AddrSpace | _ty.AttributeOf[_t.Literal["xevm.addr_space"]] | None) -> _t.Self:
         """Defaulted attribute: Describe address spaces."""
         return self._set("addrspace", addrspace)
-
-    def build(
-        self: MemfenceOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MemfenceOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class MemfenceOperation(_rt.View, spec=_op_memfence):
@@ -1625,10 +1544,10 @@ class MemfenceOperation(_rt.View, spec=_op_memfence):
 
 
 def memfence(
-    scope: MemScope | _rt.AttributeOf[_t.Literal["xevm.mem_scope"]],
+    scope: MemScope | _ty.AttributeOf[_t.Literal["xevm.mem_scope"]],
     *,
-    addrspace: AddrSpace | _rt.AttributeOf[_t.Literal["xevm.addr_space"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    addrspace: AddrSpace | _ty.AttributeOf[_t.Literal["xevm.addr_space"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> MemfenceOperation:
@@ -1660,7 +1579,7 @@ _op_mma = _rt.Spec(
 )
 
 
-class MMAOperationBuilder(_rt.Builder, _t.Generic[_D, _A, _B, _Shape, _Types], spec=_op_mma):
+class MMAOperationBuilder(_rt.Builder, _t.Generic[_D, _A, _B, _Shape, _Types, _BuiltElement, _BuiltShape], spec=_op_mma):
     """Builds `xevm.mma`. Requires d, a, b, shape, types.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmmma-xevmmmaop
@@ -1668,58 +1587,52 @@ class MMAOperationBuilder(_rt.Builder, _t.Generic[_D, _A, _B, _Shape, _Types], s
 
     __slots__ = ()
     _op: _t.Literal["xevm.mma"]
+    build: _ty.Once[_ty.Build[MMAOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_D, _t.Literal["d"], _ty.Needs[_A, _t.Literal["a"], _ty.Needs[_B, _t.Literal["b"], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_Types, _t.Literal["types"]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MMAOperationBuilder) -> None: ...
 
     def d(
         self: MMAOperationBuilder[_rt.Unset, _A, _B, _Shape, _Types],
-        d: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> MMAOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _A, _B, _Shape, _Types]:
+        d: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> MMAOperationBuilder[_rt.Set, _A, _B, _Shape, _Types, _ElemOut, _DimsOut]:
         """Required result: fixed-length vector of 8-bit integer or 16-bit integer or 32-bit integer or 32-bit float or tf32 type or 16-bit float or bfloat16 type values of ranks 1."""
         return self._set("d", d)
 
     def a(
-        self: MMAOperationBuilder[_D, _rt.Unset, _B, _Shape, _Types],
-        a: _rt.Operand[_rt.VectorKind],
-    ) -> MMAOperationBuilder[_D, _rt.Set, _B, _Shape, _Types]:
+        self: MMAOperationBuilder[_D, _rt.Unset, _B, _Shape, _Types, _BuiltElement, _BuiltShape],
+        a: _ty.Source[VectorOfF16OrBF16OrF32OrI8OrI16OrI32],
+    ) -> MMAOperationBuilder[_D, _rt.Set, _B, _Shape, _Types, _BuiltElement, _BuiltShape]:
         """Required operand: fixed-length vector of 8-bit integer or 16-bit integer or 32-bit integer or 32-bit float or tf32 type or 16-bit float or bfloat16 type values of ranks 1."""
         return self._set("a", a)
 
     def b(
-        self: MMAOperationBuilder[_D, _A, _rt.Unset, _Shape, _Types],
-        b: _rt.Operand[_rt.VectorKind],
-    ) -> MMAOperationBuilder[_D, _A, _rt.Set, _Shape, _Types]:
+        self: MMAOperationBuilder[_D, _A, _rt.Unset, _Shape, _Types, _BuiltElement, _BuiltShape],
+        b: _ty.Source[VectorOfF16OrBF16OrF32OrI8OrI16OrI32],
+    ) -> MMAOperationBuilder[_D, _A, _rt.Set, _Shape, _Types, _BuiltElement, _BuiltShape]:
         """Required operand: fixed-length vector of 8-bit integer or 16-bit integer or 32-bit integer or 32-bit float or tf32 type or 16-bit float or bfloat16 type values of ranks 1."""
         return self._set("b", b)
 
-    def c(self, c: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
+    def c(self, c: _ty.Source[VectorOfF16OrBF16OrF32OrI8OrI16OrI32] | None) -> _t.Self:
         """Optional operand: fixed-length vector of 8-bit integer or 16-bit integer or 32-bit integer or 32-bit float or tf32 type or 16-bit float or bfloat16 type values of ranks 1."""
         return self._set("c", c)
 
     def shape(
-        self: MMAOperationBuilder[_D, _A, _B, _rt.Unset, _Types],
-        shape: _rt.AttributeOf[_t.Literal["xevm.mma_shape"]],
-    ) -> MMAOperationBuilder[_D, _A, _B, _rt.Set, _Types]:
+        self: MMAOperationBuilder[_D, _A, _B, _rt.Unset, _Types, _BuiltElement, _BuiltShape],
+        shape: _ty.AttributeOf[_t.Literal["xevm.mma_shape"]],
+    ) -> MMAOperationBuilder[_D, _A, _B, _rt.Set, _Types, _BuiltElement, _BuiltShape]:
         """Required attribute: any attribute."""
         return self._set("shape", shape)
 
     def types(
-        self: MMAOperationBuilder[_D, _A, _B, _Shape, _rt.Unset],
-        types: _rt.AttributeOf[_t.Literal["xevm.mma_types"]],
-    ) -> MMAOperationBuilder[_D, _A, _B, _Shape, _rt.Set]:
+        self: MMAOperationBuilder[_D, _A, _B, _Shape, _rt.Unset, _BuiltElement, _BuiltShape],
+        types: _ty.AttributeOf[_t.Literal["xevm.mma_types"]],
+    ) -> MMAOperationBuilder[_D, _A, _B, _Shape, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: any attribute."""
         return self._set("types", types)
 
-    def build(
-        self: MMAOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> MMAOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class MMAOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_mma):
+class MMAOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_mma):
     """The view of one `xevm.mma` op.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmmma-xevmmmaop
@@ -1736,22 +1649,22 @@ class MMAOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_m
         return self._to_builder()
 
     @_b.property
-    def d(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def d(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: fixed-length vector of 8-bit integer or 16-bit integer or 32-bit integer or 32-bit float or tf32 type or 16-bit float or bfloat16 type values of ranks 1."""
         return self._get("d")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.VectorKind]:
+    def a(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: fixed-length vector of 8-bit integer or 16-bit integer or 32-bit integer or 32-bit float or tf32 type or 16-bit float or bfloat16 type values of ranks 1."""
         return self._get("a")
 
     @_b.property
-    def b(self) -> _ir.Value[_rt.VectorKind]:
+    def b(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: fixed-length vector of 8-bit integer or 16-bit integer or 32-bit integer or 32-bit float or tf32 type or 16-bit float or bfloat16 type values of ranks 1."""
         return self._get("b")
 
     @_b.property
-    def c(self) -> _ir.Value[_rt.VectorKind] | None:
+    def c(self) -> _ir.Value[_ty.VectorKind] | None:
         """The operand, or None: fixed-length vector of 8-bit integer or 16-bit integer or 32-bit integer or 32-bit float or tf32 type or 16-bit float or bfloat16 type values of ranks 1."""
         return self._get("c")
 
@@ -1767,17 +1680,17 @@ class MMAOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_m
 
 
 def mma(
-    a: _rt.Operand[_rt.VectorKind],
-    b: _rt.Operand[_rt.VectorKind],
-    shape: _rt.AttributeOf[_t.Literal["xevm.mma_shape"]],
-    types: _rt.AttributeOf[_t.Literal["xevm.mma_types"]],
-    d: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    a: _ty.Source[VectorOfF16OrBF16OrF32OrI8OrI16OrI32],
+    b: _ty.Source[VectorOfF16OrBF16OrF32OrI8OrI16OrI322],
+    shape: _ty.AttributeOf[_t.Literal["xevm.mma_shape"]],
+    types: _ty.AttributeOf[_t.Literal["xevm.mma_types"]],
+    d: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    c: _rt.Operand[_rt.VectorKind] | None = None,
-    attributes: _rt.Attributes | None = None,
+    c: _ty.Source[VectorOfF16OrBF16OrF32OrI8OrI16OrI323] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `xevm.mma`.
 
     Args:
@@ -1806,12 +1719,12 @@ _op_blockload = _rt.Spec(
     _rt.ResultField("res", _is_type_8_bit_signless_integer_or),
     _rt.OperandField("ptr", _is_llvm_pointer_type),
     _rt.AttributeField("cache_control", ("enum", LoadCacheControl, "#xevm.load_cache_control<{keyword}>"), "optional"),
-    traits="custom_verifier",
+    traits="custom_verifier reads:ptr",
     differs_on=(19,),
 )
 
 
-class BlockLoadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr], spec=_op_blockload):
+class BlockLoadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr, _BuiltKind, _BuiltElement, _BuiltShape], spec=_op_blockload):
     """Builds `xevm.blockload`. Requires res, ptr.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmblockload-xevmblockloadop
@@ -1819,37 +1732,31 @@ class BlockLoadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr], spec=_op_bl
 
     __slots__ = ()
     _op: _t.Literal["xevm.blockload"]
+    build: _ty.Once[_ty.Build[BlockLoadOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Ptr, _t.Literal["ptr"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockLoadOperationBuilder) -> None: ...
 
     def res(
         self: BlockLoadOperationBuilder[_rt.Unset, _Ptr],
-        res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
-    ) -> BlockLoadOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _Ptr]:
+        res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ) -> BlockLoadOperationBuilder[_rt.Set, _Ptr, _AnyKind, _ElemOut, _DimsOut]:
         """Required result: 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer or fixed-length vector of 8-bit signless integer or ..."""
         return self._set("res", res)
 
     def ptr(
-        self: BlockLoadOperationBuilder[_Res, _rt.Unset],
-        ptr: _rt.Operand[_rt.OtherKind],
-    ) -> BlockLoadOperationBuilder[_Res, _rt.Set]:
+        self: BlockLoadOperationBuilder[_Res, _rt.Unset, _BuiltKind, _BuiltElement, _BuiltShape],
+        ptr: _ty.Operand[_ty.OtherKind],
+    ) -> BlockLoadOperationBuilder[_Res, _rt.Set, _BuiltKind, _BuiltElement, _BuiltShape]:
         """Required operand: LLVM pointer type."""
         return self._set("ptr", ptr)
 
     def cache_control(
         self,
-        cache_control: LoadCacheControl | _rt.AttributeOf[_t.Literal["xevm.load_cache_control"]] | None,
+        cache_control: LoadCacheControl | _ty.AttributeOf[_t.Literal["xevm.load_cache_control"]] | None,
     ) -> _t.Self:
         """Optional attribute: Describe the cache settings for load operators."""
         return self._set("cache_control", cache_control)
-
-    def build(
-        self: BlockLoadOperationBuilder[_rt.Set[_AnyKind, _ElemOut, _DimsOut], _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BlockLoadOperation[_AnyKind, _ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BlockLoadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_op_blockload):
@@ -1885,11 +1792,11 @@ class BlockLoadOperation(_rt.ValueView[_AnyKind_co, _ElemOut, _DimsOut], spec=_o
 
 
 def blockload(
-    ptr: _rt.Operand[_rt.OtherKind],
-    res: _rt.Stated[_AnyKind, _ElemOut, _DimsOut],
+    ptr: _ty.Operand[_ty.OtherKind],
+    res: _ty.Stated[_AnyKind, _ElemOut, _DimsOut],
     *,
-    cache_control: LoadCacheControl | _rt.AttributeOf[_t.Literal["xevm.load_cache_control"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    cache_control: LoadCacheControl | _ty.AttributeOf[_t.Literal["xevm.load_cache_control"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value[_AnyKind, _ElemOut, _DimsOut]:
@@ -1926,30 +1833,24 @@ class PrefetchOperationBuilder(_rt.Builder, _t.Generic[_Ptr], spec=_op_prefetch)
 
     __slots__ = ()
     _op: _t.Literal["xevm.prefetch"]
+    build: _ty.Once[_ty.Build[PrefetchOperation], _ty.Needs[_Ptr, _t.Literal["ptr"]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PrefetchOperationBuilder) -> None: ...
 
     def ptr(
         self: PrefetchOperationBuilder[_rt.Unset],
-        ptr: _rt.Operand[_rt.OtherKind],
+        ptr: _ty.Operand[_ty.OtherKind],
     ) -> PrefetchOperationBuilder[_rt.Set]:
         """Required operand: LLVM pointer in address space 1 or LLVM pointer in address space 4."""
         return self._set("ptr", ptr)
 
     def cache_control(
         self,
-        cache_control: LoadCacheControl | _rt.AttributeOf[_t.Literal["xevm.load_cache_control"]] | None,
+        cache_control: LoadCacheControl | _ty.AttributeOf[_t.Literal["xevm.load_cache_control"]] | None,
     ) -> _t.Self:
         """Optional attribute: Describe the cache settings for load operators."""
         return self._set("cache_control", cache_control)
-
-    def build(
-        self: PrefetchOperationBuilder[_rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> PrefetchOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class PrefetchOperation(_rt.View, spec=_op_prefetch):
@@ -1980,10 +1881,10 @@ class PrefetchOperation(_rt.View, spec=_op_prefetch):
 
 
 def prefetch(
-    ptr: _rt.Operand[_rt.OtherKind],
+    ptr: _ty.Operand[_ty.OtherKind],
     *,
-    cache_control: LoadCacheControl | _rt.AttributeOf[_t.Literal["xevm.load_cache_control"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    cache_control: LoadCacheControl | _ty.AttributeOf[_t.Literal["xevm.load_cache_control"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> PrefetchOperation:
@@ -2028,48 +1929,49 @@ class BlockPrefetch2dOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _BaseWidth, 
 
     __slots__ = ()
     _op: _t.Literal["xevm.blockprefetch2d"]
+    build: _ty.Once[_ty.Build[BlockPrefetch2dOperation], _ty.Needs[_Ptr, _t.Literal["ptr"], _ty.Needs[_BaseWidth, _t.Literal["base_width"], _ty.Needs[_BaseHeight, _t.Literal["base_height"], _ty.Needs[_BasePitch, _t.Literal["base_pitch"], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"], _ty.Needs[_ElemSizeInBits, _t.Literal["elem_size_in_bits"], _ty.Needs[_TileWidth, _t.Literal["tile_width"], _ty.Needs[_TileHeight, _t.Literal["tile_height"], _ty.Needs[_VBlocks, _t.Literal["v_blocks"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockPrefetch2dOperationBuilder) -> None: ...
 
     def ptr(
         self: BlockPrefetch2dOperationBuilder[_rt.Unset, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks],
-        ptr: _rt.Operand[_rt.OtherKind],
+        ptr: _ty.Operand[_ty.OtherKind],
     ) -> BlockPrefetch2dOperationBuilder[_rt.Set, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks]:
         """Required operand: LLVM pointer type."""
         return self._set("ptr", ptr)
 
     def base_width(
         self: BlockPrefetch2dOperationBuilder[_Ptr, _rt.Unset, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks],
-        base_width: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        base_width: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> BlockPrefetch2dOperationBuilder[_Ptr, _rt.Set, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks]:
         """Required operand: 32-bit signless integer."""
         return self._set("base_width", base_width)
 
     def base_height(
         self: BlockPrefetch2dOperationBuilder[_Ptr, _BaseWidth, _rt.Unset, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks],
-        base_height: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        base_height: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> BlockPrefetch2dOperationBuilder[_Ptr, _BaseWidth, _rt.Set, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks]:
         """Required operand: 32-bit signless integer."""
         return self._set("base_height", base_height)
 
     def base_pitch(
         self: BlockPrefetch2dOperationBuilder[_Ptr, _BaseWidth, _BaseHeight, _rt.Unset, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks],
-        base_pitch: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        base_pitch: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> BlockPrefetch2dOperationBuilder[_Ptr, _BaseWidth, _BaseHeight, _rt.Set, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks]:
         """Required operand: 32-bit signless integer."""
         return self._set("base_pitch", base_pitch)
 
     def x(
         self: BlockPrefetch2dOperationBuilder[_Ptr, _BaseWidth, _BaseHeight, _BasePitch, _rt.Unset, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks],
-        x: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        x: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> BlockPrefetch2dOperationBuilder[_Ptr, _BaseWidth, _BaseHeight, _BasePitch, _rt.Set, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks]:
         """Required operand: 32-bit signless integer."""
         return self._set("x", x)
 
     def y(
         self: BlockPrefetch2dOperationBuilder[_Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _rt.Unset, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks],
-        y: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        y: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> BlockPrefetch2dOperationBuilder[_Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _rt.Set, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks]:
         """Required operand: 32-bit signless integer."""
         return self._set("y", y)
@@ -2104,17 +2006,10 @@ class BlockPrefetch2dOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _BaseWidth, 
 
     def cache_control(
         self,
-        cache_control: LoadCacheControl | _rt.AttributeOf[_t.Literal["xevm.load_cache_control"]] | None,
+        cache_control: LoadCacheControl | _ty.AttributeOf[_t.Literal["xevm.load_cache_control"]] | None,
     ) -> _t.Self:
         """Optional attribute: Describe the cache settings for load operators."""
         return self._set("cache_control", cache_control)
-
-    def build(
-        self: BlockPrefetch2dOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BlockPrefetch2dOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BlockPrefetch2dOperation(_rt.View, spec=_op_blockprefetch2d):
@@ -2139,27 +2034,27 @@ class BlockPrefetch2dOperation(_rt.View, spec=_op_blockprefetch2d):
         return self._get("ptr")
 
     @_b.property
-    def base_width(self) -> _ir.Value[_rt.IntegerKind]:
+    def base_width(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("base_width")
 
     @_b.property
-    def base_height(self) -> _ir.Value[_rt.IntegerKind]:
+    def base_height(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("base_height")
 
     @_b.property
-    def base_pitch(self) -> _ir.Value[_rt.IntegerKind]:
+    def base_pitch(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("base_pitch")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.IntegerKind]:
+    def x(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("x")
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.IntegerKind]:
+    def y(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("y")
 
@@ -2190,19 +2085,19 @@ class BlockPrefetch2dOperation(_rt.View, spec=_op_blockprefetch2d):
 
 
 def blockprefetch2d(
-    ptr: _rt.Operand[_rt.OtherKind],
-    base_width: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    base_height: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    base_pitch: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    x: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    y: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    ptr: _ty.Operand[_ty.OtherKind],
+    base_width: _ty.Source[IntegerOfI32] | _ty.Integer,
+    base_height: _ty.Source[IntegerOfI322] | _ty.Integer,
+    base_pitch: _ty.Source[IntegerOfI323] | _ty.Integer,
+    x: _ty.Source[IntegerOfI324] | _ty.Integer,
+    y: _ty.Source[IntegerOfI325] | _ty.Integer,
     elem_size_in_bits: _b.int | _ir.Attribute,
     tile_width: _b.int | _ir.Attribute,
     tile_height: _b.int | _ir.Attribute,
     v_blocks: _b.int | _ir.Attribute,
     *,
-    cache_control: LoadCacheControl | _rt.AttributeOf[_t.Literal["xevm.load_cache_control"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    cache_control: LoadCacheControl | _ty.AttributeOf[_t.Literal["xevm.load_cache_control"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> BlockPrefetch2dOperation:
@@ -2246,12 +2141,12 @@ _op_blockload2d = _rt.Spec(
     _rt.AttributeField("transpose", ("bool",)),
     _rt.AttributeField("pack_register", ("bool",)),
     _rt.AttributeField("cache_control", ("enum", LoadCacheControl, "#xevm.load_cache_control<{keyword}>"), "optional"),
-    traits="custom_verifier",
+    traits="custom_verifier reads:ptr",
     differs_on=(19,),
 )
 
 
-class BlockLoad2dOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister], spec=_op_blockload2d):
+class BlockLoad2dOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister, _BuiltElement, _BuiltShape], spec=_op_blockload2d):
     """Builds `xevm.blockload2d`. Requires res, ptr, base_width, base_height, base_pitch, x, y, elem_size_in_bits, tile_width, tile_height, v_blocks, transpose, pack_register.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmblockload2d-xevmblockload2dop
@@ -2259,117 +2154,111 @@ class BlockLoad2dOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr, _BaseWidth
 
     __slots__ = ()
     _op: _t.Literal["xevm.blockload2d"]
+    build: _ty.Once[_ty.Build[BlockLoad2dOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Ptr, _t.Literal["ptr"], _ty.Needs[_BaseWidth, _t.Literal["base_width"], _ty.Needs[_BaseHeight, _t.Literal["base_height"], _ty.Needs[_BasePitch, _t.Literal["base_pitch"], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"], _ty.Needs[_ElemSizeInBits, _t.Literal["elem_size_in_bits"], _ty.Needs[_TileWidth, _t.Literal["tile_width"], _ty.Needs[_TileHeight, _t.Literal["tile_height"], _ty.Needs[_VBlocks, _t.Literal["v_blocks"], _ty.Needs[_Transpose, _t.Literal["transpose"], _ty.Needs[_PackRegister, _t.Literal["pack_register"]]]]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockLoad2dOperationBuilder) -> None: ...
 
     def res(
         self: BlockLoad2dOperationBuilder[_rt.Unset, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister],
-        res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
-    ) -> BlockLoad2dOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister]:
+        res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
+    ) -> BlockLoad2dOperationBuilder[_rt.Set, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister, _ElemOut, _DimsOut]:
         """Required result: fixed-length vector of 8-bit integer or 16-bit integer or 32-bit integer or 32-bit float or tf32 type or 16-bit float or bfloat16 type values of ranks 1."""
         return self._set("res", res)
 
     def ptr(
-        self: BlockLoad2dOperationBuilder[_Res, _rt.Unset, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister],
-        ptr: _rt.Operand[_rt.OtherKind],
-    ) -> BlockLoad2dOperationBuilder[_Res, _rt.Set, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister]:
+        self: BlockLoad2dOperationBuilder[_Res, _rt.Unset, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister, _BuiltElement, _BuiltShape],
+        ptr: _ty.Operand[_ty.OtherKind],
+    ) -> BlockLoad2dOperationBuilder[_Res, _rt.Set, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister, _BuiltElement, _BuiltShape]:
         """Required operand: LLVM pointer type."""
         return self._set("ptr", ptr)
 
     def base_width(
-        self: BlockLoad2dOperationBuilder[_Res, _Ptr, _rt.Unset, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister],
-        base_width: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> BlockLoad2dOperationBuilder[_Res, _Ptr, _rt.Set, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister]:
+        self: BlockLoad2dOperationBuilder[_Res, _Ptr, _rt.Unset, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister, _BuiltElement, _BuiltShape],
+        base_width: _ty.Source[IntegerOfI32] | _ty.Integer,
+    ) -> BlockLoad2dOperationBuilder[_Res, _Ptr, _rt.Set, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer."""
         return self._set("base_width", base_width)
 
     def base_height(
-        self: BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _rt.Unset, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister],
-        base_height: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _rt.Set, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister]:
+        self: BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _rt.Unset, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister, _BuiltElement, _BuiltShape],
+        base_height: _ty.Source[IntegerOfI32] | _ty.Integer,
+    ) -> BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _rt.Set, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer."""
         return self._set("base_height", base_height)
 
     def base_pitch(
-        self: BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _rt.Unset, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister],
-        base_pitch: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _rt.Set, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister]:
+        self: BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _rt.Unset, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister, _BuiltElement, _BuiltShape],
+        base_pitch: _ty.Source[IntegerOfI32] | _ty.Integer,
+    ) -> BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _rt.Set, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer."""
         return self._set("base_pitch", base_pitch)
 
     def x(
-        self: BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _rt.Unset, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister],
-        x: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _rt.Set, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister]:
+        self: BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _rt.Unset, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister, _BuiltElement, _BuiltShape],
+        x: _ty.Source[IntegerOfI32] | _ty.Integer,
+    ) -> BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _rt.Set, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer."""
         return self._set("x", x)
 
     def y(
-        self: BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _rt.Unset, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister],
-        y: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    ) -> BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _rt.Set, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister]:
+        self: BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _rt.Unset, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister, _BuiltElement, _BuiltShape],
+        y: _ty.Source[IntegerOfI32] | _ty.Integer,
+    ) -> BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _rt.Set, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister, _BuiltElement, _BuiltShape]:
         """Required operand: 32-bit signless integer."""
         return self._set("y", y)
 
     def elem_size_in_bits(
-        self: BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _rt.Unset, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister],
+        self: BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _rt.Unset, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister, _BuiltElement, _BuiltShape],
         elem_size_in_bits: _b.int | _ir.Attribute,
-    ) -> BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _rt.Set, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister]:
+    ) -> BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _rt.Set, _TileWidth, _TileHeight, _VBlocks, _Transpose, _PackRegister, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("elem_size_in_bits", elem_size_in_bits)
 
     def tile_width(
-        self: BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _rt.Unset, _TileHeight, _VBlocks, _Transpose, _PackRegister],
+        self: BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _rt.Unset, _TileHeight, _VBlocks, _Transpose, _PackRegister, _BuiltElement, _BuiltShape],
         tile_width: _b.int | _ir.Attribute,
-    ) -> BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _rt.Set, _TileHeight, _VBlocks, _Transpose, _PackRegister]:
+    ) -> BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _rt.Set, _TileHeight, _VBlocks, _Transpose, _PackRegister, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_width", tile_width)
 
     def tile_height(
-        self: BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _rt.Unset, _VBlocks, _Transpose, _PackRegister],
+        self: BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _rt.Unset, _VBlocks, _Transpose, _PackRegister, _BuiltElement, _BuiltShape],
         tile_height: _b.int | _ir.Attribute,
-    ) -> BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _rt.Set, _VBlocks, _Transpose, _PackRegister]:
+    ) -> BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _rt.Set, _VBlocks, _Transpose, _PackRegister, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("tile_height", tile_height)
 
     def v_blocks(
-        self: BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _rt.Unset, _Transpose, _PackRegister],
+        self: BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _rt.Unset, _Transpose, _PackRegister, _BuiltElement, _BuiltShape],
         v_blocks: _b.int | _ir.Attribute,
-    ) -> BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _rt.Set, _Transpose, _PackRegister]:
+    ) -> BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _rt.Set, _Transpose, _PackRegister, _BuiltElement, _BuiltShape]:
         """Required attribute: 32-bit signless integer attribute."""
         return self._set("v_blocks", v_blocks)
 
     def transpose(
-        self: BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _rt.Unset, _PackRegister],
+        self: BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _rt.Unset, _PackRegister, _BuiltElement, _BuiltShape],
         transpose: _b.bool | _ir.Attribute,
-    ) -> BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _rt.Set, _PackRegister]:
+    ) -> BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _rt.Set, _PackRegister, _BuiltElement, _BuiltShape]:
         """Required attribute: 1-bit signless integer attribute."""
         return self._set("transpose", transpose)
 
     def pack_register(
-        self: BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _rt.Unset],
+        self: BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _rt.Unset, _BuiltElement, _BuiltShape],
         pack_register: _b.bool | _ir.Attribute,
-    ) -> BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _rt.Set]:
+    ) -> BlockLoad2dOperationBuilder[_Res, _Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _ElemSizeInBits, _TileWidth, _TileHeight, _VBlocks, _Transpose, _rt.Set, _BuiltElement, _BuiltShape]:
         """Required attribute: 1-bit signless integer attribute."""
         return self._set("pack_register", pack_register)
 
     def cache_control(
         self,
-        cache_control: LoadCacheControl | _rt.AttributeOf[_t.Literal["xevm.load_cache_control"]] | None,
+        cache_control: LoadCacheControl | _ty.AttributeOf[_t.Literal["xevm.load_cache_control"]] | None,
     ) -> _t.Self:
         """Optional attribute: Describe the cache settings for load operators."""
         return self._set("cache_control", cache_control)
 
-    def build(
-        self: BlockLoad2dOperationBuilder[_rt.Set[_t.Any, _ElemOut, _DimsOut], _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BlockLoad2dOperation[_ElemOut, _DimsOut]:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
-
-class BlockLoad2dOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], spec=_op_blockload2d):
+class BlockLoad2dOperation(_rt.ValueView["_ty.VectorKind", _ElemOut, _DimsOut], spec=_op_blockload2d):
     """The view of one `xevm.blockload2d` op.
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmblockload2d-xevmblockload2dop
@@ -2386,7 +2275,7 @@ class BlockLoad2dOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], sp
         return self._to_builder()
 
     @_b.property
-    def res(self) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+    def res(self) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
         """The result: fixed-length vector of 8-bit integer or 16-bit integer or 32-bit integer or 32-bit float or tf32 type or 16-bit float or bfloat16 type values of ranks 1."""
         return self._get("res")
 
@@ -2396,27 +2285,27 @@ class BlockLoad2dOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], sp
         return self._get("ptr")
 
     @_b.property
-    def base_width(self) -> _ir.Value[_rt.IntegerKind]:
+    def base_width(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("base_width")
 
     @_b.property
-    def base_height(self) -> _ir.Value[_rt.IntegerKind]:
+    def base_height(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("base_height")
 
     @_b.property
-    def base_pitch(self) -> _ir.Value[_rt.IntegerKind]:
+    def base_pitch(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("base_pitch")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.IntegerKind]:
+    def x(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("x")
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.IntegerKind]:
+    def y(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("y")
 
@@ -2457,25 +2346,25 @@ class BlockLoad2dOperation(_rt.ValueView[_rt.VectorKind, _ElemOut, _DimsOut], sp
 
 
 def blockload2d(
-    ptr: _rt.Operand[_rt.OtherKind],
-    base_width: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    base_height: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    base_pitch: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    x: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    y: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+    ptr: _ty.Operand[_ty.OtherKind],
+    base_width: _ty.Source[IntegerOfI32] | _ty.Integer,
+    base_height: _ty.Source[IntegerOfI322] | _ty.Integer,
+    base_pitch: _ty.Source[IntegerOfI323] | _ty.Integer,
+    x: _ty.Source[IntegerOfI324] | _ty.Integer,
+    y: _ty.Source[IntegerOfI325] | _ty.Integer,
     elem_size_in_bits: _b.int | _ir.Attribute,
     tile_width: _b.int | _ir.Attribute,
     tile_height: _b.int | _ir.Attribute,
     v_blocks: _b.int | _ir.Attribute,
     transpose: _b.bool | _ir.Attribute,
     pack_register: _b.bool | _ir.Attribute,
-    res: _rt.Stated[_rt.VectorKind, _ElemOut, _DimsOut],
+    res: _ty.Stated[_ty.VectorKind, _ElemOut, _DimsOut],
     *,
-    cache_control: LoadCacheControl | _rt.AttributeOf[_t.Literal["xevm.load_cache_control"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    cache_control: LoadCacheControl | _ty.AttributeOf[_t.Literal["xevm.load_cache_control"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.VectorKind, _ElemOut, _DimsOut]:
+) -> _ir.Value[_ty.VectorKind, _ElemOut, _DimsOut]:
     """Build `xevm.blockload2d`.
 
     Args:
@@ -2517,7 +2406,7 @@ _op_blockstore2d = _rt.Spec(
     _rt.AttributeField("tile_width", ("int", "i32")),
     _rt.AttributeField("tile_height", ("int", "i32")),
     _rt.AttributeField("cache_control", ("enum", StoreCacheControl, "#xevm.store_cache_control<{keyword}>"), "optional"),
-    traits="custom_verifier",
+    traits="custom_verifier writes:ptr",
     differs_on=(19,),
 )
 
@@ -2530,55 +2419,56 @@ class BlockStore2dOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _BaseWidth, _Ba
 
     __slots__ = ()
     _op: _t.Literal["xevm.blockstore2d"]
+    build: _ty.Once[_ty.Build[BlockStore2dOperation], _ty.Needs[_Ptr, _t.Literal["ptr"], _ty.Needs[_BaseWidth, _t.Literal["base_width"], _ty.Needs[_BaseHeight, _t.Literal["base_height"], _ty.Needs[_BasePitch, _t.Literal["base_pitch"], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"], _ty.Needs[_StoredVal, _t.Literal["stored_val"], _ty.Needs[_ElemSizeInBits, _t.Literal["elem_size_in_bits"], _ty.Needs[_TileWidth, _t.Literal["tile_width"], _ty.Needs[_TileHeight, _t.Literal["tile_height"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockStore2dOperationBuilder) -> None: ...
 
     def ptr(
         self: BlockStore2dOperationBuilder[_rt.Unset, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _StoredVal, _ElemSizeInBits, _TileWidth, _TileHeight],
-        ptr: _rt.Operand[_rt.OtherKind],
+        ptr: _ty.Operand[_ty.OtherKind],
     ) -> BlockStore2dOperationBuilder[_rt.Set, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _StoredVal, _ElemSizeInBits, _TileWidth, _TileHeight]:
         """Required operand: LLVM pointer type."""
         return self._set("ptr", ptr)
 
     def base_width(
         self: BlockStore2dOperationBuilder[_Ptr, _rt.Unset, _BaseHeight, _BasePitch, _X, _Y, _StoredVal, _ElemSizeInBits, _TileWidth, _TileHeight],
-        base_width: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        base_width: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> BlockStore2dOperationBuilder[_Ptr, _rt.Set, _BaseHeight, _BasePitch, _X, _Y, _StoredVal, _ElemSizeInBits, _TileWidth, _TileHeight]:
         """Required operand: 32-bit signless integer."""
         return self._set("base_width", base_width)
 
     def base_height(
         self: BlockStore2dOperationBuilder[_Ptr, _BaseWidth, _rt.Unset, _BasePitch, _X, _Y, _StoredVal, _ElemSizeInBits, _TileWidth, _TileHeight],
-        base_height: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        base_height: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> BlockStore2dOperationBuilder[_Ptr, _BaseWidth, _rt.Set, _BasePitch, _X, _Y, _StoredVal, _ElemSizeInBits, _TileWidth, _TileHeight]:
         """Required operand: 32-bit signless integer."""
         return self._set("base_height", base_height)
 
     def base_pitch(
         self: BlockStore2dOperationBuilder[_Ptr, _BaseWidth, _BaseHeight, _rt.Unset, _X, _Y, _StoredVal, _ElemSizeInBits, _TileWidth, _TileHeight],
-        base_pitch: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        base_pitch: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> BlockStore2dOperationBuilder[_Ptr, _BaseWidth, _BaseHeight, _rt.Set, _X, _Y, _StoredVal, _ElemSizeInBits, _TileWidth, _TileHeight]:
         """Required operand: 32-bit signless integer."""
         return self._set("base_pitch", base_pitch)
 
     def x(
         self: BlockStore2dOperationBuilder[_Ptr, _BaseWidth, _BaseHeight, _BasePitch, _rt.Unset, _Y, _StoredVal, _ElemSizeInBits, _TileWidth, _TileHeight],
-        x: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        x: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> BlockStore2dOperationBuilder[_Ptr, _BaseWidth, _BaseHeight, _BasePitch, _rt.Set, _Y, _StoredVal, _ElemSizeInBits, _TileWidth, _TileHeight]:
         """Required operand: 32-bit signless integer."""
         return self._set("x", x)
 
     def y(
         self: BlockStore2dOperationBuilder[_Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _rt.Unset, _StoredVal, _ElemSizeInBits, _TileWidth, _TileHeight],
-        y: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
+        y: _ty.Source[IntegerOfI32] | _ty.Integer,
     ) -> BlockStore2dOperationBuilder[_Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _rt.Set, _StoredVal, _ElemSizeInBits, _TileWidth, _TileHeight]:
         """Required operand: 32-bit signless integer."""
         return self._set("y", y)
 
     def stored_val(
         self: BlockStore2dOperationBuilder[_Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _rt.Unset, _ElemSizeInBits, _TileWidth, _TileHeight],
-        stored_val: _rt.Operand[_rt.VectorKind],
+        stored_val: _ty.Source[VectorOfF16OrBF16OrF32OrI8OrI16OrI32],
     ) -> BlockStore2dOperationBuilder[_Ptr, _BaseWidth, _BaseHeight, _BasePitch, _X, _Y, _rt.Set, _ElemSizeInBits, _TileWidth, _TileHeight]:
         """Required operand: fixed-length vector of 8-bit integer or 16-bit integer or 32-bit integer or 32-bit float or tf32 type or 16-bit float or bfloat16 type values of ranks 1."""
         return self._set("stored_val", stored_val)
@@ -2606,17 +2496,10 @@ class BlockStore2dOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _BaseWidth, _Ba
 
     def cache_control(
         self,
-        cache_control: StoreCacheControl | _rt.AttributeOf[_t.Literal["xevm.store_cache_control"]] | None,
+        cache_control: StoreCacheControl | _ty.AttributeOf[_t.Literal["xevm.store_cache_control"]] | None,
     ) -> _t.Self:
         """Optional attribute: Describe the cache settings for store operators."""
         return self._set("cache_control", cache_control)
-
-    def build(
-        self: BlockStore2dOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BlockStore2dOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BlockStore2dOperation(_rt.View, spec=_op_blockstore2d):
@@ -2641,32 +2524,32 @@ class BlockStore2dOperation(_rt.View, spec=_op_blockstore2d):
         return self._get("ptr")
 
     @_b.property
-    def base_width(self) -> _ir.Value[_rt.IntegerKind]:
+    def base_width(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("base_width")
 
     @_b.property
-    def base_height(self) -> _ir.Value[_rt.IntegerKind]:
+    def base_height(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("base_height")
 
     @_b.property
-    def base_pitch(self) -> _ir.Value[_rt.IntegerKind]:
+    def base_pitch(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("base_pitch")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.IntegerKind]:
+    def x(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("x")
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.IntegerKind]:
+    def y(self) -> _ir.Value[_ty.IntegerKind]:
         """The operand: 32-bit signless integer."""
         return self._get("y")
 
     @_b.property
-    def stored_val(self) -> _ir.Value[_rt.VectorKind]:
+    def stored_val(self) -> _ir.Value[_ty.VectorKind]:
         """The operand: fixed-length vector of 8-bit integer or 16-bit integer or 32-bit integer or 32-bit float or tf32 type or 16-bit float or bfloat16 type values of ranks 1."""
         return self._get("stored_val")
 
@@ -2692,19 +2575,19 @@ class BlockStore2dOperation(_rt.View, spec=_op_blockstore2d):
 
 
 def blockstore2d(
-    ptr: _rt.Operand[_rt.OtherKind],
-    base_width: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    base_height: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    base_pitch: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    x: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    y: _rt.Operand[_rt.IntegerKind] | _rt.Integer,
-    stored_val: _rt.Operand[_rt.VectorKind],
+    ptr: _ty.Operand[_ty.OtherKind],
+    base_width: _ty.Source[IntegerOfI32] | _ty.Integer,
+    base_height: _ty.Source[IntegerOfI322] | _ty.Integer,
+    base_pitch: _ty.Source[IntegerOfI323] | _ty.Integer,
+    x: _ty.Source[IntegerOfI324] | _ty.Integer,
+    y: _ty.Source[IntegerOfI325] | _ty.Integer,
+    stored_val: _ty.Source[VectorOfF16OrBF16OrF32OrI8OrI16OrI326],
     elem_size_in_bits: _b.int | _ir.Attribute,
     tile_width: _b.int | _ir.Attribute,
     tile_height: _b.int | _ir.Attribute,
     *,
-    cache_control: StoreCacheControl | _rt.AttributeOf[_t.Literal["xevm.store_cache_control"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    cache_control: StoreCacheControl | _ty.AttributeOf[_t.Literal["xevm.store_cache_control"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> BlockStore2dOperation:
@@ -2738,7 +2621,7 @@ _op_blockstore = _rt.Spec(
     _rt.OperandField("ptr", _is_llvm_pointer_type),
     _rt.OperandField("val", _is_type_8_bit_signless_integer_or),
     _rt.AttributeField("cache_control", ("enum", StoreCacheControl, "#xevm.store_cache_control<{keyword}>"), "optional"),
-    traits="custom_verifier",
+    traits="custom_verifier writes:ptr",
     differs_on=(19,),
 )
 
@@ -2751,37 +2634,31 @@ class BlockStoreOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Val], spec=_op_b
 
     __slots__ = ()
     _op: _t.Literal["xevm.blockstore"]
+    build: _ty.Once[_ty.Build[BlockStoreOperation], _ty.Needs[_Ptr, _t.Literal["ptr"], _ty.Needs[_Val, _t.Literal["val"]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockStoreOperationBuilder) -> None: ...
 
     def ptr(
         self: BlockStoreOperationBuilder[_rt.Unset, _Val],
-        ptr: _rt.Operand[_rt.OtherKind],
+        ptr: _ty.Operand[_ty.OtherKind],
     ) -> BlockStoreOperationBuilder[_rt.Set, _Val]:
         """Required operand: LLVM pointer type."""
         return self._set("ptr", ptr)
 
     def val(
         self: BlockStoreOperationBuilder[_Ptr, _rt.Unset],
-        val: _rt.Operand[_rt.VectorKind | _rt.IntegerKind, _Integer],
+        val: _ty.Source[VectorOrIntegerOfI8OrI16OrI32OrI64],
     ) -> BlockStoreOperationBuilder[_Ptr, _rt.Set]:
         """Required operand: 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or 64-bit signless integer or fixed-length vector of 8-bit signless integer or ..."""
         return self._set("val", val)
 
     def cache_control(
         self,
-        cache_control: StoreCacheControl | _rt.AttributeOf[_t.Literal["xevm.store_cache_control"]] | None,
+        cache_control: StoreCacheControl | _ty.AttributeOf[_t.Literal["xevm.store_cache_control"]] | None,
     ) -> _t.Self:
         """Optional attribute: Describe the cache settings for store operators."""
         return self._set("cache_control", cache_control)
-
-    def build(
-        self: BlockStoreOperationBuilder[_rt.Set, _rt.Set],
-        *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None,
-    ) -> BlockStoreOperation:
-        """Insert and verify the op."""
-        return self._build(loc, ip)
 
 
 class BlockStoreOperation(_rt.View, spec=_op_blockstore):
@@ -2817,11 +2694,11 @@ class BlockStoreOperation(_rt.View, spec=_op_blockstore):
 
 
 def blockstore(
-    ptr: _rt.Operand[_rt.OtherKind],
-    val: _rt.Operand[_rt.VectorKind | _rt.IntegerKind, _Integer],
+    ptr: _ty.Operand[_ty.OtherKind],
+    val: _ty.Source[VectorOrIntegerOfI8OrI16OrI32OrI64],
     *,
-    cache_control: StoreCacheControl | _rt.AttributeOf[_t.Literal["xevm.store_cache_control"]] | None = None,
-    attributes: _rt.Attributes | None = None,
+    cache_control: StoreCacheControl | _ty.AttributeOf[_t.Literal["xevm.store_cache_control"]] | None = None,
+    attributes: _ty.Attributes | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> BlockStoreOperation:
@@ -2850,6 +2727,7 @@ class AddrSpaceAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition
 
     __slots__ = ()
     _op: _t.Literal["#xevm.addr_space"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["xevm", "xevm.addr_space"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddrSpaceAttrBuilder) -> None: ...
@@ -2857,9 +2735,6 @@ class AddrSpaceAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition
     def value(self: AddrSpaceAttrBuilder[_rt.Unset], value: AddrSpace) -> AddrSpaceAttrBuilder[_rt.Set]:
         """Required: a `AddrSpace`."""
         return self._set("value", value)
-
-    def build(self: AddrSpaceAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["xevm", "xevm.addr_space"]]:
-        return self._build()
 
 
 class AddrSpaceAttr(_rt.AttributeView, definition=_def_addr_space_attr):
@@ -2880,7 +2755,7 @@ class AddrSpaceAttr(_rt.AttributeView, definition=_def_addr_space_attr):
         return self._get("value")
 
 
-def addr_space_attr(value: AddrSpace) -> _rt.DialectAttribute[_t.Literal["xevm", "xevm.addr_space"]]:
+def addr_space_attr(value: AddrSpace) -> _ty.DialectAttribute[_t.Literal["xevm", "xevm.addr_space"]]:
     """The attribute `#xevm.addr_space`.
 
     value: a `AddrSpace`.
@@ -2896,6 +2771,7 @@ class LoadCacheControlAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], def
 
     __slots__ = ()
     _op: _t.Literal["#xevm.load_cache_control"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["xevm", "xevm.load_cache_control"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoadCacheControlAttrBuilder) -> None: ...
@@ -2903,9 +2779,6 @@ class LoadCacheControlAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], def
     def value(self: LoadCacheControlAttrBuilder[_rt.Unset], value: LoadCacheControl) -> LoadCacheControlAttrBuilder[_rt.Set]:
         """Required: a `LoadCacheControl`."""
         return self._set("value", value)
-
-    def build(self: LoadCacheControlAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["xevm", "xevm.load_cache_control"]]:
-        return self._build()
 
 
 class LoadCacheControlAttr(_rt.AttributeView, definition=_def_load_cache_control_attr):
@@ -2926,7 +2799,7 @@ class LoadCacheControlAttr(_rt.AttributeView, definition=_def_load_cache_control
         return self._get("value")
 
 
-def load_cache_control_attr(value: LoadCacheControl) -> _rt.DialectAttribute[_t.Literal["xevm", "xevm.load_cache_control"]]:
+def load_cache_control_attr(value: LoadCacheControl) -> _ty.DialectAttribute[_t.Literal["xevm", "xevm.load_cache_control"]]:
     """The attribute `#xevm.load_cache_control`.
 
     value: a `LoadCacheControl`.
@@ -2942,6 +2815,7 @@ class MemScopeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=
 
     __slots__ = ()
     _op: _t.Literal["#xevm.mem_scope"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["xevm", "xevm.mem_scope"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemScopeAttrBuilder) -> None: ...
@@ -2949,9 +2823,6 @@ class MemScopeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], definition=
     def value(self: MemScopeAttrBuilder[_rt.Unset], value: MemScope) -> MemScopeAttrBuilder[_rt.Set]:
         """Required: a `MemScope`."""
         return self._set("value", value)
-
-    def build(self: MemScopeAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["xevm", "xevm.mem_scope"]]:
-        return self._build()
 
 
 class MemScopeAttr(_rt.AttributeView, definition=_def_mem_scope_attr):
@@ -2972,7 +2843,7 @@ class MemScopeAttr(_rt.AttributeView, definition=_def_mem_scope_attr):
         return self._get("value")
 
 
-def mem_scope_attr(value: MemScope) -> _rt.DialectAttribute[_t.Literal["xevm", "xevm.mem_scope"]]:
+def mem_scope_attr(value: MemScope) -> _ty.DialectAttribute[_t.Literal["xevm", "xevm.mem_scope"]]:
     """The attribute `#xevm.mem_scope`.
 
     value: a `MemScope`.
@@ -2988,6 +2859,7 @@ class MMAShapeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_M, _N, _K], definit
 
     __slots__ = ()
     _op: _t.Literal["#xevm.mma_shape"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["xevm", "xevm.mma_shape"]]], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_K, _t.Literal["k"]]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: MMAShapeAttrBuilder) -> None: ...
@@ -3003,9 +2875,6 @@ class MMAShapeAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_M, _N, _K], definit
     def k(self: MMAShapeAttrBuilder[_M, _N, _rt.Unset], k: _b.int) -> MMAShapeAttrBuilder[_M, _N, _rt.Set]:
         """Required: an integer."""
         return self._set("k", k)
-
-    def build(self: MMAShapeAttrBuilder[_rt.Set, _rt.Set, _rt.Set]) -> _rt.DialectAttribute[_t.Literal["xevm", "xevm.mma_shape"]]:
-        return self._build()
 
 
 class MMAShapeAttr(_rt.AttributeView, definition=_def_mma_shape_attr):
@@ -3034,7 +2903,7 @@ class MMAShapeAttr(_rt.AttributeView, definition=_def_mma_shape_attr):
         return self._get("k")
 
 
-def mma_shape_attr(m: _b.int, n: _b.int, k: _b.int) -> _rt.DialectAttribute[_t.Literal["xevm", "xevm.mma_shape"]]:
+def mma_shape_attr(m: _b.int, n: _b.int, k: _b.int) -> _ty.DialectAttribute[_t.Literal["xevm", "xevm.mma_shape"]]:
     """The attribute `#xevm.mma_shape`.
 
     m: an integer.
@@ -3054,6 +2923,7 @@ class MMATypesAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_D, _A, _B], definit
 
     __slots__ = ()
     _op: _t.Literal["#xevm.mma_types"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["xevm", "xevm.mma_types"]]], _ty.Needs[_D, _t.Literal["d"], _ty.Needs[_A, _t.Literal["a"], _ty.Needs[_B, _t.Literal["b"]]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: MMATypesAttrBuilder) -> None: ...
@@ -3073,9 +2943,6 @@ class MMATypesAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_D, _A, _B], definit
     def c(self, c: ElemType | None) -> _t.Self:
         """Optional: a `ElemType`."""
         return self._set("c", c)
-
-    def build(self: MMATypesAttrBuilder[_rt.Set, _rt.Set, _rt.Set]) -> _rt.DialectAttribute[_t.Literal["xevm", "xevm.mma_types"]]:
-        return self._build()
 
 
 class MMATypesAttr(_rt.AttributeView, definition=_def_mma_types_attr):
@@ -3108,7 +2975,7 @@ class MMATypesAttr(_rt.AttributeView, definition=_def_mma_types_attr):
         return self._get("c")
 
 
-def mma_types_attr(d: ElemType, a: ElemType, b: ElemType, *, c: ElemType | None = None) -> _rt.DialectAttribute[_t.Literal["xevm", "xevm.mma_types"]]:
+def mma_types_attr(d: ElemType, a: ElemType, b: ElemType, *, c: ElemType | None = None) -> _ty.DialectAttribute[_t.Literal["xevm", "xevm.mma_types"]]:
     """The attribute `#xevm.mma_types`.
 
     d: a `ElemType`.
@@ -3130,6 +2997,7 @@ class StoreCacheControlAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], de
 
     __slots__ = ()
     _op: _t.Literal["#xevm.store_cache_control"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["xevm", "xevm.store_cache_control"]]], _ty.Needs[_Value, _t.Literal["value"]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: StoreCacheControlAttrBuilder) -> None: ...
@@ -3137,9 +3005,6 @@ class StoreCacheControlAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_Value], de
     def value(self: StoreCacheControlAttrBuilder[_rt.Unset], value: StoreCacheControl) -> StoreCacheControlAttrBuilder[_rt.Set]:
         """Required: a `StoreCacheControl`."""
         return self._set("value", value)
-
-    def build(self: StoreCacheControlAttrBuilder[_rt.Set]) -> _rt.DialectAttribute[_t.Literal["xevm", "xevm.store_cache_control"]]:
-        return self._build()
 
 
 class StoreCacheControlAttr(_rt.AttributeView, definition=_def_store_cache_control_attr):
@@ -3160,7 +3025,7 @@ class StoreCacheControlAttr(_rt.AttributeView, definition=_def_store_cache_contr
         return self._get("value")
 
 
-def store_cache_control_attr(value: StoreCacheControl) -> _rt.DialectAttribute[_t.Literal["xevm", "xevm.store_cache_control"]]:
+def store_cache_control_attr(value: StoreCacheControl) -> _ty.DialectAttribute[_t.Literal["xevm", "xevm.store_cache_control"]]:
     """The attribute `#xevm.store_cache_control`.
 
     value: a `StoreCacheControl`.
@@ -3176,6 +3041,7 @@ class XeVMTargetAttrBuilder(_rt.DefinitionBuilder, definition=_def_target_attr):
 
     __slots__ = ()
     _op: _t.Literal["#xevm.target"]
+    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["xevm", "xevm.target"]]]] = _rt.BUILD_DEFINITION
 
     def o(self, o: _b.int | None) -> _t.Self:
         """Optional: an integer, by default 2."""
@@ -3189,16 +3055,13 @@ class XeVMTargetAttrBuilder(_rt.DefinitionBuilder, definition=_def_target_attr):
         """Optional: a string, by default 'bmg'."""
         return self._set("chip", chip)
 
-    def flags(self, flags: _rt.Attributes | _ir.Attribute | None) -> _t.Self:
+    def flags(self, flags: _ty.Attributes | _ir.Attribute | None) -> _t.Self:
         """Optional: an attribute (dictionary)."""
         return self._set("flags", flags)
 
-    def link_files(self, link_files: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
+    def link_files(self, link_files: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None) -> _t.Self:
         """Optional: an attribute (array)."""
         return self._set("link_files", link_files)
-
-    def build(self) -> _rt.DialectAttribute[_t.Literal["xevm", "xevm.target"]]:
-        return self._build()
 
 
 class XeVMTargetAttr(_rt.AttributeView, definition=_def_target_attr):
@@ -3234,7 +3097,7 @@ class XeVMTargetAttr(_rt.AttributeView, definition=_def_target_attr):
         return self._get("link_files")
 
 
-def target_attr(*, o: _b.int | None = None, triple: _b.str | _b.bytes | None = None, chip: _b.str | _b.bytes | None = None, flags: _rt.Attributes | _ir.Attribute | None = None, link_files: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None = None) -> _rt.DialectAttribute[_t.Literal["xevm", "xevm.target"]]:
+def target_attr(*, o: _b.int | None = None, triple: _b.str | _b.bytes | None = None, chip: _b.str | _b.bytes | None = None, flags: _ty.Attributes | _ir.Attribute | None = None, link_files: _t.Sequence[_ty.AnyAttribute] | _ir.Attribute | None = None) -> _ty.DialectAttribute[_t.Literal["xevm", "xevm.target"]]:
     """The attribute `#xevm.target`.
 
     o: an integer, by default 2.

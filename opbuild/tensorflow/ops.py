@@ -8,11 +8,14 @@ from __future__ import annotations as _annotations
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
-from opbuild import _format2 as _rt
-from opbuild._format2 import ir as _ir
+from opbuild import _format3 as _rt
 from opbuild.tensorflow import _format1 as _tf
 
-_OPBUILD_FORMAT = 2
+if _t.TYPE_CHECKING:
+    from opbuild._format3 import typing as _ty
+    from opbuild._format3.typing import ir as _ir
+
+_OPBUILD_FORMAT = 3
 
 __all__ = [
     "AbsOperation",
@@ -442,10 +445,7 @@ class NoOperationBuilder(_tf.Builder, spec=_op_no_op):
 
     __slots__ = ()
     _op: _t.Literal["tfg.NoOp"]
-
-    def build(self, scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> NoOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
+    build: _ty.Once[_tf.Build[NoOperation]] = _tf.BUILD_OP
 
 
 class NoOperation(_tf.View, spec=_op_no_op):
@@ -490,11 +490,12 @@ class VarHandleOperationBuilder(_tf.Builder, _t.Generic[_Dtype, _Shape], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["tfg.VarHandleOp"]
+    build: _ty.Once[_tf.Build[VarHandleOperation], _ty.Needs[_Dtype, _t.Literal["dtype"], _ty.Needs[_Shape, _t.Literal["shape"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: VarHandleOperationBuilder) -> None: ...
 
-    def resource(self, resource: _rt.TypeLike | None) -> _t.Self:
+    def resource(self, resource: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of !tf_type.resource."""
         return self._set("resource", resource)
 
@@ -512,7 +513,7 @@ class VarHandleOperationBuilder(_tf.Builder, _t.Generic[_Dtype, _Shape], spec=_o
 
     def dtype(
         self: VarHandleOperationBuilder[_rt.Unset, _Shape],
-        dtype: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
+        dtype: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
     ) -> VarHandleOperationBuilder[_rt.Set, _Shape]:
         """Required attribute `dtype`: Type."""
         return self._set("dtype", dtype)
@@ -526,17 +527,13 @@ class VarHandleOperationBuilder(_tf.Builder, _t.Generic[_Dtype, _Shape], spec=_o
 
     def allowed_devices(
         self,
-        allowed_devices: _rt.ListOf[_b.str | _b.bytes] | _tf.AttrPlaceholder | _ir.Attribute | None,
+        allowed_devices: _ty.ListOf[_b.str | _b.bytes] | _tf.AttrPlaceholder | _ir.Attribute | None,
     ) -> _t.Self:
         """Optional attribute `allowed_devices`: a list of String; by default []."""
         return self._set("allowed_devices", allowed_devices)
 
-    def build(self: VarHandleOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> VarHandleOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class VarHandleOperation(_tf.ValueView[_rt.TensorKind], spec=_op_var_handle_op):
+class VarHandleOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_var_handle_op):
     """The view of one `tfg.VarHandleOp` op."""
 
     __slots__ = ()
@@ -550,7 +547,7 @@ class VarHandleOperation(_tf.ValueView[_rt.TensorKind], spec=_op_var_handle_op):
         return self._to_builder()
 
     @_b.property
-    def resource(self) -> _ir.Value[_rt.TensorKind]:
+    def resource(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of !tf_type.resource."""
         return self._get("resource")
 
@@ -570,7 +567,7 @@ class VarHandleOperation(_tf.ValueView[_rt.TensorKind], spec=_op_var_handle_op):
         return self._get("debug_name")
 
     @_b.property
-    def dtype(self) -> _ir.Type:
+    def dtype(self) -> _ty.SomeType:
         """The attribute: Type."""
         return self._get("dtype")
 
@@ -586,19 +583,19 @@ class VarHandleOperation(_tf.ValueView[_rt.TensorKind], spec=_op_var_handle_op):
 
 
 def var_handle_op(
-    dtype: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
+    dtype: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
     shape: _tf.ShapeValue | _tf.AttrPlaceholder | _ir.Attribute,
     *,
     container: _b.str | _b.bytes | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     shared_name: _b.str | _b.bytes | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     debug_name: _b.str | _b.bytes | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    allowed_devices: _rt.ListOf[_b.str | _b.bytes] | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    resource: _rt.TypeLike | None = None,
+    allowed_devices: _ty.ListOf[_b.str | _b.bytes] | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    resource: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.VarHandleOp`.
 
     Args:
@@ -629,17 +626,18 @@ class PlaceholderOperationBuilder(_tf.Builder, _t.Generic[_Dtype], spec=_op_plac
 
     __slots__ = ()
     _op: _t.Literal["tfg.Placeholder"]
+    build: _ty.Once[_tf.Build[PlaceholderOperation], _ty.Needs[_Dtype, _t.Literal["dtype"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PlaceholderOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of dtype."""
         return self._set("output", output)
 
     def dtype(
         self: PlaceholderOperationBuilder[_rt.Unset],
-        dtype: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
+        dtype: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
     ) -> PlaceholderOperationBuilder[_rt.Set]:
         """Required attribute `dtype`: Type."""
         return self._set("dtype", dtype)
@@ -648,12 +646,8 @@ class PlaceholderOperationBuilder(_tf.Builder, _t.Generic[_Dtype], spec=_op_plac
         """Optional attribute `shape`: Shape; by default #tf_type.shape<*>."""
         return self._set("shape", shape)
 
-    def build(self: PlaceholderOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> PlaceholderOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class PlaceholderOperation(_tf.ValueView[_rt.TensorKind], spec=_op_placeholder):
+class PlaceholderOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_placeholder):
     """The view of one `tfg.Placeholder` op."""
 
     __slots__ = ()
@@ -667,12 +661,12 @@ class PlaceholderOperation(_tf.ValueView[_rt.TensorKind], spec=_op_placeholder):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of dtype."""
         return self._get("output")
 
     @_b.property
-    def dtype(self) -> _ir.Type:
+    def dtype(self) -> _ty.SomeType:
         """The attribute: Type."""
         return self._get("dtype")
 
@@ -683,15 +677,15 @@ class PlaceholderOperation(_tf.ValueView[_rt.TensorKind], spec=_op_placeholder):
 
 
 def placeholder(
-    dtype: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
+    dtype: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
     *,
     shape: _tf.ShapeValue | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Placeholder`.
 
     Args:
@@ -718,11 +712,12 @@ class ConstOperationBuilder(_tf.Builder, _t.Generic[_Value], spec=_op_const):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Const"]
+    build: _ty.Once[_tf.Build[ConstOperation], _ty.Needs[_Value, _t.Literal["value"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of dtype."""
         return self._set("output", output)
 
@@ -733,16 +728,12 @@ class ConstOperationBuilder(_tf.Builder, _t.Generic[_Value], spec=_op_const):
         """Required attribute `value`: Tensor."""
         return self._set("value", value)
 
-    def dtype(self, dtype: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def dtype(self, dtype: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `dtype`: Type, inferred."""
         return self._set("dtype", dtype)
 
-    def build(self: ConstOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ConstOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class ConstOperation(_tf.ValueView[_rt.TensorKind], spec=_op_const):
+class ConstOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_const):
     """The view of one `tfg.Const` op."""
 
     __slots__ = ()
@@ -756,7 +747,7 @@ class ConstOperation(_tf.ValueView[_rt.TensorKind], spec=_op_const):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of dtype."""
         return self._get("output")
 
@@ -766,21 +757,21 @@ class ConstOperation(_tf.ValueView[_rt.TensorKind], spec=_op_const):
         return self._get("value")
 
     @_b.property
-    def dtype(self) -> _ir.Type:
+    def dtype(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("dtype")
 
 
 def const(
     value: _tf.TensorValue | _tf.AttrPlaceholder | _ir.Attribute,
-    dtype: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    dtype: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     *,
-    output: _rt.TypeLike | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Const`.
 
     Args:
@@ -812,24 +803,25 @@ class MatMulOperationBuilder(_tf.Builder, _t.Generic[_A, _B], spec=_op_mat_mul):
 
     __slots__ = ()
     _op: _t.Literal["tfg.MatMul"]
+    build: _ty.Once[_tf.Build[MatMulOperation], _ty.Needs[_A, _t.Literal["a"], _ty.Needs[_B, _t.Literal["b"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatMulOperationBuilder) -> None: ...
 
-    def product(self, product: _rt.TypeLike | None) -> _t.Self:
+    def product(self, product: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("product", product)
 
     def a(
         self: MatMulOperationBuilder[_rt.Unset, _B],
-        a: _rt.Operand[_rt.TensorKind],
+        a: _ty.Operand[_ty.TensorKind],
     ) -> MatMulOperationBuilder[_rt.Set, _B]:
         """Required input: a tensor of T."""
         return self._set("a", a)
 
     def b(
         self: MatMulOperationBuilder[_A, _rt.Unset],
-        b: _rt.Operand[_rt.TensorKind],
+        b: _ty.Operand[_ty.TensorKind],
     ) -> MatMulOperationBuilder[_A, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("b", b)
@@ -842,7 +834,7 @@ class MatMulOperationBuilder(_tf.Builder, _t.Generic[_A, _B], spec=_op_mat_mul):
         """Optional attribute `transpose_b`: Bool; by default false."""
         return self._set("transpose_b", transpose_b)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, i32, i64, ui8, ui16, ui32, ui64, complex<f32>, complex<f64>."""
         return self._set("t", t)
 
@@ -854,12 +846,8 @@ class MatMulOperationBuilder(_tf.Builder, _t.Generic[_A, _B], spec=_op_mat_mul):
         """Optional attribute `grad_b`: Bool; by default false."""
         return self._set("grad_b", grad_b)
 
-    def build(self: MatMulOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> MatMulOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class MatMulOperation(_tf.ValueView[_rt.TensorKind], spec=_op_mat_mul):
+class MatMulOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_mat_mul):
     """The view of one `tfg.MatMul` op."""
 
     __slots__ = ()
@@ -873,17 +861,17 @@ class MatMulOperation(_tf.ValueView[_rt.TensorKind], spec=_op_mat_mul):
         return self._to_builder()
 
     @_b.property
-    def product(self) -> _ir.Value[_rt.TensorKind]:
+    def product(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("product")
 
     @_b.property
-    def a(self) -> _ir.Value[_rt.TensorKind]:
+    def a(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("a")
 
     @_b.property
-    def b(self) -> _ir.Value[_rt.TensorKind]:
+    def b(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("b")
 
@@ -898,7 +886,7 @@ class MatMulOperation(_tf.ValueView[_rt.TensorKind], spec=_op_mat_mul):
         return self._get("transpose_b")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
@@ -914,20 +902,20 @@ class MatMulOperation(_tf.ValueView[_rt.TensorKind], spec=_op_mat_mul):
 
 
 def mat_mul(
-    a: _rt.Operand[_rt.TensorKind],
-    b: _rt.Operand[_rt.TensorKind],
+    a: _ty.Operand[_ty.TensorKind],
+    b: _ty.Operand[_ty.TensorKind],
     *,
     transpose_a: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     transpose_b: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     grad_a: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     grad_b: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    product: _rt.TypeLike | None = None,
+    product: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.MatMul`.
 
     Args:
@@ -965,28 +953,29 @@ class PartitionedCallOperationBuilder(_tf.Builder, _t.Generic[_Args, _Tout, _F],
 
     __slots__ = ()
     _op: _t.Literal["tfg.PartitionedCall"]
+    build: _ty.Once[_tf.Build[PartitionedCallOperation], _ty.Needs[_Args, _t.Literal["args"], _ty.Needs[_Tout, _t.Literal["tout"], _ty.Needs[_F, _t.Literal["f"]]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PartitionedCallOperationBuilder) -> None: ...
 
-    def output(self, output: _t.Sequence[_rt.TypeLike] | None) -> _t.Self:
+    def output(self, output: _t.Sequence[_ty.TypeLike] | None) -> _t.Self:
         """Inferred output: a list, each a tensor of its type in Tout."""
         return self._set("output", output)
 
     def args(
         self: PartitionedCallOperationBuilder[_rt.Unset, _Tout, _F],
-        args: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+        args: _t.Sequence[_ty.Operand[_ty.TensorKind]],
     ) -> PartitionedCallOperationBuilder[_rt.Set, _Tout, _F]:
         """Required input: a list, each a tensor of its type in Tin."""
         return self._set("args", args)
 
-    def tin(self, tin: _t.Sequence[_rt.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tin(self, tin: _t.Sequence[_ty.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tin`: a list of Type, inferred; at least 0."""
         return self._set("tin", tin)
 
     def tout(
         self: PartitionedCallOperationBuilder[_Args, _rt.Unset, _F],
-        tout: _t.Sequence[_rt.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute,
+        tout: _t.Sequence[_ty.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute,
     ) -> PartitionedCallOperationBuilder[_Args, _rt.Set, _F]:
         """Required attribute `Tout`: a list of Type; at least 0."""
         return self._set("tout", tout)
@@ -1010,10 +999,6 @@ class PartitionedCallOperationBuilder(_tf.Builder, _t.Generic[_Args, _Tout, _F],
         """Optional attribute `executor_type`: String; by default \"\"."""
         return self._set("executor_type", executor_type)
 
-    def build(self: PartitionedCallOperationBuilder[_rt.Set, _rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> PartitionedCallOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
-
 
 class PartitionedCallOperation(_tf.View, spec=_op_partitioned_call):
     """The view of one `tfg.PartitionedCall` op."""
@@ -1029,22 +1014,22 @@ class PartitionedCallOperation(_tf.View, spec=_op_partitioned_call):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def output(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each a tensor of its type in Tout."""
         return self._get("output")
 
     @_b.property
-    def args(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def args(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The operand: a list, each a tensor of its type in Tin."""
         return self._get("args")
 
     @_b.property
-    def tin(self) -> _b.list[_ir.Type]:
+    def tin(self) -> _b.list[_ty.SomeType]:
         """The attribute, or None: a list of Type, inferred."""
         return self._get("tin")
 
     @_b.property
-    def tout(self) -> _b.list[_ir.Type]:
+    def tout(self) -> _b.list[_ty.SomeType]:
         """The attribute: a list of Type."""
         return self._get("tout")
 
@@ -1069,26 +1054,26 @@ class PartitionedCallOperation(_tf.View, spec=_op_partitioned_call):
         return self._get("executor_type")
 
     @_b.property
-    def result(self) -> _ir.Value[_rt.TensorKind]:
+    def result(self) -> _ir.Value[_ty.TensorKind]:
         """The result, if there is exactly one."""
         return self._sole_result()
 
 
 def partitioned_call(
-    args: _t.Sequence[_rt.Operand[_rt.TensorKind]],
-    tout: _t.Sequence[_rt.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute,
+    args: _t.Sequence[_ty.Operand[_ty.TensorKind]],
+    tout: _t.Sequence[_ty.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute,
     f: _b.str | _tf.Func | _tf.AttrPlaceholder | _ir.Attribute,
     *,
-    tin: _t.Sequence[_rt.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    tin: _t.Sequence[_ty.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     config: _b.str | _b.bytes | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     config_proto: _b.str | _b.bytes | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     executor_type: _b.str | _b.bytes | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _t.Sequence[_rt.TypeLike] | None = None,
+    output: _t.Sequence[_ty.TypeLike] | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], ...]:
+) -> _b.tuple[_ir.Value[_ty.TensorKind], ...]:
     """Build `tfg.PartitionedCall`.
 
     Args:
@@ -1124,42 +1109,43 @@ class CaseOperationBuilder(_tf.Builder, _t.Generic[_BranchIndex, _Input, _Tout, 
 
     __slots__ = ()
     _op: _t.Literal["tfg.Case"]
+    build: _ty.Once[_tf.Build[CaseOperation], _ty.Needs[_BranchIndex, _t.Literal["branch_index"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Tout, _t.Literal["tout"], _ty.Needs[_Branches, _t.Literal["branches"]]]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CaseOperationBuilder) -> None: ...
 
-    def output(self, output: _t.Sequence[_rt.TypeLike] | None) -> _t.Self:
+    def output(self, output: _t.Sequence[_ty.TypeLike] | None) -> _t.Self:
         """Inferred output: a list, each a tensor of its type in Tout."""
         return self._set("output", output)
 
     def branch_index(
         self: CaseOperationBuilder[_rt.Unset, _Input, _Tout, _Branches],
-        branch_index: _rt.Operand[_rt.TensorKind],
+        branch_index: _ty.Operand[_ty.TensorKind],
     ) -> CaseOperationBuilder[_rt.Set, _Input, _Tout, _Branches]:
         """Required input: a tensor of i32."""
         return self._set("branch_index", branch_index)
 
     def input(
         self: CaseOperationBuilder[_BranchIndex, _rt.Unset, _Tout, _Branches],
-        input: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+        input: _t.Sequence[_ty.Operand[_ty.TensorKind]],
     ) -> CaseOperationBuilder[_BranchIndex, _rt.Set, _Tout, _Branches]:
         """Required input: a list, each a tensor of its type in Tin."""
         return self._set("input", input)
 
-    def tin(self, tin: _t.Sequence[_rt.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tin(self, tin: _t.Sequence[_ty.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tin`: a list of Type, inferred; at least 0."""
         return self._set("tin", tin)
 
     def tout(
         self: CaseOperationBuilder[_BranchIndex, _Input, _rt.Unset, _Branches],
-        tout: _t.Sequence[_rt.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute,
+        tout: _t.Sequence[_ty.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute,
     ) -> CaseOperationBuilder[_BranchIndex, _Input, _rt.Set, _Branches]:
         """Required attribute `Tout`: a list of Type; at least 0."""
         return self._set("tout", tout)
 
     def branches(
         self: CaseOperationBuilder[_BranchIndex, _Input, _Tout, _rt.Unset],
-        branches: _rt.ListOf[_b.str | _tf.Func] | _tf.AttrPlaceholder | _ir.Attribute,
+        branches: _ty.ListOf[_b.str | _tf.Func] | _tf.AttrPlaceholder | _ir.Attribute,
     ) -> CaseOperationBuilder[_BranchIndex, _Input, _Tout, _rt.Set]:
         """Required attribute `branches`: a list of Func; at least 1."""
         return self._set("branches", branches)
@@ -1170,10 +1156,6 @@ class CaseOperationBuilder(_tf.Builder, _t.Generic[_BranchIndex, _Input, _Tout, 
     ) -> _t.Self:
         """Optional attribute `output_shapes`: a list of Shape; by default []."""
         return self._set("output_shapes", output_shapes)
-
-    def build(self: CaseOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> CaseOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
 
 class CaseOperation(_tf.View, spec=_op_case):
@@ -1190,27 +1172,27 @@ class CaseOperation(_tf.View, spec=_op_case):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def output(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each a tensor of its type in Tout."""
         return self._get("output")
 
     @_b.property
-    def branch_index(self) -> _ir.Value[_rt.TensorKind]:
+    def branch_index(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of i32."""
         return self._get("branch_index")
 
     @_b.property
-    def input(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def input(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The operand: a list, each a tensor of its type in Tin."""
         return self._get("input")
 
     @_b.property
-    def tin(self) -> _b.list[_ir.Type]:
+    def tin(self) -> _b.list[_ty.SomeType]:
         """The attribute, or None: a list of Type, inferred."""
         return self._get("tin")
 
     @_b.property
-    def tout(self) -> _b.list[_ir.Type]:
+    def tout(self) -> _b.list[_ty.SomeType]:
         """The attribute: a list of Type."""
         return self._get("tout")
 
@@ -1225,25 +1207,25 @@ class CaseOperation(_tf.View, spec=_op_case):
         return self._get("output_shapes")
 
     @_b.property
-    def result(self) -> _ir.Value[_rt.TensorKind]:
+    def result(self) -> _ir.Value[_ty.TensorKind]:
         """The result, if there is exactly one."""
         return self._sole_result()
 
 
 def case(
-    branch_index: _rt.Operand[_rt.TensorKind],
-    input: _t.Sequence[_rt.Operand[_rt.TensorKind]],
-    tout: _t.Sequence[_rt.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute,
-    branches: _rt.ListOf[_b.str | _tf.Func] | _tf.AttrPlaceholder | _ir.Attribute,
+    branch_index: _ty.Operand[_ty.TensorKind],
+    input: _t.Sequence[_ty.Operand[_ty.TensorKind]],
+    tout: _t.Sequence[_ty.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute,
+    branches: _ty.ListOf[_b.str | _tf.Func] | _tf.AttrPlaceholder | _ir.Attribute,
     *,
-    tin: _t.Sequence[_rt.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    tin: _t.Sequence[_ty.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     output_shapes: _t.Sequence[_tf.ShapeValue] | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _t.Sequence[_rt.TypeLike] | None = None,
+    output: _t.Sequence[_ty.TypeLike] | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], ...]:
+) -> _b.tuple[_ir.Value[_ty.TensorKind], ...]:
     """Build `tfg.Case`.
 
     Args:
@@ -1280,39 +1262,40 @@ class IfOperationBuilder(_tf.Builder, _t.Generic[_Cond, _Input, _Tout, _ThenBran
 
     __slots__ = ()
     _op: _t.Literal["tfg.If"]
+    build: _ty.Once[_tf.Build[IfOperation], _ty.Needs[_Cond, _t.Literal["cond"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Tout, _t.Literal["tout"], _ty.Needs[_ThenBranch, _t.Literal["then_branch"], _ty.Needs[_ElseBranch, _t.Literal["else_branch"]]]]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IfOperationBuilder) -> None: ...
 
-    def output(self, output: _t.Sequence[_rt.TypeLike] | None) -> _t.Self:
+    def output(self, output: _t.Sequence[_ty.TypeLike] | None) -> _t.Self:
         """Inferred output: a list, each a tensor of its type in Tout."""
         return self._set("output", output)
 
     def cond(
         self: IfOperationBuilder[_rt.Unset, _Input, _Tout, _ThenBranch, _ElseBranch],
-        cond: _rt.Operand[_rt.TensorKind],
+        cond: _ty.Operand[_ty.TensorKind],
     ) -> IfOperationBuilder[_rt.Set, _Input, _Tout, _ThenBranch, _ElseBranch]:
         """Required input: a tensor of Tcond."""
         return self._set("cond", cond)
 
     def input(
         self: IfOperationBuilder[_Cond, _rt.Unset, _Tout, _ThenBranch, _ElseBranch],
-        input: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+        input: _t.Sequence[_ty.Operand[_ty.TensorKind]],
     ) -> IfOperationBuilder[_Cond, _rt.Set, _Tout, _ThenBranch, _ElseBranch]:
         """Required input: a list, each a tensor of its type in Tin."""
         return self._set("input", input)
 
-    def tcond(self, tcond: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tcond(self, tcond: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tcond`: Type, inferred."""
         return self._set("tcond", tcond)
 
-    def tin(self, tin: _t.Sequence[_rt.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tin(self, tin: _t.Sequence[_ty.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tin`: a list of Type, inferred; at least 0."""
         return self._set("tin", tin)
 
     def tout(
         self: IfOperationBuilder[_Cond, _Input, _rt.Unset, _ThenBranch, _ElseBranch],
-        tout: _t.Sequence[_rt.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute,
+        tout: _t.Sequence[_ty.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute,
     ) -> IfOperationBuilder[_Cond, _Input, _rt.Set, _ThenBranch, _ElseBranch]:
         """Required attribute `Tout`: a list of Type; at least 0."""
         return self._set("tout", tout)
@@ -1338,10 +1321,6 @@ class IfOperationBuilder(_tf.Builder, _t.Generic[_Cond, _Input, _Tout, _ThenBran
         """Optional attribute `output_shapes`: a list of Shape; by default []."""
         return self._set("output_shapes", output_shapes)
 
-    def build(self: IfOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> IfOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
-
 
 class IfOperation(_tf.View, spec=_op_if_):
     """The view of one `tfg.If` op."""
@@ -1357,32 +1336,32 @@ class IfOperation(_tf.View, spec=_op_if_):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def output(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each a tensor of its type in Tout."""
         return self._get("output")
 
     @_b.property
-    def cond(self) -> _ir.Value[_rt.TensorKind]:
+    def cond(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tcond."""
         return self._get("cond")
 
     @_b.property
-    def input(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def input(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The operand: a list, each a tensor of its type in Tin."""
         return self._get("input")
 
     @_b.property
-    def tcond(self) -> _ir.Type:
+    def tcond(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("tcond")
 
     @_b.property
-    def tin(self) -> _b.list[_ir.Type]:
+    def tin(self) -> _b.list[_ty.SomeType]:
         """The attribute, or None: a list of Type, inferred."""
         return self._get("tin")
 
     @_b.property
-    def tout(self) -> _b.list[_ir.Type]:
+    def tout(self) -> _b.list[_ty.SomeType]:
         """The attribute: a list of Type."""
         return self._get("tout")
 
@@ -1402,27 +1381,27 @@ class IfOperation(_tf.View, spec=_op_if_):
         return self._get("output_shapes")
 
     @_b.property
-    def result(self) -> _ir.Value[_rt.TensorKind]:
+    def result(self) -> _ir.Value[_ty.TensorKind]:
         """The result, if there is exactly one."""
         return self._sole_result()
 
 
 def if_(
-    cond: _rt.Operand[_rt.TensorKind],
-    input: _t.Sequence[_rt.Operand[_rt.TensorKind]],
-    tout: _t.Sequence[_rt.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute,
+    cond: _ty.Operand[_ty.TensorKind],
+    input: _t.Sequence[_ty.Operand[_ty.TensorKind]],
+    tout: _t.Sequence[_ty.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute,
     then_branch: _b.str | _tf.Func | _tf.AttrPlaceholder | _ir.Attribute,
     else_branch: _b.str | _tf.Func | _tf.AttrPlaceholder | _ir.Attribute,
     *,
-    tcond: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    tin: _t.Sequence[_rt.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    tcond: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    tin: _t.Sequence[_ty.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     output_shapes: _t.Sequence[_tf.ShapeValue] | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _t.Sequence[_rt.TypeLike] | None = None,
+    output: _t.Sequence[_ty.TypeLike] | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], ...]:
+) -> _b.tuple[_ir.Value[_ty.TensorKind], ...]:
     """Build `tfg.If`.
 
     Args:
@@ -1456,35 +1435,32 @@ class AssertOperationBuilder(_tf.Builder, _t.Generic[_Condition, _Data], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["tfg.Assert"]
+    build: _ty.Once[_tf.Build[AssertOperation], _ty.Needs[_Condition, _t.Literal["condition"], _ty.Needs[_Data, _t.Literal["data"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AssertOperationBuilder) -> None: ...
 
     def condition(
         self: AssertOperationBuilder[_rt.Unset, _Data],
-        condition: _rt.Operand[_rt.TensorKind],
+        condition: _ty.Operand[_ty.TensorKind],
     ) -> AssertOperationBuilder[_rt.Set, _Data]:
         """Required input: a tensor of i1."""
         return self._set("condition", condition)
 
     def data(
         self: AssertOperationBuilder[_Condition, _rt.Unset],
-        data: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+        data: _t.Sequence[_ty.Operand[_ty.TensorKind]],
     ) -> AssertOperationBuilder[_Condition, _rt.Set]:
         """Required input: a list, each a tensor of its type in T."""
         return self._set("data", data)
 
-    def t(self, t: _t.Sequence[_rt.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _t.Sequence[_ty.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: a list of Type, inferred; at least 1."""
         return self._set("t", t)
 
     def summarize(self, summarize: _b.int | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `summarize`: Int; by default 3."""
         return self._set("summarize", summarize)
-
-    def build(self: AssertOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> AssertOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
 
 class AssertOperation(_tf.View, spec=_op_assert_):
@@ -1501,17 +1477,17 @@ class AssertOperation(_tf.View, spec=_op_assert_):
         return self._to_builder()
 
     @_b.property
-    def condition(self) -> _ir.Value[_rt.TensorKind]:
+    def condition(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of i1."""
         return self._get("condition")
 
     @_b.property
-    def data(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def data(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The operand: a list, each a tensor of its type in T."""
         return self._get("data")
 
     @_b.property
-    def t(self) -> _b.list[_ir.Type]:
+    def t(self) -> _b.list[_ty.SomeType]:
         """The attribute, or None: a list of Type, inferred."""
         return self._get("t")
 
@@ -1522,10 +1498,10 @@ class AssertOperation(_tf.View, spec=_op_assert_):
 
 
 def assert_(
-    condition: _rt.Operand[_rt.TensorKind],
-    data: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    condition: _ty.Operand[_ty.TensorKind],
+    data: _t.Sequence[_ty.Operand[_ty.TensorKind]],
     *,
-    t: _t.Sequence[_rt.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    t: _t.Sequence[_ty.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     summarize: _b.int | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
@@ -1558,45 +1534,42 @@ class SelectV2OperationBuilder(_tf.Builder, _t.Generic[_Condition, _T, _E], spec
 
     __slots__ = ()
     _op: _t.Literal["tfg.SelectV2"]
+    build: _ty.Once[_tf.Build[SelectV2Operation], _ty.Needs[_Condition, _t.Literal["condition"], _ty.Needs[_T, _t.Literal["t"], _ty.Needs[_E, _t.Literal["e"]]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SelectV2OperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def condition(
         self: SelectV2OperationBuilder[_rt.Unset, _T, _E],
-        condition: _rt.Operand[_rt.TensorKind],
+        condition: _ty.Operand[_ty.TensorKind],
     ) -> SelectV2OperationBuilder[_rt.Set, _T, _E]:
         """Required input: a tensor of i1."""
         return self._set("condition", condition)
 
     def t(
         self: SelectV2OperationBuilder[_Condition, _rt.Unset, _E],
-        t: _rt.Operand[_rt.TensorKind],
+        t: _ty.Operand[_ty.TensorKind],
     ) -> SelectV2OperationBuilder[_Condition, _rt.Set, _E]:
         """Required input: a tensor of T."""
         return self._set("t", t)
 
     def e(
         self: SelectV2OperationBuilder[_Condition, _T, _rt.Unset],
-        e: _rt.Operand[_rt.TensorKind],
+        e: _ty.Operand[_ty.TensorKind],
     ) -> SelectV2OperationBuilder[_Condition, _T, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("e", e)
 
-    def t_(self, t_: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t_(self, t_: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t_", t_)
 
-    def build(self: SelectV2OperationBuilder[_rt.Set, _rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SelectV2Operation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class SelectV2Operation(_tf.ValueView[_rt.TensorKind], spec=_op_select_v2):
+class SelectV2Operation(_tf.ValueView["_ty.TensorKind"], spec=_op_select_v2):
     """The view of one `tfg.SelectV2` op."""
 
     __slots__ = ()
@@ -1610,43 +1583,43 @@ class SelectV2Operation(_tf.ValueView[_rt.TensorKind], spec=_op_select_v2):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def condition(self) -> _ir.Value[_rt.TensorKind]:
+    def condition(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of i1."""
         return self._get("condition")
 
     @_b.property
-    def t(self) -> _ir.Value[_rt.TensorKind]:
+    def t(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("t")
 
     @_b.property
-    def e(self) -> _ir.Value[_rt.TensorKind]:
+    def e(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("e")
 
     @_b.property
-    def t_(self) -> _ir.Type:
+    def t_(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t_")
 
 
 def select_v2(
-    condition: _rt.Operand[_rt.TensorKind],
-    t: _rt.Operand[_rt.TensorKind],
-    e: _rt.Operand[_rt.TensorKind],
+    condition: _ty.Operand[_ty.TensorKind],
+    t: _ty.Operand[_ty.TensorKind],
+    e: _ty.Operand[_ty.TensorKind],
     *,
-    t_: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t_: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.SelectV2`.
 
     Args:
@@ -1677,42 +1650,39 @@ class FillOperationBuilder(_tf.Builder, _t.Generic[_Dims, _Value], spec=_op_fill
 
     __slots__ = ()
     _op: _t.Literal["tfg.Fill"]
+    build: _ty.Once[_tf.Build[FillOperation], _ty.Needs[_Dims, _t.Literal["dims"], _ty.Needs[_Value, _t.Literal["value"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FillOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def dims(
         self: FillOperationBuilder[_rt.Unset, _Value],
-        dims: _rt.Operand[_rt.TensorKind],
+        dims: _ty.Operand[_ty.TensorKind],
     ) -> FillOperationBuilder[_rt.Set, _Value]:
         """Required input: a tensor of index_type."""
         return self._set("dims", dims)
 
     def value(
         self: FillOperationBuilder[_Dims, _rt.Unset],
-        value: _rt.Operand[_rt.TensorKind],
+        value: _ty.Operand[_ty.TensorKind],
     ) -> FillOperationBuilder[_Dims, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("value", value)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t", t)
 
-    def index_type(self, index_type: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def index_type(self, index_type: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `index_type`: Type, inferred; by default i32; one of i32, i64."""
         return self._set("index_type", index_type)
 
-    def build(self: FillOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> FillOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class FillOperation(_tf.ValueView[_rt.TensorKind], spec=_op_fill):
+class FillOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_fill):
     """The view of one `tfg.Fill` op."""
 
     __slots__ = ()
@@ -1726,43 +1696,43 @@ class FillOperation(_tf.ValueView[_rt.TensorKind], spec=_op_fill):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def dims(self) -> _ir.Value[_rt.TensorKind]:
+    def dims(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of index_type."""
         return self._get("dims")
 
     @_b.property
-    def value(self) -> _ir.Value[_rt.TensorKind]:
+    def value(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("value")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def index_type(self) -> _ir.Type:
+    def index_type(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("index_type")
 
 
 def fill(
-    dims: _rt.Operand[_rt.TensorKind],
-    value: _rt.Operand[_rt.TensorKind],
+    dims: _ty.Operand[_ty.TensorKind],
+    value: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    index_type: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    index_type: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Fill`.
 
     Args:
@@ -1792,17 +1762,18 @@ class LeakyReluOperationBuilder(_tf.Builder, _t.Generic[_Features], spec=_op_lea
 
     __slots__ = ()
     _op: _t.Literal["tfg.LeakyRelu"]
+    build: _ty.Once[_tf.Build[LeakyReluOperation], _ty.Needs[_Features, _t.Literal["features"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LeakyReluOperationBuilder) -> None: ...
 
-    def activations(self, activations: _rt.TypeLike | None) -> _t.Self:
+    def activations(self, activations: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("activations", activations)
 
     def features(
         self: LeakyReluOperationBuilder[_rt.Unset],
-        features: _rt.Operand[_rt.TensorKind],
+        features: _ty.Operand[_ty.TensorKind],
     ) -> LeakyReluOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("features", features)
@@ -1811,16 +1782,12 @@ class LeakyReluOperationBuilder(_tf.Builder, _t.Generic[_Features], spec=_op_lea
         """Optional attribute `alpha`: Float; by default 0.200000003 : f32."""
         return self._set("alpha", alpha)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; by default f32; one of f16, bf16, f32, f64."""
         return self._set("t", t)
 
-    def build(self: LeakyReluOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> LeakyReluOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class LeakyReluOperation(_tf.ValueView[_rt.TensorKind], spec=_op_leaky_relu):
+class LeakyReluOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_leaky_relu):
     """The view of one `tfg.LeakyRelu` op."""
 
     __slots__ = ()
@@ -1834,12 +1801,12 @@ class LeakyReluOperation(_tf.ValueView[_rt.TensorKind], spec=_op_leaky_relu):
         return self._to_builder()
 
     @_b.property
-    def activations(self) -> _ir.Value[_rt.TensorKind]:
+    def activations(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("activations")
 
     @_b.property
-    def features(self) -> _ir.Value[_rt.TensorKind]:
+    def features(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("features")
 
@@ -1849,22 +1816,22 @@ class LeakyReluOperation(_tf.ValueView[_rt.TensorKind], spec=_op_leaky_relu):
         return self._get("alpha")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def leaky_relu(
-    features: _rt.Operand[_rt.TensorKind],
+    features: _ty.Operand[_ty.TensorKind],
     *,
     alpha: _b.float | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    activations: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    activations: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.LeakyRelu`.
 
     Args:
@@ -1892,31 +1859,28 @@ class EluOperationBuilder(_tf.Builder, _t.Generic[_Features], spec=_op_elu):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Elu"]
+    build: _ty.Once[_tf.Build[EluOperation], _ty.Needs[_Features, _t.Literal["features"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EluOperationBuilder) -> None: ...
 
-    def activations(self, activations: _rt.TypeLike | None) -> _t.Self:
+    def activations(self, activations: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("activations", activations)
 
     def features(
         self: EluOperationBuilder[_rt.Unset],
-        features: _rt.Operand[_rt.TensorKind],
+        features: _ty.Operand[_ty.TensorKind],
     ) -> EluOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("features", features)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f16, bf16, f32, f64."""
         return self._set("t", t)
 
-    def build(self: EluOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> EluOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class EluOperation(_tf.ValueView[_rt.TensorKind], spec=_op_elu):
+class EluOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_elu):
     """The view of one `tfg.Elu` op."""
 
     __slots__ = ()
@@ -1930,31 +1894,31 @@ class EluOperation(_tf.ValueView[_rt.TensorKind], spec=_op_elu):
         return self._to_builder()
 
     @_b.property
-    def activations(self) -> _ir.Value[_rt.TensorKind]:
+    def activations(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("activations")
 
     @_b.property
-    def features(self) -> _ir.Value[_rt.TensorKind]:
+    def features(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("features")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def elu(
-    features: _rt.Operand[_rt.TensorKind],
+    features: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    activations: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    activations: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Elu`.
 
     Args:
@@ -1981,31 +1945,28 @@ class ReluOperationBuilder(_tf.Builder, _t.Generic[_Features], spec=_op_relu):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Relu"]
+    build: _ty.Once[_tf.Build[ReluOperation], _ty.Needs[_Features, _t.Literal["features"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReluOperationBuilder) -> None: ...
 
-    def activations(self, activations: _rt.TypeLike | None) -> _t.Self:
+    def activations(self, activations: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("activations", activations)
 
     def features(
         self: ReluOperationBuilder[_rt.Unset],
-        features: _rt.Operand[_rt.TensorKind],
+        features: _ty.Operand[_ty.TensorKind],
     ) -> ReluOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("features", features)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f32, f64, i32, ui8, i16, i8, i64, bf16, ui16, f16, ui32, ui64, !tf_type.qint8."""
         return self._set("t", t)
 
-    def build(self: ReluOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ReluOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class ReluOperation(_tf.ValueView[_rt.TensorKind], spec=_op_relu):
+class ReluOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_relu):
     """The view of one `tfg.Relu` op."""
 
     __slots__ = ()
@@ -2019,31 +1980,31 @@ class ReluOperation(_tf.ValueView[_rt.TensorKind], spec=_op_relu):
         return self._to_builder()
 
     @_b.property
-    def activations(self) -> _ir.Value[_rt.TensorKind]:
+    def activations(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("activations")
 
     @_b.property
-    def features(self) -> _ir.Value[_rt.TensorKind]:
+    def features(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("features")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def relu(
-    features: _rt.Operand[_rt.TensorKind],
+    features: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    activations: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    activations: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Relu`.
 
     Args:
@@ -2071,31 +2032,28 @@ class Relu6OperationBuilder(_tf.Builder, _t.Generic[_Features], spec=_op_relu6):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Relu6"]
+    build: _ty.Once[_tf.Build[Relu6Operation], _ty.Needs[_Features, _t.Literal["features"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Relu6OperationBuilder) -> None: ...
 
-    def activations(self, activations: _rt.TypeLike | None) -> _t.Self:
+    def activations(self, activations: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("activations", activations)
 
     def features(
         self: Relu6OperationBuilder[_rt.Unset],
-        features: _rt.Operand[_rt.TensorKind],
+        features: _ty.Operand[_ty.TensorKind],
     ) -> Relu6OperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("features", features)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f32, f64, i32, ui8, i16, i8, i64, bf16, ui16, f16, ui32, ui64."""
         return self._set("t", t)
 
-    def build(self: Relu6OperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> Relu6Operation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class Relu6Operation(_tf.ValueView[_rt.TensorKind], spec=_op_relu6):
+class Relu6Operation(_tf.ValueView["_ty.TensorKind"], spec=_op_relu6):
     """The view of one `tfg.Relu6` op."""
 
     __slots__ = ()
@@ -2109,31 +2067,31 @@ class Relu6Operation(_tf.ValueView[_rt.TensorKind], spec=_op_relu6):
         return self._to_builder()
 
     @_b.property
-    def activations(self) -> _ir.Value[_rt.TensorKind]:
+    def activations(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("activations")
 
     @_b.property
-    def features(self) -> _ir.Value[_rt.TensorKind]:
+    def features(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("features")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def relu6(
-    features: _rt.Operand[_rt.TensorKind],
+    features: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    activations: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    activations: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Relu6`.
 
     Args:
@@ -2161,31 +2119,28 @@ class SoftplusOperationBuilder(_tf.Builder, _t.Generic[_Features], spec=_op_soft
 
     __slots__ = ()
     _op: _t.Literal["tfg.Softplus"]
+    build: _ty.Once[_tf.Build[SoftplusOperation], _ty.Needs[_Features, _t.Literal["features"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SoftplusOperationBuilder) -> None: ...
 
-    def activations(self, activations: _rt.TypeLike | None) -> _t.Self:
+    def activations(self, activations: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("activations", activations)
 
     def features(
         self: SoftplusOperationBuilder[_rt.Unset],
-        features: _rt.Operand[_rt.TensorKind],
+        features: _ty.Operand[_ty.TensorKind],
     ) -> SoftplusOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("features", features)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f16, bf16, f32, f64."""
         return self._set("t", t)
 
-    def build(self: SoftplusOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SoftplusOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class SoftplusOperation(_tf.ValueView[_rt.TensorKind], spec=_op_softplus):
+class SoftplusOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_softplus):
     """The view of one `tfg.Softplus` op."""
 
     __slots__ = ()
@@ -2199,31 +2154,31 @@ class SoftplusOperation(_tf.ValueView[_rt.TensorKind], spec=_op_softplus):
         return self._to_builder()
 
     @_b.property
-    def activations(self) -> _ir.Value[_rt.TensorKind]:
+    def activations(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("activations")
 
     @_b.property
-    def features(self) -> _ir.Value[_rt.TensorKind]:
+    def features(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("features")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def softplus(
-    features: _rt.Operand[_rt.TensorKind],
+    features: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    activations: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    activations: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Softplus`.
 
     Args:
@@ -2252,39 +2207,36 @@ class SoftmaxCrossEntropyWithLogitsOperationBuilder(_tf.Builder, _t.Generic[_Fea
 
     __slots__ = ()
     _op: _t.Literal["tfg.SoftmaxCrossEntropyWithLogits"]
+    build: _ty.Once[_tf.Build[SoftmaxCrossEntropyWithLogitsOperation], _ty.Needs[_Features, _t.Literal["features"], _ty.Needs[_Labels, _t.Literal["labels"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SoftmaxCrossEntropyWithLogitsOperationBuilder) -> None: ...
 
-    def loss(self, loss: _rt.TypeLike | None) -> _t.Self:
+    def loss(self, loss: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("loss", loss)
 
-    def backprop(self, backprop: _rt.TypeLike | None) -> _t.Self:
+    def backprop(self, backprop: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("backprop", backprop)
 
     def features(
         self: SoftmaxCrossEntropyWithLogitsOperationBuilder[_rt.Unset, _Labels],
-        features: _rt.Operand[_rt.TensorKind],
+        features: _ty.Operand[_ty.TensorKind],
     ) -> SoftmaxCrossEntropyWithLogitsOperationBuilder[_rt.Set, _Labels]:
         """Required input: a tensor of T."""
         return self._set("features", features)
 
     def labels(
         self: SoftmaxCrossEntropyWithLogitsOperationBuilder[_Features, _rt.Unset],
-        labels: _rt.Operand[_rt.TensorKind],
+        labels: _ty.Operand[_ty.TensorKind],
     ) -> SoftmaxCrossEntropyWithLogitsOperationBuilder[_Features, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("labels", labels)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f16, bf16, f32, f64."""
         return self._set("t", t)
-
-    def build(self: SoftmaxCrossEntropyWithLogitsOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SoftmaxCrossEntropyWithLogitsOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
 
 class SoftmaxCrossEntropyWithLogitsOperation(_tf.View, spec=_op_softmax_cross_entropy_with_logits):
@@ -2301,43 +2253,43 @@ class SoftmaxCrossEntropyWithLogitsOperation(_tf.View, spec=_op_softmax_cross_en
         return self._to_builder()
 
     @_b.property
-    def loss(self) -> _ir.Value[_rt.TensorKind]:
+    def loss(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("loss")
 
     @_b.property
-    def backprop(self) -> _ir.Value[_rt.TensorKind]:
+    def backprop(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("backprop")
 
     @_b.property
-    def features(self) -> _ir.Value[_rt.TensorKind]:
+    def features(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("features")
 
     @_b.property
-    def labels(self) -> _ir.Value[_rt.TensorKind]:
+    def labels(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("labels")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def softmax_cross_entropy_with_logits(
-    features: _rt.Operand[_rt.TensorKind],
-    labels: _rt.Operand[_rt.TensorKind],
+    features: _ty.Operand[_ty.TensorKind],
+    labels: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    loss: _rt.TypeLike | None = None,
-    backprop: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    loss: _ty.TypeLike | None = None,
+    backprop: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], _ir.Value[_rt.TensorKind]]:
+) -> _b.tuple[_ir.Value[_ty.TensorKind], _ir.Value[_ty.TensorKind]]:
     """Build `tfg.SoftmaxCrossEntropyWithLogits`.
 
     Args:
@@ -2370,43 +2322,40 @@ class SparseSoftmaxCrossEntropyWithLogitsOperationBuilder(_tf.Builder, _t.Generi
 
     __slots__ = ()
     _op: _t.Literal["tfg.SparseSoftmaxCrossEntropyWithLogits"]
+    build: _ty.Once[_tf.Build[SparseSoftmaxCrossEntropyWithLogitsOperation], _ty.Needs[_Features, _t.Literal["features"], _ty.Needs[_Labels, _t.Literal["labels"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SparseSoftmaxCrossEntropyWithLogitsOperationBuilder) -> None: ...
 
-    def loss(self, loss: _rt.TypeLike | None) -> _t.Self:
+    def loss(self, loss: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("loss", loss)
 
-    def backprop(self, backprop: _rt.TypeLike | None) -> _t.Self:
+    def backprop(self, backprop: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("backprop", backprop)
 
     def features(
         self: SparseSoftmaxCrossEntropyWithLogitsOperationBuilder[_rt.Unset, _Labels],
-        features: _rt.Operand[_rt.TensorKind],
+        features: _ty.Operand[_ty.TensorKind],
     ) -> SparseSoftmaxCrossEntropyWithLogitsOperationBuilder[_rt.Set, _Labels]:
         """Required input: a tensor of T."""
         return self._set("features", features)
 
     def labels(
         self: SparseSoftmaxCrossEntropyWithLogitsOperationBuilder[_Features, _rt.Unset],
-        labels: _rt.Operand[_rt.TensorKind],
+        labels: _ty.Operand[_ty.TensorKind],
     ) -> SparseSoftmaxCrossEntropyWithLogitsOperationBuilder[_Features, _rt.Set]:
         """Required input: a tensor of Tlabels."""
         return self._set("labels", labels)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f16, bf16, f32, f64."""
         return self._set("t", t)
 
-    def tlabels(self, tlabels: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tlabels(self, tlabels: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tlabels`: Type, inferred; by default i64; one of i32, i64."""
         return self._set("tlabels", tlabels)
-
-    def build(self: SparseSoftmaxCrossEntropyWithLogitsOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SparseSoftmaxCrossEntropyWithLogitsOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
 
 class SparseSoftmaxCrossEntropyWithLogitsOperation(_tf.View, spec=_op_sparse_softmax_cross_entropy_with_logits):
@@ -2423,49 +2372,49 @@ class SparseSoftmaxCrossEntropyWithLogitsOperation(_tf.View, spec=_op_sparse_sof
         return self._to_builder()
 
     @_b.property
-    def loss(self) -> _ir.Value[_rt.TensorKind]:
+    def loss(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("loss")
 
     @_b.property
-    def backprop(self) -> _ir.Value[_rt.TensorKind]:
+    def backprop(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("backprop")
 
     @_b.property
-    def features(self) -> _ir.Value[_rt.TensorKind]:
+    def features(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("features")
 
     @_b.property
-    def labels(self) -> _ir.Value[_rt.TensorKind]:
+    def labels(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tlabels."""
         return self._get("labels")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def tlabels(self) -> _ir.Type:
+    def tlabels(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("tlabels")
 
 
 def sparse_softmax_cross_entropy_with_logits(
-    features: _rt.Operand[_rt.TensorKind],
-    labels: _rt.Operand[_rt.TensorKind],
+    features: _ty.Operand[_ty.TensorKind],
+    labels: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    tlabels: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    loss: _rt.TypeLike | None = None,
-    backprop: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    tlabels: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    loss: _ty.TypeLike | None = None,
+    backprop: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], _ir.Value[_rt.TensorKind]]:
+) -> _b.tuple[_ir.Value[_ty.TensorKind], _ir.Value[_ty.TensorKind]]:
     """Build `tfg.SparseSoftmaxCrossEntropyWithLogits`.
 
     Args:
@@ -2501,38 +2450,39 @@ class OneHotOperationBuilder(_tf.Builder, _t.Generic[_Indices, _Depth, _OnValue,
 
     __slots__ = ()
     _op: _t.Literal["tfg.OneHot"]
+    build: _ty.Once[_tf.Build[OneHotOperation], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_Depth, _t.Literal["depth"], _ty.Needs[_OnValue, _t.Literal["on_value"], _ty.Needs[_OffValue, _t.Literal["off_value"]]]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: OneHotOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def indices(
         self: OneHotOperationBuilder[_rt.Unset, _Depth, _OnValue, _OffValue],
-        indices: _rt.Operand[_rt.TensorKind],
+        indices: _ty.Operand[_ty.TensorKind],
     ) -> OneHotOperationBuilder[_rt.Set, _Depth, _OnValue, _OffValue]:
         """Required input: a tensor of TI."""
         return self._set("indices", indices)
 
     def depth(
         self: OneHotOperationBuilder[_Indices, _rt.Unset, _OnValue, _OffValue],
-        depth: _rt.Operand[_rt.TensorKind],
+        depth: _ty.Operand[_ty.TensorKind],
     ) -> OneHotOperationBuilder[_Indices, _rt.Set, _OnValue, _OffValue]:
         """Required input: a tensor of i32."""
         return self._set("depth", depth)
 
     def on_value(
         self: OneHotOperationBuilder[_Indices, _Depth, _rt.Unset, _OffValue],
-        on_value: _rt.Operand[_rt.TensorKind],
+        on_value: _ty.Operand[_ty.TensorKind],
     ) -> OneHotOperationBuilder[_Indices, _Depth, _rt.Set, _OffValue]:
         """Required input: a tensor of T."""
         return self._set("on_value", on_value)
 
     def off_value(
         self: OneHotOperationBuilder[_Indices, _Depth, _OnValue, _rt.Unset],
-        off_value: _rt.Operand[_rt.TensorKind],
+        off_value: _ty.Operand[_ty.TensorKind],
     ) -> OneHotOperationBuilder[_Indices, _Depth, _OnValue, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("off_value", off_value)
@@ -2541,20 +2491,16 @@ class OneHotOperationBuilder(_tf.Builder, _t.Generic[_Indices, _Depth, _OnValue,
         """Optional attribute `axis`: Int; by default -1."""
         return self._set("axis", axis)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t", t)
 
-    def ti(self, ti: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def ti(self, ti: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `TI`: Type, inferred; by default i64; one of ui8, i8, i32, i64."""
         return self._set("ti", ti)
 
-    def build(self: OneHotOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> OneHotOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class OneHotOperation(_tf.ValueView[_rt.TensorKind], spec=_op_one_hot):
+class OneHotOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_one_hot):
     """The view of one `tfg.OneHot` op."""
 
     __slots__ = ()
@@ -2568,27 +2514,27 @@ class OneHotOperation(_tf.ValueView[_rt.TensorKind], spec=_op_one_hot):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def indices(self) -> _ir.Value[_rt.TensorKind]:
+    def indices(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of TI."""
         return self._get("indices")
 
     @_b.property
-    def depth(self) -> _ir.Value[_rt.TensorKind]:
+    def depth(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of i32."""
         return self._get("depth")
 
     @_b.property
-    def on_value(self) -> _ir.Value[_rt.TensorKind]:
+    def on_value(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("on_value")
 
     @_b.property
-    def off_value(self) -> _ir.Value[_rt.TensorKind]:
+    def off_value(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("off_value")
 
@@ -2598,31 +2544,31 @@ class OneHotOperation(_tf.ValueView[_rt.TensorKind], spec=_op_one_hot):
         return self._get("axis")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def ti(self) -> _ir.Type:
+    def ti(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("ti")
 
 
 def one_hot(
-    indices: _rt.Operand[_rt.TensorKind],
-    depth: _rt.Operand[_rt.TensorKind],
-    on_value: _rt.Operand[_rt.TensorKind],
-    off_value: _rt.Operand[_rt.TensorKind],
+    indices: _ty.Operand[_ty.TensorKind],
+    depth: _ty.Operand[_ty.TensorKind],
+    on_value: _ty.Operand[_ty.TensorKind],
+    off_value: _ty.Operand[_ty.TensorKind],
     *,
     axis: _b.int | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    ti: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    ti: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.OneHot`.
 
     Args:
@@ -2655,22 +2601,23 @@ class PlaceholderWithDefaultOperationBuilder(_tf.Builder, _t.Generic[_Input, _Sh
 
     __slots__ = ()
     _op: _t.Literal["tfg.PlaceholderWithDefault"]
+    build: _ty.Once[_tf.Build[PlaceholderWithDefaultOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Shape, _t.Literal["shape"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PlaceholderWithDefaultOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of dtype."""
         return self._set("output", output)
 
     def input(
         self: PlaceholderWithDefaultOperationBuilder[_rt.Unset, _Shape],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> PlaceholderWithDefaultOperationBuilder[_rt.Set, _Shape]:
         """Required input: a tensor of dtype."""
         return self._set("input", input)
 
-    def dtype(self, dtype: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def dtype(self, dtype: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `dtype`: Type, inferred."""
         return self._set("dtype", dtype)
 
@@ -2681,12 +2628,8 @@ class PlaceholderWithDefaultOperationBuilder(_tf.Builder, _t.Generic[_Input, _Sh
         """Required attribute `shape`: Shape."""
         return self._set("shape", shape)
 
-    def build(self: PlaceholderWithDefaultOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> PlaceholderWithDefaultOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class PlaceholderWithDefaultOperation(_tf.ValueView[_rt.TensorKind], spec=_op_placeholder_with_default):
+class PlaceholderWithDefaultOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_placeholder_with_default):
     """The view of one `tfg.PlaceholderWithDefault` op."""
 
     __slots__ = ()
@@ -2700,17 +2643,17 @@ class PlaceholderWithDefaultOperation(_tf.ValueView[_rt.TensorKind], spec=_op_pl
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of dtype."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of dtype."""
         return self._get("input")
 
     @_b.property
-    def dtype(self) -> _ir.Type:
+    def dtype(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("dtype")
 
@@ -2721,16 +2664,16 @@ class PlaceholderWithDefaultOperation(_tf.ValueView[_rt.TensorKind], spec=_op_pl
 
 
 def placeholder_with_default(
-    input: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
     shape: _tf.ShapeValue | _tf.AttrPlaceholder | _ir.Attribute,
     *,
-    dtype: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    dtype: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.PlaceholderWithDefault`.
 
     Args:
@@ -2758,31 +2701,28 @@ class IdentityOperationBuilder(_tf.Builder, _t.Generic[_Input], spec=_op_identit
 
     __slots__ = ()
     _op: _t.Literal["tfg.Identity"]
+    build: _ty.Once[_tf.Build[IdentityOperation], _ty.Needs[_Input, _t.Literal["input"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IdentityOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def input(
         self: IdentityOperationBuilder[_rt.Unset],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> IdentityOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("input", input)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t", t)
 
-    def build(self: IdentityOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> IdentityOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class IdentityOperation(_tf.ValueView[_rt.TensorKind], spec=_op_identity):
+class IdentityOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_identity):
     """The view of one `tfg.Identity` op."""
 
     __slots__ = ()
@@ -2796,31 +2736,31 @@ class IdentityOperation(_tf.ValueView[_rt.TensorKind], spec=_op_identity):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("input")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def identity(
-    input: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Identity`.
 
     Args:
@@ -2847,31 +2787,28 @@ class StopGradientOperationBuilder(_tf.Builder, _t.Generic[_Input], spec=_op_sto
 
     __slots__ = ()
     _op: _t.Literal["tfg.StopGradient"]
+    build: _ty.Once[_tf.Build[StopGradientOperation], _ty.Needs[_Input, _t.Literal["input"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: StopGradientOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def input(
         self: StopGradientOperationBuilder[_rt.Unset],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> StopGradientOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("input", input)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t", t)
 
-    def build(self: StopGradientOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> StopGradientOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class StopGradientOperation(_tf.ValueView[_rt.TensorKind], spec=_op_stop_gradient):
+class StopGradientOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_stop_gradient):
     """The view of one `tfg.StopGradient` op."""
 
     __slots__ = ()
@@ -2885,31 +2822,31 @@ class StopGradientOperation(_tf.ValueView[_rt.TensorKind], spec=_op_stop_gradien
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("input")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def stop_gradient(
-    input: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.StopGradient`.
 
     Args:
@@ -2936,31 +2873,28 @@ class RankOperationBuilder(_tf.Builder, _t.Generic[_Input], spec=_op_rank):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Rank"]
+    build: _ty.Once[_tf.Build[RankOperation], _ty.Needs[_Input, _t.Literal["input"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RankOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of i32."""
         return self._set("output", output)
 
     def input(
         self: RankOperationBuilder[_rt.Unset],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> RankOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("input", input)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t", t)
 
-    def build(self: RankOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> RankOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class RankOperation(_tf.ValueView[_rt.TensorKind], spec=_op_rank):
+class RankOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_rank):
     """The view of one `tfg.Rank` op."""
 
     __slots__ = ()
@@ -2974,31 +2908,31 @@ class RankOperation(_tf.ValueView[_rt.TensorKind], spec=_op_rank):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of i32."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("input")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def rank(
-    input: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Rank`.
 
     Args:
@@ -3025,31 +2959,28 @@ class WhereOperationBuilder(_tf.Builder, _t.Generic[_Input], spec=_op_where):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Where"]
+    build: _ty.Once[_tf.Build[WhereOperation], _ty.Needs[_Input, _t.Literal["input"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WhereOperationBuilder) -> None: ...
 
-    def index(self, index: _rt.TypeLike | None) -> _t.Self:
+    def index(self, index: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of i64."""
         return self._set("index", index)
 
     def input(
         self: WhereOperationBuilder[_rt.Unset],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> WhereOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("input", input)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; by default i1; one of f32, f64, i32, ui8, i16, i8, complex<f32>, i64, !tf_type.qint8, !tf_type.quint8, !tf_type.qint32, bf16, !tf_type.qint16, !tf_type.quint16, ui16, complex<f64>, f16, ui32, ui64, i1."""
         return self._set("t", t)
 
-    def build(self: WhereOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> WhereOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class WhereOperation(_tf.ValueView[_rt.TensorKind], spec=_op_where):
+class WhereOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_where):
     """The view of one `tfg.Where` op."""
 
     __slots__ = ()
@@ -3063,31 +2994,31 @@ class WhereOperation(_tf.ValueView[_rt.TensorKind], spec=_op_where):
         return self._to_builder()
 
     @_b.property
-    def index(self) -> _ir.Value[_rt.TensorKind]:
+    def index(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of i64."""
         return self._get("index")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("input")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def where(
-    input: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    index: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    index: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Where`.
 
     Args:
@@ -3116,28 +3047,25 @@ class IdentityNOperationBuilder(_tf.Builder, _t.Generic[_Input], spec=_op_identi
 
     __slots__ = ()
     _op: _t.Literal["tfg.IdentityN"]
+    build: _ty.Once[_tf.Build[IdentityNOperation], _ty.Needs[_Input, _t.Literal["input"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IdentityNOperationBuilder) -> None: ...
 
-    def output(self, output: _t.Sequence[_rt.TypeLike] | None) -> _t.Self:
+    def output(self, output: _t.Sequence[_ty.TypeLike] | None) -> _t.Self:
         """Inferred output: a list, each a tensor of its type in T."""
         return self._set("output", output)
 
     def input(
         self: IdentityNOperationBuilder[_rt.Unset],
-        input: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+        input: _t.Sequence[_ty.Operand[_ty.TensorKind]],
     ) -> IdentityNOperationBuilder[_rt.Set]:
         """Required input: a list, each a tensor of its type in T."""
         return self._set("input", input)
 
-    def t(self, t: _t.Sequence[_rt.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _t.Sequence[_ty.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: a list of Type, inferred; at least 1."""
         return self._set("t", t)
-
-    def build(self: IdentityNOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> IdentityNOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
 
 class IdentityNOperation(_tf.View, spec=_op_identity_n):
@@ -3154,36 +3082,36 @@ class IdentityNOperation(_tf.View, spec=_op_identity_n):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def output(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each a tensor of its type in T."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def input(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The operand: a list, each a tensor of its type in T."""
         return self._get("input")
 
     @_b.property
-    def t(self) -> _b.list[_ir.Type]:
+    def t(self) -> _b.list[_ty.SomeType]:
         """The attribute, or None: a list of Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def result(self) -> _ir.Value[_rt.TensorKind]:
+    def result(self) -> _ir.Value[_ty.TensorKind]:
         """The result, if there is exactly one."""
         return self._sole_result()
 
 
 def identity_n(
-    input: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    input: _t.Sequence[_ty.Operand[_ty.TensorKind]],
     *,
-    t: _t.Sequence[_rt.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _t.Sequence[_rt.TypeLike] | None = None,
+    t: _t.Sequence[_ty.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _t.Sequence[_ty.TypeLike] | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], ...]:
+) -> _b.tuple[_ir.Value[_ty.TensorKind], ...]:
     """Build `tfg.IdentityN`.
 
     Args:
@@ -3214,22 +3142,23 @@ class WhileOperationBuilder(_tf.Builder, _t.Generic[_Input, _Cond, _Body], spec=
 
     __slots__ = ()
     _op: _t.Literal["tfg.While"]
+    build: _ty.Once[_tf.Build[WhileOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Cond, _t.Literal["cond"], _ty.Needs[_Body, _t.Literal["body"]]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WhileOperationBuilder) -> None: ...
 
-    def output(self, output: _t.Sequence[_rt.TypeLike] | None) -> _t.Self:
+    def output(self, output: _t.Sequence[_ty.TypeLike] | None) -> _t.Self:
         """Inferred output: a list, each a tensor of its type in T."""
         return self._set("output", output)
 
     def input(
         self: WhileOperationBuilder[_rt.Unset, _Cond, _Body],
-        input: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+        input: _t.Sequence[_ty.Operand[_ty.TensorKind]],
     ) -> WhileOperationBuilder[_rt.Set, _Cond, _Body]:
         """Required input: a list, each a tensor of its type in T."""
         return self._set("input", input)
 
-    def t(self, t: _t.Sequence[_rt.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _t.Sequence[_ty.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: a list of Type, inferred; at least 0."""
         return self._set("t", t)
 
@@ -3258,10 +3187,6 @@ class WhileOperationBuilder(_tf.Builder, _t.Generic[_Input, _Cond, _Body], spec=
         """Optional attribute `parallel_iterations`: Int; by default 10."""
         return self._set("parallel_iterations", parallel_iterations)
 
-    def build(self: WhileOperationBuilder[_rt.Set, _rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> WhileOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
-
 
 class WhileOperation(_tf.View, spec=_op_while_):
     """The view of one `tfg.While` op."""
@@ -3277,17 +3202,17 @@ class WhileOperation(_tf.View, spec=_op_while_):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def output(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each a tensor of its type in T."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def input(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The operand: a list, each a tensor of its type in T."""
         return self._get("input")
 
     @_b.property
-    def t(self) -> _b.list[_ir.Type]:
+    def t(self) -> _b.list[_ty.SomeType]:
         """The attribute, or None: a list of Type, inferred."""
         return self._get("t")
 
@@ -3312,25 +3237,25 @@ class WhileOperation(_tf.View, spec=_op_while_):
         return self._get("parallel_iterations")
 
     @_b.property
-    def result(self) -> _ir.Value[_rt.TensorKind]:
+    def result(self) -> _ir.Value[_ty.TensorKind]:
         """The result, if there is exactly one."""
         return self._sole_result()
 
 
 def while_(
-    input: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    input: _t.Sequence[_ty.Operand[_ty.TensorKind]],
     cond: _b.str | _tf.Func | _tf.AttrPlaceholder | _ir.Attribute,
     body: _b.str | _tf.Func | _tf.AttrPlaceholder | _ir.Attribute,
     *,
-    t: _t.Sequence[_rt.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    t: _t.Sequence[_ty.TypeLike] | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     output_shapes: _t.Sequence[_tf.ShapeValue] | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     parallel_iterations: _b.int | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _t.Sequence[_rt.TypeLike] | None = None,
+    output: _t.Sequence[_ty.TypeLike] | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], ...]:
+) -> _b.tuple[_ir.Value[_ty.TensorKind], ...]:
     """Build `tfg.While`.
 
     Args:
@@ -3366,22 +3291,23 @@ class MaxPoolOperationBuilder(_tf.Builder, _t.Generic[_Input, _Ksize, _Strides, 
 
     __slots__ = ()
     _op: _t.Literal["tfg.MaxPool"]
+    build: _ty.Once[_tf.Build[MaxPoolOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Ksize, _t.Literal["ksize"], _ty.Needs[_Strides, _t.Literal["strides"], _ty.Needs[_Padding, _t.Literal["padding"]]]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaxPoolOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def input(
         self: MaxPoolOperationBuilder[_rt.Unset, _Ksize, _Strides, _Padding],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> MaxPoolOperationBuilder[_rt.Set, _Ksize, _Strides, _Padding]:
         """Required input: a tensor of T."""
         return self._set("input", input)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; by default f32; one of f16, bf16, f32, f64, i32, i64, ui8, i16, i8, ui16, !tf_type.qint8."""
         return self._set("t", t)
 
@@ -3417,12 +3343,8 @@ class MaxPoolOperationBuilder(_tf.Builder, _t.Generic[_Input, _Ksize, _Strides, 
         """Optional attribute `data_format`: String; by default \"NHWC\"; one of NHWC, NCHW, NCHW_VECT_C."""
         return self._set("data_format", data_format)
 
-    def build(self: MaxPoolOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> MaxPoolOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class MaxPoolOperation(_tf.ValueView[_rt.TensorKind], spec=_op_max_pool):
+class MaxPoolOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_max_pool):
     """The view of one `tfg.MaxPool` op."""
 
     __slots__ = ()
@@ -3436,17 +3358,17 @@ class MaxPoolOperation(_tf.ValueView[_rt.TensorKind], spec=_op_max_pool):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("input")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
@@ -3477,20 +3399,20 @@ class MaxPoolOperation(_tf.ValueView[_rt.TensorKind], spec=_op_max_pool):
 
 
 def max_pool(
-    input: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
     ksize: _t.Sequence[_b.int] | _tf.AttrPlaceholder | _ir.Attribute,
     strides: _t.Sequence[_b.int] | _tf.AttrPlaceholder | _ir.Attribute,
     padding: _b.str | _b.bytes | _tf.AttrPlaceholder | _ir.Attribute,
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     explicit_paddings: _t.Sequence[_b.int] | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     data_format: _b.str | _b.bytes | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.MaxPool`.
 
     Args:
@@ -3524,35 +3446,32 @@ class ShapeOperationBuilder(_tf.Builder, _t.Generic[_Input], spec=_op_shape):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Shape"]
+    build: _ty.Once[_tf.Build[ShapeOperation], _ty.Needs[_Input, _t.Literal["input"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShapeOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of out_type."""
         return self._set("output", output)
 
     def input(
         self: ShapeOperationBuilder[_rt.Unset],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> ShapeOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("input", input)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t", t)
 
-    def out_type(self, out_type: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def out_type(self, out_type: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `out_type`: Type; by default i32; one of i32, i64."""
         return self._set("out_type", out_type)
 
-    def build(self: ShapeOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ShapeOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class ShapeOperation(_tf.ValueView[_rt.TensorKind], spec=_op_shape):
+class ShapeOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_shape):
     """The view of one `tfg.Shape` op."""
 
     __slots__ = ()
@@ -3566,37 +3485,37 @@ class ShapeOperation(_tf.ValueView[_rt.TensorKind], spec=_op_shape):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of out_type."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("input")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def out_type(self) -> _ir.Type:
+    def out_type(self) -> _ty.SomeType:
         """The attribute, or None: Type."""
         return self._get("out_type")
 
 
 def shape(
-    input: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    out_type: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    out_type: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Shape`.
 
     Args:
@@ -3625,35 +3544,32 @@ class SizeOperationBuilder(_tf.Builder, _t.Generic[_Input], spec=_op_size):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Size"]
+    build: _ty.Once[_tf.Build[SizeOperation], _ty.Needs[_Input, _t.Literal["input"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SizeOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of out_type."""
         return self._set("output", output)
 
     def input(
         self: SizeOperationBuilder[_rt.Unset],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> SizeOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("input", input)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t", t)
 
-    def out_type(self, out_type: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def out_type(self, out_type: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `out_type`: Type; by default i32; one of i32, i64."""
         return self._set("out_type", out_type)
 
-    def build(self: SizeOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SizeOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class SizeOperation(_tf.ValueView[_rt.TensorKind], spec=_op_size):
+class SizeOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_size):
     """The view of one `tfg.Size` op."""
 
     __slots__ = ()
@@ -3667,37 +3583,37 @@ class SizeOperation(_tf.ValueView[_rt.TensorKind], spec=_op_size):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of out_type."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("input")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def out_type(self) -> _ir.Type:
+    def out_type(self) -> _ty.SomeType:
         """The attribute, or None: Type."""
         return self._get("out_type")
 
 
 def size(
-    input: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    out_type: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    out_type: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Size`.
 
     Args:
@@ -3726,22 +3642,23 @@ class SqueezeOperationBuilder(_tf.Builder, _t.Generic[_Input], spec=_op_squeeze)
 
     __slots__ = ()
     _op: _t.Literal["tfg.Squeeze"]
+    build: _ty.Once[_tf.Build[SqueezeOperation], _ty.Needs[_Input, _t.Literal["input"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SqueezeOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def input(
         self: SqueezeOperationBuilder[_rt.Unset],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> SqueezeOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("input", input)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t", t)
 
@@ -3749,12 +3666,8 @@ class SqueezeOperationBuilder(_tf.Builder, _t.Generic[_Input], spec=_op_squeeze)
         """Optional attribute `squeeze_dims`: a list of Int; at least 0; by default []."""
         return self._set("squeeze_dims", squeeze_dims)
 
-    def build(self: SqueezeOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SqueezeOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class SqueezeOperation(_tf.ValueView[_rt.TensorKind], spec=_op_squeeze):
+class SqueezeOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_squeeze):
     """The view of one `tfg.Squeeze` op."""
 
     __slots__ = ()
@@ -3768,17 +3681,17 @@ class SqueezeOperation(_tf.ValueView[_rt.TensorKind], spec=_op_squeeze):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("input")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
@@ -3789,16 +3702,16 @@ class SqueezeOperation(_tf.ValueView[_rt.TensorKind], spec=_op_squeeze):
 
 
 def squeeze(
-    input: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     squeeze_dims: _t.Sequence[_b.int] | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Squeeze`.
 
     Args:
@@ -3835,47 +3748,48 @@ class StridedSliceOperationBuilder(_tf.Builder, _t.Generic[_Input, _Begin, _End,
 
     __slots__ = ()
     _op: _t.Literal["tfg.StridedSlice"]
+    build: _ty.Once[_tf.Build[StridedSliceOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Begin, _t.Literal["begin"], _ty.Needs[_End, _t.Literal["end"], _ty.Needs[_Strides, _t.Literal["strides"]]]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: StridedSliceOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def input(
         self: StridedSliceOperationBuilder[_rt.Unset, _Begin, _End, _Strides],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> StridedSliceOperationBuilder[_rt.Set, _Begin, _End, _Strides]:
         """Required input: a tensor of T."""
         return self._set("input", input)
 
     def begin(
         self: StridedSliceOperationBuilder[_Input, _rt.Unset, _End, _Strides],
-        begin: _rt.Operand[_rt.TensorKind],
+        begin: _ty.Operand[_ty.TensorKind],
     ) -> StridedSliceOperationBuilder[_Input, _rt.Set, _End, _Strides]:
         """Required input: a tensor of Index."""
         return self._set("begin", begin)
 
     def end(
         self: StridedSliceOperationBuilder[_Input, _Begin, _rt.Unset, _Strides],
-        end: _rt.Operand[_rt.TensorKind],
+        end: _ty.Operand[_ty.TensorKind],
     ) -> StridedSliceOperationBuilder[_Input, _Begin, _rt.Set, _Strides]:
         """Required input: a tensor of Index."""
         return self._set("end", end)
 
     def strides(
         self: StridedSliceOperationBuilder[_Input, _Begin, _End, _rt.Unset],
-        strides: _rt.Operand[_rt.TensorKind],
+        strides: _ty.Operand[_ty.TensorKind],
     ) -> StridedSliceOperationBuilder[_Input, _Begin, _End, _rt.Set]:
         """Required input: a tensor of Index."""
         return self._set("strides", strides)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t", t)
 
-    def index(self, index: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def index(self, index: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Index`: Type, inferred; one of i16, i32, i64."""
         return self._set("index", index)
 
@@ -3899,12 +3813,8 @@ class StridedSliceOperationBuilder(_tf.Builder, _t.Generic[_Input, _Begin, _End,
         """Optional attribute `shrink_axis_mask`: Int; by default 0."""
         return self._set("shrink_axis_mask", shrink_axis_mask)
 
-    def build(self: StridedSliceOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> StridedSliceOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class StridedSliceOperation(_tf.ValueView[_rt.TensorKind], spec=_op_strided_slice):
+class StridedSliceOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_strided_slice):
     """The view of one `tfg.StridedSlice` op."""
 
     __slots__ = ()
@@ -3918,37 +3828,37 @@ class StridedSliceOperation(_tf.ValueView[_rt.TensorKind], spec=_op_strided_slic
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("input")
 
     @_b.property
-    def begin(self) -> _ir.Value[_rt.TensorKind]:
+    def begin(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Index."""
         return self._get("begin")
 
     @_b.property
-    def end(self) -> _ir.Value[_rt.TensorKind]:
+    def end(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Index."""
         return self._get("end")
 
     @_b.property
-    def strides(self) -> _ir.Value[_rt.TensorKind]:
+    def strides(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Index."""
         return self._get("strides")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def index(self) -> _ir.Type:
+    def index(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("index")
 
@@ -3979,24 +3889,24 @@ class StridedSliceOperation(_tf.ValueView[_rt.TensorKind], spec=_op_strided_slic
 
 
 def strided_slice(
-    input: _rt.Operand[_rt.TensorKind],
-    begin: _rt.Operand[_rt.TensorKind],
-    end: _rt.Operand[_rt.TensorKind],
-    strides: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
+    begin: _ty.Operand[_ty.TensorKind],
+    end: _ty.Operand[_ty.TensorKind],
+    strides: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    index: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    index: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     begin_mask: _b.int | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     end_mask: _b.int | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     ellipsis_mask: _b.int | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     new_axis_mask: _b.int | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     shrink_axis_mask: _b.int | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.StridedSlice`.
 
     Args:
@@ -4035,49 +3945,46 @@ class SliceOperationBuilder(_tf.Builder, _t.Generic[_Input, _Begin, _Size], spec
 
     __slots__ = ()
     _op: _t.Literal["tfg.Slice"]
+    build: _ty.Once[_tf.Build[SliceOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Begin, _t.Literal["begin"], _ty.Needs[_Size, _t.Literal["size"]]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SliceOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def input(
         self: SliceOperationBuilder[_rt.Unset, _Begin, _Size],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> SliceOperationBuilder[_rt.Set, _Begin, _Size]:
         """Required input: a tensor of T."""
         return self._set("input", input)
 
     def begin(
         self: SliceOperationBuilder[_Input, _rt.Unset, _Size],
-        begin: _rt.Operand[_rt.TensorKind],
+        begin: _ty.Operand[_ty.TensorKind],
     ) -> SliceOperationBuilder[_Input, _rt.Set, _Size]:
         """Required input: a tensor of Index."""
         return self._set("begin", begin)
 
     def size(
         self: SliceOperationBuilder[_Input, _Begin, _rt.Unset],
-        size: _rt.Operand[_rt.TensorKind],
+        size: _ty.Operand[_ty.TensorKind],
     ) -> SliceOperationBuilder[_Input, _Begin, _rt.Set]:
         """Required input: a tensor of Index."""
         return self._set("size", size)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t", t)
 
-    def index(self, index: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def index(self, index: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Index`: Type, inferred; one of i32, i64."""
         return self._set("index", index)
 
-    def build(self: SliceOperationBuilder[_rt.Set, _rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SliceOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class SliceOperation(_tf.ValueView[_rt.TensorKind], spec=_op_slice):
+class SliceOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_slice):
     """The view of one `tfg.Slice` op."""
 
     __slots__ = ()
@@ -4091,49 +3998,49 @@ class SliceOperation(_tf.ValueView[_rt.TensorKind], spec=_op_slice):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("input")
 
     @_b.property
-    def begin(self) -> _ir.Value[_rt.TensorKind]:
+    def begin(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Index."""
         return self._get("begin")
 
     @_b.property
-    def size(self) -> _ir.Value[_rt.TensorKind]:
+    def size(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Index."""
         return self._get("size")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def index(self) -> _ir.Type:
+    def index(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("index")
 
 
 def slice(
-    input: _rt.Operand[_rt.TensorKind],
-    begin: _rt.Operand[_rt.TensorKind],
-    size: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
+    begin: _ty.Operand[_ty.TensorKind],
+    size: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    index: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    index: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Slice`.
 
     Args:
@@ -4165,42 +4072,39 @@ class ExpandDimsOperationBuilder(_tf.Builder, _t.Generic[_Input, _Dim], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["tfg.ExpandDims"]
+    build: _ty.Once[_tf.Build[ExpandDimsOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Dim, _t.Literal["dim"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpandDimsOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def input(
         self: ExpandDimsOperationBuilder[_rt.Unset, _Dim],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> ExpandDimsOperationBuilder[_rt.Set, _Dim]:
         """Required input: a tensor of T."""
         return self._set("input", input)
 
     def dim(
         self: ExpandDimsOperationBuilder[_Input, _rt.Unset],
-        dim: _rt.Operand[_rt.TensorKind],
+        dim: _ty.Operand[_ty.TensorKind],
     ) -> ExpandDimsOperationBuilder[_Input, _rt.Set]:
         """Required input: a tensor of Tdim."""
         return self._set("dim", dim)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t", t)
 
-    def tdim(self, tdim: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tdim(self, tdim: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tdim`: Type, inferred; by default i32; one of i32, i64."""
         return self._set("tdim", tdim)
 
-    def build(self: ExpandDimsOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ExpandDimsOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class ExpandDimsOperation(_tf.ValueView[_rt.TensorKind], spec=_op_expand_dims):
+class ExpandDimsOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_expand_dims):
     """The view of one `tfg.ExpandDims` op."""
 
     __slots__ = ()
@@ -4214,43 +4118,43 @@ class ExpandDimsOperation(_tf.ValueView[_rt.TensorKind], spec=_op_expand_dims):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("input")
 
     @_b.property
-    def dim(self) -> _ir.Value[_rt.TensorKind]:
+    def dim(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tdim."""
         return self._get("dim")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def tdim(self) -> _ir.Type:
+    def tdim(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("tdim")
 
 
 def expand_dims(
-    input: _rt.Operand[_rt.TensorKind],
-    dim: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
+    dim: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    tdim: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    tdim: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.ExpandDims`.
 
     Args:
@@ -4282,46 +4186,43 @@ class ArgMaxOperationBuilder(_tf.Builder, _t.Generic[_Input, _Dimension], spec=_
 
     __slots__ = ()
     _op: _t.Literal["tfg.ArgMax"]
+    build: _ty.Once[_tf.Build[ArgMaxOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Dimension, _t.Literal["dimension"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ArgMaxOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of output_type."""
         return self._set("output", output)
 
     def input(
         self: ArgMaxOperationBuilder[_rt.Unset, _Dimension],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> ArgMaxOperationBuilder[_rt.Set, _Dimension]:
         """Required input: a tensor of T."""
         return self._set("input", input)
 
     def dimension(
         self: ArgMaxOperationBuilder[_Input, _rt.Unset],
-        dimension: _rt.Operand[_rt.TensorKind],
+        dimension: _ty.Operand[_ty.TensorKind],
     ) -> ArgMaxOperationBuilder[_Input, _rt.Set]:
         """Required input: a tensor of Tidx."""
         return self._set("dimension", dimension)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f32, f64, i32, ui8, i16, i8, i64, bf16, ui16, f16, ui32, ui64, !tf_type.qint8, !tf_type.quint8, !tf_type.qint32, !tf_type.qint16, !tf_type.quint16, i1."""
         return self._set("t", t)
 
-    def tidx(self, tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tidx(self, tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tidx`: Type, inferred; by default i32; one of i16, i32, i64."""
         return self._set("tidx", tidx)
 
-    def output_type(self, output_type: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def output_type(self, output_type: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `output_type`: Type; by default i64; one of i16, ui16, i32, i64."""
         return self._set("output_type", output_type)
 
-    def build(self: ArgMaxOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ArgMaxOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class ArgMaxOperation(_tf.ValueView[_rt.TensorKind], spec=_op_arg_max):
+class ArgMaxOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_arg_max):
     """The view of one `tfg.ArgMax` op."""
 
     __slots__ = ()
@@ -4335,49 +4236,49 @@ class ArgMaxOperation(_tf.ValueView[_rt.TensorKind], spec=_op_arg_max):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of output_type."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("input")
 
     @_b.property
-    def dimension(self) -> _ir.Value[_rt.TensorKind]:
+    def dimension(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tidx."""
         return self._get("dimension")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def tidx(self) -> _ir.Type:
+    def tidx(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("tidx")
 
     @_b.property
-    def output_type(self) -> _ir.Type:
+    def output_type(self) -> _ty.SomeType:
         """The attribute, or None: Type."""
         return self._get("output_type")
 
 
 def arg_max(
-    input: _rt.Operand[_rt.TensorKind],
-    dimension: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
+    dimension: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output_type: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output_type: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.ArgMax`.
 
     Args:
@@ -4411,46 +4312,43 @@ class ArgMinOperationBuilder(_tf.Builder, _t.Generic[_Input, _Dimension], spec=_
 
     __slots__ = ()
     _op: _t.Literal["tfg.ArgMin"]
+    build: _ty.Once[_tf.Build[ArgMinOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Dimension, _t.Literal["dimension"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ArgMinOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of output_type."""
         return self._set("output", output)
 
     def input(
         self: ArgMinOperationBuilder[_rt.Unset, _Dimension],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> ArgMinOperationBuilder[_rt.Set, _Dimension]:
         """Required input: a tensor of T."""
         return self._set("input", input)
 
     def dimension(
         self: ArgMinOperationBuilder[_Input, _rt.Unset],
-        dimension: _rt.Operand[_rt.TensorKind],
+        dimension: _ty.Operand[_ty.TensorKind],
     ) -> ArgMinOperationBuilder[_Input, _rt.Set]:
         """Required input: a tensor of Tidx."""
         return self._set("dimension", dimension)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f32, f64, i32, ui8, i16, i8, i64, bf16, ui16, f16, ui32, ui64, !tf_type.qint8, !tf_type.quint8, !tf_type.qint32, !tf_type.qint16, !tf_type.quint16, i1."""
         return self._set("t", t)
 
-    def tidx(self, tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tidx(self, tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tidx`: Type, inferred; by default i32; one of i32, i64."""
         return self._set("tidx", tidx)
 
-    def output_type(self, output_type: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def output_type(self, output_type: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `output_type`: Type; by default i64; one of i32, i64."""
         return self._set("output_type", output_type)
 
-    def build(self: ArgMinOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ArgMinOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class ArgMinOperation(_tf.ValueView[_rt.TensorKind], spec=_op_arg_min):
+class ArgMinOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_arg_min):
     """The view of one `tfg.ArgMin` op."""
 
     __slots__ = ()
@@ -4464,49 +4362,49 @@ class ArgMinOperation(_tf.ValueView[_rt.TensorKind], spec=_op_arg_min):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of output_type."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("input")
 
     @_b.property
-    def dimension(self) -> _ir.Value[_rt.TensorKind]:
+    def dimension(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tidx."""
         return self._get("dimension")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def tidx(self) -> _ir.Type:
+    def tidx(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("tidx")
 
     @_b.property
-    def output_type(self) -> _ir.Type:
+    def output_type(self) -> _ty.SomeType:
         """The attribute, or None: Type."""
         return self._get("output_type")
 
 
 def arg_min(
-    input: _rt.Operand[_rt.TensorKind],
-    dimension: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
+    dimension: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output_type: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output_type: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.ArgMin`.
 
     Args:
@@ -4543,29 +4441,30 @@ class DepthwiseConv2dNativeOperationBuilder(_tf.Builder, _t.Generic[_Input, _Fil
 
     __slots__ = ()
     _op: _t.Literal["tfg.DepthwiseConv2dNative"]
+    build: _ty.Once[_tf.Build[DepthwiseConv2dNativeOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Filter, _t.Literal["filter"], _ty.Needs[_Strides, _t.Literal["strides"], _ty.Needs[_Padding, _t.Literal["padding"]]]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv2dNativeOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def input(
         self: DepthwiseConv2dNativeOperationBuilder[_rt.Unset, _Filter, _Strides, _Padding],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> DepthwiseConv2dNativeOperationBuilder[_rt.Set, _Filter, _Strides, _Padding]:
         """Required input: a tensor of T."""
         return self._set("input", input)
 
     def filter(
         self: DepthwiseConv2dNativeOperationBuilder[_Input, _rt.Unset, _Strides, _Padding],
-        filter: _rt.Operand[_rt.TensorKind],
+        filter: _ty.Operand[_ty.TensorKind],
     ) -> DepthwiseConv2dNativeOperationBuilder[_Input, _rt.Set, _Strides, _Padding]:
         """Required input: a tensor of T."""
         return self._set("filter", filter)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f16, bf16, f32, f64."""
         return self._set("t", t)
 
@@ -4598,12 +4497,8 @@ class DepthwiseConv2dNativeOperationBuilder(_tf.Builder, _t.Generic[_Input, _Fil
         """Optional attribute `dilations`: a list of Int; by default [1, 1, 1, 1]."""
         return self._set("dilations", dilations)
 
-    def build(self: DepthwiseConv2dNativeOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> DepthwiseConv2dNativeOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class DepthwiseConv2dNativeOperation(_tf.ValueView[_rt.TensorKind], spec=_op_depthwise_conv2d_native):
+class DepthwiseConv2dNativeOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_depthwise_conv2d_native):
     """The view of one `tfg.DepthwiseConv2dNative` op."""
 
     __slots__ = ()
@@ -4617,22 +4512,22 @@ class DepthwiseConv2dNativeOperation(_tf.ValueView[_rt.TensorKind], spec=_op_dep
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("input")
 
     @_b.property
-    def filter(self) -> _ir.Value[_rt.TensorKind]:
+    def filter(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("filter")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
@@ -4663,21 +4558,21 @@ class DepthwiseConv2dNativeOperation(_tf.ValueView[_rt.TensorKind], spec=_op_dep
 
 
 def depthwise_conv2d_native(
-    input: _rt.Operand[_rt.TensorKind],
-    filter: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
+    filter: _ty.Operand[_ty.TensorKind],
     strides: _t.Sequence[_b.int] | _tf.AttrPlaceholder | _ir.Attribute,
     padding: _b.str | _b.bytes | _tf.AttrPlaceholder | _ir.Attribute,
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     explicit_paddings: _t.Sequence[_b.int] | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     data_format: _b.str | _b.bytes | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     dilations: _t.Sequence[_b.int] | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.DepthwiseConv2dNative`.
 
     Args:
@@ -4717,29 +4612,30 @@ class Conv2DOperationBuilder(_tf.Builder, _t.Generic[_Input, _Filter, _Strides, 
 
     __slots__ = ()
     _op: _t.Literal["tfg.Conv2D"]
+    build: _ty.Once[_tf.Build[Conv2DOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Filter, _t.Literal["filter"], _ty.Needs[_Strides, _t.Literal["strides"], _ty.Needs[_Padding, _t.Literal["padding"]]]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def input(
         self: Conv2DOperationBuilder[_rt.Unset, _Filter, _Strides, _Padding],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> Conv2DOperationBuilder[_rt.Set, _Filter, _Strides, _Padding]:
         """Required input: a tensor of T."""
         return self._set("input", input)
 
     def filter(
         self: Conv2DOperationBuilder[_Input, _rt.Unset, _Strides, _Padding],
-        filter: _rt.Operand[_rt.TensorKind],
+        filter: _ty.Operand[_ty.TensorKind],
     ) -> Conv2DOperationBuilder[_Input, _rt.Set, _Strides, _Padding]:
         """Required input: a tensor of T."""
         return self._set("filter", filter)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f16, bf16, f32, f64, i32."""
         return self._set("t", t)
 
@@ -4776,12 +4672,8 @@ class Conv2DOperationBuilder(_tf.Builder, _t.Generic[_Input, _Filter, _Strides, 
         """Optional attribute `dilations`: a list of Int; by default [1, 1, 1, 1]."""
         return self._set("dilations", dilations)
 
-    def build(self: Conv2DOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> Conv2DOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class Conv2DOperation(_tf.ValueView[_rt.TensorKind], spec=_op_conv2d):
+class Conv2DOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_conv2d):
     """The view of one `tfg.Conv2D` op."""
 
     __slots__ = ()
@@ -4795,22 +4687,22 @@ class Conv2DOperation(_tf.ValueView[_rt.TensorKind], spec=_op_conv2d):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("input")
 
     @_b.property
-    def filter(self) -> _ir.Value[_rt.TensorKind]:
+    def filter(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("filter")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
@@ -4846,22 +4738,22 @@ class Conv2DOperation(_tf.ValueView[_rt.TensorKind], spec=_op_conv2d):
 
 
 def conv2d(
-    input: _rt.Operand[_rt.TensorKind],
-    filter: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
+    filter: _ty.Operand[_ty.TensorKind],
     strides: _t.Sequence[_b.int] | _tf.AttrPlaceholder | _ir.Attribute,
     padding: _b.str | _b.bytes | _tf.AttrPlaceholder | _ir.Attribute,
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     use_cudnn_on_gpu: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     explicit_paddings: _t.Sequence[_b.int] | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     data_format: _b.str | _b.bytes | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     dilations: _t.Sequence[_b.int] | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Conv2D`.
 
     Args:
@@ -4900,28 +4792,29 @@ class TopKV2OperationBuilder(_tf.Builder, _t.Generic[_Input, _K], spec=_op_top_k
 
     __slots__ = ()
     _op: _t.Literal["tfg.TopKV2"]
+    build: _ty.Once[_tf.Build[TopKV2Operation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_K, _t.Literal["k"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TopKV2OperationBuilder) -> None: ...
 
-    def values(self, values: _rt.TypeLike | None) -> _t.Self:
+    def values(self, values: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("values", values)
 
-    def indices(self, indices: _rt.TypeLike | None) -> _t.Self:
+    def indices(self, indices: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of index_type."""
         return self._set("indices", indices)
 
     def input(
         self: TopKV2OperationBuilder[_rt.Unset, _K],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> TopKV2OperationBuilder[_rt.Set, _K]:
         """Required input: a tensor of T."""
         return self._set("input", input)
 
     def k(
         self: TopKV2OperationBuilder[_Input, _rt.Unset],
-        k: _rt.Operand[_rt.TensorKind],
+        k: _ty.Operand[_ty.TensorKind],
     ) -> TopKV2OperationBuilder[_Input, _rt.Set]:
         """Required input: a tensor of Tk."""
         return self._set("k", k)
@@ -4930,21 +4823,17 @@ class TopKV2OperationBuilder(_tf.Builder, _t.Generic[_Input, _K], spec=_op_top_k
         """Optional attribute `sorted`: Bool; by default true."""
         return self._set("sorted", sorted)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f32, f64, i32, ui8, i16, i8, i64, bf16, ui16, f16, ui32, ui64."""
         return self._set("t", t)
 
-    def tk(self, tk: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tk(self, tk: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tk`: Type, inferred; by default i32; one of i16, i32, i64."""
         return self._set("tk", tk)
 
-    def index_type(self, index_type: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def index_type(self, index_type: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `index_type`: Type; by default i32; one of i16, i32, i64."""
         return self._set("index_type", index_type)
-
-    def build(self: TopKV2OperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> TopKV2Operation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
 
 class TopKV2Operation(_tf.View, spec=_op_top_k_v2):
@@ -4961,22 +4850,22 @@ class TopKV2Operation(_tf.View, spec=_op_top_k_v2):
         return self._to_builder()
 
     @_b.property
-    def values(self) -> _ir.Value[_rt.TensorKind]:
+    def values(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("values")
 
     @_b.property
-    def indices(self) -> _ir.Value[_rt.TensorKind]:
+    def indices(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of index_type."""
         return self._get("indices")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("input")
 
     @_b.property
-    def k(self) -> _ir.Value[_rt.TensorKind]:
+    def k(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tk."""
         return self._get("k")
 
@@ -4986,36 +4875,36 @@ class TopKV2Operation(_tf.View, spec=_op_top_k_v2):
         return self._get("sorted")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def tk(self) -> _ir.Type:
+    def tk(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("tk")
 
     @_b.property
-    def index_type(self) -> _ir.Type:
+    def index_type(self) -> _ty.SomeType:
         """The attribute, or None: Type."""
         return self._get("index_type")
 
 
 def top_k_v2(
-    input: _rt.Operand[_rt.TensorKind],
-    k: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
+    k: _ty.Operand[_ty.TensorKind],
     *,
     sorted: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    tk: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    index_type: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    values: _rt.TypeLike | None = None,
-    indices: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    tk: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    index_type: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    values: _ty.TypeLike | None = None,
+    indices: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], _ir.Value[_rt.TensorKind]]:
+) -> _b.tuple[_ir.Value[_ty.TensorKind], _ir.Value[_ty.TensorKind]]:
     """Build `tfg.TopKV2`.
 
     Args:
@@ -5051,42 +4940,39 @@ class TileOperationBuilder(_tf.Builder, _t.Generic[_Input, _Multiples], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["tfg.Tile"]
+    build: _ty.Once[_tf.Build[TileOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Multiples, _t.Literal["multiples"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def input(
         self: TileOperationBuilder[_rt.Unset, _Multiples],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> TileOperationBuilder[_rt.Set, _Multiples]:
         """Required input: a tensor of T."""
         return self._set("input", input)
 
     def multiples(
         self: TileOperationBuilder[_Input, _rt.Unset],
-        multiples: _rt.Operand[_rt.TensorKind],
+        multiples: _ty.Operand[_ty.TensorKind],
     ) -> TileOperationBuilder[_Input, _rt.Set]:
         """Required input: a tensor of Tmultiples."""
         return self._set("multiples", multiples)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t", t)
 
-    def tmultiples(self, tmultiples: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tmultiples(self, tmultiples: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tmultiples`: Type, inferred; by default i32; one of i32, i64."""
         return self._set("tmultiples", tmultiples)
 
-    def build(self: TileOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> TileOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class TileOperation(_tf.ValueView[_rt.TensorKind], spec=_op_tile):
+class TileOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_tile):
     """The view of one `tfg.Tile` op."""
 
     __slots__ = ()
@@ -5100,43 +4986,43 @@ class TileOperation(_tf.ValueView[_rt.TensorKind], spec=_op_tile):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("input")
 
     @_b.property
-    def multiples(self) -> _ir.Value[_rt.TensorKind]:
+    def multiples(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tmultiples."""
         return self._get("multiples")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def tmultiples(self) -> _ir.Type:
+    def tmultiples(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("tmultiples")
 
 
 def tile(
-    input: _rt.Operand[_rt.TensorKind],
-    multiples: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
+    multiples: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    tmultiples: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    tmultiples: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Tile`.
 
     Args:
@@ -5167,42 +5053,39 @@ class PadOperationBuilder(_tf.Builder, _t.Generic[_Input, _Paddings], spec=_op_p
 
     __slots__ = ()
     _op: _t.Literal["tfg.Pad"]
+    build: _ty.Once[_tf.Build[PadOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Paddings, _t.Literal["paddings"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PadOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def input(
         self: PadOperationBuilder[_rt.Unset, _Paddings],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> PadOperationBuilder[_rt.Set, _Paddings]:
         """Required input: a tensor of T."""
         return self._set("input", input)
 
     def paddings(
         self: PadOperationBuilder[_Input, _rt.Unset],
-        paddings: _rt.Operand[_rt.TensorKind],
+        paddings: _ty.Operand[_ty.TensorKind],
     ) -> PadOperationBuilder[_Input, _rt.Set]:
         """Required input: a tensor of Tpaddings."""
         return self._set("paddings", paddings)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t", t)
 
-    def tpaddings(self, tpaddings: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tpaddings(self, tpaddings: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tpaddings`: Type, inferred; by default i32; one of i32, i64."""
         return self._set("tpaddings", tpaddings)
 
-    def build(self: PadOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> PadOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class PadOperation(_tf.ValueView[_rt.TensorKind], spec=_op_pad):
+class PadOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_pad):
     """The view of one `tfg.Pad` op."""
 
     __slots__ = ()
@@ -5216,43 +5099,43 @@ class PadOperation(_tf.ValueView[_rt.TensorKind], spec=_op_pad):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("input")
 
     @_b.property
-    def paddings(self) -> _ir.Value[_rt.TensorKind]:
+    def paddings(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tpaddings."""
         return self._get("paddings")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def tpaddings(self) -> _ir.Type:
+    def tpaddings(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("tpaddings")
 
 
 def pad(
-    input: _rt.Operand[_rt.TensorKind],
-    paddings: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
+    paddings: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    tpaddings: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    tpaddings: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Pad`.
 
     Args:
@@ -5284,24 +5167,25 @@ class MaxOperationBuilder(_tf.Builder, _t.Generic[_Input, _ReductionIndices], sp
 
     __slots__ = ()
     _op: _t.Literal["tfg.Max"]
+    build: _ty.Once[_tf.Build[MaxOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_ReductionIndices, _t.Literal["reduction_indices"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaxOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def input(
         self: MaxOperationBuilder[_rt.Unset, _ReductionIndices],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> MaxOperationBuilder[_rt.Set, _ReductionIndices]:
         """Required input: a tensor of T."""
         return self._set("input", input)
 
     def reduction_indices(
         self: MaxOperationBuilder[_Input, _rt.Unset],
-        reduction_indices: _rt.Operand[_rt.TensorKind],
+        reduction_indices: _ty.Operand[_ty.TensorKind],
     ) -> MaxOperationBuilder[_Input, _rt.Set]:
         """Required input: a tensor of Tidx."""
         return self._set("reduction_indices", reduction_indices)
@@ -5310,20 +5194,16 @@ class MaxOperationBuilder(_tf.Builder, _t.Generic[_Input, _ReductionIndices], sp
         """Optional attribute `keep_dims`: Bool; by default false."""
         return self._set("keep_dims", keep_dims)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f32, f64, i32, ui8, i16, i8, i64, bf16, ui16, f16, ui32, ui64, !tf_type.qint8, !tf_type.quint8, !tf_type.qint32, !tf_type.qint16, !tf_type.quint16."""
         return self._set("t", t)
 
-    def tidx(self, tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tidx(self, tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tidx`: Type, inferred; by default i32; one of i32, i64."""
         return self._set("tidx", tidx)
 
-    def build(self: MaxOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> MaxOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class MaxOperation(_tf.ValueView[_rt.TensorKind], spec=_op_max):
+class MaxOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_max):
     """The view of one `tfg.Max` op."""
 
     __slots__ = ()
@@ -5337,17 +5217,17 @@ class MaxOperation(_tf.ValueView[_rt.TensorKind], spec=_op_max):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("input")
 
     @_b.property
-    def reduction_indices(self) -> _ir.Value[_rt.TensorKind]:
+    def reduction_indices(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tidx."""
         return self._get("reduction_indices")
 
@@ -5357,29 +5237,29 @@ class MaxOperation(_tf.ValueView[_rt.TensorKind], spec=_op_max):
         return self._get("keep_dims")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def tidx(self) -> _ir.Type:
+    def tidx(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("tidx")
 
 
 def max(
-    input: _rt.Operand[_rt.TensorKind],
-    reduction_indices: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
+    reduction_indices: _ty.Operand[_ty.TensorKind],
     *,
     keep_dims: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Max`.
 
     Args:
@@ -5413,24 +5293,25 @@ class MeanOperationBuilder(_tf.Builder, _t.Generic[_Input, _ReductionIndices], s
 
     __slots__ = ()
     _op: _t.Literal["tfg.Mean"]
+    build: _ty.Once[_tf.Build[MeanOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_ReductionIndices, _t.Literal["reduction_indices"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MeanOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def input(
         self: MeanOperationBuilder[_rt.Unset, _ReductionIndices],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> MeanOperationBuilder[_rt.Set, _ReductionIndices]:
         """Required input: a tensor of T."""
         return self._set("input", input)
 
     def reduction_indices(
         self: MeanOperationBuilder[_Input, _rt.Unset],
-        reduction_indices: _rt.Operand[_rt.TensorKind],
+        reduction_indices: _ty.Operand[_ty.TensorKind],
     ) -> MeanOperationBuilder[_Input, _rt.Set]:
         """Required input: a tensor of Tidx."""
         return self._set("reduction_indices", reduction_indices)
@@ -5439,20 +5320,16 @@ class MeanOperationBuilder(_tf.Builder, _t.Generic[_Input, _ReductionIndices], s
         """Optional attribute `keep_dims`: Bool; by default false."""
         return self._set("keep_dims", keep_dims)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f32, f64, i32, ui8, i16, i8, complex<f32>, i64, !tf_type.qint8, !tf_type.quint8, !tf_type.qint32, bf16, !tf_type.qint16, !tf_type.quint16, ui16, complex<f64>, f16, ui32, ui64."""
         return self._set("t", t)
 
-    def tidx(self, tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tidx(self, tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tidx`: Type, inferred; by default i32; one of i32, i64."""
         return self._set("tidx", tidx)
 
-    def build(self: MeanOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> MeanOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class MeanOperation(_tf.ValueView[_rt.TensorKind], spec=_op_mean):
+class MeanOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_mean):
     """The view of one `tfg.Mean` op."""
 
     __slots__ = ()
@@ -5466,17 +5343,17 @@ class MeanOperation(_tf.ValueView[_rt.TensorKind], spec=_op_mean):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("input")
 
     @_b.property
-    def reduction_indices(self) -> _ir.Value[_rt.TensorKind]:
+    def reduction_indices(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tidx."""
         return self._get("reduction_indices")
 
@@ -5486,29 +5363,29 @@ class MeanOperation(_tf.ValueView[_rt.TensorKind], spec=_op_mean):
         return self._get("keep_dims")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def tidx(self) -> _ir.Type:
+    def tidx(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("tidx")
 
 
 def mean(
-    input: _rt.Operand[_rt.TensorKind],
-    reduction_indices: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
+    reduction_indices: _ty.Operand[_ty.TensorKind],
     *,
     keep_dims: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Mean`.
 
     Args:
@@ -5543,24 +5420,25 @@ class MinOperationBuilder(_tf.Builder, _t.Generic[_Input, _ReductionIndices], sp
 
     __slots__ = ()
     _op: _t.Literal["tfg.Min"]
+    build: _ty.Once[_tf.Build[MinOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_ReductionIndices, _t.Literal["reduction_indices"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def input(
         self: MinOperationBuilder[_rt.Unset, _ReductionIndices],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> MinOperationBuilder[_rt.Set, _ReductionIndices]:
         """Required input: a tensor of T."""
         return self._set("input", input)
 
     def reduction_indices(
         self: MinOperationBuilder[_Input, _rt.Unset],
-        reduction_indices: _rt.Operand[_rt.TensorKind],
+        reduction_indices: _ty.Operand[_ty.TensorKind],
     ) -> MinOperationBuilder[_Input, _rt.Set]:
         """Required input: a tensor of Tidx."""
         return self._set("reduction_indices", reduction_indices)
@@ -5569,20 +5447,16 @@ class MinOperationBuilder(_tf.Builder, _t.Generic[_Input, _ReductionIndices], sp
         """Optional attribute `keep_dims`: Bool; by default false."""
         return self._set("keep_dims", keep_dims)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f32, f64, i32, ui8, i16, i8, i64, bf16, ui16, f16, ui32, ui64, !tf_type.qint8, !tf_type.quint8, !tf_type.qint32, !tf_type.qint16, !tf_type.quint16."""
         return self._set("t", t)
 
-    def tidx(self, tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tidx(self, tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tidx`: Type, inferred; by default i32; one of i32, i64."""
         return self._set("tidx", tidx)
 
-    def build(self: MinOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> MinOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class MinOperation(_tf.ValueView[_rt.TensorKind], spec=_op_min):
+class MinOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_min):
     """The view of one `tfg.Min` op."""
 
     __slots__ = ()
@@ -5596,17 +5470,17 @@ class MinOperation(_tf.ValueView[_rt.TensorKind], spec=_op_min):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("input")
 
     @_b.property
-    def reduction_indices(self) -> _ir.Value[_rt.TensorKind]:
+    def reduction_indices(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tidx."""
         return self._get("reduction_indices")
 
@@ -5616,29 +5490,29 @@ class MinOperation(_tf.ValueView[_rt.TensorKind], spec=_op_min):
         return self._get("keep_dims")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def tidx(self) -> _ir.Type:
+    def tidx(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("tidx")
 
 
 def min(
-    input: _rt.Operand[_rt.TensorKind],
-    reduction_indices: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
+    reduction_indices: _ty.Operand[_ty.TensorKind],
     *,
     keep_dims: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Min`.
 
     Args:
@@ -5672,24 +5546,25 @@ class ProdOperationBuilder(_tf.Builder, _t.Generic[_Input, _ReductionIndices], s
 
     __slots__ = ()
     _op: _t.Literal["tfg.Prod"]
+    build: _ty.Once[_tf.Build[ProdOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_ReductionIndices, _t.Literal["reduction_indices"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ProdOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def input(
         self: ProdOperationBuilder[_rt.Unset, _ReductionIndices],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> ProdOperationBuilder[_rt.Set, _ReductionIndices]:
         """Required input: a tensor of T."""
         return self._set("input", input)
 
     def reduction_indices(
         self: ProdOperationBuilder[_Input, _rt.Unset],
-        reduction_indices: _rt.Operand[_rt.TensorKind],
+        reduction_indices: _ty.Operand[_ty.TensorKind],
     ) -> ProdOperationBuilder[_Input, _rt.Set]:
         """Required input: a tensor of Tidx."""
         return self._set("reduction_indices", reduction_indices)
@@ -5698,20 +5573,16 @@ class ProdOperationBuilder(_tf.Builder, _t.Generic[_Input, _ReductionIndices], s
         """Optional attribute `keep_dims`: Bool; by default false."""
         return self._set("keep_dims", keep_dims)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f32, f64, i32, ui8, i16, i8, complex<f32>, i64, !tf_type.qint8, !tf_type.quint8, !tf_type.qint32, bf16, !tf_type.qint16, !tf_type.quint16, ui16, complex<f64>, f16, ui32, ui64."""
         return self._set("t", t)
 
-    def tidx(self, tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tidx(self, tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tidx`: Type, inferred; by default i32; one of i32, i64."""
         return self._set("tidx", tidx)
 
-    def build(self: ProdOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ProdOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class ProdOperation(_tf.ValueView[_rt.TensorKind], spec=_op_prod):
+class ProdOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_prod):
     """The view of one `tfg.Prod` op."""
 
     __slots__ = ()
@@ -5725,17 +5596,17 @@ class ProdOperation(_tf.ValueView[_rt.TensorKind], spec=_op_prod):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("input")
 
     @_b.property
-    def reduction_indices(self) -> _ir.Value[_rt.TensorKind]:
+    def reduction_indices(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tidx."""
         return self._get("reduction_indices")
 
@@ -5745,29 +5616,29 @@ class ProdOperation(_tf.ValueView[_rt.TensorKind], spec=_op_prod):
         return self._get("keep_dims")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def tidx(self) -> _ir.Type:
+    def tidx(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("tidx")
 
 
 def prod(
-    input: _rt.Operand[_rt.TensorKind],
-    reduction_indices: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
+    reduction_indices: _ty.Operand[_ty.TensorKind],
     *,
     keep_dims: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Prod`.
 
     Args:
@@ -5802,24 +5673,25 @@ class SumOperationBuilder(_tf.Builder, _t.Generic[_Input, _ReductionIndices], sp
 
     __slots__ = ()
     _op: _t.Literal["tfg.Sum"]
+    build: _ty.Once[_tf.Build[SumOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_ReductionIndices, _t.Literal["reduction_indices"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SumOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def input(
         self: SumOperationBuilder[_rt.Unset, _ReductionIndices],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> SumOperationBuilder[_rt.Set, _ReductionIndices]:
         """Required input: a tensor of T."""
         return self._set("input", input)
 
     def reduction_indices(
         self: SumOperationBuilder[_Input, _rt.Unset],
-        reduction_indices: _rt.Operand[_rt.TensorKind],
+        reduction_indices: _ty.Operand[_ty.TensorKind],
     ) -> SumOperationBuilder[_Input, _rt.Set]:
         """Required input: a tensor of Tidx."""
         return self._set("reduction_indices", reduction_indices)
@@ -5828,20 +5700,16 @@ class SumOperationBuilder(_tf.Builder, _t.Generic[_Input, _ReductionIndices], sp
         """Optional attribute `keep_dims`: Bool; by default false."""
         return self._set("keep_dims", keep_dims)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f32, f64, i32, ui8, i16, i8, complex<f32>, i64, !tf_type.qint8, !tf_type.quint8, !tf_type.qint32, bf16, !tf_type.qint16, !tf_type.quint16, ui16, complex<f64>, f16, ui32, ui64."""
         return self._set("t", t)
 
-    def tidx(self, tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tidx(self, tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tidx`: Type, inferred; by default i32; one of i32, i64."""
         return self._set("tidx", tidx)
 
-    def build(self: SumOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SumOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class SumOperation(_tf.ValueView[_rt.TensorKind], spec=_op_sum):
+class SumOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_sum):
     """The view of one `tfg.Sum` op."""
 
     __slots__ = ()
@@ -5855,17 +5723,17 @@ class SumOperation(_tf.ValueView[_rt.TensorKind], spec=_op_sum):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("input")
 
     @_b.property
-    def reduction_indices(self) -> _ir.Value[_rt.TensorKind]:
+    def reduction_indices(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tidx."""
         return self._get("reduction_indices")
 
@@ -5875,29 +5743,29 @@ class SumOperation(_tf.ValueView[_rt.TensorKind], spec=_op_sum):
         return self._get("keep_dims")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def tidx(self) -> _ir.Type:
+    def tidx(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("tidx")
 
 
 def sum(
-    input: _rt.Operand[_rt.TensorKind],
-    reduction_indices: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
+    reduction_indices: _ty.Operand[_ty.TensorKind],
     *,
     keep_dims: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Sum`.
 
     Args:
@@ -5931,24 +5799,25 @@ class AllOperationBuilder(_tf.Builder, _t.Generic[_Input, _ReductionIndices], sp
 
     __slots__ = ()
     _op: _t.Literal["tfg.All"]
+    build: _ty.Once[_tf.Build[AllOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_ReductionIndices, _t.Literal["reduction_indices"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of i1."""
         return self._set("output", output)
 
     def input(
         self: AllOperationBuilder[_rt.Unset, _ReductionIndices],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> AllOperationBuilder[_rt.Set, _ReductionIndices]:
         """Required input: a tensor of i1."""
         return self._set("input", input)
 
     def reduction_indices(
         self: AllOperationBuilder[_Input, _rt.Unset],
-        reduction_indices: _rt.Operand[_rt.TensorKind],
+        reduction_indices: _ty.Operand[_ty.TensorKind],
     ) -> AllOperationBuilder[_Input, _rt.Set]:
         """Required input: a tensor of Tidx."""
         return self._set("reduction_indices", reduction_indices)
@@ -5957,16 +5826,12 @@ class AllOperationBuilder(_tf.Builder, _t.Generic[_Input, _ReductionIndices], sp
         """Optional attribute `keep_dims`: Bool; by default false."""
         return self._set("keep_dims", keep_dims)
 
-    def tidx(self, tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tidx(self, tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tidx`: Type, inferred; by default i32; one of i32, i64."""
         return self._set("tidx", tidx)
 
-    def build(self: AllOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> AllOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class AllOperation(_tf.ValueView[_rt.TensorKind], spec=_op_all):
+class AllOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_all):
     """The view of one `tfg.All` op."""
 
     __slots__ = ()
@@ -5980,17 +5845,17 @@ class AllOperation(_tf.ValueView[_rt.TensorKind], spec=_op_all):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of i1."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of i1."""
         return self._get("input")
 
     @_b.property
-    def reduction_indices(self) -> _ir.Value[_rt.TensorKind]:
+    def reduction_indices(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tidx."""
         return self._get("reduction_indices")
 
@@ -6000,23 +5865,23 @@ class AllOperation(_tf.ValueView[_rt.TensorKind], spec=_op_all):
         return self._get("keep_dims")
 
     @_b.property
-    def tidx(self) -> _ir.Type:
+    def tidx(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("tidx")
 
 
 def all(
-    input: _rt.Operand[_rt.TensorKind],
-    reduction_indices: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
+    reduction_indices: _ty.Operand[_ty.TensorKind],
     *,
     keep_dims: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.All`.
 
     Args:
@@ -6047,24 +5912,25 @@ class AnyOperationBuilder(_tf.Builder, _t.Generic[_Input, _ReductionIndices], sp
 
     __slots__ = ()
     _op: _t.Literal["tfg.Any"]
+    build: _ty.Once[_tf.Build[AnyOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_ReductionIndices, _t.Literal["reduction_indices"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AnyOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of i1."""
         return self._set("output", output)
 
     def input(
         self: AnyOperationBuilder[_rt.Unset, _ReductionIndices],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> AnyOperationBuilder[_rt.Set, _ReductionIndices]:
         """Required input: a tensor of i1."""
         return self._set("input", input)
 
     def reduction_indices(
         self: AnyOperationBuilder[_Input, _rt.Unset],
-        reduction_indices: _rt.Operand[_rt.TensorKind],
+        reduction_indices: _ty.Operand[_ty.TensorKind],
     ) -> AnyOperationBuilder[_Input, _rt.Set]:
         """Required input: a tensor of Tidx."""
         return self._set("reduction_indices", reduction_indices)
@@ -6073,16 +5939,12 @@ class AnyOperationBuilder(_tf.Builder, _t.Generic[_Input, _ReductionIndices], sp
         """Optional attribute `keep_dims`: Bool; by default false."""
         return self._set("keep_dims", keep_dims)
 
-    def tidx(self, tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tidx(self, tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tidx`: Type, inferred; by default i32; one of i32, i64."""
         return self._set("tidx", tidx)
 
-    def build(self: AnyOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> AnyOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class AnyOperation(_tf.ValueView[_rt.TensorKind], spec=_op_any):
+class AnyOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_any):
     """The view of one `tfg.Any` op."""
 
     __slots__ = ()
@@ -6096,17 +5958,17 @@ class AnyOperation(_tf.ValueView[_rt.TensorKind], spec=_op_any):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of i1."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of i1."""
         return self._get("input")
 
     @_b.property
-    def reduction_indices(self) -> _ir.Value[_rt.TensorKind]:
+    def reduction_indices(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tidx."""
         return self._get("reduction_indices")
 
@@ -6116,23 +5978,23 @@ class AnyOperation(_tf.ValueView[_rt.TensorKind], spec=_op_any):
         return self._get("keep_dims")
 
     @_b.property
-    def tidx(self) -> _ir.Type:
+    def tidx(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("tidx")
 
 
 def any(
-    input: _rt.Operand[_rt.TensorKind],
-    reduction_indices: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
+    reduction_indices: _ty.Operand[_ty.TensorKind],
     *,
     keep_dims: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Any`.
 
     Args:
@@ -6163,42 +6025,39 @@ class BroadcastToOperationBuilder(_tf.Builder, _t.Generic[_Input, _Shape], spec=
 
     __slots__ = ()
     _op: _t.Literal["tfg.BroadcastTo"]
+    build: _ty.Once[_tf.Build[BroadcastToOperation], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Shape, _t.Literal["shape"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BroadcastToOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def input(
         self: BroadcastToOperationBuilder[_rt.Unset, _Shape],
-        input: _rt.Operand[_rt.TensorKind],
+        input: _ty.Operand[_ty.TensorKind],
     ) -> BroadcastToOperationBuilder[_rt.Set, _Shape]:
         """Required input: a tensor of T."""
         return self._set("input", input)
 
     def shape(
         self: BroadcastToOperationBuilder[_Input, _rt.Unset],
-        shape: _rt.Operand[_rt.TensorKind],
+        shape: _ty.Operand[_ty.TensorKind],
     ) -> BroadcastToOperationBuilder[_Input, _rt.Set]:
         """Required input: a tensor of Tidx."""
         return self._set("shape", shape)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t", t)
 
-    def tidx(self, tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tidx(self, tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tidx`: Type, inferred; by default i32; one of i32, i64."""
         return self._set("tidx", tidx)
 
-    def build(self: BroadcastToOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BroadcastToOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class BroadcastToOperation(_tf.ValueView[_rt.TensorKind], spec=_op_broadcast_to):
+class BroadcastToOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_broadcast_to):
     """The view of one `tfg.BroadcastTo` op."""
 
     __slots__ = ()
@@ -6212,43 +6071,43 @@ class BroadcastToOperation(_tf.ValueView[_rt.TensorKind], spec=_op_broadcast_to)
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def input(self) -> _ir.Value[_rt.TensorKind]:
+    def input(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("input")
 
     @_b.property
-    def shape(self) -> _ir.Value[_rt.TensorKind]:
+    def shape(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tidx."""
         return self._get("shape")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def tidx(self) -> _ir.Type:
+    def tidx(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("tidx")
 
 
 def broadcast_to(
-    input: _rt.Operand[_rt.TensorKind],
-    shape: _rt.Operand[_rt.TensorKind],
+    input: _ty.Operand[_ty.TensorKind],
+    shape: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.BroadcastTo`.
 
     Args:
@@ -6279,17 +6138,18 @@ class EinsumOperationBuilder(_tf.Builder, _t.Generic[_Inputs, _Equation], spec=_
 
     __slots__ = ()
     _op: _t.Literal["tfg.Einsum"]
+    build: _ty.Once[_tf.Build[EinsumOperation], _ty.Needs[_Inputs, _t.Literal["inputs"], _ty.Needs[_Equation, _t.Literal["equation"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EinsumOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def inputs(
         self: EinsumOperationBuilder[_rt.Unset, _Equation],
-        inputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+        inputs: _t.Sequence[_ty.Operand[_ty.TensorKind]],
     ) -> EinsumOperationBuilder[_rt.Set, _Equation]:
         """Required input: a list, each a tensor of T."""
         return self._set("inputs", inputs)
@@ -6305,16 +6165,12 @@ class EinsumOperationBuilder(_tf.Builder, _t.Generic[_Inputs, _Equation], spec=_
         """Optional attribute `N`: Int, inferred; at least 1."""
         return self._set("n", n)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t", t)
 
-    def build(self: EinsumOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> EinsumOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class EinsumOperation(_tf.ValueView[_rt.TensorKind], spec=_op_einsum):
+class EinsumOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_einsum):
     """The view of one `tfg.Einsum` op."""
 
     __slots__ = ()
@@ -6328,12 +6184,12 @@ class EinsumOperation(_tf.ValueView[_rt.TensorKind], spec=_op_einsum):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def inputs(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def inputs(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The operand: a list, each a tensor of T."""
         return self._get("inputs")
 
@@ -6348,23 +6204,23 @@ class EinsumOperation(_tf.ValueView[_rt.TensorKind], spec=_op_einsum):
         return self._get("n")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def einsum(
-    inputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    inputs: _t.Sequence[_ty.Operand[_ty.TensorKind]],
     equation: _b.str | _b.bytes | _tf.AttrPlaceholder | _ir.Attribute,
     *,
     n: _b.int | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Einsum`.
 
     Args:
@@ -6394,17 +6250,18 @@ class AddNOperationBuilder(_tf.Builder, _t.Generic[_Inputs], spec=_op_add_n):
 
     __slots__ = ()
     _op: _t.Literal["tfg.AddN"]
+    build: _ty.Once[_tf.Build[AddNOperation], _ty.Needs[_Inputs, _t.Literal["inputs"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddNOperationBuilder) -> None: ...
 
-    def sum(self, sum: _rt.TypeLike | None) -> _t.Self:
+    def sum(self, sum: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("sum", sum)
 
     def inputs(
         self: AddNOperationBuilder[_rt.Unset],
-        inputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+        inputs: _t.Sequence[_ty.Operand[_ty.TensorKind]],
     ) -> AddNOperationBuilder[_rt.Set]:
         """Required input: a list, each a tensor of T."""
         return self._set("inputs", inputs)
@@ -6413,16 +6270,12 @@ class AddNOperationBuilder(_tf.Builder, _t.Generic[_Inputs], spec=_op_add_n):
         """Optional attribute `N`: Int, inferred; at least 1."""
         return self._set("n", n)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f32, f64, i32, ui8, i16, i8, complex<f32>, i64, !tf_type.qint8, !tf_type.quint8, !tf_type.qint32, bf16, !tf_type.qint16, !tf_type.quint16, ui16, complex<f64>, f16, ui32, ui64, !tf_type.variant."""
         return self._set("t", t)
 
-    def build(self: AddNOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> AddNOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class AddNOperation(_tf.ValueView[_rt.TensorKind], spec=_op_add_n):
+class AddNOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_add_n):
     """The view of one `tfg.AddN` op."""
 
     __slots__ = ()
@@ -6436,12 +6289,12 @@ class AddNOperation(_tf.ValueView[_rt.TensorKind], spec=_op_add_n):
         return self._to_builder()
 
     @_b.property
-    def sum(self) -> _ir.Value[_rt.TensorKind]:
+    def sum(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("sum")
 
     @_b.property
-    def inputs(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def inputs(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The operand: a list, each a tensor of T."""
         return self._get("inputs")
 
@@ -6451,22 +6304,22 @@ class AddNOperation(_tf.ValueView[_rt.TensorKind], spec=_op_add_n):
         return self._get("n")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def add_n(
-    inputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    inputs: _t.Sequence[_ty.Operand[_ty.TensorKind]],
     *,
     n: _b.int | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    sum: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    sum: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.AddN`.
 
     Args:
@@ -6496,31 +6349,28 @@ class LogSoftmaxOperationBuilder(_tf.Builder, _t.Generic[_Logits], spec=_op_log_
 
     __slots__ = ()
     _op: _t.Literal["tfg.LogSoftmax"]
+    build: _ty.Once[_tf.Build[LogSoftmaxOperation], _ty.Needs[_Logits, _t.Literal["logits"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogSoftmaxOperationBuilder) -> None: ...
 
-    def logsoftmax(self, logsoftmax: _rt.TypeLike | None) -> _t.Self:
+    def logsoftmax(self, logsoftmax: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("logsoftmax", logsoftmax)
 
     def logits(
         self: LogSoftmaxOperationBuilder[_rt.Unset],
-        logits: _rt.Operand[_rt.TensorKind],
+        logits: _ty.Operand[_ty.TensorKind],
     ) -> LogSoftmaxOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("logits", logits)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f16, bf16, f32, f64."""
         return self._set("t", t)
 
-    def build(self: LogSoftmaxOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> LogSoftmaxOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class LogSoftmaxOperation(_tf.ValueView[_rt.TensorKind], spec=_op_log_softmax):
+class LogSoftmaxOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_log_softmax):
     """The view of one `tfg.LogSoftmax` op."""
 
     __slots__ = ()
@@ -6534,31 +6384,31 @@ class LogSoftmaxOperation(_tf.ValueView[_rt.TensorKind], spec=_op_log_softmax):
         return self._to_builder()
 
     @_b.property
-    def logsoftmax(self) -> _ir.Value[_rt.TensorKind]:
+    def logsoftmax(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("logsoftmax")
 
     @_b.property
-    def logits(self) -> _ir.Value[_rt.TensorKind]:
+    def logits(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("logits")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def log_softmax(
-    logits: _rt.Operand[_rt.TensorKind],
+    logits: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    logsoftmax: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    logsoftmax: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.LogSoftmax`.
 
     Args:
@@ -6585,31 +6435,28 @@ class SoftmaxOperationBuilder(_tf.Builder, _t.Generic[_Logits], spec=_op_softmax
 
     __slots__ = ()
     _op: _t.Literal["tfg.Softmax"]
+    build: _ty.Once[_tf.Build[SoftmaxOperation], _ty.Needs[_Logits, _t.Literal["logits"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SoftmaxOperationBuilder) -> None: ...
 
-    def softmax(self, softmax: _rt.TypeLike | None) -> _t.Self:
+    def softmax(self, softmax: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("softmax", softmax)
 
     def logits(
         self: SoftmaxOperationBuilder[_rt.Unset],
-        logits: _rt.Operand[_rt.TensorKind],
+        logits: _ty.Operand[_ty.TensorKind],
     ) -> SoftmaxOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("logits", logits)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f16, bf16, f32, f64."""
         return self._set("t", t)
 
-    def build(self: SoftmaxOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SoftmaxOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class SoftmaxOperation(_tf.ValueView[_rt.TensorKind], spec=_op_softmax):
+class SoftmaxOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_softmax):
     """The view of one `tfg.Softmax` op."""
 
     __slots__ = ()
@@ -6623,31 +6470,31 @@ class SoftmaxOperation(_tf.ValueView[_rt.TensorKind], spec=_op_softmax):
         return self._to_builder()
 
     @_b.property
-    def softmax(self) -> _ir.Value[_rt.TensorKind]:
+    def softmax(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("softmax")
 
     @_b.property
-    def logits(self) -> _ir.Value[_rt.TensorKind]:
+    def logits(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("logits")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def softmax(
-    logits: _rt.Operand[_rt.TensorKind],
+    logits: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    softmax: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    softmax: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Softmax`.
 
     Args:
@@ -6679,31 +6526,32 @@ class GatherV2OperationBuilder(_tf.Builder, _t.Generic[_Params, _Indices, _Axis]
 
     __slots__ = ()
     _op: _t.Literal["tfg.GatherV2"]
+    build: _ty.Once[_tf.Build[GatherV2Operation], _ty.Needs[_Params, _t.Literal["params"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_Axis, _t.Literal["axis"]]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GatherV2OperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of Tparams."""
         return self._set("output", output)
 
     def params(
         self: GatherV2OperationBuilder[_rt.Unset, _Indices, _Axis],
-        params: _rt.Operand[_rt.TensorKind],
+        params: _ty.Operand[_ty.TensorKind],
     ) -> GatherV2OperationBuilder[_rt.Set, _Indices, _Axis]:
         """Required input: a tensor of Tparams."""
         return self._set("params", params)
 
     def indices(
         self: GatherV2OperationBuilder[_Params, _rt.Unset, _Axis],
-        indices: _rt.Operand[_rt.TensorKind],
+        indices: _ty.Operand[_ty.TensorKind],
     ) -> GatherV2OperationBuilder[_Params, _rt.Set, _Axis]:
         """Required input: a tensor of Tindices."""
         return self._set("indices", indices)
 
     def axis(
         self: GatherV2OperationBuilder[_Params, _Indices, _rt.Unset],
-        axis: _rt.Operand[_rt.TensorKind],
+        axis: _ty.Operand[_ty.TensorKind],
     ) -> GatherV2OperationBuilder[_Params, _Indices, _rt.Set]:
         """Required input: a tensor of Taxis."""
         return self._set("axis", axis)
@@ -6712,24 +6560,20 @@ class GatherV2OperationBuilder(_tf.Builder, _t.Generic[_Params, _Indices, _Axis]
         """Optional attribute `batch_dims`: Int; by default 0."""
         return self._set("batch_dims", batch_dims)
 
-    def tparams(self, tparams: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tparams(self, tparams: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tparams`: Type, inferred."""
         return self._set("tparams", tparams)
 
-    def tindices(self, tindices: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tindices(self, tindices: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tindices`: Type, inferred; one of i16, i32, i64."""
         return self._set("tindices", tindices)
 
-    def taxis(self, taxis: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def taxis(self, taxis: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Taxis`: Type, inferred; one of i32, i64."""
         return self._set("taxis", taxis)
 
-    def build(self: GatherV2OperationBuilder[_rt.Set, _rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> GatherV2Operation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class GatherV2Operation(_tf.ValueView[_rt.TensorKind], spec=_op_gather_v2):
+class GatherV2Operation(_tf.ValueView["_ty.TensorKind"], spec=_op_gather_v2):
     """The view of one `tfg.GatherV2` op."""
 
     __slots__ = ()
@@ -6743,22 +6587,22 @@ class GatherV2Operation(_tf.ValueView[_rt.TensorKind], spec=_op_gather_v2):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of Tparams."""
         return self._get("output")
 
     @_b.property
-    def params(self) -> _ir.Value[_rt.TensorKind]:
+    def params(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tparams."""
         return self._get("params")
 
     @_b.property
-    def indices(self) -> _ir.Value[_rt.TensorKind]:
+    def indices(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tindices."""
         return self._get("indices")
 
     @_b.property
-    def axis(self) -> _ir.Value[_rt.TensorKind]:
+    def axis(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Taxis."""
         return self._get("axis")
 
@@ -6768,36 +6612,36 @@ class GatherV2Operation(_tf.ValueView[_rt.TensorKind], spec=_op_gather_v2):
         return self._get("batch_dims")
 
     @_b.property
-    def tparams(self) -> _ir.Type:
+    def tparams(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("tparams")
 
     @_b.property
-    def tindices(self) -> _ir.Type:
+    def tindices(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("tindices")
 
     @_b.property
-    def taxis(self) -> _ir.Type:
+    def taxis(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("taxis")
 
 
 def gather_v2(
-    params: _rt.Operand[_rt.TensorKind],
-    indices: _rt.Operand[_rt.TensorKind],
-    axis: _rt.Operand[_rt.TensorKind],
+    params: _ty.Operand[_ty.TensorKind],
+    indices: _ty.Operand[_ty.TensorKind],
+    axis: _ty.Operand[_ty.TensorKind],
     *,
     batch_dims: _b.int | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    tparams: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    tindices: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    taxis: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    tparams: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    tindices: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    taxis: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.GatherV2`.
 
     Args:
@@ -6828,27 +6672,24 @@ class VarIsInitializedOperationBuilder(_tf.Builder, _t.Generic[_Resource], spec=
 
     __slots__ = ()
     _op: _t.Literal["tfg.VarIsInitializedOp"]
+    build: _ty.Once[_tf.Build[VarIsInitializedOperation], _ty.Needs[_Resource, _t.Literal["resource"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: VarIsInitializedOperationBuilder) -> None: ...
 
-    def is_initialized(self, is_initialized: _rt.TypeLike | None) -> _t.Self:
+    def is_initialized(self, is_initialized: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of i1."""
         return self._set("is_initialized", is_initialized)
 
     def resource(
         self: VarIsInitializedOperationBuilder[_rt.Unset],
-        resource: _rt.Operand[_rt.TensorKind],
+        resource: _ty.Operand[_ty.TensorKind],
     ) -> VarIsInitializedOperationBuilder[_rt.Set]:
         """Required input: a tensor of !tf_type.resource."""
         return self._set("resource", resource)
 
-    def build(self: VarIsInitializedOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> VarIsInitializedOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class VarIsInitializedOperation(_tf.ValueView[_rt.TensorKind], spec=_op_var_is_initialized_op):
+class VarIsInitializedOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_var_is_initialized_op):
     """The view of one `tfg.VarIsInitializedOp` op."""
 
     __slots__ = ()
@@ -6862,25 +6703,25 @@ class VarIsInitializedOperation(_tf.ValueView[_rt.TensorKind], spec=_op_var_is_i
         return self._to_builder()
 
     @_b.property
-    def is_initialized(self) -> _ir.Value[_rt.TensorKind]:
+    def is_initialized(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of i1."""
         return self._get("is_initialized")
 
     @_b.property
-    def resource(self) -> _ir.Value[_rt.TensorKind]:
+    def resource(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of !tf_type.resource."""
         return self._get("resource")
 
 
 def var_is_initialized_op(
-    resource: _rt.Operand[_rt.TensorKind],
+    resource: _ty.Operand[_ty.TensorKind],
     *,
-    is_initialized: _rt.TypeLike | None = None,
+    is_initialized: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.VarIsInitializedOp`.
 
     Args:
@@ -6906,34 +6747,31 @@ class ReadVariableOperationBuilder(_tf.Builder, _t.Generic[_Resource, _Dtype], s
 
     __slots__ = ()
     _op: _t.Literal["tfg.ReadVariableOp"]
+    build: _ty.Once[_tf.Build[ReadVariableOperation], _ty.Needs[_Resource, _t.Literal["resource"], _ty.Needs[_Dtype, _t.Literal["dtype"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReadVariableOperationBuilder) -> None: ...
 
-    def value(self, value: _rt.TypeLike | None) -> _t.Self:
+    def value(self, value: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of dtype."""
         return self._set("value", value)
 
     def resource(
         self: ReadVariableOperationBuilder[_rt.Unset, _Dtype],
-        resource: _rt.Operand[_rt.TensorKind],
+        resource: _ty.Operand[_ty.TensorKind],
     ) -> ReadVariableOperationBuilder[_rt.Set, _Dtype]:
         """Required input: a tensor of !tf_type.resource."""
         return self._set("resource", resource)
 
     def dtype(
         self: ReadVariableOperationBuilder[_Resource, _rt.Unset],
-        dtype: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
+        dtype: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
     ) -> ReadVariableOperationBuilder[_Resource, _rt.Set]:
         """Required attribute `dtype`: Type."""
         return self._set("dtype", dtype)
 
-    def build(self: ReadVariableOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ReadVariableOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class ReadVariableOperation(_tf.ValueView[_rt.TensorKind], spec=_op_read_variable_op):
+class ReadVariableOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_read_variable_op):
     """The view of one `tfg.ReadVariableOp` op."""
 
     __slots__ = ()
@@ -6947,31 +6785,31 @@ class ReadVariableOperation(_tf.ValueView[_rt.TensorKind], spec=_op_read_variabl
         return self._to_builder()
 
     @_b.property
-    def value(self) -> _ir.Value[_rt.TensorKind]:
+    def value(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of dtype."""
         return self._get("value")
 
     @_b.property
-    def resource(self) -> _ir.Value[_rt.TensorKind]:
+    def resource(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of !tf_type.resource."""
         return self._get("resource")
 
     @_b.property
-    def dtype(self) -> _ir.Type:
+    def dtype(self) -> _ty.SomeType:
         """The attribute: Type."""
         return self._get("dtype")
 
 
 def read_variable_op(
-    resource: _rt.Operand[_rt.TensorKind],
-    dtype: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
+    resource: _ty.Operand[_ty.TensorKind],
+    dtype: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
     *,
-    value: _rt.TypeLike | None = None,
+    value: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.ReadVariableOp`.
 
     Args:
@@ -6997,13 +6835,14 @@ class DestroyResourceOperationBuilder(_tf.Builder, _t.Generic[_Resource], spec=_
 
     __slots__ = ()
     _op: _t.Literal["tfg.DestroyResourceOp"]
+    build: _ty.Once[_tf.Build[DestroyResourceOperation], _ty.Needs[_Resource, _t.Literal["resource"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DestroyResourceOperationBuilder) -> None: ...
 
     def resource(
         self: DestroyResourceOperationBuilder[_rt.Unset],
-        resource: _rt.Operand[_rt.TensorKind],
+        resource: _ty.Operand[_ty.TensorKind],
     ) -> DestroyResourceOperationBuilder[_rt.Set]:
         """Required input: a tensor of !tf_type.resource."""
         return self._set("resource", resource)
@@ -7011,10 +6850,6 @@ class DestroyResourceOperationBuilder(_tf.Builder, _t.Generic[_Resource], spec=_
     def ignore_lookup_error(self, ignore_lookup_error: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `ignore_lookup_error`: Bool; by default true."""
         return self._set("ignore_lookup_error", ignore_lookup_error)
-
-    def build(self: DestroyResourceOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> DestroyResourceOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
 
 class DestroyResourceOperation(_tf.View, spec=_op_destroy_resource_op):
@@ -7031,7 +6866,7 @@ class DestroyResourceOperation(_tf.View, spec=_op_destroy_resource_op):
         return self._to_builder()
 
     @_b.property
-    def resource(self) -> _ir.Value[_rt.TensorKind]:
+    def resource(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of !tf_type.resource."""
         return self._get("resource")
 
@@ -7042,7 +6877,7 @@ class DestroyResourceOperation(_tf.View, spec=_op_destroy_resource_op):
 
 
 def destroy_resource_op(
-    resource: _rt.Operand[_rt.TensorKind],
+    resource: _ty.Operand[_ty.TensorKind],
     *,
     ignore_lookup_error: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     name: _b.str | None = None,
@@ -7076,24 +6911,25 @@ class ResourceGatherOperationBuilder(_tf.Builder, _t.Generic[_Resource, _Indices
 
     __slots__ = ()
     _op: _t.Literal["tfg.ResourceGather"]
+    build: _ty.Once[_tf.Build[ResourceGatherOperation], _ty.Needs[_Resource, _t.Literal["resource"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_Dtype, _t.Literal["dtype"]]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ResourceGatherOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of dtype."""
         return self._set("output", output)
 
     def resource(
         self: ResourceGatherOperationBuilder[_rt.Unset, _Indices, _Dtype],
-        resource: _rt.Operand[_rt.TensorKind],
+        resource: _ty.Operand[_ty.TensorKind],
     ) -> ResourceGatherOperationBuilder[_rt.Set, _Indices, _Dtype]:
         """Required input: a tensor of !tf_type.resource."""
         return self._set("resource", resource)
 
     def indices(
         self: ResourceGatherOperationBuilder[_Resource, _rt.Unset, _Dtype],
-        indices: _rt.Operand[_rt.TensorKind],
+        indices: _ty.Operand[_ty.TensorKind],
     ) -> ResourceGatherOperationBuilder[_Resource, _rt.Set, _Dtype]:
         """Required input: a tensor of Tindices."""
         return self._set("indices", indices)
@@ -7108,21 +6944,17 @@ class ResourceGatherOperationBuilder(_tf.Builder, _t.Generic[_Resource, _Indices
 
     def dtype(
         self: ResourceGatherOperationBuilder[_Resource, _Indices, _rt.Unset],
-        dtype: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
+        dtype: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
     ) -> ResourceGatherOperationBuilder[_Resource, _Indices, _rt.Set]:
         """Required attribute `dtype`: Type."""
         return self._set("dtype", dtype)
 
-    def tindices(self, tindices: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tindices(self, tindices: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tindices`: Type, inferred; one of i32, i64."""
         return self._set("tindices", tindices)
 
-    def build(self: ResourceGatherOperationBuilder[_rt.Set, _rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ResourceGatherOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class ResourceGatherOperation(_tf.ValueView[_rt.TensorKind], spec=_op_resource_gather):
+class ResourceGatherOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_resource_gather):
     """The view of one `tfg.ResourceGather` op."""
 
     __slots__ = ()
@@ -7136,17 +6968,17 @@ class ResourceGatherOperation(_tf.ValueView[_rt.TensorKind], spec=_op_resource_g
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of dtype."""
         return self._get("output")
 
     @_b.property
-    def resource(self) -> _ir.Value[_rt.TensorKind]:
+    def resource(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of !tf_type.resource."""
         return self._get("resource")
 
     @_b.property
-    def indices(self) -> _ir.Value[_rt.TensorKind]:
+    def indices(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tindices."""
         return self._get("indices")
 
@@ -7161,30 +6993,30 @@ class ResourceGatherOperation(_tf.ValueView[_rt.TensorKind], spec=_op_resource_g
         return self._get("validate_indices")
 
     @_b.property
-    def dtype(self) -> _ir.Type:
+    def dtype(self) -> _ty.SomeType:
         """The attribute: Type."""
         return self._get("dtype")
 
     @_b.property
-    def tindices(self) -> _ir.Type:
+    def tindices(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("tindices")
 
 
 def resource_gather(
-    resource: _rt.Operand[_rt.TensorKind],
-    indices: _rt.Operand[_rt.TensorKind],
-    dtype: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
+    resource: _ty.Operand[_ty.TensorKind],
+    indices: _ty.Operand[_ty.TensorKind],
+    dtype: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
     *,
     batch_dims: _b.int | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     validate_indices: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    tindices: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    tindices: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.ResourceGather`.
 
     Args:
@@ -7215,31 +7047,28 @@ class AssignAddVariableOperationBuilder(_tf.Builder, _t.Generic[_Resource, _Valu
 
     __slots__ = ()
     _op: _t.Literal["tfg.AssignAddVariableOp"]
+    build: _ty.Once[_tf.Build[AssignAddVariableOperation], _ty.Needs[_Resource, _t.Literal["resource"], _ty.Needs[_Value, _t.Literal["value"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AssignAddVariableOperationBuilder) -> None: ...
 
     def resource(
         self: AssignAddVariableOperationBuilder[_rt.Unset, _Value],
-        resource: _rt.Operand[_rt.TensorKind],
+        resource: _ty.Operand[_ty.TensorKind],
     ) -> AssignAddVariableOperationBuilder[_rt.Set, _Value]:
         """Required input: a tensor of !tf_type.resource."""
         return self._set("resource", resource)
 
     def value(
         self: AssignAddVariableOperationBuilder[_Resource, _rt.Unset],
-        value: _rt.Operand[_rt.TensorKind],
+        value: _ty.Operand[_ty.TensorKind],
     ) -> AssignAddVariableOperationBuilder[_Resource, _rt.Set]:
         """Required input: a tensor of dtype."""
         return self._set("value", value)
 
-    def dtype(self, dtype: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def dtype(self, dtype: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `dtype`: Type, inferred."""
         return self._set("dtype", dtype)
-
-    def build(self: AssignAddVariableOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> AssignAddVariableOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
 
 class AssignAddVariableOperation(_tf.View, spec=_op_assign_add_variable_op):
@@ -7256,26 +7085,26 @@ class AssignAddVariableOperation(_tf.View, spec=_op_assign_add_variable_op):
         return self._to_builder()
 
     @_b.property
-    def resource(self) -> _ir.Value[_rt.TensorKind]:
+    def resource(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of !tf_type.resource."""
         return self._get("resource")
 
     @_b.property
-    def value(self) -> _ir.Value[_rt.TensorKind]:
+    def value(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of dtype."""
         return self._get("value")
 
     @_b.property
-    def dtype(self) -> _ir.Type:
+    def dtype(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("dtype")
 
 
 def assign_add_variable_op(
-    resource: _rt.Operand[_rt.TensorKind],
-    value: _rt.Operand[_rt.TensorKind],
+    resource: _ty.Operand[_ty.TensorKind],
+    value: _ty.Operand[_ty.TensorKind],
     *,
-    dtype: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    dtype: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
@@ -7304,31 +7133,28 @@ class AssignSubVariableOperationBuilder(_tf.Builder, _t.Generic[_Resource, _Valu
 
     __slots__ = ()
     _op: _t.Literal["tfg.AssignSubVariableOp"]
+    build: _ty.Once[_tf.Build[AssignSubVariableOperation], _ty.Needs[_Resource, _t.Literal["resource"], _ty.Needs[_Value, _t.Literal["value"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AssignSubVariableOperationBuilder) -> None: ...
 
     def resource(
         self: AssignSubVariableOperationBuilder[_rt.Unset, _Value],
-        resource: _rt.Operand[_rt.TensorKind],
+        resource: _ty.Operand[_ty.TensorKind],
     ) -> AssignSubVariableOperationBuilder[_rt.Set, _Value]:
         """Required input: a tensor of !tf_type.resource."""
         return self._set("resource", resource)
 
     def value(
         self: AssignSubVariableOperationBuilder[_Resource, _rt.Unset],
-        value: _rt.Operand[_rt.TensorKind],
+        value: _ty.Operand[_ty.TensorKind],
     ) -> AssignSubVariableOperationBuilder[_Resource, _rt.Set]:
         """Required input: a tensor of dtype."""
         return self._set("value", value)
 
-    def dtype(self, dtype: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def dtype(self, dtype: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `dtype`: Type, inferred."""
         return self._set("dtype", dtype)
-
-    def build(self: AssignSubVariableOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> AssignSubVariableOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
 
 class AssignSubVariableOperation(_tf.View, spec=_op_assign_sub_variable_op):
@@ -7345,26 +7171,26 @@ class AssignSubVariableOperation(_tf.View, spec=_op_assign_sub_variable_op):
         return self._to_builder()
 
     @_b.property
-    def resource(self) -> _ir.Value[_rt.TensorKind]:
+    def resource(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of !tf_type.resource."""
         return self._get("resource")
 
     @_b.property
-    def value(self) -> _ir.Value[_rt.TensorKind]:
+    def value(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of dtype."""
         return self._get("value")
 
     @_b.property
-    def dtype(self) -> _ir.Type:
+    def dtype(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("dtype")
 
 
 def assign_sub_variable_op(
-    resource: _rt.Operand[_rt.TensorKind],
-    value: _rt.Operand[_rt.TensorKind],
+    resource: _ty.Operand[_ty.TensorKind],
+    value: _ty.Operand[_ty.TensorKind],
     *,
-    dtype: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    dtype: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
@@ -7394,35 +7220,32 @@ class AssignVariableOperationBuilder(_tf.Builder, _t.Generic[_Resource, _Value],
 
     __slots__ = ()
     _op: _t.Literal["tfg.AssignVariableOp"]
+    build: _ty.Once[_tf.Build[AssignVariableOperation], _ty.Needs[_Resource, _t.Literal["resource"], _ty.Needs[_Value, _t.Literal["value"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AssignVariableOperationBuilder) -> None: ...
 
     def resource(
         self: AssignVariableOperationBuilder[_rt.Unset, _Value],
-        resource: _rt.Operand[_rt.TensorKind],
+        resource: _ty.Operand[_ty.TensorKind],
     ) -> AssignVariableOperationBuilder[_rt.Set, _Value]:
         """Required input: a tensor of !tf_type.resource."""
         return self._set("resource", resource)
 
     def value(
         self: AssignVariableOperationBuilder[_Resource, _rt.Unset],
-        value: _rt.Operand[_rt.TensorKind],
+        value: _ty.Operand[_ty.TensorKind],
     ) -> AssignVariableOperationBuilder[_Resource, _rt.Set]:
         """Required input: a tensor of dtype."""
         return self._set("value", value)
 
-    def dtype(self, dtype: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def dtype(self, dtype: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `dtype`: Type, inferred."""
         return self._set("dtype", dtype)
 
     def validate_shape(self, validate_shape: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `validate_shape`: Bool; by default false."""
         return self._set("validate_shape", validate_shape)
-
-    def build(self: AssignVariableOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> AssignVariableOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
 
 class AssignVariableOperation(_tf.View, spec=_op_assign_variable_op):
@@ -7439,17 +7262,17 @@ class AssignVariableOperation(_tf.View, spec=_op_assign_variable_op):
         return self._to_builder()
 
     @_b.property
-    def resource(self) -> _ir.Value[_rt.TensorKind]:
+    def resource(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of !tf_type.resource."""
         return self._get("resource")
 
     @_b.property
-    def value(self) -> _ir.Value[_rt.TensorKind]:
+    def value(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of dtype."""
         return self._get("value")
 
     @_b.property
-    def dtype(self) -> _ir.Type:
+    def dtype(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("dtype")
 
@@ -7460,10 +7283,10 @@ class AssignVariableOperation(_tf.View, spec=_op_assign_variable_op):
 
 
 def assign_variable_op(
-    resource: _rt.Operand[_rt.TensorKind],
-    value: _rt.Operand[_rt.TensorKind],
+    resource: _ty.Operand[_ty.TensorKind],
+    value: _ty.Operand[_ty.TensorKind],
     *,
-    dtype: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    dtype: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     validate_shape: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
@@ -7497,17 +7320,18 @@ class RandomStandardNormalOperationBuilder(_tf.Builder, _t.Generic[_Shape, _Dtyp
 
     __slots__ = ()
     _op: _t.Literal["tfg.RandomStandardNormal"]
+    build: _ty.Once[_tf.Build[RandomStandardNormalOperation], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_Dtype, _t.Literal["dtype"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RandomStandardNormalOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of dtype."""
         return self._set("output", output)
 
     def shape(
         self: RandomStandardNormalOperationBuilder[_rt.Unset, _Dtype],
-        shape: _rt.Operand[_rt.TensorKind],
+        shape: _ty.Operand[_ty.TensorKind],
     ) -> RandomStandardNormalOperationBuilder[_rt.Set, _Dtype]:
         """Required input: a tensor of T."""
         return self._set("shape", shape)
@@ -7522,21 +7346,17 @@ class RandomStandardNormalOperationBuilder(_tf.Builder, _t.Generic[_Shape, _Dtyp
 
     def dtype(
         self: RandomStandardNormalOperationBuilder[_Shape, _rt.Unset],
-        dtype: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
+        dtype: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
     ) -> RandomStandardNormalOperationBuilder[_Shape, _rt.Set]:
         """Required attribute `dtype`: Type; one of f16, bf16, f32, f64."""
         return self._set("dtype", dtype)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of i32, i64."""
         return self._set("t", t)
 
-    def build(self: RandomStandardNormalOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> RandomStandardNormalOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class RandomStandardNormalOperation(_tf.ValueView[_rt.TensorKind], spec=_op_random_standard_normal):
+class RandomStandardNormalOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_random_standard_normal):
     """The view of one `tfg.RandomStandardNormal` op."""
 
     __slots__ = ()
@@ -7550,12 +7370,12 @@ class RandomStandardNormalOperation(_tf.ValueView[_rt.TensorKind], spec=_op_rand
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of dtype."""
         return self._get("output")
 
     @_b.property
-    def shape(self) -> _ir.Value[_rt.TensorKind]:
+    def shape(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("shape")
 
@@ -7570,29 +7390,29 @@ class RandomStandardNormalOperation(_tf.ValueView[_rt.TensorKind], spec=_op_rand
         return self._get("seed2")
 
     @_b.property
-    def dtype(self) -> _ir.Type:
+    def dtype(self) -> _ty.SomeType:
         """The attribute: Type."""
         return self._get("dtype")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def random_standard_normal(
-    shape: _rt.Operand[_rt.TensorKind],
-    dtype: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
+    shape: _ty.Operand[_ty.TensorKind],
+    dtype: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
     *,
     seed: _b.int | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     seed2: _b.int | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.RandomStandardNormal`.
 
     Args:
@@ -7625,17 +7445,18 @@ class RandomUniformOperationBuilder(_tf.Builder, _t.Generic[_Shape, _Dtype], spe
 
     __slots__ = ()
     _op: _t.Literal["tfg.RandomUniform"]
+    build: _ty.Once[_tf.Build[RandomUniformOperation], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_Dtype, _t.Literal["dtype"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RandomUniformOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of dtype."""
         return self._set("output", output)
 
     def shape(
         self: RandomUniformOperationBuilder[_rt.Unset, _Dtype],
-        shape: _rt.Operand[_rt.TensorKind],
+        shape: _ty.Operand[_ty.TensorKind],
     ) -> RandomUniformOperationBuilder[_rt.Set, _Dtype]:
         """Required input: a tensor of T."""
         return self._set("shape", shape)
@@ -7650,21 +7471,17 @@ class RandomUniformOperationBuilder(_tf.Builder, _t.Generic[_Shape, _Dtype], spe
 
     def dtype(
         self: RandomUniformOperationBuilder[_Shape, _rt.Unset],
-        dtype: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
+        dtype: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
     ) -> RandomUniformOperationBuilder[_Shape, _rt.Set]:
         """Required attribute `dtype`: Type; one of f16, bf16, f32, f64."""
         return self._set("dtype", dtype)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of i32, i64."""
         return self._set("t", t)
 
-    def build(self: RandomUniformOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> RandomUniformOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class RandomUniformOperation(_tf.ValueView[_rt.TensorKind], spec=_op_random_uniform):
+class RandomUniformOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_random_uniform):
     """The view of one `tfg.RandomUniform` op."""
 
     __slots__ = ()
@@ -7678,12 +7495,12 @@ class RandomUniformOperation(_tf.ValueView[_rt.TensorKind], spec=_op_random_unif
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of dtype."""
         return self._get("output")
 
     @_b.property
-    def shape(self) -> _ir.Value[_rt.TensorKind]:
+    def shape(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("shape")
 
@@ -7698,29 +7515,29 @@ class RandomUniformOperation(_tf.ValueView[_rt.TensorKind], spec=_op_random_unif
         return self._get("seed2")
 
     @_b.property
-    def dtype(self) -> _ir.Type:
+    def dtype(self) -> _ty.SomeType:
         """The attribute: Type."""
         return self._get("dtype")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def random_uniform(
-    shape: _rt.Operand[_rt.TensorKind],
-    dtype: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
+    shape: _ty.Operand[_ty.TensorKind],
+    dtype: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
     *,
     seed: _b.int | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     seed2: _b.int | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.RandomUniform`.
 
     Args:
@@ -7752,24 +7569,25 @@ class SplitOperationBuilder(_tf.Builder, _t.Generic[_SplitDim, _Value, _NumSplit
 
     __slots__ = ()
     _op: _t.Literal["tfg.Split"]
+    build: _ty.Once[_tf.Build[SplitOperation], _ty.Needs[_SplitDim, _t.Literal["split_dim"], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_NumSplit, _t.Literal["num_split"]]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SplitOperationBuilder) -> None: ...
 
-    def output(self, output: _t.Sequence[_rt.TypeLike] | None) -> _t.Self:
+    def output(self, output: _t.Sequence[_ty.TypeLike] | None) -> _t.Self:
         """Inferred output: a list, each a tensor of T."""
         return self._set("output", output)
 
     def split_dim(
         self: SplitOperationBuilder[_rt.Unset, _Value, _NumSplit],
-        split_dim: _rt.Operand[_rt.TensorKind],
+        split_dim: _ty.Operand[_ty.TensorKind],
     ) -> SplitOperationBuilder[_rt.Set, _Value, _NumSplit]:
         """Required input: a tensor of i32."""
         return self._set("split_dim", split_dim)
 
     def value(
         self: SplitOperationBuilder[_SplitDim, _rt.Unset, _NumSplit],
-        value: _rt.Operand[_rt.TensorKind],
+        value: _ty.Operand[_ty.TensorKind],
     ) -> SplitOperationBuilder[_SplitDim, _rt.Set, _NumSplit]:
         """Required input: a tensor of T."""
         return self._set("value", value)
@@ -7781,13 +7599,9 @@ class SplitOperationBuilder(_tf.Builder, _t.Generic[_SplitDim, _Value, _NumSplit
         """Required attribute `num_split`: Int; at least 1."""
         return self._set("num_split", num_split)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t", t)
-
-    def build(self: SplitOperationBuilder[_rt.Set, _rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SplitOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
 
 class SplitOperation(_tf.View, spec=_op_split):
@@ -7804,17 +7618,17 @@ class SplitOperation(_tf.View, spec=_op_split):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def output(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def split_dim(self) -> _ir.Value[_rt.TensorKind]:
+    def split_dim(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of i32."""
         return self._get("split_dim")
 
     @_b.property
-    def value(self) -> _ir.Value[_rt.TensorKind]:
+    def value(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("value")
 
@@ -7824,28 +7638,28 @@ class SplitOperation(_tf.View, spec=_op_split):
         return self._get("num_split")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def result(self) -> _ir.Value[_rt.TensorKind]:
+    def result(self) -> _ir.Value[_ty.TensorKind]:
         """The result, if there is exactly one."""
         return self._sole_result()
 
 
 def split(
-    split_dim: _rt.Operand[_rt.TensorKind],
-    value: _rt.Operand[_rt.TensorKind],
+    split_dim: _ty.Operand[_ty.TensorKind],
+    value: _ty.Operand[_ty.TensorKind],
     num_split: _b.int | _tf.AttrPlaceholder | _ir.Attribute,
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _t.Sequence[_rt.TypeLike] | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _t.Sequence[_ty.TypeLike] | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], ...]:
+) -> _b.tuple[_ir.Value[_ty.TensorKind], ...]:
     """Build `tfg.Split`.
 
     Args:
@@ -7876,45 +7690,42 @@ class RangeOperationBuilder(_tf.Builder, _t.Generic[_Start, _Limit, _Delta], spe
 
     __slots__ = ()
     _op: _t.Literal["tfg.Range"]
+    build: _ty.Once[_tf.Build[RangeOperation], _ty.Needs[_Start, _t.Literal["start"], _ty.Needs[_Limit, _t.Literal["limit"], _ty.Needs[_Delta, _t.Literal["delta"]]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RangeOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of Tidx."""
         return self._set("output", output)
 
     def start(
         self: RangeOperationBuilder[_rt.Unset, _Limit, _Delta],
-        start: _rt.Operand[_rt.TensorKind],
+        start: _ty.Operand[_ty.TensorKind],
     ) -> RangeOperationBuilder[_rt.Set, _Limit, _Delta]:
         """Required input: a tensor of Tidx."""
         return self._set("start", start)
 
     def limit(
         self: RangeOperationBuilder[_Start, _rt.Unset, _Delta],
-        limit: _rt.Operand[_rt.TensorKind],
+        limit: _ty.Operand[_ty.TensorKind],
     ) -> RangeOperationBuilder[_Start, _rt.Set, _Delta]:
         """Required input: a tensor of Tidx."""
         return self._set("limit", limit)
 
     def delta(
         self: RangeOperationBuilder[_Start, _Limit, _rt.Unset],
-        delta: _rt.Operand[_rt.TensorKind],
+        delta: _ty.Operand[_ty.TensorKind],
     ) -> RangeOperationBuilder[_Start, _Limit, _rt.Set]:
         """Required input: a tensor of Tidx."""
         return self._set("delta", delta)
 
-    def tidx(self, tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tidx(self, tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tidx`: Type, inferred; by default i32; one of bf16, f16, f32, f64, i8, i16, i32, i64, ui16, ui32, ui64."""
         return self._set("tidx", tidx)
 
-    def build(self: RangeOperationBuilder[_rt.Set, _rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> RangeOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class RangeOperation(_tf.ValueView[_rt.TensorKind], spec=_op_range):
+class RangeOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_range):
     """The view of one `tfg.Range` op."""
 
     __slots__ = ()
@@ -7928,43 +7739,43 @@ class RangeOperation(_tf.ValueView[_rt.TensorKind], spec=_op_range):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of Tidx."""
         return self._get("output")
 
     @_b.property
-    def start(self) -> _ir.Value[_rt.TensorKind]:
+    def start(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tidx."""
         return self._get("start")
 
     @_b.property
-    def limit(self) -> _ir.Value[_rt.TensorKind]:
+    def limit(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tidx."""
         return self._get("limit")
 
     @_b.property
-    def delta(self) -> _ir.Value[_rt.TensorKind]:
+    def delta(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tidx."""
         return self._get("delta")
 
     @_b.property
-    def tidx(self) -> _ir.Type:
+    def tidx(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("tidx")
 
 
 def range(
-    start: _rt.Operand[_rt.TensorKind],
-    limit: _rt.Operand[_rt.TensorKind],
-    delta: _rt.Operand[_rt.TensorKind],
+    start: _ty.Operand[_ty.TensorKind],
+    limit: _ty.Operand[_ty.TensorKind],
+    delta: _ty.Operand[_ty.TensorKind],
     *,
-    tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Range`.
 
     Args:
@@ -7996,42 +7807,39 @@ class ReshapeOperationBuilder(_tf.Builder, _t.Generic[_Tensor, _Shape], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["tfg.Reshape"]
+    build: _ty.Once[_tf.Build[ReshapeOperation], _ty.Needs[_Tensor, _t.Literal["tensor"], _ty.Needs[_Shape, _t.Literal["shape"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReshapeOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def tensor(
         self: ReshapeOperationBuilder[_rt.Unset, _Shape],
-        tensor: _rt.Operand[_rt.TensorKind],
+        tensor: _ty.Operand[_ty.TensorKind],
     ) -> ReshapeOperationBuilder[_rt.Set, _Shape]:
         """Required input: a tensor of T."""
         return self._set("tensor", tensor)
 
     def shape(
         self: ReshapeOperationBuilder[_Tensor, _rt.Unset],
-        shape: _rt.Operand[_rt.TensorKind],
+        shape: _ty.Operand[_ty.TensorKind],
     ) -> ReshapeOperationBuilder[_Tensor, _rt.Set]:
         """Required input: a tensor of Tshape."""
         return self._set("shape", shape)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t", t)
 
-    def tshape(self, tshape: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tshape(self, tshape: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tshape`: Type, inferred; by default i32; one of i32, i64."""
         return self._set("tshape", tshape)
 
-    def build(self: ReshapeOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ReshapeOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class ReshapeOperation(_tf.ValueView[_rt.TensorKind], spec=_op_reshape):
+class ReshapeOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_reshape):
     """The view of one `tfg.Reshape` op."""
 
     __slots__ = ()
@@ -8045,43 +7853,43 @@ class ReshapeOperation(_tf.ValueView[_rt.TensorKind], spec=_op_reshape):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def tensor(self) -> _ir.Value[_rt.TensorKind]:
+    def tensor(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("tensor")
 
     @_b.property
-    def shape(self) -> _ir.Value[_rt.TensorKind]:
+    def shape(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tshape."""
         return self._get("shape")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def tshape(self) -> _ir.Type:
+    def tshape(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("tshape")
 
 
 def reshape(
-    tensor: _rt.Operand[_rt.TensorKind],
-    shape: _rt.Operand[_rt.TensorKind],
+    tensor: _ty.Operand[_ty.TensorKind],
+    shape: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    tshape: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    tshape: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Reshape`.
 
     Args:
@@ -8114,17 +7922,18 @@ class AvgPoolOperationBuilder(_tf.Builder, _t.Generic[_Value, _Ksize, _Strides, 
 
     __slots__ = ()
     _op: _t.Literal["tfg.AvgPool"]
+    build: _ty.Once[_tf.Build[AvgPoolOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Ksize, _t.Literal["ksize"], _ty.Needs[_Strides, _t.Literal["strides"], _ty.Needs[_Padding, _t.Literal["padding"]]]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AvgPoolOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def value(
         self: AvgPoolOperationBuilder[_rt.Unset, _Ksize, _Strides, _Padding],
-        value: _rt.Operand[_rt.TensorKind],
+        value: _ty.Operand[_ty.TensorKind],
     ) -> AvgPoolOperationBuilder[_rt.Set, _Ksize, _Strides, _Padding]:
         """Required input: a tensor of T."""
         return self._set("value", value)
@@ -8154,16 +7963,12 @@ class AvgPoolOperationBuilder(_tf.Builder, _t.Generic[_Value, _Ksize, _Strides, 
         """Optional attribute `data_format`: String; by default \"NHWC\"; one of NHWC, NCHW."""
         return self._set("data_format", data_format)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f16, bf16, f32, f64."""
         return self._set("t", t)
 
-    def build(self: AvgPoolOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> AvgPoolOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class AvgPoolOperation(_tf.ValueView[_rt.TensorKind], spec=_op_avg_pool):
+class AvgPoolOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_avg_pool):
     """The view of one `tfg.AvgPool` op."""
 
     __slots__ = ()
@@ -8177,12 +7982,12 @@ class AvgPoolOperation(_tf.ValueView[_rt.TensorKind], spec=_op_avg_pool):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def value(self) -> _ir.Value[_rt.TensorKind]:
+    def value(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("value")
 
@@ -8207,25 +8012,25 @@ class AvgPoolOperation(_tf.ValueView[_rt.TensorKind], spec=_op_avg_pool):
         return self._get("data_format")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def avg_pool(
-    value: _rt.Operand[_rt.TensorKind],
+    value: _ty.Operand[_ty.TensorKind],
     ksize: _t.Sequence[_b.int] | _tf.AttrPlaceholder | _ir.Attribute,
     strides: _t.Sequence[_b.int] | _tf.AttrPlaceholder | _ir.Attribute,
     padding: _b.str | _b.bytes | _tf.AttrPlaceholder | _ir.Attribute,
     *,
     data_format: _b.str | _b.bytes | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.AvgPool`.
 
     Args:
@@ -8258,17 +8063,18 @@ class UnpackOperationBuilder(_tf.Builder, _t.Generic[_Value, _Num], spec=_op_unp
 
     __slots__ = ()
     _op: _t.Literal["tfg.Unpack"]
+    build: _ty.Once[_tf.Build[UnpackOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Num, _t.Literal["num"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: UnpackOperationBuilder) -> None: ...
 
-    def output(self, output: _t.Sequence[_rt.TypeLike] | None) -> _t.Self:
+    def output(self, output: _t.Sequence[_ty.TypeLike] | None) -> _t.Self:
         """Inferred output: a list, each a tensor of T."""
         return self._set("output", output)
 
     def value(
         self: UnpackOperationBuilder[_rt.Unset, _Num],
-        value: _rt.Operand[_rt.TensorKind],
+        value: _ty.Operand[_ty.TensorKind],
     ) -> UnpackOperationBuilder[_rt.Set, _Num]:
         """Required input: a tensor of T."""
         return self._set("value", value)
@@ -8280,17 +8086,13 @@ class UnpackOperationBuilder(_tf.Builder, _t.Generic[_Value, _Num], spec=_op_unp
         """Required attribute `num`: Int; at least 0."""
         return self._set("num", num)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t", t)
 
     def axis(self, axis: _b.int | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `axis`: Int; by default 0."""
         return self._set("axis", axis)
-
-    def build(self: UnpackOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> UnpackOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
 
 class UnpackOperation(_tf.View, spec=_op_unpack):
@@ -8307,12 +8109,12 @@ class UnpackOperation(_tf.View, spec=_op_unpack):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def output(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The result: a list, each a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def value(self) -> _ir.Value[_rt.TensorKind]:
+    def value(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("value")
 
@@ -8322,7 +8124,7 @@ class UnpackOperation(_tf.View, spec=_op_unpack):
         return self._get("num")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
@@ -8332,23 +8134,23 @@ class UnpackOperation(_tf.View, spec=_op_unpack):
         return self._get("axis")
 
     @_b.property
-    def result(self) -> _ir.Value[_rt.TensorKind]:
+    def result(self) -> _ir.Value[_ty.TensorKind]:
         """The result, if there is exactly one."""
         return self._sole_result()
 
 
 def unpack(
-    value: _rt.Operand[_rt.TensorKind],
+    value: _ty.Operand[_ty.TensorKind],
     num: _b.int | _tf.AttrPlaceholder | _ir.Attribute,
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     axis: _b.int | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _t.Sequence[_rt.TypeLike] | None = None,
+    output: _t.Sequence[_ty.TypeLike] | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], ...]:
+) -> _b.tuple[_ir.Value[_ty.TensorKind], ...]:
     """Build `tfg.Unpack`.
 
     Args:
@@ -8379,29 +8181,30 @@ class BiasAddOperationBuilder(_tf.Builder, _t.Generic[_Value, _Bias], spec=_op_b
 
     __slots__ = ()
     _op: _t.Literal["tfg.BiasAdd"]
+    build: _ty.Once[_tf.Build[BiasAddOperation], _ty.Needs[_Value, _t.Literal["value"], _ty.Needs[_Bias, _t.Literal["bias"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BiasAddOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def value(
         self: BiasAddOperationBuilder[_rt.Unset, _Bias],
-        value: _rt.Operand[_rt.TensorKind],
+        value: _ty.Operand[_ty.TensorKind],
     ) -> BiasAddOperationBuilder[_rt.Set, _Bias]:
         """Required input: a tensor of T."""
         return self._set("value", value)
 
     def bias(
         self: BiasAddOperationBuilder[_Value, _rt.Unset],
-        bias: _rt.Operand[_rt.TensorKind],
+        bias: _ty.Operand[_ty.TensorKind],
     ) -> BiasAddOperationBuilder[_Value, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("bias", bias)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f32, f64, i32, ui8, i16, i8, complex<f32>, i64, !tf_type.qint8, !tf_type.quint8, !tf_type.qint32, bf16, !tf_type.qint16, !tf_type.quint16, ui16, complex<f64>, f16, ui32, ui64."""
         return self._set("t", t)
 
@@ -8409,12 +8212,8 @@ class BiasAddOperationBuilder(_tf.Builder, _t.Generic[_Value, _Bias], spec=_op_b
         """Optional attribute `data_format`: String; by default \"NHWC\"; one of NHWC, NCHW."""
         return self._set("data_format", data_format)
 
-    def build(self: BiasAddOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BiasAddOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class BiasAddOperation(_tf.ValueView[_rt.TensorKind], spec=_op_bias_add):
+class BiasAddOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_bias_add):
     """The view of one `tfg.BiasAdd` op."""
 
     __slots__ = ()
@@ -8428,22 +8227,22 @@ class BiasAddOperation(_tf.ValueView[_rt.TensorKind], spec=_op_bias_add):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def value(self) -> _ir.Value[_rt.TensorKind]:
+    def value(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("value")
 
     @_b.property
-    def bias(self) -> _ir.Value[_rt.TensorKind]:
+    def bias(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("bias")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
@@ -8454,17 +8253,17 @@ class BiasAddOperation(_tf.ValueView[_rt.TensorKind], spec=_op_bias_add):
 
 
 def bias_add(
-    value: _rt.Operand[_rt.TensorKind],
-    bias: _rt.Operand[_rt.TensorKind],
+    value: _ty.Operand[_ty.TensorKind],
+    bias: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     data_format: _b.str | _b.bytes | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.BiasAdd`.
 
     Args:
@@ -8497,17 +8296,18 @@ class PackOperationBuilder(_tf.Builder, _t.Generic[_Values], spec=_op_pack):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Pack"]
+    build: _ty.Once[_tf.Build[PackOperation], _ty.Needs[_Values, _t.Literal["values"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PackOperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def values(
         self: PackOperationBuilder[_rt.Unset],
-        values: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+        values: _t.Sequence[_ty.Operand[_ty.TensorKind]],
     ) -> PackOperationBuilder[_rt.Set]:
         """Required input: a list, each a tensor of T."""
         return self._set("values", values)
@@ -8516,7 +8316,7 @@ class PackOperationBuilder(_tf.Builder, _t.Generic[_Values], spec=_op_pack):
         """Optional attribute `N`: Int, inferred; at least 1."""
         return self._set("n", n)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t", t)
 
@@ -8524,12 +8324,8 @@ class PackOperationBuilder(_tf.Builder, _t.Generic[_Values], spec=_op_pack):
         """Optional attribute `axis`: Int; by default 0."""
         return self._set("axis", axis)
 
-    def build(self: PackOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> PackOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class PackOperation(_tf.ValueView[_rt.TensorKind], spec=_op_pack):
+class PackOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_pack):
     """The view of one `tfg.Pack` op."""
 
     __slots__ = ()
@@ -8543,12 +8339,12 @@ class PackOperation(_tf.ValueView[_rt.TensorKind], spec=_op_pack):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def values(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def values(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The operand: a list, each a tensor of T."""
         return self._get("values")
 
@@ -8558,7 +8354,7 @@ class PackOperation(_tf.ValueView[_rt.TensorKind], spec=_op_pack):
         return self._get("n")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
@@ -8569,17 +8365,17 @@ class PackOperation(_tf.ValueView[_rt.TensorKind], spec=_op_pack):
 
 
 def pack(
-    values: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    values: _t.Sequence[_ty.Operand[_ty.TensorKind]],
     *,
     n: _b.int | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     axis: _b.int | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Pack`.
 
     Args:
@@ -8611,24 +8407,25 @@ class ConcatV2OperationBuilder(_tf.Builder, _t.Generic[_Values, _Axis], spec=_op
 
     __slots__ = ()
     _op: _t.Literal["tfg.ConcatV2"]
+    build: _ty.Once[_tf.Build[ConcatV2Operation], _ty.Needs[_Values, _t.Literal["values"], _ty.Needs[_Axis, _t.Literal["axis"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConcatV2OperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def values(
         self: ConcatV2OperationBuilder[_rt.Unset, _Axis],
-        values: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+        values: _t.Sequence[_ty.Operand[_ty.TensorKind]],
     ) -> ConcatV2OperationBuilder[_rt.Set, _Axis]:
         """Required input: a list, each a tensor of T."""
         return self._set("values", values)
 
     def axis(
         self: ConcatV2OperationBuilder[_Values, _rt.Unset],
-        axis: _rt.Operand[_rt.TensorKind],
+        axis: _ty.Operand[_ty.TensorKind],
     ) -> ConcatV2OperationBuilder[_Values, _rt.Set]:
         """Required input: a tensor of Tidx."""
         return self._set("axis", axis)
@@ -8637,20 +8434,16 @@ class ConcatV2OperationBuilder(_tf.Builder, _t.Generic[_Values, _Axis], spec=_op
         """Optional attribute `N`: Int, inferred; at least 2."""
         return self._set("n", n)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t", t)
 
-    def tidx(self, tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tidx(self, tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tidx`: Type, inferred; by default i32; one of i32, i64."""
         return self._set("tidx", tidx)
 
-    def build(self: ConcatV2OperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ConcatV2Operation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class ConcatV2Operation(_tf.ValueView[_rt.TensorKind], spec=_op_concat_v2):
+class ConcatV2Operation(_tf.ValueView["_ty.TensorKind"], spec=_op_concat_v2):
     """The view of one `tfg.ConcatV2` op."""
 
     __slots__ = ()
@@ -8664,17 +8457,17 @@ class ConcatV2Operation(_tf.ValueView[_rt.TensorKind], spec=_op_concat_v2):
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def values(self) -> _b.list[_ir.Value[_rt.TensorKind]]:
+    def values(self) -> _b.list[_ir.Value[_ty.TensorKind]]:
         """The operand: a list, each a tensor of T."""
         return self._get("values")
 
     @_b.property
-    def axis(self) -> _ir.Value[_rt.TensorKind]:
+    def axis(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tidx."""
         return self._get("axis")
 
@@ -8684,29 +8477,29 @@ class ConcatV2Operation(_tf.ValueView[_rt.TensorKind], spec=_op_concat_v2):
         return self._get("n")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def tidx(self) -> _ir.Type:
+    def tidx(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("tidx")
 
 
 def concat_v2(
-    values: _t.Sequence[_rt.Operand[_rt.TensorKind]],
-    axis: _rt.Operand[_rt.TensorKind],
+    values: _t.Sequence[_ty.Operand[_ty.TensorKind]],
+    axis: _ty.Operand[_ty.TensorKind],
     *,
     n: _b.int | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.ConcatV2`.
 
     Args:
@@ -8738,42 +8531,39 @@ class ResourceApplyGradientDescentOperationBuilder(_tf.Builder, _t.Generic[_Var,
 
     __slots__ = ()
     _op: _t.Literal["tfg.ResourceApplyGradientDescent"]
+    build: _ty.Once[_tf.Build[ResourceApplyGradientDescentOperation], _ty.Needs[_Var, _t.Literal["var"], _ty.Needs[_Alpha, _t.Literal["alpha"], _ty.Needs[_Delta, _t.Literal["delta"]]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ResourceApplyGradientDescentOperationBuilder) -> None: ...
 
     def var(
         self: ResourceApplyGradientDescentOperationBuilder[_rt.Unset, _Alpha, _Delta],
-        var: _rt.Operand[_rt.TensorKind],
+        var: _ty.Operand[_ty.TensorKind],
     ) -> ResourceApplyGradientDescentOperationBuilder[_rt.Set, _Alpha, _Delta]:
         """Required input: a tensor of !tf_type.resource."""
         return self._set("var", var)
 
     def alpha(
         self: ResourceApplyGradientDescentOperationBuilder[_Var, _rt.Unset, _Delta],
-        alpha: _rt.Operand[_rt.TensorKind],
+        alpha: _ty.Operand[_ty.TensorKind],
     ) -> ResourceApplyGradientDescentOperationBuilder[_Var, _rt.Set, _Delta]:
         """Required input: a tensor of T."""
         return self._set("alpha", alpha)
 
     def delta(
         self: ResourceApplyGradientDescentOperationBuilder[_Var, _Alpha, _rt.Unset],
-        delta: _rt.Operand[_rt.TensorKind],
+        delta: _ty.Operand[_ty.TensorKind],
     ) -> ResourceApplyGradientDescentOperationBuilder[_Var, _Alpha, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("delta", delta)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f32, f64, i32, ui8, i16, i8, complex<f32>, i64, !tf_type.qint8, !tf_type.quint8, !tf_type.qint32, bf16, !tf_type.qint16, !tf_type.quint16, ui16, complex<f64>, f16, ui32, ui64."""
         return self._set("t", t)
 
     def use_locking(self, use_locking: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `use_locking`: Bool; by default false."""
         return self._set("use_locking", use_locking)
-
-    def build(self: ResourceApplyGradientDescentOperationBuilder[_rt.Set, _rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ResourceApplyGradientDescentOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
 
 class ResourceApplyGradientDescentOperation(_tf.View, spec=_op_resource_apply_gradient_descent):
@@ -8790,22 +8580,22 @@ class ResourceApplyGradientDescentOperation(_tf.View, spec=_op_resource_apply_gr
         return self._to_builder()
 
     @_b.property
-    def var(self) -> _ir.Value[_rt.TensorKind]:
+    def var(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of !tf_type.resource."""
         return self._get("var")
 
     @_b.property
-    def alpha(self) -> _ir.Value[_rt.TensorKind]:
+    def alpha(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("alpha")
 
     @_b.property
-    def delta(self) -> _ir.Value[_rt.TensorKind]:
+    def delta(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("delta")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
@@ -8816,11 +8606,11 @@ class ResourceApplyGradientDescentOperation(_tf.View, spec=_op_resource_apply_gr
 
 
 def resource_apply_gradient_descent(
-    var: _rt.Operand[_rt.TensorKind],
-    alpha: _rt.Operand[_rt.TensorKind],
-    delta: _rt.Operand[_rt.TensorKind],
+    var: _ty.Operand[_ty.TensorKind],
+    alpha: _ty.Operand[_ty.TensorKind],
+    delta: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     use_locking: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
@@ -8853,27 +8643,24 @@ class LogicalNotOperationBuilder(_tf.Builder, _t.Generic[_X], spec=_op_logical_n
 
     __slots__ = ()
     _op: _t.Literal["tfg.LogicalNot"]
+    build: _ty.Once[_tf.Build[LogicalNotOperation], _ty.Needs[_X, _t.Literal["x"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalNotOperationBuilder) -> None: ...
 
-    def y(self, y: _rt.TypeLike | None) -> _t.Self:
+    def y(self, y: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of i1."""
         return self._set("y", y)
 
     def x(
         self: LogicalNotOperationBuilder[_rt.Unset],
-        x: _rt.Operand[_rt.TensorKind],
+        x: _ty.Operand[_ty.TensorKind],
     ) -> LogicalNotOperationBuilder[_rt.Set]:
         """Required input: a tensor of i1."""
         return self._set("x", x)
 
-    def build(self: LogicalNotOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> LogicalNotOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class LogicalNotOperation(_tf.ValueView[_rt.TensorKind], spec=_op_logical_not):
+class LogicalNotOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_logical_not):
     """The view of one `tfg.LogicalNot` op."""
 
     __slots__ = ()
@@ -8887,25 +8674,25 @@ class LogicalNotOperation(_tf.ValueView[_rt.TensorKind], spec=_op_logical_not):
         return self._to_builder()
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of i1."""
         return self._get("y")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of i1."""
         return self._get("x")
 
 
 def logical_not(
-    x: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
     *,
-    y: _rt.TypeLike | None = None,
+    y: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.LogicalNot`.
 
     Args:
@@ -8933,28 +8720,29 @@ class CastOperationBuilder(_tf.Builder, _t.Generic[_X, _DstT], spec=_op_cast):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Cast"]
+    build: _ty.Once[_tf.Build[CastOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_DstT, _t.Literal["dst_t"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CastOperationBuilder) -> None: ...
 
-    def y(self, y: _rt.TypeLike | None) -> _t.Self:
+    def y(self, y: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of DstT."""
         return self._set("y", y)
 
     def x(
         self: CastOperationBuilder[_rt.Unset, _DstT],
-        x: _rt.Operand[_rt.TensorKind],
+        x: _ty.Operand[_ty.TensorKind],
     ) -> CastOperationBuilder[_rt.Set, _DstT]:
         """Required input: a tensor of SrcT."""
         return self._set("x", x)
 
-    def src_t(self, src_t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def src_t(self, src_t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `SrcT`: Type, inferred."""
         return self._set("src_t", src_t)
 
     def dst_t(
         self: CastOperationBuilder[_X, _rt.Unset],
-        dst_t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
+        dst_t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
     ) -> CastOperationBuilder[_X, _rt.Set]:
         """Required attribute `DstT`: Type."""
         return self._set("dst_t", dst_t)
@@ -8963,12 +8751,8 @@ class CastOperationBuilder(_tf.Builder, _t.Generic[_X, _DstT], spec=_op_cast):
         """Optional attribute `Truncate`: Bool; by default false."""
         return self._set("truncate", truncate)
 
-    def build(self: CastOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> CastOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class CastOperation(_tf.ValueView[_rt.TensorKind], spec=_op_cast):
+class CastOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_cast):
     """The view of one `tfg.Cast` op."""
 
     __slots__ = ()
@@ -8982,22 +8766,22 @@ class CastOperation(_tf.ValueView[_rt.TensorKind], spec=_op_cast):
         return self._to_builder()
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of DstT."""
         return self._get("y")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of SrcT."""
         return self._get("x")
 
     @_b.property
-    def src_t(self) -> _ir.Type:
+    def src_t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("src_t")
 
     @_b.property
-    def dst_t(self) -> _ir.Type:
+    def dst_t(self) -> _ty.SomeType:
         """The attribute: Type."""
         return self._get("dst_t")
 
@@ -9008,17 +8792,17 @@ class CastOperation(_tf.ValueView[_rt.TensorKind], spec=_op_cast):
 
 
 def cast(
-    x: _rt.Operand[_rt.TensorKind],
-    dst_t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
+    x: _ty.Operand[_ty.TensorKind],
+    dst_t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute,
     *,
-    src_t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    src_t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     truncate: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    y: _rt.TypeLike | None = None,
+    y: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Cast`.
 
     Args:
@@ -9047,28 +8831,25 @@ class AbsOperationBuilder(_tf.Builder, _t.Generic[_X], spec=_op_abs):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Abs"]
+    build: _ty.Once[_tf.Build[AbsOperation], _ty.Needs[_X, _t.Literal["x"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AbsOperationBuilder) -> None: ...
 
-    def y(self, y: _rt.TypeLike | None) -> _t.Self:
+    def y(self, y: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("y", y)
 
-    def x(self: AbsOperationBuilder[_rt.Unset], x: _rt.Operand[_rt.TensorKind]) -> AbsOperationBuilder[_rt.Set]:
+    def x(self: AbsOperationBuilder[_rt.Unset], x: _ty.Operand[_ty.TensorKind]) -> AbsOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, i8, i16, i32, i64."""
         return self._set("t", t)
 
-    def build(self: AbsOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> AbsOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class AbsOperation(_tf.ValueView[_rt.TensorKind], spec=_op_abs):
+class AbsOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_abs):
     """The view of one `tfg.Abs` op."""
 
     __slots__ = ()
@@ -9082,31 +8863,31 @@ class AbsOperation(_tf.ValueView[_rt.TensorKind], spec=_op_abs):
         return self._to_builder()
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def abs(
-    x: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    y: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    y: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Abs`.
 
     Args:
@@ -9133,28 +8914,25 @@ class CeilOperationBuilder(_tf.Builder, _t.Generic[_X], spec=_op_ceil):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Ceil"]
+    build: _ty.Once[_tf.Build[CeilOperation], _ty.Needs[_X, _t.Literal["x"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CeilOperationBuilder) -> None: ...
 
-    def y(self, y: _rt.TypeLike | None) -> _t.Self:
+    def y(self, y: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("y", y)
 
-    def x(self: CeilOperationBuilder[_rt.Unset], x: _rt.Operand[_rt.TensorKind]) -> CeilOperationBuilder[_rt.Set]:
+    def x(self: CeilOperationBuilder[_rt.Unset], x: _ty.Operand[_ty.TensorKind]) -> CeilOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64."""
         return self._set("t", t)
 
-    def build(self: CeilOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> CeilOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class CeilOperation(_tf.ValueView[_rt.TensorKind], spec=_op_ceil):
+class CeilOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_ceil):
     """The view of one `tfg.Ceil` op."""
 
     __slots__ = ()
@@ -9168,31 +8946,31 @@ class CeilOperation(_tf.ValueView[_rt.TensorKind], spec=_op_ceil):
         return self._to_builder()
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def ceil(
-    x: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    y: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    y: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Ceil`.
 
     Args:
@@ -9219,28 +8997,25 @@ class CosOperationBuilder(_tf.Builder, _t.Generic[_X], spec=_op_cos):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Cos"]
+    build: _ty.Once[_tf.Build[CosOperation], _ty.Needs[_X, _t.Literal["x"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CosOperationBuilder) -> None: ...
 
-    def y(self, y: _rt.TypeLike | None) -> _t.Self:
+    def y(self, y: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("y", y)
 
-    def x(self: CosOperationBuilder[_rt.Unset], x: _rt.Operand[_rt.TensorKind]) -> CosOperationBuilder[_rt.Set]:
+    def x(self: CosOperationBuilder[_rt.Unset], x: _ty.Operand[_ty.TensorKind]) -> CosOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, complex<f32>, complex<f64>."""
         return self._set("t", t)
 
-    def build(self: CosOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> CosOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class CosOperation(_tf.ValueView[_rt.TensorKind], spec=_op_cos):
+class CosOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_cos):
     """The view of one `tfg.Cos` op."""
 
     __slots__ = ()
@@ -9254,31 +9029,31 @@ class CosOperation(_tf.ValueView[_rt.TensorKind], spec=_op_cos):
         return self._to_builder()
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def cos(
-    x: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    y: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    y: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Cos`.
 
     Args:
@@ -9305,28 +9080,25 @@ class ErfOperationBuilder(_tf.Builder, _t.Generic[_X], spec=_op_erf):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Erf"]
+    build: _ty.Once[_tf.Build[ErfOperation], _ty.Needs[_X, _t.Literal["x"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ErfOperationBuilder) -> None: ...
 
-    def y(self, y: _rt.TypeLike | None) -> _t.Self:
+    def y(self, y: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("y", y)
 
-    def x(self: ErfOperationBuilder[_rt.Unset], x: _rt.Operand[_rt.TensorKind]) -> ErfOperationBuilder[_rt.Set]:
+    def x(self: ErfOperationBuilder[_rt.Unset], x: _ty.Operand[_ty.TensorKind]) -> ErfOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64."""
         return self._set("t", t)
 
-    def build(self: ErfOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ErfOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class ErfOperation(_tf.ValueView[_rt.TensorKind], spec=_op_erf):
+class ErfOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_erf):
     """The view of one `tfg.Erf` op."""
 
     __slots__ = ()
@@ -9340,31 +9112,31 @@ class ErfOperation(_tf.ValueView[_rt.TensorKind], spec=_op_erf):
         return self._to_builder()
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def erf(
-    x: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    y: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    y: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Erf`.
 
     Args:
@@ -9391,28 +9163,25 @@ class ExpOperationBuilder(_tf.Builder, _t.Generic[_X], spec=_op_exp):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Exp"]
+    build: _ty.Once[_tf.Build[ExpOperation], _ty.Needs[_X, _t.Literal["x"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpOperationBuilder) -> None: ...
 
-    def y(self, y: _rt.TypeLike | None) -> _t.Self:
+    def y(self, y: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("y", y)
 
-    def x(self: ExpOperationBuilder[_rt.Unset], x: _rt.Operand[_rt.TensorKind]) -> ExpOperationBuilder[_rt.Set]:
+    def x(self: ExpOperationBuilder[_rt.Unset], x: _ty.Operand[_ty.TensorKind]) -> ExpOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, complex<f32>, complex<f64>."""
         return self._set("t", t)
 
-    def build(self: ExpOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ExpOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class ExpOperation(_tf.ValueView[_rt.TensorKind], spec=_op_exp):
+class ExpOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_exp):
     """The view of one `tfg.Exp` op."""
 
     __slots__ = ()
@@ -9426,31 +9195,31 @@ class ExpOperation(_tf.ValueView[_rt.TensorKind], spec=_op_exp):
         return self._to_builder()
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def exp(
-    x: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    y: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    y: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Exp`.
 
     Args:
@@ -9477,28 +9246,25 @@ class FloorOperationBuilder(_tf.Builder, _t.Generic[_X], spec=_op_floor):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Floor"]
+    build: _ty.Once[_tf.Build[FloorOperation], _ty.Needs[_X, _t.Literal["x"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FloorOperationBuilder) -> None: ...
 
-    def y(self, y: _rt.TypeLike | None) -> _t.Self:
+    def y(self, y: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("y", y)
 
-    def x(self: FloorOperationBuilder[_rt.Unset], x: _rt.Operand[_rt.TensorKind]) -> FloorOperationBuilder[_rt.Set]:
+    def x(self: FloorOperationBuilder[_rt.Unset], x: _ty.Operand[_ty.TensorKind]) -> FloorOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64."""
         return self._set("t", t)
 
-    def build(self: FloorOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> FloorOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class FloorOperation(_tf.ValueView[_rt.TensorKind], spec=_op_floor):
+class FloorOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_floor):
     """The view of one `tfg.Floor` op."""
 
     __slots__ = ()
@@ -9512,31 +9278,31 @@ class FloorOperation(_tf.ValueView[_rt.TensorKind], spec=_op_floor):
         return self._to_builder()
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def floor(
-    x: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    y: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    y: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Floor`.
 
     Args:
@@ -9563,28 +9329,25 @@ class LogOperationBuilder(_tf.Builder, _t.Generic[_X], spec=_op_log):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Log"]
+    build: _ty.Once[_tf.Build[LogOperation], _ty.Needs[_X, _t.Literal["x"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogOperationBuilder) -> None: ...
 
-    def y(self, y: _rt.TypeLike | None) -> _t.Self:
+    def y(self, y: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("y", y)
 
-    def x(self: LogOperationBuilder[_rt.Unset], x: _rt.Operand[_rt.TensorKind]) -> LogOperationBuilder[_rt.Set]:
+    def x(self: LogOperationBuilder[_rt.Unset], x: _ty.Operand[_ty.TensorKind]) -> LogOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, complex<f32>, complex<f64>."""
         return self._set("t", t)
 
-    def build(self: LogOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> LogOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class LogOperation(_tf.ValueView[_rt.TensorKind], spec=_op_log):
+class LogOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_log):
     """The view of one `tfg.Log` op."""
 
     __slots__ = ()
@@ -9598,31 +9361,31 @@ class LogOperation(_tf.ValueView[_rt.TensorKind], spec=_op_log):
         return self._to_builder()
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def log(
-    x: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    y: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    y: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Log`.
 
     Args:
@@ -9649,28 +9412,25 @@ class NegOperationBuilder(_tf.Builder, _t.Generic[_X], spec=_op_neg):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Neg"]
+    build: _ty.Once[_tf.Build[NegOperation], _ty.Needs[_X, _t.Literal["x"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: NegOperationBuilder) -> None: ...
 
-    def y(self, y: _rt.TypeLike | None) -> _t.Self:
+    def y(self, y: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("y", y)
 
-    def x(self: NegOperationBuilder[_rt.Unset], x: _rt.Operand[_rt.TensorKind]) -> NegOperationBuilder[_rt.Set]:
+    def x(self: NegOperationBuilder[_rt.Unset], x: _ty.Operand[_ty.TensorKind]) -> NegOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, i8, i16, i32, i64, complex<f32>, complex<f64>."""
         return self._set("t", t)
 
-    def build(self: NegOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> NegOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class NegOperation(_tf.ValueView[_rt.TensorKind], spec=_op_neg):
+class NegOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_neg):
     """The view of one `tfg.Neg` op."""
 
     __slots__ = ()
@@ -9684,31 +9444,31 @@ class NegOperation(_tf.ValueView[_rt.TensorKind], spec=_op_neg):
         return self._to_builder()
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def neg(
-    x: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    y: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    y: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Neg`.
 
     Args:
@@ -9736,31 +9496,28 @@ class OnesLikeOperationBuilder(_tf.Builder, _t.Generic[_X], spec=_op_ones_like):
 
     __slots__ = ()
     _op: _t.Literal["tfg.OnesLike"]
+    build: _ty.Once[_tf.Build[OnesLikeOperation], _ty.Needs[_X, _t.Literal["x"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: OnesLikeOperationBuilder) -> None: ...
 
-    def y(self, y: _rt.TypeLike | None) -> _t.Self:
+    def y(self, y: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("y", y)
 
     def x(
         self: OnesLikeOperationBuilder[_rt.Unset],
-        x: _rt.Operand[_rt.TensorKind],
+        x: _ty.Operand[_ty.TensorKind],
     ) -> OnesLikeOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, i8, ui8, i16, ui16, i32, ui32, i64, ui64, complex<f32>, complex<f64>, i1."""
         return self._set("t", t)
 
-    def build(self: OnesLikeOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> OnesLikeOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class OnesLikeOperation(_tf.ValueView[_rt.TensorKind], spec=_op_ones_like):
+class OnesLikeOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_ones_like):
     """The view of one `tfg.OnesLike` op."""
 
     __slots__ = ()
@@ -9774,31 +9531,31 @@ class OnesLikeOperation(_tf.ValueView[_rt.TensorKind], spec=_op_ones_like):
         return self._to_builder()
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def ones_like(
-    x: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    y: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    y: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.OnesLike`.
 
     Args:
@@ -9826,31 +9583,28 @@ class ReciprocalOperationBuilder(_tf.Builder, _t.Generic[_X], spec=_op_reciproca
 
     __slots__ = ()
     _op: _t.Literal["tfg.Reciprocal"]
+    build: _ty.Once[_tf.Build[ReciprocalOperation], _ty.Needs[_X, _t.Literal["x"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReciprocalOperationBuilder) -> None: ...
 
-    def y(self, y: _rt.TypeLike | None) -> _t.Self:
+    def y(self, y: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("y", y)
 
     def x(
         self: ReciprocalOperationBuilder[_rt.Unset],
-        x: _rt.Operand[_rt.TensorKind],
+        x: _ty.Operand[_ty.TensorKind],
     ) -> ReciprocalOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, i8, i16, i32, i64, complex<f32>, complex<f64>."""
         return self._set("t", t)
 
-    def build(self: ReciprocalOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ReciprocalOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class ReciprocalOperation(_tf.ValueView[_rt.TensorKind], spec=_op_reciprocal):
+class ReciprocalOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_reciprocal):
     """The view of one `tfg.Reciprocal` op."""
 
     __slots__ = ()
@@ -9864,31 +9618,31 @@ class ReciprocalOperation(_tf.ValueView[_rt.TensorKind], spec=_op_reciprocal):
         return self._to_builder()
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def reciprocal(
-    x: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    y: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    y: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Reciprocal`.
 
     Args:
@@ -9916,28 +9670,25 @@ class RoundOperationBuilder(_tf.Builder, _t.Generic[_X], spec=_op_round):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Round"]
+    build: _ty.Once[_tf.Build[RoundOperation], _ty.Needs[_X, _t.Literal["x"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RoundOperationBuilder) -> None: ...
 
-    def y(self, y: _rt.TypeLike | None) -> _t.Self:
+    def y(self, y: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("y", y)
 
-    def x(self: RoundOperationBuilder[_rt.Unset], x: _rt.Operand[_rt.TensorKind]) -> RoundOperationBuilder[_rt.Set]:
+    def x(self: RoundOperationBuilder[_rt.Unset], x: _ty.Operand[_ty.TensorKind]) -> RoundOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, i8, i16, i32, i64, complex<f32>, complex<f64>."""
         return self._set("t", t)
 
-    def build(self: RoundOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> RoundOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class RoundOperation(_tf.ValueView[_rt.TensorKind], spec=_op_round):
+class RoundOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_round):
     """The view of one `tfg.Round` op."""
 
     __slots__ = ()
@@ -9951,31 +9702,31 @@ class RoundOperation(_tf.ValueView[_rt.TensorKind], spec=_op_round):
         return self._to_builder()
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def round(
-    x: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    y: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    y: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Round`.
 
     Args:
@@ -10003,28 +9754,25 @@ class RsqrtOperationBuilder(_tf.Builder, _t.Generic[_X], spec=_op_rsqrt):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Rsqrt"]
+    build: _ty.Once[_tf.Build[RsqrtOperation], _ty.Needs[_X, _t.Literal["x"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RsqrtOperationBuilder) -> None: ...
 
-    def y(self, y: _rt.TypeLike | None) -> _t.Self:
+    def y(self, y: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("y", y)
 
-    def x(self: RsqrtOperationBuilder[_rt.Unset], x: _rt.Operand[_rt.TensorKind]) -> RsqrtOperationBuilder[_rt.Set]:
+    def x(self: RsqrtOperationBuilder[_rt.Unset], x: _ty.Operand[_ty.TensorKind]) -> RsqrtOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, complex<f32>, complex<f64>."""
         return self._set("t", t)
 
-    def build(self: RsqrtOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> RsqrtOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class RsqrtOperation(_tf.ValueView[_rt.TensorKind], spec=_op_rsqrt):
+class RsqrtOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_rsqrt):
     """The view of one `tfg.Rsqrt` op."""
 
     __slots__ = ()
@@ -10038,31 +9786,31 @@ class RsqrtOperation(_tf.ValueView[_rt.TensorKind], spec=_op_rsqrt):
         return self._to_builder()
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def rsqrt(
-    x: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    y: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    y: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Rsqrt`.
 
     Args:
@@ -10089,28 +9837,25 @@ class SigmoidOperationBuilder(_tf.Builder, _t.Generic[_X], spec=_op_sigmoid):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Sigmoid"]
+    build: _ty.Once[_tf.Build[SigmoidOperation], _ty.Needs[_X, _t.Literal["x"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SigmoidOperationBuilder) -> None: ...
 
-    def y(self, y: _rt.TypeLike | None) -> _t.Self:
+    def y(self, y: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("y", y)
 
-    def x(self: SigmoidOperationBuilder[_rt.Unset], x: _rt.Operand[_rt.TensorKind]) -> SigmoidOperationBuilder[_rt.Set]:
+    def x(self: SigmoidOperationBuilder[_rt.Unset], x: _ty.Operand[_ty.TensorKind]) -> SigmoidOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, complex<f32>, complex<f64>."""
         return self._set("t", t)
 
-    def build(self: SigmoidOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SigmoidOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class SigmoidOperation(_tf.ValueView[_rt.TensorKind], spec=_op_sigmoid):
+class SigmoidOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_sigmoid):
     """The view of one `tfg.Sigmoid` op."""
 
     __slots__ = ()
@@ -10124,31 +9869,31 @@ class SigmoidOperation(_tf.ValueView[_rt.TensorKind], spec=_op_sigmoid):
         return self._to_builder()
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def sigmoid(
-    x: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    y: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    y: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Sigmoid`.
 
     Args:
@@ -10175,28 +9920,25 @@ class SignOperationBuilder(_tf.Builder, _t.Generic[_X], spec=_op_sign):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Sign"]
+    build: _ty.Once[_tf.Build[SignOperation], _ty.Needs[_X, _t.Literal["x"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SignOperationBuilder) -> None: ...
 
-    def y(self, y: _rt.TypeLike | None) -> _t.Self:
+    def y(self, y: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("y", y)
 
-    def x(self: SignOperationBuilder[_rt.Unset], x: _rt.Operand[_rt.TensorKind]) -> SignOperationBuilder[_rt.Set]:
+    def x(self: SignOperationBuilder[_rt.Unset], x: _ty.Operand[_ty.TensorKind]) -> SignOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, i8, i16, i32, i64, complex<f32>, complex<f64>."""
         return self._set("t", t)
 
-    def build(self: SignOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SignOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class SignOperation(_tf.ValueView[_rt.TensorKind], spec=_op_sign):
+class SignOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_sign):
     """The view of one `tfg.Sign` op."""
 
     __slots__ = ()
@@ -10210,31 +9952,31 @@ class SignOperation(_tf.ValueView[_rt.TensorKind], spec=_op_sign):
         return self._to_builder()
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def sign(
-    x: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    y: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    y: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Sign`.
 
     Args:
@@ -10262,28 +10004,25 @@ class SinOperationBuilder(_tf.Builder, _t.Generic[_X], spec=_op_sin):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Sin"]
+    build: _ty.Once[_tf.Build[SinOperation], _ty.Needs[_X, _t.Literal["x"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SinOperationBuilder) -> None: ...
 
-    def y(self, y: _rt.TypeLike | None) -> _t.Self:
+    def y(self, y: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("y", y)
 
-    def x(self: SinOperationBuilder[_rt.Unset], x: _rt.Operand[_rt.TensorKind]) -> SinOperationBuilder[_rt.Set]:
+    def x(self: SinOperationBuilder[_rt.Unset], x: _ty.Operand[_ty.TensorKind]) -> SinOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, complex<f32>, complex<f64>."""
         return self._set("t", t)
 
-    def build(self: SinOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SinOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class SinOperation(_tf.ValueView[_rt.TensorKind], spec=_op_sin):
+class SinOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_sin):
     """The view of one `tfg.Sin` op."""
 
     __slots__ = ()
@@ -10297,31 +10036,31 @@ class SinOperation(_tf.ValueView[_rt.TensorKind], spec=_op_sin):
         return self._to_builder()
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def sin(
-    x: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    y: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    y: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Sin`.
 
     Args:
@@ -10348,28 +10087,25 @@ class SqrtOperationBuilder(_tf.Builder, _t.Generic[_X], spec=_op_sqrt):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Sqrt"]
+    build: _ty.Once[_tf.Build[SqrtOperation], _ty.Needs[_X, _t.Literal["x"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SqrtOperationBuilder) -> None: ...
 
-    def y(self, y: _rt.TypeLike | None) -> _t.Self:
+    def y(self, y: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("y", y)
 
-    def x(self: SqrtOperationBuilder[_rt.Unset], x: _rt.Operand[_rt.TensorKind]) -> SqrtOperationBuilder[_rt.Set]:
+    def x(self: SqrtOperationBuilder[_rt.Unset], x: _ty.Operand[_ty.TensorKind]) -> SqrtOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, complex<f32>, complex<f64>."""
         return self._set("t", t)
 
-    def build(self: SqrtOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SqrtOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class SqrtOperation(_tf.ValueView[_rt.TensorKind], spec=_op_sqrt):
+class SqrtOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_sqrt):
     """The view of one `tfg.Sqrt` op."""
 
     __slots__ = ()
@@ -10383,31 +10119,31 @@ class SqrtOperation(_tf.ValueView[_rt.TensorKind], spec=_op_sqrt):
         return self._to_builder()
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def sqrt(
-    x: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    y: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    y: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Sqrt`.
 
     Args:
@@ -10434,28 +10170,25 @@ class SquareOperationBuilder(_tf.Builder, _t.Generic[_X], spec=_op_square):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Square"]
+    build: _ty.Once[_tf.Build[SquareOperation], _ty.Needs[_X, _t.Literal["x"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SquareOperationBuilder) -> None: ...
 
-    def y(self, y: _rt.TypeLike | None) -> _t.Self:
+    def y(self, y: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("y", y)
 
-    def x(self: SquareOperationBuilder[_rt.Unset], x: _rt.Operand[_rt.TensorKind]) -> SquareOperationBuilder[_rt.Set]:
+    def x(self: SquareOperationBuilder[_rt.Unset], x: _ty.Operand[_ty.TensorKind]) -> SquareOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, i8, i16, i32, i64, ui8, ui16, ui32, ui64, complex<f32>, complex<f64>."""
         return self._set("t", t)
 
-    def build(self: SquareOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SquareOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class SquareOperation(_tf.ValueView[_rt.TensorKind], spec=_op_square):
+class SquareOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_square):
     """The view of one `tfg.Square` op."""
 
     __slots__ = ()
@@ -10469,31 +10202,31 @@ class SquareOperation(_tf.ValueView[_rt.TensorKind], spec=_op_square):
         return self._to_builder()
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def square(
-    x: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    y: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    y: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Square`.
 
     Args:
@@ -10521,28 +10254,25 @@ class TanhOperationBuilder(_tf.Builder, _t.Generic[_X], spec=_op_tanh):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Tanh"]
+    build: _ty.Once[_tf.Build[TanhOperation], _ty.Needs[_X, _t.Literal["x"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TanhOperationBuilder) -> None: ...
 
-    def y(self, y: _rt.TypeLike | None) -> _t.Self:
+    def y(self, y: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("y", y)
 
-    def x(self: TanhOperationBuilder[_rt.Unset], x: _rt.Operand[_rt.TensorKind]) -> TanhOperationBuilder[_rt.Set]:
+    def x(self: TanhOperationBuilder[_rt.Unset], x: _ty.Operand[_ty.TensorKind]) -> TanhOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, complex<f32>, complex<f64>."""
         return self._set("t", t)
 
-    def build(self: TanhOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> TanhOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class TanhOperation(_tf.ValueView[_rt.TensorKind], spec=_op_tanh):
+class TanhOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_tanh):
     """The view of one `tfg.Tanh` op."""
 
     __slots__ = ()
@@ -10556,31 +10286,31 @@ class TanhOperation(_tf.ValueView[_rt.TensorKind], spec=_op_tanh):
         return self._to_builder()
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def tanh(
-    x: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    y: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    y: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Tanh`.
 
     Args:
@@ -10607,31 +10337,28 @@ class ZerosLikeOperationBuilder(_tf.Builder, _t.Generic[_X], spec=_op_zeros_like
 
     __slots__ = ()
     _op: _t.Literal["tfg.ZerosLike"]
+    build: _ty.Once[_tf.Build[ZerosLikeOperation], _ty.Needs[_X, _t.Literal["x"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ZerosLikeOperationBuilder) -> None: ...
 
-    def y(self, y: _rt.TypeLike | None) -> _t.Self:
+    def y(self, y: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("y", y)
 
     def x(
         self: ZerosLikeOperationBuilder[_rt.Unset],
-        x: _rt.Operand[_rt.TensorKind],
+        x: _ty.Operand[_ty.TensorKind],
     ) -> ZerosLikeOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t", t)
 
-    def build(self: ZerosLikeOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ZerosLikeOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class ZerosLikeOperation(_tf.ValueView[_rt.TensorKind], spec=_op_zeros_like):
+class ZerosLikeOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_zeros_like):
     """The view of one `tfg.ZerosLike` op."""
 
     __slots__ = ()
@@ -10645,31 +10372,31 @@ class ZerosLikeOperation(_tf.ValueView[_rt.TensorKind], spec=_op_zeros_like):
         return self._to_builder()
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def zeros_like(
-    x: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    y: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    y: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.ZerosLike`.
 
     Args:
@@ -10696,28 +10423,25 @@ class IsNanOperationBuilder(_tf.Builder, _t.Generic[_X], spec=_op_is_nan):
 
     __slots__ = ()
     _op: _t.Literal["tfg.IsNan"]
+    build: _ty.Once[_tf.Build[IsNanOperation], _ty.Needs[_X, _t.Literal["x"]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: IsNanOperationBuilder) -> None: ...
 
-    def y(self, y: _rt.TypeLike | None) -> _t.Self:
+    def y(self, y: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of i1."""
         return self._set("y", y)
 
-    def x(self: IsNanOperationBuilder[_rt.Unset], x: _rt.Operand[_rt.TensorKind]) -> IsNanOperationBuilder[_rt.Set]:
+    def x(self: IsNanOperationBuilder[_rt.Unset], x: _ty.Operand[_ty.TensorKind]) -> IsNanOperationBuilder[_rt.Set]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64."""
         return self._set("t", t)
 
-    def build(self: IsNanOperationBuilder[_rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> IsNanOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class IsNanOperation(_tf.ValueView[_rt.TensorKind], spec=_op_is_nan):
+class IsNanOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_is_nan):
     """The view of one `tfg.IsNan` op."""
 
     __slots__ = ()
@@ -10731,31 +10455,31 @@ class IsNanOperation(_tf.ValueView[_rt.TensorKind], spec=_op_is_nan):
         return self._to_builder()
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of i1."""
         return self._get("y")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def is_nan(
-    x: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    y: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    y: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.IsNan`.
 
     Args:
@@ -10786,24 +10510,25 @@ class CumsumOperationBuilder(_tf.Builder, _t.Generic[_X, _Axis], spec=_op_cumsum
 
     __slots__ = ()
     _op: _t.Literal["tfg.Cumsum"]
+    build: _ty.Once[_tf.Build[CumsumOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Axis, _t.Literal["axis"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CumsumOperationBuilder) -> None: ...
 
-    def out(self, out: _rt.TypeLike | None) -> _t.Self:
+    def out(self, out: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("out", out)
 
     def x(
         self: CumsumOperationBuilder[_rt.Unset, _Axis],
-        x: _rt.Operand[_rt.TensorKind],
+        x: _ty.Operand[_ty.TensorKind],
     ) -> CumsumOperationBuilder[_rt.Set, _Axis]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
     def axis(
         self: CumsumOperationBuilder[_X, _rt.Unset],
-        axis: _rt.Operand[_rt.TensorKind],
+        axis: _ty.Operand[_ty.TensorKind],
     ) -> CumsumOperationBuilder[_X, _rt.Set]:
         """Required input: a tensor of Tidx."""
         return self._set("axis", axis)
@@ -10816,20 +10541,16 @@ class CumsumOperationBuilder(_tf.Builder, _t.Generic[_X, _Axis], spec=_op_cumsum
         """Optional attribute `reverse`: Bool; by default false."""
         return self._set("reverse", reverse)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f32, f64, i32, ui8, i16, i8, complex<f32>, i64, !tf_type.qint8, !tf_type.quint8, !tf_type.qint32, bf16, !tf_type.qint16, !tf_type.quint16, ui16, complex<f64>, f16, ui32, ui64."""
         return self._set("t", t)
 
-    def tidx(self, tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tidx(self, tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tidx`: Type, inferred; by default i32; one of i32, i64."""
         return self._set("tidx", tidx)
 
-    def build(self: CumsumOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> CumsumOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class CumsumOperation(_tf.ValueView[_rt.TensorKind], spec=_op_cumsum):
+class CumsumOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_cumsum):
     """The view of one `tfg.Cumsum` op."""
 
     __slots__ = ()
@@ -10843,17 +10564,17 @@ class CumsumOperation(_tf.ValueView[_rt.TensorKind], spec=_op_cumsum):
         return self._to_builder()
 
     @_b.property
-    def out(self) -> _ir.Value[_rt.TensorKind]:
+    def out(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("out")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def axis(self) -> _ir.Value[_rt.TensorKind]:
+    def axis(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tidx."""
         return self._get("axis")
 
@@ -10868,30 +10589,30 @@ class CumsumOperation(_tf.ValueView[_rt.TensorKind], spec=_op_cumsum):
         return self._get("reverse")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def tidx(self) -> _ir.Type:
+    def tidx(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("tidx")
 
 
 def cumsum(
-    x: _rt.Operand[_rt.TensorKind],
-    axis: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
+    axis: _ty.Operand[_ty.TensorKind],
     *,
     exclusive: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     reverse: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    tidx: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    out: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    tidx: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    out: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Cumsum`.
 
     Args:
@@ -10926,42 +10647,39 @@ class TransposeOperationBuilder(_tf.Builder, _t.Generic[_X, _Perm], spec=_op_tra
 
     __slots__ = ()
     _op: _t.Literal["tfg.Transpose"]
+    build: _ty.Once[_tf.Build[TransposeOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Perm, _t.Literal["perm"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TransposeOperationBuilder) -> None: ...
 
-    def y(self, y: _rt.TypeLike | None) -> _t.Self:
+    def y(self, y: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("y", y)
 
     def x(
         self: TransposeOperationBuilder[_rt.Unset, _Perm],
-        x: _rt.Operand[_rt.TensorKind],
+        x: _ty.Operand[_ty.TensorKind],
     ) -> TransposeOperationBuilder[_rt.Set, _Perm]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
     def perm(
         self: TransposeOperationBuilder[_X, _rt.Unset],
-        perm: _rt.Operand[_rt.TensorKind],
+        perm: _ty.Operand[_ty.TensorKind],
     ) -> TransposeOperationBuilder[_X, _rt.Set]:
         """Required input: a tensor of Tperm."""
         return self._set("perm", perm)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t", t)
 
-    def tperm(self, tperm: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def tperm(self, tperm: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `Tperm`: Type, inferred; by default i32; one of i32, i64."""
         return self._set("tperm", tperm)
 
-    def build(self: TransposeOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> TransposeOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class TransposeOperation(_tf.ValueView[_rt.TensorKind], spec=_op_transpose):
+class TransposeOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_transpose):
     """The view of one `tfg.Transpose` op."""
 
     __slots__ = ()
@@ -10975,43 +10693,43 @@ class TransposeOperation(_tf.ValueView[_rt.TensorKind], spec=_op_transpose):
         return self._to_builder()
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def perm(self) -> _ir.Value[_rt.TensorKind]:
+    def perm(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of Tperm."""
         return self._get("perm")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def tperm(self) -> _ir.Type:
+    def tperm(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("tperm")
 
 
 def transpose(
-    x: _rt.Operand[_rt.TensorKind],
-    perm: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
+    perm: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    tperm: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    y: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    tperm: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    y: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Transpose`.
 
     Args:
@@ -11054,74 +10772,75 @@ class FusedBatchNormV3OperationBuilder(_tf.Builder, _t.Generic[_X, _Scale, _Offs
 
     __slots__ = ()
     _op: _t.Literal["tfg.FusedBatchNormV3"]
+    build: _ty.Once[_tf.Build[FusedBatchNormV3Operation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Scale, _t.Literal["scale"], _ty.Needs[_Offset, _t.Literal["offset"], _ty.Needs[_Mean, _t.Literal["mean"], _ty.Needs[_Variance, _t.Literal["variance"]]]]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FusedBatchNormV3OperationBuilder) -> None: ...
 
-    def y(self, y: _rt.TypeLike | None) -> _t.Self:
+    def y(self, y: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("y", y)
 
-    def batch_mean(self, batch_mean: _rt.TypeLike | None) -> _t.Self:
+    def batch_mean(self, batch_mean: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of U."""
         return self._set("batch_mean", batch_mean)
 
-    def batch_variance(self, batch_variance: _rt.TypeLike | None) -> _t.Self:
+    def batch_variance(self, batch_variance: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of U."""
         return self._set("batch_variance", batch_variance)
 
-    def reserve_space_1(self, reserve_space_1: _rt.TypeLike | None) -> _t.Self:
+    def reserve_space_1(self, reserve_space_1: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of U."""
         return self._set("reserve_space_1", reserve_space_1)
 
-    def reserve_space_2(self, reserve_space_2: _rt.TypeLike | None) -> _t.Self:
+    def reserve_space_2(self, reserve_space_2: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of U."""
         return self._set("reserve_space_2", reserve_space_2)
 
-    def reserve_space_3(self, reserve_space_3: _rt.TypeLike | None) -> _t.Self:
+    def reserve_space_3(self, reserve_space_3: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of U."""
         return self._set("reserve_space_3", reserve_space_3)
 
     def x(
         self: FusedBatchNormV3OperationBuilder[_rt.Unset, _Scale, _Offset, _Mean, _Variance],
-        x: _rt.Operand[_rt.TensorKind],
+        x: _ty.Operand[_ty.TensorKind],
     ) -> FusedBatchNormV3OperationBuilder[_rt.Set, _Scale, _Offset, _Mean, _Variance]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
     def scale(
         self: FusedBatchNormV3OperationBuilder[_X, _rt.Unset, _Offset, _Mean, _Variance],
-        scale: _rt.Operand[_rt.TensorKind],
+        scale: _ty.Operand[_ty.TensorKind],
     ) -> FusedBatchNormV3OperationBuilder[_X, _rt.Set, _Offset, _Mean, _Variance]:
         """Required input: a tensor of U."""
         return self._set("scale", scale)
 
     def offset(
         self: FusedBatchNormV3OperationBuilder[_X, _Scale, _rt.Unset, _Mean, _Variance],
-        offset: _rt.Operand[_rt.TensorKind],
+        offset: _ty.Operand[_ty.TensorKind],
     ) -> FusedBatchNormV3OperationBuilder[_X, _Scale, _rt.Set, _Mean, _Variance]:
         """Required input: a tensor of U."""
         return self._set("offset", offset)
 
     def mean(
         self: FusedBatchNormV3OperationBuilder[_X, _Scale, _Offset, _rt.Unset, _Variance],
-        mean: _rt.Operand[_rt.TensorKind],
+        mean: _ty.Operand[_ty.TensorKind],
     ) -> FusedBatchNormV3OperationBuilder[_X, _Scale, _Offset, _rt.Set, _Variance]:
         """Required input: a tensor of U."""
         return self._set("mean", mean)
 
     def variance(
         self: FusedBatchNormV3OperationBuilder[_X, _Scale, _Offset, _Mean, _rt.Unset],
-        variance: _rt.Operand[_rt.TensorKind],
+        variance: _ty.Operand[_ty.TensorKind],
     ) -> FusedBatchNormV3OperationBuilder[_X, _Scale, _Offset, _Mean, _rt.Set]:
         """Required input: a tensor of U."""
         return self._set("variance", variance)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f16, bf16, f32."""
         return self._set("t", t)
 
-    def u(self, u: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def u(self, u: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `U`: Type, inferred; one of bf16, f32."""
         return self._set("u", u)
 
@@ -11144,10 +10863,6 @@ class FusedBatchNormV3OperationBuilder(_tf.Builder, _t.Generic[_X, _Scale, _Offs
         """Optional attribute `is_training`: Bool; by default true."""
         return self._set("is_training", is_training)
 
-    def build(self: FusedBatchNormV3OperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> FusedBatchNormV3Operation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
-
 
 class FusedBatchNormV3Operation(_tf.View, spec=_op_fused_batch_norm_v3):
     """The view of one `tfg.FusedBatchNormV3` op."""
@@ -11163,67 +10878,67 @@ class FusedBatchNormV3Operation(_tf.View, spec=_op_fused_batch_norm_v3):
         return self._to_builder()
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def batch_mean(self) -> _ir.Value[_rt.TensorKind]:
+    def batch_mean(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of U."""
         return self._get("batch_mean")
 
     @_b.property
-    def batch_variance(self) -> _ir.Value[_rt.TensorKind]:
+    def batch_variance(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of U."""
         return self._get("batch_variance")
 
     @_b.property
-    def reserve_space_1(self) -> _ir.Value[_rt.TensorKind]:
+    def reserve_space_1(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of U."""
         return self._get("reserve_space_1")
 
     @_b.property
-    def reserve_space_2(self) -> _ir.Value[_rt.TensorKind]:
+    def reserve_space_2(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of U."""
         return self._get("reserve_space_2")
 
     @_b.property
-    def reserve_space_3(self) -> _ir.Value[_rt.TensorKind]:
+    def reserve_space_3(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of U."""
         return self._get("reserve_space_3")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def scale(self) -> _ir.Value[_rt.TensorKind]:
+    def scale(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of U."""
         return self._get("scale")
 
     @_b.property
-    def offset(self) -> _ir.Value[_rt.TensorKind]:
+    def offset(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of U."""
         return self._get("offset")
 
     @_b.property
-    def mean(self) -> _ir.Value[_rt.TensorKind]:
+    def mean(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of U."""
         return self._get("mean")
 
     @_b.property
-    def variance(self) -> _ir.Value[_rt.TensorKind]:
+    def variance(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of U."""
         return self._get("variance")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
     @_b.property
-    def u(self) -> _ir.Type:
+    def u(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("u")
 
@@ -11249,29 +10964,29 @@ class FusedBatchNormV3Operation(_tf.View, spec=_op_fused_batch_norm_v3):
 
 
 def fused_batch_norm_v3(
-    x: _rt.Operand[_rt.TensorKind],
-    scale: _rt.Operand[_rt.TensorKind],
-    offset: _rt.Operand[_rt.TensorKind],
-    mean: _rt.Operand[_rt.TensorKind],
-    variance: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
+    scale: _ty.Operand[_ty.TensorKind],
+    offset: _ty.Operand[_ty.TensorKind],
+    mean: _ty.Operand[_ty.TensorKind],
+    variance: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    u: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    u: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     epsilon: _b.float | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     exponential_avg_factor: _b.float | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     data_format: _b.str | _b.bytes | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     is_training: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    y: _rt.TypeLike | None = None,
-    batch_mean: _rt.TypeLike | None = None,
-    batch_variance: _rt.TypeLike | None = None,
-    reserve_space_1: _rt.TypeLike | None = None,
-    reserve_space_2: _rt.TypeLike | None = None,
-    reserve_space_3: _rt.TypeLike | None = None,
+    y: _ty.TypeLike | None = None,
+    batch_mean: _ty.TypeLike | None = None,
+    batch_variance: _ty.TypeLike | None = None,
+    reserve_space_1: _ty.TypeLike | None = None,
+    reserve_space_2: _ty.TypeLike | None = None,
+    reserve_space_3: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value[_rt.TensorKind], _ir.Value[_rt.TensorKind], _ir.Value[_rt.TensorKind], _ir.Value[_rt.TensorKind], _ir.Value[_rt.TensorKind], _ir.Value[_rt.TensorKind]]:
+) -> _b.tuple[_ir.Value[_ty.TensorKind], _ir.Value[_ty.TensorKind], _ir.Value[_ty.TensorKind], _ir.Value[_ty.TensorKind], _ir.Value[_ty.TensorKind], _ir.Value[_ty.TensorKind]]:
     """Build `tfg.FusedBatchNormV3`.
 
     Args:
@@ -11317,34 +11032,31 @@ class LogicalAndOperationBuilder(_tf.Builder, _t.Generic[_X, _Y], spec=_op_logic
 
     __slots__ = ()
     _op: _t.Literal["tfg.LogicalAnd"]
+    build: _ty.Once[_tf.Build[LogicalAndOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalAndOperationBuilder) -> None: ...
 
-    def z(self, z: _rt.TypeLike | None) -> _t.Self:
+    def z(self, z: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of i1."""
         return self._set("z", z)
 
     def x(
         self: LogicalAndOperationBuilder[_rt.Unset, _Y],
-        x: _rt.Operand[_rt.TensorKind],
+        x: _ty.Operand[_ty.TensorKind],
     ) -> LogicalAndOperationBuilder[_rt.Set, _Y]:
         """Required input: a tensor of i1."""
         return self._set("x", x)
 
     def y(
         self: LogicalAndOperationBuilder[_X, _rt.Unset],
-        y: _rt.Operand[_rt.TensorKind],
+        y: _ty.Operand[_ty.TensorKind],
     ) -> LogicalAndOperationBuilder[_X, _rt.Set]:
         """Required input: a tensor of i1."""
         return self._set("y", y)
 
-    def build(self: LogicalAndOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> LogicalAndOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class LogicalAndOperation(_tf.ValueView[_rt.TensorKind], spec=_op_logical_and):
+class LogicalAndOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_logical_and):
     """The view of one `tfg.LogicalAnd` op."""
 
     __slots__ = ()
@@ -11358,31 +11070,31 @@ class LogicalAndOperation(_tf.ValueView[_rt.TensorKind], spec=_op_logical_and):
         return self._to_builder()
 
     @_b.property
-    def z(self) -> _ir.Value[_rt.TensorKind]:
+    def z(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of i1."""
         return self._get("z")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of i1."""
         return self._get("x")
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of i1."""
         return self._get("y")
 
 
 def logical_and(
-    x: _rt.Operand[_rt.TensorKind],
-    y: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
+    y: _ty.Operand[_ty.TensorKind],
     *,
-    z: _rt.TypeLike | None = None,
+    z: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.LogicalAnd`.
 
     Args:
@@ -11409,34 +11121,31 @@ class LogicalOrOperationBuilder(_tf.Builder, _t.Generic[_X, _Y], spec=_op_logica
 
     __slots__ = ()
     _op: _t.Literal["tfg.LogicalOr"]
+    build: _ty.Once[_tf.Build[LogicalOrOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalOrOperationBuilder) -> None: ...
 
-    def z(self, z: _rt.TypeLike | None) -> _t.Self:
+    def z(self, z: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of i1."""
         return self._set("z", z)
 
     def x(
         self: LogicalOrOperationBuilder[_rt.Unset, _Y],
-        x: _rt.Operand[_rt.TensorKind],
+        x: _ty.Operand[_ty.TensorKind],
     ) -> LogicalOrOperationBuilder[_rt.Set, _Y]:
         """Required input: a tensor of i1."""
         return self._set("x", x)
 
     def y(
         self: LogicalOrOperationBuilder[_X, _rt.Unset],
-        y: _rt.Operand[_rt.TensorKind],
+        y: _ty.Operand[_ty.TensorKind],
     ) -> LogicalOrOperationBuilder[_X, _rt.Set]:
         """Required input: a tensor of i1."""
         return self._set("y", y)
 
-    def build(self: LogicalOrOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> LogicalOrOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class LogicalOrOperation(_tf.ValueView[_rt.TensorKind], spec=_op_logical_or):
+class LogicalOrOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_logical_or):
     """The view of one `tfg.LogicalOr` op."""
 
     __slots__ = ()
@@ -11450,31 +11159,31 @@ class LogicalOrOperation(_tf.ValueView[_rt.TensorKind], spec=_op_logical_or):
         return self._to_builder()
 
     @_b.property
-    def z(self) -> _ir.Value[_rt.TensorKind]:
+    def z(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of i1."""
         return self._get("z")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of i1."""
         return self._get("x")
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of i1."""
         return self._get("y")
 
 
 def logical_or(
-    x: _rt.Operand[_rt.TensorKind],
-    y: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
+    y: _ty.Operand[_ty.TensorKind],
     *,
-    z: _rt.TypeLike | None = None,
+    z: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.LogicalOr`.
 
     Args:
@@ -11502,32 +11211,29 @@ class AddOperationBuilder(_tf.Builder, _t.Generic[_X, _Y], spec=_op_add):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Add"]
+    build: _ty.Once[_tf.Build[AddOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddOperationBuilder) -> None: ...
 
-    def z(self, z: _rt.TypeLike | None) -> _t.Self:
+    def z(self, z: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("z", z)
 
-    def x(self: AddOperationBuilder[_rt.Unset, _Y], x: _rt.Operand[_rt.TensorKind]) -> AddOperationBuilder[_rt.Set, _Y]:
+    def x(self: AddOperationBuilder[_rt.Unset, _Y], x: _ty.Operand[_ty.TensorKind]) -> AddOperationBuilder[_rt.Set, _Y]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
-    def y(self: AddOperationBuilder[_X, _rt.Unset], y: _rt.Operand[_rt.TensorKind]) -> AddOperationBuilder[_X, _rt.Set]:
+    def y(self: AddOperationBuilder[_X, _rt.Unset], y: _ty.Operand[_ty.TensorKind]) -> AddOperationBuilder[_X, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("y", y)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, ui8, i8, i16, i32, i64, complex<f32>, complex<f64>, !tf_type.string."""
         return self._set("t", t)
 
-    def build(self: AddOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> AddOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class AddOperation(_tf.ValueView[_rt.TensorKind], spec=_op_add):
+class AddOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_add):
     """The view of one `tfg.Add` op."""
 
     __slots__ = ()
@@ -11541,37 +11247,37 @@ class AddOperation(_tf.ValueView[_rt.TensorKind], spec=_op_add):
         return self._to_builder()
 
     @_b.property
-    def z(self) -> _ir.Value[_rt.TensorKind]:
+    def z(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("z")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def add(
-    x: _rt.Operand[_rt.TensorKind],
-    y: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
+    y: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    z: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    z: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Add`.
 
     Args:
@@ -11601,38 +11307,35 @@ class AddV2OperationBuilder(_tf.Builder, _t.Generic[_X, _Y], spec=_op_add_v2):
 
     __slots__ = ()
     _op: _t.Literal["tfg.AddV2"]
+    build: _ty.Once[_tf.Build[AddV2Operation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddV2OperationBuilder) -> None: ...
 
-    def z(self, z: _rt.TypeLike | None) -> _t.Self:
+    def z(self, z: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("z", z)
 
     def x(
         self: AddV2OperationBuilder[_rt.Unset, _Y],
-        x: _rt.Operand[_rt.TensorKind],
+        x: _ty.Operand[_ty.TensorKind],
     ) -> AddV2OperationBuilder[_rt.Set, _Y]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
     def y(
         self: AddV2OperationBuilder[_X, _rt.Unset],
-        y: _rt.Operand[_rt.TensorKind],
+        y: _ty.Operand[_ty.TensorKind],
     ) -> AddV2OperationBuilder[_X, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("y", y)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, ui8, ui16, ui32, ui64, i8, i16, i32, i64, complex<f32>, complex<f64>."""
         return self._set("t", t)
 
-    def build(self: AddV2OperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> AddV2Operation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class AddV2Operation(_tf.ValueView[_rt.TensorKind], spec=_op_add_v2):
+class AddV2Operation(_tf.ValueView["_ty.TensorKind"], spec=_op_add_v2):
     """The view of one `tfg.AddV2` op."""
 
     __slots__ = ()
@@ -11646,37 +11349,37 @@ class AddV2Operation(_tf.ValueView[_rt.TensorKind], spec=_op_add_v2):
         return self._to_builder()
 
     @_b.property
-    def z(self) -> _ir.Value[_rt.TensorKind]:
+    def z(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("z")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def add_v2(
-    x: _rt.Operand[_rt.TensorKind],
-    y: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
+    y: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    z: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    z: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.AddV2`.
 
     Args:
@@ -11706,38 +11409,35 @@ class FloorDivOperationBuilder(_tf.Builder, _t.Generic[_X, _Y], spec=_op_floor_d
 
     __slots__ = ()
     _op: _t.Literal["tfg.FloorDiv"]
+    build: _ty.Once[_tf.Build[FloorDivOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FloorDivOperationBuilder) -> None: ...
 
-    def z(self, z: _rt.TypeLike | None) -> _t.Self:
+    def z(self, z: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("z", z)
 
     def x(
         self: FloorDivOperationBuilder[_rt.Unset, _Y],
-        x: _rt.Operand[_rt.TensorKind],
+        x: _ty.Operand[_ty.TensorKind],
     ) -> FloorDivOperationBuilder[_rt.Set, _Y]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
     def y(
         self: FloorDivOperationBuilder[_X, _rt.Unset],
-        y: _rt.Operand[_rt.TensorKind],
+        y: _ty.Operand[_ty.TensorKind],
     ) -> FloorDivOperationBuilder[_X, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("y", y)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, ui8, i8, ui16, i16, i32, ui32, ui64, i64, complex<f32>, complex<f64>."""
         return self._set("t", t)
 
-    def build(self: FloorDivOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> FloorDivOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class FloorDivOperation(_tf.ValueView[_rt.TensorKind], spec=_op_floor_div):
+class FloorDivOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_floor_div):
     """The view of one `tfg.FloorDiv` op."""
 
     __slots__ = ()
@@ -11751,37 +11451,37 @@ class FloorDivOperation(_tf.ValueView[_rt.TensorKind], spec=_op_floor_div):
         return self._to_builder()
 
     @_b.property
-    def z(self) -> _ir.Value[_rt.TensorKind]:
+    def z(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("z")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def floor_div(
-    x: _rt.Operand[_rt.TensorKind],
-    y: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
+    y: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    z: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    z: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.FloorDiv`.
 
     Args:
@@ -11811,38 +11511,35 @@ class FloorModOperationBuilder(_tf.Builder, _t.Generic[_X, _Y], spec=_op_floor_m
 
     __slots__ = ()
     _op: _t.Literal["tfg.FloorMod"]
+    build: _ty.Once[_tf.Build[FloorModOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: FloorModOperationBuilder) -> None: ...
 
-    def z(self, z: _rt.TypeLike | None) -> _t.Self:
+    def z(self, z: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("z", z)
 
     def x(
         self: FloorModOperationBuilder[_rt.Unset, _Y],
-        x: _rt.Operand[_rt.TensorKind],
+        x: _ty.Operand[_ty.TensorKind],
     ) -> FloorModOperationBuilder[_rt.Set, _Y]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
     def y(
         self: FloorModOperationBuilder[_X, _rt.Unset],
-        y: _rt.Operand[_rt.TensorKind],
+        y: _ty.Operand[_ty.TensorKind],
     ) -> FloorModOperationBuilder[_X, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("y", y)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of i8, i16, i32, i64, ui8, ui16, ui32, ui64, bf16, f16, f32, f64."""
         return self._set("t", t)
 
-    def build(self: FloorModOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> FloorModOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class FloorModOperation(_tf.ValueView[_rt.TensorKind], spec=_op_floor_mod):
+class FloorModOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_floor_mod):
     """The view of one `tfg.FloorMod` op."""
 
     __slots__ = ()
@@ -11856,37 +11553,37 @@ class FloorModOperation(_tf.ValueView[_rt.TensorKind], spec=_op_floor_mod):
         return self._to_builder()
 
     @_b.property
-    def z(self) -> _ir.Value[_rt.TensorKind]:
+    def z(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("z")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def floor_mod(
-    x: _rt.Operand[_rt.TensorKind],
-    y: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
+    y: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    z: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    z: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.FloorMod`.
 
     Args:
@@ -11916,38 +11613,35 @@ class MaximumOperationBuilder(_tf.Builder, _t.Generic[_X, _Y], spec=_op_maximum)
 
     __slots__ = ()
     _op: _t.Literal["tfg.Maximum"]
+    build: _ty.Once[_tf.Build[MaximumOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaximumOperationBuilder) -> None: ...
 
-    def z(self, z: _rt.TypeLike | None) -> _t.Self:
+    def z(self, z: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("z", z)
 
     def x(
         self: MaximumOperationBuilder[_rt.Unset, _Y],
-        x: _rt.Operand[_rt.TensorKind],
+        x: _ty.Operand[_ty.TensorKind],
     ) -> MaximumOperationBuilder[_rt.Set, _Y]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
     def y(
         self: MaximumOperationBuilder[_X, _rt.Unset],
-        y: _rt.Operand[_rt.TensorKind],
+        y: _ty.Operand[_ty.TensorKind],
     ) -> MaximumOperationBuilder[_X, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("y", y)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, i8, ui8, i16, ui16, i32, ui32, i64, ui64."""
         return self._set("t", t)
 
-    def build(self: MaximumOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> MaximumOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class MaximumOperation(_tf.ValueView[_rt.TensorKind], spec=_op_maximum):
+class MaximumOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_maximum):
     """The view of one `tfg.Maximum` op."""
 
     __slots__ = ()
@@ -11961,37 +11655,37 @@ class MaximumOperation(_tf.ValueView[_rt.TensorKind], spec=_op_maximum):
         return self._to_builder()
 
     @_b.property
-    def z(self) -> _ir.Value[_rt.TensorKind]:
+    def z(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("z")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def maximum(
-    x: _rt.Operand[_rt.TensorKind],
-    y: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
+    y: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    z: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    z: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Maximum`.
 
     Args:
@@ -12021,38 +11715,35 @@ class MinimumOperationBuilder(_tf.Builder, _t.Generic[_X, _Y], spec=_op_minimum)
 
     __slots__ = ()
     _op: _t.Literal["tfg.Minimum"]
+    build: _ty.Once[_tf.Build[MinimumOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinimumOperationBuilder) -> None: ...
 
-    def z(self, z: _rt.TypeLike | None) -> _t.Self:
+    def z(self, z: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("z", z)
 
     def x(
         self: MinimumOperationBuilder[_rt.Unset, _Y],
-        x: _rt.Operand[_rt.TensorKind],
+        x: _ty.Operand[_ty.TensorKind],
     ) -> MinimumOperationBuilder[_rt.Set, _Y]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
     def y(
         self: MinimumOperationBuilder[_X, _rt.Unset],
-        y: _rt.Operand[_rt.TensorKind],
+        y: _ty.Operand[_ty.TensorKind],
     ) -> MinimumOperationBuilder[_X, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("y", y)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, i8, ui8, i16, ui16, i32, ui32, i64, ui64."""
         return self._set("t", t)
 
-    def build(self: MinimumOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> MinimumOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class MinimumOperation(_tf.ValueView[_rt.TensorKind], spec=_op_minimum):
+class MinimumOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_minimum):
     """The view of one `tfg.Minimum` op."""
 
     __slots__ = ()
@@ -12066,37 +11757,37 @@ class MinimumOperation(_tf.ValueView[_rt.TensorKind], spec=_op_minimum):
         return self._to_builder()
 
     @_b.property
-    def z(self) -> _ir.Value[_rt.TensorKind]:
+    def z(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("z")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def minimum(
-    x: _rt.Operand[_rt.TensorKind],
-    y: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
+    y: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    z: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    z: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Minimum`.
 
     Args:
@@ -12126,32 +11817,29 @@ class MulOperationBuilder(_tf.Builder, _t.Generic[_X, _Y], spec=_op_mul):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Mul"]
+    build: _ty.Once[_tf.Build[MulOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulOperationBuilder) -> None: ...
 
-    def z(self, z: _rt.TypeLike | None) -> _t.Self:
+    def z(self, z: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("z", z)
 
-    def x(self: MulOperationBuilder[_rt.Unset, _Y], x: _rt.Operand[_rt.TensorKind]) -> MulOperationBuilder[_rt.Set, _Y]:
+    def x(self: MulOperationBuilder[_rt.Unset, _Y], x: _ty.Operand[_ty.TensorKind]) -> MulOperationBuilder[_rt.Set, _Y]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
-    def y(self: MulOperationBuilder[_X, _rt.Unset], y: _rt.Operand[_rt.TensorKind]) -> MulOperationBuilder[_X, _rt.Set]:
+    def y(self: MulOperationBuilder[_X, _rt.Unset], y: _ty.Operand[_ty.TensorKind]) -> MulOperationBuilder[_X, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("y", y)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, ui8, i8, ui16, i16, i32, ui32, ui64, i64, complex<f32>, complex<f64>."""
         return self._set("t", t)
 
-    def build(self: MulOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> MulOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class MulOperation(_tf.ValueView[_rt.TensorKind], spec=_op_mul):
+class MulOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_mul):
     """The view of one `tfg.Mul` op."""
 
     __slots__ = ()
@@ -12165,37 +11853,37 @@ class MulOperation(_tf.ValueView[_rt.TensorKind], spec=_op_mul):
         return self._to_builder()
 
     @_b.property
-    def z(self) -> _ir.Value[_rt.TensorKind]:
+    def z(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("z")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def mul(
-    x: _rt.Operand[_rt.TensorKind],
-    y: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
+    y: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    z: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    z: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Mul`.
 
     Args:
@@ -12225,32 +11913,29 @@ class PowOperationBuilder(_tf.Builder, _t.Generic[_X, _Y], spec=_op_pow):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Pow"]
+    build: _ty.Once[_tf.Build[PowOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PowOperationBuilder) -> None: ...
 
-    def z(self, z: _rt.TypeLike | None) -> _t.Self:
+    def z(self, z: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("z", z)
 
-    def x(self: PowOperationBuilder[_rt.Unset, _Y], x: _rt.Operand[_rt.TensorKind]) -> PowOperationBuilder[_rt.Set, _Y]:
+    def x(self: PowOperationBuilder[_rt.Unset, _Y], x: _ty.Operand[_ty.TensorKind]) -> PowOperationBuilder[_rt.Set, _Y]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
-    def y(self: PowOperationBuilder[_X, _rt.Unset], y: _rt.Operand[_rt.TensorKind]) -> PowOperationBuilder[_X, _rt.Set]:
+    def y(self: PowOperationBuilder[_X, _rt.Unset], y: _ty.Operand[_ty.TensorKind]) -> PowOperationBuilder[_X, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("y", y)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f32, f16, f64, i8, i16, i32, i64, complex<f32>, complex<f64>."""
         return self._set("t", t)
 
-    def build(self: PowOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> PowOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class PowOperation(_tf.ValueView[_rt.TensorKind], spec=_op_pow):
+class PowOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_pow):
     """The view of one `tfg.Pow` op."""
 
     __slots__ = ()
@@ -12264,37 +11949,37 @@ class PowOperation(_tf.ValueView[_rt.TensorKind], spec=_op_pow):
         return self._to_builder()
 
     @_b.property
-    def z(self) -> _ir.Value[_rt.TensorKind]:
+    def z(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("z")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def pow(
-    x: _rt.Operand[_rt.TensorKind],
-    y: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
+    y: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    z: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    z: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Pow`.
 
     Args:
@@ -12324,38 +12009,35 @@ class RealDivOperationBuilder(_tf.Builder, _t.Generic[_X, _Y], spec=_op_real_div
 
     __slots__ = ()
     _op: _t.Literal["tfg.RealDiv"]
+    build: _ty.Once[_tf.Build[RealDivOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RealDivOperationBuilder) -> None: ...
 
-    def z(self, z: _rt.TypeLike | None) -> _t.Self:
+    def z(self, z: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("z", z)
 
     def x(
         self: RealDivOperationBuilder[_rt.Unset, _Y],
-        x: _rt.Operand[_rt.TensorKind],
+        x: _ty.Operand[_ty.TensorKind],
     ) -> RealDivOperationBuilder[_rt.Set, _Y]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
     def y(
         self: RealDivOperationBuilder[_X, _rt.Unset],
-        y: _rt.Operand[_rt.TensorKind],
+        y: _ty.Operand[_ty.TensorKind],
     ) -> RealDivOperationBuilder[_X, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("y", y)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, ui8, i8, ui16, i16, i32, ui32, ui64, i64, complex<f32>, complex<f64>."""
         return self._set("t", t)
 
-    def build(self: RealDivOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> RealDivOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class RealDivOperation(_tf.ValueView[_rt.TensorKind], spec=_op_real_div):
+class RealDivOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_real_div):
     """The view of one `tfg.RealDiv` op."""
 
     __slots__ = ()
@@ -12369,37 +12051,37 @@ class RealDivOperation(_tf.ValueView[_rt.TensorKind], spec=_op_real_div):
         return self._to_builder()
 
     @_b.property
-    def z(self) -> _ir.Value[_rt.TensorKind]:
+    def z(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("z")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def real_div(
-    x: _rt.Operand[_rt.TensorKind],
-    y: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
+    y: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    z: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    z: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.RealDiv`.
 
     Args:
@@ -12429,38 +12111,35 @@ class SquaredDifferenceOperationBuilder(_tf.Builder, _t.Generic[_X, _Y], spec=_o
 
     __slots__ = ()
     _op: _t.Literal["tfg.SquaredDifference"]
+    build: _ty.Once[_tf.Build[SquaredDifferenceOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SquaredDifferenceOperationBuilder) -> None: ...
 
-    def z(self, z: _rt.TypeLike | None) -> _t.Self:
+    def z(self, z: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("z", z)
 
     def x(
         self: SquaredDifferenceOperationBuilder[_rt.Unset, _Y],
-        x: _rt.Operand[_rt.TensorKind],
+        x: _ty.Operand[_ty.TensorKind],
     ) -> SquaredDifferenceOperationBuilder[_rt.Set, _Y]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
     def y(
         self: SquaredDifferenceOperationBuilder[_X, _rt.Unset],
-        y: _rt.Operand[_rt.TensorKind],
+        y: _ty.Operand[_ty.TensorKind],
     ) -> SquaredDifferenceOperationBuilder[_X, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("y", y)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, i32, i64, complex<f32>, complex<f64>."""
         return self._set("t", t)
 
-    def build(self: SquaredDifferenceOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SquaredDifferenceOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class SquaredDifferenceOperation(_tf.ValueView[_rt.TensorKind], spec=_op_squared_difference):
+class SquaredDifferenceOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_squared_difference):
     """The view of one `tfg.SquaredDifference` op."""
 
     __slots__ = ()
@@ -12474,37 +12153,37 @@ class SquaredDifferenceOperation(_tf.ValueView[_rt.TensorKind], spec=_op_squared
         return self._to_builder()
 
     @_b.property
-    def z(self) -> _ir.Value[_rt.TensorKind]:
+    def z(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("z")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def squared_difference(
-    x: _rt.Operand[_rt.TensorKind],
-    y: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
+    y: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    z: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    z: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.SquaredDifference`.
 
     Args:
@@ -12533,32 +12212,29 @@ class SubOperationBuilder(_tf.Builder, _t.Generic[_X, _Y], spec=_op_sub):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Sub"]
+    build: _ty.Once[_tf.Build[SubOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubOperationBuilder) -> None: ...
 
-    def z(self, z: _rt.TypeLike | None) -> _t.Self:
+    def z(self, z: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("z", z)
 
-    def x(self: SubOperationBuilder[_rt.Unset, _Y], x: _rt.Operand[_rt.TensorKind]) -> SubOperationBuilder[_rt.Set, _Y]:
+    def x(self: SubOperationBuilder[_rt.Unset, _Y], x: _ty.Operand[_ty.TensorKind]) -> SubOperationBuilder[_rt.Set, _Y]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
-    def y(self: SubOperationBuilder[_X, _rt.Unset], y: _rt.Operand[_rt.TensorKind]) -> SubOperationBuilder[_X, _rt.Set]:
+    def y(self: SubOperationBuilder[_X, _rt.Unset], y: _ty.Operand[_ty.TensorKind]) -> SubOperationBuilder[_X, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("y", y)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, ui8, i8, ui16, i16, i32, i64, complex<f32>, complex<f64>, ui32, ui64."""
         return self._set("t", t)
 
-    def build(self: SubOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SubOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class SubOperation(_tf.ValueView[_rt.TensorKind], spec=_op_sub):
+class SubOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_sub):
     """The view of one `tfg.Sub` op."""
 
     __slots__ = ()
@@ -12572,37 +12248,37 @@ class SubOperation(_tf.ValueView[_rt.TensorKind], spec=_op_sub):
         return self._to_builder()
 
     @_b.property
-    def z(self) -> _ir.Value[_rt.TensorKind]:
+    def z(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("z")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def sub(
-    x: _rt.Operand[_rt.TensorKind],
-    y: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
+    y: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    z: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    z: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Sub`.
 
     Args:
@@ -12632,38 +12308,35 @@ class GreaterOperationBuilder(_tf.Builder, _t.Generic[_X, _Y], spec=_op_greater)
 
     __slots__ = ()
     _op: _t.Literal["tfg.Greater"]
+    build: _ty.Once[_tf.Build[GreaterOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GreaterOperationBuilder) -> None: ...
 
-    def z(self, z: _rt.TypeLike | None) -> _t.Self:
+    def z(self, z: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of i1."""
         return self._set("z", z)
 
     def x(
         self: GreaterOperationBuilder[_rt.Unset, _Y],
-        x: _rt.Operand[_rt.TensorKind],
+        x: _ty.Operand[_ty.TensorKind],
     ) -> GreaterOperationBuilder[_rt.Set, _Y]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
     def y(
         self: GreaterOperationBuilder[_X, _rt.Unset],
-        y: _rt.Operand[_rt.TensorKind],
+        y: _ty.Operand[_ty.TensorKind],
     ) -> GreaterOperationBuilder[_X, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("y", y)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f32, f64, i32, ui8, i16, i8, i64, bf16, ui16, f16, ui32, ui64."""
         return self._set("t", t)
 
-    def build(self: GreaterOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> GreaterOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class GreaterOperation(_tf.ValueView[_rt.TensorKind], spec=_op_greater):
+class GreaterOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_greater):
     """The view of one `tfg.Greater` op."""
 
     __slots__ = ()
@@ -12677,37 +12350,37 @@ class GreaterOperation(_tf.ValueView[_rt.TensorKind], spec=_op_greater):
         return self._to_builder()
 
     @_b.property
-    def z(self) -> _ir.Value[_rt.TensorKind]:
+    def z(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of i1."""
         return self._get("z")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def greater(
-    x: _rt.Operand[_rt.TensorKind],
-    y: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
+    y: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    z: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    z: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Greater`.
 
     Args:
@@ -12737,38 +12410,35 @@ class GreaterEqualOperationBuilder(_tf.Builder, _t.Generic[_X, _Y], spec=_op_gre
 
     __slots__ = ()
     _op: _t.Literal["tfg.GreaterEqual"]
+    build: _ty.Once[_tf.Build[GreaterEqualOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: GreaterEqualOperationBuilder) -> None: ...
 
-    def z(self, z: _rt.TypeLike | None) -> _t.Self:
+    def z(self, z: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of i1."""
         return self._set("z", z)
 
     def x(
         self: GreaterEqualOperationBuilder[_rt.Unset, _Y],
-        x: _rt.Operand[_rt.TensorKind],
+        x: _ty.Operand[_ty.TensorKind],
     ) -> GreaterEqualOperationBuilder[_rt.Set, _Y]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
     def y(
         self: GreaterEqualOperationBuilder[_X, _rt.Unset],
-        y: _rt.Operand[_rt.TensorKind],
+        y: _ty.Operand[_ty.TensorKind],
     ) -> GreaterEqualOperationBuilder[_X, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("y", y)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f32, f64, i32, ui8, i16, i8, i64, bf16, ui16, f16, ui32, ui64."""
         return self._set("t", t)
 
-    def build(self: GreaterEqualOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> GreaterEqualOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class GreaterEqualOperation(_tf.ValueView[_rt.TensorKind], spec=_op_greater_equal):
+class GreaterEqualOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_greater_equal):
     """The view of one `tfg.GreaterEqual` op."""
 
     __slots__ = ()
@@ -12782,37 +12452,37 @@ class GreaterEqualOperation(_tf.ValueView[_rt.TensorKind], spec=_op_greater_equa
         return self._to_builder()
 
     @_b.property
-    def z(self) -> _ir.Value[_rt.TensorKind]:
+    def z(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of i1."""
         return self._get("z")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def greater_equal(
-    x: _rt.Operand[_rt.TensorKind],
-    y: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
+    y: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    z: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    z: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.GreaterEqual`.
 
     Args:
@@ -12842,38 +12512,35 @@ class LessOperationBuilder(_tf.Builder, _t.Generic[_X, _Y], spec=_op_less):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Less"]
+    build: _ty.Once[_tf.Build[LessOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LessOperationBuilder) -> None: ...
 
-    def z(self, z: _rt.TypeLike | None) -> _t.Self:
+    def z(self, z: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of i1."""
         return self._set("z", z)
 
     def x(
         self: LessOperationBuilder[_rt.Unset, _Y],
-        x: _rt.Operand[_rt.TensorKind],
+        x: _ty.Operand[_ty.TensorKind],
     ) -> LessOperationBuilder[_rt.Set, _Y]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
     def y(
         self: LessOperationBuilder[_X, _rt.Unset],
-        y: _rt.Operand[_rt.TensorKind],
+        y: _ty.Operand[_ty.TensorKind],
     ) -> LessOperationBuilder[_X, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("y", y)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f32, f64, i32, ui8, i16, i8, i64, bf16, ui16, f16, ui32, ui64."""
         return self._set("t", t)
 
-    def build(self: LessOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> LessOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class LessOperation(_tf.ValueView[_rt.TensorKind], spec=_op_less):
+class LessOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_less):
     """The view of one `tfg.Less` op."""
 
     __slots__ = ()
@@ -12887,37 +12554,37 @@ class LessOperation(_tf.ValueView[_rt.TensorKind], spec=_op_less):
         return self._to_builder()
 
     @_b.property
-    def z(self) -> _ir.Value[_rt.TensorKind]:
+    def z(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of i1."""
         return self._get("z")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def less(
-    x: _rt.Operand[_rt.TensorKind],
-    y: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
+    y: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    z: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    z: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Less`.
 
     Args:
@@ -12947,38 +12614,35 @@ class LessEqualOperationBuilder(_tf.Builder, _t.Generic[_X, _Y], spec=_op_less_e
 
     __slots__ = ()
     _op: _t.Literal["tfg.LessEqual"]
+    build: _ty.Once[_tf.Build[LessEqualOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LessEqualOperationBuilder) -> None: ...
 
-    def z(self, z: _rt.TypeLike | None) -> _t.Self:
+    def z(self, z: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of i1."""
         return self._set("z", z)
 
     def x(
         self: LessEqualOperationBuilder[_rt.Unset, _Y],
-        x: _rt.Operand[_rt.TensorKind],
+        x: _ty.Operand[_ty.TensorKind],
     ) -> LessEqualOperationBuilder[_rt.Set, _Y]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
     def y(
         self: LessEqualOperationBuilder[_X, _rt.Unset],
-        y: _rt.Operand[_rt.TensorKind],
+        y: _ty.Operand[_ty.TensorKind],
     ) -> LessEqualOperationBuilder[_X, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("y", y)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of f32, f64, i32, ui8, i16, i8, i64, bf16, ui16, f16, ui32, ui64."""
         return self._set("t", t)
 
-    def build(self: LessEqualOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> LessEqualOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class LessEqualOperation(_tf.ValueView[_rt.TensorKind], spec=_op_less_equal):
+class LessEqualOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_less_equal):
     """The view of one `tfg.LessEqual` op."""
 
     __slots__ = ()
@@ -12992,37 +12656,37 @@ class LessEqualOperation(_tf.ValueView[_rt.TensorKind], spec=_op_less_equal):
         return self._to_builder()
 
     @_b.property
-    def z(self) -> _ir.Value[_rt.TensorKind]:
+    def z(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of i1."""
         return self._get("z")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
 
 def less_equal(
-    x: _rt.Operand[_rt.TensorKind],
-    y: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
+    y: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    z: _rt.TypeLike | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    z: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.LessEqual`.
 
     Args:
@@ -13056,29 +12720,30 @@ class BatchMatMulV2OperationBuilder(_tf.Builder, _t.Generic[_X, _Y], spec=_op_ba
 
     __slots__ = ()
     _op: _t.Literal["tfg.BatchMatMulV2"]
+    build: _ty.Once[_tf.Build[BatchMatMulV2Operation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BatchMatMulV2OperationBuilder) -> None: ...
 
-    def output(self, output: _rt.TypeLike | None) -> _t.Self:
+    def output(self, output: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of T."""
         return self._set("output", output)
 
     def x(
         self: BatchMatMulV2OperationBuilder[_rt.Unset, _Y],
-        x: _rt.Operand[_rt.TensorKind],
+        x: _ty.Operand[_ty.TensorKind],
     ) -> BatchMatMulV2OperationBuilder[_rt.Set, _Y]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
     def y(
         self: BatchMatMulV2OperationBuilder[_X, _rt.Unset],
-        y: _rt.Operand[_rt.TensorKind],
+        y: _ty.Operand[_ty.TensorKind],
     ) -> BatchMatMulV2OperationBuilder[_X, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("y", y)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred; one of bf16, f16, f32, f64, i16, i32, i64, ui8, ui16, ui32, ui64, complex<f32>, complex<f64>."""
         return self._set("t", t)
 
@@ -13098,12 +12763,8 @@ class BatchMatMulV2OperationBuilder(_tf.Builder, _t.Generic[_X, _Y], spec=_op_ba
         """Optional attribute `grad_y`: Bool; by default false."""
         return self._set("grad_y", grad_y)
 
-    def build(self: BatchMatMulV2OperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BatchMatMulV2Operation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class BatchMatMulV2Operation(_tf.ValueView[_rt.TensorKind], spec=_op_batch_mat_mul_v2):
+class BatchMatMulV2Operation(_tf.ValueView["_ty.TensorKind"], spec=_op_batch_mat_mul_v2):
     """The view of one `tfg.BatchMatMulV2` op."""
 
     __slots__ = ()
@@ -13117,22 +12778,22 @@ class BatchMatMulV2Operation(_tf.ValueView[_rt.TensorKind], spec=_op_batch_mat_m
         return self._to_builder()
 
     @_b.property
-    def output(self) -> _ir.Value[_rt.TensorKind]:
+    def output(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of T."""
         return self._get("output")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
@@ -13158,20 +12819,20 @@ class BatchMatMulV2Operation(_tf.ValueView[_rt.TensorKind], spec=_op_batch_mat_m
 
 
 def batch_mat_mul_v2(
-    x: _rt.Operand[_rt.TensorKind],
-    y: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
+    y: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     adj_x: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     adj_y: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     grad_x: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     grad_y: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    output: _rt.TypeLike | None = None,
+    output: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.BatchMatMulV2`.
 
     Args:
@@ -13206,29 +12867,30 @@ class EqualOperationBuilder(_tf.Builder, _t.Generic[_X, _Y], spec=_op_equal):
 
     __slots__ = ()
     _op: _t.Literal["tfg.Equal"]
+    build: _ty.Once[_tf.Build[EqualOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: EqualOperationBuilder) -> None: ...
 
-    def z(self, z: _rt.TypeLike | None) -> _t.Self:
+    def z(self, z: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of i1."""
         return self._set("z", z)
 
     def x(
         self: EqualOperationBuilder[_rt.Unset, _Y],
-        x: _rt.Operand[_rt.TensorKind],
+        x: _ty.Operand[_ty.TensorKind],
     ) -> EqualOperationBuilder[_rt.Set, _Y]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
     def y(
         self: EqualOperationBuilder[_X, _rt.Unset],
-        y: _rt.Operand[_rt.TensorKind],
+        y: _ty.Operand[_ty.TensorKind],
     ) -> EqualOperationBuilder[_X, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("y", y)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t", t)
 
@@ -13239,12 +12901,8 @@ class EqualOperationBuilder(_tf.Builder, _t.Generic[_X, _Y], spec=_op_equal):
         """Optional attribute `incompatible_shape_error`: Bool; by default true."""
         return self._set("incompatible_shape_error", incompatible_shape_error)
 
-    def build(self: EqualOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> EqualOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class EqualOperation(_tf.ValueView[_rt.TensorKind], spec=_op_equal):
+class EqualOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_equal):
     """The view of one `tfg.Equal` op."""
 
     __slots__ = ()
@@ -13258,22 +12916,22 @@ class EqualOperation(_tf.ValueView[_rt.TensorKind], spec=_op_equal):
         return self._to_builder()
 
     @_b.property
-    def z(self) -> _ir.Value[_rt.TensorKind]:
+    def z(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of i1."""
         return self._get("z")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
@@ -13284,17 +12942,17 @@ class EqualOperation(_tf.ValueView[_rt.TensorKind], spec=_op_equal):
 
 
 def equal(
-    x: _rt.Operand[_rt.TensorKind],
-    y: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
+    y: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     incompatible_shape_error: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    z: _rt.TypeLike | None = None,
+    z: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.Equal`.
 
     Args:
@@ -13325,29 +12983,30 @@ class NotEqualOperationBuilder(_tf.Builder, _t.Generic[_X, _Y], spec=_op_not_equ
 
     __slots__ = ()
     _op: _t.Literal["tfg.NotEqual"]
+    build: _ty.Once[_tf.Build[NotEqualOperation], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"]]]] = _tf.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: NotEqualOperationBuilder) -> None: ...
 
-    def z(self, z: _rt.TypeLike | None) -> _t.Self:
+    def z(self, z: _ty.TypeLike | None) -> _t.Self:
         """Inferred output: a tensor of i1."""
         return self._set("z", z)
 
     def x(
         self: NotEqualOperationBuilder[_rt.Unset, _Y],
-        x: _rt.Operand[_rt.TensorKind],
+        x: _ty.Operand[_ty.TensorKind],
     ) -> NotEqualOperationBuilder[_rt.Set, _Y]:
         """Required input: a tensor of T."""
         return self._set("x", x)
 
     def y(
         self: NotEqualOperationBuilder[_X, _rt.Unset],
-        y: _rt.Operand[_rt.TensorKind],
+        y: _ty.Operand[_ty.TensorKind],
     ) -> NotEqualOperationBuilder[_X, _rt.Set]:
         """Required input: a tensor of T."""
         return self._set("y", y)
 
-    def t(self, t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
+    def t(self, t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None) -> _t.Self:
         """Optional attribute `T`: Type, inferred."""
         return self._set("t", t)
 
@@ -13358,12 +13017,8 @@ class NotEqualOperationBuilder(_tf.Builder, _t.Generic[_X, _Y], spec=_op_not_equ
         """Optional attribute `incompatible_shape_error`: Bool; by default true."""
         return self._set("incompatible_shape_error", incompatible_shape_error)
 
-    def build(self: NotEqualOperationBuilder[_rt.Set, _rt.Set], scope: _tf.Scope | None = None, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> NotEqualOperation:
-        """Add the node to the graph, in the given scope or else the one in force."""
-        return self._build_in(scope, loc, ip)
 
-
-class NotEqualOperation(_tf.ValueView[_rt.TensorKind], spec=_op_not_equal):
+class NotEqualOperation(_tf.ValueView["_ty.TensorKind"], spec=_op_not_equal):
     """The view of one `tfg.NotEqual` op."""
 
     __slots__ = ()
@@ -13377,22 +13032,22 @@ class NotEqualOperation(_tf.ValueView[_rt.TensorKind], spec=_op_not_equal):
         return self._to_builder()
 
     @_b.property
-    def z(self) -> _ir.Value[_rt.TensorKind]:
+    def z(self) -> _ir.Value[_ty.TensorKind]:
         """The result: a tensor of i1."""
         return self._get("z")
 
     @_b.property
-    def x(self) -> _ir.Value[_rt.TensorKind]:
+    def x(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("x")
 
     @_b.property
-    def y(self) -> _ir.Value[_rt.TensorKind]:
+    def y(self) -> _ir.Value[_ty.TensorKind]:
         """The operand: a tensor of T."""
         return self._get("y")
 
     @_b.property
-    def t(self) -> _ir.Type:
+    def t(self) -> _ty.SomeType:
         """The attribute, or None: Type, inferred."""
         return self._get("t")
 
@@ -13403,17 +13058,17 @@ class NotEqualOperation(_tf.ValueView[_rt.TensorKind], spec=_op_not_equal):
 
 
 def not_equal(
-    x: _rt.Operand[_rt.TensorKind],
-    y: _rt.Operand[_rt.TensorKind],
+    x: _ty.Operand[_ty.TensorKind],
+    y: _ty.Operand[_ty.TensorKind],
     *,
-    t: _rt.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
+    t: _ty.TypeLike | _tf.AttrPlaceholder | _ir.Attribute | None = None,
     incompatible_shape_error: _b.bool | _tf.AttrPlaceholder | _ir.Attribute | None = None,
-    z: _rt.TypeLike | None = None,
+    z: _ty.TypeLike | None = None,
     name: _b.str | None = None,
     control_inputs: _t.Sequence[_tf.ControlInput] = (),
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
+) -> _ir.Value[_ty.TensorKind]:
     """Build `tfg.NotEqual`.
 
     Args:
