@@ -1,10 +1,11 @@
-"""Cloning and converting the workload's ops, by opbuild and by xDSL, and a chain of dependent rewrites."""
+"""Cloning and converting the workload's ops, by opbuild and by xDSL; a chain of rewrites; and passes over any op."""
 
 from __future__ import annotations
 
 import gc
 import time
 from collections.abc import Callable
+from functools import partial
 
 from xdsl.dialects import builtin
 from xdsl.ir import Operation
@@ -12,7 +13,9 @@ from xdsl.pattern_rewriter import PatternRewriteWalker, TypeConversionPattern, a
 
 import opbuild
 from benchmarks import with_opbuild, with_xdsl, workload
-from opbuild import ir, rewrite, types
+from examples.integer_ranges import ANY, transfer
+from examples.split_complex import split_complex
+from opbuild import analysis, ir, rewrite, types
 from opbuild.dialects import arith, func
 
 SHAPES = 64
@@ -82,3 +85,50 @@ def chain(length: int) -> float:
     with opbuild.module() as module:
         opbuild.function()(body)
     return seconds(lambda: rewrite.apply(module, [fold])) / length
+
+
+# Twenty ops in two blocks of one function, with a loop, a call, and something to fold, to merge and to erase.
+_UNIT = """^a{n}(%x{n}: i32, %z{n}: complex<f32>):
+  %k{n} = arith.constant {n} : i32
+  %twice{n} = arith.addi %k{n}, %k{n} : i32
+  %p{n} = arith.muli %x{n}, %twice{n} : i32
+  %q{n} = arith.muli %twice{n}, %x{n} : i32
+  %dead{n} = arith.subi %p{n}, %x{n} : i32
+  %l{n}:2 = scf.for %i = %x{n} to %p{n} step %q{n} iter_args(%t = %k{n}, %w = %z{n}) -> (i32, complex<f32>) : i32 {{
+    %sum = arith.addi %t, %i : i32
+    %rest = arith.remui %sum, %twice{n} : i32
+    %square = complex.mul %w, %w : complex<f32>
+    scf.yield %rest, %square : i32, complex<f32>
+  }}
+  %c{n} = arith.cmpi slt, %l{n}#0, %q{n} : i32
+  cf.cond_br %c{n}, ^b{n}(%l{n}#1 : complex<f32>), ^a{next}(%p{n}, %z{n} : i32, complex<f32>)
+^b{n}(%y{n}: complex<f32>):
+  %called{n} = call @outside(%y{n}) : (complex<f32>) -> complex<f32>
+  %re{n} = complex.re %called{n} : complex<f32>
+  %im{n} = complex.im %y{n} : complex<f32>
+  %made{n} = complex.create %im{n}, %re{n} : complex<f32>
+  %same{n} = arith.xori %p{n}, %q{n} : i32
+  %next{n} = arith.addi %same{n}, %l{n}#0 : i32
+  %least{n} = arith.minsi %next{n}, %x{n} : i32
+  cf.br ^a{next}(%least{n}, %made{n} : i32, complex<f32>)
+"""
+
+
+def over_any_op(ops: int) -> dict[str, float]:
+    """CPU seconds for each op of one function that has so many."""
+    units = ops // 20
+    text = f"""func.func private @outside(complex<f32>) -> complex<f32>
+      func.func @f(%x: i32, %z: complex<f32>) -> (i32, complex<f32>) {{
+        cf.br ^a0(%x, %z : i32, complex<f32>)
+        {"".join(_UNIT.format(n=n, next=n + 1) for n in range(units))}
+      ^a{units}(%r: i32, %s: complex<f32>): return %r, %s : i32, complex<f32> }}"""
+
+    def hull(a: tuple[int, int], b: tuple[int, int]) -> tuple[int, int]:
+        return min(a[0], b[0]), max(a[1], b[1])
+
+    passes: dict[str, Callable[[ir.Module], object]] = {
+        "simplify": rewrite.simplify,
+        "propagate": lambda module: analysis.propagate(module, transfer, hull, ANY),
+        "convert, one type to two": split_complex,
+    }
+    return {name: seconds(partial(run, ir.Module.parse(text, ir.Context()))) / ops for name, run in passes.items()}

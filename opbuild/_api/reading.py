@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import cache
 from types import UnionType
 from typing import Any, TypeAlias, TypeVar, Union, cast, get_args, get_origin, overload
 
 from opbuild._api.untyped import UntypedOperation
-from opbuild._api.view import View
+from opbuild._api.view import View, interface_classes
 from opbuild._codecs import resources
 from opbuild._codecs.reading import PythonValue, python_value
 from opbuild._dialect_types.classes import AttributeView, TypeView, view_of
@@ -17,6 +18,7 @@ from opbuild._host.bindings import ir, replace_casters
 from opbuild._host.lifetime import is_erased, is_live
 from opbuild._ops import registry
 from opbuild._ops.values import HOLDERS, Handle, Operand, as_value, wrong
+from opbuild._queries.roles import Computed
 
 # Naming NumPy's own class would have a checker read all of NumPy for every program, which doubles its time.
 _Array: TypeAlias = Any
@@ -87,13 +89,13 @@ def producer(value: Operand, kind: object) -> View | None:
     return None if operation is None or found is None else found._of(operation, value)
 
 
-def constant_value(value: Operand | int) -> PythonValue | None:
+def constant_value(value: Operand | int | Computed) -> PythonValue | None:
     """The number, bool, string or nested lists that a constant op gives, or None if `value` is no such constant.
 
     An int stands for itself, so that each member of a list such as `mixed_sizes` can be read in one way.
     """
-    if isinstance(value, int):
-        return value
+    if isinstance(value, int | Computed):
+        return value if isinstance(value, int) else None
     with blame("constant_value: value"):
         stored = _constant(value)
         if resources.is_resource(stored):
@@ -157,10 +159,17 @@ def matcher(kind: object) -> Matcher:
     if not bases:
         return named.get
 
+    @cache
     def match(name: str) -> type[View] | None:
-        return named.get(name) or (found if issubclass(found := class_of(name), tuple(bases)) else None)
+        return named.get(name) or next(filter(None, (_class_under(base, name) for base in bases)), None)
 
     return match
+
+
+def _class_under(base: Any, name: str) -> type[View] | None:
+    """The view class for an op's name, if it is under a base such as `View`, or has an interface."""
+    found: type[View] | None = base._class_for(name) if base in interface_classes else class_of(name)
+    return found if found is not None and issubclass(found, base) else None
 
 
 def _not_a_view_class(thing: object) -> BuildError:
@@ -182,6 +191,6 @@ def operation_of(thing: object, expected: str = "an op or a view") -> ir.Operati
 def operations_of(root: object) -> list[ir.Operation]:
     """The outermost ops of a root."""
     if isinstance(root, ir.Block | ir.Region):
-        operation_of(root.owner)
+        operation_of((structure.owned(root) if isinstance(root, ir.Block) else root).owner)
         return [each.operation for block in ([root] if isinstance(root, ir.Block) else root) for each in block]
     return [operation_of(root, "a module, an op, a view, a block or a region")]

@@ -6,9 +6,11 @@ import argparse
 import importlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from opbuild import BuildError, __version__
+from opbuild._cli import _supervising
 
 # None imports the bindings before its `run`, so that `--help` and `doctor` work without them.
 _COMMANDS = ("doctor", "demo", "ops", "show", "lift", "generate", "opt")
@@ -23,7 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         summary = (module.__doc__ or "").partition("\n")[0]
         command = commands.add_parser(name, help=summary, description=module.__doc__, allow_abbrev=False)
         module.add_arguments(command)
-        command.set_defaults(run=module.run)
+        command.set_defaults(run=module.run, runs_passes=name == "opt")
     try:
         return _run(parser, arguments)
     except BuildError as error:
@@ -43,8 +45,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _run(parser: argparse.ArgumentParser, arguments: Sequence[str] | None) -> int:
     try:
         options = parser.parse_args(arguments)
-        status: int = options.run(options)
-        return status
+        run: Callable[[], int] = partial(options.run, options)
+        # Given arguments, this is a call from a program whose process is not the command's to fork.
+        return _supervising.supervised(run) if arguments is None and options.runs_passes else run()
     finally:
         if sys.stdout is not None:
             sys.stdout.flush()

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from types import ModuleType
+from typing import cast
 
 from opbuild._errors import BuildError, describe
 
@@ -28,10 +29,15 @@ def is_reference(text: str) -> bool:
     return bool(name) and (home.endswith(".py") or all(part.isidentifier() for part in home.split(".")))
 
 
+def module(home: str) -> ModuleType:
+    """By its name, or by the path of a `.py` file."""
+    return cast("ModuleType", call(_import, home))
+
+
 def function(reference: str, takes: str, count: int) -> Callable[..., object]:
     """The function that a reference names. It must take `count` arguments, which `takes` puts in words."""
     home, _, name = reference.rpartition(":")
-    found = call(_import, home)
+    found: object = module(home)
     for part in name.split("."):
         if not hasattr(found, part):
             raise BuildError(f"{home} has no {name}")
@@ -42,22 +48,30 @@ def function(reference: str, takes: str, count: int) -> Callable[..., object]:
         inspect.signature(found).bind(*[None] * count)
     except TypeError:
         raise BuildError(f"{name} must take {takes}") from None
-    except ValueError:  # A compiled function may have no signature to check.
+    except (ValueError, NameError):  # A compiled function may have no signature, and an annotation may not evaluate.
         pass
     return found
 
 
-def call(function: Callable[..., object], *arguments: object) -> object:
-    """Run the user's code. If it raises, print where, without the frames of opbuild and of the import system."""
+class Failure(BuildError):
+    """The user's code raised its `__cause__`."""
+
+    traceback = ""
+    """Without the frames of opbuild and of the import system."""
+
+
+def call(function: Callable[..., object], *arguments: object, quiet: bool = False) -> object:
+    """Run the user's code. If it raises, print where, unless `quiet`."""
     try:
         return function(*arguments)
     except Exception as error:
         own = (os.path.dirname(os.path.dirname(__file__)) + os.sep, "<frozen importlib", str(importlib.__file__))
-        if frames := [each for each in traceback.extract_tb(error.__traceback__) if not each.filename.startswith(own)]:
-            lines = traceback.format_list(frames)
-            print("Traceback (most recent call last):\n", *lines, sep="", end="", file=sys.stderr)
         reason = str(error) if isinstance(error, BuildError) else f"{type(error).__name__}: {error}".removesuffix(": ")
-        raise BuildError("\n".join([reason, *(f"note: {note}" for note in getattr(error, "__notes__", ()))])) from None
+        failure = Failure("\n".join([reason, *(f"note: {note}" for note in getattr(error, "__notes__", ()))]))
+        if frames := [each for each in traceback.extract_tb(error.__traceback__) if not each.filename.startswith(own)]:
+            failure.traceback = "".join(["Traceback (most recent call last):\n", *traceback.format_list(frames)])
+        print("" if quiet else failure.traceback, end="", file=sys.stderr)
+        raise failure from error
 
 
 @cache

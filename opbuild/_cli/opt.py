@@ -6,8 +6,9 @@ The passes run in the order given, and the module is verified after each.
 from __future__ import annotations
 
 import argparse
+import pkgutil
 
-from opbuild._cli import _contexts, _output
+from opbuild._cli import _contexts, _loading, _output
 from opbuild._errors import BuildError
 
 
@@ -34,31 +35,53 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="upstream's passes, as in 'canonicalize,func.func(cse)'; may be repeated",
     )
     _contexts.add_argument(parser)
+    parser.add_argument(
+        "--builders",
+        metavar="MODULE",
+        action="append",
+        default=[],
+        help="a module, package or .py file that defines dialects, or that `opbuild generate` wrote; may be repeated",
+    )
     # Tests written for mlir-opt often spell these with one dash.
     for flag, summary in (
         ("split-input-file", "treat the parts between `// -----` separately"),
         ("allow-unregistered-dialect", "accept ops of unknown dialects"),
         ("emit-bytecode", "write bytecode instead of text"),
+        ("verify-diagnostics", "succeed if the diagnostics are just those that `expected-*` comments name"),
+        ("mlir-print-ir-after-all", "print the IR to the standard error after each pass"),
+        ("mlir-print-debuginfo", "print locations"),
+        ("mlir-print-op-generic", "print ops in generic form"),
+        ("trace-patterns", "say for each pattern how often it was offered, declined and applied"),
     ):
         parser.add_argument(f"--{flag}", f"-{flag}", action="store_true", help=summary)
+    flag = "verify-diagnostics=only-expected"
+    summary = "the same, but let other diagnostics pass"
+    parser.add_argument(f"--{flag}", f"-{flag}", dest="only_expected", action="store_true", help=summary)
 
 
 def run(options: argparse.Namespace) -> int:
     make_context = _contexts.maker(options.context)
+    for name in options.builders:
+        _import_builders(name)
     from opbuild._cli import _passes
     from opbuild._files import parsing
 
-    steps = [_passes.step(flag, text) for flag, text in options.steps]
+    steps = [_passes.step(flag, text, options) for flag, text in options.steps]
     data = parsing.read_input(options.input)
     parts = _passes.split(data) if options.split_input_file else [data]
     if options.emit_bytecode and len(parts) > 1:
         raise BuildError(f"--emit-bytecode writes one module, but --split-input-file finds {len(parts)} parts")
-    outputs = []
-    for part in parts:
-        context = make_context()
-        context.allow_unregistered_dialects |= options.allow_unregistered_dialect
-        outputs.append(_passes.run(steps, part, options.input, context, options.emit_bytecode))
-    failed = None in outputs
+    outcomes = [_passes.run(steps, part, make_context(), options) for part in parts]
+    failed = not all(succeeded for succeeded, _ in outcomes)
     if options.output == "-" or not failed:
-        _output.write(b"// -----\n".join(output or b"" for output in outputs), options.output)
+        _output.write(b"// -----\n".join(output for _, output in outcomes), options.output)
     return int(failed)
+
+
+def _import_builders(name: str) -> None:
+    try:
+        module = _loading.module(name)
+        for each in pkgutil.iter_modules(getattr(module, "__path__", ())) if hasattr(module, "_OPBUILD_FORMAT") else ():
+            _loading.module(f"{name}.{each.name}")
+    except BuildError as error:
+        raise BuildError(f"--builders {name}: {error}") from None

@@ -10,9 +10,9 @@ from contextlib import nullcontext
 from opbuild._build.regions import MAX_NESTING
 from opbuild._codecs.text import STRING
 from opbuild._errors import BuildError, VerificationError
-from opbuild._host import rehearsal
+from opbuild._host import bindings, rehearsal, structure
 from opbuild._host.bindings import ir
-from opbuild._host.diagnostics import explain
+from opbuild._host.diagnostics import because, behind, explain
 
 MAX_INPUT_BYTES = 2**30
 MAX_BRACKETS = 512  # within one another: the parser and the printer recurse on the C stack
@@ -31,15 +31,15 @@ def read_input(path: str) -> bytes:
         _check_size(len(data), path)
         return bytes(data)
     except (OSError, ValueError) as error:
-        raise BuildError(f"can't read {_label(path)}: {getattr(error, 'strerror', None) or error}") from None
+        raise BuildError(f"can't read {label(path)}: {getattr(error, 'strerror', None) or error}") from None
     except MemoryError:
-        raise BuildError(f"can't read {_label(path)}: there is not enough memory") from None
+        raise BuildError(f"can't read {label(path)}: there is not enough memory") from None
 
 
 def parse_module(data: bytes, name: str, context: ir.Context) -> ir.Module:
     """The module that text or bytecode holds. Errors call it `name`; its ops' own locations call it `-`."""
     _check_size(len(data), name)
-    name = _label(name)
+    name = label(name)
     if not data.startswith(BYTECODE):
         data = data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
         _check_brackets(data, name)
@@ -74,7 +74,8 @@ def _parse(data: bytes, name: str, context: ir.Context) -> ir.Module:
         message = explain_in(error, name)
         # Bytecode has no lines.
         message = message.replace(f"{name}:0:0: ", "", 1)
-        raise BuildError(message if message.startswith(f"{name}:") else f"{name}: {message}") from None
+        refusal = BuildError(message if message.startswith(f"{name}:") else f"{name}: {message}")
+        raise because(refusal, behind(error)) from None
     except UnicodeDecodeError:
         # The bindings can't decode a message that quotes bytes which aren't UTF-8, so provoke it again without them.
         if not data.startswith(BYTECODE) and (plain := re.sub(rb"[\x80-\xff]", b"?", data)) != data:
@@ -84,17 +85,41 @@ def _parse(data: bytes, name: str, context: ir.Context) -> ir.Module:
 
 def explain_in(error: Exception, name: str) -> str:
     """An error's messages, located in the input of that name, which the parser calls `-`."""
-    messages = explain(error, located=True, columns=True)
-    return re.sub(r"(?m)^(note: )?-:", lambda found: f"{found[1] or ''}{_label(name)}:", messages)
+    return renamed(explain(error, located=True, columns=True), name)
 
 
-def _label(path: str) -> str:
+def renamed(messages: str, name: str) -> str:
+    return re.sub(r"(?m)^(note: )?-:", lambda found: f"{found[1] or ''}{label(name)}:", messages)
+
+
+def name_locations(module: ir.Module, name: str) -> None:
+    """Give the locations that the parser made the input's name. MLIR 19's bindings can't change a location."""
+    if not hasattr(ir.Location, "is_a_file"):
+        return
+    path = label(name).encode(errors="replace").decode()
+
+    def named(location: ir.Location) -> ir.Location:
+        is_parsed = str(location).startswith('loc("-":')
+        return (
+            ir.Location.file(path, location.start_line, location.start_col, context=module.context)
+            if is_parsed
+            else location
+        )
+
+    for operation in structure.walk(module.operation):
+        bindings.relocate(operation, named(operation.location))
+        for block in structure.blocks_of(operation):
+            for argument in block.arguments:
+                argument.set_location(named(argument.location))
+
+
+def label(path: str) -> str:
     return "<stdin>" if path == "-" else path
 
 
 def _check_size(size: int, name: str) -> None:
     if size > MAX_INPUT_BYTES:
-        raise BuildError(f"{_label(name)} has more than {MAX_INPUT_BYTES} bytes, which is the limit")
+        raise BuildError(f"{label(name)} has more than {MAX_INPUT_BYTES} bytes, which is the limit")
 
 
 def _check_brackets(data: bytes, name: str) -> None:

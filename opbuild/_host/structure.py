@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
@@ -55,6 +55,11 @@ def ancestors(operation: ir.Operation) -> Iterator[ir.Operation]:
     yield operation
     while (block := bindings.block_of(operation)) is not None:
         yield (operation := block.owner.operation)
+
+
+def parent_of(operation: ir.Operation) -> ir.Operation:
+    """The op that holds one which is in a block."""
+    return cast("ir.Operation", operation.parent).operation
 
 
 def root_of(operation: ir.Operation) -> ir.Operation:
@@ -120,17 +125,84 @@ def precedes(first: ir.Operation, second: ir.Operation, block: ir.Block) -> bool
     return False
 
 
+def owned(block: ir.Block) -> ir.Block:
+    """A handle whose `owner` is right. One that comes from an op's successors takes that op for its owner."""
+    first = next(iter(block.operations), None)
+    return block if first is None else cast("ir.Block", bindings.block_of(first.operation))
+
+
+def successors_of(block: ir.Block) -> list[ir.Block]:
+    """They are fit to be compared and followed, and are not `owned`."""
+    if (last := last_of(block)) is None:
+        return []
+    successors = last.successors
+    return [successors[index] for index in range(len(successors))]
+
+
+def branches_to(block: ir.Block) -> list[ir.Operation]:
+    """The ops that have a block as a successor, each once. MLIR 19's bindings don't list a block's predecessors."""
+    sources = list(block.predecessors) if hasattr(ir.Block, "predecessors") else list(block.region.blocks)
+    return [last for each in dict.fromkeys(sources) if block in successors_of(each) and (last := last_of(each))]
+
+
+def reverse_post_order(region: ir.Region) -> list[ir.Block]:
+    """The blocks that can be reached, each after those that dominate it."""
+    order = list(islice(region.blocks, 2))
+    if len(order) < 2:
+        return order
+    entry, seen = order[0], {order[0]}
+    order, stack = [], [(entry, iter(successors_of(entry)))]
+    while stack:
+        if (following := next((each for each in stack[-1][1] if each not in seen), None)) is None:
+            order.append(stack.pop()[0])
+        else:
+            seen.add(following)
+            stack.append((following, iter(successors_of(following))))
+    handles = {block: block for block in region}
+    return [handles[block] for block in reversed(order)]
+
+
+def immediate_dominators(order: list[ir.Block]) -> list[int]:
+    """For each block of a `reverse_post_order`, the position of its nearest dominator. The entry has its own."""
+    positions = {block: position for position, block in enumerate(order)}
+    sources: list[list[int]] = [[] for _ in order]
+    # Latest first, so that the search below climbs each branch of the tree once.
+    for position in reversed(range(len(order))):
+        for successor in successors_of(order[position]):
+            sources[positions[successor]].append(position)
+    parents, before = [0] + [-1] * (len(order) - 1), None
+    while parents != before:
+        before = parents[:]
+        for position in range(1, len(order)):
+            common, *others = (each for each in sources[position] if parents[each] >= 0)
+            for other in others:
+                while common != other:
+                    common, other = (parents[common], other) if common > other else (common, parents[other])
+            parents[position] = common
+    return parents
+
+
 def dominates(first: ir.Block, second: ir.Block) -> bool:
     """Whether every path from the region's entry to `second` passes through `first`."""
-    pending, seen = [first.region.blocks[0]], {first}
+    entry = first.region.blocks[0]
+    searches = [_reaches(entry, second, first, successors_of)]
+    if hasattr(ir.Block, "predecessors"):
+        searches.append(_reaches(second, entry, first, lambda block: list(block.predecessors)))
+    # From both ends at once, since a value is mostly defined either near the entry or near its use.
+    return not next(answer for answers in zip(*searches, strict=False) for answer in answers if answer is not None)
+
+
+def _reaches(
+    start: ir.Block, goal: ir.Block, avoided: ir.Block, step: Callable[[ir.Block], list[ir.Block]]
+) -> Iterator[bool | None]:
+    """None for each block that it visits, and then the answer."""
+    pending, seen = [start], {avoided}
     while pending:
-        if (block := pending.pop()) == second:
-            return False
-        if block not in seen:
+        if (block := pending.pop()) not in seen:
             seen.add(block)
-            if (last := last_of(block)) is not None:
-                pending += last.successors
-    return True
+            yield True if block == goal else None
+            pending += step(block)
+    yield False
 
 
 def move_blocks(source: ir.Region, target: ir.Region) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from opbuild._codecs.text import STRING, unquote
 from opbuild._host.bindings import attributes_of, ir
+from opbuild._ops import registry
 
 HEADER = re.compile(rf"(?m)^ *(?:%\S+ = )?{STRING}\([^)]*\)(?:\[[^]]*\])?( <)?")
 """An op in generic form, up to its properties. The group matches if it has any."""
@@ -59,6 +60,15 @@ def attribute_reader(root: ir.Operation) -> Callable[[ir.Operation], dict[str, i
         return attributes_of(operation) | {key: held[key] for key in keys.get(operation.name, ()) if key in held}
 
     return with_properties if keys else attributes_of
+
+
+def with_declared(operation: ir.Operation) -> dict[str, ir.Attribute]:
+    """`attributes_of`, with those of an unregistered op's properties that its spec names."""
+    found = attributes_of(operation)
+    if not operation.context.is_registered_operation(operation.name) and (spec := registry.find(operation.name)):
+        held = operation.attributes
+        found |= {key: held[key] for key in spec.discardable.declared if key not in found and key in held}
+    return found
 
 
 def read(operation: ir.Operation, key: str) -> ir.Attribute | None:

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import NamedTuple, cast
 
 from opbuild._api.view import View
 from opbuild._build import journal
 from opbuild._build.caches import Caches
-from opbuild._build.site import Site, entering
-from opbuild._build.verification import verify
+from opbuild._build.site import Site, entered
 from opbuild._errors import BuildError, Mismatch, blame, shorten
 from opbuild._host import structure
-from opbuild._host.bindings import address, ir
+from opbuild._host.bindings import address, block_of, following, ir
 from opbuild._host.lifetime import is_live
 from opbuild._ops import registry
 from opbuild._ops.spec import Spec
 from opbuild._ops.values import HOLDERS, flatten
 from opbuild._queries import scope
+from opbuild.rewrite._checking import Change, check_ends_block
 from opbuild.rewrite._patterns import Rule
 
 RETURN_IT = "return the replacement, or [] to erase an op that has no results"
@@ -33,11 +34,16 @@ class SiteAtOp(Site):
 
 
 class Replacement(NamedTuple):
-    values: list[ir.Value]
+    values: list[ir.Value] | None
+    """None if the pattern's edits were all: they changed the op in place, or have replaced it already."""
     inserted: list[ir.Operation]
     """The new ops before the matched one, in order."""
     built: list[ir.Operation]
     """All the new ops that no other new op holds."""
+
+
+class _Declined(Exception):
+    """Leaves an attempt's transaction, and so takes it back."""
 
 
 class Attempt(journal.Transaction):
@@ -47,89 +53,132 @@ class Attempt(journal.Transaction):
     `mlir.dialects` made count too. What it builds elsewhere is known only if opbuild built it.
     """
 
-    __slots__ = ("matched", "previous", "replaces_terminator", "site")
+    __slots__ = ("earlier", "has_edited", "ip", "matched", "previous", "replaces_terminator", "site")
 
     def __init__(self, matched: ir.Operation, previous: ir.Operation | None, caches: Caches, keep: object) -> None:
         super().__init__(caches.context)
-        self.matched, self.previous = matched, previous
-        self.site = SiteAtOp(ir.InsertionPoint(matched), caches, keep)
+        self.matched, self.previous, self.ip = matched, previous, ir.InsertionPoint(matched)
+        self.site = SiteAtOp(self.ip, caches, keep)
         self.site.transaction, self.site.depth = self, structure.depth_of(self.site.block)
         self.replaces_terminator = "terminator" in registry.traits_of(matched)
+        self.has_edited = False
+        self.earlier: list[ir.Operation] = []
+        """What it had built before the op when it last edited the IR around that."""
 
     def verifies_terminator(self, spec: Spec, site: Site) -> bool:
         return site is self.site and self.replaces_terminator
 
     def run(
-        self,
-        rule: Rule,
-        kind: type[View],
-        values_of: Callable[[object], list[ir.Value]],
-        verifies_terminator: bool = False,
+        self, rule: Rule, kind: type[View], values_of: Callable[[object], list[ir.Value]], change: Change | None
     ) -> Replacement | None:
-        """Call a pattern. Unless this returns a replacement, the IR is as it was."""
+        """Call a pattern. Unless this returns a replacement, the IR is as it was. `change` checks a new terminator."""
         matched = self.matched
         name, location = matched.name, matched.location
+
+        def cause() -> str:
+            return f"in pattern {rule.name}, on the {name} at {shorten(location)}"
+
+        rule.offered += 1
+        if change is not None:
+            change.cause = cause
         try:
-            with journal.atomically(self), location, entering(self.site):
-                returned = rule.function(kind._of(matched, self.site.keep))
+            with journal.atomically(self), location:
+                try:
+                    returned = self.site.run(rule.function, [kind._of(matched, self.site.keep)])
+                finally:
+                    # An edit may have given the site another insertion point than the one that it was entered by.
+                    entered.pop(id(self.ip), None)
                 if returned is None:
-                    self.undo()
-                    return None
+                    raise _Declined
                 with blame(f"pattern {rule.name}: the replacement of {name}"):
-                    if isinstance(returned, HOLDERS) and returned.operation == matched:
-                        raise Mismatch("got the op itself; a pattern returns None to leave an op as it is")
-                    replacement = Replacement(values_of(returned), inserted := self.inserted(), self.built(inserted))
-                    self._check_uses(replacement)
-                    if self.replaces_terminator:
-                        self._check_terminator(inserted, verifies_terminator)
-                self.edits[:0] = inserted
+                    replacement = self._accept(returned, values_of, change)
+                self._record()
+                rule.applied += 1
                 return replacement
+        except _Declined:
+            rule.declined += 1
+            return None
         except BaseException as error:
-            error.add_note(f"in pattern {rule.name}, on the {name} at {shorten(location)}")
+            error.add_note(cause())
             raise
 
-    def _check_uses(self, replacement: Replacement) -> None:
-        matched, beside = self.matched, set(map(address, replacement.inserted))
-        new = set(map(address, structure.walk(*replacement.built)))
-        for value in replacement.values:
+    def _accept(
+        self, returned: object, values_of: Callable[[object], list[ir.Value]], change: Change | None
+    ) -> Replacement:
+        matched = self.matched
+        is_itself = isinstance(returned, HOLDERS) and getattr(returned, "_operation", returned).operation == matched
+        if self.has_edited and (is_itself or not is_live(matched)):
+            return Replacement(None, inserted := self.inserted(), self.built(inserted))
+        if is_itself:
+            raise Mismatch("got the op itself; a pattern returns None to leave an op as it is")
+        # A cast may be built for a value.
+        values = self.site.run(values_of, [returned])
+        inserted = self.inserted()
+        self._check_uses(values, inserted, built := self.built(inserted))
+        if self.replaces_terminator:
+            last = inserted[-1] if inserted and next(following(inserted[-1]), None) == matched else None
+            if change is not None:
+                change.succeed(matched, last)
+            else:
+                check_ends_block(last)
+        return Replacement(values, inserted, built)
+
+    def _check_uses(self, values: list[ir.Value], inserted: list[ir.Operation], built: list[ir.Operation]) -> None:
+        matched, beside = self.matched, set(map(address, inserted))
+        new = set(map(address, structure.walk(*built)))
+        for value in values:
             if (producer := structure.producer_of(value)) is None or address(producer) not in beside:
                 scope.check_at(value, matched)
         # Nothing has checked the operands of ops that upstream's builders made.
         if any(address(user) in new for user in structure.users_of(matched.results)):
             raise Mismatch("uses the op's own result, and so would use itself")
-        for operation in structure.walk(*replacement.inserted):
+        for operation in structure.walk(*inserted):
             for operand in structure.listed(operation.operands):
                 if address(structure.holder_of(operand)) not in new:
                     scope.check_at(operand, matched)
 
-    def _check_terminator(self, inserted: list[ir.Operation], verifies: bool) -> None:
-        matched, last = self.matched, inserted[-1] if inserted else None
-        spec = None if last is None else registry.find(last.name)
-        if last is None or (spec is not None and "terminator" not in spec.traits):
-            raise Mismatch("must end with a terminator, since the op ends its block")
-        if not verifies:
-            return
-        # What a region returns is for its owner to verify, which needs the old terminator out of the way.
-        returns = not len(last.successors) and not len(matched.successors)
-        judge = list(structure.ancestors(last))[int(returns)]
-        if returns:
-            matched.detach_from_parent()
-        else:
-            last.move_after(matched)
+    @contextmanager
+    def editing(self) -> Iterator[None]:
+        """Around an edit that may move the op or its neighbours, or replace them."""
+        self._record()
+        count = len(self.edits)
         try:
-            verify(judge, registry.find(judge.name), self.site.caches)
+            yield
         finally:
-            if returns:
-                ir.InsertionPoint(last).insert(matched)
-            last.move_before(matched)
+            self.has_edited |= len(self.edits) > count
+            self._follow()
 
-    def inserted(self) -> list[ir.Operation]:
-        """The new ops before the matched one, in order."""
+    def _record(self) -> None:
+        """Put what has been built before the op in the journal, which must have it in order with the edits."""
+        if found := self._between():
+            self.earlier += found
+            self.edits += found
+            self.previous = found[-1]
+
+    def _follow(self) -> None:
+        matched, previous, site = self.matched, self.previous, self.site
+        if not is_live(matched):
+            # Whatever is built now is refused, as at any erased op.
+            entered.pop(id(self.ip), None)
+            return
+        site.ip = ir.InsertionPoint(matched)
+        site.block = site.ip.block
+        stays = previous is not None and is_live(previous) and block_of(previous) == site.block
+        gap = structure.between(previous if stays else None, matched, site.block)
+        self.previous = gap[-1] if gap else previous if stays else None
+
+    def _between(self) -> list[ir.Operation]:
+        if self.has_edited and not is_live(self.matched):
+            return []
         intact = is_live(self.matched) and (self.previous is None or is_live(self.previous))
         found = structure.between(self.previous, self.matched, self.site.block) if intact else None
         if found is None:
             raise BuildError(f"a pattern may not move or erase ops that it didn't build: {RETURN_IT}")
         return found
+
+    def inserted(self) -> list[ir.Operation]:
+        """The new ops before the matched one, in order."""
+        return [*filter(is_live, self.earlier), *self._between()]
 
     def built(self, inserted: list[ir.Operation]) -> list[ir.Operation]:
         """All the new ops that no other new op holds, given what `inserted` returned."""
@@ -140,17 +189,30 @@ class Attempt(journal.Transaction):
         return [each for each in made.values() if sum(address(up) in made for up in structure.ancestors(each)) == 1]
 
     def undo(self) -> None:
-        if outside_user(self.built(self.inserted())) is not None:
+        if not self.has_edited and outside_user(self.built(self.inserted())) is not None:
             raise BuildError(f"a pattern may not make existing ops use its new values: {RETURN_IT}")
+        self.edits += self._between()
         super().undo()
-        for operation in reversed(self.inserted()):
-            journal.discard(operation)
+
+
+def _attempt_at(operation: ir.Operation) -> Attempt | None:
+    attempt = next((each for each in journal.transactions() if isinstance(each, Attempt)), None)
+    if attempt is None or structure.root_of(operation) != structure.root_of(attempt.site.block.owner.operation):
+        return None
+    return attempt
+
+
+@contextmanager
+def editing(anchor: ir.Operation, change: Change | None = None) -> Iterator[Change]:
+    """Runs an edit at some op as one change, which may be part of a pattern's attempt."""
+    attempt, change = _attempt_at(anchor), change or Change(anchor)
+    with nullcontext() if attempt is None else attempt.editing(), anchor.context, journal.atomically(change):
+        yield change
 
 
 def refuse_inside_pattern(operation: ir.Operation, subject: str) -> None:
-    """The driver keeps track of the ops that it has yet to visit, so a pattern may change only its own new ops."""
-    attempt = next((each for each in journal.transactions() if isinstance(each, Attempt)), None)
-    if attempt is None or structure.root_of(operation) != structure.root_of(attempt.matched):
+    """A pattern that returns None is taken back, which would silently undo what looks like its whole job."""
+    if (attempt := _attempt_at(operation)) is None:
         return
     built = set(map(address, attempt.built(attempt.inserted())))
     if not any(address(each) in built for each in structure.ancestors(operation)):

@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import MutableMapping, Sequence
+from collections.abc import Iterator, MutableMapping, Sequence
 from typing import Any, TypeAlias, TypeVar, overload
 
 from opbuild._api.reading import AnyOperation, class_of, operation_of
 from opbuild._api.view import View
-from opbuild._build import journal, placement
+from opbuild._build import journal, placement, verification
 from opbuild._build.bodies import check_successor
 from opbuild._build.copies import copy_of
 from opbuild._build.site import Site, site_at
-from opbuild._build.verification import verify
 from opbuild._errors import BuildError, Mismatch, blame
 from opbuild._host import bindings, structure
 from opbuild._host.bindings import ir
 from opbuild._ops import registry
+from opbuild._ops.results import hand_out
 from opbuild._ops.spec import Spec
 from opbuild._ops.values import Operand, as_sequence, as_value, wrong
-from opbuild._queries import scope
+from opbuild._queries import scope, symbols
 from opbuild.rewrite import _edits
-from opbuild.rewrite._validity import check_rules
 
 _View = TypeVar("_View", bound=View)
 ValueMapping: TypeAlias = dict[ir.Value, ir.Value] | dict[ir.Value | ir.Block, ir.Value | ir.Block]
@@ -41,14 +40,16 @@ def clone(op: object, mapping: ValueMapping | None = None, *, ip: ir.InsertionPo
     """Build a copy of an op and all that it holds, and return its view.
 
     Operands, successors and the outer values that its regions use are looked up in `mapping`, and stay as they are if
-    it lacks them. The mapping then gains the op's results.
+    it lacks them. The mapping then gains the op's results, and all the values inside it.
     """
     try:
         source = operation_of(op)
     except Mismatch as mismatch:
         raise BuildError(f"rewrite.clone: op {mismatch}") from None
     site = site_at(ip, "rewrite.clone")
-    copy = _clone(source, _as_mapping(mapping, "rewrite.clone"), site, "rewrite.clone")
+    copy = _clone(source, given := _as_mapping(mapping, "rewrite.clone"), site, "rewrite.clone")
+    if mapping is not None:
+        given.update(_inner_values(source, copy))
     return (type(op) if isinstance(op, View) else class_of(copy.name))._of(copy, site)
 
 
@@ -61,7 +62,7 @@ def inline(
 ) -> tuple[ir.Value, ...]:
     """Build a copy of a one-block region, or of a block, on these arguments. Returns what its terminator would yield.
 
-    `mapping` is as for `clone`. It gains the block's arguments and the results of its ops.
+    `mapping` is as for `clone`. It gains the block's arguments and all the values in the block.
     """
     with blame("rewrite.inline: region"):
         block = _sole_block(region)
@@ -73,19 +74,24 @@ def inline(
             expected, got = (", ".join(str(value.type) for value in each) for each in (parameters, values))
             raise Mismatch(f"expects values of the block's types, ({expected}), got ({got})")
     operations = [each.operation for each in block]
-    terminator = operations.pop() if operations and _is_terminator(operations[-1]) else None
+    terminator = operations.pop() if operations and scope.is_terminator(operations[-1]) else None
     if terminator is not None and len(terminator.successors):
         raise BuildError(f"rewrite.inline: region ends with {terminator.name}, which branches and so yields nothing")
+    if terminator is not None and mapping is None and len(list(structure.walk(terminator))) > 1:
+        complaint = f"ends with {terminator.name}, whose ops would be lost: pass a mapping, and copy them with that"
+        raise BuildError(f"rewrite.inline: region {complaint}")
     mapped: ChainMap[Any, Any] = ChainMap(dict(zip(parameters, values, strict=True)), given)
     with journal.atomically(journal.Transaction(site.caches.context)):
         for operation in operations:
-            _clone(operation, mapped, site, "rewrite.inline")
+            copy = _clone(operation, mapped, site, "rewrite.inline")
+            if mapping is not None:
+                mapped.update(_inner_values(operation, copy))
         with blame("rewrite.inline: what the region yields"):
             yielded = [as_value(mapped.get(each, each)) for each in (terminator.operands if terminator else ())]
             for value in yielded:
                 site.admit(value)
     given.update(mapped.maps[0])
-    return tuple(yielded)
+    return tuple(map(hand_out, yielded))
 
 
 def _as_mapping(mapping: object, subject: str) -> _Mapped:
@@ -106,11 +112,19 @@ def _sole_block(region: object) -> ir.Block:
     return region.blocks[0] if isinstance(region, ir.Region) else region
 
 
-def _is_terminator(last: ir.Operation) -> bool:
-    """Whether the last op of a block ends it. Of an op with no schema, only the op around it can tell."""
-    if (spec := registry.find(last.name)) is not None:
-        return "terminator" in spec.traits
-    return last.parent is not None and "no_terminator" not in registry.traits_of(last.parent.operation)
+def _inner_values(source: ir.Operation, copy: ir.Operation) -> Iterator[tuple[ir.Value, ir.Value]]:
+    """Each value that an op's regions define, with its copy."""
+    return zip(_defined_in(source, copy), map(hand_out, _defined_in(copy, None)), strict=True)
+
+
+def _defined_in(operation: ir.Operation, skipped: ir.Operation | None) -> Iterator[ir.Value]:
+    """An op's copy may be inside the op itself, and is then to be `skipped`."""
+    for block in structure.blocks_of(operation):
+        yield from structure.listed(block.arguments)
+        for each in structure.operations_in(block):
+            if skipped is None or each != skipped:
+                yield from structure.listed(each.results)
+                yield from _defined_in(each, skipped)
 
 
 def _clone(source: ir.Operation, mapping: _Mapped, site: Site, subject: str) -> ir.Operation:
@@ -126,8 +140,9 @@ def _clone(source: ir.Operation, mapping: _Mapped, site: Site, subject: str) -> 
         except Mismatch as mismatch:
             raise BuildError(f"{subject}: {source.name} {mismatch}") from None
         placement.insert(copy, site)
+        symbols.references.clear()
         for operation in retyped:
-            check_rules(operation, site.caches)
+            verification.check_rules(operation, located=True)
         _verify(copy, source, spec, site)
         if site.transaction is not journal.thread.transaction:
             for operation in (*made, copy):
@@ -140,7 +155,7 @@ def _clone(source: ir.Operation, mapping: _Mapped, site: Site, subject: str) -> 
     for old, new in zip(structure.listed(source.results), structure.listed(copy.results), strict=True):
         if (stand_in := mapping.get(old)) is not None:
             _resolve(stand_in, new)
-        mapping[old] = site.known[id(new)] = new
+        mapping[old] = site.hand_out(new)
     return copy
 
 
@@ -151,7 +166,7 @@ def _verify(copy: ir.Operation, source: ir.Operation, spec: Spec | None, site: S
         placement.finish(copy, spec, site)
     elif next(bindings.following(source), None) is not None:
         # The last op of a block may be a terminator, and so is left to be verified with the op around it.
-        verify(copy, None, site.caches)
+        verification.verify(copy)
 
 
 def _remap(
@@ -177,8 +192,7 @@ def _remap(
                 made.append(_stand_in(old, site))
                 new = forward[old] = made[-1].result
             value = old if new is None else as_value(new)
-            if id(value) not in site.known:
-                site.admit(value)
+            site.admit(value)
             if new is not None:
                 operands[position] = value
                 if value.type != old.type:

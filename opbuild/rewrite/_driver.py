@@ -9,37 +9,41 @@ from dataclasses import dataclass
 from opbuild._api.reading import Root, operations_of
 from opbuild._api.view import View
 from opbuild._build.caches import caches_of
+from opbuild._build.implied import has_implied_body
 from opbuild._errors import BuildError, blame, expects
 from opbuild._host import bindings
 from opbuild._host.bindings import address, ir
 from opbuild._host.lifetime import is_live
-from opbuild._host.structure import between, listed, producers_of, users_of, walk
+from opbuild._host.structure import between, blocks_of, listed, operations_in, producers_of, users_of, walk
 from opbuild._queries.effects import is_dead
 from opbuild.rewrite import _edits
-from opbuild.rewrite._attempt import Attempt, refuse_inside_pattern, values_for
-from opbuild.rewrite._patterns import Pattern, Patterns, Rule
+from opbuild.rewrite._attempt import Attempt, Replacement, editing, refuse_inside_pattern, values_for
+from opbuild.rewrite._checking import Change
+from opbuild.rewrite._patterns import Pattern, Patterns, Rule, Trace
 
 _CHAIN = 10_000
 # A chain this long is watched, and is a cycle once it has rewritten the very same op this many times.
 _REPEATS = 50
 
 
-def apply(root: Root, patterns: Pattern | Iterable[Pattern], *, limit: int | None = None) -> int:
+def apply(root: Root, patterns: Pattern | Iterable[Pattern], *, limit: int | None = None, trace: Trace = False) -> int:
     """Rewrite the ops in `root` until no pattern matches, and return the number of rewrites.
 
     Each op gets the first of the patterns that matches. `limit` is the longest allowed chain of rewrites, each of an
-    op that the one before it built. It defaults to 10,000 more than the number of ops.
+    op that the one before it built. It defaults to 10,000 more than the number of ops. `trace` gets a line for each
+    pattern, with how often it was offered, declined and applied. It is a stream, a function, or True for stderr.
     """
     with blame("rewrite.apply: root"):
         tops = operations_of(root)
-    table = Patterns(patterns, "rewrite.apply")
     if limit is not None and (type(limit) is not int or limit < 1):
         raise BuildError(f"rewrite.apply: limit {expects('a positive integer', limit)}")
-    if not tops:
-        return 0
-    refuse_inside_pattern(tops[0], "rewrite.apply")
-    with tops[0].context:
-        return _Driver(root, tops, table, limit).run()
+    with Patterns(patterns, "rewrite.apply", trace) as table:
+        if not tops:
+            return 0
+        refuse_inside_pattern(tops[0], "rewrite.apply")
+        with editing(tops[0], driver := _Driver(root, tops, table, limit)):
+            driver.run()
+    return driver.rewrites
 
 
 @dataclass(slots=True, eq=False)
@@ -53,11 +57,13 @@ class _Node:
     erased: bool = False
 
 
-class _Driver:
+class _Driver(Change):
     """The worklist is a stack, so a chain of rewrites is followed to its end, or to the limit, before any other."""
 
     def __init__(self, root: object, tops: list[ir.Operation], patterns: Patterns, limit: int | None) -> None:
-        self.root, self.patterns, self.caches = root, patterns, caches_of(tops[0].context)
+        super().__init__(tops[0])
+        self.keep, self.patterns, self.caches = root, patterns, caches_of(tops[0].context)
+        self.has_ended = False
         # The ops that may be rewritten or erased: those of the root, and those that patterns built.
         self.nodes: dict[int, _Node] = {}
         self.stack: list[_Node] = []
@@ -67,7 +73,17 @@ class _Driver:
         self.adopt(tops, 0, None)
         self.limit = limit or _CHAIN + len(self.nodes)
 
-    def run(self) -> int:
+    def undo(self) -> None:
+        """After a pattern fails, the earlier rewrites stay, provided that they have left valid IR."""
+        try:
+            if not self.has_ended:
+                self.commit()
+                return
+        except BuildError:
+            pass
+        super().undo()
+
+    def run(self) -> None:
         # A pattern may read any part of the IR, so only a whole sweep without a rewrite shows a fixed point.
         before = -1
         while self.rewrites != before:
@@ -78,7 +94,7 @@ class _Driver:
                 node.queued = False
                 if not node.erased and is_live(node.operation):
                     any(self.attempt(node, rule, kind) for rule, kind in self.patterns.of(node.operation.name))
-        return self.rewrites
+        self.has_ended = True
 
     def adopt(self, operations: Iterable[ir.Operation], generation: int, earlier: _Node | None) -> list[_Node]:
         """Make nodes for a run of ops and all that they hold, in printed order."""
@@ -90,8 +106,8 @@ class _Driver:
                 node = self.nodes[address(operation)] = _Node(operation, generation, earlier)
                 made.append(node)
                 pending.append((rest, node))
-                for block in reversed([block for region in operation.regions for block in region]):
-                    pending.append((iter([each.operation for each in block]), None))
+                if len(operation.regions) and not has_implied_body(operation):
+                    pending += ((iter(operations_in(block)), None) for block in reversed(blocks_of(operation)))
         return made
 
     def push(self, nodes: Iterable[_Node]) -> None:
@@ -125,10 +141,18 @@ class _Driver:
             self.check_progress(node, rule)
             return values
 
-        attempt = Attempt(operation, self.previous(node, block), self.caches, self.root)
-        if (replacement := attempt.run(rule, kind, accept, verifies_terminator=True)) is not None:
-            self.commit(node, *replacement)
-        return replacement is not None
+        attempt = Attempt(operation, self.previous(node, block), self.caches, self.keep)
+        if (replacement := attempt.run(rule, kind, accept, self)) is None:
+            return False
+        self.rewrites += 1
+        made = self.adopt_new(node, replacement)
+        if replacement.values is not None:
+            self.replace(node, replacement.values, made)
+        else:
+            node.generation += 1
+            self.check_progress(node, rule)
+            self.push([*made, node])
+        return True
 
     def check_progress(self, node: _Node, rule: Rule) -> None:
         if node.generation >= min(_REPEATS, self.limit - _REPEATS):
@@ -145,29 +169,31 @@ class _Driver:
                 )
                 raise BuildError(f"{who} converge: {why}")
 
-    def commit(
-        self, node: _Node, values: list[ir.Value], inserted: list[ir.Operation], built: list[ir.Operation]
-    ) -> None:
-        generation = node.generation + 1
+    def adopt_new(self, node: _Node, replacement: Replacement) -> list[_Node]:
+        generation, inserted = node.generation + 1, replacement.inserted
         made = self.adopt(inserted, generation, node.earlier)
         if inserted:
             node.earlier = self.nodes[address(inserted[-1])]
-        for operation in built:
-            if address(operation) not in self.nodes:
-                made += self.adopt([operation], generation, None)
+        for operation in replacement.built:
+            self.touched(operation)
+        elsewhere = [each for each in replacement.built if address(each) not in self.nodes]
+        # What an edit built is mostly a run of ops where this one was. Any other hint is found to be wrong when used.
+        return made + self.adopt(elsewhere, generation, node.earlier if replacement.values is None else None)
+
+    def replace(self, node: _Node, values: list[ir.Value], made: list[_Node]) -> None:
         affected = self.nodes_of(users_of(node.operation.results))
         producers = self.retire(node)
-        _edits.substitute(node.operation, values)
-        self.rewrites += 1
+        self.substitute(node.operation, values)
         # The replacement of an op that was unused has not become dead.
         spared = set(self.nodes_of(producers_of(values))).intersection(made)
         suspects = [*producers, *(each for each in made if each not in spared)]
         while suspects:
             suspect = suspects.pop()
-            if not suspect.erased and is_dead(suspect.operation):
+            if not suspect.erased and is_dead(suspect.operation) and is_live(suspect.operation):
                 feeding = self.retire(suspect)
                 suspects += feeding
                 producers += feeding
+                self.left(suspect.operation)
                 _edits.erase(suspect.operation)
         self.push([*made, *affected, *producers])
 

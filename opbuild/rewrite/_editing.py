@@ -2,35 +2,51 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from opbuild._api.reading import AnyOperation, class_of, operation_of
 from opbuild._api.view import View
-from opbuild._build import journal, placement
+from opbuild._build import journal
 from opbuild._build.regions import Construction
 from opbuild._build.site import site_at
-from opbuild._errors import BuildError, Mismatch, blame
+from opbuild._errors import BuildError, Mismatch, VerificationError, blame
 from opbuild._host import bindings, structure
 from opbuild._host.bindings import ir
+from opbuild._host.diagnostics import because, behind
+from opbuild._host.lifetime import is_live
 from opbuild._ops import registry
-from opbuild._ops.values import Handle, Operand, Yield, as_value, wrong
-from opbuild._queries import scope
+from opbuild._ops.values import HOLDERS, Handle, Operand, Yield, as_value, wrong
+from opbuild._queries import scope, symbols
 from opbuild.rewrite import _edits
-from opbuild.rewrite._attempt import outside_user, refuse_inside_pattern, values_for
+from opbuild.rewrite._attempt import editing, outside_user, refuse_inside_pattern, values_for
+from opbuild.rewrite._checking import Change
 
 
-def erase(operation: AnyOperation) -> None:
-    """Erase an op whose results are unused. Its views and values then raise when used."""
-    found = _target(operation, "rewrite.erase")
-    if (user := outside_user([found])) is not None:
-        raise BuildError(f"rewrite.erase: {found.name} is still used by {user.name}; `rewrite.replace` redirects uses")
-    _edits.erase(found)
+def erase(operation: AnyOperation, *others: AnyOperation) -> None:
+    """Erase ops that nothing else uses or names. Their views and values then raise when used."""
+    found = [_target(each, "rewrite.erase") for each in (operation, *others)]
+    if (user := outside_user(found)) is not None:
+        used = next(each for each in found if user in structure.users_of(each.results))
+        raise BuildError(f"rewrite.erase: {used.name} is still used by {user.name}; `rewrite.replace` redirects uses")
+    with _editing(found[0], "rewrite.erase") as change:
+        for each in filter(is_live, found):
+            if each.context is not change.context:
+                raise BuildError("rewrite.erase: the ops belong to different Contexts")
+            with blame(f"rewrite.erase: the block of {each.name}"):
+                _give_way(change, each, None)
+            change.left(each)
+            _edits.erase(each)
 
 
 def replace(operation: AnyOperation, replacement: Yield) -> None:
-    """Make the users of an op's results use the replacement's values, one for each result, and erase the op."""
+    """Make the users of an op's results use the replacement's values, one for each result, and erase the op.
+
+    A terminator is replaced by one that was built just before it.
+    """
     found = _target(operation, "rewrite.replace")
-    with blame(f"rewrite.replace: the replacement of {found.name}"):
+    new = replacement.operation if isinstance(replacement, HOLDERS) else None
+    with _editing(found, "rewrite.replace") as change, blame(f"rewrite.replace: the replacement of {found.name}"):
         values = values_for(found, replacement, list(found.results.types))
         for result, value in zip(found.results, values, strict=True):
             try:
@@ -38,8 +54,29 @@ def replace(operation: AnyOperation, replacement: Yield) -> None:
             except Mismatch:
                 if not _reaches_uses(value, result, found):
                     raise
-    with journal.atomically(journal.Transaction(found.context)):
-        _edits.substitute(found, values)
+        _give_way(change, found, new)
+        change.substitute(found, values)
+
+
+def _give_way(change: Change, operation: ir.Operation, new: ir.Operation | None) -> None:
+    """Check that a block can do without an op, if that is its terminator. `new` may be the op before it."""
+    if not scope.is_terminator(operation) or next(bindings.following(operation), None) is not None:
+        return
+    if registry.find(operation.name) is None and not len(operation.successors):
+        change.touched(structure.parent_of(operation))
+        return
+    if new is None or next(bindings.following(new), None) != operation:
+        new = structure.previous(operation, ir.InsertionPoint(operation).block)
+    change.succeed(operation, new)
+
+
+@contextmanager
+def _editing(anchor: ir.Operation, subject: str) -> Iterator[Change]:
+    try:
+        with editing(anchor) as change:
+            yield change
+    except VerificationError as error:
+        raise because(VerificationError(f"{subject} would leave invalid IR: {error}"), behind(error)) from None
 
 
 def replace_uses(value: Operand, replacement: Operand, where: Callable[[View], object] | None = None) -> int:
@@ -60,7 +97,8 @@ def replace_uses(value: Operand, replacement: Operand, where: Callable[[View], o
     for user, _ in uses:
         refuse_inside_pattern(user, "rewrite.replace_uses")
         _check_reaches(new, user, "rewrite.replace_uses: replacement")
-    with journal.atomically(journal.Transaction(new.type.context)):
+    with _editing(structure.holder_of(old), "rewrite.replace_uses") as change:
+        change.used(new, (user for user, _ in uses))
         _edits.redirect(uses, new)
     return len(uses)
 
@@ -76,23 +114,51 @@ def move(operation: AnyOperation, *, before: AnyOperation | None = None, after: 
     last = structure.last_of(site.block) if following is None else None
     if site.caches.context is not found.context or found in structure.ancestors(site.block.owner.operation):
         raise BuildError(f"rewrite.move: {found.name} can't go inside itself, or to another Context")
-    if "terminator" in registry.traits_of(found):
+    if "terminator" in registry.traits_of(found) or len(found.successors):
         raise BuildError(f"rewrite.move: {found.name} ends its block, so it has to stay there")
-    if last is not None and "terminator" in registry.traits_of(last):
+    if last is not None and ("terminator" in registry.traits_of(last) or len(last.successors)):
         raise BuildError(f"rewrite.move: {found.name} can't go after {last.name}, which ends its block")
-    home = structure.root_of(found)
-    with journal.atomically(journal.Transaction(found.context)):
+    home, table = structure.root_of(found), symbols.table_around(found)
+    with _editing(found, "rewrite.move") as change:
+        leaves_table = table != symbols.table_of(site.block.owner.operation)
+        named = _named_outside(found) if leaves_table else []
+        if registry.find(found.name) is None:
+            _give_way(change, found, None)
+        change.left(found)
         _edits.move(found, site.block, following)
         for value in scope.free_values([found]):
             _check_reaches(value, found, f"rewrite.move: a value that {found.name} uses")
         for result in found.results:
             for user in structure.users_of([result]):
                 _check_reaches(result, user, f"rewrite.move: a result of {found.name}")
-        if (spec := registry.find(found.name)) is not None:
-            placement.finish(found, spec, site)
+            change.used(result, structure.users_of([result]))
+        change.placed(found)
+        if leaves_table:
+            _check_symbols(found, named)
+        if following is None and last is not None and registry.find(last.name) is None:
+            change.touched(site.block.owner.operation)
     if isinstance(operation, Handle) and structure.root_of(found) != home:
         # It has to keep its new module alive.
         operation._keep = operation._keep, site, before, after
+
+
+def _named_outside(operation: ir.Operation) -> list[symbols.Path]:
+    """The references in an op that name a symbol of the table around it."""
+    table, held_by = symbols.table_around(operation), symbols.reference_reader(operation)
+    inside = (each for each in structure.walk(operation) if symbols.table_around(each) == table)
+    return [path for each in inside for path in held_by(each) if symbols.resolve(each, path) is not None]
+
+
+def _check_symbols(moved: ir.Operation, named: list[symbols.Path]) -> None:
+    """An op has come to another symbol table."""
+    for path in named:
+        if symbols.resolve(moved, path) is None:
+            raise BuildError(f"rewrite.move: {moved.name} names {symbols.spelled(path)}, which isn't defined there")
+    owner, name = structure.parent_of(moved), symbols.name_of(moved)
+    if name is not None and "symbol_table" in registry.traits_of(owner):
+        members = (each for block in structure.blocks_of(owner) for each in structure.operations_in(block))
+        if sum(symbols.name_of(each) == name for each in members) > 1:
+            raise BuildError(f"rewrite.move: {symbols.spelled([name])} is defined there already")
 
 
 def _point(before: object, after: object) -> ir.InsertionPoint | None:
@@ -116,11 +182,16 @@ def _check_reaches(value: ir.Value, user: ir.Operation, subject: str) -> None:
 
 
 def _target(thing: object, subject: str) -> ir.Operation:
+    refuse_inside_pattern(operation := editable(thing, subject), subject)
+    return operation
+
+
+def editable(thing: object, subject: str) -> ir.Operation:
+    """An op that can be taken from its place."""
     with blame(f"{subject}: operation"):
         operation = operation_of(thing)
     if bindings.block_of(operation) is None:
         raise BuildError(f"{subject}: {operation.name} is in no block, so there is nothing to take it out of")
-    refuse_inside_pattern(operation, subject)
     for each in journal.transactions():
         if isinstance(each, Construction) and each.operation == operation:
             raise BuildError(f"{subject}: {operation.name} is still being built")

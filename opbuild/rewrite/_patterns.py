@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import sys
 from collections.abc import Callable, Iterable
-from types import FrameType, SimpleNamespace
-from typing import Any, NamedTuple, TypeAlias, cast, get_type_hints, overload
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, Self, TextIO, TypeAlias, cast, overload
 
 from typing_extensions import TypeVar
 
@@ -15,10 +15,15 @@ from opbuild._api.reading import Matcher, matcher
 from opbuild._api.view import View
 from opbuild._errors import BuildError, Mismatch, blame
 from opbuild._ops.values import Yield, wrong
+from opbuild._static import hints
 
 _View = TypeVar("_View", bound=View, default=Any)
 
 Pattern: TypeAlias = Callable[[_View], Yield]
+Trace: TypeAlias = bool | TextIO | Callable[[str], object]
+
+always_trace: ContextVar[Trace] = ContextVar("always_trace", default=False)
+"""What `opbuild opt --trace-patterns` sets."""
 
 _KIND = "_opbuild_kind"
 
@@ -54,20 +59,44 @@ def _mark(kind: object, function: object) -> Pattern:
     return marked
 
 
-class Rule(NamedTuple):
+@dataclass(slots=True)
+class Rule:
     name: str
     match: Matcher
     function: Pattern
+    offered: int = 0
+    declined: int = 0
+    applied: int = 0
+
+    def __str__(self) -> str:
+        failed = self.offered - self.declined - self.applied
+        counts = f"offered {self.offered}, declined {self.declined}, applied {self.applied}"
+        reason = "" if self.offered else " (no op of its kind came to it)"
+        return f"pattern {self.name}: {counts}{f', failed {failed}' if failed else reason}"
 
 
 class Patterns:
-    """The patterns that one call was given, by the names of the ops that they are for."""
+    """The patterns that one call was given, by the names of the ops that they are for. Leaving it ends the trace."""
 
-    def __init__(self, patterns: object, subject: str) -> None:
+    def __init__(self, patterns: object, subject: str, trace: Trace) -> None:
         if not callable(patterns) and not isinstance(patterns, Iterable):
             raise BuildError(f"{subject}: patterns {wrong('a list of functions', patterns)}")
+        if not isinstance(trace, bool) and not callable(trace) and not hasattr(trace, "write"):
+            raise BuildError(f"{subject}: trace {wrong('a bool, a text stream or a function of a line', trace)}")
         self._rules = [_rule_of(each, subject) for each in ([patterns] if callable(patterns) else patterns)]
         self._by_name: dict[str, list[tuple[Rule, type[View]]]] = {}
+        self._trace = trace or always_trace.get()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        trace = sys.stderr if self._trace is True else self._trace
+        for line in map(str, self._rules):
+            if callable(trace):
+                trace(line)
+            elif not isinstance(trace, bool):
+                print(line, file=trace)
 
     def of(self, name: str) -> list[tuple[Rule, type[View]]]:
         """In the order given, each with the class of the view that it takes."""
@@ -86,18 +115,8 @@ def _rule_of(function: object, subject: str) -> Rule:
         return Rule(name, matcher(kind), function)
 
 
-def _inner(function: Callable[..., object]) -> Callable[..., object]:
-    """The `def` behind decorators, partial applications and callable objects."""
-    function = inspect.unwrap(function)
-    if isinstance(function, functools.partial):
-        return _inner(function.func)
-    if inspect.ismethod(function):
-        return _inner(function.__func__)
-    return function if inspect.isroutine(function) else type(function).__call__
-
-
 def _name(function: Callable[..., object]) -> str:
-    inner = _inner(function)
+    inner = hints.inner(function)
     if inner.__name__ == "<lambda>":
         return f"<lambda at {inner.__code__.co_filename}:{inner.__code__.co_firstlineno}>"
     return inner.__qualname__.rpartition("<locals>.")[2].removesuffix(".__call__")
@@ -106,39 +125,16 @@ def _name(function: Callable[..., object]) -> str:
 def _annotation(function: Callable[..., object]) -> object:
     advice = "or use `rewrite.pattern(ViewClass)`"
     try:
-        signature = inspect.signature(function)
+        signature = hints.signature(function)
         signature.bind(None)
     except (TypeError, ValueError):
         raise Mismatch("must take one argument, the view of the op to rewrite") from None
     parameter = next(iter(signature.parameters.values()))
     if parameter.annotation is parameter.empty:
         raise Mismatch(f"doesn't say which ops it is for: annotate `{parameter.name}` with a view class, {advice}")
-    inner = _inner(function)
-    # The other annotations may name what only a type checker imports.
-    alone = SimpleNamespace(__annotations__={"kind": parameter.annotation})
-    try:
-        return get_type_hints(alone, getattr(inner, "__globals__", {}), _local_names(inner))["kind"]
-    except (NameError, AttributeError, SyntaxError, TypeError) as error:
+    if isinstance(kind := hints.resolve(parameter.annotation, function), hints.Unreadable):
         raise Mismatch(
-            f"has the annotation {parameter.annotation}, which can't be resolved ({error}): "
+            f"has the annotation {kind.text}, which can't be resolved ({kind.error}): "
             f"import it at the top of the module, {advice}"
-        ) from None
-
-
-def _local_names(function: Callable[..., object]) -> dict[str, object]:
-    """The variables of the functions that enclose a `def`: all of those still running, and those that it captured."""
-    if not inspect.isfunction(function):
-        return {}
-    names: dict[str, object] = {}
-    frame: FrameType | None = sys._getframe()
-    while frame is not None:
-        encloses = function.__code__.co_qualname.startswith(f"{frame.f_code.co_qualname}.")
-        if encloses and frame.f_globals is function.__globals__:
-            names = {**frame.f_locals, **names}
-        frame = frame.f_back
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        try:
-            names[name] = cell.cell_contents
-        except ValueError:  # Not assigned yet.
-            continue
-    return names
+        )
+    return kind

@@ -5,19 +5,32 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import cast
+from typing import Any
 
 from opbuild._api.reading import AnyOperation, operation_of
-from opbuild._build import journal, placement
+from opbuild._build import journal, placement, verification
 from opbuild._build.caches import caches_of
 from opbuild._build.copies import copy_of
-from opbuild._build.verification import verify
 from opbuild._errors import BuildError, Mismatch, VerificationError, blame, expects
 from opbuild._host import bindings, structure
 from opbuild._host.bindings import ir
-from opbuild._host.diagnostics import REJECTIONS, explain
+from opbuild._host.diagnostics import (
+    REJECTIONS,
+    Diagnostic,
+    Place,
+    because,
+    behind,
+    collecting_errors,
+    explain,
+    in_words,
+    place_of,
+)
+from opbuild._queries import symbols
 from opbuild.rewrite import _edits
-from opbuild.rewrite._attempt import refuse_inside_pattern
+from opbuild.rewrite._attempt import editing, refuse_inside_pattern
+from opbuild.rewrite._checking import listed
+
+_PIN = "opbuild.pin"
 
 
 def run_pipeline(root: ir.Module | AnyOperation, pipeline: str) -> None:
@@ -35,26 +48,32 @@ def run_pipeline(root: ir.Module | AnyOperation, pipeline: str) -> None:
         if operation in structure.ancestors(each.operation):
             raise BuildError(f"rewrite.run_pipeline: {each.operation.name} is still being built")
     caches = caches_of(operation.context)
-    verify(operation, None, caches, located=True)
+    verification.verify(operation, located=True)
     # The passes get a copy, whose ops no one holds. The two then exchange their contents, and the copy is erased.
     copy = copy_of(operation, caches)
-    with journal.atomically(journal.Transaction(caches.context)):
+    with editing(operation) as change:
         journal.record(caches.context, copy)
         if bindings.block_of(operation) is not None:
             ir.InsertionPoint(operation).insert(copy)
         try:
             run(copy)
-        except REJECTIONS as error:
-            raise VerificationError(f"rewrite.run_pipeline: {explain(error, located=True)}") from None
+            verification.check_all(copy)
+        except VerificationError as error:
+            raise because(VerificationError(f"rewrite.run_pipeline: {error}"), behind(error)) from None
+        if bindings.block_of(operation) is not None:
+            change.left(operation)
         old, new = bindings.attributes_of(operation), bindings.attributes_of(copy)
         for name in old | new:
             _edits.set_attribute(operation, name, new.get(name))
         _exchange(operation, copy)
         journal.record(caches.context, partial(_exchange, operation, copy))
         _edits.erase(copy)
+        symbols.forget()
 
 
-def runner(pipeline: object, anchor: str, context: ir.Context) -> Callable[[ir.Operation], object]:
+def runner(
+    pipeline: object, anchor: str, context: ir.Context, prepare: Callable[[Any], object] | None = None
+) -> Callable[[ir.Operation], None]:
     """What runs a pipeline on an op of the given name. It raises a `Mismatch` for one that doesn't parse."""
     if not isinstance(pipeline, str):
         raise expects('a str such as "canonicalize,cse"', pipeline)
@@ -66,7 +85,56 @@ def runner(pipeline: object, anchor: str, context: ir.Context) -> Callable[[ir.O
     except (ValueError, TypeError) as error:
         reason = str(error).strip().partition("\n")[0].rpartition("error: ")[2]
         raise Mismatch(f"is not valid: {reason}" if reason else "is not valid") from None
-    return cast("Callable[[ir.Operation], object]", manager.run)
+    if prepare is not None:
+        prepare(manager)
+    return partial(_run, manager)
+
+
+def _run(manager: Any, operation: ir.Operation) -> None:
+    """A pass that reports an error has failed, whatever it returns."""
+    has_branches = _pin_arguments(operation)
+    with collecting_errors(operation.context) as errors:
+        try:
+            manager.run(operation)
+        except REJECTIONS as error:
+            errors += behind(error) or ([] if errors else [Diagnostic("error", Place(), explain(error))])
+    if errors:
+        raise because(VerificationError(in_words(errors)), errors)
+    if has_branches:
+        _unpin_arguments(operation)
+
+
+def _pin_arguments(root: ir.Operation) -> bool:
+    """To upstream's passes an unregistered branch passes nothing, so they would remove unused arguments of its targets.
+
+    So each such block gets an op that uses them, and the branch a record of their types. Returns whether there is any.
+    """
+    context, pinned = root.context, set[ir.Block]()
+    for each in list(structure.walk(root)) if context.allow_unregistered_dialects else ():
+        if len(each.successors) and not context.is_registered_operation(each.name):
+            each.attributes[_PIN] = _argument_types(each)
+            for block in set(each.successors) - pinned:
+                start = ir.InsertionPoint.at_block_begin(block)
+                if len(block.arguments):
+                    bindings.create(_PIN, [], list(block.arguments), None, None, 0, each.location, start, False)
+                pinned.add(block)
+    return bool(pinned)
+
+
+def _unpin_arguments(root: ir.Operation) -> None:
+    for each in list(structure.walk(root)):
+        if each.name == _PIN:
+            each.erase()
+        elif _PIN in each.attributes:
+            if each.attributes[_PIN] != _argument_types(each):
+                complaint = "the passes changed the arguments of its successors, and can't change what it passes"
+                raise VerificationError(f"{place_of(each.location)}{each.name}: {complaint}")
+            del each.attributes[_PIN]
+
+
+def _argument_types(branch: ir.Operation) -> ir.Attribute:
+    """As text, which no pass converts."""
+    return ir.StringAttr.get(" ".join(listed(block.arguments.types) for block in branch.successors), branch.context)
 
 
 def _exchange(one: ir.Operation, other: ir.Operation) -> None:

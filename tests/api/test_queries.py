@@ -1,11 +1,13 @@
 """Users, captured values, effects and symbols; moving an op, and replacing some uses."""
 
 import gc
+import itertools
 
 import pytest
 
 import opbuild
 from opbuild import BuildError, ir, rewrite
+from opbuild._queries import symbols
 from opbuild.dialects import arith, func, memref, scf
 from tests.rewrite.support import first, names, parse
 from tests.support import generic
@@ -37,7 +39,7 @@ def test_users_captured_values_and_effects():
     assert named(opbuild.users(total)) == ["arith.muli", "memref.store"]
     assert (opbuild.captured(loop), opbuild.captured(total)) == ([total.result, total.lhs], [])
     kinds = (arith.AddIOperation, scf.ForOperation, memref.StoreOperation, func.FuncOperation)
-    assert [opbuild.is_pure(first(module, kind)) for kind in kinds] == [True, True, False, False]
+    assert [opbuild.is_pure(first(module, kind)) for kind in kinds] == [True, False, False, False]
 
 
 def test_symbols_are_found_in_the_nearest_table():
@@ -128,3 +130,65 @@ def test_an_unknown_op_may_name_a_symbol_in_its_properties():
       "my.call"() <{callee = @f}> : () -> ()
       "my.call"() <{other = @g}> : () -> ()""")
     assert named(opbuild.symbol_users(opbuild.lookup(module, "f"))) == ["my.call"]
+
+
+@pytest.mark.parametrize(
+    "user",
+    [
+        "func.func private @user(tensor<4xf32, @g>)",
+        '"my.op"() : () -> tensor<4xf32, @g>',
+        '"my.op"() {value = dense<0> : tensor<i8, @g>} : () -> ()',
+        '"my.op"() ({ ^b(%x: !my.pointer<@g>): }) : () -> ()',
+    ],
+)
+def test_a_symbol_is_found_inside_a_type(user):
+    module = parse(f"func.func private @g()\n{user}")
+    assert opbuild.symbol_users(opbuild.lookup(module, "g")) == [opbuild.view(module.body.operations[1])]
+
+
+def many(count=150):
+    """Each even function calls the next."""
+    calls = (f"call @f{n + 1}() : () -> ()\n" * (n % 2 == 0) for n in range(count))
+    return parse("".join(f"func.func private @f{n}() {{ {call} return }}" for n, call in enumerate(calls)))
+
+
+def test_a_sweep_over_a_large_table_reads_it_a_few_times(monkeypatch):
+    module, reads, name_of = many(), [], symbols.name_of
+    monkeypatch.setattr(symbols, "name_of", lambda op: reads.append(op) or name_of(op))
+    for number in range(150):
+        assert opbuild.lookup(module, f"absent{number}") is None
+        function = opbuild.lookup(module, f"f{number}")
+        assert (function.sym_name, opbuild.symbol_users(function)) == (f"f{number}", [])
+        rewrite.erase(function)
+    assert len(reads) < 40 * 150
+
+
+def test_a_sweep_sees_what_is_built_during_it():
+    module, counts = many(), []
+    functions = list(opbuild.walk(module, func.FuncOperation))
+    for function, later in itertools.pairwise(functions):
+        counts.append(len(opbuild.symbol_users(function)))
+        if len(counts) % 50 == 0:
+            start = ir.InsertionPoint.at_block_begin(function.body.blocks[0])
+            func.call(callee=later.sym_name, operands=[], results=[], ip=start)
+    assert counts == [int(n % 2 == 1 or n in (50, 100)) for n in range(149)]
+
+
+def test_what_the_bindings_change_is_seen():
+    module = many()
+
+    def users(name):
+        return [opbuild.parent(each).sym_name for each in opbuild.symbol_users(opbuild.lookup(module, name))]
+
+    def has(name):
+        return opbuild.lookup(module, name) is not None
+
+    assert (users("f9"), users("f20"), has("new"), has("other")) == (["f8"], [], False, False)
+    with module.context:
+        first(opbuild.lookup(module, "f8"), func.CallOperation).operation.attributes["callee"] = ir.Attribute.parse(
+            "@f20"
+        )
+        opbuild.lookup(module, "f30").operation.attributes["sym_name"] = ir.StringAttr.get("new")
+    assert (users("f20"), users("f9"), has("new"), has("f30")) == (["f8"], [], True, False)
+    module.body.operations[0].erase()
+    assert (users("f1"), users("f3"), has("f0")) == ([], ["f2"], False)

@@ -8,7 +8,7 @@ import pytest
 
 from opbuild._cli import _loading, main
 from tests.rewrite.support import function, parse
-from tests.support import ROOT, python
+from tests.support import MAJOR, ROOT, only_22, python
 
 SOURCE = function("%a = arith.addi %x, %x : i32\n return %a : i32")
 PASSES = """
@@ -26,7 +26,7 @@ def fails(module):
     raise KeyError("oops")
 
 def breaks(module):
-    rewrite.erase(next(opbuild.walk(module, func.ReturnOperation)))
+    next(opbuild.walk(module, func.ReturnOperation)).operation.erase()
 
 def needs_two(module, other): ...
 
@@ -174,3 +174,114 @@ def test_the_standard_streams_under_filecheck(tmp_path):
     for text, status in ((run.stdout, 0), (run.stdout.replace("[2] [2]", "[1] [2]"), 1)):
         check = subprocess.run([FILECHECK, tmp_path / "test.mlir"], input=text, text=True, capture_output=True)
         assert check.returncode == status, check.stderr
+
+
+REPORTING = """
+import opbuild
+from opbuild import rewrite
+from opbuild.dialects import arith
+
+def notes(module):
+    for op in opbuild.walk(module, arith.AddIOperation):
+        opbuild.remark(op, "adds 2 numbers")
+        opbuild.warning(op, "may overflow")
+
+def complains(module):
+    next(opbuild.walk(module, arith.AddIOperation)).operation.location.emit_error("no good")
+
+def refuses(module):
+    rewrite.apply(module, rewrite.pattern(arith.AddIOperation)(lambda op: []))
+"""
+
+
+@pytest.fixture
+def reporting(opt, tmp_path):
+    (tmp_path / "my_passes.py").write_text(PASSES + REPORTING)
+    return opt
+
+
+def test_diagnostics_name_the_input_and_an_error_fails_the_command(reporting, tmp_path):
+    expected = "in.mlir:2:6: remark: adds 2 numbers\nin.mlir:2:6: warning: may overflow\n"
+    assert reporting("in.mlir", "--pass", "my_passes:notes")[::2] == (0, expected)
+    expected = "in.mlir:2:6: error: no good\nerror: --pass my_passes:complains failed\n"
+    assert reporting("in.mlir", "--pass", "my_passes:complains", "-o", "out.mlir") == (1, "", expected)
+    assert not (tmp_path / "out.mlir").exists()
+
+
+@only_22
+def test_upstreams_remarks_are_printed(opt, tmp_path):
+    (tmp_path / "in.mlir").write_text("""module attributes {transform.with_named_sequence} {
+      transform.named_sequence @__transform_main(%root: !transform.any_op {transform.readonly}) {
+        transform.debug.emit_remark_at %root, "seen" : !transform.any_op
+        transform.yield } }""")
+    assert opt("in.mlir", "--pipeline", "transform-interpreter")[::2] == (0, "in.mlir:1:1: remark: seen\n")
+
+
+ADD = "%a = arith.addi %x, %x : i32"
+NOTED = "// expected-remark@below {{adds}}\n// expected-warning @+1 {{overflow}}\n" + ADD
+
+
+@pytest.mark.parametrize(
+    ("body", "step", "complaint"),
+    [
+        (NOTED, "notes", ""),
+        (ADD + "\n// expected-remark-re@-1 {{adds {{[[:digit:]]+}}}}\n// expected-warning@above {{may}}", "notes", ""),
+        (ADD + " // expected-error {{no good}}", "complains", ""),
+        (ADD + " // expected-error {{expects 1 value, got 0}}", "refuses", ""),
+        (ADD + "\n// expected-error@+1 {{'arith.extsi' op}}\n arith.extsi %x : i32 to i8", "notes", ""),
+        (ADD + "// expected-note {{previously defined}}\n" + ADD + "// expected-error {{redefinition}}", "notes", ""),
+        (ADD + " // expected-remark {{adds}}", "notes", "in.mlir:2:6: error: unexpected warning: may overflow\n"),
+        (NOTED + "// expected-error {{x}}", "notes", 'in.mlir:4:32: error: expected error "x" was not produced\n'),
+        (ADD + " // expected-remark {{no good}}", "complains", "'error' diagnostic emitted when expecting a 'remark'"),
+        (ADD + " // expected-error@unknown {{oops}}", "fails", "KeyError: 'oops'"),
+    ],
+)
+def test_diagnostics_are_verified(reporting, tmp_path, body, step, complaint):
+    (tmp_path / "in.mlir").write_text(function(f"{body}\n return %x : i32"))
+    status, _, errors = reporting("in.mlir", "--verify-diagnostics", "--pass", f"my_passes:{step}")
+    assert (status, bool(errors)) == (bool(complaint), bool(complaint)), errors
+    assert complaint in errors
+
+
+def test_each_part_has_its_own_expectations_and_others_may_be_let_pass(reporting, tmp_path):
+    text = f"{function(NOTED + chr(10) + 'return %a : i32')}\n// -----\nnonsense // expected-error {{{{unknown}}}}"
+    (tmp_path / "parts.mlir").write_text("\ufeff" + text, encoding="utf-8", newline="\r\n")
+    assert reporting("parts.mlir", "-split-input-file", "-verify-diagnostics", "--pass", "my_passes:notes")[::2] == (
+        0,
+        "",
+    )
+    assert reporting("in.mlir", "--verify-diagnostics=only-expected", "--pass", "my_passes:notes")[::2] == (0, "")
+
+
+def test_the_flags_that_print(opt):
+    steps = ("--pass", "my_passes:subtract", "--pipeline", "cse")
+    _, output, errors = opt(
+        "in.mlir", *steps, "--mlir-print-ir-after-all", "--mlir-print-op-generic", "--trace-patterns"
+    )
+    assert output.startswith('"builtin.module"() (')
+    assert (
+        f"offered 1, declined 0, applied 1\n// -----// IR Dump After my_passes:subtract //----- //\n{output}" in errors
+    )
+    assert f"// -----// IR Dump {'After' if MAJOR > 19 else 'Before'} CSE (cse) //----- //" in errors
+    assert f'loc("{"in.mlir" if MAJOR > 19 else "-"}":2:6)' in opt("in.mlir", "--mlir-print-debuginfo")[1]
+
+
+def test_builders_make_a_dialect_known_and_checked(opt, tmp_path):
+    flags = ("in.mlir", "--builders", "tests.interfaces.own_dialect")
+    for text, complaint in [
+        ('"own.roll"() : () -> i32', ""),
+        ('"own.roll"() : () -> ()', "error: in.mlir:1: own.roll"),
+        ('"own.typo"() : () -> ()', "error: in.mlir:1: own.typo is not an op of the bindings or of --builders"),
+    ]:
+        (tmp_path / "in.mlir").write_text(text)
+        status, _, errors = opt(*flags)
+        assert (status, errors[: len(complaint)]) == (bool(complaint), complaint)
+
+
+@only_22
+def test_a_pass_that_aborts_is_reported_in_one_line(tmp_path):
+    text = """func.func @f() -> tensor<1xf32> { %p = ub.poison : f32
+      %t = tensor.from_elements %p : tensor<1xf32>\n return %t : tensor<1xf32> }"""
+    run = python("-m", "opbuild", "opt", "--pipeline", "canonicalize", "-o", tmp_path / "out.mlir", input=text)
+    assert (run.returncode, run.stderr.count("\n"), list(tmp_path.iterdir())) == (1, 1, [])
+    assert run.stderr.startswith("error: --pipeline canonicalize crashed MLIR (SIGABRT): Assertion ")

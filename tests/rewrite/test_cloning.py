@@ -67,7 +67,10 @@ def test_operands_and_captured_values_are_mapped_and_results_recorded():
         copy = rewrite.clone(loop, mapping)
         assert isinstance(copy, scf.ForOperation)
         assert (copy.init_args, opbuild.captured(copy), opbuild.captured(loop)) == ([y], [y], [x])
-        assert mapping == {x: y, loop.result: copy.result}
+        old, new = (first(each, arith.AddFOperation) for each in (loop, copy))
+        arguments_of = {each: list(each.region.blocks[0].arguments) for each in (loop, copy)}
+        inner = dict(zip([old.result, *arguments_of[loop]], [new.result, *arguments_of[copy]], strict=True))
+        assert mapping == {x: y, loop.result: copy.result, **inner}
 
 
 @pytest.mark.parametrize(
@@ -167,3 +170,15 @@ def test_a_region_that_to_builder_copies_keeps_the_properties_of_unknown_ops():
     module = parse('func.func @f() { "my.op"() <{level = 1}> : () -> ()\n return }')
     copy = first(module, func.FuncOperation).to_builder().sym_name("g").build(ip=ir.InsertionPoint(module.body))
     assert "<{level = 1 : i64}>" in str(copy)
+
+
+def test_inline_does_not_drop_the_ops_in_a_terminator():
+    module = parse("""func.func @f(%t: tensor<1xf32>, %n: index) {
+      scf.forall (%i) in (1) shared_outs(%o = %t) -> tensor<1xf32> { scf.forall.in_parallel {
+        tensor.parallel_insert_slice %t into %o[0] [1] [1] : tensor<1xf32> into tensor<1xf32> } }
+      return }""")
+    loop, given = first(module, scf.ForallOperation), list(first(module, func.FuncOperation).body.blocks[0].arguments)
+    with ir.InsertionPoint(loop.operation):
+        with pytest.raises(BuildError, match="whose ops would be lost"):
+            rewrite.inline(loop.region, given[::-1])
+        assert rewrite.inline(loop.region, given[::-1], {}) == ()

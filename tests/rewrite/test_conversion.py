@@ -1,10 +1,13 @@
 """`rewrite.convert` and `rewrite.run_pipeline`."""
 
+import re
+
 import pytest
 
 import opbuild
 from opbuild import F64, BuildError, VerificationError, ir, rewrite, types
 from opbuild.dialects import arith, func, math, scf
+from tests.interfaces import own_dialect  # noqa: F401
 from tests.rewrite.support import CHAIN, first, names, parse
 from tests.support import assert_ir, generic
 
@@ -164,7 +167,11 @@ def test_an_illegal_op_that_a_pattern_built_is_converted_in_its_turn():
         ({"patterns": [unrolled], "illegal": math.SqrtOperation}, BuildError, r"math\.sqrt is illegal"),
         ({"patterns": [absolute, unrolled, interrupted]}, KeyboardInterrupt, None),
         ({"patterns": [again], "illegal": "math"}, BuildError, "again doesn't converge"),
-        ({"types": lambda type: [type, type]}, BuildError, "one type to one type"),
+        (
+            {"types": lambda type: [type, type]},
+            BuildError,
+            r"memref\.global holds the type memref<4xf32>, which becomes 2",
+        ),
         ({"types": lambda type: "f64"}, BuildError, "expects a type"),
         ({"types": F64}, BuildError, "types expects a function of a type, or a dict"),
         ({"illegal": [3]}, BuildError, "illegal expects names"),
@@ -293,3 +300,85 @@ def test_a_decorated_function_is_called_with_its_converted_types():
         """func.func @leaf(%x: f64) -> f64 { return %x : f64 }
         func.func @caller(%x: f64) -> f64 { %y = call @leaf(%x) : (f64) -> f64 return %y : f64 }""",
     )
+
+
+def test_the_signature_of_any_function_is_converted():
+    text = """llvm.func @declared(f32, ...) -> f32
+      llvm.func @f(%x: f32) -> f32 {
+        %r = llvm.call @declared(%x, %x) vararg(!llvm.func<f32 (f32, ...)>) : (f32, f32) -> f32
+        llvm.return %r : f32 }"""
+    module = parse(text)
+    rewrite.convert(module, types={opbuild.F32: F64})
+    assert_ir(module, text.replace("f32", "f64"))
+
+
+def test_a_signature_that_cannot_be_read_is_not_passed_over():
+    module = parse('"own.func"() ({}) {sym_name = "f", function_type = !own.signature<f32>} : () -> ()')
+    with pytest.raises(BuildError, match=r"own\.func has the type !own\.signature<f32>, whose inputs"):
+        rewrite.convert(module, types={opbuild.F32: F64})
+
+
+MATMUL = """func.func @f(%a: tensor<2x2xIN>, %c: tensor<2x2xf32>) -> tensor<2x2xf32> {
+  %r = linalg.matmul ins(%a, %a : tensor<2x2xIN>, tensor<2x2xIN>) outs(%c : tensor<2x2xf32>) -> tensor<2x2xf32>
+  return %r : tensor<2x2xf32> }"""
+
+
+@pytest.mark.parametrize(("old", "new"), [("f16", "f32"), ("f16", "i8")])
+def test_a_named_op_gets_the_body_that_its_new_types_imply(old, new):
+    module = parse(MATMUL.replace("IN", old))
+    before, mapping = located(module), lambda type: ir.Type.parse(str(type).replace(old, new))
+    with pytest.raises(BuildError, match=r"func\.return is illegal"):
+        rewrite.convert(module, types=mapping, illegal="func.return")
+    assert located(module) == before
+    rewrite.convert(module, types=mapping, illegal="arith")
+    assert_ir(module, MATMUL.replace("IN", new))
+
+
+def test_patterns_are_not_offered_the_ops_that_a_named_op_implies():
+    def drop(op: arith.MulFOperation):
+        return op.lhs
+
+    module = parse(MATMUL.replace("IN", "f32"))
+    assert (rewrite.apply(module, [drop]), rewrite.convert(module, [drop])) == (0, 0)
+
+
+JUMP = """func.func @f(%a: index, %b: index) -> index {
+  "my.jump"(%a, %b)[^next] : (index, index) -> ()
+^next(%unused: index, %x: index):
+  return %x : index }"""
+
+
+def test_passes_leave_the_targets_of_an_unregistered_branch_alone_or_are_refused():
+    module = parse(JUMP)
+    rewrite.run_pipeline(module, "canonicalize,cse")
+    assert_ir(module, JUMP)
+    try:
+        rewrite.run_pipeline(module, "convert-func-to-llvm,convert-cf-to-llvm")
+    except VerificationError:
+        assert_ir(module, JUMP)
+    jump = first(module, opbuild.UntypedOperation).operation
+    assert [each.type for each in jump.operands] == list(jump.successors[0].arguments.types)
+
+
+def test_a_pass_that_reports_an_error_has_failed():
+    text = """func.func @f(%m: memref<f32, #gpu.address_space<global>>) -> f32 {
+      %0 = memref.load %m[] : memref<f32, #gpu.address_space<global>>
+      return %0 : f32 }"""
+    module = parse(text)
+    with pytest.raises(VerificationError, match="memory space"):
+        rewrite.run_pipeline(module, "finalize-memref-to-llvm")
+    assert_ir(module, text)
+
+
+@pytest.mark.parametrize("run", [rewrite.apply, rewrite.convert])
+def test_a_trace_counts_each_patterns_calls(run, capsys):
+    def never(op: arith.AddFOperation):
+        return None
+
+    lines = []
+    run(parse(PROGRAM), [absolute, never], trace=lines.append)
+    run(parse(CHAIN), [absolute], trace=True)
+    assert lines[0] == "pattern absolute: offered 1, declined 0, applied 1"
+    assert re.fullmatch(r"pattern never: offered (\d), declined \1, applied 0", lines[1])
+    idle = "pattern absolute: offered 0, declined 0, applied 0 (no op of its kind came to it)\n"
+    assert capsys.readouterr().err == idle

@@ -1,0 +1,19 @@
+"""Run with `lit examples/lit`. FileCheck comes from the PATH, or else from pip's LLVM package."""
+
+import os
+import shlex
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+import lit.formats
+
+config = globals()["config"]  # lit provides it
+config.name = "opbuild-examples"
+config.suffixes = [".mlir"]
+config.test_format = lit.formats.ShTest()
+config.test_exec_root = os.environ.get("LIT_OUTPUT") or tempfile.mkdtemp(prefix="opbuild-lit-")
+config.substitutions.append(("%opt", f"{shlex.quote(sys.executable)} -m opbuild opt"))
+config.environment["PATH"] += os.pathsep + str(Path(sysconfig.get_path("purelib"), "llvm", "bin"))
+config.environment["PYTHONPATH"] = str(Path(__file__).parents[2])
