@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from opbuild._codecs import arrays, base, resources
+from opbuild._codecs import arrays, base, resources, sparse
 from opbuild._codecs.formats import STRUCT_CODES, Complex
 from opbuild._codecs.reading import python_value
 from opbuild._codecs.text import named_type
@@ -54,7 +54,7 @@ def from_resource(attribute: ir.Attribute) -> NDArray[Any] | None:
 
 def from_constant(stored: ir.Attribute | complex, type: ir.Type) -> NDArray[Any] | None:
     """The read-only array for what a constant op of this type holds."""
-    if isinstance(stored, ir.DenseElementsAttr) or resources.is_resource(stored):
+    if isinstance(stored, ir.DenseElementsAttr) or resources.is_resource(stored) or sparse.is_sparse(stored):
         type = stored.type
     try:
         dtype = dtype_of(type.element_type if isinstance(type, ir.ShapedType) else type)
@@ -63,8 +63,12 @@ def from_constant(stored: ir.Attribute | complex, type: ir.Type) -> NDArray[Any]
     array: NDArray[Any] | None
     if resources.is_resource(stored):
         array = from_resource(stored)
+    elif isinstance(type, ir.VectorType) and type.scalable:
+        array = None
     elif isinstance(stored, ir.DenseElementsAttr):
-        array = None if isinstance(type, ir.VectorType) and type.scalable else _from_dense(stored, dtype)
+        array = _from_dense(stored, dtype)
+    elif sparse.is_sparse(stored):
+        array = _from_sparse(stored, dtype)
     else:
         number = python_value(stored) if isinstance(stored, ir.Attribute) else stored
         array = np.array(number, dtype) if isinstance(number, int | float | complex) else None
@@ -93,7 +97,19 @@ def _from_dense(attribute: ir.DenseElementsAttr, dtype: np.dtype[Any]) -> NDArra
     return data.view(dtype).reshape(shape)
 
 
-def to_resource(name: object, value: object) -> ir.Attribute:
+def _from_sparse(attribute: ir.Attribute, dtype: np.dtype[Any]) -> NDArray[Any] | None:
+    if (stored := sparse.entries(attribute)) is None:
+        return None
+    try:
+        array = np.zeros(ir.ShapedType(attribute.type).shape, dtype)
+    except (MemoryError, ValueError):
+        raise Mismatch(f"is of type {shorten(attribute.type)}, too large to be held as an array") from None
+    array.reshape(-1)[list(stored.positions)] = _from_dense(stored.values, dtype)[list(stored.positions.values())]
+    return array
+
+
+def to_resource(name: object, value: object, share: bool = False) -> ir.Attribute:
+    """If `share`, the caller promises not to change the array's memory."""
     context = base.context()
     if not isinstance(name, str) or not name or not name.isprintable():
         raise expects("a name of printable characters", name)
@@ -105,7 +121,8 @@ def to_resource(name: object, value: object) -> ir.Attribute:
         # MLIR reads an empty blob back with an alignment of 0, which no file may have.
         return ir.DenseElementsAttr.get(b"", type=tensor)
     alignment = array.itemsize // (2 if isinstance(format, Complex) else 1)
-    if not (_is_frozen(array) and array.flags.c_contiguous and array.dtype.isnative and array.flags.aligned):
+    is_usable = array.flags.c_contiguous and array.dtype.isnative and array.flags.aligned
+    if not (is_usable and (share or _is_frozen(array))):
         try:
             array = array.astype(array.dtype.newbyteorder("="), order="C")
         except MemoryError:
@@ -117,13 +134,10 @@ def to_resource(name: object, value: object) -> ir.Attribute:
     return ir.DenseResourceElementsAttr.get_from_buffer(data, name, tensor, alignment, context=context)
 
 
-def _is_frozen(memory: Any) -> bool:
-    """Whether an array is read-only, and so is whatever it is a view of."""
+def _is_frozen(memory: object) -> bool:
+    """Whether an array is a view of `bytes`. Any other that is read-only may have a writable view, or get one."""
     while isinstance(memory, np.ndarray | memoryview):
         if memory.flags.writeable if isinstance(memory, np.ndarray) else not memory.readonly:
             return False
         memory = memory.base if isinstance(memory, np.ndarray) else memory.obj
-    try:
-        return memory is None or memoryview(memory).readonly
-    except TypeError:
-        return False
+    return type(memory) is bytes

@@ -8,8 +8,9 @@ import struct
 from decimal import Decimal
 from typing import TypeAlias
 
+from opbuild._codecs import sparse
 from opbuild._codecs.base import MAX_ITEMS
-from opbuild._codecs.formats import STRUCT_CODES, Complex, Float, Integer, format_of
+from opbuild._codecs.formats import STRUCT_CODES, Complex, Float, Format, Integer, format_of
 from opbuild._codecs.scalars import float_value, integer_value, printed_float
 from opbuild._codecs.strings import StringCodec
 from opbuild._errors import Mismatch
@@ -19,7 +20,7 @@ PythonValue: TypeAlias = bool | int | float | complex | str | list["PythonValue"
 
 
 def python_value(attribute: ir.Attribute) -> PythonValue | None:
-    """A number, a bool or a str, or dense elements as nested lists of them.
+    """A number, a bool or a str, or dense or sparse elements as nested lists of them.
 
     None for any other attribute, and for elements that are too many for lists or whose count is not static.
     """
@@ -33,18 +34,38 @@ def python_value(attribute: ir.Attribute) -> PythonValue | None:
             return integer_value(attribute)
         if isinstance(attribute, ir.StringAttr):
             return str(StringCodec().value(attribute))
+        if sparse.is_sparse(attribute):
+            return _scattered(attribute)
         return _elements(attribute) if isinstance(attribute, ir.DenseElementsAttr) else None
     except Mismatch:
         return None
 
 
-def _elements(attribute: ir.DenseElementsAttr) -> PythonValue | None:
+def _listable(attribute: ir.Attribute) -> Format | None:
+    """The format of the elements, if they can be made into lists."""
     type = ir.ShapedType(attribute.type)
-    shape, format = type.shape, format_of(str(type.element_type))
     scalable = isinstance(vector := attribute.type, ir.VectorType) and vector.scalable
-    if format is None or scalable or math.prod(size or 1 for size in shape) > MAX_ITEMS:
+    is_long = math.prod(size or 1 for size in type.shape) > MAX_ITEMS
+    return None if scalable or is_long else format_of(str(type.element_type))
+
+
+def _scattered(attribute: ir.Attribute) -> PythonValue | None:
+    if (format := _listable(attribute)) is None or (stored := sparse.entries(attribute)) is None:
         return None
-    count = math.prod(shape)
+    shape, values = ir.ShapedType(attribute.type).shape, _elements(stored.values)
+    if not isinstance(values, list):
+        return None
+    zero: PythonValue = 0j if isinstance(format, Complex) else format.decode(0)
+    items = [zero] * math.prod(shape)
+    for position, index in stored.positions.items():
+        items[position] = values[index]
+    return nested(items, shape)
+
+
+def _elements(attribute: ir.DenseElementsAttr) -> PythonValue | None:
+    if (format := _listable(attribute)) is None:
+        return None
+    count = math.prod(shape := ir.ShapedType(attribute.type).shape)
     items: list[PythonValue]
     if not count:
         items = []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from types import SimpleNamespace
 from typing import Any, NamedTuple, cast
@@ -66,37 +67,53 @@ def blob(resource: ir.Attribute, *, size_only: bool = False) -> Blob | None:
     """
     location = ir.Location.unknown(resource.context)
     holder = bindings.create("builtin.module", [], [], {"opbuild.blob": resource}, None, 1, location, False, False)
-    # All that comes before the data: the headers, the type, and padding to an alignment of at most a page.
-    limit = 2**14 + len(str(resource)) if size_only else 2**63
+    # Little comes before the data, but for padding to its alignment, which may be of any size.
+    limit = 2**14 if size_only else 2**63
+    while True:
+        try:
+            return _blob_in(_start_of(holder, limit), size_only)
+        except EOFError:
+            limit *= 16
+
+
+def _start_of(operation: ir.Operation, limit: int) -> _Reader:
     data = bytearray()
-    write(holder, lambda part: data.extend(part[: max(limit - len(data), 0)]))
-    reader = _Reader(data, len(b"ML\xefR"))
+    write(operation, lambda part: data.extend(part[: max(limit - len(data), 0)]))
+    return _Reader(data, len(b"ML\xefR"), is_whole=len(data) < limit)
+
+
+def _blob_in(reader: _Reader, size_only: bool) -> Blob | None:
     reader.number()
-    reader.position = data.index(0, reader.position) + 1
-    while reader.position < len(data):
-        section = data[reader.position]
-        reader.position += 1
-        length = reader.number()
+    reader.position = reader.data.index(0, reader.position) + 1
+    while reader.position < len(reader.data) or not reader.is_whole:
+        section, length = reader.take(1)[0], reader.number()
         if section & 0x80:
             reader.align(reader.number())
         if section & 0x7F == _RESOURCE_SECTION and length:
             alignment, size = reader.number(), reader.number()
             reader.align(alignment)
-            return Blob(size, memoryview(data)[reader.position :][: 0 if size_only else size])
+            return Blob(size, memoryview(reader.data)[reader.position :][: 0 if size_only else size])
         reader.position += length
     return None
 
 
+@dataclass
 class _Reader:
-    def __init__(self, data: bytearray, position: int) -> None:
-        self.data, self.position = data, position
+    data: bytearray
+    position: int
+    is_whole: bool
+
+    def take(self, count: int) -> bytearray:
+        start, self.position = self.position, self.position + count
+        if self.position > len(self.data):
+            raise IndexError("the bytecode ends too soon") if self.is_whole else EOFError
+        return self.data[start : self.position]
 
     def number(self) -> int:
         """A variable-length integer, whose first byte has a trailing zero bit for each further byte."""
-        first = self.data[self.position]
-        length = (first & -first).bit_length() or 9
-        start, self.position = self.position, self.position + length
-        return int.from_bytes(self.data[start : self.position], "little") >> min(length, 8)
+        first = self.take(1)
+        length = (first[0] & -first[0]).bit_length() or 9
+        return int.from_bytes(first + self.take(length - 1), "little") >> min(length, 8)
 
     def align(self, alignment: int) -> None:
         self.position += -self.position % max(alignment, 1)

@@ -1,7 +1,7 @@
 """Tries hand-written C++ in a forked child first, where a crash or a hang harms nobody.
 
-Some of MLIR's verifiers assume valid input, and abort on what they were meant to refuse. OPBUILD_REHEARSE says which
-to try so: those of the ops that are `listed` as known to crash, which is the default; `always`; or `never`.
+Guards refuse all that is known to crash MLIR, so the library does this only if OPBUILD_REHEARSE is `always`, to find
+what else does. The commands, which own their process, do it for their input unless it is `never`.
 """
 
 from __future__ import annotations
@@ -11,15 +11,14 @@ import gc
 import os
 import select
 import signal
-import sys
 import warnings
 from collections.abc import Callable
 
 from opbuild._errors import BuildError, VerificationError
 
-mode = os.environ.get("OPBUILD_REHEARSE", "").strip() or "listed"
-if mode not in ("listed", "always", "never"):
-    raise BuildError(f"OPBUILD_REHEARSE expects listed, always or never, got {mode!r}")
+mode = os.environ.get("OPBUILD_REHEARSE", "").strip()
+if mode not in ("", "listed", "always", "never"):
+    raise BuildError(f"OPBUILD_REHEARSE expects always, never or nothing, got {mode!r}")
 
 _CPU_SECONDS = 10
 # A child that neither finishes nor computes is waiting for a thread that the fork left behind.
@@ -27,9 +26,8 @@ _IDLE_SECONDS = 0.5
 _filter: list[object] = []
 
 
-def is_due(listed: bool = False) -> bool:
-    """Whether to rehearse. A fork can deadlock while another thread runs, so only `always` risks that."""
-    return mode == "always" or (listed and mode == "listed" and len(sys._current_frames()) == 1)
+def is_due() -> bool:
+    return mode == "always"
 
 
 def rehearse(action: Callable[[], object], subject: str, seconds: float = _CPU_SECONDS) -> None:

@@ -16,6 +16,11 @@ from opbuild.dialects import arith, complex, tensor
 SIGNLESS = [bool, "i1", "i2", "i4", "i8", "f2", "f4", "f8", "c8", "c16", ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn]
 
 
+@pytest.fixture(autouse=True)
+def context():
+    """These tests make their own."""
+
+
 def sample(dtype, *shape):
     numbers = (np.arange(np.prod(shape, dtype=int)) % 7 - 2).reshape(shape)
     return np.asarray(numbers * (1 + 2j) if np.dtype(dtype).kind == "c" else numbers).astype(dtype)
@@ -78,9 +83,52 @@ def test_a_resource_outlives_its_array_and_ignores_later_writes():
         assert same(found, np.arange(100_000.0))
 
 
-def test_a_read_only_array_is_shared_and_written_without_a_copy():
-    array, sizes = np.ones(2**20), []
-    array.flags.writeable = False
+def test_a_read_only_array_that_can_still_change_is_copied(tmp_path):
+    owner, thawed = np.zeros(4), np.zeros(4)
+    view, buffer = owner[:], bytearray(32)
+    owner.flags.writeable = thawed.flags.writeable = False
+    mapped = np.memmap(tmp_path / "weights", float, "w+", shape=4)
+    given = [owner, thawed, np.frombuffer(memoryview(buffer).toreadonly()), np.memmap(mapped.filename, float, "r")]
+    with opbuild.module():
+        made = [arith.constant(attributes.resource("w", each)) for each in given]
+        thawed.flags.writeable = True
+        view[:] = thawed[:] = mapped[:] = buffer[7] = 9
+        assert all(each.any() for each in given)
+        assert list(map(opbuild.constant_value, made)) == [[0.0] * 4] * 4
+
+
+@pytest.mark.parametrize("alignment", [1, 2**13, 2**14, 2**16, 2**22])
+def test_a_blob_of_any_alignment_is_read(alignment):
+    data = alignment.to_bytes(4, "little").hex() + "0700000008000000"
+    text = f"""%0 = arith.constant dense_resource<w> : tensor<2xi32>
+    {{-# dialect_resources: {{ builtin: {{ w: "0x{data}" }} }} #-}}"""
+    (value,) = constants(_module := ir.Module.parse(text, ir.Context()))
+    assert opbuild.constant_value(value) == opbuild.constant_array(value).tolist() == [7, 8]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("sparse<[[0, 1]], [5.0]> : tensor<2x2xf32>", [[0.0, 5.0], [0.0, 0.0]]),
+        ("sparse<[[1, 1]], [-5]> : tensor<2x2xi8>", [[0, 0], [0, -5]]),
+        ("sparse<[[0, 2], [1, 0]], 7> : vector<2x3xi32>", [[0, 0, 7], [7, 0, 0]]),
+        ("sparse<[2, 0, 2], [1, 2, 3]> : tensor<3xindex>", [2, 0, 1]),
+        ("sparse<[[1], [1]], [4, 5]> : tensor<2xi16>", [0, 4]),
+        ("sparse<[[1]], [true]> : tensor<2xi1>", [False, True]),
+        ("sparse<[[0], [2]], [(1.0, 2.0), (3.0, 4.0)]> : tensor<3xcomplex<f32>>", [1 + 2j, 0j, 3 + 4j]),
+        ("sparse<[[0]], [1.5]> : tensor<2xbf16>", [1.5, 0.0]),
+        ("sparse<> : tensor<2xf16>", [0.0, 0.0]),
+        pytest.param(f"sparse<{[*range(200)]}, {[*range(200)]}> : tensor<201xi32>", [*range(200), 0], id="many"),
+    ],
+)
+def test_a_sparse_constant_is_read(text, expected):
+    (value,) = constants(_module := ir.Module.parse(f"%0 = arith.constant {text}", ir.Context()))
+    assert repr(opbuild.constant_value(value)) == repr(expected)
+    assert opbuild.constant_array(value).tolist() == expected
+
+
+def test_an_array_of_bytes_is_shared_and_written_without_a_copy():
+    array, sizes = np.frombuffer(bytes(2**23)), []
     with opbuild.module() as module:
         arith.constant(attributes.resource("warm", array[:1]))
         tracemalloc.start()

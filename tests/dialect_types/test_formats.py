@@ -212,7 +212,7 @@ def use(plain: ir.Type, attribute: ir.Attribute, unknown: Any, x: ir.Value) -> i
     assert_type(opbuild.view(unknown), opbuild.View)
     match opbuild.view(plain):
         case kit.BoxType(element, count=count):
-            assert_type(element, ir.Type)
+            types.tuple(element)
             assert_type(count, int)
         case kit.BufferType() as buffer:
             assert_type(buffer.space, str | None)

@@ -1,25 +1,18 @@
-"""Arguments on which MLIR's own code aborts, in the dialects that rules guard. No rehearsal helps here."""
+"""Arguments on which MLIR's own code aborts, and which guards refuse."""
 # ruff: noqa: C408  # `dict` takes the fields as a call would
 
 import pytest
 
 import opbuild
 from opbuild import Region, VerificationError, attributes, ir, types
-from opbuild._host import rehearsal
 from opbuild._ops import registry
 from opbuild.dialects import arith, llvm, nvvm, transform
 from tests.support import ROOT, built, only_19, only_22, python
-from tests.sweep.listing import LISTS, is_guarded, read_list
 
 T, A = types.parse, attributes.parse
 HANDLE, PAIR = "!transform.any_op", "vector<2xf16>"
 HUGE = "tensor<4611686018427387904x4xf32>"
 SIZES = [f"{kind}_size_{axis}" for kind in ("grid", "block") for axis in "xyz"]
-
-
-@pytest.fixture(autouse=True)
-def unrehearsed(monkeypatch):
-    monkeypatch.setattr(rehearsal, "mode", "never")
 
 
 def V(type):
@@ -337,12 +330,6 @@ def test_a_complex_number_has_float_parts(text):
         with pytest.raises(opbuild.BuildError, match="the parts of a complex number are floats"):
             A(f"#complex.number{text}")
         assert str(A("#complex.number<:f32 1.0, 2.0>").type) == "complex<f32>"
-
-
-def test_no_op_of_a_guarded_dialect_is_rehearsed():
-    listed = read_list(LISTS["averted"])[1]
-    assert [op for op in listed if is_guarded(op)] == []
-    assert all(registry.find(op) and versions for op, versions in listed.items())
 
 
 def test_a_guard_leaves_a_missing_result_to_be_reported():

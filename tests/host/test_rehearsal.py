@@ -1,22 +1,17 @@
 """What forks and what doesn't. Each program runs in a process of its own, which counts its forks."""
 
-import pytest
-
 from tests.support import python
 
 PRELUDE = """
 import os, threading
 import opbuild, opbuild.lift
 from opbuild import BuildError, UntypedBuilder, ir, types
-from opbuild._build import verification
-from opbuild.dialects import arith, func, math, scf, tensor
+from opbuild.dialects import arith, func, scf, sparse_tensor, tensor
 from tests.support import MAJOR, arguments, built
 
 forks = []
 os.register_at_fork(before=lambda: forks.append(1))
 """
-# Which ops are listed changes as they gain rules, so the tests list one of their own.
-LISTED = "verification._CRASHING['math.tanh'] = ['19', '22']\n"
 CRASHING = 'ir.Operation.create("tensor.concat", [x.type], [x, x], {"dim": ir.Attribute.parse("-1")})'
 
 
@@ -42,27 +37,16 @@ print(len(forks))
     assert run(program) == "0"
 
 
-@pytest.mark.parametrize(("mode", "expected"), [("", "2"), ("listed", "2"), ("never", "0")])
-def test_a_listed_op_forks_once_for_each_signature(mode, expected):
+def test_a_guard_needs_no_fork_and_holds_beside_a_thread():
     program = """
-with arguments("f32", "f64") as values:
-    for value in values * 3:
-        math.tanh(value)
-print(len(forks))
+threading.Thread(target=threading.Event().wait, daemon=True).start()
+with arguments("tensor<4xf32>") as (x,):
+    try:
+        sparse_tensor.values(x)
+    except opbuild.VerificationError as error:
+        print(error, len(forks))
 """
-    assert run(LISTED + program, mode) == expected
-
-
-def test_nothing_forks_while_another_thread_runs():
-    program = """
-done = threading.Event()
-threading.Thread(target=done.wait).start()
-with arguments("f32") as (x,):
-    math.tanh(x)
-done.set()
-print(len(forks))
-"""
-    assert run(LISTED + program) == "0"
+    assert run(program) == "sparse_tensor.values: tensor expects a tensor with a sparse encoding, got tensor<4xf32> 0"
 
 
 def test_always_turns_any_crash_into_an_error(tmp_path):
@@ -74,15 +58,13 @@ def refusal(action):
         return "would crash" in str(error)
 
 with arguments("tensor<2xf32>") as (x,):
-    untyped = UntypedBuilder("tensor.concat").results([x.type]).operands([x, x]).attribute("dim", -1)
-    print(refusal(untyped.build))
     view = tensor.RankOperationBuilder().tensor(x).build()
     {CRASHING}
     func.return_()
     print("tensor.rank" in str(view))
     print(refusal(lambda: opbuild.emit(ir.InsertionPoint.current.block.owner, {str(tmp_path / "out.mlir")!r})))
 """
-    assert run(program, "always").split() == ["True"] * 3
+    assert run(program, "always").split() == ["True"] * 2
     assert not list(tmp_path.iterdir())
 
 
@@ -102,4 +84,4 @@ with opbuild.module():
 
 def test_a_mode_that_does_not_exist_is_named():
     done = python("-c", "from opbuild.dialects import arith", env={"OPBUILD_REHEARSE": "sometimes"})
-    assert "OPBUILD_REHEARSE expects listed, always or never, got 'sometimes'" in done.stderr
+    assert "OPBUILD_REHEARSE expects always, never or nothing, got 'sometimes'" in done.stderr

@@ -11,23 +11,22 @@ import resource
 import signal
 import sys
 import tempfile
+import threading
 import traceback
 from collections import Counter
 from fnmatch import fnmatchcase
 from functools import cache
 
 import opbuild.dialects
-from opbuild._host import bindings, rehearsal
+from opbuild._host import bindings
 from opbuild._ops import registry
 from tests.sweep.examples import read_examples
-from tests.sweep.listing import LISTS, add_to_list, is_guarded
 from tests.sweep.pool import Pool
-from tests.sweep.trials import STEP, Result, sweep_op
+from tests.sweep.trials import RECIPE_END, STEP, Result, sweep_op
 
-OUTCOMES = ("refused", "rejected", "averted", "built", "misprinted", "fault")
-LEGEND = """refused: by opbuild's own checks; rejected: by MLIR's verifier; averted: a rehearsal showed that MLIR would
-crash; misprinted: the emitted text doesn't read back; fault: a signal, a hang, another exception, a failure that
-changed the IR, or an averted crash in a dialect that has guards. OPBUILD_REHEARSE says which ops are rehearsed."""
+OUTCOMES = ("refused", "rejected", "built", "misprinted", "fault")
+LEGEND = """refused: by opbuild's own checks; rejected: by a guard or by MLIR's verifier; misprinted: the emitted text
+doesn't read back; fault: a signal, a hang, another exception, or a failure that changed the IR."""
 _TRIAL_SECONDS = 10
 _MAX_RESTARTS = 12
 _MEMORY_BYTES = 4 << 30
@@ -50,40 +49,43 @@ def forked(action):
         said.seek(0)
         errors.seek(0)
         last_words = " ".join(errors.read().decode(errors="replace").rpartition(STEP)[2].split())
-        return [json.loads(line) for line in said], code, re.sub(r"(?<=.{120}).+(?=.{240})", " ... ", last_words)
+        return [json.loads(line) for line in said], code, last_words
 
 
 def run_op(spec, pool, examples, options):
     """Sweep an op in a process of its own, print its findings, and return its count of each outcome."""
-    results, deaths = [], []
+    results = []
 
     def action(say):
         def watched(result):
             _start_clocks()
             say(*result)
 
+        # As in a notebook, or beside a progress bar.
+        threading.Thread(target=threading.Event().wait, daemon=True).start()
         _start_clocks()
-        sweep_op(spec, pool, examples.get(spec.name), options, watched, results, deaths)
+        sweep_op(spec, pool, examples.get(spec.name), options, watched, results)
 
-    # With --patience, an op that keeps crashing has soon told enough.
-    for _ in range(_MAX_RESTARTS if options.patience else 3 * options.count):
+    # An op that keeps crashing has soon told enough.
+    for _ in range(_MAX_RESTARTS):
         said, code, errors = forked(action)
         results += [Result(*each) for each in said]
-        deaths[:] = [*([] if said else deaths), f"{_cause(code)} while {errors}"]
-        if stuck := code > 0 or len(deaths) > 2:
-            results.append(Result("fault", 0, deaths[-1]))
-        if stuck or not code:
+        if code:
+            recipe, _, last_words = errors.partition(RECIPE_END)
+            results.append(Result("fault", 0, f"{_cause(code)} while {_shortened(last_words)}", recipe))
+        if code >= 0:
             break
     counts = Counter(result.outcome for result in results)
     if options.verbose:
         print(tally(spec.name, counts))
-    reported = ("fault", "misprinted", *(["averted"] if options.verbose or is_guarded(spec.name) else []))
-    findings = {_gist(result.detail): result for result in reversed(results) if result.outcome in reported}
+    findings = {_gist(each.detail): each for each in reversed(results) if each.outcome in ("fault", "misprinted")}
     for outcome, _, detail, recipe in findings.values():
         print(f"{outcome.upper()} {spec.name}: {detail}\n    {recipe}")
-    if is_guarded(spec.name):
-        counts["fault"] += counts.pop("averted", 0)
     return counts
+
+
+def _shortened(text):
+    return re.sub(r"(?<=.{120}).+(?=.{240})", " ... ", text)
 
 
 def _cause(code):
@@ -126,15 +128,10 @@ def main():
     parser.add_argument("ops", nargs="*", default=["*"], help="dialects, or op names with wildcards (default: all)")
     parser.add_argument("--count", type=int, default=100, help="sets of arguments for each op (default: 100)")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--verbose", action="store_true", help="a line for each op, and each crash that was averted")
+    parser.add_argument("--verbose", action="store_true", help="a line for each op")
     parser.add_argument("--examples", nargs="+", default=[], metavar="FILE", help="MLIR whose ops are varied too")
     parser.add_argument("--patience", type=int, help="leave an op after this many trials without a new complaint")
-    parser.add_argument(
-        "--update", action="store_true", help="rehearse every op, and list those that crash or misprint"
-    )
     options = parser.parse_args()
-    if options.update:
-        rehearsal.mode = "always"
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_BYTES, _MEMORY_BYTES))
     total, ops = Counter(), 0
@@ -149,9 +146,6 @@ def main():
             said, code, errors = forked(lambda say, name=name: run_dialect(name, pool, examples, options, say))
             counts = sum((Counter(each) for _, each in said), Counter(fault=int(bool(code))))
             print(tally(f"{name}, {len(said)} ops", counts), errors if code else "", flush=True)
-            if options.update:
-                for outcome, path in LISTS.items():
-                    add_to_list([op for op, each in said if each.get(outcome)], bindings.version()[0], path)
             total, ops = total + counts, ops + len(said)
     print(tally(f"MLIR {bindings.version()[0]}, seed {options.seed}, {ops} ops", total))
     return 1 if total["fault"] or total["misprinted"] or not ops else 0

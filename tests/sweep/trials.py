@@ -14,14 +14,14 @@ from typing import NamedTuple
 import opbuild
 from opbuild import BuildError, VerificationError, _errors, ir
 from opbuild._files import emitting, sameness
-from opbuild._host import bindings, rehearsal
+from opbuild._host import bindings
 from opbuild._ops.fields import ResultField
 from opbuild.dialects import builtin
 from tests.sweep.recipes import Block, Body, Drawer, Value
 
 # How far a recipe got.
 REFUSED, MALFORMED, REJECTED, BUILT = range(4)
-STEP = "\0"
+STEP, RECIPE_END = "\0", "\1"
 _GENERATED_CHECK = re.compile(r"#\d+ must be|failed to satisfy constraint|requires attribute|failed to verify")
 
 
@@ -46,14 +46,12 @@ class Misprint(Fault):
     """The emitted text is not the IR that was built."""
 
 
-def sweep_op(spec, pool, examples, options, say, past, deaths):
+def sweep_op(spec, pool, examples, options, say, past):
     """Calls `say` with each trial's `Result`. Run it in a fork, and again whenever a trial kills that.
 
-    `past` are the results so far: those trials are drawn again, but not run. `deaths` are the ways in which the next
-    one has killed the process. A rehearsal costs fifty trials and changes nothing unless MLIR crashes, so only a
-    trial that has killed once gets the rehearsals that the user's setting gives.
+    `past` are the results so far: those trials are drawn again, but not run.
     """
-    random, mode = Random(), rehearsal.mode
+    random = Random()
     drawer, leads = Drawer(spec, pool, random), Leads()
     # The verifiers that ODS generates are much alike, and soon known.
     share = 0.25 if spec.traits.isdisjoint(("custom_verifier", "custom_inference")) else 1
@@ -70,9 +68,7 @@ def sweep_op(spec, pool, examples, options, say, past, deaths):
         if number < len(past):
             result = past[number]
         else:
-            rehearsal.mode = mode if deaths else "never"
-            say(result := Trial(spec, recipe, drawer).result(deaths))
-            deaths = []
+            say(result := Trial(spec, recipe, drawer).result())
         leads.stale += 1
         if not spoiled and result.outcome not in ("fault", "misprinted"):
             leads.note(recipe, result)
@@ -115,9 +111,8 @@ class Trial:
         given = ", ".join(f"{name}={_show(argument)}" for name, argument in self.recipe.items())
         return f"{'chain' if self.by_chain else 'function'} in a {'func' if self.in_function else 'module'}: {given}"
 
-    def result(self, deaths):
-        if len(deaths) > 1:
-            return Result("fault", REFUSED, deaths[-1], self.describe())
+    def result(self):
+        os.write(2, f"{STEP}{self.describe()}{RECIPE_END}".encode(errors="replace"))
         _announce("building")
         try:
             reached, complaint = self.run()
@@ -127,8 +122,6 @@ class Trial:
             frame = inspect.trace(0)[-1]
             where = "" if isinstance(error, Fault) else f" ({frame.filename}:{frame.lineno})"
             return Result("fault", REFUSED, f"{type(error).__name__}: {str(error)[:600]}{where}", self.describe())
-        if "would crash" in complaint or "would hang" in complaint:
-            return Result("averted", reached, complaint, self.describe())
         return Result(("refused", "rejected", "rejected", "built")[reached], reached, complaint)
 
     def run(self):
@@ -177,6 +170,29 @@ class Trial:
             _announce("printing")
             with suppress(BuildError):
                 str(made)
+            if not self.spec.successors and self.drawer.chance(0.5):
+                self.untyped_twin(made.operation)
+
+    def untyped_twin(self, operation):
+        """Build the op again with no schema, and with one of its parts missing, repeated or of another kind."""
+        drawer, attributes = self.drawer, bindings.attributes_of(operation)
+        parts = {"operands": list(operation.operands), "results": operation.results.types}
+        parts["regions"] = list(operation.regions)
+        changed = drawer.pick([*parts, *attributes])
+        if changed in parts:
+            parts[changed] = drawer.pick(([], parts[changed][1:], parts[changed] * 2, parts[changed][::-1]))
+        elif drawer.chance(0.5):
+            del attributes[changed]
+        else:
+            attributes[changed] = drawer.pick(drawer.pool.attributes)
+        _announce(f"building it untyped, with {changed} as {_show({**parts, **attributes}.get(changed))}")
+        with suppress(BuildError):
+            builder = opbuild.UntypedBuilder(operation.name)
+            for name, members in parts.items():
+                builder = getattr(builder, name)(members)
+            for name, attribute in attributes.items():
+                builder = builder.attribute(name, attribute)
+            builder.build(ip=ir.InsertionPoint(operation))
 
     def state(self, module):
         uses = [len(list(value.uses)) for value in self.values]
@@ -284,8 +300,8 @@ def check_reads_back(module):
 
 
 def _announce(step):
-    """If the process dies, what it wrote from the last of these on says how."""
-    os.write(2, f"{STEP}{step}: ".encode())
+    """If the process dies, what it wrote since the recipe says how."""
+    os.write(2, f"{step}: ".encode(errors="replace"))
 
 
 def _generic(module):
@@ -305,6 +321,8 @@ def _function(spec):
 def _show(argument, depth=0):
     if isinstance(argument, Value):
         return f"%{'' if argument.constant is None else argument.constant}:{argument.type}"
+    if isinstance(argument, ir.Value):
+        return f"%:{argument.type}"
     if isinstance(argument, list | tuple) and depth < 4:
         return f"[{', '.join(_show(member, depth + 1) for member in argument)}]"
     return str(argument) if isinstance(argument, ir.Type | ir.Attribute | ir.AffineMap) else _errors.describe(argument)

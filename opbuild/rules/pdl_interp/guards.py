@@ -1,11 +1,12 @@
-"""Guards for the ops of the pdl_interp dialect that are too common to rehearse."""
+"""The guards of the pdl_interp dialect."""
 
 from __future__ import annotations
 
 from opbuild._errors import shorten
+from opbuild._host.bindings import ir
 from opbuild._ops.draft import Draft
-from opbuild._ops.rules import checks
-from opbuild.rules._guards import rejection
+from opbuild._ops.rules import checks, inspects
+from opbuild.rules._guards import check_has_block, mistyped, rejection
 
 
 @checks("pdl_interp.create_operation")
@@ -19,3 +20,10 @@ def _attributes_have_names(draft: Draft) -> None:
 def _result_is_a_member(draft: Draft) -> None:
     if draft.has("result") and str(result := draft.type("result")).startswith("!pdl.range"):
         raise rejection(draft, "result", f"expects the type of a range's members, got {shorten(result)}")
+
+
+@inspects("pdl_interp.foreach")
+def _body_takes_a_member(loop: ir.Operation) -> None:
+    for given in check_has_block(loop, "region").arguments.types:
+        if str(given) not in ("!pdl.attribute", "!pdl.operation", "!pdl.type", "!pdl.value"):
+            raise mistyped(loop, "region", "a block argument of the type of a range's members", given)

@@ -1,30 +1,19 @@
-"""Guards for the ops of the xegpu dialect that are too common to rehearse."""
+"""The guards of the xegpu dialect."""
 
 from __future__ import annotations
-
-from collections.abc import Sequence
 
 from opbuild._errors import shorten
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
 from opbuild._ops.draft import Draft
 from opbuild._ops.rules import checks
-from opbuild._shapes.sizes import DYNAMIC
 from opbuild.rules import _layouts
-from opbuild.rules._guards import rejection
-
-
-def _check_places(draft: Draft, name: str, default: Sequence[int] = ()) -> None:
-    """Each value takes the place of a DYNAMIC in a list of constants."""
-    constants = draft.value(f"const_{name}")
-    wanted, given = list(default if constants is None else constants).count(DYNAMIC), len(draft.types(name))
-    if wanted != given:
-        raise rejection(draft, name, f"expects {wanted} values, one for each DYNAMIC in const_{name}, got {given}")
+from opbuild.rules._guards import check_places, rejection
 
 
 @checks("xegpu.create_nd_tdesc", "xegpu.load_nd", "xegpu.prefetch_nd", "xegpu.store_nd", "xegpu.update_nd_offset")
 def _check_offsets(draft: Draft) -> None:
-    _check_places(draft, "offsets")
+    check_places(draft, "offsets", "const_offsets")
 
 
 @checks("xegpu.create_nd_tdesc")
@@ -36,8 +25,8 @@ def _check_source(draft: Draft) -> None:
     if isinstance(source, ir.MemRefType):
         _layouts.check_computable(draft)
         shape, strides = source.shape, list(_layouts.of(draft, "source").strides)
-    _check_places(draft, "shape", shape)
-    _check_places(draft, "strides", strides)
+    check_places(draft, "shape", "const_shape", shape)
+    check_places(draft, "strides", "const_strides", strides)
     # The printer shows both lists if there is anything to show, and then can't do without either.
     if draft.types("shape") or draft.has("const_shape"):
         for name, implied in (("const_shape", shape), ("const_strides", strides)):
