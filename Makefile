@@ -1,7 +1,7 @@
 # Every target sets up the environment that it needs, on first use, in .venv or .env-*.
 # ARGS goes to the target's command, as in `make test ARGS="-k expand_shape"`.
 
-PYTHON ?= $(firstword $(shell command -v python3.11) python3)
+PYTHON ?= python3
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 
 # An install holds a copy of the stubs and of the metadata, so it is redone when they change.
@@ -12,12 +12,14 @@ python = PATH="$(CURDIR)/$(1)/bin:$$PATH" $(1)/bin/python
 install = $(1)/bin/python -m pip install --quiet --disable-pip-version-check
 
 .PHONY: help demo test lint generate check-generated sweep bench clean
-.PHONY: test-19 test-checkers test-tensorflow test-iree test-hosts test-install test-model
+.PHONY: test-19 test-checkers test-tensorflow test-iree test-hosts test-install test-model test-oldest
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
+.SECONDARY:
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
+	@echo 'make test-3.14        Run the tests on that Python, or any other (needs micromamba, mamba or conda)'
 
 demo: .venv/.demo ## Build and emit a module, and watch mypy reject an incomplete builder
 	$(call python,.venv) -m opbuild demo $(ARGS)
@@ -39,6 +41,12 @@ check-generated: .venv/.test ## Fail if regenerating would change anything
 test-19: .env-19/.ready ## Run the tests on MLIR 19 (needs micromamba, mamba or conda)
 	$(call python,.env-19) -m pytest -n 2 $(ARGS)
 
+test-3.%: .env-3.%/.ready
+	$(call python,.env-3.$*) -m pytest -n 2 $(ARGS)
+
+test-oldest: .env-oldest/.ready ## Test the plugin on the oldest mypy, and arrays on the oldest NumPy
+	$(call python,.env-oldest) -m pytest -n 2 tests/plugin tests/codecs tests/arrays tests/jit $(ARGS)
+
 test-checkers: .venv/.checkers ## Test the typestates under basedpyright, ty and pyrefly
 	$(call python,.venv) -m pytest tests/checkers $(ARGS)
 
@@ -56,7 +64,7 @@ test-hosts: .env-hosts/.ready ## Test the choice among several bindings, and bui
 test-install: .venv/.install ## Test installs from a wheel and from a git URL
 	$(call python,.venv) -m pytest tests/install $(ARGS)
 
-test-model: .venv/.model ## Download an ONNX encoder (90 MB), import it, run it and compare it with onnxruntime
+test-model: .venv/.model ## Download MiniLM and distilgpt2 (440 MB), run them and compare the results
 	$(call python,.venv) -m pytest tests/real_model $(ARGS)
 
 sweep: .venv/.test ## Run the long sweep of tests/sweep
@@ -66,11 +74,11 @@ bench: .venv/.bench ## Run the benchmarks
 	$(call python,.venv) -m benchmarks $(ARGS)
 
 clean: ## Remove the environments
-	rm -rf .venv .env-19 .env-hosts .env-iree .env-tensorflow
+	rm -rf .venv .env-*
 
 # Environments. A stamp file is written last, so an interrupted set-up is redone.
 
-.venv/.created .env-hosts/.created .env-iree/.created .env-tensorflow/.created:
+.venv/.created .env-hosts/.created .env-iree/.created .env-oldest/.created .env-tensorflow/.created:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("opbuild needs Python 3.11 or later: set PYTHON")'
 	$(PYTHON) -m venv $(@D)
 	$(call install,$(@D)) 'pip>=25.1'
@@ -82,6 +90,12 @@ clean: ## Remove the environments
 	$(CONDA) env create --quiet --yes --prefix "$(CURDIR)/$(@D)" --file environment.yml
 	@touch $@
 
+.env-3.%/.created:
+	$(if $(CONDA),,$(error Other versions of Python come from conda-forge: install micromamba, mamba or conda))
+	rm -rf $(@D)
+	$(CONDA) create --quiet --yes --prefix "$(CURDIR)/$(@D)" --channel conda-forge python=3.$* 'pip>=25.1'
+	@touch $@
+
 .venv/.demo: NEEDS = --editable '.[mlir]' --group mypy
 .venv/.test: NEEDS = --editable '.[mlir,generate]' --group test --group onnx
 .venv/.checkers: NEEDS = --editable '.[mlir]' --group test --group checkers
@@ -89,6 +103,8 @@ clean: ## Remove the environments
 .venv/.model: NEEDS = --editable '.[mlir]' --group test --group model
 .venv/.bench: NEEDS = --editable '.[mlir]' --group test --group bench
 .env-19/.ready: NEEDS = --editable . --group test --group onnx
+.env-3.%/.ready: NEEDS = --editable '.[mlir,generate]' --group test --group onnx
+.env-oldest/.ready: NEEDS = --editable '.[mlir]' --group oldest
 .env-hosts/.ready: NEEDS = --editable '.[mlir,generate]' --group test --group hosts
 .env-iree/.ready: NEEDS = --editable . --group test --group iree
 .env-tensorflow/.ready: NEEDS = --editable '.[mlir]' --group test --group tensorflow
