@@ -116,6 +116,10 @@ def passes() -> None:
     short, long = transforms.chain(5000), transforms.chain(40_000)
     label = "a chain of 40,000 dependent rewrites, over 5,000"
     report(label, f"{long * 1e6:.0f} / {short * 1e6:.0f} us", long / short, "about 1x")
+    print("Passes over any op, for each op of 100,000 over each of 10,000")
+    small, large = (transforms.over_any_op(ops) for ops in (10_000, 100_000))
+    for name, each in large.items():
+        report(name, f"{each * 1e6:.0f} / {small[name] * 1e6:.0f} us", each / small[name], "about 1x")
 
 
 def weights() -> None:

@@ -10,7 +10,7 @@ from typing_extensions import TypeVar as _TypeVar
 from opbuild._errors import BuildError, DuplicateFieldError, MissingFieldError, VerificationError, VersionError
 from opbuild._shapes.sizes import DYNAMIC
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The markers are defined here because type checkers print their full names.
 _Kind_co = _TypeVar("_Kind_co", covariant=True, default=_typing.Any)
@@ -38,7 +38,8 @@ _HOMES = {
     "_files.emitting": "emit",
     "_api.function": "Function function",
     "_api.module": "module",
-    "_api.queries": "captured is_pure lookup symbol_users users",
+    "_api.queries": "Effect blocks captured dominates effects is_pure is_terminator lookup operands parent remark "
+    "symbol_users users warning",
     "_api.reading": "constant_array constant_value producer view walk",
     "_api.blocks": "add_block",
     "_api.untyped": "UntypedBuilder UntypedOperation",
@@ -49,6 +50,7 @@ _HOMES = {
     "_static.annotations": "BF16 F16 F32 F64 I1 I8 I16 I32 I64 Index MemRef Product Sum Tensor Vector",
     "_api.view": "View",
 }
+_MODULES = ("analysis", "arrays", "attributes", "define", "dialects", "interfaces", "jit", "lift", "rewrite", "types")
 
 if _typing.TYPE_CHECKING:
     from opbuild import attributes, types
@@ -58,7 +60,22 @@ if _typing.TYPE_CHECKING:
     from opbuild._api.function import Function, function
     from opbuild._api.module import module
     from opbuild._api.narrowing import narrow
-    from opbuild._api.queries import captured, is_pure, lookup, symbol_users, users
+    from opbuild._api.queries import (
+        Effect,
+        blocks,
+        captured,
+        dominates,
+        effects,
+        is_pure,
+        is_terminator,
+        lookup,
+        operands,
+        parent,
+        remark,
+        symbol_users,
+        users,
+        warning,
+    )
     from opbuild._api.reading import constant_array, constant_value, producer, view, walk
     from opbuild._api.untyped import UntypedBuilder, UntypedOperation
     from opbuild._api.view import View
@@ -98,7 +115,7 @@ if _typing.TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name in ("arrays", "attributes", "dialects", "jit", "lift", "rewrite", "types"):
+        if name in _MODULES:
             return _importlib.import_module(f"opbuild.{name}")
         if name == "ir":
             host = _importlib.import_module("opbuild._host.bindings")
@@ -129,6 +146,7 @@ __all__ = [
     "BuildError",
     "Builder",
     "DuplicateFieldError",
+    "Effect",
     "FloatValue",
     "Function",
     "Index",
@@ -158,21 +176,29 @@ __all__ = [
     "Yield",
     "add_block",
     "attributes",
+    "blocks",
     "captured",
     "checked",
     "constant_array",
     "constant_value",
+    "dominates",
+    "effects",
     "emit",
     "function",
     "ir",
     "is_pure",
+    "is_terminator",
     "lookup",
     "module",
     "narrow",
+    "operands",
+    "parent",
     "producer",
+    "remark",
     "symbol_users",
     "types",
     "users",
     "view",
     "walk",
+    "warning",
 ]

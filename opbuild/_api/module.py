@@ -3,40 +3,57 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from types import FrameType
-from typing import cast
+from types import FrameType, ModuleType
+from typing import Protocol, cast
 
 from opbuild._build.caches import caches_of
 from opbuild._build.locations import locate
 from opbuild._build.site import Site, entering
 from opbuild._codecs import codec
 from opbuild._codecs.containers import Entries
-from opbuild._errors import BuildError, VerificationError, blame, describe
+from opbuild._errors import BuildError, VerificationError, blame, describe, expects
 from opbuild._host import bindings, lifetime
 from opbuild._host.bindings import ir
+from opbuild._ops.values import as_sequence
 from opbuild._static.attributes import AnyAttribute
+
+
+class _Dialect(Protocol):
+    """A `define.Dialect`, which is in a layer above."""
+
+    _members: dict[str, type]
 
 
 def module(
     name: str | None = None,
     *,
     attributes: Mapping[str, AnyAttribute] | Callable[[], Mapping[str, AnyAttribute]] | None = None,
+    dialects: Sequence[_Dialect | ModuleType] = (),
     loc: ir.Location | None = None,
 ) -> AbstractContextManager[ir.Module]:
     """Make a Module, in the active Context or else a new one, and build into it for the length of the `with`.
 
     `attributes` may be a function, which is called once the Context is active: `lambda: {"a.b": attributes.unit()}`.
+    `dialects` has those of your own that the Context lacks: each a `define.Dialect`, or a generated package.
     """
-    return _module(name, attributes, loc, sys._getframe(1))
+    with blame("module: dialects"):
+        for each in as_sequence(dialects, "a list of dialects"):
+            if not hasattr(each, "_OPBUILD_FORMAT") and getattr(each, "_members", None) is None:
+                raise expects("a define.Dialect, or a package that `opbuild generate` made", each)
+    return _module(name, attributes, bool(dialects), loc, sys._getframe(1))
 
 
 @contextmanager
-def _module(name: object, attributes: object, loc: object, caller: FrameType | None) -> Iterator[ir.Module]:
+def _module(
+    name: object, attributes: object, is_open: bool, loc: object, caller: FrameType | None
+) -> Iterator[ir.Module]:
     with ExitStack() as stack:
         active = bindings.active_context()
         context = active or stack.enter_context(bindings.new_context())
+        if is_open:
+            context.allow_unregistered_dialects = True
         if bindings.active_location() is None:
             # The bindings' own constructors need one. opbuild looks past it, to the caller's line.
             stack.enter_context(ir.Location.unknown())

@@ -24,7 +24,7 @@ from opbuild._ops.fields import (
     TypedField,
 )
 from opbuild._ops.results import hand_out
-from opbuild._ops.spec import Spec, version_error
+from opbuild._ops.spec import Spec, users_ops, version_error
 from opbuild._ops.values import Copied, Element, Handle, Kind_co, OneResult, Shape, wrong
 from opbuild._queries import properties
 
@@ -50,6 +50,8 @@ class View(Handle):
         if spec is not None:
             cls._spec = spec
             spec.view = cls
+            if not spec.is_built_in:
+                users_ops.add(spec.name)
 
     def __init__(self, operation: ir.Operation | ir.OpView) -> None:
         """The view of an existing op, which must be of this class's kind."""
@@ -66,7 +68,7 @@ class View(Handle):
     @classmethod
     def _of(cls, operation: ir.Operation, keep: object) -> Self:
         """The view of an op that is known to be of this kind. `keep` is whatever keeps its module alive."""
-        view = cls.__new__(cls)
+        view = object.__new__(cls)
         view._operation, view._keep, view._results = operation, keep, None
         return view
 
@@ -144,7 +146,7 @@ class View(Handle):
         if isinstance(field, RegionField):
             present = [each for each in spec.regions if bindings.version()[0] not in each.differs_on]
             return _share(field, present, list(operation.regions), None)
-        return _share(field, spec.successors, list(operation.successors), None)
+        return _share(field, spec.successors, list(map(structure.owned, operation.successors)), None)
 
     def _sizes(self, role: str) -> list[int] | None:
         """How many operands or results each field has. None if the fields' arities are enough to tell."""

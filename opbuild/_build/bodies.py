@@ -94,17 +94,6 @@ def shortened(body: Callable[..., object], required: int, total: int) -> Callabl
     return body if required == total else lambda *arguments: body(*arguments[:required])
 
 
-def takes_nothing(body: Callable[..., object]) -> bool:
-    """Whether a body has no parameters that block arguments could fill, or only ones that capture values."""
-    if type(body) is FunctionType and body.__code__.co_argcount > len(body.__defaults__ or ()):
-        return False
-    try:
-        parameters = hints.signature(body, follow_wrapped=False).parameters.values()
-    except (TypeError, ValueError):
-        return False
-    return all(each.default is not each.empty or each.kind is each.VAR_KEYWORD for each in parameters)
-
-
 def check_parameters(body: Callable[..., object], types: Sequence[ir.Type], are_known: bool) -> None:
     """`are_known` is False if there are no types only because no rule gives any."""
     if type(body) is FunctionType and body.__code__.co_argcount == len(types) and not body.__code__.co_kwonlyargcount:

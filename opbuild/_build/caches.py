@@ -16,14 +16,14 @@ class Caches:
     def __init__(self, context: ir.Context) -> None:
         bindings.replace_casters()
         self.context, self.unknown = context, ir.Location.unknown(context)
-        self.active: object = self
+        self.active: object = NotImplemented
         """The last active Location that `locate` accepted, if there was one."""
         self.passed_over: ir.Location | None = None
         """The last that it didn't."""
         self.made: Table[object, Any] = Table()
         """Short lists' and enums' attributes, and fixed types, by what they were made from."""
         self.registered: Table[object, bool] = Table()
-        """The specs of ops that the Context is known to have."""
+        """The specs of ops that the Context is known to have, and the names of those whose dialect it can't load."""
 
 
 _by_context: WeakValueDictionary[ir.Context, Caches] = WeakValueDictionary()

@@ -68,18 +68,22 @@ def _is_dynamic(type: ir.Type) -> bool:
 
 def registered(spec: Spec, place: Place) -> bool:
     """Whether the Context knows an op. It raises if the op can't be built there at all."""
-    name, dialect, context, loaded = spec.name, spec.name.partition(".")[0], place.context, False
-    if not context.is_registered_operation(name):
+    name, context = spec.name, place.context
+    is_registered = context.is_registered_operation(name)
+    if not is_registered and name in place.registered and context.allow_unregistered_dialects:
+        return False
+    dialect, loaded = name.partition(".")[0], False
+    if not is_registered:
         with suppress(ValueError):
             context.get_dialect_descriptor(dialect)  # loads it
             loaded = True
     if context.is_registered_operation(name):
         return place.registered.keep(spec, True)
     if context.allow_unregistered_dialects and not loaded:
-        return False
+        return place.registered.keep(name, False)
     if loaded:
         raise version_error(f"{name} doesn't exist")
     raise BuildError(
-        f"{name}: the Context doesn't have the dialect {dialect}. Register it, "
-        "or set `context.allow_unregistered_dialects = True` to build its ops without their verifiers"
+        f"{name}: the Context doesn't have the dialect {dialect}. Register it, or, for one of your own, "
+        "give it to `opbuild.module(dialects=[...])` or set `context.allow_unregistered_dialects = True`"
     )

@@ -58,7 +58,7 @@ def _from_mlir(draft: Draft) -> list[ir.Type]:
     spec, context, diagnostics = draft.spec, draft.place.context, []
     names = " and ".join([field.name for field in spec.results])
     if "infers" not in spec.traits or not context.is_registered_operation(spec.name):
-        raise BuildError(f"{spec.name}: can't work out the type of {names} from these arguments: state it")
+        raise MissingFieldError(f"{spec.name}: can't work out the type of {names} from these arguments: state it")
 
     def infer() -> list[ir.Type]:
         regions, location = len(spec.regions), ir.Location.unknown(context)

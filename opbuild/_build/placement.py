@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from opbuild._build import properties
-from opbuild._build.caches import Caches
-from opbuild._build.steps import steps_of
 from opbuild._build.journal import Transaction, thread, transactions
-from opbuild._ops import registry
-from opbuild._ops.draft import Draft
 from opbuild._build.site import Site
+from opbuild._build.steps import steps_of
 from opbuild._build.verification import check_rules, verify
 from opbuild._errors import BuildError
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
-from opbuild._ops import rules
+from opbuild._ops import registry
+from opbuild._ops.draft import Draft
 from opbuild._ops.spec import Spec
+from opbuild._queries.symbols import references
 
 _create = bindings.create
 
@@ -55,6 +54,8 @@ def insert(operation: ir.Operation, site: Site) -> None:
     except IndexError:
         complaint = "the block already ends with a terminator, so nothing can be added after it"
         raise BuildError(f"{operation.name}: {complaint}") from None
+    if references:
+        references.clear()
     if site.numbers:
         operation.is_before_in_block(operation)
 

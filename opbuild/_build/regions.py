@@ -7,7 +7,7 @@ from functools import cache
 from types import FunctionType
 from typing import Any, cast
 
-from opbuild._build import bodies, inference, journal, placement
+from opbuild._build import bodies, inference, journal, placement, verification
 from opbuild._build.caches import Caches
 from opbuild._build.copies import copy_of
 from opbuild._build.journal import thread
@@ -20,7 +20,7 @@ from opbuild._ops import function_rules, registry  # noqa: F401  # importing the
 from opbuild._ops.draft import Draft
 from opbuild._ops.fields import RegionField
 from opbuild._ops.results import PLAIN_VALUES, hand_out
-from opbuild._ops.spec import Spec
+from opbuild._ops.spec import Spec, users_ops
 from opbuild._ops.values import Copied, Region, flatten
 from opbuild._queries import scope
 
@@ -56,10 +56,9 @@ class Construction(placement.Unfinished):
     def fill(self) -> ir.Operation:
         """Fill the regions of the op, which is in its block, and finish it. It may have been made anew by then."""
         rules = self.rules
-        takes_all = rules.required_arguments is None and not rules.ignorable_arguments
         for index, (field, body) in enumerate(self.bodies):
             try:
-                if type(body) is FunctionType and takes_all:
+                if type(body) is FunctionType and rules.required_arguments is None:
                     self._run(index, field, self._argument_types(index, field), body)
                 elif (entry := self._prepare(index, field, body)) is not None:
                     returned = self._run(index, field, *entry)
@@ -72,6 +71,10 @@ class Construction(placement.Unfinished):
                 self._take_results_from_body()
         for inspect in () if self.is_usual else rules.inspects_regions:
             inspect(self.operation)
+        # Terminators have waited for this, and MLIR's verifier won't look at those of users' dialects.
+        for block in structure.blocks_of(self.operation) if users_ops else ():
+            if (last := structure.last_of(block)) is not None and verification.is_beyond_mlir(last):
+                verification.check_rules(last)
         placement.finish(self.operation, self.draft.spec, self.site, self.verifiable)
         return self.operation
 
@@ -95,14 +98,6 @@ class Construction(placement.Unfinished):
             return body._argument_types, body._body, True
         function: Any = body._body if isinstance(body, Region) else body
         types = self._argument_types(index, field)
-        if rules.ignorable_arguments and types and bodies.takes_nothing(function):
-            self.is_usual = False
-            self._run(index, field, (), function)
-            # They come afterwards, since such a body may add arguments of its own choosing.
-            if not len((block := self.region.blocks[0]).arguments):
-                for each in types:
-                    block.add_argument(each, self.location)
-            return None
         if rules.required_arguments is not None:
             function = bodies.shortened(function, rules.required_arguments(self.draft), len(types))
         return types, function, False

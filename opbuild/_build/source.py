@@ -93,7 +93,6 @@ class Source:
 
     def _arguments(self) -> Iterator[str]:
         spec = self.spec
-        yield f"arguments = arguments if len(arguments) == {len(spec.flat)} else (*arguments, None)\n"
         yield f"{', '.join(f'a{field.slot}' for field in spec.flat)}, = arguments\n"
         yield "attributes, known, made = {}, place.known, place.made\n"
         for field in spec.flat:

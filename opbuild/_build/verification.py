@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from opbuild._build import whole
 from opbuild._build.caches import caches_of
 from opbuild._build.steps import draft_of
 from opbuild._errors import BuildError, VerificationError, VersionError
@@ -11,10 +12,10 @@ from opbuild._host import rehearsal, structure
 from opbuild._host.bindings import ir
 from opbuild._host.diagnostics import REJECTIONS, place_of, rejection
 from opbuild._ops import registry, rules
-from opbuild._ops.spec import Spec, specs
+from opbuild._ops.spec import closed_dialects, users_ops
 
 
-def verify(operation: ir.Operation, spec: object = None, caches: object = None, located: bool = False) -> None:
+def verify(operation: ir.Operation, located: bool = False) -> None:
     """Run MLIR's verifier. If `located`, an error starts with the file and line of the op at fault."""
     if rehearsal.is_due():
         rehearsal.rehearse(lambda: _verify_and_print(operation), f"{operation.name}: verifying it")
@@ -44,7 +45,9 @@ def check_rules(operation: ir.Operation, located: bool = False) -> None:
             if spec is not None:
                 view = spec.view._of(operation, None)
                 view._check_counts()
-                draft_of(spec, view._presets(), caches_of(operation.context))
+                draft = draft_of(spec, view._presets(), caches_of(operation.context))
+                if spec.regions and is_beyond_mlir(operation):
+                    whole.check_arguments(operation, draft)
             for inspect in rules.inspections(spec or operation.name):
                 inspect(operation)
     except VersionError:
@@ -54,21 +57,24 @@ def check_rules(operation: ir.Operation, located: bool = False) -> None:
         raise VerificationError(f"{place_of(operation.location) if located else ''}{error}") from None
 
 
+def is_beyond_mlir(operation: ir.Operation) -> bool:
+    """Whether opbuild knows more of an op than MLIR does, as it is of a user's dialect."""
+    if (name := operation.name) not in users_ops:
+        return False
+    return bool(rules.of(registry.require(name)).verifies) or not operation.context.is_registered_operation(name)
+
+
 def check_all(root: ir.Operation) -> None:
-    """Check, in IR that passes MLIR's verifier, the ops of which opbuild knows more: those of users' dialects."""
-    context, is_ours = root.context, {}
-    if not any(not each[-1].is_built_in for each in specs.values()):
+    """Check users' dialects throughout IR that has passed MLIR's verifier."""
+    if not users_ops and not closed_dialects:
         return
+    seen: set[ir.Type] = set()
     for operation in structure.walk(root):
-        if (name := operation.name) not in is_ours:
-            is_ours[name] = name in specs and _is_beyond_mlir(registry.require(name), context)
-        if is_ours[name]:
-            check_rules(operation, located=True)
-
-
-def _is_beyond_mlir(spec: Spec, context: ir.Context) -> bool:
-    return not spec.is_built_in and (bool(rules.of(spec).verifies) or not context.is_registered_operation(spec.name))
-
-
-def is_listed(spec: Spec) -> bool:
-    return f"\n{spec.name} " in (Path(__file__).parents[1] / "_ops" / "crashing.txt").read_text(encoding="utf-8")
+        try:
+            if is_beyond_mlir(operation):
+                check_rules(operation)
+                whole.check(operation, registry.require(operation.name))
+            if closed_dialects and root.context.allow_unregistered_dialects:
+                whole.check_membership(operation, seen)
+        except BuildError as error:
+            raise VerificationError(f"{place_of(operation.location)}{error}") from None

@@ -6,6 +6,7 @@ import argparse
 import difflib
 import importlib
 import pkgutil
+import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from types import ModuleType
 
@@ -21,7 +22,7 @@ def add_argument(parser: argparse.ArgumentParser) -> None:
         metavar="MODULE",
         action="append",
         default=[],
-        help="also use the builders that `opbuild generate` wrote to this package or module; may be repeated",
+        help="a module or .py file that defines dialects, or a package that `opbuild generate` wrote; may be repeated",
     )
 
 
@@ -32,6 +33,9 @@ def entries(builders: Sequence[str]) -> dict[str, Entry]:
 
 def _entries(name: str) -> Iterator[Entry]:
     imported = _import(name)
+    if not hasattr(imported, "_OPBUILD_FORMAT"):
+        yield from (Entry(whole, kind.__module__, kind.__name__) for whole, kind in defined().items())
+        return
     package = imported.__package__ or ""
     if (index := _index.read(package) if package else None) is None:
         rows: Iterable[Entry] = _declared_in({module.__name__ for module in import_all(name)})
@@ -48,27 +52,42 @@ def _declared_in(modules: Collection[str]) -> list[Entry]:
     from opbuild._ops import functions, spec
 
     declared = (each for candidates in spec.specs.values() for each in candidates)
-    return [functions.entry_of(each) for each in declared if each.builder.__module__ in modules]
+    return [functions.entry_of(each) for each in declared if each.view.__module__ in modules]
+
+
+def defined() -> dict[str, type]:
+    """The classes of the dialects that Python modules have defined so far, by their names in the IR."""
+    spec = sys.modules.get("opbuild._ops.spec")
+    return {name: kind for members in (spec.closed_dialects.values() if spec else ()) for name, kind in members.items()}
 
 
 def import_all(name: str) -> list[ModuleType]:
     """Import a generated module, or all of a generated package's, which makes what they declare known."""
     module = _import(name)
+    if not hasattr(module, "_OPBUILD_FORMAT"):
+        return [module]
     members = (f"{name}.{each.name}" for each in pkgutil.iter_modules(getattr(module, "__path__", [])))
     return [module, *(_import(each, generated=False) for each in members)]
 
 
 def _import(name: str, generated: bool = True) -> ModuleType:
     _loading.search_current_folder()
+    if name.endswith(".py"):
+        return _loading.module(name)
     try:
         module = importlib.import_module(name)
     except BuildError:  # such as that there are no bindings, which is an ImportError too
         raise
     except (ImportError, SyntaxError, TypeError, ValueError) as error:
         raise BuildError(f"--builders expects a name such as mypkg.ops, and can't import {name}: {error}") from None
-    if generated and not hasattr(module, "_OPBUILD_FORMAT"):
-        raise BuildError(f"--builders: {name} was not written by `opbuild generate`")
+    # A module of hooks imports the package that they are for.
+    if generated and not hasattr(module, "_OPBUILD_FORMAT") and not _declares_something():
+        raise BuildError(f"--builders: {name} defines no dialect, and was not written by `opbuild generate`")
     return module
+
+
+def _declares_something() -> bool:
+    return bool(defined() or getattr(sys.modules.get("opbuild._ops.spec"), "users_ops", ()))
 
 
 def suggest(name: str, known: Collection[str]) -> str:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from opbuild._cli import _catalogue, _output
+from opbuild._cli import _catalogue, _classes, _output
 from opbuild._cli._annotations import spell
 from opbuild._errors import BuildError, describe
 from opbuild._index import Entry
@@ -30,8 +30,11 @@ def run(options: argparse.Namespace) -> int:
     entries = _catalogue.entries(options.builders)
     if (entry := _find(options.op, entries)) is None:
         raise BuildError(f"there is no op {describe(options.op)}; {_catalogue.suggest(options.op, entries)}")
-    function = getattr(importlib.import_module(entry.module), entry.function)
-    sections = _definition(entry, function) if entry.sigil else _op(entry, function)
+    if (kind := _catalogue.defined().get(entry.name)) is not None:
+        sections = _classes.sections(entry.name, kind)
+    else:
+        function = getattr(importlib.import_module(entry.module), entry.function)
+        sections = _definition(entry, function) if entry.sigil else _op(entry, function)
     _output.write("\n\n".join("\n".join(lines) for lines in sections).encode() + b"\n")
     return 0
 
@@ -50,7 +53,7 @@ def _function_name(entry: Entry) -> str:
 def _op(entry: Entry, function: Callable[..., object]) -> Iterator[Iterable[str]]:
     from opbuild._ops.spec import specs
 
-    spec = next(each for each in specs[entry.name] if each.builder.__module__ == entry.module)
+    spec = next(each for each in specs[entry.name] if each.view.__module__ == entry.module)
     yield from (_heading(spec), _fields(spec), _function(entry, function), _chain(spec))
 
 

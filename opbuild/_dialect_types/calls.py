@@ -24,7 +24,7 @@ def call_of(thing: ir.Type | ir.Attribute) -> Call | None:
     """None for a thing that has no definition, or that no call makes again, such as one with a distinct id."""
     try:
         view = view_of(thing)
-        if (definition := getattr(view, "_definition", None)) is None:
+        if (definition := getattr(view, "_definition", None)) is None or hasattr(view, "_dialect"):
             return None
         with thing.context:
             if definition.make(**view._values) != thing:

@@ -20,7 +20,7 @@ from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from keyword import iskeyword
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from opbuild._host.bindings import ir
 from opbuild._ops.draft import Draft
@@ -53,14 +53,14 @@ class Rules:
     results_from_body: Callable[[list[ir.Type]], Sequence[ir.Type]] | None = None
     block_arguments: Callable[[Draft, str], Sequence[ir.Type]] | None = None
     required_arguments: Callable[[Draft], int] | None = None
-    ignorable_arguments: bool = False
     terminator: Callable[[int], str | None] | None = None
     implied_body: Callable[[ir.Operation], None] | None = None
     fold: Callable[[ir.Operation], Sequence[ir.Value] | None] | None = None
 
 
 declared: list[tuple[str, str, object]] = []
-_makers: list[Callable[[Spec], Callable[[Draft], None] | None]] = []
+_makers: list[tuple[str, Callable[[Spec], object]]] = []
+_attached: dict[Spec, list[tuple[str, object]]] = {}
 _collected: dict[Spec, Rules] = {}
 
 
@@ -70,7 +70,11 @@ def of(spec: Spec) -> Rules:
         return Rules()
     if spec not in _collected:
         rules = _collect(spec.name, spec.traits)
-        rules.checks += filter(None, (make(spec) for make in _makers))
+        for kind, make in _makers:
+            if (made := make(spec)) is not None:
+                _add(rules, kind, made)
+        for kind, rule in _attached.get(spec, ()):
+            _add(rules, kind, rule)
         _collected[spec] = rules
     return _collected[spec]
 
@@ -86,13 +90,29 @@ def _collect(name: str, traits: frozenset[str]) -> Rules:
     rules = Rules()
     for pattern, kind, rule in declared:
         if _matches(pattern, name, traits):
-            if kind.startswith("defaults "):
-                rules.defaults[kind.partition(" ")[2]] = cast("Callable[..., object]", rule)
-            elif isinstance(collected := getattr(rules, kind), list):
-                collected.append(rule)
-            else:
-                setattr(rules, kind, rule)
+            _add(rules, kind, rule)
     return rules
+
+
+def _add(rules: Rules, kind: str, rule: Any) -> None:
+    if kind.startswith("defaults "):
+        rules.defaults[kind.partition(" ")[2]] = rule
+    elif isinstance(collected := getattr(rules, kind), list):
+        collected.append(rule)
+    else:
+        setattr(rules, kind, rule)
+
+
+def attach(spec: Spec, kind: str, rule: Callable[..., object]) -> None:
+    """Give one spec a rule of a kind that `Rules` has."""
+    _attached.setdefault(spec, []).append((kind, rule))
+    _collected.pop(spec, None)
+    spec.steps = None
+
+
+def made_by(kind: str, make: Callable[[Spec], Callable[..., object] | None]) -> None:
+    """Declares a rule for ops of any dialect. `make` gives an op's, or None where it needs none."""
+    _makers.append((kind, make))
 
 
 def _matches(pattern: str, name: str, traits: frozenset[str]) -> bool:
@@ -106,6 +126,7 @@ def _matches(pattern: str, name: str, traits: frozenset[str]) -> bool:
 def load(dialect: str) -> None:
     """Rules and guards go by the op's name, so they serve whichever package its builder is from."""
     import_module(f"{_RULES}._guards")
+    import_module(f"{_RULES}._unregistered")
     name = f"{_RULES}.{dialect}{'_' * iskeyword(dialect)}"
     if dialect.isidentifier() and dialect[0] != "_" and find_spec(name):
         package = import_module(name)
@@ -147,7 +168,7 @@ def only_for(kind: type[ir.Type]) -> Callable[[_Check], _Check]:
 
 def checks_made_by(make: Callable[[Spec], Callable[[Draft], None] | None]) -> None:
     """Declares a check for ops of any dialect. `make` gives an op's, or None where it needs none."""
-    _makers.append(make)
+    made_by("checks", make)
 
 
 def result_types(*ops: str) -> Callable[[_Results], _Results]:
@@ -181,11 +202,6 @@ def block_arguments(*ops: str) -> Callable[[_Arguments], _Arguments]:
 def required_arguments(*ops: str) -> Callable[[_Count], _Count]:
     """Gives how many block arguments a body must take, where it may leave out the rest."""
     return _declare("required_arguments", ops)
-
-
-def ignorable_arguments(*ops: str) -> None:
-    """Declares that a body may have no parameters at all. Its block still gets the arguments."""
-    _declare("ignorable_arguments", ops)(True)
 
 
 def terminator(*ops: str) -> Callable[[_Terminator], _Terminator]:

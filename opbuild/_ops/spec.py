@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -44,6 +44,7 @@ class Spec:
         mixed: Sequence[tuple[str, str, str, bool]] = (),
         same_types: Sequence[Sequence[str]] = (),
         differs_on: tuple[int, ...] = (),
+        listed: bool = True,
     ) -> None:
         """`mixed` holds each shorthand's name, its operand's, its attribute's, and whether its numbers are sizes."""
         self.name, self.fields, self.traits = name, fields, frozenset(traits.split())
@@ -89,8 +90,12 @@ class Spec:
             and bool(self.results)
             and not ("one_output" in self.traits or (len(self.results) == 1 and self.results[0].arity != "variadic"))
         )
-        if "untyped" not in self.traits:
-            specs.setdefault(name, []).append(self)
+        if listed and "untyped" not in self.traits:
+            self.enlist()
+
+    def enlist(self) -> None:
+        """Let the spec be found by its op's name."""
+        specs.setdefault(self.name, []).append(self)
 
     def __repr__(self) -> str:
         return f"<spec of {self.name}>"
@@ -177,3 +182,7 @@ def _only(kind: type[_Field], fields: Sequence[Field]) -> tuple[_Field, ...]:
 
 specs: dict[str, list[Spec]] = {}
 """Every spec that has been declared, by its op's name."""
+users_ops: set[str] = set()
+"""The names of the ops whose specs opbuild doesn't ship."""
+closed_dialects: dict[str, Mapping[str, type]] = {}
+"""The classes of each dialect that is defined in Python, by their names in the IR. It has no other members."""

@@ -134,7 +134,7 @@ class Reader:
 
 
 def _can_infer(spec: Spec) -> bool:
-    return hasattr(spec.builder, "infer_result") or not any(field.required for field in spec.results)
+    return hasattr(getattr(spec, "builder", None), "infer_result") or not any(field.required for field in spec.results)
 
 
 @contextmanager

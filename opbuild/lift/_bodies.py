@@ -13,7 +13,7 @@ from opbuild._host.bindings import ir
 from opbuild._ops import registry
 from opbuild._ops.fields import RegionField
 from opbuild._queries.symbols import signature_of
-from opbuild.lift import _chains, _functions, _names, _unregistered
+from opbuild.lift import _chains, _classes, _functions, _names, _unregistered
 from opbuild.lift._chains import Expression
 from opbuild.lift._code import Chain, Code, Group, Lambda, Statement, call, listed, string, unpacking
 from opbuild.lift._constants import Constants
@@ -237,6 +237,8 @@ class Bodies:
         if refusal := fields.arguments.refusal:
             remark = f"MLIR accepts this op, but opbuild will refuse it. {string(refusal)[1:-1]}"
             self._frames[-1].statements.append(Statement(f"# {remark}"))
+        if _classes.is_defined(fields.spec):
+            return _chains.constructed(fields, self._imports)
         called = _functions.called(fields, self._imports, self.constants) if is_short else None
         return called or _chains.typed(fields, self._imports)
 

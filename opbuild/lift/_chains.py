@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple, TypeAlias
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
 from opbuild._ops.spec import Spec
-from opbuild.lift._code import Chain, Code, call, listed, string
+from opbuild.lift import _classes
+from opbuild.lift._code import Chain, Code, Group, call, listed, string
 from opbuild.lift._constants import Constants
 from opbuild.lift._fields import Fields, Surroundings
 from opbuild.lift._imports import Imports
@@ -31,6 +32,22 @@ def typed(fields: Fields, imports: Imports) -> Expression:
     spec = fields.spec
     links = [f"{imports.module(spec.builder.__module__)}.{spec.builder.__name__}()", *_setters(fields)]
     return _built(links, fields.location, *_results_accessor(spec, len(fields.view.operation.results)))
+
+
+def constructed(fields: Fields, imports: Imports) -> Expression:
+    """An op of a dialect in Python, which has no chain."""
+    spec, given = fields.spec, dict(fields.code)
+    if fields.arguments.inferred and not any(field.required for field in spec.results):
+        given = fields.without_results()
+    for name, declared in spec.view._declared.items():
+        if name not in given and not declared.has_default:
+            given[name] = "None"
+    if entries := [(f"{string(name)}: ", each.code) for name, each in fields.arguments.discardable.items()]:
+        given["attributes"] = Group("{", entries, "}")
+    code = _classes.construction(spec.view, given | ({"loc": fields.location} if fields.location else {}), imports)
+    if len(spec.results) != 1 or spec.results[0].arity == "optional":
+        return Expression(code, (code, ".operation.results"), "sequence")
+    return Expression(code, (code, f".{spec.results[0].name}"), "value" if spec.sole_result else "sequence")
 
 
 def _setters(fields: Fields) -> Iterator[Code]:

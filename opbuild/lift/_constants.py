@@ -9,13 +9,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-from opbuild import _codecs, attributes
+from opbuild import _codecs, attributes, define
 from opbuild._codecs import containers, enums, formats, strings
 from opbuild._codecs.text import STRING, unquote
 from opbuild._dialect_types.calls import call_of
+from opbuild._dialect_types.classes import view_of
 from opbuild._errors import BuildError, Mismatch
 from opbuild._host.bindings import ir
-from opbuild.lift import _data, _together
+from opbuild.lift import _classes, _data, _together
 from opbuild.lift._code import Code, Constant, Group, Statement, call, flat, listed, parts, string
 from opbuild.lift._data import Literal
 from opbuild.lift._imports import Imports
@@ -185,11 +186,21 @@ class Constants:
     # Dialects' own types and attributes
 
     def _defined(self, thing: ir.Type | ir.Attribute) -> Code | None:
+        with suppress(BuildError):
+            if isinstance(view := view_of(thing), define.Type | define.Attribute):
+                # Its text may be spaced in another way than the class would write it, and MLIR keeps that.
+                is_exact = bool(thing == view._definition.make(**view._values))
+                return (
+                    (self.of_class(view), ".type" if isinstance(thing, ir.Type) else ".attribute") if is_exact else None
+                )
         if (found := call_of(thing)) is None:
             return None
         arguments = [self._parameter(each, found.module) for each in found.arguments]
         arguments += [(f"{name}=", self._parameter(each, found.module)) for name, each in found.keywords.items()]
         return call(f"{self._imports.module(found.module)}.{found.function}", *arguments)
+
+    def of_class(self, value: object) -> Code:
+        return _classes.spelled(value, self._imports, lambda each: self._parameter(each, ""))
 
     def _parameter(self, value: object, home: str) -> Code:
         if isinstance(value, ir.Type):

@@ -14,6 +14,7 @@ from opbuild._ops import registry, rules
 from opbuild._ops.fields import Field, MixedField, RegionField
 from opbuild._ops.spec import Spec
 from opbuild._shapes.sizes import DYNAMIC
+from opbuild.lift import _classes
 from opbuild.lift._arguments import Arguments, Reader
 from opbuild.lift._code import Code, listed
 from opbuild.lift._constants import Constants
@@ -56,8 +57,10 @@ class Speller:
         spec = registry.find(operation.name)
         if spec is None or not (properties is None or _declares(spec, properties)):
             return None
+        if _classes.is_defined(spec) and not _classes.can_import(spec.view):
+            return None
         spec.check_version()
-        view, self._literals.home = spec.view._of(operation, None), spec.builder.__module__
+        view, self._literals.home = spec.view._of(operation, None), spec.view.__module__
         arguments = self._reader.arguments(view, {} if properties is None else _entries(properties))
         return Fields(view, arguments, dict(self._spell(view, arguments)), self._constants.location(operation.location))
 

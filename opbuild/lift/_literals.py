@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import enum
 from contextlib import suppress
 
-from opbuild import _codecs
+from opbuild import _codecs, define
 from opbuild._codecs import affine, containers, dense, enums, scalars
 from opbuild._codecs.formats import format_of
 from opbuild._errors import BuildError
@@ -57,6 +58,8 @@ class Literals:
             if self._keywords and isinstance(codec, enums.EnumCodec) and codec.takes_keywords:
                 return _data.data(enums.keyword_of(value))
             return Literal(value, _data.member(value, self._imports.enum(type(value), self.home)))
+        if isinstance(value, enum.Enum | define.Type | define.Attribute):
+            return Literal(value, self._constants.of_class(value))
         if isinstance(value, ir.Type):
             return Literal(value, self._constants.type(value))
         if isinstance(codec, containers.DenseArrayCodec):

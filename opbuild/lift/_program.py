@@ -55,7 +55,7 @@ def _write(module: ir.Module, locations: bool, style: Style, unregistered: bool)
     # Imports get their names first, so that they needn't be renamed.
     for name in dict.fromkeys(each.name for each in structure.walk(*(top.operation for top in module.body))):
         if (spec := registry.find(name)) is not None:
-            imports.module(spec.builder.__module__)
+            imports.module(spec.view.__module__)
     arguments, settings = _module_attributes(module, constants)
     body = [*settings, *Bodies(module, style, names, imports, constants).top_level()]
     if location := constants.location(module.operation.location):

@@ -251,20 +251,20 @@ ANY_VERSION = {
         %2 = scf.execute_region -> i32 { scf.yield %1 : i32 }
         %1 = arith.muli %0, %2 : i32""",
     "unregistered": """
-        func.func @f(%a: !toy.thing<3>) {
-          %0:2 = "toy.loop"(%a) <{count = 3 : i32, kind = #toy<fast>}> ({
+        func.func @f(%a: !novel.thing<3>) {
+          %0:2 = "novel.loop"(%a) <{count = 3 : i32, kind = #novel<fast>}> ({
           ^entry(%b: i1):
-            "toy.jump"(%b)[^next] <{weight = 1}> : (i1) -> ()
+            "novel.jump"(%b)[^next] <{weight = 1}> : (i1) -> ()
           ^next:
-            "toy.end"() : () -> ()
-          }, {}) {note = "x"} : (!toy.thing<3>) -> (i1, i1)
-          "toy.return"(%0#1) : (i1) -> ()
+            "novel.end"() : () -> ()
+          }, {}) {note = "x"} : (!novel.thing<3>) -> (i1, i1)
+          "novel.return"(%0#1) : (i1) -> ()
         }""",
     "unregistered with a blob": """
-        %0 = "toy.constant"() <{"odd key" = [{a, b}], flag, value = dense_resource<w> : tensor<1xi32>}> : () -> i1
-        "toy.bare"() <affine_map<(d0) -> (d0)>> : () -> ()
+        %0 = "novel.constant"() <{"odd key" = [{a, b}], flag, value = dense_resource<w> : tensor<1xi32>}> : () -> i1
+        "novel.bare"() <affine_map<(d0) -> (d0)>> : () -> ()
         {-# dialect_resources: { builtin: { w: "0x0400000001000000" } } #-}""",
-    "unregistered attribute": 'func.func private @f() attributes {a.b = #toy.level<"high">}',
+    "unregistered attribute": 'func.func private @f() attributes {a.b = #novel.level<"high">}',
     "verifiers that want uses": """
         pdl.pattern : benefit(1) {
           %type = pdl.type
