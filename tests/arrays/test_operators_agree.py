@@ -9,7 +9,7 @@ import pytest
 from opbuild import BuildError, Index, types
 from opbuild.dialects import arith, memref
 from tests.arrays.support import DTYPES, SEEDS, SIGNLESS, Case, Draw, check
-from tests.support import arguments
+from tests.support import MAJOR, arguments
 
 NAMES = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and_", "or_", "xor", "lshift", "rshift"]
 BINARY = [getattr(operator, name) for name in NAMES]
@@ -85,7 +85,7 @@ def test_operators(container, count, seed):
     check(draw, [arithmetic(draw, each, container) for each in (*BINARY, *UNARY) for _ in range(count)])
 
 
-def key_for(draw, shape, *, has_dynamic_slices=True):
+def key_for(draw, shape, *, has_dynamic_slices=True, chance=0.3):
     """A key, and a function that gives it with some of its integers as index values."""
 
     def bound():
@@ -106,7 +106,8 @@ def key_for(draw, shape, *, has_dynamic_slices=True):
         if isinstance(entry, slice) and has_dynamic_slices:
             return slice(*map(hidden, (entry.start, entry.stop, entry.step)))
         # Through an op that opbuild doesn't look into.
-        return arith.xori(arith.constant(entry, Index), 0) if isinstance(entry, int) and draw.random() < 0.3 else entry
+        is_hidden = isinstance(entry, int) and draw.random() < chance
+        return arith.xori(arith.constant(entry, Index), 0) if is_hidden else entry
 
     return tuple(key), lambda: tuple(map(hidden, key))
 
@@ -133,7 +134,8 @@ def read(draw, container):
 
 def read_lanes(draw):
     x = counted([size + 1 for size in draw.shape(1, 3)])
-    key, given = key_for(draw, x.shape, has_dynamic_slices=False)
+    # MLIR 19 can't lower an index value into any but a vector's last dimension.
+    key, given = key_for(draw, x.shape, has_dynamic_slices=False, chance=0.3 * (MAJOR > 19))
     if not x[key].size or (isinstance(x[key], np.ndarray) and not x[key].ndim):
         return read_lanes(draw)
     return Case([x], lambda x: x[given()], x[key], container=lambda _, each: types.vector(x.shape, each), note=key)
