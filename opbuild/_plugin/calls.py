@@ -2,27 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from operator import add, floordiv, mul, sub
-from typing import TYPE_CHECKING, TypeAlias, cast
+from typing import TYPE_CHECKING, cast
 
 from mypy import nodes
-from mypy.plugin import FunctionSigContext, MethodSigContext
-from mypy.types import Instance, NoneType, TupleType, Type, UnpackType, get_proper_type
+from mypy.plugin import CheckerPluginInterface, FunctionSigContext, MethodSigContext
+from mypy.types import Instance, LiteralType, NoneType, Type, flatten_nested_unions, get_proper_type
 
+from opbuild._plugin.dimensions import Lookup
+from opbuild._plugin.measures import Argument, Measures, is_plain
 from opbuild._plugin.states import op_of, states_of
-from opbuild._plugin.values import Seen, Unseen, annotated, carried, number, seen
-from opbuild._shapes.sizes import DYNAMIC, LIMIT, OPEN, Named, Shape
+from opbuild._plugin.values import Seen, Unseen, annotated, base_of, carried, seen
+from opbuild._shapes.algebra import OPEN, is_named
+from opbuild._shapes.sizes import Shape
 
 if TYPE_CHECKING:
     from mypy.checker import TypeChecker
 
-Argument: TypeAlias = nodes.Expression | Type
-"""The members of a tuple in a variable have types, but no expressions."""
-
-_ARITHMETIC: dict[str, Callable[[int, int], int]] = {"+": add, "-": sub, "*": mul, "//": floordiv}
-_DIMS = ("opbuild.rules.tensor.functions.dim", "opbuild.rules.memref.functions.dim")
-_CONSTANTS = ("opbuild.rules.arith.functions.constant", "opbuild.dialects.index.constant")
 # The parameters that an override names differently from their fields.
 _RENAMED = {"groups": "reassociation", "shape": "output_shape"}
 
@@ -34,7 +29,8 @@ class Call:
     """
 
     def __init__(self, op: str, context: FunctionSigContext | MethodSigContext) -> None:
-        self.op, self._checker = op, cast("TypeChecker", context.api)
+        self.op, self._written = op, context.context
+        self._measures = Measures(cast("TypeChecker", context.api))
         self._fields: dict[str, Argument] = {}
         self._spellings: dict[str, str] = {}
         self._is_whole = self._infers = False
@@ -42,9 +38,9 @@ class Call:
         """Whether anything read so far came from an annotation. A program that has none gets nothing new."""
 
     @classmethod
-    def of_function(cls, op: str, context: FunctionSigContext) -> Call:
+    def of_function(cls, op: str, context: FunctionSigContext | MethodSigContext) -> Call:
         call = cls(op, context)
-        if isinstance(written := context.context, nodes.CallExpr) and _is_plain(written):
+        if isinstance(written := context.context, nodes.CallExpr) and is_plain(written):
             call._is_whole = True
             for name, expressions in zip(context.default_signature.arg_names, context.args, strict=True):
                 if name and len(expressions) == 1:
@@ -60,7 +56,7 @@ class Call:
         call, link = cls(op_of(builder), context), context.context
         while isinstance(link, nodes.CallExpr) and isinstance(link.callee, nodes.MemberExpr):
             name = link.callee.name
-            if not builder.has_readable_member(name) or not _is_plain(link):
+            if not builder.has_readable_member(name) or not is_plain(link):
                 break
             call._infers |= name == "infer_result"
             if len(link.args) == 1 and not builder.has_readable_member(f"static_{name}"):
@@ -76,11 +72,11 @@ class Call:
         return call
 
     def type_of(self, argument: Argument) -> Type:
-        """An argument's own type, with no hint from its parameter. mypy reports its errors when it gets there."""
-        if isinstance(argument, Type):
-            return argument
-        with self._checker.msg.filter_errors(filter_revealed_type=True), self._checker.local_type_map:
-            return self._checker.get_expression_type(argument)
+        return self._measures.type_of(argument)
+
+    def omits(self, name: str) -> bool:
+        """Whether a parameter is surely left to its default."""
+        return self._is_whole and name not in self._fields
 
     def lacks(self, name: str) -> bool:
         """Whether a field is surely not given."""
@@ -98,14 +94,21 @@ class Call:
         return self._fields[name]
 
     def members(self, argument: Argument) -> list[Argument]:
-        if isinstance(argument, nodes.ListExpr | nodes.TupleExpr):
-            if any(isinstance(item, nodes.StarExpr) for item in argument.items):
-                raise Unseen
-            return list(argument.items)
-        type = get_proper_type(self.type_of(argument))
-        if not isinstance(type, TupleType) or any(isinstance(item, UnpackType) for item in type.items):
+        return self._measures.members(argument)
+
+    def positional(self) -> list[Argument]:
+        """All the arguments, if none has a keyword."""
+        written = self._written
+        if not isinstance(written, nodes.CallExpr) or any(kind.is_named(star=True) for kind in written.arg_kinds):
             raise Unseen
-        return list(type.items)
+        pairs = zip(written.args, written.arg_kinds, strict=True)
+        return [member for each, kind in pairs for member in (self.members(each) if kind.is_star() else [each])]
+
+    def item(self, argument: Argument) -> Seen:
+        """What all the members of a list are."""
+        if (listed := base_of(self.type_of(argument), "typing.Sequence")) is None:
+            raise Unseen
+        return self.value(listed.args[0])
 
     def value(self, argument: Argument) -> Seen:
         value = seen(self.type_of(argument))
@@ -127,21 +130,14 @@ class Call:
         return stated
 
     def integer(self, argument: Argument) -> int:
-        """A literal, a `Final` constant, or arithmetic on them."""
-        if isinstance(argument, nodes.OpExpr) and argument.op in _ARITHMETIC:
-            left, right = self.integer(argument.left), self.integer(argument.right)
-            found = _ARITHMETIC[argument.op](left, right) if right or argument.op != "//" else None
-        else:
-            found = number(self.type_of(argument))
-        if found is None or abs(found) >= LIMIT:
-            raise Unseen
-        return found
+        return self._measures.integer(argument)
 
     def flag(self, name: str) -> bool:
-        given = self.argument(name)
-        if not isinstance(given, nodes.NameExpr) or given.fullname not in ("builtins.True", "builtins.False"):
+        type = get_proper_type(self.type_of(self.argument(name)))
+        literal = type.last_known_value if isinstance(type, Instance) else type
+        if not isinstance(literal, LiteralType) or not isinstance(literal.value, bool):
             raise Unseen
-        return given.fullname == "builtins.True"
+        return literal.value
 
     def integers(self, argument: Argument) -> list[int]:
         return list(map(self.integer, self.members(argument)))
@@ -149,42 +145,35 @@ class Call:
     def sizes(self, name: str, count: int | None = None) -> Shape:
         """A list of integers and index values. If it can't be seen, `count` says how many sizes are open."""
         try:
-            return list(map(self.size, self.members(self.argument(name))))
+            return list(map(self._noted, self._measures.sizes(self.argument(name))))
         except Unseen:
             if count is None:
                 raise
             return [OPEN] * count
 
     def size(self, argument: Argument) -> int:
-        try:
-            return self.integer(argument)
-        except Unseen:
-            if not isinstance(type := get_proper_type(self.type_of(argument)), Instance) or carried(type) is None:
-                return OPEN
-        try:
-            return self._measured(argument)
-        except Unseen:
-            return DYNAMIC
+        return self._noted(self._measures.size(argument))
 
-    def _measured(self, argument: Argument) -> int:
-        """The named size that a `tensor.dim` of a constant index reads."""
-        source, index = _leading(argument, _DIMS, "source", "index")
-        if isinstance(index, nodes.CallExpr):
-            (index,) = _leading(index, _CONSTANTS, "value")
-        shape, dimension = seen(self.type_of(source)).shape, self.integer(index)
-        return shape[dimension] if 0 <= dimension < len(shape) and isinstance(shape[dimension], Named) else DYNAMIC
+    def _noted(self, size: int) -> int:
+        self.is_precise |= is_named(size)
+        return size
+
+    def is_size(self, argument: Argument) -> bool:
+        """Whether it is an int or an index value, and so no list of them."""
+        return all(map(_is_size, flatten_nested_unions([self.type_of(argument)])))
 
 
-def _is_plain(call: nodes.CallExpr) -> bool:
-    return not any(kind.is_star() for kind in call.arg_kinds)
+def _is_size(type: Type) -> bool:
+    if (value := carried(type)) is not None:
+        return isinstance(kind := get_proper_type(value.args[0]), Instance) and kind.type.name == "IndexType"
+    type = get_proper_type(type)
+    type = type.fallback if isinstance(type, LiteralType) else type
+    return isinstance(type, Instance) and type.type.has_base("builtins.int") and type.type.name != "bool"
 
 
-def _leading(call: Argument, functions: tuple[str, ...], *names: str) -> list[nodes.Expression]:
-    """The first arguments in a call of one of these functions, whether given by position or by keyword."""
-    if not (isinstance(call, nodes.CallExpr) and isinstance(call.callee, nodes.RefExpr) and _is_plain(call)):
-        raise Unseen
-    given = dict(zip(names, call.args[: call.arg_names.count(None)], strict=False))
-    given |= {name: each for name, each in zip(call.arg_names, call.args, strict=True) if name}
-    if call.callee.fullname not in functions or not given.keys() >= {*names}:
-        raise Unseen
-    return [given[name] for name in names]
+def lookup_in(api: CheckerPluginInterface) -> Lookup:
+    def lookup(name: str, arguments: list[Type]) -> Instance:
+        module, _, member = name.rpartition(".")
+        return Instance(cast("nodes.TypeInfo", cast("TypeChecker", api).modules[module].names[member].node), arguments)
+
+    return lookup

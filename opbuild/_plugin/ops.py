@@ -9,7 +9,8 @@ from typing import TypeAlias
 from opbuild._plugin.calls import Call
 from opbuild._plugin.values import CARRIERS, Seen, Unseen, carried, seen
 from opbuild._shapes import loops, sizes, tensors, views
-from opbuild._shapes.sizes import DYNAMIC, OPEN, Named, Shape
+from opbuild._shapes.algebra import is_named
+from opbuild._shapes.sizes import DYNAMIC, OPEN, Shape
 
 Rule: TypeAlias = Callable[[Call], list[Seen]]
 """Gives what is known of the results. It raises the runtime's `BuildError`, or `Unseen`."""
@@ -25,6 +26,10 @@ def rule(*ops: str) -> Callable[[Rule], Rule]:
     return declare
 
 
+def rule_of(op: str) -> Rule | None:
+    return RULES.get(op) or (_convolved if loops.convolution(op) else None)
+
+
 def shaped(call: Call, name: str) -> Seen:
     """An operand that must be a tensor or a memref. mypy itself reports any other."""
     if (operand := call.operand(name)).container in ("", "vector"):
@@ -32,7 +37,7 @@ def shaped(call: Call, name: str) -> Seen:
     return replace(operand, container="memref") if call.op.startswith("memref.") else operand
 
 
-def _stated(call: Call, name: str = "result") -> Seen | None:
+def stated(call: Call, name: str = "result") -> Seen | None:
     """A result's type as it is stated, or None if it is inferred."""
     if call.lacks(name):
         return None
@@ -41,11 +46,11 @@ def _stated(call: Call, name: str = "result") -> Seen | None:
 
 
 def _result(call: Call, name: str, source: Seen, shape: Shape, why: str, *, exact: bool = False) -> list[Seen]:
-    if (stated := _stated(call)) is None:
+    if (given := stated(call)) is None:
         return [replace(source, sizes=shape)]
-    sizes.check_shape(call.op, "result", stated, shape, why, exact=exact)
-    sizes.check_element(call.op, "result", stated.element_type, name, source.element_type)
-    return [stated]
+    sizes.check_shape(call.op, "result", given, shape, why, exact=exact)
+    sizes.check_element(call.op, "result", given.element_type, name, source.element_type)
+    return [given]
 
 
 def _new_shape(call: Call, name: str, spelling: str) -> Shape:
@@ -73,7 +78,7 @@ def _collapsed(call: Call) -> list[Seen]:
 def _expanded(call: Call) -> list[Seen]:
     source, groups = shaped(call, "src"), _groups(call)
     source, shape = source.of_rank(len(groups)), _new_shape(call, "output_shape", call.spelling("output_shape"))
-    if (stated := _stated(call)) is not None and stated.sizes is None:
+    if (given := stated(call)) is not None and given.sizes is None:
         # The result, which can't be seen, decides which sizes are dynamic.
         views.check_expansion(call.op, replace(source, sizes=_static(source.shape)), groups, _static(shape))
         raise Unseen
@@ -83,9 +88,9 @@ def _expanded(call: Call) -> list[Seen]:
     named = list(shape)
     for group, whole in zip(groups, source.shape, strict=True):
         counting = [each for each in group if shape[each] is OPEN or shape[each] != 1]
-        if isinstance(whole, Named) and len(counting) == 1:
+        if is_named(whole) and len(counting) == 1:
             named[counting[0]] = whole
-    return [stated or replace(source, sizes=named)]
+    return [given or replace(source, sizes=named)]
 
 
 def _static(shape: Shape) -> Shape:
@@ -104,9 +109,9 @@ def _slice(call: Call, name: str, whole: Seen, field: str, part: Seen | None) ->
 
 @rule("tensor.extract_slice", "memref.subview")
 def _sliced(call: Call) -> list[Seen]:
-    source, stated = shaped(call, "source"), _stated(call)
-    shape = _slice(call, "source", source, "result", stated)
-    return [stated or replace(source, sizes=shape)]
+    source, given = shaped(call, "source"), stated(call)
+    shape = _slice(call, "source", source, "result", given)
+    return [given or replace(source, sizes=shape)]
 
 
 @rule("tensor.insert_slice", "tensor.parallel_insert_slice")
@@ -143,13 +148,13 @@ def _joined(call: Call) -> list[Seen]:
 def _made(call: Call) -> list[Seen]:
     if (element := call.annotation("element_type")) is not None:
         return [Seen(None, element, _new_shape(call, "sizes", "sizes"))]
-    stated = _stated(call, "memref" if call.op.startswith("memref.") else "result")
-    if stated is None or not call.lacks("copy"):
+    given = stated(call, "memref" if call.op.startswith("memref.") else "result")
+    if given is None or not call.lacks("copy"):
         raise Unseen
-    if not any(size is OPEN for size in stated.shape):
+    if not any(size is OPEN for size in given.shape):
         name = "dynamic_extents" if call.op == "tensor.generate" else "dynamic_sizes"
-        sizes.check_dynamic_sizes(call.op, name, len(call.members(call.argument(name))), stated)
-    return [stated]
+        sizes.check_dynamic_sizes(call.op, name, len(call.members(call.argument(name))), given)
+    return [given]
 
 
 @rule("tensor.splat")
@@ -176,6 +181,8 @@ def _indexed(call: Call) -> list[Seen]:
 
 # linalg
 
+_STEPS = ("strides", "dilations")
+
 
 def _operand(name: str, operand: Seen, rank: int) -> loops.Operand:
     """To linalg a vector is a scalar."""
@@ -192,6 +199,19 @@ def _contracted(call: Call) -> list[Seen]:
     if call.lacks("indexing_maps") and (len(inputs), len(outputs)) == (len(maps) - 1, 1):
         names = [*(f"inputs[{index}]" for index in range(len(inputs))), "outputs[0]"]
         loops.check_contraction(call.op, list(map(_operand, names, [*inputs, *outputs], map(len, maps))))
+    return _outputs(outputs)
+
+
+def _convolved(call: Call) -> list[Seen]:
+    inputs, outputs, layouts = call.operands("inputs"), call.operands("outputs"), loops.convolution(call.op)
+    if layouts is not None and len(inputs) >= 2 and len(outputs) == 1:
+        names, given = ("inputs[0]", "inputs[1]", "outputs[0]"), (*inputs[:2], *outputs)
+        strides, dilations = ([] if call.lacks(name) else call.integers(call.argument(name)) for name in _STEPS)
+        operands = list(map(_operand, names, given, map(len, layouts)))
+        for (name, shape, operand), layout in zip(operands, layouts, strict=True):
+            if len(shape) != len(layout):
+                raise sizes.refusal(call.op, name, f"expects rank {len(layout)}, got {operand}")
+        loops.check_convolution(call.op, layouts, operands, strides, dilations)
     return _outputs(outputs)
 
 

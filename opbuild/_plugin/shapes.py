@@ -2,38 +2,31 @@
 
 from __future__ import annotations
 
-from typing import cast
-
-from mypy.erasetype import erase_typevars
 from mypy.errorcodes import ErrorCode
 from mypy.plugin import CheckerPluginInterface, FunctionSigContext, MethodSigContext
 from mypy.types import AnyType, CallableType, Instance, TupleType, Type, TypeOfAny, TypeVarType, get_proper_type
 from mypy.typevars import fill_typevars
 
-from opbuild._errors import BuildError
-from opbuild._plugin import arrays, ties  # noqa: F401  # arrays declares its rules
-from opbuild._plugin.calls import Call
-from opbuild._plugin.ops import RULES
+from opbuild._errors import BuildError, blame
+from opbuild._plugin import arrays, ties, vectors  # noqa: F401  # two of them only declare rules
+from opbuild._plugin.calls import Call, lookup_in
+from opbuild._plugin.dimensions import type_of
+from opbuild._plugin.ops import rule_of
 from opbuild._plugin.states import same_types
-from opbuild._plugin.values import Seen, Unseen, carried, shape_type
+from opbuild._plugin.values import Seen, Unseen, carried
 
-_SHAPE = ErrorCode("opbuild-shape", "Check that an op's shapes and element types agree", "opbuild")
+SHAPE = ErrorCode("opbuild-shape", "Check that an op's shapes and element types agree", "opbuild")
 
 # These are signature hooks: an error from any other hook would make mypy pass over the overload that it is trying.
 
 
-def function(op: str, context: FunctionSigContext) -> CallableType:
+def function(op: str, context: FunctionSigContext | MethodSigContext) -> CallableType:
     call, signature = Call.of_function(op, context), context.default_signature
     try:
-        results = _results(call)
-        # Where an array function's overload doesn't fit, a looser one follows.
-        if not op.startswith("arrays."):
-            ties.check_function(call, signature)
+        return _returning(signature, _results(call), context.api)
     except BuildError as error:
-        context.api.fail(str(error), context.context, code=_SHAPE)
-        # With no type variables left, mypy has nothing to add.
-        return cast("CallableType", erase_typevars(signature)).copy_modified(variables=[])
-    return _returning(signature, results, context.api)
+        context.api.fail(str(error), context.context, code=SHAPE)
+        return signature
 
 
 def build(context: MethodSigContext, builder: Instance) -> CallableType:
@@ -42,15 +35,16 @@ def build(context: MethodSigContext, builder: Instance) -> CallableType:
         ties.check_chain(call, same_types(builder.type))
         return _returning(signature, _results(call), context.api)
     except BuildError as error:
-        context.api.fail(str(error), context.context, code=_SHAPE)
+        context.api.fail(str(error), context.context, code=SHAPE)
         return signature
 
 
 def _results(call: Call) -> list[Seen]:
     """What the op's rule finds, unless it read nothing precise: a program without annotations gets nothing new."""
-    rule = RULES.get(call.op)
+    rule = rule_of(call.op)
     try:
-        results = rule(call) if rule else []
+        with blame(f"{call.op}:"):
+            results = rule(call) if rule else []
     except Unseen:
         return []
     except BuildError:
@@ -65,18 +59,18 @@ def _returning(signature: CallableType, results: list[Seen], api: CheckerPluginI
         return signature
     returned = get_proper_type(signature.ret_type)
     if isinstance(returned, Instance) and returned.type.fullname == "builtins.tuple":
-        members = [_filled(returned.args[0], result, api) for result in results]
+        members = [filled(returned.args[0], result, api) for result in results]
         return signature.copy_modified(ret_type=TupleType(members, _tuple(api)))
-    return signature.copy_modified(ret_type=_filled(returned, results[0], api)) if len(results) == 1 else signature
+    return signature.copy_modified(ret_type=filled(returned, results[0], api)) if len(results) == 1 else signature
 
 
-def _filled(type: Type, result: Seen, api: CheckerPluginInterface) -> Type:
+def filled(type: Type, result: Seen, api: CheckerPluginInterface) -> Type:
     """A value or a view, with what is known of its element and its shape in the parameters that stand for them."""
     type = get_proper_type(type)
     if not isinstance(type, Instance) or (carrier := carried(fill_typevars(type.type))) is None:
         return type
-    integer = api.named_generic_type("builtins.int", [])
-    shape = None if result.sizes is None else shape_type(result.sizes, integer, _tuple(api))
+    sizes = None if result.sizes is None else [type_of(size, lookup_in(api)) for size in result.sizes]
+    shape = None if sizes is None else TupleType(sizes, _tuple(api))
     known = {
         parameter.id: part
         for parameter, part in zip(carrier.args[1:], (result.element, shape), strict=True)

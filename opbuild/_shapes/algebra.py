@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from math import gcd
 from operator import and_
-from typing import Final, Self, TypeAlias
+from typing import Final, NamedTuple, Self, TypeAlias
 
 DYNAMIC: Final = -(2**63)
 """A size that is known only at run time, and of which nothing more is known."""
@@ -79,7 +79,12 @@ def written(size: Symbolic) -> list[list[Symbol | int]]:
     for factors, number in size.terms.items():
         named = sorted(Counter(dict(factors)).elements(), key=_name)
         terms.append([*([number] if number != 1 or not named else []), *named])
-    return sorted(terms, key=lambda term: [_name(each) for each in term if isinstance(each, Symbol)] or ["~"])
+
+    def order(term: list[Symbol | int]) -> tuple[bool, bool, list[str]]:
+        names = [_name(each) for each in term if isinstance(each, Symbol)]
+        return isinstance(term[0], int) and term[0] < 0, not names, names
+
+    return sorted(terms, key=order)
 
 
 def _name(factor: Symbol | int) -> str:
@@ -211,6 +216,20 @@ def substitute(size: int, meaning: Callable[[Symbol], int | None]) -> int:
         return Symbolic({frozenset({(each, 1)}): 1}) if (given := meaning(each)) is None else given
 
     return add(*(multiply(*map(factor, term)) for term in written(size)))
+
+
+class Line(NamedTuple):
+    """`start + step * unknown`."""
+
+    start: int
+    step: int
+
+
+def line(size: int, unknown: Symbol, known: Mapping[Symbol, int]) -> Line | None:
+    """How a size grows with one of its symbols, if it does so evenly."""
+    first, second, third = (substitute(size, {**known, unknown: number}.get) for number in range(3))
+    step = settled(subtract(second, first))
+    return Line(settled(first), step) if same(subtract(third, second), step) and not same(step, 0) else None
 
 
 def _terms(size: int) -> Terms:

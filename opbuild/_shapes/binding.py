@@ -68,23 +68,18 @@ class Binding:
         """The size that the names give a dimension. If one of them is new, the dimension gives it a size instead."""
         new = symbols(dimension.annotated) - self._meanings.keys()
         if not new:
-            return self._meaning(dimension.annotated, {}) if isinstance(dimension.annotated, Symbolic) else None
+            is_made_of_names = isinstance(dimension.annotated, Symbolic)
+            return algebra.substitute(dimension.annotated, self._meanings.get) if is_made_of_names else None
         name, *others = new
-        if others:
+        if others or (line := algebra.line(dimension.annotated, name, self._meanings)) is None:
             return None
-        at = [self._meaning(dimension.annotated, {name: number}) for number in range(3)]
-        step, left = algebra.subtract(at[1], at[0]), algebra.subtract(dimension.size, at[0])
-        if not same(algebra.subtract(at[2], at[1]), step) or same(step, 0):
-            return None
+        step, left = line.step, algebra.subtract(dimension.size, line.start)
         found = dimension.size if lone(dimension.annotated) else algebra.divide(left, step)
         if is_static(left) and is_static(step) and (found is None or found < 0):
             raise Mismatch(f"{dimension}, which can't be {show_name(dimension.annotated)}{self._reasons(dimension)}")
         if found is not None:
             self._meanings[name], self._sources[name] = found, dimension
         return None
-
-    def _meaning(self, size: int, more: dict[Symbol, int]) -> int:
-        return algebra.substitute(size, (self._meanings | more).get)
 
     def _refusal(self, dimension: Dimension, expected: int) -> Mismatch:
         name = show_name(dimension.annotated)

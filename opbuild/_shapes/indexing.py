@@ -72,7 +72,8 @@ def length(size: int, start: int | None, stop: int | None, step: int) -> int:
         return unknown(size, start, stop, step)
     if abs(step) == 1 and not bounds:
         return size
-    if step < 0:
+    # From the end to a fixed place, a slice is empty once the axis is long enough.
+    if step < 0 or (start is not None and stop is not None and is_negative(start) and not is_negative(stop)):
         return unknown(size, start, stop)
     ends = (0 if start is None else start, size if stop is None else stop)
     first, end = (algebra.add(size, each) if is_negative(each) else each for each in ends)
@@ -82,6 +83,13 @@ def length(size: int, start: int | None, stop: int | None, step: int) -> int:
     count = None if is_vague(span) else algebra.divide(algebra.add(span, -algebra.settled(rest) % step), step)
     # A number isn't certain, since the axis may be shorter.
     return count if count is not None and symbols(count) and not is_negative(count) else unknown(size, start, stop)
+
+
+def check_assignable(x: object, container: str) -> None:
+    if container != "memref":
+        raise Mismatch(
+            f"can't assign to {shorten(x)}, since only a memref changes: {container}.insert gives a new value"
+        )
 
 
 def check_assigned(part: Shape, value: Shaped) -> None:

@@ -24,6 +24,7 @@ from opbuild._host.bindings import active_context, ir
 from opbuild._shapes import algebra
 from opbuild._shapes.algebra import DYNAMIC, OPEN, Named, is_named, is_static, is_vague, symbols
 from opbuild._shapes.sizes import show_name
+from opbuild._static import compounds
 
 _Element = TypeVar("_Element")
 _Sizes = TypeVarTuple("_Sizes")
@@ -46,7 +47,7 @@ if TYPE_CHECKING:
     MemRef: TypeAlias = ir.Value[ir.MemRefType | ir.UnrankedMemRefType, _Element, tuple[*_Sizes]]
     Vector: TypeAlias = ir.Value[ir.VectorType, _Element, tuple[*_Sizes]]
 
-    # The mypy plugin reads these two itself.
+    # The mypy plugin reads these two as the classes that they are at run time.
     Sum = TypeAliasType("Sum", Any, type_params=(_A, _B))
     Product = TypeAliasType("Product", Any, type_params=(_A, _B))
 
@@ -79,15 +80,7 @@ if not TYPE_CHECKING:
 
         __module__ = "opbuild"
 
-    class Sum(Generic[_A, _B]):
-        """A dimension whose size is the sum of two others: `Tensor[F32, Sum[Past, Seq], Literal[64]]`."""
-
-        __module__ = "opbuild"
-
-    class Product(Generic[_A, _B]):
-        """A dimension whose size is the product of two others: `Tensor[F32, Product[Batch, Seq], Literal[64]]`."""
-
-        __module__ = "opbuild"
+    Sum, Product = compounds.Sum, compounds.Product
 
 
 class _HasDType(Protocol):
@@ -224,7 +217,7 @@ def pattern_of(annotation: object) -> Pattern:
     if origin is annotation:
         return Pattern(name, gap=(0, None))
     element, *sizes = map(bare, typing.get_args(annotation))
-    if not (is_annotation(element) or _is_open(element) or element is ir.Value):
+    if not (is_annotation(element) or _is_open(element) or (typing.get_origin(element) or element) is ir.Value):
         raise Mismatch(f"expects an element such as F32 first in {origin.__name__}[...], got {shorten(element)}")
     inner = pattern_of(element) if is_annotation(element) else element if isinstance(element, TypeVar) else None
     gaps = ((position, _variable_of(size)) for position, size in enumerate(sizes) if _is_unpacked(size))
@@ -236,14 +229,17 @@ def as_concrete(thing: object) -> object:
     return pattern_of(thing).to_type() if not isinstance(thing, ir.Type) and is_annotation(thing) else thing
 
 
-def _size(dimension: object) -> int:
+def _size(dimension: object, least: int = 0) -> int:
+    """Only a part of a sum or a product may be negative."""
     if _is_open(dimension):
         return Named(dimension.__name__, dimension) if isinstance(dimension, TypeVar) else OPEN
     if (operation := _OPERATIONS.get(typing.get_origin(dimension))) is not None:
-        return operation(*(_size(bare(each)) for each in typing.get_args(dimension)))
+        made = operation(*(_size(bare(each), 1 - 2**63) for each in typing.get_args(dimension)))
+        if not is_static(made) or least <= made < 2**63:
+            return made
     if typing.get_origin(dimension) is Literal:
         size, *others = typing.get_args(dimension)
-        if not others and type(size) is int and 0 <= size < 2**63:
+        if not others and type(size) is int and least <= size < 2**63:
             return size
     base = dimension
     while isinstance(base, typing.NewType):

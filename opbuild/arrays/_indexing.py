@@ -212,9 +212,7 @@ def _lanes_of(x: Array, span: Span) -> range:
 
 def put(x: object, given: object, thing: object) -> None:
     target, key = _checked(x, given)
-    if not isinstance(target.value.type, ir.MemRefType):
-        function = "vector.insert" if isinstance(target.value.type, ir.VectorType) else "tensor.insert"
-        raise Mismatch(f"can't assign to {target}, since only a memref changes: {function} gives a new value")
+    indexing.check_assignable(target, str(target.value.type).partition("<")[0])
     element = target.element_type
     value = (
         scalar(thing, element, "the value") if is_number(thing) else value_of(thing, "the value", "a number or a value")

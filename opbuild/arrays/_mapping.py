@@ -42,6 +42,8 @@ _Result: TypeAlias = Operand[_Kind, _Name, tuple[()]]
 _Mapped: TypeAlias = "ir.Value[TensorKind, ir.Value[_Kind, _Name, tuple[()]], S]"
 _Single: TypeAlias = complex | Operand[ir.IntegerType | ir.IndexType | ir.FloatType | ir.ComplexType]
 _Any: TypeAlias = complex | Operand
+# One whose shape is open may be broadcast, and so doesn't take the shape of another.
+_Known: TypeAlias = "ir._Known[ir.Value[TensorKind, E, S]]"
 
 
 # No call matches two overloads whose bodies differ: mypy would then give up on any body that is itself generic.
@@ -49,7 +51,7 @@ _Any: TypeAlias = complex | Operand
 def map(body: Callable[[E], _Result[_Kind, _Name]], x: Given[E, S], /) -> _Mapped[_Kind, _Name, S]: ...
 @overload
 def map(
-    body: Callable[[E, _F], _Result[_Kind, _Name]], x: Given[E, S], y: Given[_F, S], /
+    body: Callable[[E, _F], _Result[_Kind, _Name]], x: _Known[E, S], y: _Known[_F, S], /
 ) -> _Mapped[_Kind, _Name, S]: ...
 @overload
 def map(body: Callable[[E, _F], _Result[_Kind, _Name]], x: Given[E], y: Given[_F], /) -> _Mapped[_Kind, _Name, Any]: ...

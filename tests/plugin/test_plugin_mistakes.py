@@ -6,7 +6,7 @@ import traceback
 import pytest
 
 import opbuild
-from tests.plugin.support import with_plugin
+from tests.plugin.support import typeless, with_plugin
 
 HEADER = """\
 from typing import Any, Final, Literal as L, NewType, assert_type
@@ -29,7 +29,7 @@ def body(
 """
 FIRST_LINE = HEADER.count("\n") + 1
 EXPAND = "tensor.ExpandShapeOperationBuilder().src(x).reassociation([[0], [1, 2]]).infer_result()"
-PRODUCT = "reassociation splits dimension 1 of tensor<?x8xf32>, of size 8, into [2, 3], but their product is 6"
+PRODUCT = "reassociation splits dimension 1 of Tensor[F32, Batch, 8], of size 8, into [2, 3], but their product is 6"
 
 # A statement, in which `<wrong|right>` marks the mistake and its correction, and what the plugin says of the mistake.
 MISTAKES = {
@@ -46,11 +46,11 @@ MISTAKES = {
     ),
     "extract": (
         "tensor.extract(x, [i<|, i>])",
-        "tensor.extract: indices needs one entry for each dimension of tensor<?x8xf32>: 2 expected, 1 given",
+        "tensor.extract: indices needs one entry for each dimension of Tensor[F32, Batch, 8]: 2 expected, 1 given",
     ),
     "slice": (
         "tensor.extract_slice(x, [0, 4], [1, <5|4>])",
-        "tensor.extract_slice: sizes reach index 8 in dimension 1, which is out of bounds for tensor<?x8xf32>",
+        "tensor.extract_slice: sizes reach index 8 in dimension 1, which is out of bounds for Tensor[F32, Batch, 8]",
     ),
     "concat": (
         "tensor.concat([a, c], <0|1>)",
@@ -62,7 +62,8 @@ MISTAKES = {
     ),
     "matmul": (
         "linalg.matmul([a, <b|tensor.empty([3, 5], F32)>], [c])",
-        "linalg.matmul: inputs[1] expects size 3 in dimension 0, as dimension 1 of inputs[0] has, got tensor<4x5xf32>",
+        "linalg.matmul: inputs[1] expects size 3 in dimension 0, as dimension 1 of inputs[0] has,"
+        " got Tensor[F32, 4, 5]",
     ),
     "matmul_names": (
         "linalg.matmul([x, w], [<z|y>])",
@@ -74,35 +75,36 @@ MISTAKES = {
     ),
     "stated_result": (
         "tensor.extract_slice(w, [0, 0], [1, 2], result=Tensor[F32, L[<3|2>]])",
-        "tensor.extract_slice: result expects the shape [1, 2] of the sizes, with or without its 1s, got tensor<3xf32>",
+        "tensor.extract_slice: result expects the shape [1, 2] of the sizes, with or without its 1s,"
+        " got Tensor[F32, 3]",
     ),
     "later_op": (
         "tensor.extract(tensor.collapse_shape(tensor.pad(a, [0, 1], [0, 0], 0.0), [[0, 1]]), [i<, i|>])",
-        "tensor.extract: indices needs one entry for each dimension of tensor<8xf32>: 1 expected, 2 given",
+        "tensor.extract: indices needs one entry for each dimension of Tensor[F32, 8]: 1 expected, 2 given",
     ),
     "array_matmul": (
         "arrays.matmul(<a|x>, w)",
-        "arrays.matmul: can't multiply tensor<2x3xf32> by tensor<8x4xf32>: the inner sizes 3 and 8 differ",
+        "arrays.matmul: can't multiply Tensor[F32, 2, 3] by Tensor[F32, 8, 4]: the inner sizes 3 and 8 differ",
     ),
 }
 # At run time MLIR's verifier or a rule words these.
 MISMATCHES = {
     "chain_operands": (
         "arith.AddFOperationBuilder().lhs(f).rhs(<h|f>).build()",
-        "arith.addf: rhs expects f32, the type of lhs, got f16",
+        "arith.addf: rhs expects F32, the type of lhs, got F16",
     ),
     "stored_chain": (
         "half = arith.MulFOperationBuilder().rhs(a); half.lhs(<c|a>).build()",
-        "arith.mulf: rhs expects tensor<2x5xf32>, the type of lhs, got tensor<2x3xf32>",
+        "arith.mulf: rhs expects Tensor[F32, 2, 5], the type of lhs, got Tensor[F32, 2, 3]",
     ),
-    "widths": ("arith.addf(f, <h|f>)", "arith.addf: rhs expects f32, the type of lhs, got f16"),
+    "widths": ("arith.addf(f, <h|f>)", "arith.addf: rhs expects F32, the type of lhs, got F16"),
     "shapes": (
         "arith.addf(rhs=<c|a>, lhs=a)",
-        "arith.addf: rhs expects tensor<2x3xf32>, the type of lhs, got tensor<2x5xf32>",
+        "arith.addf: rhs expects Tensor[F32, 2, 3], the type of lhs, got Tensor[F32, 2, 5]",
     ),
     "element": (
         "memref.store(<h|f>, m, [i, i])",
-        "memref.store: value expects the element type of memref, f32, got f16",
+        "memref.store: value expects the element type of memref, F32, got F16",
     ),
 }
 CORRECT = f"""\
@@ -125,7 +127,7 @@ tensor.extract(x, [i] * 2)
 tensor.expand_shape(x, GROUPS, [5, 2, 4], types.tensor([opbuild.DYNAMIC, 2, 4], types.f32()))
 arith.AddFOperationBuilder().lhs(y).rhs(tensor.empty([2, 4], F32)).build()
 # Loose values give loose results, which one variable can hold.
-loose = tensor.empty([2, 3], types.f32())
+loose = tensor.empty([2, 3], types.parse("f32"))
 loose = tensor.collapse_shape(loose, [[0, 1]])
 loose = tensor.expand_shape(loose, [[0, 1, 2]], [1, 2, 3])
 assert_type(loose, TensorValue)
@@ -185,7 +187,7 @@ def test_a_mistake_raises_at_its_line_and_its_correction_builds(name):
     with pytest.raises(opbuild.BuildError) as caught:
         run(version(name, wrong=True))
     assert [frame.lineno for frame in traceback.extract_tb(caught.tb) if frame.filename == "program.py"] == [FIRST_LINE]
-    assert name in MISMATCHES or str(caught.value) == ALL[name][1]
+    assert name in MISMATCHES or typeless(str(caught.value)) == typeless(ALL[name][1])
 
 
 def test_the_correct_program_builds():

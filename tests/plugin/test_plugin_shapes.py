@@ -1,7 +1,6 @@
 """Over random shapes and arguments, the plugin's result type, or its refusal, is the runtime's."""
 
 import random
-import re
 from itertools import pairwise
 from math import prod
 from typing import NamedTuple
@@ -9,18 +8,18 @@ from typing import NamedTuple
 import pytest
 
 from opbuild import DYNAMIC, BuildError, ir
-from tests.plugin.support import with_plugin
+from tests.plugin.support import reported, revealed_sizes, typeless
 from tests.support import built
 
 HEADER = """\
 from typing import Any, Literal, NewType, reveal_type
 
-from opbuild import F32, Index, MemRef, Tensor, arrays
+from opbuild import F32, Index, MemRef, Tensor
 from opbuild.dialects import arith, linalg, memref, tensor
 
 N = NewType("N", int)
 """
-COUNT = 420
+COUNT = 360
 
 
 class Written(NamedTuple):
@@ -189,48 +188,14 @@ def reduce(case):
     )
 
 
-def array(case):
-    """The plugin refuses only some bad arguments of these, so the others are left out."""
-    chance, rank, x = case.random, len(case.shape), field("x", case.value(case.shape))
-    axes = [each - rank * chance.randint(0, 1) for each in chance.sample(range(rank), rank)]
-    some, whole = axes[: chance.randint(1, rank)], prod(size for size in case.shape if size != DYNAMIC)
-    body = field("body", "arith.addf")
-    calls = {
-        "permute_dims": lambda: [x, field("axes", axes)],
-        "expand_dims": lambda: [x, field("axis", chance.choice((some, some[0])))],
-        "squeeze": lambda: [field("x", case.value([1, *case.shape])), field("axis", 0)],
-        "broadcast_to": lambda: [x, field("sizes", listed([2, *case.shape]))],
-        "full": lambda: [field("sizes", case.mixed(case.shape)), field("number", 0), field("element_type", "F32")],
-        "reduce": lambda: [body, x, field("start", 0), field("axis", some), field("keepdims", chance.random() < 0.5)],
-        "reshape": lambda: [x, field("sizes", [-1, whole if DYNAMIC in case.shape else chance.randint(1, 4)])],
-        "matmul": lambda: [
-            field("a", x[2]),
-            field(
-                "b",
-                case.value(
-                    [*chance.choices((1, DYNAMIC), k=chance.randint(0, 2)), chance.choice((2, case.shape[-1])), 5]
-                ),
-            ),
-        ],
-    }
-    name = chance.choice([*calls, "reshape", "matmul"])
-    return Written(f"arrays.{name}", "", calls[name]())
-
-
 OPS = [collapse, expand, take_slice, insert_slice, pad, concat, extract, empty, matmul, transpose, broadcast, reduce]
-OPS += [array, array]
 CASES = [Case(seed) for seed in range(COUNT)]
 
 
 @pytest.fixture(scope="module")
 def reports(tmp_path_factory):
     """For each case, mypy's errors and the type that it reveals."""
-    program = tmp_path_factory.mktemp("shapes") / "program.py"
-    program.write_text(HEADER + "".join(case.source() for case in CASES))
-    found = {case.name: {"error": [], "note": []} for case in CASES}
-    for line, severity, message in re.findall(r"program\.py:(\d+): (error|note): (.*)", with_plugin(program)):
-        found[CASES[int(line) - HEADER.count("\n") - 1].name][severity].append(message)
-    return found
+    return reported(tmp_path_factory.mktemp("shapes"), HEADER, CASES)
 
 
 def at_run_time(case):
@@ -246,13 +211,6 @@ def at_run_time(case):
         return results[0].type.shape if isinstance(results[0].type, ir.ShapedType) else []
 
 
-def revealed_sizes(note):
-    """None for a size that is left open."""
-    listed = re.search(r"tuple\[((?:(?:Literal\[\d+\]|[\w.]+|\(\))(?:, )?)*)\]\]\"$", note)[1]
-    sizes = [each for each in listed.split(", ") if each != "()"]
-    return [None if each == "Any" else DYNAMIC if each.endswith("N") else int(each[8:-1]) for each in sizes]
-
-
 @pytest.mark.parametrize("op", dict.fromkeys(OPS), ids=lambda op: op.__name__)
 def test_the_plugin_agrees_with_the_runtime(op, reports):
     outcomes = set()
@@ -260,11 +218,12 @@ def test_the_plugin_agrees_with_the_runtime(op, reports):
         outcome, errors, notes = at_run_time(case), *reports[case.name].values()
         outcomes.add(type(outcome))
         if isinstance(outcome, str):
-            assert case.hides or errors == [f"{outcome}  [opbuild-shape]"], case.source()
+            assert case.hides or list(map(typeless, errors)) == [typeless(outcome)], case.source()
             continue
         assert errors == [], case.source()
         if "ReduceOperationBuilder" in case.call:
             continue  # The view of an op with a list of results has no type parameters.
-        for static, actual in zip(revealed_sizes(notes[0]), outcome, strict=True):
+        for static, actual in zip(revealed_sizes(notes[0], N=1000), outcome, strict=True):
+            static = DYNAMIC if static is not None and static > 900 else static
             assert static == actual or (static is None and (case.hides or actual == DYNAMIC)), case.source()
     assert outcomes == {str, list}
