@@ -10,7 +10,7 @@ from opbuild._api.view import View
 from opbuild._build import journal
 from opbuild._build.caches import Caches
 from opbuild._build.site import Site, entered
-from opbuild._errors import BuildError, Mismatch, blame, shorten
+from opbuild._errors import BuildError, Mismatch, VerificationError, blame, shorten
 from opbuild._host import structure
 from opbuild._host.bindings import address, block_of, following, ir
 from opbuild._host.lifetime import is_live
@@ -203,11 +203,17 @@ def _attempt_at(operation: ir.Operation) -> Attempt | None:
 
 
 @contextmanager
-def editing(anchor: ir.Operation, change: Change | None = None) -> Iterator[Change]:
+def editing(anchor: ir.Operation, subject: str, change: Change | None = None) -> Iterator[Change]:
     """Runs an edit at some op as one change, which may be part of a pattern's attempt."""
-    attempt, change = _attempt_at(anchor), change or Change(anchor)
-    with nullcontext() if attempt is None else attempt.editing(), anchor.context, journal.atomically(change):
-        yield change
+    attempt, change, is_made = _attempt_at(anchor), change or Change(anchor), False
+    try:
+        with nullcontext() if attempt is None else attempt.editing(), anchor.context, journal.atomically(change):
+            yield change
+            is_made = True
+    except VerificationError as error:
+        if is_made:
+            error.args = (f"{error}\nnote: {subject} would leave the IR so, and has changed nothing",)
+        raise
 
 
 def refuse_inside_pattern(operation: ir.Operation, subject: str) -> None:

@@ -30,7 +30,7 @@ from opbuild.rewrite._parts import CAST
 def split_block(op: AnyOperation) -> ir.Block:
     """Move an op and all after it to a new block, end the old one with a branch there, and return the new one."""
     operation = editable(op, "rewrite.split_block")
-    with editing(operation) as change, blame("rewrite.split_block:"):
+    with editing(operation, "rewrite.split_block") as change, blame("rewrite.split_block:"):
         old = ir.InsertionPoint(operation).block
         block = split(change, operation)
         jump(change, old, block, [], operation.location)
@@ -50,8 +50,7 @@ def split(change: Change, first: ir.Operation, types: Sequence[ir.Type] = ()) ->
     check_finished(owner)
     new = _edits.new_block(block, [(type, None) for type in types])
     _edits.move_tail([first, *bindings.following(first)], block, new)
-    if "function" not in registry.traits_of(owner):
-        change.touched(owner)
+    change.touched(owner)
     return new
 
 
@@ -92,7 +91,7 @@ def add_argument(block: ir.Block, type: TypeLike, incoming: Callable[[Any], Oper
         owner = _owner(block := structure.owned(block))
     if not callable(incoming):
         raise BuildError(f"rewrite.add_argument: incoming {wrong('a function of a branch or a call', incoming)}")
-    with editing(owner) as change:
+    with editing(owner, "rewrite.add_argument") as change:
         with blame("rewrite.add_argument: type"):
             concrete = own(as_type(type))
         with blame("rewrite.add_argument:"):
@@ -136,7 +135,7 @@ def remove_argument(argument: ir.Value) -> None:
             raise wrong("a block's argument", argument)
         owner = _owner(block := structure.owned(block))
     position = ir.BlockArgument(argument).arg_number
-    with editing(owner) as change, blame("rewrite.remove_argument:"):
+    with editing(owner, "rewrite.remove_argument") as change, blame("rewrite.remove_argument:"):
         function = _function_entered_by(block)
         if function is not None and position >= len(function.inputs):
             raise Mismatch(f"the argument is not among the inputs of {owner.name}")

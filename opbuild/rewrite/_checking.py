@@ -19,8 +19,10 @@ from opbuild._ops.registry import traits_of
 from opbuild._queries import flow, scope, symbols
 from opbuild.rewrite import _edits
 
-# Their ops, like functions, demand nothing of what they hold but its terminator. They may be too large to verify.
-_LENIENT = ("builtin", "scf", "affine")
+# These ops and dialects demand nothing of what they hold but its terminator. They may be too large to verify often.
+_LENIENT = frozenset(("builtin", "scf", "affine", "func.func", "llvm.func", "gpu.func", "gpu.module"))
+# Ops elsewhere in the module count on these being where they are.
+_PINNED = ("llvm.landingpad", "llvm.blocktag")
 _MANY = 8
 
 _Check: TypeAlias = Callable[..., bool]
@@ -81,6 +83,8 @@ class Change(journal.Transaction):
     def placed(self, operation: ir.Operation) -> None:
         """An op is new where it is."""
         self._later(_check_whole, operation)
+        if any(each.name in _PINNED for each in islice(bindings.following(operation), 1)):
+            self.touched(self.root)
         self.altered(structure.parent_of(operation))
 
     def touched(self, operation: ir.Operation) -> None:
@@ -93,12 +97,27 @@ class Change(journal.Transaction):
 
     def used(self, value: ir.Value, users: Iterable[ir.Operation]) -> None:
         """Some ops now use a value, or it has moved."""
+        follows = _may_stop_being_a_symbol(value)
         for user in users:
-            self._later(_check_user, user, _may_stop_being_a_symbol(value))
+            self._later(_check_user, user, follows)
+        self.recounted([value])
+
+    def recounted(self, values: Iterable[ir.Value]) -> None:
+        """Some values have other uses than they had, which a few verifiers count."""
+        for producer in structure.producers_of(values):
+            if (
+                "custom_verifier" in (traits := traits_of(producer))
+                and "constant" not in traits
+                and not len(producer.regions)
+            ):
+                self.touched(producer)
 
     def left(self, operation: ir.Operation) -> None:
         """Call this before an op is taken out of its block."""
         self.altered(owner := structure.parent_of(operation))
+        self.recounted(structure.listed(operation.operands))
+        if operation.name in _PINNED:
+            self.touched(self.root)
         if (name := symbols.name_of(operation)) is not None and "symbol_table" in traits_of(owner):
             self._later(_check_symbol, owner, name, _signature(operation))
 
@@ -119,13 +138,14 @@ class Change(journal.Transaction):
         try:
             verification.check(new)
             _check_edges(new)
-            if "function" not in traits_of(owner) and not len(new.successors):
+            # A function's return compares itself with the function.
+            if not len(new.successors) and not ("function" in traits_of(owner) and "custom_verifier" in traits_of(new)):
                 verification.check(owner)
         finally:
             ir.InsertionPoint(new).insert(old)
             new.move_before(old)
         # A new edge may let a use be reached without its definition.
-        if not set(new.successors) <= set(old.successors) or not (len(new.successors) or _is_known_return(new, owner)):
+        if not set(new.successors) <= set(old.successors):
             self.touched(owner)
 
 
@@ -133,10 +153,6 @@ def check_ends_block(last: ir.Operation | None) -> ir.Operation:
     if last is None or (registry.find(last.name) is not None and not scope.is_terminator(last)):
         raise Mismatch("must end with a terminator, since the op ends its block")
     return last
-
-
-def _is_known_return(terminator: ir.Operation, owner: ir.Operation) -> bool:
-    return terminator.context.is_registered_operation(owner.name) and "custom_verifier" in traits_of(terminator)
 
 
 def _waits(operation: ir.Operation) -> bool:
@@ -190,10 +206,10 @@ def _check_touched(change: Change, operation: ir.Operation) -> bool:
 
 def is_demanding(operation: ir.Operation) -> bool:
     """Whether an op's verifier may ask more of what it holds than the right terminator."""
-    traits = traits_of(operation)
-    if operation.name.partition(".")[0] in _LENIENT and "terminator" not in traits:
-        return False
-    return registry.find(operation.name) is not None and traits.isdisjoint(("function", "symbol_table"))
+    name = operation.name
+    if not operation.context.is_registered_operation(name):
+        return bool(rules.inspections(registry.find(name) or name))
+    return _LENIENT.isdisjoint((name, name.partition(".")[0])) or "terminator" in traits_of(operation)
 
 
 def _check_holders(change: Change, owner: ir.Operation) -> bool:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 from types import ModuleType
-from typing import TypeAlias
+from typing import Protocol, TypeAlias, runtime_checkable
 
 from opbuild._api.reading import AnyOperation, Root, operation_of, operations_of
 from opbuild._api.view import View
@@ -32,7 +32,20 @@ from opbuild.rewrite._patterns import Pattern, Patterns, Trace
 from opbuild.rewrite._types import TypeConverter, TypeMap
 
 Cast: TypeAlias = Callable[[ir.Value, ir.Type], Operand]
-_Illegal: TypeAlias = str | type[View] | ModuleType
+
+
+@runtime_checkable
+class _Dialect(Protocol):
+    """A `define.Dialect`."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def _members(self) -> object: ...
+
+
+_Illegal: TypeAlias = str | type[View] | ModuleType | _Dialect
 
 _MAX_CHAIN = 100
 
@@ -64,7 +77,7 @@ def convert(
             return 0
         refuse_inside_pattern(tops[0], "rewrite.convert")
         # What a pattern's own edits may have broken can be checked only once all has its new types.
-        with editing(tops[0]), ir.Location.unknown():
+        with editing(tops[0], "rewrite.convert"), ir.Location.unknown():
             conversion = _Conversion(root, tops, table, TypeConverter(types), cast, names)
             with journal.atomically(conversion):
                 conversion.run()
@@ -95,11 +108,12 @@ def _names(illegal: object) -> set[str]:
     """The names of dialects and of ops."""
     names = set()
     for each in illegal if isinstance(illegal, Iterable) and not isinstance(illegal, str) else [illegal]:
+        each = each.name if isinstance(each, _Dialect) and not isinstance(each, type | View) else each
         classes = vars(each).values() if isinstance(each, ModuleType) else [each]
         views = [kind for kind in classes if isinstance(kind, type) and issubclass(kind, View)]
         found = {each} if isinstance(each, str) else {kind._spec.name for kind in views if hasattr(kind, "_spec")}
         if not found:
-            expected = "names of dialects or ops, view classes or dialects' modules"
+            expected = "names of dialects or ops, view classes, dialects or their modules"
             raise BuildError(f"rewrite.convert: illegal {wrong(expected, each)}")
         names |= found
     return names

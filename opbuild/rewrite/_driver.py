@@ -41,7 +41,7 @@ def apply(root: Root, patterns: Pattern | Iterable[Pattern], *, limit: int | Non
         if not tops:
             return 0
         refuse_inside_pattern(tops[0], "rewrite.apply")
-        with editing(tops[0], driver := _Driver(root, tops, table, limit)):
+        with editing(tops[0], "rewrite.apply", driver := _Driver(root, tops, table, limit)):
             driver.run()
     return driver.rewrites
 

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from opbuild._api.reading import AnyOperation, class_of, operation_of
 from opbuild._api.view import View
 from opbuild._build import journal
 from opbuild._build.regions import Construction
 from opbuild._build.site import site_at
-from opbuild._errors import BuildError, Mismatch, VerificationError, blame
+from opbuild._errors import BuildError, Mismatch, blame
 from opbuild._host import bindings, structure
 from opbuild._host.bindings import ir
-from opbuild._host.diagnostics import because, behind
 from opbuild._host.lifetime import is_live
 from opbuild._ops import registry
 from opbuild._ops.values import HOLDERS, Handle, Operand, Yield, as_value, wrong
@@ -29,7 +27,7 @@ def erase(operation: AnyOperation, *others: AnyOperation) -> None:
     if (user := outside_user(found)) is not None:
         used = next(each for each in found if user in structure.users_of(each.results))
         raise BuildError(f"rewrite.erase: {used.name} is still used by {user.name}; `rewrite.replace` redirects uses")
-    with _editing(found[0], "rewrite.erase") as change:
+    with editing(found[0], "rewrite.erase") as change:
         for each in filter(is_live, found):
             if each.context is not change.context:
                 raise BuildError("rewrite.erase: the ops belong to different Contexts")
@@ -46,7 +44,7 @@ def replace(operation: AnyOperation, replacement: Yield) -> None:
     """
     found = _target(operation, "rewrite.replace")
     new = replacement.operation if isinstance(replacement, HOLDERS) else None
-    with _editing(found, "rewrite.replace") as change, blame(f"rewrite.replace: the replacement of {found.name}"):
+    with editing(found, "rewrite.replace") as change, blame(f"rewrite.replace: the replacement of {found.name}"):
         values = values_for(found, replacement, list(found.results.types))
         for result, value in zip(found.results, values, strict=True):
             try:
@@ -70,15 +68,6 @@ def _give_way(change: Change, operation: ir.Operation, new: ir.Operation | None)
     change.succeed(operation, new)
 
 
-@contextmanager
-def _editing(anchor: ir.Operation, subject: str) -> Iterator[Change]:
-    try:
-        with editing(anchor) as change:
-            yield change
-    except VerificationError as error:
-        raise because(VerificationError(f"{subject} would leave invalid IR: {error}"), behind(error)) from None
-
-
 def replace_uses(value: Operand, replacement: Operand, where: Callable[[View], object] | None = None) -> int:
     """Make a value's users use another of the same type, or only those for whose views `where` is true.
 
@@ -97,8 +86,9 @@ def replace_uses(value: Operand, replacement: Operand, where: Callable[[View], o
     for user, _ in uses:
         refuse_inside_pattern(user, "rewrite.replace_uses")
         _check_reaches(new, user, "rewrite.replace_uses: replacement")
-    with _editing(structure.holder_of(old), "rewrite.replace_uses") as change:
+    with editing(structure.holder_of(old), "rewrite.replace_uses") as change:
         change.used(new, (user for user, _ in uses))
+        change.recounted([old])
         _edits.redirect(uses, new)
     return len(uses)
 
@@ -119,7 +109,7 @@ def move(operation: AnyOperation, *, before: AnyOperation | None = None, after: 
     if last is not None and ("terminator" in registry.traits_of(last) or len(last.successors)):
         raise BuildError(f"rewrite.move: {found.name} can't go after {last.name}, which ends its block")
     home, table = structure.root_of(found), symbols.table_around(found)
-    with _editing(found, "rewrite.move") as change:
+    with editing(found, "rewrite.move") as change:
         leaves_table = table != symbols.table_of(site.block.owner.operation)
         named = _named_outside(found) if leaves_table else []
         if registry.find(found.name) is None:

@@ -26,7 +26,7 @@ def inline_call(call: AnyOperation) -> tuple[ir.Value, ...]:
     A body of several blocks splits the call's block. In a region of one block, it goes in a `scf.execute_region`.
     """
     operation = editable(call, "rewrite.inline_call")
-    with editing(operation) as change:
+    with editing(operation, "rewrite.inline_call") as change:
         with blame(f"rewrite.inline_call: {operation.name}"):
             callee, arguments = _callee(operation)
         copy = copy_of(callee, caches_of(operation.context))

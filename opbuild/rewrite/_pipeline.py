@@ -51,7 +51,7 @@ def run_pipeline(root: ir.Module | AnyOperation, pipeline: str) -> None:
     verification.verify(operation, located=True)
     # The passes get a copy, whose ops no one holds. The two then exchange their contents, and the copy is erased.
     copy = copy_of(operation, caches)
-    with editing(operation) as change:
+    with editing(operation, "rewrite.run_pipeline") as change:
         journal.record(caches.context, copy)
         if bindings.block_of(operation) is not None:
             ir.InsertionPoint(operation).insert(copy)

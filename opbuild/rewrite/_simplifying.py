@@ -37,7 +37,7 @@ def simplify(root: Root) -> int:
         tops = operations_of(root)
     if not tops:
         return 0
-    with editing(tops[0]) as change:
+    with editing(tops[0], "rewrite.simplify") as change:
         simplifier = _Simplifier(root, tops[0], change)
         if isinstance(root, ir.Region):
             simplifier.region(root, {})

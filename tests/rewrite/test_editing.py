@@ -3,6 +3,7 @@ import pytest
 import opbuild
 from opbuild import BuildError, ir, rewrite
 from opbuild.dialects import affine, arith, cf, func, memref, scf
+from opbuild.interfaces import Callee
 from tests.interfaces import own_dialect  # noqa: F401
 from tests.rewrite.support import CHAIN, SUBTRACTS, assert_body, first, function, names, parse
 from tests.support import assert_ir, generic, only_22
@@ -101,8 +102,8 @@ AFFINE = """func.func @f(%m: memref<?xf32>, %n: index, %indices: memref<index>) 
 def test_an_edit_may_not_break_the_ops_downstream():
     module = parse(AFFINE)
     loaded, op = first(module, memref.LoadOperation), first(module, affine.AffineApplyOperation)
-    refused(module, "would leave invalid IR.*affine", lambda: rewrite.replace(op, loaded))
-    refused(module, "would leave invalid IR.*affine", lambda: rewrite.replace_uses(op, loaded))
+    refused(module, "(?s)affine.*would leave the IR so", lambda: rewrite.replace(op, loaded))
+    refused(module, "(?s)affine.*would leave the IR so", lambda: rewrite.replace_uses(op, loaded))
     on_apply = rewrite.pattern(affine.AffineApplyOperation)(lambda each: loaded if each == op else None)
     refused(module, r"(?s)affine.*in pattern <lambda", lambda: rewrite.apply(module, on_apply))
 
@@ -156,3 +157,14 @@ def test_a_symbols_heir_must_suit_its_users():
 
     module = parse(MUTUAL)
     refused(module, "incorrect number of operands", lambda: rewrite.apply(module, [retype]))
+
+
+def test_a_function_may_demand_more_than_its_terminator():
+    module = parse("""module attributes {transform.with_named_sequence} {
+      transform.named_sequence @f(%kept: !transform.any_op {transform.readonly},
+        %used: !transform.any_op {transform.consumed}) {
+        transform.structured.generalize %used : (!transform.any_op) -> !transform.any_op
+        transform.yield } }""")
+    kept, used = (block := first(module, Callee).body.blocks[0]).arguments
+    refused(module, "is consumed in the body", lambda: rewrite.replace_uses(used, kept))
+    refused(module, "at most 1 blocks", lambda: rewrite.split_block(block.operations[0]))

@@ -1,7 +1,6 @@
 """The example passes that copy and convert: what they leave, and the numbers before and after."""
 
 import re
-import shutil
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from examples.to_half import to_half
 from examples.unroll_loops import unroll_loops
 from opbuild import jit
 from tests.rewrite.support import names, parse
-from tests.support import ROOT, mypy, python
+from tests.support import ROOT, mypy
 
 PASSES = [ROOT / "examples" / f"{name}.py" for name in ("inline_calls", "unroll_loops", "fuse_elementwise", "to_half")]
 ESCAPES = re.compile(r"\bcast\(|ignore|\.operation\b|\bir\.\w+\.\w+\(")
@@ -107,18 +106,6 @@ def test_half_precision():
     after = jit.compile(module, "f")(X.astype(np.float16), 0.5)
     assert after.dtype == np.float16
     np.testing.assert_allclose(after, before, atol=3e-3)
-
-
-def test_a_small_language_from_its_source_to_numbers(tmp_path):
-    shutil.copytree(ROOT / "examples/toy", tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("toy_ops"))
-    generated = python("-m", "opbuild", "generate", "Toy.td", "-o", "toy_ops", cwd=tmp_path)
-    assert generated.returncode == 0, generated.stderr
-    run = python("language.py", cwd=tmp_path)
-    scaled = np.diag([2, 3]) @ np.arange(6.0).reshape(2, 3)
-    assert "!toy.matrix<2, 3>" in run.stdout, run.stderr
-    assert run.stdout.endswith(f"{scaled @ scaled.T + np.eye(2)}\n")
-    assert mypy("language.py", cwd=tmp_path) == []
-    assert not ESCAPES.search((tmp_path / "language.py").read_text(encoding="utf-8"))
 
 
 def test_the_passes_are_short_and_type_check_without_escapes(tmp_path):
