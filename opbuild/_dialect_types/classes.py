@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 from opbuild._codecs import registry
 from opbuild._dialect_types.definition import Definition
 from opbuild._errors import BuildError, DuplicateFieldError, blame, describe, expects, shorten
+from opbuild._host.bindings import active_context
 from opbuild._host.bindings import ir as _ir
 
 _Thing = TypeVar("_Thing", _ir.Type, _ir.Attribute)
@@ -18,7 +19,7 @@ _Next = TypeVar("_Next")
 class DefinitionBuilder:
     """The builder of a type or an attribute. It is immutable: each setter returns a new one."""
 
-    __slots__ = ("_given", "_presets")
+    __slots__ = ("_given", "_original", "_presets")
 
     _definition: ClassVar[Definition]
 
@@ -30,6 +31,7 @@ class DefinitionBuilder:
         self._given: Mapping[str, object] = {}
         # What `to_builder()` read, for the parameters that no setter gives.
         self._presets: Mapping[str, object] = {}
+        self._original: Any = None
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} with {', '.join(self._given) or 'nothing'} set>"
@@ -43,6 +45,9 @@ class DefinitionBuilder:
         return new  # type: ignore[no-any-return]  # as above
 
     def _build(self) -> _Next:  # type: ignore[type-var]  # as for `_set`
+        if not self._given and self._original is not None and self._original.context is active_context():
+            # Its text may not carry all of it, as with a distinct id.
+            return self._original  # type: ignore[no-any-return]  # as above
         syntax = self._definition.syntax
         presets = {name: syntax.check(name, value) for name, value in self._presets.items()}
         return syntax.make({**presets, **self._given})  # type: ignore[no-any-return]  # as above
@@ -98,7 +103,7 @@ class DefinitionView(Generic[_Thing]):
 
     def _to_builder(self) -> _Next:  # type: ignore[type-var]  # as for `_get`
         builder = self._definition.builder()
-        builder._presets = self._values
+        builder._original, builder._presets = self._thing, self._values
         return builder  # type: ignore[no-any-return]  # as above
 
 

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias, TypeVar
 from opbuild._cache import Table
 from opbuild._codecs import registry, scanning, text
 from opbuild._codecs.base import context
-from opbuild._dialect_types import forms, guards, syntax
+from opbuild._dialect_types import forms, guards, spellings, syntax
 from opbuild._dialect_types.directives import DIRECTIVES
 from opbuild._errors import BuildError, Mismatch, MissingFieldError, VersionError, shorten
 from opbuild._host import bindings
@@ -149,7 +149,7 @@ class Syntax:
         self.format.write(writer)
         if lost := sorted(writer.present - writer.written - {self.typed}):
             raise Mismatch(f"{lost[0]} has no place in the syntax beside these other parameters")
-        source = scanning.join(self.name, writer.text)
+        source = spellings.rolled_up(scanning.join(self.name, writer.text))
         if self.typed in writer.present:
             source += f" : {forms.spell(values[self.typed])}"
         if len(source) > text.MAX_NESTING and any(depth > text.MAX_NESTING for _, depth in scanning.depths(source)):
@@ -162,15 +162,27 @@ class Syntax:
         if name != self.name:
             return None
         with thing.context:
-            for end, found in self.format.read(body, 0):
-                if scanning.skip(body, end) < len(body):
-                    continue
+            values = self._read(spellings.unrolled(name, body), typed)
+            if values is None or (fuller := spellings.fuller(name, body)) is None or self._makes(values, thing):
+                return values
+            other = self._read(spellings.unrolled(name, fuller), typed)
+            return other if other is not None and self._makes(other, thing) else values
+
+    def _read(self, body: str, typed: str) -> dict[str, object] | None:
+        for end, found in self.format.read(body, 0):
+            if scanning.skip(body, end) == len(body):
                 values = {name: found[name]() if name in found else self._absent(name) for name in self.parameters}
                 if self.typed and typed:
                     values[self.typed] = forms.parse_type(typed.lstrip(" :"))
                 if all(values[name] is not None for name in self.required):
                     return values
         return None
+
+    def _makes(self, values: Mapping[str, object], thing: ir.Type | ir.Attribute) -> bool:
+        try:
+            return bool(self.make({name: self.check(name, value) for name, value in values.items()}) == thing)
+        except BuildError:
+            return False
 
     def _absent(self, name: str) -> object:
         parameter = self.parameters[name]

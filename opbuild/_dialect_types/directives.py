@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 from opbuild._codecs import scanning
 from opbuild._dialect_types import forms
 from opbuild._dialect_types.syntax import Element, Found, Readings, Writer
 from opbuild._errors import Mismatch, describe
+from opbuild._host.bindings import ir
 
 
 def _given(**values: object) -> Found:
@@ -93,11 +95,74 @@ class StorageType(Element):
         self.names = (name,)
 
     def write(self, writer: Writer) -> None:
-        writer.word(re.sub(r"^ui(?=\d)", "u", forms.spell(writer.values[self.names[0]])), *self.names)
+        text = forms.spell(given := writer.values[self.names[0]])
+        writer.word(text if isinstance(given, forms.Verbatim) else re.sub(r"^ui(?=\d)", "u", text), *self.names)
 
     def read(self, source: str, at: int) -> Readings:
         if word := self._pattern.match(source, at):
-            yield word.end(), {self.names[0]: partial(forms.parse_type, re.sub(r"^u(?=\d)", "ui", word[1]))}
+            yield word.end(), {self.names[0]: partial(self._decode, word[1])}
+
+    @staticmethod
+    def _decode(word: str) -> ir.Type:
+        given = forms.parse_type(re.sub(r"^u(?=\d)", "ui", word))
+        return forms.Verbatim(given) if word.startswith("ui") else given
+
+
+class Scales(Element):
+    """quant's `{{0.5, 0.25:7}, {2.0, 4.0}}`, nested to any depth. A zero point of 0 isn't shown."""
+
+    _scale = forms.FloatForm()
+    _token = re.compile(rf"\s*(?:([{{}},])|({_scale.pattern.pattern})(?::(-?\d+))?)")
+
+    def __init__(self, scales: str, zero_points: str) -> None:
+        self.names = scales, zero_points
+
+    def write(self, writer: Writer) -> None:
+        writer.word(self._spelled(*(writer.values[name] for name in self.names)), *self.names)
+
+    def _spelled(self, scales: Any, points: Any) -> str:
+        if not isinstance(scales, tuple) and not isinstance(points, tuple):
+            return self._scale.write(scales) + (f":{points}" if points else "")
+        if points is None or (points == () and isinstance(scales, tuple)):
+            points = (None,) * len(scales)
+        if not (isinstance(scales, tuple) and isinstance(points, tuple) and len(scales) == len(points)):
+            raise Mismatch(f"{' and '.join(self.names)} must be of one length")
+        return f"{{{', '.join(map(self._spelled, scales, points))}}}"
+
+    def read(self, source: str, at: int) -> Readings:
+        end = scanning.group_end(source, at := scanning.skip(source, at), "{")
+        scales, points = list[list[Any]]([[]]), list[list[Any]]([[]])
+        for mark, scale, point in self._token.findall(source, at, end):
+            for rows, number in ((scales, scale and self._scale.decode(scale)), (points, int(point or 0))):
+                if mark == "{":
+                    rows.append([])
+                elif mark != ",":
+                    finished = rows.pop() if mark else number
+                    rows[-1].append(finished)
+        if end > at:
+            yield end, _given(**{self.names[0]: scales[0][0], self.names[1]: points[0][0]})
+
+
+class TwoByName(Element):
+    """Two optional attributes, each after a comma. The second is told from the first by a pattern of its text."""
+
+    _form = forms.AttributeForm()
+
+    def __init__(self, first: str, second: str, pattern: str) -> None:
+        self.names, self.pattern = (first, second), re.compile(pattern)
+
+    def write(self, writer: Writer) -> None:
+        for name in filter(writer.present.__contains__, self.names):
+            writer.literal(",")
+            writer.word(self._form.write(writer.values[name]), name)
+
+    def read(self, source: str, at: int) -> Readings:
+        found: Found = {}
+        while (comma := scanning.after(",", source, at)) is not None:
+            if (reading := next(self._form.read(source, start := scanning.skip(source, comma)), None)) is None:
+                break
+            at, found[self.names[bool(self.pattern.match(source, start))]] = reading
+        yield at, found
 
 
 class LayoutEntries(Element):
@@ -129,5 +194,7 @@ DIRECTIVES: dict[str, Callable[..., Element]] = {
     "Positions": Positions,
     "LevelMap": LevelMap,
     "StorageType": StorageType,
+    "Scales": Scales,
+    "TwoByName": TwoByName,
     "LayoutEntries": LayoutEntries,
 }

@@ -15,6 +15,7 @@ A form is a term. Generated packages store forms, so a form, once released, keep
     ("defined", name)                ir.Type or ir.Attribute of that name    <1, 2>, without the name
     ("defined", name, E)             a member of E, which it wraps           <keyword>
     ("list", form, brackets)         a list; brackets may be left out        a, b or [a, b]
+    ("nested", form)                 lists within lists, to any depth        only by a directive
     ("shape", form, trailing)        a list                                  4x8, or 4x8x if trailing
 """
 
@@ -29,7 +30,7 @@ from operator import or_
 from typing import Any, Literal, TypeAlias
 
 from opbuild._codecs import codec, enums, registry, scanning, text
-from opbuild._codecs.base import as_list, own, plain
+from opbuild._codecs.base import as_list, check_depth, own, plain
 from opbuild._errors import Mismatch, expects
 from opbuild._host.bindings import ir
 from opbuild._ops.constraints import Predicate, holds
@@ -210,6 +211,10 @@ class AffineMapForm(Form):
         return self.codec.read(parse_attribute(f"affine_map<{token}>"))
 
 
+class Verbatim(ir.IntegerType):
+    """An integer type that is written as it is, where a syntax has a shorter spelling that means another."""
+
+
 class TypeForm(Form):
     def __init__(self, summary: str = "", predicate: Predicate = ("any",), *, prefix: str = "") -> None:
         """`prefix`, such as "!llvm.", is left out of the text."""
@@ -218,7 +223,7 @@ class TypeForm(Form):
     def check(self, value: object) -> object:
         if holds(self.predicate, given := as_type(value)) is False:
             raise expects(self.summary, given)
-        return given.maybe_downcast()
+        return value if isinstance(value, Verbatim) else given.maybe_downcast()
 
     def write(self, snapshot: ir.Type) -> str:
         return spell(snapshot).removeprefix(self.prefix)
@@ -334,6 +339,16 @@ class ListForm(Form):
                 yield closed, partial(_force, items)
 
 
+class NestedForm(ListForm):
+    def check(self, value: object, depth: int = 1) -> object:
+        if (items := as_list(value)) is None:
+            if depth == 1:
+                raise expects("a list", value)
+            return self.item.check(value)
+        check_depth(depth)
+        return tuple(self.check(item, depth + 1) for item in items)
+
+
 class ShapeForm(ListForm):
     separator = "x"
 
@@ -372,6 +387,7 @@ def _screened(source: str) -> str:
     return source if source[0] in "!#" else text.screen(source)
 
 
+_LISTS: dict[object, Callable[..., Form]] = {"list": ListForm, "nested": NestedForm, "shape": ShapeForm}
 _FORMS: dict[object, Callable[..., Form]] = {
     "int": IntForm,
     "size": SizeForm,
@@ -390,8 +406,8 @@ _FORMS: dict[object, Callable[..., Form]] = {
 def form(term: tuple[Any, ...], style: Style = "value", dialect: str = "") -> Form:
     """The form that a term stands for. The style says how much of its name a type or an attribute is written with."""
     head, *arguments = term
-    if head in ("list", "shape"):
-        return (ListForm if head == "list" else ShapeForm)(form(arguments[0], style, dialect), *arguments[1:])
+    if head in _LISTS:
+        return _LISTS[head](form(arguments[0], style, dialect), *arguments[1:])
     if head == "type" and style == "unprefixed":
         return TypeForm(*arguments, prefix=f"!{dialect}.")
     if head == "defined" and style == "qualified":

@@ -57,6 +57,11 @@ def _divides(layout: object, values: Values) -> bool:
     return not lists or (positive and not any(re.search(r"-|\b0|^$", each) for each in lists))
 
 
+def _is_kept(attribute: object, _: Values) -> object:
+    """MLIR passes over any other attribute of a tensor descriptor."""
+    return re.match(r"#xegpu\.(layout|\w*tdesc_attr)<", str(attribute)) or bindings.version()[0] != 22
+
+
 _NUMBER = Guard("element_type", "an integer or float type", _is_number)
 _SHAPE = Guard("shape", "at least one size", lambda shape, _: shape)
 _TARGET = (
@@ -90,6 +95,10 @@ GUARDS: dict[str, tuple[Guard, ...]] = {
     "!xegpu.mem_desc": (_SHAPE,),
     "!xegpu.tensor_desc": (
         _NUMBER,
+        *(
+            Guard(name, "a #xegpu.layout, or a block's or a scatter's attribute", _is_kept)
+            for name in ("encoding", "layout")
+        ),
         *(Guard(name, "positive sizes, and a static shape to divide", _divides) for name in ("encoding", "layout")),
     ),
     "#xevm.target": (

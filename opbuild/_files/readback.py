@@ -47,7 +47,7 @@ def custom_text(root: ir.Operation, locations: bool) -> bytes | None:
         return None
     twin = again.operation if root.name == "builtin.module" else again.body.operations[0].operation
     found = _abridged(twin, print_generic_op_form=True, use_local_scope=is_part)
-    return text if is_same(_without_resources(expected), _without_resources(found)) else None
+    return text if is_same(without_resources(expected), without_resources(found)) else None
 
 
 def _abridged(operation: ir.Operation, **flags: Any) -> bytes:
@@ -61,11 +61,11 @@ def _read(text: bytes, context: ir.Context) -> ir.Module | None:
     # The verifiers' warnings have been given once already.
     with context.attach_diagnostic_handler(bool):
         try:
-            return ir.Module.parse(wide_floats.spelt_exactly(_without_resources(text)), context)
+            return ir.Module.parse(wide_floats.spelt_exactly(without_resources(text)), context)
         except (ir.MLIRError, UnicodeDecodeError):
             return None
 
 
-def _without_resources(text: bytes) -> bytes:
+def without_resources(text: bytes) -> bytes:
     """Parsing a resource would add it to the Context again, under another name."""
     return _RESOURCE.sub(b"dense_resource<_opbuild_omitted>", text.partition(_RESOURCE_DATA)[0]).rstrip()

@@ -111,7 +111,7 @@ def test_a_context_without_the_dialect_is_told_what_to_set(kit, context):
 def test_reading_takes_any_spacing_order_and_full_names(kit):
     view = opbuild.view(attributes.parse("#kit<options <\n from=7:i8 ,side=#kit<side left>,sizes=0x10>>"))
     assert (view.side, view.from_, view.sizes) == (kit.Side.LEFT, 7, [16])
-    assert str(view.to_builder().build()) == "#kit.options<side =  left, sizes = 16, from = 7 : i8>"
+    assert str(view.to_builder().sizes([16]).build()) == "#kit.options<side =  left, sizes = 16, from = 7 : i8>"
 
 
 @pytest.mark.parametrize("text", ["!kit.box", "!kit.box<f32, 1, 2>", "!kit.box<tensor<nope>>", "#kit.span<1>"])

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import nullcontext
 
 import pytest
 
@@ -92,6 +93,69 @@ def test_awkward_parameters_give_an_error_or_something_that_reads_back(monkeypat
     assert len({definition for definition, _ in made}) > 0.8 * len(trials.definitions())
 
 
+LAYOUT = "#xegpu.layout<lane_layout = [1, 16], lane_data = [1, 1]>"
+BLOCK = "#xegpu.block_tdesc_attr<array_length = 2 : i64>"
+MUTUAL = "!spirv.struct<a, (!spirv.ptr<!spirv.struct<b, (!spirv.ptr<!spirv.struct<a>, Uniform>)>, Uniform>)>"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("!quant.uniform<i8:f32:1, {0.5, 2.0}>", {"scales": "[0.5, 2.0]", "zero_points": "[0, 0]"}),
+        ("!quant.uniform<u8:f32, 1.5>", {"storage_type": "ui8"}),
+        ("!quant.uniform<ui8:f32, 1.5>", {"storage_type": "ui8"}),
+        ("!quant.uniform<si8:f32:0, {1.5:-2}>", {"storage_type": "si8", "zero_points": "[-2]"}),
+        ("!quant.any<ui4<0:7>:f32>", {"storage_type": "ui4", "storage_max": "7"}),
+        ('!llvm.struct<"r", (struct<"r">, array<2 x struct<"r">>)>', {"name": "r"}),
+        ('!llvm.struct<"s", (struct<"t", (struct<"s">, struct<"t">)>, struct<"struct<s>", ()>)>', {"name": "s"}),
+        ("!spirv.struct<a, (!spirv.ptr<!spirv.struct<a>, Uniform>)>", {"name": "a"}),
+        (MUTUAL, {"name": "a"}),
+        *(
+            pytest.param(*each, marks=only_22)
+            for each in {
+                "!quant.uniform<i8:f32:{0:1, 1:2}, {{0.5, 0.25:7}, {2.0, 4.0}}>": {"zero_points": "[[0, 7], [0, 0]]"},
+                "!quant.uniform<i8:f32:{0:2}, {0.5, 0.25}>": {"scales": "[0.5, 0.25]", "zero_points": "[0, 0]"},
+                "!quant.uniform<i8:f32:{0:1, 2:2}, {{{0.5:1}}, {{2.0}}}>": {"zero_points": "[[[1]], [[0]]]"},
+                f"!xegpu.tensor_desc<8x16xf16, {LAYOUT}>": {"layout": LAYOUT, "encoding": "None"},
+                f"!xegpu.tensor_desc<8x16xf16, {BLOCK}>": {"layout": "None", "encoding": BLOCK},
+                f"!xegpu.tensor_desc<8x16xf16, {BLOCK}, {LAYOUT}>": {"layout": LAYOUT, "encoding": BLOCK},
+                '!spirv.struct<(f32 [0, BuiltIn="Position"])>': {"member_decorations": "[['BuiltIn=\"Position\"']]"},
+                "!spirv.struct<(f32 [0, Location=1 : i32], i32 [4])>": {"offsets": "[0, 4]"},
+            }.items()
+        ),
+    ],
+)
+def test_a_view_has_the_parameters_and_gives_the_type_back(text, expected):
+    view = opbuild.view(parsed := ir.Type.parse(text))
+    assert {name: str(getattr(view, name)) for name in expected} == expected
+    name = next(iter(expected))
+    assert getattr(view.to_builder(), name)(getattr(view, name)).build() == view.to_builder().build() == parsed
+
+
+def test_a_recursive_struct_leads_back_to_itself():
+    def pointee(struct):
+        return opbuild.view(opbuild.view(struct).members[0]).pointee_type
+
+    outer = ir.Type.parse(MUTUAL)
+    assert opbuild.view(pointee(outer)).name == "b"
+    assert pointee(pointee(outer)) == outer
+
+
+@only_22
+def test_a_descriptor_keeps_its_layout_or_refuses_what_it_would_drop():
+    view = opbuild.view(ir.Type.parse(f"!xegpu.tensor_desc<8x16xf16, {LAYOUT}>"))
+    assert str(view.to_builder().encoding(attributes.parse(BLOCK)).build()).endswith(f"{BLOCK}, {LAYOUT}>")
+    with pytest.raises(BuildError, match="encoding expects a #xegpu"):
+        view.to_builder().encoding("note").build()
+
+
+@only_22
+@pytest.mark.parametrize(("lower", "fits"), [(-129, False), (-128, True), (255, True), (256, False)])
+def test_a_bound_of_a_range_fits_its_type(lower, fits):
+    with nullcontext() if fits else pytest.raises(BuildError, match="lower expects an integer that fits the type"):
+        assert opbuild.view(llvm.constant_range_attr(lower, 0, I8)).lower % 256 == lower % 256
+
+
 def test_views_work_in_match():
     def size(type):
         match opbuild.view(type):
@@ -156,6 +220,8 @@ def test_a_distinct_id_is_new_each_time_and_is_never_copied():
     group = llvm.access_group_attr()
     assert group != llvm.access_group_attr()
     assert call_of(group) is None
+    unit = attributes.parse('#llvm.alias_scope_domain<id = distinct[0]<>, description = "d">')
+    assert opbuild.view(unit).to_builder().build() == unit
     with pytest.raises(BuildError, match="parallel_accesses holds a distinct id"):
         llvm.loop_annotation_attr(parallel_accesses=[group])
 

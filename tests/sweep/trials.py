@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import opbuild
 from opbuild import BuildError, VerificationError, _errors, ir
-from opbuild._files import emitting, sameness
+from opbuild._files import emitting, readback, sameness
 from opbuild._host import bindings
 from opbuild._ops.fields import ResultField
 from opbuild.dialects import builtin
@@ -291,7 +291,7 @@ def check_reads_back(module):
     except (ir.MLIRError, UnicodeDecodeError) as error:
         raise Misprint(f"the emitted text doesn't parse: {' '.join(str(error).split()[5:])}") from None
     built, read = _generic(module), _generic(again)
-    if sameness.is_same(built.encode(), read.encode()):
+    if sameness.is_same(*(readback.without_resources(each.encode()) for each in (built, read))):
         return
     for line, other in zip_longest(built.splitlines(), read.splitlines(), fillvalue=""):
         if line != other:

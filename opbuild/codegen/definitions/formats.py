@@ -22,6 +22,8 @@ _BUILT_IN = {
     "Positions": "(text int )*list",
     "LevelMap": "list affine_map list",
     "StorageType": "type",
+    "Scales": "list list|nested nested",
+    "TwoByName": "attribute attribute text",
     "LayoutEntries": "list",
 }
 _SIZES: Term = ("shape", ("size", 0, True), False)

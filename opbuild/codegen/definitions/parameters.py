@@ -56,7 +56,7 @@ _ATTRIBUTES: dict[str, Term] = {
     "DenseIntElementsAttr": ("int_elements", None),
 }
 _LIBRARY = re.compile(r"^(?:::)?(?:mlir|llvm|std)::(?=\w+(?:<|$))")
-_WRAPPED = re.compile(r"(optional|ArrayRef|SmallVector|vector|shape)<(.+?)(?:,\s*\d+)?>", re.DOTALL)
+_WRAPPED = re.compile(r"(optional|ArrayRef|SmallVector|vector|shape|nested)<(.+?)(?:,\s*\d+)?>", re.DOTALL)
 _ZEROS: dict[object, object] = {"int": 0, "size": 0, "bool": False, "float": 0.0, "string": "", "enum": 0}
 
 
@@ -104,7 +104,9 @@ class Resolver:
             item = self._form(wrapped[2], quoted, depth + 1)
             if item is None or wrapped[1] == "optional":
                 return item
-            return None if item == ("distinct",) else ("shape", item, True) if wrapped[1] == "shape" else ("list", item)
+            if item == ("distinct",):
+                return None
+            return {"shape": ("shape", item, True), "nested": ("nested", item)}.get(wrapped[1], ("list", item))
         # Inside its dialect's namespace, a bare `IntegerType` may be the dialect's own.
         general = _builtin(name) if name != text or name in _PLAIN else None
         return general or self._declared(spelled, quoted) or _builtin(name) or _guess(name)

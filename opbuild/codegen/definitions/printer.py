@@ -139,6 +139,8 @@ class DefinitionPrinter:
     def _types(self, form: Term) -> tuple[str, str, str]:
         if item := _item(form):
             taken, read, noun = self._types(item)
+            if form[0] == "nested":
+                return "_t.Sequence[_t.Any]", "_b.list[_t.Any]", f"lists within lists, in the end each {noun}"
             # A str is a Sequence of str, and would pass for a list of them.
             return (
                 f"{'_ty.ListOf' if '_b.str' in taken else '_t.Sequence'}[{taken}]",
@@ -165,4 +167,4 @@ class DefinitionPrinter:
 
 
 def _item(form: Term) -> Term | None:
-    return form[1] if form[0] in ("list", "shape") and isinstance(form[1], tuple) else None
+    return form[1] if form[0] in ("list", "nested", "shape") and isinstance(form[1], tuple) else None
