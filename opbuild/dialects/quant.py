@@ -542,7 +542,7 @@ def uniform_type(storage_type: _ty.TypeLike, expressed_type: _ty.TypeLike, scale
     return _def_uniform_type.make(storage_type=storage_type, expressed_type=expressed_type, scale=scale, zero_point=zero_point, storage_min=storage_min, storage_max=storage_max)
 
 
-_def_uniform_per_axis_type = _rt.Definition("!quant.uniform", "uniform_per_axis_type", ("<", ("custom", "StorageType", "storage_type"), ("optional", ("storage_min",), ("<", ("value", "storage_min"), ":", ("value", "storage_max"), ">"), ()), ":", ("value", "expressed_type"), ":", ("value", "quantized_dimension"), ",", "{", ("each", (("value", "scales"), ("optional", ("zero_points",), (":", ("value", "zero_points")), ()))), "}", ">"), ("storage_type", ("type",)), ("expressed_type", ("type",)), ("quantized_dimension", ("int", "si32")), ("scales", ("list", ("float",))), ("zero_points", ("list", ("int", "si64")), None), ("storage_min", ("int", "si64"), None), ("storage_max", ("int", "si64"), None))
+_def_uniform_per_axis_type = _rt.Definition("!quant.uniform", "uniform_per_axis_type", ("<", ("custom", "StorageType", "storage_type"), ("optional", ("storage_min",), ("<", ("value", "storage_min"), ":", ("value", "storage_max"), ">"), ()), ":", ("value", "expressed_type"), ":", ("value", "quantized_dimension"), ",", ("custom", "Scales", "scales", "zero_points"), ">"), ("storage_type", ("type",)), ("expressed_type", ("type",)), ("quantized_dimension", ("int", "si32")), ("scales", ("list", ("float",))), ("zero_points", ("list", ("int", "si64")), None), ("storage_min", ("int", "si64"), None), ("storage_max", ("int", "si64"), None))
 
 
 class UniformQuantizedPerAxisTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_StorageType, _ExpressedType, _QuantizedDimension, _Scales], definition=_def_uniform_per_axis_type):
@@ -646,7 +646,7 @@ def uniform_per_axis_type(storage_type: _ty.TypeLike, expressed_type: _ty.TypeLi
     return _def_uniform_per_axis_type.make(storage_type=storage_type, expressed_type=expressed_type, quantized_dimension=quantized_dimension, scales=scales, zero_points=zero_points, storage_min=storage_min, storage_max=storage_max)
 
 
-_def_uniform_sub_channel_type = _rt.Definition("!quant.uniform", "uniform_sub_channel_type", ("<", ("custom", "StorageType", "storage_type"), ("optional", ("storage_min",), ("<", ("value", "storage_min"), ":", ("value", "storage_max"), ">"), ()), ":", ("value", "expressed_type"), ":", "{", ("each", (("value", "quantized_dimensions"), ":", ("value", "block_sizes"))), "}", ",", "{", ("each", ("{", ("each", (("value", "scales"), ("optional", ("zero_points",), (":", ("value", "zero_points")), ()))), "}")), "}", ">"), ("storage_type", ("type",)), ("expressed_type", ("type",)), ("quantized_dimensions", ("list", ("int", "si32"))), ("block_sizes", ("list", ("int", "si64"))), ("scales", ("list", ("list", ("float",)))), ("zero_points", ("list", ("list", ("int", "si64"))), None), ("storage_min", ("int", "si64"), None), ("storage_max", ("int", "si64"), None), on={19: None})
+_def_uniform_sub_channel_type = _rt.Definition("!quant.uniform", "uniform_sub_channel_type", ("<", ("custom", "StorageType", "storage_type"), ("optional", ("storage_min",), ("<", ("value", "storage_min"), ":", ("value", "storage_max"), ">"), ()), ":", ("value", "expressed_type"), ":", "{", ("each", (("value", "quantized_dimensions"), ":", ("value", "block_sizes"))), "}", ",", ("custom", "Scales", "scales", "zero_points"), ">"), ("storage_type", ("type",)), ("expressed_type", ("type",)), ("quantized_dimensions", ("list", ("int", "si32"))), ("block_sizes", ("list", ("int", "si64"))), ("scales", ("nested", ("float",))), ("zero_points", ("nested", ("int", "si64")), None), ("storage_min", ("int", "si64"), None), ("storage_max", ("int", "si64"), None), on={19: None})
 
 
 class UniformQuantizedSubChannelTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_StorageType, _ExpressedType, _QuantizedDimensions, _BlockSizes, _Scales], definition=_def_uniform_sub_channel_type):
@@ -675,12 +675,12 @@ class UniformQuantizedSubChannelTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_S
         """Required: a list, each an integer."""
         return self._set("block_sizes", block_sizes)
 
-    def scales(self: UniformQuantizedSubChannelTypeBuilder[_StorageType, _ExpressedType, _QuantizedDimensions, _BlockSizes, _rt.Unset], scales: _t.Sequence[_t.Sequence[_b.float]]) -> UniformQuantizedSubChannelTypeBuilder[_StorageType, _ExpressedType, _QuantizedDimensions, _BlockSizes, _rt.Set]:
-        """Required: a list, each a list, each a float."""
+    def scales(self: UniformQuantizedSubChannelTypeBuilder[_StorageType, _ExpressedType, _QuantizedDimensions, _BlockSizes, _rt.Unset], scales: _t.Sequence[_t.Any]) -> UniformQuantizedSubChannelTypeBuilder[_StorageType, _ExpressedType, _QuantizedDimensions, _BlockSizes, _rt.Set]:
+        """Required: lists within lists, in the end each a float."""
         return self._set("scales", scales)
 
-    def zero_points(self, zero_points: _t.Sequence[_t.Sequence[_b.int]] | None) -> _t.Self:
-        """Optional: a list, each a list, each an integer."""
+    def zero_points(self, zero_points: _t.Sequence[_t.Any] | None) -> _t.Self:
+        """Optional: lists within lists, in the end each an integer."""
         return self._set("zero_points", zero_points)
 
     def storage_min(self, storage_min: _b.int | None) -> _t.Self:
@@ -722,11 +722,11 @@ class UniformQuantizedSubChannelType(_rt.TypeView, definition=_def_uniform_sub_c
         return self._get("block_sizes")
 
     @_b.property
-    def scales(self) -> _b.list[_b.list[_b.float]]:
+    def scales(self) -> _b.list[_t.Any]:
         return self._get("scales")
 
     @_b.property
-    def zero_points(self) -> _b.list[_b.list[_b.int]] | None:
+    def zero_points(self) -> _b.list[_t.Any] | None:
         return self._get("zero_points")
 
     @_b.property
@@ -738,7 +738,7 @@ class UniformQuantizedSubChannelType(_rt.TypeView, definition=_def_uniform_sub_c
         return self._get("storage_max")
 
 
-def uniform_sub_channel_type(storage_type: _ty.TypeLike, expressed_type: _ty.TypeLike, quantized_dimensions: _t.Sequence[_b.int], block_sizes: _t.Sequence[_b.int], scales: _t.Sequence[_t.Sequence[_b.float]], zero_points: _t.Sequence[_t.Sequence[_b.int]] | None = None, *, storage_min: _b.int | None = None, storage_max: _b.int | None = None) -> _ty.DialectType[_t.Literal["quant", "quant.uniform"]]:
+def uniform_sub_channel_type(storage_type: _ty.TypeLike, expressed_type: _ty.TypeLike, quantized_dimensions: _t.Sequence[_b.int], block_sizes: _t.Sequence[_b.int], scales: _t.Sequence[_t.Any], zero_points: _t.Sequence[_t.Any] | None = None, *, storage_min: _b.int | None = None, storage_max: _b.int | None = None) -> _ty.DialectType[_t.Literal["quant", "quant.uniform"]]:
     """The type `!quant.uniform`.
 
     storage_type: a type.
@@ -749,9 +749,9 @@ def uniform_sub_channel_type(storage_type: _ty.TypeLike, expressed_type: _ty.Typ
 
     block_sizes: a list, each an integer.
 
-    scales: a list, each a list, each a float.
+    scales: lists within lists, in the end each a float.
 
-    zero_points: a list, each a list, each an integer.
+    zero_points: lists within lists, in the end each an integer.
 
     storage_min: an integer.
 

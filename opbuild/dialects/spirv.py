@@ -33261,7 +33261,7 @@ def sampled_image_type(image_type: _ty.TypeOf[_t.Literal["spirv.image"]]) -> _ty
     return _def_sampled_image_type.make(image_type=image_type)
 
 
-_def_struct_type = _rt.Definition("!spirv.struct", "struct_type", ("<", ("optional", ("name",), (("value", "name"), ","), ()), "(", ("each", (("value", "members"), ("optional", ("offsets",), ("[", ("value", "offsets"), ("optional", ("member_decorations",), (",", ("value", "member_decorations")), ()), "]"), (("optional", ("member_decorations",), ("[", ("value", "member_decorations"), "]"), ()),)))), ")", ("optional", ("decorations",), (",", ("value", "decorations")), ()), ">"), ("members", ("list", ("type",))), ("offsets", ("list", ("int", "ui32")), None), ("member_decorations", ("list", ("list", ("word", "[A-Za-z]\\w*(=\\d+)?"))), None), ("name", ("word",), None), ("decorations", ("list", ("word", "[A-Za-z]\\w*(=\\d+)?")), ()))
+_def_struct_type = _rt.Definition("!spirv.struct", "struct_type", ("<", ("optional", ("name",), (("value", "name"), ","), ()), "(", ("each", (("value", "members"), ("optional", ("offsets",), ("[", ("value", "offsets"), ("optional", ("member_decorations",), (",", ("value", "member_decorations")), ()), "]"), (("optional", ("member_decorations",), ("[", ("value", "member_decorations"), "]"), ()),)))), ")", ("optional", ("decorations",), (",", ("value", "decorations")), ()), ">"), ("members", ("list", ("type",))), ("offsets", ("list", ("int", "ui32")), None), ("member_decorations", ("list", ("list", ("word", "[A-Za-z]\\w*(=(?:\"[^\"\\\\]*\"|[-+.#\\w]+(?:<[\\w|]*>)?(?: : \\w+)?))?"))), None), ("name", ("word",), None), ("decorations", ("list", ("word", "[A-Za-z]\\w*(=(?:\"[^\"\\\\]*\"|[-+.#\\w]+(?:<[\\w|]*>)?(?: : \\w+)?))?")), ()))
 
 
 class StructTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Members], definition=_def_struct_type):
@@ -33283,7 +33283,7 @@ class StructTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Members], definition=
         return self._set("offsets", offsets)
 
     def member_decorations(self, member_decorations: _ty.ListOf[_ty.ListOf[_b.str]] | None) -> _t.Self:
-        """Optional: a list, each a list, each a string that matches `[A-Za-z]\\w*(=\\d+)?`."""
+        """Optional: a list, each a list, each a string that matches `[A-Za-z]\\w*(=(?:\"[^\"\\\\]*\"|[-+.#\\w]+(?:<[\\w|]*>)?(?: : \\w+)?))?`."""
         return self._set("member_decorations", member_decorations)
 
     def name(self, name: _b.str | None) -> _t.Self:
@@ -33291,7 +33291,7 @@ class StructTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Members], definition=
         return self._set("name", name)
 
     def decorations(self, decorations: _ty.ListOf[_b.str] | None) -> _t.Self:
-        """Optional: a list, each a string that matches `[A-Za-z]\\w*(=\\d+)?`."""
+        """Optional: a list, each a string that matches `[A-Za-z]\\w*(=(?:\"[^\"\\\\]*\"|[-+.#\\w]+(?:<[\\w|]*>)?(?: : \\w+)?))?`."""
         return self._set("decorations", decorations)
 
 
@@ -33336,11 +33336,11 @@ def struct_type(members: _t.Sequence[_ty.TypeLike], *, offsets: _t.Sequence[_b.i
 
     offsets: a list, each an integer.
 
-    member_decorations: a list, each a list, each a string that matches `[A-Za-z]\\w*(=\\d+)?`.
+    member_decorations: a list, each a list, each a string that matches `[A-Za-z]\\w*(=(?:\"[^\"\\\\]*\"|[-+.#\\w]+(?:<[\\w|]*>)?(?: : \\w+)?))?`.
 
     name: a keyword.
 
-    decorations: a list, each a string that matches `[A-Za-z]\\w*(=\\d+)?`.
+    decorations: a list, each a string that matches `[A-Za-z]\\w*(=(?:\"[^\"\\\\]*\"|[-+.#\\w]+(?:<[\\w|]*>)?(?: : \\w+)?))?`.
     """
     return _def_struct_type.make(members=members, offsets=offsets, member_decorations=member_decorations, name=name, decorations=decorations)
 

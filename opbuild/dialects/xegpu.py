@@ -2942,7 +2942,7 @@ def nbarrier_type() -> _ty.DialectType[_t.Literal["xegpu", "xegpu.nbarrier"]]:
     return _def_nbarrier_type.make()
 
 
-_def_tensor_desc_type = _rt.Definition("!xegpu.tensor_desc", "tensor_desc_type", ("<", ("value", "shape"), ("value", "element_type"), ("optional", ("encoding",), (",", ("value", "encoding")), ()), ("optional", ("layout",), (",", ("value", "layout")), ()), ">"), ("shape", ("shape", ("size", 0, True), True)), ("element_type", ("type",)), ("encoding", ("attribute",), None), ("layout", ("attribute",), None))
+_def_tensor_desc_type = _rt.Definition("!xegpu.tensor_desc", "tensor_desc_type", ("<", ("value", "shape"), ("value", "element_type"), ("custom", "TwoByName", "encoding", "layout", "#xegpu.(layout|slice)"), ">"), ("shape", ("shape", ("size", 0, True), True)), ("element_type", ("type",)), ("encoding", ("attribute",), None), ("layout", ("attribute",), None))
 
 
 class TensorDescTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_Shape, _ElementType], definition=_def_tensor_desc_type):
