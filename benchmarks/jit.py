@@ -121,6 +121,7 @@ CASES = {
 
 def least_times(actions: Sequence[Callable[[], object]]) -> list[float]:
     def seconds(action: Callable[[], object], count: int) -> float:
+        action()  # The one before has filled the caches with its own data.
         start = time.process_time()
         for _ in range(count):
             action()

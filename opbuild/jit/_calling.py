@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import struct
 import threading
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -24,6 +26,22 @@ class Interface(NamedTuple):
     retires: bool
     """Whether it asks, before it frees a buffer, if that is its own."""
     recurses: bool
+
+
+class _Frame:
+    """The memory through which a call passes the words of its descriptors."""
+
+    def __init__(self, interface: Interface, entry: int) -> None:
+        boxed = [slot for slot in interface.results if slot.is_boxed]
+        count = sum(1 if slot.kind == "pointer" else slot.words for slot in (*interface.inputs, *boxed))
+        end = count + sum(slot.words for slot in interface.results if not slot.is_boxed)
+        self.arguments, self.results = struct.Struct(f"{count}q"), struct.Struct(f"{end - count}q")
+        # The arguments and room for the results, then the entry's list of addresses, then the runtime's two and theirs.
+        self.words = (ctypes.c_int64 * (end + count + 5))()
+        first = ctypes.addressof(self.words)
+        tail = first + 8 * (end + count + 1)
+        self.words[end:] = [*range(first, first + 8 * count + 1, 8), entry, first + 8 * end, tail, tail + 8]
+        self.start = tail + 16
 
 
 class Compiled:
@@ -50,8 +68,9 @@ class Compiled:
         if not self._entry:
             raise BuildError(f"jit.compile: LLVM can't link @{name}, and has printed the reason to standard error")
         self._run, self._release = Packed(run), Packed(release)
-        self._returned_words = sum(slot.words for slot in interface.results if not slot.is_boxed)
-        # The runtime has one list of buffers for each compiled function.
+        self._frame = _Frame(interface, self._entry)
+        self._mutable = [number for number, slot in enumerate(interface.inputs) if slot.is_mutable]
+        # The runtime has one frame and one list of buffers for each compiled function.
         self._lock = threading.Lock()
         state.next = state.previous = state.address
 
@@ -63,7 +82,7 @@ class Compiled:
         inputs, outputs = self._interface.inputs, self._interface.results
         given, placed = self._prepare(arguments)
         # Only a copy that the function changes goes back, since the array may change by way of another argument.
-        copies = [(n, each.tobytes()) for n, each in enumerate(placed) if each is not given[n] and inputs[n].is_mutable]
+        copies = [(n, placed[n].tobytes()) for n in self._mutable if placed[n] is not given[n]]
         boxes = [slot.box() if slot.is_boxed else None for slot in outputs]
         pairs = [*zip(inputs, placed, strict=True), *zip(outputs, boxes, strict=True)]
         allocation = _runtime.UNOWNED if self._interface.retires else None
@@ -80,7 +99,8 @@ class Compiled:
                         results.append(slot.unbox(box))
             finally:
                 self._release(None)
-        self._write_back([(n, given[n], placed[n]) for n, before in copies if placed[n].tobytes() != before])
+        if copies:
+            self._write_back([(n, given[n], placed[n]) for n, before in copies if placed[n].tobytes() != before])
         return results[0] if len(results) == 1 else tuple(results) or None
 
     def _prepare(self, arguments: Sequence[object]) -> tuple[list[Array], list[Array]]:
@@ -96,9 +116,11 @@ class Compiled:
                 placed.append(slot.place(given[-1]))
             except Mismatch as mismatch:
                 raise CallError(f"@{self.__name__}: argument {number} {mismatch}") from None
+        if not self._mutable:
+            return given, placed
         self._settle_overlaps(given, placed)
-        written = [array for slot, array in zip(inputs, placed, strict=True) if slot.is_mutable]
-        for number, slot in enumerate(inputs if written else ()):
+        written = [placed[number] for number in self._mutable]
+        for number, slot in enumerate(inputs):
             # A tensor is a value, which a write to a memref must not change.
             if slot.kind == "tensor" and any(np.may_share_memory(placed[number], each) for each in written):
                 placed[number] = placed[number].copy()
@@ -124,23 +146,18 @@ class Compiled:
 
     def _invoke(self, words: list[int]) -> list[int]:
         """Run on the words of the arguments' descriptors, and give those of the results'."""
-        count, end, state = len(words), len(words) + self._returned_words, self._state
-        # The words and room for the results, then the entry's list of addresses, then the runtime's arguments and list.
-        frame = np.empty(end + count + 5, np.int64)
-        start = frame.__array_interface__["data"][0]
-        tail = start + 8 * (end + count + 1)
-        frame[:count] = words
-        frame[end:] = [*range(start, start + 8 * count + 1, 8), self._entry, start + 8 * end, tail, tail + 8]
+        frame, state = self._frame, self._state
+        frame.arguments.pack_into(frame.words, 0, *words)
         state.code = 0
         if self._interface.recurses:
             state.stack_end = _runtime.stack_end()
-        self._run(tail + 16)
+        self._run(frame.start)
         if state.code == _runtime.OUT_OF_MEMORY:
             raise CallError(f"@{self.__name__}: there is no memory for a buffer of {state.left % 2**64} bytes")
         if state.code:
             place, complaint = self._complaints[state.code - 1]
             raise CallError(f"@{self.__name__}: {place}{complaint.format(state.left, state.right)}")
-        return list(frame[count:end].tolist())
+        return list(frame.results.unpack_from(frame.words, frame.arguments.size))
 
     def _write_back(self, changed: Sequence[tuple[int, Array, Array]]) -> None:
         for number, array, _ in changed:

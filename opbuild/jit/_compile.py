@@ -84,6 +84,8 @@ class _Compilation:
         self.name, self.schedule, self.checker = name, schedule, Checker() if checks else None
         self.module, self.weights = _passes.copy_of(source), Weights()
         self.addresses: dict[str, int] = {}
+        self.kept: list[object] = []
+        """What must last as long as the compiled function."""
         self.equations = functions.equations_in(source)
 
     def finish(self, libraries: Sequence[str | os.PathLike[str]]) -> Compiled:
@@ -100,7 +102,7 @@ class _Compilation:
         self.addresses |= {name: array.ctypes.data for name, array in self.weights.arrays.items()}
         engine = _linking.link(self.module, {**self.addresses, _runtime.STATE: state.address}, loaded, self.types)
         complaints = self.checker.complaints if self.checker else []
-        return Compiled(self.name, interface, engine, state, complaints, shown, (self.weights.arrays, loaded))
+        return Compiled(self.name, interface, engine, state, complaints, shown, [*self.kept, self.weights, loaded])
 
     def _check(self) -> None:
         module = self.module
@@ -153,6 +155,7 @@ class _Compilation:
         tolerances, retires = _overlaps.tolerances(function), False
         if self.checker is not None:
             self.checker.start(enters_bodies=True)
+            memory.refuse_nested(types)
             memory.check_constants(self.checker, module)
             retires = memory.check_lifetimes(self.checker, module, function)
             functions.check_recursion(self.checker, module)
@@ -180,7 +183,8 @@ class _Compilation:
         module = self.module
         _lowering.to_plain_buffers(module)
         if self.schedule is None:
-            self.addresses |= contractions.Contractions(module, self.weights).addresses
+            replaced = contractions.Contractions(module, self.weights)
+            self.addresses, self.kept = replaced.addresses, replaced.engines
         if self.checker is not None:
             _runtime.declare(module, _runtime.REQUIRE)
             memory.check_allocations(self.checker, module)
@@ -195,7 +199,7 @@ class _Compilation:
 def _escape_names(module: ir.Module) -> dict[str, str]:
     """Rename the symbols that would clash with the JIT's own, or that LLVM can't spell. Gives their new names."""
     renamed, found = {}, symbols(module)
-    fresh = (name for number in itertools.count() if (name := f"renamed.{number}") not in found)
+    fresh = (each for each in map("renamed.{}".format, itertools.count()) if each not in found)
     for name, symbol in found.items():
         if name.startswith(OWN) or "\0" in name or "\ufffd" in name or not name:
             if symbol.name in ("func.func", "llvm.func") and not is_defined(symbol):

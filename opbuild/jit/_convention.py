@@ -10,6 +10,7 @@ import numbers
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -48,21 +49,23 @@ class Slot:
     offset: int = 0
     element: Format | None = None
 
-    @property
+    @cached_property
     def is_boxed(self) -> bool:
         """Whether it crosses in a memref that the caller makes for it."""
         return self.kind in ("scalar", "integer", "vector")
 
-    @property
+    @cached_property
     def is_mutable(self) -> bool:
         return self.kind in ("memref", "pointer")
 
-    @property
+    @cached_property
     def words(self) -> int:
         return 3 + 2 * len(self.shape)
 
     def convert(self, given: object) -> Array:
         """The array that an argument stands for, once its dtype and shape are checked."""
+        if type(given) is np.ndarray and given.dtype is self.dtype and _fits(self.shape, given.shape):
+            return given
         if self.kind == "integer":
             return self._from_integer(given)
         if self.is_mutable and not isinstance(given, np.ndarray):
@@ -149,17 +152,20 @@ class Slot:
 
     def descriptor(self, array: Array, allocation: int | None) -> list[int]:
         """`allocation` is what to give as the address that would be freed, if not the array's own."""
-        address: int = array.__array_interface__["data"][0]
+        address: int = array.ctypes.data
         if self.kind == "pointer":
             return [address]
-        strides, offset = [1] * array.ndim, self.offset
-        for axis in range(array.ndim - 1, 0, -1):
-            strides[axis - 1] = strides[axis] * array.shape[axis]
-        if self.strides is not None:
+        size, offset = array.itemsize, self.offset
+        if self.strides is None:
+            # NumPy's own may be anything for a size of 1.
+            strides = [1] * array.ndim
+            for axis in range(array.ndim - 1, 0, -1):
+                strides[axis - 1] = strides[axis] * array.shape[axis]
+        else:
             pairs = zip(self.strides, array.strides, strict=True)
-            strides = [stride // array.itemsize if wanted == DYNAMIC else wanted for wanted, stride in pairs]
+            strides = [stride // size if wanted == DYNAMIC else wanted for wanted, stride in pairs]
             offset = _below(array.shape, strides) if offset == DYNAMIC else offset
-        base = address - offset * array.itemsize
+        base = address - offset * size
         return [allocation or base, base, offset, *array.shape, *strides]
 
     def read(self, descriptor: Sequence[int], state: State) -> Array:
@@ -178,6 +184,8 @@ class Slot:
 
 def _below(shape: Sequence[int], strides: Sequence[int]) -> int:
     """How far the lowest element is before the first."""
+    if min(strides, default=0) >= 0:
+        return 0
     return -sum((count - 1) * stride for count, stride in zip(shape, strides, strict=True) if stride < 0 < count)
 
 
@@ -189,7 +197,9 @@ def aligned(shape: Sequence[int], dtype: np.dtype[Any], alignment: int) -> Array
 
 
 def _fits(wanted: Sequence[int], shape: Sequence[int]) -> bool:
-    return len(wanted) == len(shape) and all(size in (DYNAMIC, got) for size, got in zip(wanted, shape, strict=True))
+    if len(wanted) != len(shape):
+        return False
+    return wanted == shape or all(size in (DYNAMIC, got) for size, got in zip(wanted, shape, strict=True))
 
 
 def slot_of(type: ir.Type) -> Slot:

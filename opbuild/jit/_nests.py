@@ -11,10 +11,11 @@ from opbuild._host.structure import listed, operations_in
 from opbuild._ops.values import Yield
 from opbuild._shapes.sizes import DYNAMIC
 from opbuild.dialects import linalg, memref, tensor
+from opbuild.interfaces import Structured
 from opbuild.jit import _subscripts
-from opbuild.jit._ir import MEMREFS, integers, operations, parent_of, shape_of
+from opbuild.jit._ir import MEMREFS, operations, parent_of, shape_of
 from opbuild.jit._sizes import Size, index, size
-from opbuild.jit._subscripts import Map, plain
+from opbuild.jit._subscripts import Map
 
 
 @dataclass(frozen=True)
@@ -88,22 +89,16 @@ def nests(root: ir.Module | ir.Operation) -> list[Nest]:
 
 
 def nest_of(operation: ir.Operation) -> Nest:
-    operands, attributes, name = listed(operation.operands), operation.attributes, operation.name
-    count = len(operands) - len(listed(operations_in(operation.regions[0].blocks[0])[-1].operands))
-    stated = next(
-        (attributes[key] for key in ("indexing_maps", "linalg.memoized_indexing_maps") if key in attributes), None
-    )
-    if stated is not None:
-        read = [_subscripts.read(each) for each in ir.ArrayAttr(stated)]
-        loops, maps = read[-1][0], [map for _, map in read]
+    operands, attributes = listed(operation.operands), operation.attributes
+    count = len(operands) - len(operations_in(operation.regions[0].blocks[0])[-1].operands)
+    stated: Sequence[ir.Attribute | ir.AffineMap]
+    if operation.name == "linalg.generic" or (view := Structured.of(operation)) is None:
+        # The second is for the named ops of other versions, which have no schema.
+        key = "indexing_maps" if "indexing_maps" in attributes else "linalg.memoized_indexing_maps"
+        stated = list(ir.ArrayAttr(attributes[key]))
     else:
-        loops = max(len(shape_of(each)) for each in operands)
-        maps = [plain(range(len(shape_of(each)))) for each in operands]
-        fewer = plain(each for each in range(loops) if each not in integers(operation, "dimensions"))
-        if name == "linalg.transpose":
-            maps[0] = plain(map(integers(operation, "permutation").index, range(loops)))
-        elif name in ("linalg.reduce", "linalg.broadcast"):
-            maps = [each if len(each) == loops else fewer for each in maps]
+        stated = view.indexing_maps
+    loops, maps = _subscripts.read(stated[-1])[0], [_subscripts.read(each)[1] for each in stated]
     if "iterator_types" in attributes:
         kinds = ir.ArrayAttr(attributes["iterator_types"])
         reductions = frozenset(loop for loop, kind in enumerate(kinds) if "reduction" in str(kind))
@@ -126,7 +121,17 @@ def generic(
     return linalg.generic([value for value, _ in inputs], written, maps, kinds, body) or written
 
 
-def blank(like: ir.Value, extents: Sequence[Size], element: ir.Type, shape: Sequence[int]) -> ir.Value:
+def blank(
+    like: ir.Value,
+    extents: Sequence[Size],
+    element: ir.Type,
+    shape: Sequence[int],
+    encoding: ir.Attribute | None = None,
+) -> ir.Value:
     """A new tensor or memref, as `like` is, whose sizes are static where `shape`'s are."""
     given = [index(each) if stated == DYNAMIC else stated for each, stated in zip(extents, shape, strict=True)]
-    return memref.alloc(given, element) if isinstance(like.type, MEMREFS) else tensor.empty(given, element)
+    return (
+        memref.alloc(given, element)
+        if isinstance(like.type, MEMREFS)
+        else tensor.empty(given, element, encoding=encoding)
+    )

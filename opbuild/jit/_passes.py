@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from opbuild._errors import BuildError, shorten
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
-from opbuild._host.diagnostics import REJECTIONS, explain
+from opbuild._host.diagnostics import REJECTIONS, collecting_errors, explain, in_words
 from opbuild.jit._ir import refusal
 
 
@@ -21,10 +21,14 @@ def copy_of(source: ir.Operation) -> ir.Module:
 
 def run(module: ir.Module, *passes: str) -> None:
     manager = bindings.submodule("passmanager").PassManager.parse(f"builtin.module({','.join(passes)})")
-    try:
-        manager.run(module.operation)
-    except REJECTIONS as error:
-        raise BuildError(f"jit.compile: lowering failed: {explain(error, located=True)}") from None
+    # A pass that reports an error has failed, whatever it returns.
+    with collecting_errors(module.context) as errors:
+        try:
+            manager.run(module.operation)
+        except REJECTIONS as error:
+            raise BuildError(f"jit.compile: lowering failed: {in_words(errors) or explain(error, True)}") from None
+    if errors:
+        raise BuildError(f"jit.compile: lowering failed: {in_words(errors)}")
 
 
 def transform(module: ir.Module, sequence: ir.Operation) -> None:
@@ -40,22 +44,14 @@ def transform(module: ir.Module, sequence: ir.Operation) -> None:
         raise refusal(sequence, f"the schedule left invalid IR: {explain(error, located=True)}") from None
 
 
-def transform_each(module: ir.Module, name: str, action: str) -> None:
-    """Run transform ops on each op of a name, whose handle is `%op`."""
+def apply_patterns(module: ir.Module, groups: Sequence[str]) -> None:
+    """For groups of upstream's patterns that no pass applies."""
+    patterns = "\n".join(f"transform.apply_patterns.{group}" for group in groups)
     script = ir.Module.parse(f"""module attributes {{transform.with_named_sequence}} {{
       transform.named_sequence @main(%root: !transform.any_op) {{
-        %all = transform.structured.match ops{{["{name}"]}} in %root : (!transform.any_op) -> !transform.any_op
-        transform.foreach %all : !transform.any_op {{
-        ^each(%op: !transform.any_op):
-          {action}
-        }}
+        %all = transform.structured.match ops{{["func.func"]}} in %root : (!transform.any_op) -> !transform.any_op
+        transform.apply_patterns to %all {{ {patterns} }} : !transform.any_op
         transform.yield
       }}
     }}""")
     transform(module, script.body.operations[0].operation)
-
-
-def apply_patterns(module: ir.Module, groups: Sequence[str]) -> None:
-    """For groups of upstream's patterns that no pass applies."""
-    patterns = "\n".join(f"transform.apply_patterns.{group}" for group in groups)
-    transform_each(module, "func.func", f"transform.apply_patterns to %op {{ {patterns} }} : !transform.any_op")

@@ -24,7 +24,7 @@ REQUIRE, GUARD_STACK, STATE_OF, RETIRE = f"{OWN}require", f"{OWN}guard_stack", f
 LIBC = f"{OWN}libc."
 OUT_OF_MEMORY = -1
 # What STATE_OF says of a buffer. A retired one has been freed, but keeps its address until the call ends.
-BORROWED, FOREIGN, LIVE, RETIRED = range(4)
+BORROWED, LIVE, RETIRED = range(3)
 # MLIR's mark for a memref that must not be freed, in the place of its allocation's address.
 UNOWNED = 0xDEADBEEF
 
@@ -202,7 +202,11 @@ llvm.func @_mlir_memref_to_llvm_alloc(%size: i64) -> (!p {{llvm.noalias}}) attri
 llvm.func @_mlir_memref_to_llvm_free(%data: !p) attributes {{no_inline}} {{
   %live = llvm.mlir.constant({_LIVE_MARK} : i64) : i64
   %own = llvm.call @opbuild.is_marked(%data, %live) : (!p, i64) -> i1
-  llvm.cond_br %own, ^unlink, ^free(%data : !p)
+  llvm.cond_br %own, ^unlink, ^other
+^other:
+  %retired = llvm.mlir.constant({_RETIRED_MARK} : i64) : i64
+  %waits = llvm.call @opbuild.is_marked(%data, %retired) : (!p, i64) -> i1
+  llvm.cond_br %waits, ^done, ^free(%data : !p)
 ^unlink:
   %node = llvm.getelementptr %data[-4] : (!p) -> !p, i64
   %back = llvm.getelementptr %data[-3] : (!p) -> !p, i64
@@ -212,6 +216,8 @@ llvm.func @_mlir_memref_to_llvm_free(%data: !p) attributes {{no_inline}} {{
   llvm.br ^free(%node : !p)
 ^free(%memory: !p):
   llvm.call @{LIBC}free(%memory) : (!p) -> ()
+  llvm.br ^done
+^done:
   llvm.return
 }}
 
@@ -224,15 +230,11 @@ llvm.func @{STATE_OF}(%data: !p, %aligned: !p, %offset: i64) -> i64 attributes {
   %borrowed = llvm.mlir.constant({BORROWED} : i64) : i64
   llvm.return %borrowed : i64
 ^look:
-  %live_mark = llvm.mlir.constant({_LIVE_MARK} : i64) : i64
-  %retired_mark = llvm.mlir.constant({_RETIRED_MARK} : i64) : i64
-  %is_live = llvm.call @opbuild.is_marked(%data, %live_mark) : (!p, i64) -> i1
-  %is_retired = llvm.call @opbuild.is_marked(%data, %retired_mark) : (!p, i64) -> i1
-  %foreign = llvm.mlir.constant({FOREIGN} : i64) : i64
+  %mark = llvm.mlir.constant({_RETIRED_MARK} : i64) : i64
+  %is_retired = llvm.call @opbuild.is_marked(%data, %mark) : (!p, i64) -> i1
   %live = llvm.mlir.constant({LIVE} : i64) : i64
   %retired = llvm.mlir.constant({RETIRED} : i64) : i64
-  %other = llvm.select %is_retired, %retired, %foreign : i1, i64
-  %state = llvm.select %is_live, %live, %other : i1, i64
+  %state = llvm.select %is_retired, %retired, %live : i1, i64
   llvm.return %state : i64
 }}
 

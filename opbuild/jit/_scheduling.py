@@ -87,7 +87,8 @@ def settle_checks(module: ir.Module) -> None:
 
     Each check then reads its sizes from where they come from, and stands before all that it doesn't depend on.
     """
-    _passes.run(module, "resolve-shaped-type-result-dims")
+    if _checks_in(module):
+        _passes.run(module, "resolve-shaped-type-result-dims")
     for block in {bindings.block_of(each) for each in _checks_in(module)}:
         members = operations_in(block) if block else []
         order = {bindings.address(each): position for position, each in enumerate(members)}

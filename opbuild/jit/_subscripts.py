@@ -34,6 +34,11 @@ class Subscript(NamedTuple):
     def variables(self) -> set[int]:
         return set(map(int, re.findall(r"\bd(\d+)", self.text)))
 
+    @property
+    def is_computed(self) -> bool:
+        """Whether it is more than a variable or a number."""
+        return self.variable is None and bool(self.variables)
+
     def substituted(self, replacements: Sequence[Subscript]) -> Subscript:
         if self.variable is not None:
             return replacements[self.variable]
@@ -110,13 +115,13 @@ def plain(variables: Iterable[int]) -> Map:
 
 @lru_cache(maxsize=1024)
 def _parsed(text: str) -> tuple[int, Map]:
-    head, body = re.split(r" (?:->|:) ", text.partition("<")[2].removesuffix(">"), maxsplit=1)
+    head, body = re.split(r" (?:->|:) ", text[text.index("(") :].removesuffix(">"), maxsplit=1)
     dimensions = head.count("d")
     body = re.sub(r"\bs(\d+)", lambda found: f"d{dimensions + int(found[1])}", re.sub(r" [>=]= 0", "", body[1:-1]))
     return dimensions + head.count("s"), tuple(subscript(each) for each in body.split(", ") if each)
 
 
-def read(attribute: ir.Attribute) -> tuple[int, Map]:
+def read(attribute: ir.Attribute | ir.AffineMap) -> tuple[int, Map]:
     """An affine map's or set's number of variables, and its expressions. Symbols are numbered after dimensions."""
     return _parsed(str(attribute))
 

@@ -14,16 +14,8 @@ import opbuild
 from opbuild import DYNAMIC, BuildError, ir, jit, types
 from opbuild._host import bindings
 from opbuild.dialects import arith, func, linalg, math, tensor, tosa
+from tests.jit.support import compiled, parsed
 from tests.support import built, python
-
-
-def parsed(text):
-    with opbuild.module():
-        return ir.Module.parse(text)
-
-
-def compiled(text, **options):
-    return jit.compile(parsed(text), "f", **options)
 
 
 def here():

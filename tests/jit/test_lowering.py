@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import opbuild
-from opbuild import ir, jit
+from opbuild import jit
 from opbuild.dialects import arith, math
+from tests.jit.support import compiled
 from tests.support import MAJOR, built
 
 FLOATS = {
@@ -19,11 +20,6 @@ FLOATS = {
     "roundeven": np.rint,
     "rsqrt": lambda x: x**-0.5,
 }
-
-
-def compiled(text):
-    with opbuild.module():
-        return jit.compile(ir.Module.parse(text), "f")
 
 
 @pytest.mark.parametrize("type", ["tensor<?xf32>", "tensor<3xf16>", "vector<3xf64>"])

@@ -21,7 +21,7 @@ __all__ = ["Checker", "check_bodies", "check_ops", "refuse_unknown", "rule_for",
 _ELEMENTWISE = qualified(
     arith="""addf addui_extended andi bitcast cmpf cmpi divf extf extsi extui fptosi fptoui index_cast index_castui
     maximumf maxnumf maxsi maxui minimumf minnumf minsi minui mulf mulsi_extended mului_extended negf ori remf
-    scaling_extf scaling_truncf select shrsi shrui sitofp subf truncf uitofp xori""",
+    select shrsi shrui sitofp subf truncf uitofp xori""",
     math="""absf absi acos acosh asin asinh atan atan2 atanh cbrt ceil clampf copysign cos cosh ctlz ctpop cttz erf erfc
     exp exp2 expm1 floor fma fpowi isfinite isinf isnan isnormal log log10 log1p log2 powf round roundeven rsqrt sin
     sincos sinh sqrt tan tanh trunc""",

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
-from opbuild._host.structure import holder_of, listed, operations_in, producer_of
+from opbuild._host.structure import holder_of, listed, producer_of
 from opbuild._shapes.sizes import DYNAMIC
 from opbuild.dialects import arith, func, memref
 from opbuild.jit import _buffers, _runtime, _sizes
@@ -20,7 +20,6 @@ from opbuild.jit._ir import (
     element_of,
     groups,
     integer,
-    is_defined,
     is_made_by,
     operations,
     parent_of,
@@ -123,6 +122,13 @@ def _type_cast(check: Checker, operation: ir.Operation) -> None:
     _aligned(check, source, _alignment_of(element))
 
 
+def refuse_nested(types: Mapping[ir.Type, ir.Operation]) -> None:
+    """A memref that is loaded from memory may be anything, as a raw pointer may."""
+    for type, operation in types.items():
+        if isinstance(type, ir.ShapedType) and isinstance(type.element_type, MEMREFS):
+            raise refusal(operation, f"can't check the memrefs in a {type}: pass checks=False")
+
+
 RULES: Mapping[str, Rule] = {
     "memref.assume_alignment": _assumed_alignment,
     "memref.cast": _cast,
@@ -165,12 +171,11 @@ def check_constants(check: Checker, module: ir.Module) -> None:
             drop_attributes(found[name], "constant")
 
 
-def _is_last_use(freeing: ir.Operation) -> bool:
+def _is_last_use(freeing: ir.Operation, order: Mapping[int, int]) -> bool:
     """Whether a `memref.dealloc` frees a buffer of its own block, which nothing can use afterwards."""
     buffer, block = freeing.operands[0], bindings.block_of(freeing)
     if block is None or not is_made_by(buffer, "memref.alloc") or bindings.block_of(holder_of(buffer)) != block:
         return False
-    order = {bindings.address(each): position for position, each in enumerate(operations_in(block))}
     for each in accesses(buffer):
         if each.operation != freeing:
             user = _buffers.lifted(each.operation, block)
@@ -184,13 +189,13 @@ def check_lifetimes(check: Checker, module: ir.Module, entry: ir.Operation) -> b
 
     Returns whether there is any.
     """
-    doubtful = [each for each in operations(module, "memref.dealloc") if not _is_last_use(each)]
+    freeing = operations(module, "memref.dealloc")
+    order = {bindings.address(each): position for position, each in enumerate(operations(module) if freeing else ())}
+    doubtful = [each for each in freeing if not _is_last_use(each, order)]
     if not doubtful:
         return False
     handle, number = ir.MemRefType.get([], ir.IntegerType.get_signless(8)), ir.IndexType.get()
     _runtime.declare(module, _runtime.STATE_OF, _runtime.RETIRE)
-    declared = (each for each in operations(module, "func.func") if not is_defined(each))
-    has_foreign = any("memref<" in str(each.attributes["function_type"]).rpartition("->")[2] for each in declared)
 
     def state(buffer: ir.Value) -> tuple[ir.Value, ir.Value]:
         type = ir.ShapedType(buffer.type)
@@ -209,9 +214,8 @@ def check_lifetimes(check: Checker, module: ir.Module, entry: ir.Operation) -> b
     for operation in doubtful:
         with before(operation):
             base, found = state(operation.operands[0])
-            allowed = _runtime.FOREIGN if has_foreign else _runtime.LIVE
-            holds = _sizes.either(_sizes.equal(found, _runtime.LIVE), _sizes.equal(found, allowed))
-            check.require(holds, "the buffer can't be freed, since the function didn't allocate it")
+            holds = arith.cmpi(found, _runtime.BORROWED, arith.CmpIPredicate.NE)
+            check.require(holds, "the buffer can't be freed, since it is an argument or a global")
             func.call([base], _runtime.RETIRE, [])
         operation.erase()
     return True

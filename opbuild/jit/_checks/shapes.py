@@ -13,6 +13,7 @@ from opbuild.jit import _sizes
 from opbuild.jit._buffers import slice_of
 from opbuild.jit._checks.checker import Checker, Rule
 from opbuild.jit._ir import MEMREFS, TENSORS, groups, integer, integers, shape_of
+from opbuild.jit._lowering.tensors import tiling_of
 from opbuild.jit._nests import nest_of
 from opbuild.jit._sizes import Size, Truth, index, mixed, size, sizes
 from opbuild.jit._subscripts import Subscript
@@ -192,18 +193,15 @@ def _padding(check: Checker, operation: ir.Operation) -> None:
 
 
 def _packing(packs: bool, check: Checker, operation: ir.Operation) -> None:
-    source, destination, *rest = listed(operation.operands)
-    plain, packed = (source, destination) if packs else (destination, source)
-    count = integers(operation, "static_inner_tiles").count(DYNAMIC)
-    tiles = mixed(operation, "static_inner_tiles", iter(rest[len(rest) - count :]))
-    check.positive("a tile's size", tiles)
-    rank, tiled = len(shape_of(plain)), dict(zip(integers(operation, "inner_dims_pos"), tiles, strict=True))
-    for axis, tile in enumerate(tiles, rank):
+    plain, packed = listed(operation.operands)[:2][:: 1 if packs else -1]
+    tiles, order, padding = tiling_of(operation)
+    check.positive("a tile's size", list(tiles.values()))
+    for axis, tile in enumerate(tiles.values(), len(order)):
         check.equal(size(packed, axis), tile, f"dimension {axis} has size {{0}}, but its tiles have {{1}}")
-    for outer, axis in enumerate(integers(operation, "outer_dims_perm") or range(rank)):
-        extent, tile = size(plain, axis), tiled.get(axis, 1)
+    for outer, axis in enumerate(order):
+        extent, tile = size(plain, axis), tiles.get(axis, 1)
         room = _sizes.multiply(size(packed, outer), tile)
-        slack = tile if not packs or len(rest) > count else 1
+        slack = 1 if packs and padding is None else tile
         complaint = f"dimension {axis} has size {{0}}, but its tiles hold {{1}}"
         check.require(_sizes.is_within(_sizes.subtract(room, extent), slack), complaint, extent, room)
 

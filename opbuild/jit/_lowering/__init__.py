@@ -28,9 +28,9 @@ _TO_LOOPS = ("convert-linalg-to-loops", "func.func(affine-expand-index-ops)", "l
 _TO_BRANCHES = ("memref-expand", "expand-strided-metadata", "lower-affine", "convert-scf-to-cf")
 _TO_LLVM = (
     "convert-vector-to-llvm",
+    "convert-arith-to-llvm",
     "finalize-memref-to-llvm{use-generic-functions}",
     "convert-func-to-llvm",
-    "convert-arith-to-llvm",
     "convert-index-to-llvm",
     "convert-cf-to-llvm",
     "convert-ub-to-llvm",
@@ -53,11 +53,6 @@ _VECTOR_PATTERNS = (
 )
 # MLIR 19 lowers a masked reduction only in this slower way.
 _MASKED_PATTERNS = ('vector.lower_multi_reduction lowering_strategy = "innerreduction"',)
-# The ops that upstream's transform ops lower these to.
-_PACKING = {
-    "pack": "tensor.pad tensor.expand_shape linalg.transpose",
-    "unpack": "tensor.empty linalg.transpose tensor.collapse_shape tensor.extract_slice",
-}
 # Lowering leaves these around an op that it couldn't convert.
 _GLUE = ("builtin.unrealized_conversion_cast", "bufferization.to_")
 
@@ -89,7 +84,7 @@ def refuse_types(types: dict[ir.Type, ir.Operation]) -> None:
 
 def prepare(module: ir.Module) -> None:
     """Rewrite the ops that are checked as what they become."""
-    expand(module, tensors.BEFORE_CHECKS)
+    expand(module, {**tensors.BEFORE_CHECKS, "ub.poison": numbers.unpoisoned})
     names = _names(module)
     if "bufferization.dealloc" in names:
         _passes.run(module, "bufferization-lower-deallocations")
@@ -99,15 +94,9 @@ def prepare(module: ir.Module) -> None:
 
 def to_nests(module: ir.Module) -> None:
     """Turn every computation on whole tensors into a `linalg.generic` or a `linalg.map`."""
-    for name in sorted(_names(module)):
-        dialect, _, stem = name.partition(".")
-        if dialect in ("linalg", "tensor") and stem in _PACKING:
-            handles = [f'!transform.op<"{each}">' for each in _PACKING[stem].split()]
-            action = f"""%typed = transform.cast %op : !transform.any_op to !transform.op<"{name}">
-              transform.structured.lower_{stem} %typed : (!transform.op<"{name}">) -> ({", ".join(handles)})"""
-            _passes.transform_each(module, name, action)
-    expand(module, tensors.TO_NESTS)
-    _passes.run(module, "convert-elementwise-to-linalg", "linalg-generalize-named-ops")
+    arithmetic = (name for name in _names(module) if name.startswith(("arith.", "math.")))
+    expand(module, {**dict.fromkeys(arithmetic, tensors.elementwise), **tensors.TO_NESTS})
+    _passes.run(module, "linalg-generalize-named-ops")
 
 
 def to_buffers(module: ir.Module, is_sparse: bool) -> ir.Module:

@@ -150,7 +150,7 @@ def spare_stack(module: ir.Module) -> None:
                 not any(each.escapes for each in used),
                 math.prod(type.shape) * bytes_of(type.element_type),
             )
-            if is_local and not len(operation.operands) and needed <= room:
+            if is_local and _buffers.is_contiguous(type) and DYNAMIC not in type.shape and needed <= room:
                 room -= needed
                 if (first := function.regions[0].blocks[0].operations[0].operation) != operation:
                     operation.move_before(first)

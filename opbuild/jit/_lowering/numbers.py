@@ -25,7 +25,7 @@ from opbuild.jit._ir import (
 _Is, _Order = arith.CmpFPredicate, arith.CmpIPredicate
 _Conversion = Callable[[ir.Value, ir.Type], ir.Value]
 # LLVM has no arithmetic on these, and holds them as integers.
-SMALL = {name: format for name, format in FLOATS.items() if format.signed and format.exponent + format.fraction < 8}
+SMALL = {name: format for name, format in FLOATS.items() if format.exponent + format.fraction + format.signed <= 8}
 
 
 def widen(
@@ -72,7 +72,9 @@ def expm1(x: ir.Value) -> ir.Value:
     """As tanh(x / 2) * (exp(x) + 1). Upstream's exp(x) - 1 loses every digit near 0."""
     result = arith.mulf(math.tanh(arith.mulf(x, constant(0.5, x.type))), arith.addf(math.exp(x), constant(1.0, x.type)))
     return (
-        arith.select(_compare(math.absf(x), _Is.OLT, 2.0**-60), x, result) if element_of(x.type).width > 16 else result
+        arith.select(_compare(math.absf(x), _Is.OLT, 2.0**-60), x, result)
+        if ir.FloatType(element_of(x.type)).width > 16
+        else result
     )
 
 
@@ -85,12 +87,14 @@ def _rounded_division(step: int, operation: ir.Operation) -> list[ir.Value]:
     return [arith.select(moves, arith.addi(quotient, constant(step, divisor.type)), quotient)]
 
 
-def _poison(operation: ir.Operation) -> list[ir.Value] | None:
-    """A check of an index that is poison would hold or fail as LLVM pleases."""
+def unpoisoned(operation: ir.Operation) -> list[ir.Value] | None:
+    """Zero for poison. A check of poison would hold or fail as LLVM pleases, and upstream aborts on folding some."""
     type = operation.result.type
     element = element_of(type)
-    is_number = isinstance(element, ir.IndexType) or (isinstance(element, ir.IntegerType) and element.is_signless)
-    return [constant(0, type)] if is_number and (element == type or isinstance(type, ir.VectorType)) else None
+    is_integer = isinstance(element, ir.IndexType) or (isinstance(element, ir.IntegerType) and element.is_signless)
+    is_plain = element == type or (isinstance(type, ir.VectorType) and not type.scalable)
+    has_zero = isinstance(element, ir.FloatType) and FLOATS[str(element)].signed
+    return [constant(0, type)] if (is_integer or has_zero) and is_plain else None
 
 
 def _truncation(operation: ir.Operation) -> None:
@@ -116,7 +120,7 @@ EXPANSIONS: Mapping[str, Expansion] = {
     "math.isnan": lambda operation: [arith.cmpf(operation.operands[0], operation.operands[0], _Is.UNO)],
     "math.isnormal": _is_normal,
     "math.sincos": lambda operation: [math.sin(operation.operands[0]), math.cos(operation.operands[0])],
-    "ub.poison": _poison,
+    "ub.poison": unpoisoned,
 }
 
 
@@ -148,9 +152,10 @@ def _decoded(x: ir.Value, double: ir.Type) -> ir.Value:
     format = SMALL[str(element_of(x.type))]
     bits = with_element(x.type, ir.IntegerType.get_signless(64))
     whole = partial(constant, type=bits)
-    code = arith.extui(
-        arith.bitcast(x, with_element(x.type, ir.IntegerType.get_signless(format.sign.bit_length()))), bits
-    )
+    code = arith.extui(arith.bitcast(x, _integers_like(x.type)), bits)
+    if not format.signed:
+        number = arith.bitcast(arith.shli(arith.addi(code, whole(1023 - format.bias)), whole(52)), double)
+        return arith.select(arith.cmpi(code, whole(format.nan), _Order.EQ), constant(pymath.nan, double), number)
     size = arith.andi(code, whole(format.sign - 1))
     # Moved up to an f64's fields, the bits are the number but for the bias, and subnormals come out right too.
     scaled = arith.bitcast(arith.shli(size, whole(52 - format.fraction)), double)
@@ -170,6 +175,12 @@ def _encoded(x: ir.Value, type: ir.Type) -> ir.Value:
     format = SMALL[str(element_of(type))]
     bits = with_element(type, ir.IntegerType.get_signless(64))
     whole, size = partial(constant, type=bits), math.absf(x)
+    if not format.signed:
+        # It is an exponent alone, and what isn't positive is NaN.
+        code = arith.shrui(arith.addi(arith.bitcast(size, bits), whole(1 << 51)), whole(52))
+        code = arith.minsi(arith.maxsi(arith.subi(code, whole(1023 - format.bias)), whole(0)), whole(format.nan))
+        code = arith.select(_compare(x, _Is.OGT, 0), code, whole(format.nan))
+        return arith.bitcast(arith.trunci(code, _integers_like(type)), type)
     # The exponent, which is the least normal one for a subnormal.
     power = arith.subi(arith.shrui(arith.bitcast(size, bits), whole(52)), whole(1023))
     power = arith.minsi(arith.maxsi(power, whole(format.least_power)), whole(64))
@@ -184,6 +195,8 @@ def _encoded(x: ir.Value, type: ir.Type) -> ir.Value:
     if format.special == "zero":
         is_negative = arith.andi(is_negative, arith.cmpi(code, whole(0), _Order.NE))
     code = arith.select(is_negative, arith.ori(code, whole(format.sign)), code)
-    return arith.bitcast(
-        arith.trunci(code, with_element(type, ir.IntegerType.get_signless(format.sign.bit_length()))), type
-    )
+    return arith.bitcast(arith.trunci(code, _integers_like(type)), type)
+
+
+def _integers_like(type: ir.Type) -> ir.Type:
+    return with_element(type, ir.IntegerType.get_signless(ir.FloatType(element_of(type)).width))

@@ -10,9 +10,20 @@ from opbuild._host.structure import listed
 from opbuild._shapes.sizes import DYNAMIC
 from opbuild.dialects import arith, cf, linalg, math, scf, tensor
 from opbuild.jit import _sizes
-from opbuild.jit._ir import Expansion, constant, element_of, groups, integer, integers, retyped, shape_of, signless
+from opbuild.jit._ir import (
+    Expansion,
+    clone,
+    constant,
+    element_of,
+    groups,
+    integer,
+    integers,
+    retyped,
+    shape_of,
+    signless,
+)
 from opbuild.jit._nests import blank, generic
-from opbuild.jit._sizes import Size, index, mixed, size, sizes
+from opbuild.jit._sizes import Size, Truth, index, mixed, size, sizes
 from opbuild.jit._subscripts import plain
 
 
@@ -52,6 +63,29 @@ def _softmax(operation: ir.Operation) -> Sequence[ir.Value] | None:
         lambda total, each: converted(arith.divf(converted(each, exact), total), element),
     )
     return shares[: len(operation.results)]
+
+
+def elementwise(operation: ir.Operation) -> Sequence[ir.Value] | None:
+    """Upstream's pass folds an op first, which aborts for `x - x` or `x == x` if a size is dynamic."""
+    results, operands = listed(operation.results), listed(operation.operands)
+    if not operands or not all(isinstance(each.type, ir.RankedTensorType) for each in results):
+        return None
+    inputs = list(dict.fromkeys(each for each in operands if isinstance(each.type, ir.RankedTensorType)))
+    if not inputs or (operation.name == "arith.select" and operands[0] not in inputs):
+        return None
+    every, extents = plain(range(len(shape_of(inputs[0])))), sizes(inputs[0])
+    outputs = [
+        blank(each, extents, element_of(each.type), shape_of(each), ir.RankedTensorType(each.type).encoding)
+        for each in results
+    ]
+
+    def body(*elements: ir.Value) -> list[ir.Value]:
+        scalars = listed(clone(operation, dict(zip(inputs, elements, strict=False))).results)
+        for each in scalars:
+            each.set_type(element_of(each.type))
+        return scalars
+
+    return generic(len(every), [(each, every) for each in inputs], [(each, every) for each in outputs], body)
 
 
 def _cast(value: ir.Value, type: ir.Type) -> ir.Value:
@@ -130,6 +164,47 @@ def _scatter(operation: ir.Operation) -> Sequence[ir.Value]:
     return [visit([], destination)]
 
 
+def tiling_of(operation: ir.Operation) -> tuple[dict[int, Size], list[int], ir.Value | None]:
+    """Of a pack or an unpack: the tiles' sizes by axis, the axes in their packed order, and any padding value."""
+    rest = listed(operation.operands)[2:]
+    padding = rest.pop(0) if len(rest) > integers(operation, "static_inner_tiles").count(DYNAMIC) else None
+    tiles = mixed(operation, "static_inner_tiles", iter(rest))
+    rank = min(len(shape_of(each)) for each in listed(operation.operands)[:2])
+    order = integers(operation, "outer_dims_perm") or list(range(rank))
+    return dict(zip(integers(operation, "inner_dims_pos"), tiles, strict=True)), order, padding
+
+
+def _pack(operation: ir.Operation) -> Sequence[ir.Value]:
+    (source, packed, *_), (tiles, order, padding) = listed(operation.operands), tiling_of(operation)
+    extents = sizes(source)
+
+    def body(_: ir.Value) -> ir.Value:
+        point: list[ir.Value] = [linalg.index(order.index(axis)) for axis in range(len(order))]
+        is_past: list[Truth] = []
+        for loop, (axis, tile) in enumerate(tiles.items(), len(order)):
+            point[axis] = arith.addi(arith.muli(point[axis], index(tile)), linalg.index(loop))
+            if padding is not None:
+                last = arith.subi(index(extents[axis]), 1)
+                is_past.append(arith.cmpi(point[axis], last, arith.CmpIPredicate.SGT))
+                point[axis] = arith.minsi(point[axis], last)
+        element, pads = tensor.extract(source, point), _sizes.either(*is_past)
+        return element if padding is None or isinstance(pads, bool) else arith.select(pads, padding, element)
+
+    every = plain(range(len(shape_of(packed))))
+    return generic(len(every), [], [(packed, every)], body)
+
+
+def _unpack(operation: ir.Operation) -> Sequence[ir.Value]:
+    (packed, result, *_), (tiles, order, _) = listed(operation.operands), tiling_of(operation)
+
+    def body(_: ir.Value) -> ir.Value:
+        point = [linalg.index(axis) for axis in range(len(order))]
+        outer = [arith.divui(point[axis], index(tiles[axis])) if axis in tiles else point[axis] for axis in order]
+        return tensor.extract(packed, outer + [arith.remui(point[axis], index(tile)) for axis, tile in tiles.items()])
+
+    return generic(len(order), [], [(result, plain(range(len(order))))], body)
+
+
 def stated_sizes(expansion: ir.Operation) -> list[Size] | None:
     """An `expand_shape`'s sizes, if upstream would abort: it ignores them, and finds each group's one by dividing."""
     shape = shape_of(expansion.result)
@@ -165,5 +240,11 @@ BEFORE_CHECKS: Mapping[str, Expansion] = {
     "tensor.gather": _gather,
     "tensor.scatter": _scatter,
 }
-TO_NESTS: Mapping[str, Expansion] = {"linalg.softmax": _softmax, "tensor.bitcast": _bitcast}
+TO_NESTS: Mapping[str, Expansion] = {
+    "linalg.softmax": _softmax,
+    "tensor.bitcast": _bitcast,
+    # Before MLIR 21 these were the tensor dialect's.
+    **dict.fromkeys(("linalg.pack", "tensor.pack"), _pack),
+    **dict.fromkeys(("linalg.unpack", "tensor.unpack"), _unpack),
+}
 RESHAPES: Mapping[str, Expansion] = {"tensor.expand_shape": _expand, "tensor.collapse_shape": _collapse}

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
-from opbuild._codecs.ndarrays import dtype_of
 from opbuild._host.bindings import ir
 from opbuild._host.structure import listed, producer_of
 from opbuild._shapes.sizes import DYNAMIC
-from opbuild.dialects import arith, func, memref, scf
+from opbuild.dialects import func, memref, scf
 from opbuild.jit import _buffers, _sizes
 from opbuild.jit._buffers import layout_of
-from opbuild.jit._convention import aligned
+from opbuild.jit._convention import Array
 from opbuild.jit._ir import OWN, add_function, before, clone, element_of, shape_of, symbols, text
 from opbuild.jit._nests import Nest, blank, generic, nests
 from opbuild.jit._optimise import kernel, target
@@ -26,6 +26,9 @@ from opbuild.jit._weights import Weights
 PREFIX = f"{OWN}contraction."
 _ELEMENTS = ("f32", "f64", "i32", "i64")
 _CASTS = frozenset(f"arith.{name}" for name in ("extf", "truncf", "extsi", "extui", "trunci", "sitofp", "uitofp"))
+# NumPy converts as these do.
+_EXACT_CASTS = ("arith.extf", "arith.extsi", "arith.sitofp")
+_Global: TypeAlias = tuple[str, ir.MemRefType]
 # With fewer products than this, setting the kernel up takes longer than plain loops do.
 _FEW = 4096
 
@@ -127,9 +130,10 @@ class Contractions:
     def __init__(self, module: ir.Module, weights: Weights) -> None:
         self._module, self._weights, self._globals = module, weights, symbols(module)
         self._functions: dict[object, str] = {}
-        self._packed: dict[object, tuple[str, ir.MemRefType]] = {}
+        self._packed: dict[object, _Global] = {}
         self.addresses: dict[str, int] = {}
         """Of the kernels' functions that the module now declares."""
+        self.engines: list[object] = []
         for nest in nests(module):
             products = _products(nest)
             if products is None or str(element_of(nest.outputs[0].type)) not in _ELEMENTS:
@@ -147,7 +151,9 @@ class Contractions:
         if packed is None and not plan.loops["m"]:
             return
         if chosen.contract not in self.addresses:
-            self.addresses |= kernel.addresses(chosen)[0]
+            addresses, engine = kernel.addresses(chosen)
+            self.addresses |= addresses
+            self.engines.append(engine)
             for name, types in chosen.signatures.items():
                 add_function(self._module, name, types)
         if packed is not None:
@@ -156,64 +162,45 @@ class Contractions:
         key = (*types, *nest.maps, *nest.static_extents, *(each and each.name for each in casts), packed is None)
         if key not in self._functions:
             name = self._functions[key] = f"{PREFIX}{len(self._functions)}"
-            add_function(
-                self._module,
-                name,
-                types,
-                body=lambda *given: _call(nest, plan, chosen, casts, list(given), packed is not None),
-            )
+            add_function(self._module, name, types, body=_Caller(nest, plan, chosen, casts, packed is not None).build)
         func.call(operands, self._functions[key], [])
         nest.operation.erase()
 
-    def _pack(
-        self, nest: Nest, plan: _Plan, chosen: Kernel, cast: ir.Operation | None
-    ) -> tuple[str, ir.MemRefType] | None:
+    def _pack(self, nest: Nest, plan: _Plan, chosen: Kernel, cast: ir.Operation | None) -> _Global | None:
         """A new global with b in panels, if b is a constant."""
-        b, loops, extents = plan.order[1], plan.loops, nest.static_extents
-        operand, map = nest.operands[b], nest.maps[b]
+        operand, map = nest.operands[plan.order[1]], nest.maps[plan.order[1]]
         source = producer_of(_buffers.root_of(operand, _buffers.SAME_BASE))
-        offset, strides = _buffers.stated_layout(ir.MemRefType(operand.type))
-        order = [*loops["i"], *loops["k"], *loops["n"]]
-        if (
-            source is None
-            or source.name != "memref.get_global"
-            or DYNAMIC in (offset, *strides, *(extents[each] for each in order))
-        ):
+        if source is None or source.name != "memref.get_global" or (cast is not None and cast.name not in _EXACT_CASTS):
             return None
-        if cast is not None and cast.name not in ("arith.extf", "arith.extsi", "arith.sitofp"):
-            return None
-        # Packing a window would repeat its elements. And only what needs no check is known to be within bounds.
-        shape = shape_of(operand)
-        if any(
-            each.variable is None or shape[axis] != extents[each.variable]
-            for axis, each in enumerate(map)
-            if shape[axis] != 1 or each.text != "0"
-        ):
-            return None
-        key = (name := text(source, "name"), operand.type, map, *order, len(loops["i"]), len(loops["k"]), chosen)
-        if key not in self._packed:
+        name, groups = text(source, "name"), [tuple(plan.loops[letter]) for letter in "ikn"]
+        if (key := (name, operand.type, map, *groups, chosen)) not in self._packed:
             data = self._weights.constant(self._globals[name])
-            reaches = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
-            if data is None or data.dtype == bool or min(offset, *reaches) < 0 or offset + sum(reaches) >= data.size:
+            matrices = None if data is None else _matrices(data, operand, map, groups, nest.static_extents)
+            if matrices is None:
                 return None
-            steps = [
-                sum(stride for each, stride in zip(map, strides, strict=True) if each.variable == loop) * data.itemsize
-                for loop in order
-            ]
-            flat = np.ascontiguousarray(data).reshape(-1)[offset:]
-            batches, depth, columns = (math.prod(extents[loop] for loop in loops[letter]) for letter in "ikn")
-            matrix = np.lib.stride_tricks.as_strided(flat, [extents[loop] for loop in order], steps).reshape(
-                batches, depth, columns
-            )
-            panels = aligned((batches, -(-columns // chosen.width), depth, chosen.width), dtype_of(chosen.type), 64)
-            whole, rest = divmod(columns, chosen.width)
-            panels[:, :whole] = (
-                matrix[..., : columns - rest].reshape(batches, depth, whole, chosen.width).swapaxes(1, 2)
-            )
-            if rest:
-                panels[:, whole, :, :rest] = matrix[..., columns - rest :]
-            self._packed[key] = self._weights.add(self._module, panels.reshape(batches, -1), chosen.type)
+            self._packed[key] = self._weights.add(self._module, chosen.packed(matrices), chosen.type)
         return self._packed[key]
+
+
+def _matrices(data: Array, view: ir.Value, map: Map, groups: list[tuple[int, ...]], extents: list[int]) -> Array | None:
+    """A view of a constant, with an axis for each group of loops. None unless it plainly lies within the constant."""
+    shape, (offset, strides) = shape_of(view), _buffers.stated_layout(ir.MemRefType(view.type))
+    order = [loop for group in groups for loop in group]
+    if DYNAMIC in (offset, *shape, *strides, *(extents[loop] for loop in order)) or data.dtype == bool:
+        return None
+    # Packing a window would repeat its elements.
+    if any(
+        each.text != "0" and (each.variable is None or size != extents[each.variable])
+        for each, size in zip(map, shape, strict=True)
+    ):
+        return None
+    reaches = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
+    if min(offset, *reaches) < 0 or offset + sum(reaches) >= data.size:
+        return None
+    steps = [sum(step for each, step in zip(map, strides, strict=True) if each.variable == loop) for loop in order]
+    flat = np.ascontiguousarray(data).reshape(-1)[offset:]
+    looped = as_strided(flat, [extents[loop] for loop in order], [step * data.itemsize for step in steps])
+    return looped.reshape([math.prod(extents[loop] for loop in group) for group in groups])
 
 
 def _converted(operand: ir.Value, cast: ir.Operation) -> ir.Value:
@@ -225,53 +212,70 @@ def _converted(operand: ir.Value, cast: ir.Operation) -> ir.Value:
     return copy
 
 
-def _call(
-    nest: Nest, plan: _Plan, chosen: Kernel, casts: list[ir.Operation | None], operands: list[ir.Value], is_packed: bool
-) -> None:
-    b, owned = plan.order[1], []
-    for number, cast in enumerate(casts):
-        if cast is not None and not (is_packed and number == b):
-            operands[number] = _converted(operands[number], cast)
-            owned.append(operands[number])
-    extents: list[Size] = list(nest.static_extents)
-    for loop, (number, axis) in nest.sources.items():
-        if _sizes.is_number(extents[loop], DYNAMIC):
-            extents[loop] = index(_sizes.size(operands[number], axis))
-    counts = {letter: _sizes.product(extents[loop] for loop in plan.loops[letter]) for letter in LETTERS}
-    is_idle = _sizes.any_zero(extents)
+class _Caller(NamedTuple):
+    """The body of the function that stands for a contraction."""
 
-    def run() -> None:
+    nest: Nest
+    plan: _Plan
+    kernel: Kernel
+    casts: list[ir.Operation | None]
+    is_packed: bool
+
+    def build(self, *operands: ir.Value) -> None:
+        nest, rows = self.nest, self.plan.loops["m"]
+        extents: list[Size] = list(nest.static_extents)
+        for loop, (number, axis) in nest.sources.items():
+            if _sizes.is_number(extents[loop], DYNAMIC):
+                extents[loop] = index(_sizes.size(operands[number], axis))
+
+        def by_loops() -> None:
+            copy = clone(nest.operation, {})
+            for position, operand in enumerate(operands):
+                copy.operands[position] = operand
+
+        def by_kernel() -> None:
+            self.call(list(operands), extents)
+
+        # The number of rows may turn out to be 1, as it does when a model decodes.
+        has_windows = any(each.is_computed for map in nest.maps for each in map)
+        if not self.is_packed and not has_windows and not any(isinstance(extents[loop], int) for loop in rows):
+            is_thin = _sizes.equal(_sizes.product(extents[loop] for loop in rows), 1)
+            is_unfit, otherwise = _sizes.either(is_thin, _sizes.any_zero(extents)), by_loops
+        else:
+            is_unfit, otherwise = _sizes.any_zero(extents), lambda: None
+        if isinstance(is_unfit, bool):
+            by_kernel()
+        else:
+            scf.if_(is_unfit, otherwise, by_kernel)
+
+    def call(self, operands: list[ir.Value], extents: list[Size]) -> None:
+        plan, chosen = self.plan, self.kernel
+        counts = {letter: _sizes.product(extents[loop] for loop in plan.loops[letter]) for letter in LETTERS}
         length = _sizes.total([*(counts[name[1]] for name in TABLES), chosen.width])
         tables = memref.alloc([index(length)], ir.IndexType.get())
-        block = memref.alloc([0 if is_packed else chosen.block_size], chosen.type, alignment=64)
-        flats, steps = {}, {}
+        block = memref.alloc([0 if self.is_packed else chosen.block_size], chosen.type, alignment=64)
+        owned, flats, steps = [tables, block], {}, {}
         for name, number in zip("abc", plan.order, strict=True):
-            layout = layout_of(operands[number])
-            if is_packed and number == b:
+            operand, is_packed = operands[number], self.is_packed and name == "b"
+            if name != "c" and not is_packed and (cast := self.casts[number]) is not None:
+                owned.append(operand := _converted(operand, cast))
+            layout = layout_of(operand)
+            if is_packed:
                 start, steps[name] = layout.offset, _packed_steps(plan, extents, layout.strides[0])
             else:
-                start, steps[name] = _strides(nest.maps[number], layout.strides, nest.loops)
+                start, steps[name] = _strides(self.nest.maps[number], layout.strides, self.nest.loops)
                 start = _sizes.add(start, layout.offset)
             # Offsets count from the lowest element, since an index must not be negative.
-            flats[name] = _flat(operands[number], _buffers.Layout(start, extents, steps[name]).ends()[0], chosen)
+            flats[name] = _flat(operand, _buffers.Layout(start, extents, steps[name]).ends()[0], chosen)
         start = 0
         for name in TABLES:
             loops = plan.loops[name[1]]
-            _tabulate(
-                chosen, tables, start, [extents[each] for each in loops], [steps[name[0]][each] for each in loops]
-            )
+            _tabulate(chosen, tables, start, [extents[n] for n in loops], [steps[name[0]][n] for n in loops])
             start = _sizes.add(start, counts[name[1]])
-        numbers = map(index, [*counts.values(), int(is_packed)])
+        numbers = map(index, [*counts.values(), int(self.is_packed)])
         func.call([*flats.values(), _flat(block, 0, chosen), tables, *numbers], chosen.contract, [])
-        memref.dealloc(block)
-        memref.dealloc(tables)
-
-    if isinstance(is_idle, bool):
-        run()
-    else:
-        scf.if_(arith.xori(is_idle, True), run)
-    for each in owned:
-        memref.dealloc(each)
+        for each in owned:
+            memref.dealloc(each)
 
 
 def _packed_steps(plan: _Plan, extents: list[Size], batch: Size) -> list[Size]:

@@ -96,7 +96,7 @@ class _Group:
         for value, map in _inputs(nest, loops):
             producer = producer_of(value)
             position = None if producer is None else self.positions.get(bindings.address(producer))
-            if position is not None and value not in self.reads:
+            if position is not None and value not in self.reads and len(self.found[position].outputs) == 1:
                 heapq.heappush(self._pending, -position)
             self.reads.setdefault(value, {})[map] = None
 
@@ -109,16 +109,15 @@ class _Group:
 
     def _takes(self, nest: Nest, result: ir.Value) -> bool:
         steps, maps = nest.steps, list(self.reads[result])
-        if len(nest.outputs) != 1 or not _overwrites(nest, 0) or not all(each.name.startswith(_PURE) for each in steps):
+        if not _overwrites(nest, 0) or not all(each.name.startswith(_PURE) for each in steps):
+            return False
+        # A computed subscript could simplify to a plain one, which would then give its loop another extent.
+        if any(each.is_computed for map in nest.maps for each in map):
             return False
         if not steps:
             # It only moves elements, as a transposition does, so it costs nothing to read through.
             return any(map(shape_of, nest.inputs)) or not self.root.reductions
-        if (
-            len(maps) > 1
-            or not self._is_private(result)
-            or any(each.variable is None and each.variables for each in maps[0])
-        ):
+        if len(maps) > 1 or not self._is_private(result) or any(each.is_computed for each in maps[0]):
             return False
         repeating = set(range(self.root.loops)) - {each.variable for each in maps[0]}
         is_beside = bindings.block_of(nest.operation) == bindings.block_of(self.root.operation)

@@ -8,16 +8,21 @@ A block of `b` is first packed into *panels*, each as wide as a tile, unless `b`
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
+import numpy as np
+
+from opbuild._codecs.ndarrays import dtype_of
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
 from opbuild._shapes.sizes import DYNAMIC
 from opbuild.dialects import arith, memref, scf, vector
 from opbuild.jit import _linking, _lowering
 from opbuild.jit._buffers import bytes_of
+from opbuild.jit._convention import Array, aligned
 from opbuild.jit._ir import OWN, add_function, constant
 from opbuild.jit._optimise.target import Target
 from opbuild.jit._sizes import index
@@ -25,8 +30,12 @@ from opbuild.jit._sizes import index
 # The tables in the order in which they lie, each by its operand and its letter.
 TABLES = ("ai", "bi", "ci", "am", "cm", "bn", "cn", "ak", "bk")
 LETTERS = "imnk"
-# A block of `b` has this many bytes along each side, and fills half of a small second-level cache.
+# A block of `b` has this many rows, of this many bytes, and fills half of a small second-level cache.
 _DEPTH, _BLOCK_ROW_BYTES = 256, 1024
+_LINE_BYTES = 64
+# How many of a panel's rows ahead to fetch, since weights come from memory.
+_AHEAD = 32
+_Is = arith.CmpIPredicate
 _CONTRACT, _EXTEND = f"{OWN}contract.", f"{OWN}extend."
 
 
@@ -68,9 +77,23 @@ class Kernel(NamedTuple):
     @property
     def signatures(self) -> dict[str, list[ir.Type]]:
         number = ir.IndexType.get()
-        flat = ir.MemRefType.get([DYNAMIC], self.type, ir.StridedLayoutAttr.get(DYNAMIC, [1]))
+        flat = _flat(self.type)
         tables = ir.MemRefType.get([DYNAMIC], number)
         return {self.contract: [*[flat] * 4, tables, *[number] * 5], self.extend: [tables, *[number] * 4]}
+
+    def packed(self, b: Array) -> Array:
+        """From batches of rows of columns, each batch's blocks in the order in which they are used."""
+        batches, depth, columns = b.shape
+        result = aligned((batches, depth * (columns + -columns % self.width)), dtype_of(self.type), _LINE_BYTES)
+        start = 0
+        for n, k in itertools.product(range(0, columns, self.block_width), range(0, depth, _DEPTH)):
+            block = b[:, k : k + _DEPTH, n : n + self.block_width]
+            if spare := -block.shape[2] % self.width:
+                block = np.pad(block, [(0, 0), (0, 0), (0, spare)])
+            panels = block.reshape(batches, block.shape[1], -1, self.width).swapaxes(1, 2).reshape(batches, -1)
+            result[:, start : start + panels.shape[1]] = panels
+            start += panels.shape[1]
+        return result
 
 
 @cache
@@ -96,22 +119,52 @@ def _extend(tables: ir.Value, start: ir.Value, length: ir.Value, extent: ir.Valu
     scf.for_(arith.addi(start, length), arith.addi(start, arith.muli(length, extent)), 1, step)
 
 
+def _repeat(count: ir.Value | int, body: Callable[[ir.Value], object], step: int = 1) -> None:
+    def turn(position: ir.Value) -> None:
+        body(position)
+
+    scf.for_(0, count, step, turn)
+
+
 def _blocks(extent: ir.Value, step: int, body: Callable[[ir.Value, ir.Value], None]) -> None:
     """A loop whose body gets each block's start and length."""
-    scf.for_(0, extent, step, lambda start: body(start, arith.minsi(arith.subi(extent, start), step)))
+    _repeat(extent, lambda start: body(start, arith.minsi(arith.subi(extent, start), step)), step)
+
+
+def _from(buffer: ir.Value, start: ir.Value) -> ir.Value:
+    """The rest of a flat buffer. Its size is never read."""
+    return memref.subview(buffer, [start], [start], [1], _flat(ir.MemRefType(buffer.type).element_type))
+
+
+def _flat(element: ir.Type) -> ir.MemRefType:
+    return ir.MemRefType.get([DYNAMIC], element, ir.StridedLayoutAttr.get(DYNAMIC, [1]))
+
+
+class _Block(NamedTuple):
+    """Some of b's columns and rows, and one batch of each operand."""
+
+    a: ir.Value
+    b: ir.Value
+    c: ir.Value
+    n: ir.Value
+    width: ir.Value
+    k: ir.Value
+    depth: ir.Value
 
 
 class _Body:
     def __init__(self, kernel: Kernel, *arguments: ir.Value) -> None:
-        self.a, self.b, self.c, self.block, tables, *extents, packed = arguments
-        self.kernel, self.extents = kernel, dict(zip(LETTERS, extents, strict=True))
-        self.is_packed = arith.cmpi(packed, 0, arith.CmpIPredicate.NE)
-        self.vector = ir.VectorType.get([kernel.lanes], kernel.type)
+        *self.operands, self.panels, tables = arguments[:5]
+        self.kernel, self.extents = kernel, dict(zip(LETTERS, arguments[5:-1], strict=True))
+        self.is_packed = arith.cmpi(arguments[-1], 0, _Is.NE)
         self.tables, start = {}, index(0)
         for name in TABLES:
             self.tables[name] = _from(tables, start)
             start = arith.addi(start, self.extents[name[1]])
-        self.sums = memref.alloca([kernel.target.rows, kernel.width], kernel.type, alignment=64)
+        rows = kernel.target.rows
+        self.sums = memref.alloca([rows, kernel.width], kernel.type, alignment=64)
+        self.gathered = _from(memref.alloca([rows * _DEPTH], kernel.type), index(0))
+        self.gathered_steps = _from(memref.alloca([_DEPTH], ir.IndexType.get()), index(0))
 
     def entry(self, table: str, *position: ir.Value) -> ir.Value:
         return memref.load(self.tables[table], [arith.addi(*position) if len(position) > 1 else position[0]])
@@ -121,10 +174,8 @@ class _Body:
         width = self.kernel.width
         type = ir.VectorType.get([width], ir.IndexType.get())
         run = arith.addi(vector.broadcast(self.entry(table, column), type), arith.constant(list(range(width)), type))
-        same = arith.cmpi(vector.load(self.tables[table], [column], type), run, arith.CmpIPredicate.EQ)
-        return arith.andi(
-            vector.reduction(same, vector.CombiningKind.AND), arith.cmpi(count, width, arith.CmpIPredicate.EQ)
-        )
+        same = arith.cmpi(vector.load(self.tables[table], [column], type), run, _Is.EQ)
+        return arith.andi(vector.reduction(same, vector.CombiningKind.AND), arith.cmpi(count, width, _Is.EQ))
 
     def add(self, left: ir.Value, right: ir.Value) -> ir.Value:
         if isinstance(self.kernel.type, ir.FloatType):
@@ -138,135 +189,118 @@ class _Body:
 
     def build(self) -> None:
         def batch(i: ir.Value) -> None:
-            a, b, c = (
-                _from(each, self.entry(f"{name}i", i)) for name, each in (("a", self.a), ("b", self.b), ("c", self.c))
-            )
+            a, b, c = (_from(each, self.entry(f"{name}i", i)) for name, each in zip("abc", self.operands, strict=True))
 
             def columns(n: ir.Value, width: ir.Value) -> None:
-                _blocks(self.extents["k"], _DEPTH, lambda k, depth: self.multiply_block(a, b, c, n, width, k, depth))
+                _blocks(self.extents["k"], _DEPTH, lambda *rows: self.multiply_block(_Block(a, b, c, n, width, *rows)))
 
             _blocks(self.extents["n"], self.kernel.block_width, columns)
 
-        scf.for_(0, self.extents["i"], 1, batch)
+        _repeat(self.extents["i"], batch)
 
-    def multiply_block(
-        self, a: ir.Value, b: ir.Value, c: ir.Value, n: ir.Value, width: ir.Value, k: ir.Value, depth: ir.Value
-    ) -> None:
-        kernel, steps = self.kernel, _from(self.tables["ak"], k)
+    def multiply_block(self, block: _Block) -> None:
+        kernel = self.kernel
 
         def pack() -> ir.Value:
-            rows = _from(self.tables["bk"], k)
-            _blocks(
-                width,
-                kernel.width,
-                lambda j, count: self.pack(
-                    b, rows, depth, arith.addi(n, j), count, _from(self.block, arith.muli(j, depth))
-                ),
-            )
-            return self.block
+            _blocks(block.width, kernel.width, partial(self.pack, block))
+            return self.panels
 
         def packed() -> ir.Value:
-            return _from(b, arith.addi(arith.muli(n, self.extents["k"]), arith.muli(k, kernel.width)))
+            width = arith.andi(arith.addi(block.width, kernel.width - 1), -kernel.width)
+            return _from(block.b, arith.addi(arith.muli(block.n, self.extents["k"]), arith.muli(block.k, width)))
 
         (panels,) = scf.if_(self.is_packed, packed, pack)
-        height = arith.select(self.is_packed, self.extents["k"], depth)
 
         def tiles(m: ir.Value, count: ir.Value) -> None:
-            # A tile that reaches past the last row repeats that row, and drops those sums.
-            last = arith.subi(count, 1)
-            rows = [_from(a, self.entry("am", m, arith.minsi(last, row))) for row in range(kernel.target.rows)]
+            steps, *rows = self.rows(block, m, count)
 
             def tile(j: ir.Value, columns: ir.Value) -> None:
-                panel, few = _from(panels, arith.muli(j, height)), len(rows) // 2
-                is_short = arith.cmpi(count, few, arith.CmpIPredicate.SLE)
-                scf.if_(
-                    is_short,
-                    lambda: self.sum(rows[:few], steps, panel, depth),
-                    lambda: self.sum(rows, steps, panel, depth),
-                )
-                self.add_sums(c, m, count, arith.addi(n, j), columns)
+                add_up = partial(self.add_up, steps, _from(panels, arith.muli(j, block.depth)), block.depth)
+                few = len(rows) // 2
+                scf.if_(arith.cmpi(count, few, _Is.SLE), lambda: add_up(rows[:few]), lambda: add_up(rows))
+                self.add_to(block.c, m, count, arith.addi(block.n, j), columns)
 
-            _blocks(width, kernel.width, tile)
+            _blocks(block.width, kernel.width, tile)
 
         _blocks(self.extents["m"], kernel.target.rows, tiles)
 
-    def pack(self, b: ir.Value, rows: ir.Value, depth: ir.Value, n: ir.Value, count: ir.Value, panel: ir.Value) -> None:
-        width = self.kernel.width
-        whole = ir.VectorType.get([width], self.kernel.type)
+    def pack(self, block: _Block, j: ir.Value, count: ir.Value) -> None:
+        """Fill the panel that starts at the block's column `j`. Past the last column, that one is repeated."""
+        width, n = self.kernel.width, arith.addi(block.n, j)
+        panel, steps = _from(self.panels, arith.muli(j, block.depth)), _from(self.tables["bk"], block.k)
+
+        def copy(target: ir.Value, read: Callable[[ir.Value], ir.Value]) -> None:
+            _repeat(block.depth, lambda k: vector.store(read(memref.load(steps, [k])), target, [arith.muli(k, width)]))
 
         def by_rows() -> None:
-            source = _from(b, self.entry("bn", n))
-            scf.for_(
-                0,
-                depth,
-                1,
-                lambda k: _done(
-                    vector.store(vector.load(source, [memref.load(rows, [k])], whole), panel, [arith.muli(k, width)])
-                ),
-            )
+            source, whole = _from(block.b, self.entry("bn", n)), ir.VectorType.get([width], self.kernel.type)
+            copy(panel, lambda offset: vector.load(source, [offset], whole))
 
         def by_columns(first: ir.Value) -> None:
-            last = arith.subi(count, 1)
-            sources = [_from(b, self.entry("bn", n, arith.minsi(arith.addi(first, each), last))) for each in range(4)]
-            part, target = ir.VectorType.get([4], self.kernel.type), _from(panel, first)
+            last, part = arith.subi(count, 1), ir.VectorType.get([4], self.kernel.type)
+            columns = [arith.minsi(arith.addi(first, each), last) for each in range(4)]
+            sources = [_from(block.b, self.entry("bn", n, each)) for each in columns]
+            copy(_from(panel, first), lambda at: vector.from_elements([memref.load(x, [at]) for x in sources], part))
+
+        scf.if_(self.is_run("bn", n, count), by_rows, lambda: _repeat(width, by_columns, 4))
+
+    def rows(self, block: _Block, m: ir.Value, count: ir.Value) -> Sequence[ir.Value]:
+        """The offsets along a row of `a`, and then a tile's rows. Past the last row, that one is repeated."""
+        height, last, steps = self.kernel.target.rows, arith.subi(count, 1), _from(self.tables["ak"], block.k)
+        rows = [_from(block.a, self.entry("am", m, arith.minsi(last, row))) for row in range(height)]
+
+        def gather() -> list[ir.Value]:
+            copies = [_from(self.gathered, index(row)) for row in range(height)]
 
             def step(k: ir.Value) -> None:
-                offset = memref.load(rows, [k])
-                elements = vector.from_elements([memref.load(each, [offset]) for each in sources], part)
-                vector.store(elements, target, [arith.muli(k, width)])
+                offset, place = memref.load(steps, [k]), arith.muli(k, height)
+                memref.store(place, self.gathered_steps, [k])
+                for row, copy in zip(rows, copies, strict=True):
+                    memref.store(memref.load(row, [offset]), copy, [place])
 
-            scf.for_(0, depth, 1, step)
+            _repeat(block.depth, step)
+            return [self.gathered_steps, *copies]
 
-        scf.if_(self.is_run("bn", n, count), by_rows, lambda: _done(scf.for_(0, width, 4, by_columns)))
+        # Elements that lie far apart would drive each other out of the cache between one panel and the next.
+        stride = arith.subi(memref.load(steps, [1]), memref.load(steps, [0]))
+        is_strided = arith.cmpi(stride, _LINE_BYTES // bytes_of(self.kernel.type), _Is.UGT)
+        is_reused = arith.cmpi(block.width, 2 * self.kernel.width, _Is.SGT)
+        return scf.if_(arith.andi(is_strided, is_reused), gather, lambda: [steps, *rows])
 
-    def sum(self, rows: Sequence[ir.Value], steps: ir.Value, panel: ir.Value, depth: ir.Value) -> None:
+    def add_up(self, steps: ir.Value, panel: ir.Value, depth: ir.Value, rows: Sequence[ir.Value]) -> None:
         """The loop that takes the time. Its sums stay in registers."""
         kernel, starts = self.kernel, range(0, self.kernel.width, self.kernel.lanes)
+        type = ir.VectorType.get([kernel.lanes], kernel.type)
 
         def step(k: ir.Value, *sums: ir.Value) -> list[ir.Value]:
             offset, start, earlier = memref.load(steps, [k]), arith.muli(k, kernel.width), iter(sums)
-            right = [vector.load(panel, [arith.addi(start, each)], self.vector) for each in starts]
-            left = (vector.broadcast(memref.load(row, [offset]), self.vector) for row in rows)
+            memref.prefetch(panel, [arith.addi(start, _AHEAD * kernel.width)], False, 3, True)
+            right = [vector.load(panel, [arith.addi(start, each)], type) for each in starts]
+            left = (vector.broadcast(memref.load(row, [offset]), type) for row in rows)
             return [self.add(next(earlier), self.multiply(x, y)) for x in left for y in right]
 
-        zero = constant(-0.0 if isinstance(kernel.type, ir.FloatType) else 0, self.vector)
+        zero = constant(-0.0 if isinstance(kernel.type, ir.FloatType) else 0, type)
         sums = iter(scf.for_(0, depth, 1, [zero] * (len(rows) * len(starts)), step))
         for row in range(len(rows)):
             for start in starts:
                 vector.store(next(sums), self.sums, [row, start])
 
-    def add_sums(self, c: ir.Value, m: ir.Value, rows: ir.Value, n: ir.Value, columns: ir.Value) -> None:
+    def add_to(self, c: ir.Value, m: ir.Value, rows: ir.Value, n: ir.Value, columns: ir.Value) -> None:
         whole = ir.VectorType.get([self.kernel.width], self.kernel.type)
 
         def by_vectors(row: ir.Value) -> None:
             offset = arith.addi(self.entry("cm", m, row), self.entry("cn", n))
-            vector.store(
-                self.add(vector.load(c, [offset], whole), vector.load(self.sums, [row, 0], whole)), c, [offset]
-            )
+            total = self.add(vector.load(c, [offset], whole), vector.load(self.sums, [row, 0], whole))
+            vector.store(total, c, [offset])
 
         def by_elements(row: ir.Value) -> None:
             target = _from(c, self.entry("cm", m, row))
 
             def step(column: ir.Value) -> None:
                 offset = self.entry("cn", n, column)
-                memref.store(
-                    self.add(memref.load(target, [offset]), memref.load(self.sums, [row, column])), target, [offset]
-                )
+                total = self.add(memref.load(target, [offset]), memref.load(self.sums, [row, column]))
+                memref.store(total, target, [offset])
 
-            scf.for_(0, columns, 1, step)
+            _repeat(columns, step)
 
-        scf.if_(
-            self.is_run("cn", n, columns),
-            lambda: _done(scf.for_(0, rows, 1, by_vectors)),
-            lambda: _done(scf.for_(0, rows, 1, by_elements)),
-        )
-
-
-def _done(_: object) -> None:
-    """For a body that yields nothing."""
-
-
-def _from(buffer: ir.Value, start: ir.Value) -> ir.Value:
-    """The rest of a flat buffer. Its size is never read."""
-    type = ir.MemRefType.get([DYNAMIC], ir.MemRefType(buffer.type).element_type, ir.StridedLayoutAttr.get(DYNAMIC, [1]))
-    return memref.subview(buffer, [start], [start], [1], type)
+        scf.if_(self.is_run("cn", n, columns), lambda: _repeat(rows, by_vectors), lambda: _repeat(rows, by_elements))
