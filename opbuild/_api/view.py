@@ -24,7 +24,7 @@ from opbuild._ops.fields import (
     TypedField,
 )
 from opbuild._ops.results import hand_out
-from opbuild._ops.spec import Spec, users_ops, version_error
+from opbuild._ops.spec import Spec, version_error
 from opbuild._ops.values import Copied, Element, Handle, Kind_co, OneResult, Shape, wrong
 from opbuild._queries import properties
 
@@ -49,9 +49,7 @@ class View(Handle):
         super().__init_subclass__()
         if spec is not None:
             cls._spec = spec
-            spec.view = cls
-            if not spec.is_built_in:
-                users_ops.add(spec.name)
+            spec.enlist(cls)
 
     def __init__(self, operation: ir.Operation | ir.OpView) -> None:
         """The view of an existing op, which must be of this class's kind."""

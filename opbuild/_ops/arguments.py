@@ -111,7 +111,7 @@ def mixed(
         static = [each if type(each) is int else field.marker for each in members]
     values, listed = ([], None) if dynamic is None else operands(spec, field.dynamic, dynamic, place, attributes)
     if static is not None:
-        static = attribute(spec, field.static, static, place, attributes, False)
+        static = attribute(spec, field.static, static, place, attributes, False, plain=True)
     # A part that is missing is reported with any other field that is.
     if (listed is not None or not field.dynamic.required) and (static is not None or not field.static.required):
         _check_parts(field, len(values), static or [])
@@ -152,8 +152,9 @@ def attribute(
     attributes: Attributes,
     checked: bool,
     stated: Mapping[str, ir.Type | None] | None = None,
+    plain: bool = False,
 ) -> object:
-    """Put it among the attributes, and give its snapshot. Integers are given as a view would read them.
+    """Put it among the attributes, and give its snapshot. Integers, or any value if `plain`, are as a view reads them.
 
     `stated` has the types of the operands and results, where the attribute may take one.
     """
@@ -168,7 +169,7 @@ def attribute(
         if made is None:
             return snapshot
         attributes[field.key] = made
-        return _thawed(snapshot) or field.codec.value(made.maybe_downcast()) if field.integral else snapshot
+        return _thawed(snapshot) or field.codec.value(made.maybe_downcast()) if field.integral or plain else snapshot
     except Mismatch as mismatch:
         raise _refusal(field, mismatch) from None
 

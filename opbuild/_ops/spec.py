@@ -44,7 +44,6 @@ class Spec:
         mixed: Sequence[tuple[str, str, str, bool]] = (),
         same_types: Sequence[Sequence[str]] = (),
         differs_on: tuple[int, ...] = (),
-        listed: bool = True,
     ) -> None:
         """`mixed` holds each shorthand's name, its operand's, its attribute's, and whether its numbers are sizes."""
         self.name, self.fields, self.traits = name, fields, frozenset(traits.split())
@@ -90,11 +89,12 @@ class Spec:
             and bool(self.results)
             and not ("one_output" in self.traits or (len(self.results) == 1 and self.results[0].arity != "variadic"))
         )
-        if listed and "untyped" not in self.traits:
-            self.enlist()
 
-    def enlist(self) -> None:
-        """Let the spec be found by its op's name."""
+    def enlist(self, view: type[Any]) -> None:
+        """Let the spec be found by its op's name, now that it has its view."""
+        self.view = view
+        if not self.is_built_in:
+            users_ops.add(self.name)
         specs.setdefault(self.name, []).append(self)
 
     def __repr__(self) -> str:

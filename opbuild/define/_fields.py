@@ -23,30 +23,40 @@ from opbuild._static.hints import is_union
 _Value = TypeVar("_Value", bound=ir.Value, default=ir.Value)
 
 if TYPE_CHECKING:
-    # A field is given one thing and read as another, which a descriptor tells a checker.
+    # A field is given one thing and read as another, which a descriptor tells a checker. pyrefly objects to one that
+    # has a default, unless its `__get__` is no method, and mypy and pyright need a method. So it is both.
+    MYPY = False  # True to mypy.
+    _Read = TypeVar("_Read")
 
-    class Result(ir.Value[Any, Any, Any], Generic[_Value]):
+    class _Getter(Generic[_Read]):
+        def __call__(self, *op_and_owner: object) -> _Read: ...
+
+    class _Reads(Generic[_Read]):
+        if MYPY:
+
+            def __get__(self: Any, *op_and_owner: object) -> _Read: ...
+
+        else:
+            __get__ = _Getter[_Read]()
+
+    class Result(_Reads[_Value], ir.Value[Any, Any, Any], Generic[_Value]):
         """A result: given as its type, and read as a value. `Result[I32]` says which values."""
 
-        def __get__(self, op: object, owner: object, /) -> _Value: ...
         def __set__(self, op: object, type: ir.Type | type[_Value], /) -> None: ...
 
-    class Results(Generic[_Value]):
+    class Results(_Reads[list[_Value]]):
         """Any number of results."""
 
-        def __get__(self, op: object, owner: object, /) -> list[_Value]: ...
         def __set__(self, op: object, types: Sequence[ir.Type | type[_Value]], /) -> None: ...
 
-    class Region:
+    class Region(_Reads[ir.Region]):
         """A region: given as a function of its block's arguments, and read as an `ir.Region`."""
 
-        def __get__(self, op: object, owner: object, /) -> ir.Region: ...
         def __set__(self, op: object, body: Body, /) -> None: ...
 
-    class Regions:
+    class Regions(_Reads[list[ir.Region]]):
         """Any number of regions."""
 
-        def __get__(self, op: object, owner: object, /) -> list[ir.Region]: ...
         def __set__(self, op: object, bodies: Sequence[Body], /) -> None: ...
 
     Symbol: TypeAlias = str

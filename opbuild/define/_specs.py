@@ -22,7 +22,7 @@ from opbuild._ops.fields import (
     SuccessorField,
     TypedField,
 )
-from opbuild._ops.spec import Spec, users_ops
+from opbuild._ops.spec import Spec
 from opbuild._ops.values import as_type
 from opbuild._queries import roles
 from opbuild._static.annotations import bare, is_annotation
@@ -61,7 +61,7 @@ class Definition:
             except Mismatch as mismatch:
                 raise Mismatch(f"{label} {mismatch}") from None
         self._add_traits([each for each in stated if isinstance(each, Effect)])
-        self.spec = Spec(name, *self.fields, traits=" ".join(self.traits), same_types=self._ties(), listed=False)
+        self.spec = Spec(name, *self.fields, traits=" ".join(self.traits), same_types=self._ties())
         self._check()
 
     def _field(self, name: str, declared: Declared) -> Field:
@@ -205,8 +205,7 @@ class Definition:
             rules.attach(spec, "results_from_body", list)
         if any(self.declared[region.name].arguments is not None for region in spec.regions):
             rules.attach(spec, "block_arguments", self._block_arguments)
-        spec.enlist()
-        users_ops.add(spec.name)
+        spec.enlist(view)
 
     def _block_arguments(self, draft: Draft, region: str) -> list[ir.Type]:
         arguments = self.declared[name := region.partition("[")[0]].arguments or ()

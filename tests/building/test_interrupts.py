@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-import opbuild
 from opbuild import ir, rewrite
 from opbuild._build import journal
 from opbuild.dialects import arith, scf, tensor
@@ -63,7 +62,7 @@ def test_every_moment(name):
 EDITS = {
     "replace_uses": lambda total, product: rewrite.replace_uses(total, total.lhs),
     "replace": lambda total, product: rewrite.replace(total, total.lhs),
-    "erase": lambda total, product: rewrite.erase(opbuild.users(product)[0]),
+    "simplify": lambda total, product: rewrite.simplify(product.operation.parent),
     "inline": lambda total, product: rewrite.inline(
         (ip := ir.InsertionPoint(product.operation)).block, [total.lhs, total.rhs], ip=ip
     ),
