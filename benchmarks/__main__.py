@@ -1,9 +1,10 @@
-"""Prints each figure of docs/performance.md beside its target. Name sections to run only those."""
+"""Prints each figure of docs/performance.md. Name sections to run only those."""
 
 from __future__ import annotations
 
 import argparse
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -15,17 +16,17 @@ from statistics import median
 
 from mlir import ir
 
-from benchmarks import memory, transforms, with_opbuild, with_upstream, with_xdsl, workload
+from benchmarks import memory, transforms, with_classes, with_opbuild, with_upstream, with_xdsl, workload
 
 ROOT = Path(__file__).parents[1]
 ROUNDS = 15
-_TARGETS = {"opbuild's functions": "2.2x", "opbuild's chains": "3x"}
+MEMORY_CAP = 8 * 2**30
 # mypy treats an installed package silently. This has it treat the checkout alike.
 _MYPY_FLAGS = ("--strict", "--follow-imports=silent")
 
 
-def report(label: str, figure: str, ratio: float, target: str = "") -> None:
-    print(f"  {label:<52}{figure:>22}{ratio:>8.2f}x  {target and f'target {target}'}", flush=True)
+def report(label: str, figure: str, ratio: float) -> None:
+    print(f"  {label:<52}{figure:>22}{ratio:>8.2f}x", flush=True)
 
 
 def generic(module: ir.Module) -> str:
@@ -62,8 +63,16 @@ def speed() -> None:
         upstream, _, _, functions, _, recording, _ = times.values()
         times["what recording the line adds"] = list(map(sub, recording, functions))
         for name, each in times.items():
-            target = _TARGETS.get(name, "") if distinct == units else ""
-            report(name, f"{median(each) * 1e6:.1f} us", median(map(truediv, each, upstream)), target)
+            report(name, f"{median(each) * 1e6:.1f} us", median(map(truediv, each, upstream)))
+
+
+def classes() -> None:
+    print("An op of a dialect in Python, over the same op from a generated package")
+    with tempfile.TemporaryDirectory() as folder:
+        python("-m", "opbuild", "generate", "examples/ring/Ring.td", "-o", f"{folder}/ring_ops")
+        sys.path.append(folder)
+        for label, (ours, generated) in with_classes.seconds(ROUNDS).items():
+            report(label, f"{ours * 1e6:.1f} / {generated * 1e6:.1f} us", ours / generated)
 
 
 def python(*arguments: str, cwd: Path | str = ROOT) -> str:
@@ -93,13 +102,13 @@ def scale() -> None:
     for label, contender in (("in one block, with region ops", "functions"), ("nested four deep", "nested")):
         small = min(alone("with_opbuild", contender, 1000)[0] for _ in range(5))
         large, peak = min(alone("with_opbuild", contender, 100_000) for _ in range(2))
-        report(f"time per op {label}", f"{large * 1e6:.1f} / {small * 1e6:.1f} us", large / small, "1.3x")
+        report(f"time per op {label}", f"{large * 1e6:.1f} / {small * 1e6:.1f} us", large / small)
         peaks.append(peak)
     short, long = (min(with_opbuild.one_long_function(count) for _ in range(2)) for count in (5000, 50_000))
     label = "one Python function of 50,000 lines, over 5,000"
-    report(label, f"{long * 1e6:.1f} / {short * 1e6:.1f} us", long / short, "1.3x")
+    report(label, f"{long * 1e6:.1f} / {short * 1e6:.1f} us", long / short)
     upstream = alone("with_upstream", "dialects", 100_000)[1]
-    report("peak memory, over upstream's", f"{peaks[0]:.0f} / {upstream:.0f} MB", peaks[0] / upstream, "1.25x")
+    report("peak memory, over upstream's", f"{peaks[0]:.0f} / {upstream:.0f} MB", peaks[0] / upstream)
 
 
 def passes() -> None:
@@ -111,15 +120,14 @@ def passes() -> None:
         # xDSL's conversion takes minutes on the larger module.
         times |= transforms.by_xdsl(units) if units == 1000 else {}
         for name, each in times.items():
-            target = "3x" if name.startswith(("clone", "convert")) else ""
-            report(name, f"{each * 1e6:.1f} us", each / times["build"], target)
+            report(name, f"{each * 1e6:.1f} us", each / times["build"])
     short, long = transforms.chain(5000), transforms.chain(40_000)
     label = "a chain of 40,000 dependent rewrites, over 5,000"
-    report(label, f"{long * 1e6:.0f} / {short * 1e6:.0f} us", long / short, "about 1x")
+    report(label, f"{long * 1e6:.0f} / {short * 1e6:.0f} us", long / short)
     print("Passes over any op, for each op of 100,000 over each of 10,000")
     small, large = (transforms.over_any_op(ops) for ops in (10_000, 100_000))
     for name, each in large.items():
-        report(name, f"{each * 1e6:.0f} / {small[name] * 1e6:.0f} us", each / small[name], "about 1x")
+        report(name, f"{each * 1e6:.0f} / {small[name] * 1e6:.0f} us", each / small[name])
 
 
 def weights() -> None:
@@ -128,14 +136,19 @@ def weights() -> None:
     )
     for form in memory.FORMS:
         extra = int(python("-c", f"from benchmarks import memory; print(memory.weights({form!r}))"))
-        report(form, f"{extra / 2**20:.0f} MB", extra / memory.WEIGHTS, "1.2x" * ("resource" in form))
+        report(form, f"{extra / 2**20:.0f} MB", extra / memory.WEIGHTS)
 
 
 def calls() -> None:
     print(f"{memory.CALLS:,} calls of a compiled function that allocates 1 MB")
     before, after, seconds = map(float, python("-c", "from benchmarks import memory; print(*memory.calls())").split())
-    report("peak memory after, over before", f"{after / 2**20:.1f} / {before / 2**20:.1f} MB", after / before, "1.0x")
+    report("peak memory after, over before", f"{after / 2**20:.1f} / {before / 2**20:.1f} MB", after / before)
     print(f"  {'time per call on a 1-element array':<52}{seconds * 1e6:>19.1f} us")
+
+
+def jit() -> None:
+    # In a process of its own, which limits NumPy to one thread.
+    subprocess.run([sys.executable, "-m", "benchmarks.jit"], cwd=ROOT, check=True)
 
 
 def imports() -> None:
@@ -146,7 +159,7 @@ def imports() -> None:
         return float(python("-c", f"from time import perf_counter as now; t = now(); {timed}; print(now() - t)"))
 
     ours, upstream = map(min, zip(*((seconds("opbuild"), seconds("mlir")) for _ in range(ROUNDS)), strict=True))
-    report("opbuild, over upstream", f"{ours * 1e3:.0f} / {upstream * 1e3:.0f} ms", ours / upstream, "below 1.0x")
+    report("opbuild, over upstream", f"{ours * 1e3:.0f} / {upstream * 1e3:.0f} ms", ours / upstream)
 
 
 def mypy() -> None:
@@ -165,7 +178,7 @@ def mypy() -> None:
             return min(times)
 
         example, empty = seconds((ROOT / "opbuild" / "_cli" / "_split_heads.py").read_text()), seconds("")
-        report("cold, the demo's program over an empty file", f"{example:.2f} / {empty:.2f} s", example / empty, "2.2x")
+        report("cold, the demo's program over an empty file", f"{example:.2f} / {empty:.2f} s", example / empty)
         head = "from opbuild import TensorValue\nfrom opbuild.dialects import tensor\n"
         chain = (
             "def f{}(x: TensorValue) -> TensorValue:\n    return tensor.ExpandShapeOperationBuilder().result(x.type)"
@@ -174,15 +187,18 @@ def mypy() -> None:
         warm = {count: seconds(head + "".join(map(chain.format, range(count))), "warm") for count in (0, 1000, 4000)}
         few, many = ((warm[count] - warm[0]) / count for count in (1000, 4000))
         figure = f"{many * 1e3:.2f} / {few * 1e3:.2f} ms"
-        report("warm, time per chain at 4,000 chains over 1,000", figure, many / few, "about 1x")
+        report("warm, time per chain at 4,000 chains over 1,000", figure, many / few)
 
 
 def main() -> None:
     sections: dict[str, Callable[[], None]] = {
-        each.__name__: each for each in (speed, scale, passes, weights, calls, imports, mypy)
+        each.__name__: each for each in (speed, classes, scale, passes, weights, calls, jit, imports, mypy)
     }
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("sections", nargs="*", choices=[[], *sections], metavar="|".join(sections))
+    if sys.platform == "linux":
+        # The processes that this one starts inherit it, so a runaway fails instead of taking the machine down.
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
     for name in parser.parse_args().sections or sections:
         sections[name]()
 

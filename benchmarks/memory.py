@@ -16,12 +16,12 @@ from opbuild.dialects import arith, math
 
 WEIGHTS = 500 * 2**20
 CALLS = 10_000
-# How many arrays there are, whether they are writable, and whether they are resources.
+# How many arrays there are, whether they are shared, and whether they are resources.
 FORMS = {
-    "as 50 resources": (50, True, True),
-    "as one resource": (1, True, True),
-    "as 50 resources of read-only arrays": (50, False, True),
-    "as 50 inline constants": (50, True, False),
+    "as 50 resources": (50, False, True),
+    "as one resource": (1, False, True),
+    "as 50 shared resources": (50, True, True),
+    "as 50 inline constants": (50, False, False),
 }
 
 
@@ -31,16 +31,19 @@ def peak() -> int:
 
 def weights(form: str) -> int:
     """The bytes by which building and emitting raise the peak, beyond the caller's own arrays."""
-    count, is_writable, is_resource = FORMS[form]
+    count, share, is_resource = FORMS[form]
     given = [np.random.default_rng(seed).random(WEIGHTS // count // 4, np.float32) for seed in range(count)]
     for array in given:
-        array.flags.writeable = is_writable
+        array.flags.writeable = not share
     before = peak()
     with opbuild.module() as module:
 
         @opbuild.function()
         def main() -> list[TensorValue]:
-            return [arith.constant(attributes.resource("weights", each) if is_resource else each) for each in given]
+            return [
+                arith.constant(attributes.resource("weights", each, share=share) if is_resource else each)
+                for each in given
+            ]
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "weights.mlirbc")
