@@ -26,7 +26,7 @@ class UntypedOperation(View):
 
     @property
     def results(self) -> list[ir.Value]:
-        return [*map(hand_out, self.operation.results)]
+        return [hand_out(each, self._keep) for each in self.operation.results]
 
     @property
     def result(self) -> ir.Value:

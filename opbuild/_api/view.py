@@ -138,7 +138,7 @@ class View(Handle):
         spec.check_version()
         if isinstance(field, OperandField):
             operands = _share(field, spec.layout.operands, structure.listed(operation.operands), self._sizes("operand"))
-            return [*map(hand_out, operands)]
+            return [hand_out(each, self._keep) for each in operands]
         if isinstance(field, ResultField):
             return _share(field, spec.layout.results, self._all_results(), self._sizes("result"))
         if isinstance(field, RegionField):

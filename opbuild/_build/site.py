@@ -52,7 +52,11 @@ class Site:
 
     def hand_out(self, value: Any) -> Any:
         """A new value of this block, as users get it."""
-        value = HANDED.get(type(value), hand_out)(value)
+        if type(value) in HANDED:
+            value = HANDED[type(value)](value)
+            value._keep = self.keep
+        else:
+            value = hand_out(value, self.keep)
         if len(self.known) > _MAX_KNOWN:
             self.known.clear()
         self.known[id(value)] = value

@@ -55,7 +55,7 @@ class _Guarded:
 def _subclass(base: type) -> Any:
     """The bindings allow a class only one base, so the methods are copied in. To a checker, it is the base."""
     methods = {name: each for source in (Operators, _Guarded) for name, each in vars(source).items()}
-    return type(base.__name__, (base,), {**methods, "__slots__": (), "__doc__": base.__doc__})
+    return type(base.__name__, (base,), {**methods, "__slots__": ("_keep",), "__doc__": base.__doc__})
 
 
 HANDED: dict[type, Any] = {base: _subclass(base) for base in (ir.OpResult, ir.BlockArgument)}
@@ -63,10 +63,16 @@ HANDED: dict[type, Any] = {base: _subclass(base) for base in (ir.OpResult, ir.Bl
 PLAIN_VALUES = frozenset((ir.Value, *HANDED, *HANDED.values()))
 
 
-def hand_out(value: _Value) -> _Value:
-    """The value as users get it. One whose class a user's own caster chose is left alone."""
+def hand_out(value: _Value, keep: object = None) -> _Value:
+    """The value as users get it. One whose class a user's own caster chose is left alone.
+
+    `keep` is whatever keeps its module alive, which the bindings' values don't.
+    """
     kind: type = type(value)
     if kind is ir.Value:
         kind = ir.BlockArgument if isinstance(value.owner, ir.Block) else ir.OpResult
-    handed: _Value = HANDED[kind](value) if kind in HANDED else value
-    return handed
+    if kind not in HANDED:
+        return value
+    handed = HANDED[kind](value)
+    handed._keep = keep
+    return handed  # type: ignore[no-any-return]  # its class is made at run time

@@ -1,5 +1,7 @@
 """Python's `if` and `==` can't stand for a condition on the values that opbuild hands out."""
 
+import gc
+
 import numpy as np
 import pytest
 
@@ -88,3 +90,13 @@ def test_a_value_of_a_users_own_caster_is_left_alone():
     with opbuild.module():
         own = Own(arith.constant(1.0, F32))
         assert opbuild.narrow(own, F32) is own
+
+
+def test_a_value_keeps_its_module_in_the_users_own_context():
+    with ir.Context():
+        with opbuild.module():
+            built = arith.constant(1.5, F32)
+        text = "%0 = arith.constant 2.5 : f32\n%1 = arith.negf %0 : f32"
+        read = next(opbuild.walk(ir.Module.parse(text), arith.NegFOperation)).operand
+        gc.collect()
+        assert [opbuild.constant_value(each) for each in (built, read)] == [1.5, 2.5]
