@@ -43,8 +43,12 @@ def guarded_within(root: ir.Operation) -> list[ir.Operation]:
         if name in _guards:
             found.append(operation)
 
-    if not root.context.allow_unregistered_dialects or _has_readable_names(root):
+    if root.context.allow_unregistered_dialects and not _has_readable_names(root):
+        return []
+    if len(root.regions):
         callbacks.visit(root, note)
+    else:
+        note(root)
     return found
 
 

@@ -54,6 +54,13 @@ def check_has_width(draft: Draft, name: str, element: ir.Type) -> None:
         raise mistyped(draft, name, "integers or floats", element)
 
 
+def check_present(operation: ir.Operation, *keys: str) -> None:
+    """For optional attributes that a printer needs. A builder fills them in, but an untyped op may lack them."""
+    for key in keys:
+        if key not in operation.attributes:
+            raise rejection(operation, key, "must be given")
+
+
 def check_has_block(operation: ir.Operation, name: str, index: int = 0) -> ir.Block:
     """A region's entry block."""
     if not len(blocks := operation.regions[index].blocks):

@@ -89,6 +89,13 @@ def test_what_the_custom_form_would_lose_is_generic(arguments, body, tmp_path):
     assert text.rstrip() == generic(module).rstrip()
 
 
+@only_22
+def test_what_a_parser_would_abort_on_is_not_parsed(tmp_path):
+    text = '"acc.routine"() <{func_name = @f, sym_name = "r", gang = []}> : () -> ()'
+    module = ir.Module.parse(text, ir.Context())
+    assert emitted(module, tmp_path).rstrip() == generic(module).rstrip()
+
+
 def test_an_empty_symbol_name_is_generic(tmp_path):
     module = ir.Module.parse('"builtin.module"() <{sym_name = ""}> ({ ^bb0: }) : () -> ()', ir.Context())
     assert generic(ir.Module.parse(emitted(module, tmp_path), module.context)) == generic(module)

@@ -6,7 +6,7 @@ import pytest
 import opbuild
 from opbuild import BuildError, Region, UntypedBuilder, VerificationError, ir
 from opbuild._ops import registry
-from opbuild.dialects import acc, amdgpu, omp, spirv
+from opbuild.dialects import acc, amdgpu, linalg, omp, spirv
 from tests.hazards.test_guards import A, T, V, build
 from tests.support import MAJOR, built, generic, only_22
 
@@ -202,12 +202,25 @@ def test_what_would_crash_is_refused(op, field, arguments):
         ("affine.dma_wait", ["memref<1xi32>"], {"tag_map": "affine_map<(i) -> (i)>"}, "operands expects 3 values"),
         ("tensor.concat", ["tensor<2xf32>"], {"dim": "-1"}, "dim"),
         ("sparse_tensor.values", [], {}, "operand"),
+        (
+            "linalg.copy",
+            ["tensor<2xf32>"] * 2,
+            {"operandSegmentSizes": "array<i32: 1, 1>", "linalg.memoized_indexing_maps": "[unit]"},
+            "memoized_indexing_maps expects a list of affine maps",
+        ),
+        (
+            "gpu.binary",
+            [],
+            {"sym_name": '"b"', "objects": '[#gpu.object<#nvvm.target, "">]'},
+            "offloadingHandler must be given",
+        ),
     ],
 )
 def test_an_untyped_op_gets_its_guards(op, operands, attributes, complaint):
     with opbuild.module() as module:
         builder = UntypedBuilder(op).operands(list(map(V, operands)))
-        builder = builder if op.startswith("affine") else builder.results([T("tensor<2xf32>")])
+        builder = builder if op.startswith(("affine", "gpu")) else builder.results([T("tensor<2xf32>")])
+        builder = builder.regions([Region([T("f32")] * 2, lambda x, _: linalg.yield_([x]))] * op.startswith("linalg"))
         for name, text in attributes.items():
             builder = builder.attribute(name, A(text))
         before = generic(module)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from opbuild._host.bindings import ir
 from opbuild._ops.draft import Draft
 from opbuild._ops.rules import checks, completes, inspects
-from opbuild.rules._guards import rejection
+from opbuild.rules._guards import check_present, rejection
 from opbuild.rules._layouts import check_computable
 
 checks("gpu.subgroup_mma_load_matrix", "gpu.subgroup_mma_store_matrix")(check_computable)
@@ -16,6 +16,11 @@ def _default_handler(draft: Draft) -> None:
     """The printer needs one, and the parser gives this."""
     if not draft.has("offloading_handler"):
         draft.set("offloading_handler", ir.Attribute.parse("#gpu.select_object"))
+
+
+@inspects("gpu.binary")
+def _has_a_handler(binary: ir.Operation) -> None:
+    check_present(binary, "offloadingHandler")
 
 
 @inspects("gpu.launch")

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from opbuild._codecs.containers import items_of
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
 from opbuild._host.structure import last_of, producer_of
 from opbuild._ops.draft import Draft
-from opbuild._ops.rules import checks, inspects
+from opbuild._ops.rules import checks, inspects, inspects_regions
 from opbuild._shapes.loops import CONTRACTIONS
-from opbuild.rules._guards import rejection
+from opbuild.rules._guards import mistyped, rejection
 
 _MAX_DIMENSION = 2**31
+_MEMO = "linalg.memoized_indexing_maps"
 
 
 @checks("linalg.pack", "linalg.unpack")
@@ -20,6 +22,15 @@ def _check_dimensions(draft: Draft) -> None:
         for dimension in draft.value(name) or ():
             if not 0 <= dimension < _MAX_DIMENSION:
                 raise rejection(draft, name, f"expects dimensions, counted from 0, got {dimension}")
+
+
+@checks("linalg.*")
+@inspects_regions("linalg.*")
+def _check_memoized_maps(named: Draft | ir.Operation) -> None:
+    """A named op keeps its maps in this discardable attribute, and trusts what it finds there."""
+    maps = named.attributes[_MEMO] if _MEMO in named.attributes else None  # noqa: SIM401  # MLIR 19 has no `get`
+    if isinstance(maps, ir.ArrayAttr) and set(map(type, items_of(maps))) != {ir.AffineMapAttr}:
+        raise mistyped(named, _MEMO, "a list of affine maps", maps)
 
 
 @inspects(*CONTRACTIONS)

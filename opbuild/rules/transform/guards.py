@@ -7,7 +7,7 @@ from opbuild._ops.draft import Draft
 from opbuild._ops.references import guards_symbols
 from opbuild._ops.rules import checks, completes, inspects
 from opbuild._shapes.sizes import DYNAMIC
-from opbuild.rules._guards import named_by, rejection
+from opbuild.rules._guards import check_present, named_by, rejection
 
 # Optional attributes that the op's printer can't do without, with the values that their absence means.
 _PRINTED: dict[str, dict[str, object]] = {
@@ -29,6 +29,12 @@ def _state_defaults(draft: Draft) -> None:
     for name, default in _PRINTED[draft.name].items():
         if not draft.has(name) and not draft.has("dynamic_nb_prefetch"):
             draft.set(name, default)
+
+
+@inspects(*_PRINTED)
+def _has_what_is_printed(operation: ir.Operation) -> None:
+    if operation.name != "transform.xegpu.insert_prefetch" or len(operation.operands) == 1:
+        check_present(operation, *_PRINTED[operation.name])
 
 
 @checks("transform.*")

@@ -6,9 +6,9 @@ from opbuild._errors import shorten
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
 from opbuild._ops.draft import Draft
-from opbuild._ops.rules import checks
+from opbuild._ops.rules import checks, inspects
 from opbuild.rules import _layouts
-from opbuild.rules._guards import check_places, rejection
+from opbuild.rules._guards import check_places, check_present, rejection
 
 
 @checks("xegpu.create_nd_tdesc", "xegpu.load_nd", "xegpu.prefetch_nd", "xegpu.store_nd", "xegpu.update_nd_offset")
@@ -32,6 +32,13 @@ def _check_source(draft: Draft) -> None:
         for name, implied in (("const_shape", shape), ("const_strides", strides)):
             if not draft.has(name):
                 draft.set(name, implied)
+
+
+@inspects("xegpu.create_nd_tdesc")
+def _has_both_lists(operation: ir.Operation) -> None:
+    has_sizes = ir.DenseI32ArrayAttr(operation.attributes["operandSegmentSizes"])[2]
+    if bindings.version()[0] >= 22 and (has_sizes or "const_shape" in operation.attributes):
+        check_present(operation, "const_shape", "const_strides")
 
 
 @checks("xegpu.load_nd")
