@@ -12,9 +12,10 @@ from opbuild._codecs.base import own
 from opbuild._errors import BuildError, blame
 from opbuild._host.bindings import ir
 from opbuild._ops.values import as_types
+from opbuild._static.annotations import TypeLike
 
 
-def add_block(argument_types: Sequence[ir.Type] = ()) -> ir.Block:
+def add_block(argument_types: Sequence[TypeLike] = ()) -> ir.Block:
     """Append a block to the region whose body is running. Fill it under `with ir.InsertionPoint(block):`."""
     construction = next(transactions(), None)
     if not isinstance(construction, Construction):
