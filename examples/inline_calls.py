@@ -1,4 +1,4 @@
-"""Inlines every call of a private function that has one block, and removes the functions that are then unused.
+"""Inlines every call of a private function, and removes the functions that are then unused.
 
 opbuild opt in.mlir --pass examples/inline_calls.py:inline_calls
 """
@@ -18,9 +18,7 @@ def inline_call(call: func.CallOperation) -> tuple[ir.Value, ...] | None:
     callee = opbuild.lookup(call, call.callee)
     if not isinstance(callee, func.FuncOperation) or callee.sym_visibility != "private":
         return None
-    if len(callee.body.blocks) != 1 or is_recursive(callee):
-        return None
-    return rewrite.inline(callee.body, call.operands)
+    return rewrite.inline_call(call) if opbuild.blocks(callee.body) and not is_recursive(callee) else None
 
 
 def inline_calls(module: ir.Module) -> None:

@@ -32,6 +32,6 @@ def decide_comparisons(module: ir.Module) -> None:
         if op.predicate != arith.CmpIPredicate.SLT or op.lhs.type != types.i32() or (b >= c and a < d):
             return None
         opbuild.remark(op, f"[{a}, {b}] < [{c}, {d}] is always {b < c}")
-        return arith.constant(b < c, types.i1())
+        return arith.constant(b < c, opbuild.I1)
 
     rewrite.apply(module, [decide])

@@ -135,11 +135,11 @@ class Loop(Interface):
     @property
     def induction_variables(self) -> list[ir.Value]:
         """One for each bound and step. A loop such as `scf.while` has none."""
-        return list(map(hand_out, structure.listed(self.body.blocks[0].arguments)[: len(self.lower_bounds)]))
+        return list(map(hand_out, structure.listed(self.body.blocks[0].arguments)[: len(self.upper_bounds)]))
 
     @property
     def lower_bounds(self) -> list[ir.Value | int | Computed]:
-        return self._list(self._stated().lower_bounds)
+        return self._list(self._stated().lower_bounds) or [0 for _ in self.upper_bounds]
 
     @property
     def upper_bounds(self) -> list[ir.Value | int | Computed]:
@@ -148,7 +148,7 @@ class Loop(Interface):
 
     @property
     def steps(self) -> list[ir.Value | int]:
-        return self._list(self._stated().steps)
+        return self._list(self._stated().steps) or [1 for _ in self.upper_bounds]
 
     @property
     def inits(self) -> list[ir.Value]:

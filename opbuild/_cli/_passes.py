@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 from argparse import Namespace
@@ -72,11 +73,12 @@ def split(data: bytes) -> list[bytes]:
 def run(steps: Sequence[Step], data: bytes, context: ir.Context, options: Namespace) -> tuple[bool, bytes]:
     """Whether all went well with one module, and its text or bytecode after the steps. Prints what didn't."""
     name, verifies = parsing.label(options.input), options.verify_diagnostics or options.only_expected
-    reported: list[Diagnostic] = []
+    reported, process = list[Diagnostic](), os.getpid()
 
     def listen(diagnostic: Diagnostic) -> None:
         reported.append(_in_input(diagnostic, name))
-        if not verifies:
+        # The input is first read in a child process, which hears the same.
+        if not verifies and os.getpid() == process:
             print(reported[-1], file=sys.stderr)
 
     output, failure, tracing = b"", None, always_trace.set(options.trace_patterns)
@@ -87,8 +89,8 @@ def run(steps: Sequence[Step], data: bytes, context: ir.Context, options: Namesp
                 module = _run_step(each, module, options)
                 if any(diagnostic.severity == "error" for diagnostic in reported):
                     raise _Reported(f"{each.label} failed")
-            with _supervising.step("writing the module"):
-                output = _bytecode_of(module) if options.emit_bytecode else _text_of(module, options)
+        with context, _supervising.step("writing the module"):
+            output = _bytecode_of(module) if options.emit_bytecode else _text_of(module, options)
     except BuildError as error:
         failure = error
     finally:

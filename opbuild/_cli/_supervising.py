@@ -28,10 +28,11 @@ def supervised(command: Callable[[], int]) -> int:
             # Python's own messages go straight out, whatever `step` does with the descriptor.
             sys.stderr = open(os.dup(2), "w", 1, sys.stderr.encoding, "backslashreplace")  # noqa: SIM115  # for good
             return command()
-        # A terminal interrupts both processes, but `kill` and `timeout` know only this one.
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        for number in (signal.SIGTERM, signal.SIGHUP):
+        # `kill` and `timeout` know only this process, but a terminal interrupts both.
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
             signal.signal(number, lambda number, frame: os.kill(child, number))
+        if os.isatty(2):
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         if status >= 0:
             return status

@@ -63,8 +63,12 @@ def parent_of(operation: ir.Operation) -> ir.Operation:
 
 
 def root_of(operation: ir.Operation) -> ir.Operation:
-    *_, root = ancestors(operation)
-    return root
+    try:
+        while (parent := operation.parent) is not None:
+            operation = parent.operation
+    except ValueError:  # It is detached.
+        pass
+    return operation
 
 
 def depth_of(block: ir.Block) -> int:

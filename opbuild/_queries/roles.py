@@ -73,7 +73,10 @@ _Role = TypeVar("_Role", bound=Role)
 
 @dataclass(frozen=True)
 class Loop(Role):
-    """The body's first arguments are the induction variables, one for each lower bound."""
+    """The body's first arguments are the induction variables, one for each upper bound.
+
+    Lower bounds that aren't stated are 0, and such steps 1.
+    """
 
     body: str
     lower_bounds: Source = None

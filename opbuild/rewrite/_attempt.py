@@ -92,7 +92,7 @@ class Attempt(journal.Transaction):
                     raise _Declined
                 with blame(f"pattern {rule.name}: the replacement of {name}"):
                     replacement = self._accept(returned, values_of, change)
-                self._record()
+                self.edits += (each for each in replacement.inserted if each not in self.earlier)
                 rule.applied += 1
                 return replacement
         except _Declined:
@@ -140,20 +140,16 @@ class Attempt(journal.Transaction):
     @contextmanager
     def editing(self) -> Iterator[None]:
         """Around an edit that may move the op or its neighbours, or replace them."""
-        self._record()
+        # The journal must have what was built before the op in order with the edits.
+        self.edits += (found := self._between())
+        self.earlier += found
+        self.previous = found[-1] if found else self.previous
         count = len(self.edits)
         try:
             yield
         finally:
             self.has_edited |= len(self.edits) > count
             self._follow()
-
-    def _record(self) -> None:
-        """Put what has been built before the op in the journal, which must have it in order with the edits."""
-        if found := self._between():
-            self.earlier += found
-            self.edits += found
-            self.previous = found[-1]
 
     def _follow(self) -> None:
         matched, previous, site = self.matched, self.previous, self.site

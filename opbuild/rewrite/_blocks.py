@@ -6,9 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 from opbuild._api.reading import AnyOperation, operation_of
-from opbuild._build import journal, placement
+from opbuild._build import journal
 from opbuild._build.caches import caches_of
-from opbuild._build.regions import Construction
 from opbuild._codecs.base import own
 from opbuild._errors import BuildError, Mismatch, blame
 from opbuild._host import bindings, structure
@@ -23,7 +22,7 @@ from opbuild.interfaces import Branch, Call
 from opbuild.rewrite import _edits
 from opbuild.rewrite._attempt import SiteAtOp, editing
 from opbuild.rewrite._checking import Change
-from opbuild.rewrite._editing import editable
+from opbuild.rewrite._editing import editable, refuse_unfinished
 from opbuild.rewrite._parts import CAST
 
 
@@ -47,17 +46,11 @@ def split(change: Change, first: ir.Operation, types: Sequence[ir.Type] = ()) ->
     block, owner = ir.InsertionPoint(first).block, structure.parent_of(first)
     if not takes_blocks(block):
         raise Mismatch(f"{first.name} is in {owner.name}, whose region must be one block")
-    check_finished(owner)
+    refuse_unfinished(owner, "rewrite.split_block")
     new = _edits.new_block(block, [(type, None) for type in types])
     _edits.move_tail([first, *bindings.following(first)], block, new)
     change.touched(owner)
     return new
-
-
-def check_finished(owner: ir.Operation) -> None:
-    # A conversion counts as unfinished too, but has no bodies running.
-    if any(each.operation == owner and isinstance(each, Construction) for each in placement.unfinished()):
-        raise Mismatch(f"{owner.name} is still being built")
 
 
 def jump(change: Change, source: ir.Block, target: ir.Block, values: list[ir.Value], location: ir.Location) -> None:
@@ -91,6 +84,7 @@ def add_argument(block: ir.Block, type: TypeLike, incoming: Callable[[Any], Oper
         owner = _owner(block := structure.owned(block))
     if not callable(incoming):
         raise BuildError(f"rewrite.add_argument: incoming {wrong('a function of a branch or a call', incoming)}")
+    refuse_unfinished(owner, "rewrite.add_argument")
     with editing(owner, "rewrite.add_argument") as change:
         with blame("rewrite.add_argument: type"):
             concrete = own(as_type(type))
@@ -135,6 +129,7 @@ def remove_argument(argument: ir.Value) -> None:
             raise wrong("a block's argument", argument)
         owner = _owner(block := structure.owned(block))
     position = ir.BlockArgument(argument).arg_number
+    refuse_unfinished(owner, "rewrite.remove_argument")
     with editing(owner, "rewrite.remove_argument") as change, blame("rewrite.remove_argument:"):
         function = _function_entered_by(block)
         if function is not None and position >= len(function.inputs):
@@ -157,7 +152,7 @@ def _owner(block: ir.Block) -> ir.Operation:
 
 def _function_entered_by(block: ir.Block) -> flow.Function | None:
     """None for a block that branches lead to."""
-    check_finished(owner := block.owner.operation)
+    owner = block.owner.operation
     if block != block.region.blocks[0]:
         return None
     with blame(owner.name):

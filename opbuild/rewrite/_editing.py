@@ -191,6 +191,13 @@ def editable(thing: object, subject: str) -> ir.Operation:
     return operation
 
 
+def refuse_unfinished(operation: ir.Operation, subject: str) -> None:
+    """Refuse an op whose body is running, or that holds one."""
+    for each in journal.transactions():
+        if isinstance(each, Construction) and operation in structure.ancestors(each.operation):
+            raise BuildError(f"{subject}: {each.operation.name} is still being built")
+
+
 def _reaches_uses(value: ir.Value, result: ir.Value, operation: ir.Operation) -> bool:
     """Whether a value that comes after the op still comes before every use of the result that it replaces."""
     uses = list(structure.users_of([result]))

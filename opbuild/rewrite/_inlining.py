@@ -17,7 +17,7 @@ from opbuild._queries import flow, scope, symbols
 from opbuild.rewrite import _blocks, _edits
 from opbuild.rewrite._attempt import editing
 from opbuild.rewrite._checking import Change, listed
-from opbuild.rewrite._editing import editable
+from opbuild.rewrite._editing import editable, refuse_unfinished
 
 
 def inline_call(call: AnyOperation) -> tuple[ir.Value, ...]:
@@ -55,7 +55,7 @@ def _callee(operation: ir.Operation) -> tuple[ir.Operation, list[ir.Value]]:
         function = flow.function_of(callee)
     if function is None or not len(function.body.blocks):
         raise Mismatch(f"calls {name}, which has no body")
-    _blocks.check_finished(callee)
+    refuse_unfinished(callee, "rewrite.inline_call")
     taken, given = list(function.body.blocks[0].arguments.types), [each.type for each in call.arguments]
     if (taken, function.results) != (given, list(operation.results.types)):
         expected, got = f"{listed(taken)} -> {listed(function.results)}", listed(operation.results.types)

@@ -8,10 +8,10 @@ from functools import partial
 from typing import Any
 
 from opbuild._api.reading import AnyOperation, operation_of
-from opbuild._build import journal, placement, verification
+from opbuild._build import journal, verification
 from opbuild._build.caches import caches_of
 from opbuild._build.copies import copy_of
-from opbuild._errors import BuildError, Mismatch, VerificationError, blame, expects
+from opbuild._errors import Mismatch, VerificationError, blame, expects
 from opbuild._host import bindings, structure
 from opbuild._host.bindings import ir
 from opbuild._host.diagnostics import (
@@ -29,6 +29,7 @@ from opbuild._queries import symbols
 from opbuild.rewrite import _edits
 from opbuild.rewrite._attempt import editing, refuse_inside_pattern
 from opbuild.rewrite._checking import listed
+from opbuild.rewrite._editing import refuse_unfinished
 
 _PIN = "opbuild.pin"
 
@@ -44,9 +45,7 @@ def run_pipeline(root: ir.Module | AnyOperation, pipeline: str) -> None:
     with blame("rewrite.run_pipeline: pipeline"):
         run = runner(pipeline, operation.name, operation.context)
     refuse_inside_pattern(operation, "rewrite.run_pipeline")
-    for each in placement.unfinished():
-        if operation in structure.ancestors(each.operation):
-            raise BuildError(f"rewrite.run_pipeline: {each.operation.name} is still being built")
+    refuse_unfinished(operation, "rewrite.run_pipeline")
     caches = caches_of(operation.context)
     verification.verify(operation, located=True)
     # The passes get a copy, whose ops no one holds. The two then exchange their contents, and the copy is erased.

@@ -19,6 +19,7 @@ from opbuild._queries import effects, properties, roles, scope
 from opbuild.rewrite import _edits
 from opbuild.rewrite._attempt import Attempt, editing, values_for
 from opbuild.rewrite._checking import Change, is_demanding
+from opbuild.rewrite._editing import refuse_unfinished
 from opbuild.rewrite._folding import Folder
 from opbuild.rewrite._patterns import Rule
 
@@ -37,6 +38,8 @@ def simplify(root: Root) -> int:
         tops = operations_of(root)
     if not tops:
         return 0
+    for each in tops:
+        refuse_unfinished(each, "rewrite.simplify")
     with editing(tops[0], "rewrite.simplify") as change:
         simplifier = _Simplifier(root, tops[0], change)
         if isinstance(root, ir.Region):
@@ -192,7 +195,10 @@ class _Simplifier:
         operands = structure.listed(operation.operands)
         if "commutative" in spec.traits:
             operands.sort(key=hash)
-        return self.signature(operation), tuple(operands), tuple(self.outline(operation))
+        # With no operands, an op such as `linalg.index` may still depend on the structured op around it.
+        holders = () if operands or "constant" in spec.traits else structure.ancestors(operation)
+        around = next((address(each) for each in holders if roles.of(roles.spec_of(each.name), roles.Structured)), 0)
+        return self.signature(operation), tuple(operands), around, tuple(self.outline(operation))
 
     def outline(self, operation: ir.Operation) -> Iterator[Hashable]:
         """An op's regions, with a number for each value and block of their own."""

@@ -56,6 +56,19 @@ def test_what_only_passes_values_on_needs_no_pattern():
     assert_ir(module, AFTER)
 
 
+def test_indirect_calls_and_the_other_regions_of_scf():
+    text = """func.func @f({x}, %n: index) -> ({t}) {{
+      %f = constant @f : ({t}, index) -> ({t})
+      %a:{n} = call_indirect %f({xs}, %n) : ({t}, index) -> ({t})
+      %b:{n} = scf.index_switch %n -> {t} case 0 {{ scf.yield {xs} : {t} }} default {{ scf.yield {a} : {t} }}
+      %c:{n} = scf.execute_region -> ({t}) {{ cf.br ^b\n ^b: scf.yield {b} : {t} }}
+      return {c} : {t} }}"""
+    module = parse(text.format(t="tuple<i8, i1>", n=1, x="%x: tuple<i8, i1>", xs="%x", a="%a", b="%b", c="%c"))
+    rewrite.convert(module, types=flat)
+    results = {name: f"%{name}#0, %{name}#1" for name in "abc"}
+    assert_ir(module, text.format(t="i8, i1", n=2, x="%x: i8, %y: i1", xs="%x, %y", **results))
+
+
 def test_a_failure_at_the_very_end_changes_nothing():
     module = parse(BEFORE)
     before, views = generic(module), list(opbuild.walk(module))

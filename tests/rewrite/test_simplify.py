@@ -100,6 +100,19 @@ def test_an_op_keeps_the_dead_loop_that_its_verifier_needs():
     assert "scf.for" in names(module)
 
 
+def test_the_index_of_an_outer_op_does_not_stand_for_that_of_an_inner():
+    generic_op = """linalg.generic {{indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}}
+      outs(%m : memref<4xindex>) {{ ^b(%e{0}: index): %i{0} = linalg.index 0 : index {1}
+      linalg.yield %i{0} : index }}"""
+    module = parse(f"func.func @f(%m: memref<4xindex>) {{ {generic_op.format(0, generic_op.format(1, ''))}\n return }}")
+    assert rewrite.simplify(module) == 0
+
+
+def test_an_op_that_is_being_built_is_not_simplified():
+    with opbuild.module() as module, pytest.raises(opbuild.BuildError, match=r"func\.func is still being built"):
+        opbuild.function(name="f")(lambda: rewrite.simplify(module))
+
+
 def test_only_the_root_changes_and_other_views_stay_valid():
     body = """%dead = arith.ori %x, %y : i32
       %r = scf.execute_region -> i32 {{ {} %k = arith.addi %x, %y : i32\n scf.yield %k : i32 }}\n return %r : i32"""
