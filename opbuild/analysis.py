@@ -48,10 +48,10 @@ def propagate(
         raise BuildError(f"analysis.propagate: limit {expects('a positive integer', limit)}")
     graph = _Graph(root, tops)
     if not tops:
-        return {hand_out(value): unknown for value in graph.numbers}
+        return {hand_out(value, root): unknown for value in graph.numbers}
     with tops[0].context:
         facts = _Solver(graph, root, transfer, join, unknown, limit).solve()
-    return {hand_out(value): facts[number] for value, number in graph.numbers.items()}
+    return {hand_out(value, root): facts[number] for value, number in graph.numbers.items()}
 
 
 class _Graph:

@@ -77,14 +77,14 @@ class Interface(View, metaclass=_ByInterface):
             return []
         found = self._get(source) if isinstance(source, str) else source(self._spec.view._of(self.operation, self))
         members = found if isinstance(found, list) else [] if found is None else [found]
-        return [hand_out(each) if isinstance(each, ir.Value) else each for each in members]
+        return [hand_out(each, self) if isinstance(each, ir.Value) else each for each in members]
 
     def _region(self, name: str | None) -> ir.Region:
         region: ir.Region = flow.members(self.operation, self._spec, name or self._spec.regions[0].name)[0]
         return region
 
-    def _values(self) -> list[ir.Value]:
-        return list(map(hand_out, structure.listed(self.operation.results)))
+    def _handed(self, values: list[ir.Value]) -> list[ir.Value]:
+        return [hand_out(each, self) for each in values]
 
 
 @cache
@@ -123,7 +123,7 @@ class Structured(Interface):
 
     @property
     def results(self) -> list[ir.Value]:
-        return self._values()
+        return self._handed(structure.listed(self.operation.results))
 
 
 class Loop(Interface):
@@ -135,7 +135,7 @@ class Loop(Interface):
     @property
     def induction_variables(self) -> list[ir.Value]:
         """One for each bound and step. A loop such as `scf.while` has none."""
-        return list(map(hand_out, structure.listed(self.body.blocks[0].arguments)[: len(self.upper_bounds)]))
+        return self._handed(structure.listed(self.body.blocks[0].arguments)[: len(self.upper_bounds)])
 
     @property
     def lower_bounds(self) -> list[ir.Value | int | Computed]:
@@ -161,7 +161,7 @@ class Loop(Interface):
 
     @property
     def results(self) -> list[ir.Value]:
-        return self._values()
+        return self._handed(structure.listed(self.operation.results))
 
 
 class Edge(NamedTuple):
@@ -182,7 +182,7 @@ class Branch(Interface):
         """One for each successor, in order."""
         if (found := flow.edges(self.operation)) is None:
             raise BuildError(f"{self._spec.name}: its operands don't match its successors' arguments")
-        return [Edge(block, list(map(hand_out, values))) for block, values in found]
+        return [Edge(block, self._handed(values)) for block, values in found]
 
 
 class Call(Interface):
@@ -196,12 +196,12 @@ class Call(Interface):
         """The function's name, or the value that an indirect call calls. `opbuild.lookup` takes either."""
         callee = self._call().callee
         found: str | list[str] | ir.Value
-        found = hand_out(callee) if isinstance(callee, ir.Value) else self._get(self._stated().callee)
+        found = hand_out(callee, self) if isinstance(callee, ir.Value) else self._get(self._stated().callee)
         return found
 
     @property
     def arguments(self) -> list[ir.Value]:
-        return list(map(hand_out, self._call().arguments))
+        return self._handed(self._call().arguments)
 
     def _call(self) -> Any:
         return flow.call_of(self.operation)

@@ -29,13 +29,13 @@ def users(value: Operand) -> list[View]:
 def captured(op: AnyOperation) -> list[ir.Value]:
     """The values from outside an op that its regions use, each once. Its operands count only if they do."""
     with blame("captured: op"):
-        return list(map(hand_out, scope.captured(operation_of(op).regions)))
+        return [hand_out(each, op) for each in scope.captured(operation_of(op).regions)]
 
 
 def operands(op: AnyOperation) -> list[ir.Value]:
     """All of an op's operands, whatever fields they are in."""
     with blame("operands: op"):
-        return list(map(hand_out, structure.listed(operation_of(op).operands)))
+        return [hand_out(each, op) for each in structure.listed(operation_of(op).operands)]
 
 
 def parent(op: AnyOperation) -> View | None:
@@ -60,7 +60,7 @@ def effects(op: AnyOperation) -> list[Effect] | None:
         found = _effects.effects(operation_of(op))
     if found is None:
         return None
-    return [Effect(kind, None if value is None else hand_out(value)) for kind, value in dict.fromkeys(found)]
+    return [Effect(kind, None if value is None else hand_out(value, op)) for kind, value in dict.fromkeys(found)]
 
 
 def is_pure(op: AnyOperation) -> bool:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from itertools import takewhile
 from typing import NamedTuple, cast
 
 from opbuild._api.view import View
 from opbuild._build import journal
 from opbuild._build.caches import Caches
+from opbuild._build.regions import Construction
 from opbuild._build.site import Site, entered
 from opbuild._errors import BuildError, Mismatch, VerificationError, blame, shorten
 from opbuild._host import structure
@@ -202,6 +204,10 @@ def _attempt_at(operation: ir.Operation) -> Attempt | None:
 def editing(anchor: ir.Operation, subject: str, change: Change | None = None) -> Iterator[Change]:
     """Runs an edit at some op as one change, which may be part of a pattern's attempt."""
     attempt, change, is_made = _attempt_at(anchor), change or Change(anchor), False
+    # An edit inside an op that the pattern is still building stands or falls with that op.
+    building = takewhile(lambda each: each is not attempt, journal.transactions()) if attempt else ()
+    if any(isinstance(each, Construction) and each.operation in structure.ancestors(anchor) for each in building):
+        attempt = None
     try:
         with nullcontext() if attempt is None else attempt.editing(), anchor.context, journal.atomically(change):
             yield change

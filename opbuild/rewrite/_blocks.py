@@ -103,7 +103,7 @@ def add_argument(block: ir.Block, type: TypeLike, incoming: Callable[[Any], Oper
                 _edits.erase(holder)
             if function is not None:
                 _set_signature(change, owner, function, position, [concrete], 0)
-    return hand_out(argument)
+    return hand_out(argument, block)
 
 
 def _incoming(

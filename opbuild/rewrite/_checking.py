@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -64,7 +64,7 @@ class Change(journal.Transaction):
             while self.checks:
                 checks, self.checks = self.checks, {}
                 for (_, identity, *arguments), (check, operation, self.cause) in checks.items():
-                    if is_live(operation) and (identity not in waiting or check is _check_symbol):
+                    if is_live(operation) and (identity not in waiting or check in (_check_symbol, _check_names)):
                         with _noting(self.cause):
                             if check(self, operation, *arguments):
                                 to_verify[address(_scope_of(operation))].append((operation, self.cause))
@@ -87,6 +87,14 @@ class Change(journal.Transaction):
             self.touched(self.root)
         self.altered(structure.parent_of(operation))
 
+    def built(self, operation: ir.Operation) -> None:
+        """A replacement is new, and perhaps not of opbuild's making. Only its table could compare it with symbols."""
+        self.touched(operation)
+        if operation.name == "func.call":
+            self._later(_check_call, operation)
+        elif "symbol" in traits_of(operation) and (table := symbols.table_around(operation)) is not None:
+            self._later(_check_names, table)
+
     def touched(self, operation: ir.Operation) -> None:
         """An op has other operands, of the same types, or other blocks."""
         self._later(_check_touched, operation)
@@ -105,11 +113,8 @@ class Change(journal.Transaction):
     def recounted(self, values: Iterable[ir.Value]) -> None:
         """Some values have other uses than they had, which a few verifiers count."""
         for producer in structure.producers_of(values):
-            if (
-                "custom_verifier" in (traits := traits_of(producer))
-                and "constant" not in traits
-                and not len(producer.regions)
-            ):
+            traits = traits_of(producer)
+            if "custom_verifier" in traits and "constant" not in traits and not len(producer.regions):
                 self.touched(producer)
 
     def left(self, operation: ir.Operation) -> None:
@@ -252,6 +257,25 @@ def _check_edges(branch: ir.Operation) -> None:
 
 def listed(types: Iterable[ir.Type]) -> str:
     return f"({', '.join(map(str, types))})"
+
+
+def _check_call(change: Change, call: ir.Operation) -> bool:
+    """The function may be yet to come."""
+    callee = symbols.resolve(call, symbols.references_in(call.attributes["callee"])[0])
+    if callee is not None and callee.name == "func.func":
+        type = ir.FunctionType.get([each.type for each in structure.listed(call.operands)], list(call.results.types))
+        if type != (stated := symbols.signature_of(callee)):
+            complaint = f"has the type {type}, but {call.attributes['callee']} has {stated}"
+            raise VerificationError(f"{place_of(call.location)}{call.name}: {complaint}")
+    return False
+
+
+def _check_names(change: Change, table: ir.Operation) -> bool:
+    members = (each for block in structure.blocks_of(table) for each in structure.operations_in(block))
+    for name, count in Counter(filter(None, map(symbols.name_of, members))).most_common(1):
+        if count > 1:
+            raise VerificationError(f"{symbols.spelled([name])} is defined more than once")
+    return False
 
 
 def _signature(symbol: ir.Operation) -> object:

@@ -49,7 +49,7 @@ def clone(op: object, mapping: ValueMapping | None = None, *, ip: ir.InsertionPo
     site = site_at(ip, "rewrite.clone")
     copy = _clone(source, given := _as_mapping(mapping, "rewrite.clone"), site, "rewrite.clone")
     if mapping is not None:
-        given.update(_inner_values(source, copy))
+        given.update(_inner_values(source, copy, site))
     return (type(op) if isinstance(op, View) else class_of(copy.name))._of(copy, site)
 
 
@@ -85,13 +85,13 @@ def inline(
         for operation in operations:
             copy = _clone(operation, mapped, site, "rewrite.inline")
             if mapping is not None:
-                mapped.update(_inner_values(operation, copy))
+                mapped.update(_inner_values(operation, copy, site))
         with blame("rewrite.inline: what the region yields"):
             yielded = [as_value(mapped.get(each, each)) for each in (terminator.operands if terminator else ())]
             for value in yielded:
                 site.admit(value)
     given.update(mapped.maps[0])
-    return tuple(map(hand_out, yielded))
+    return tuple(hand_out(each, site) for each in yielded)
 
 
 def _as_mapping(mapping: object, subject: str) -> _Mapped:
@@ -112,9 +112,9 @@ def _sole_block(region: object) -> ir.Block:
     return region.blocks[0] if isinstance(region, ir.Region) else region
 
 
-def _inner_values(source: ir.Operation, copy: ir.Operation) -> Iterator[tuple[ir.Value, ir.Value]]:
+def _inner_values(source: ir.Operation, copy: ir.Operation, site: Site) -> Iterator[tuple[ir.Value, ir.Value]]:
     """Each value that an op's regions define, with its copy."""
-    return zip(_defined_in(source, copy), map(hand_out, _defined_in(copy, None)), strict=True)
+    return zip(_defined_in(source, copy), (hand_out(each, site) for each in _defined_in(copy, None)), strict=True)
 
 
 def _defined_in(operation: ir.Operation, skipped: ir.Operation | None) -> Iterator[ir.Value]:

@@ -188,7 +188,7 @@ class _Conversion(placement.Unfinished):
     def casted(self, value: ir.Value, type: ir.Type) -> ir.Value:
         if self.cast is None or value.type == type:
             return value
-        returned = self.cast(hand_out(value), type)
+        returned = self.cast(hand_out(value, self.root), type)
         with blame("rewrite.convert: what cast returned"):
             if (made := as_value(returned)).type != type:
                 raise Mismatch(f"expects {type}, got {made.type}")

@@ -175,7 +175,7 @@ class _Driver(Change):
         if inserted:
             node.earlier = self.nodes[address(inserted[-1])]
         for operation in replacement.built:
-            self.touched(operation)
+            self.built(operation)
         elsewhere = [each for each in replacement.built if address(each) not in self.nodes]
         # What an edit built is mostly a run of ops where this one was. Any other hint is found to be wrong when used.
         return made + self.adopt(elsewhere, generation, node.earlier if replacement.values is None else None)

@@ -53,6 +53,10 @@ def replace(operation: AnyOperation, replacement: Yield) -> None:
                 if not _reaches_uses(value, result, found):
                     raise
         _give_way(change, found, new)
+        # An op with regions may be large, and was verified when it was built.
+        for made in (*structure.producers_of(values), *([] if new is None else [new])):
+            if not len(made.regions):
+                change.built(made)
         change.substitute(found, values)
 
 

@@ -37,7 +37,7 @@ def inline_call(call: AnyOperation) -> tuple[ir.Value, ...]:
             lifetime.erase(copy)
         symbols.references.clear()
         change.substitute(operation, values)
-    return tuple(map(hand_out, values))
+    return tuple(hand_out(each, call) for each in values)
 
 
 def _callee(operation: ir.Operation) -> tuple[ir.Operation, list[ir.Value]]:

@@ -25,7 +25,7 @@ def parts(value: Operand) -> list[ir.Value]:
     """In a pattern of `convert`, the values that an operand has become. One whose type isn't split gives itself."""
     with blame("rewrite.parts: value"):
         operation_of(structure.holder_of(found := as_value(value)))
-    return list(map(hand_out, parts_of(found)))
+    return [hand_out(each, value) for each in parts_of(found)]
 
 
 def parts_of(value: ir.Value) -> list[ir.Value]:

@@ -168,3 +168,28 @@ def test_a_function_may_demand_more_than_its_terminator():
     kept, used = (block := first(module, Callee).body.blocks[0]).arguments
     refused(module, "is consumed in the body", lambda: rewrite.replace_uses(used, kept))
     refused(module, "at most 1 blocks", lambda: rewrite.split_block(block.operations[0]))
+
+
+def test_a_replacement_must_agree_with_the_symbols():
+    def pass_more(op: func.CallOperation):
+        return None if op.operands else op.to_builder().operands([arith.constant(1, opbuild.I32)]).build()
+
+    def declare_again(op: func.CallOperation):
+        opbuild.function(name="f", ip=ir.InsertionPoint.at_block_begin(module.body))(lambda: None)
+        return []
+
+    module = parse(MUTUAL)
+    refused(module, r"has the type \(i32\) -> \(\), but @g has", lambda: rewrite.apply(module, [pass_more]))
+    refused(module, "@f is defined more than once|already", lambda: rewrite.apply(module, [declare_again]))
+
+
+def test_a_body_in_a_pattern_may_erase_its_own_ops():
+    def wrap(op: arith.MulIOperation):
+        def body():
+            rewrite.erase(opbuild.producer(arith.ori(op.lhs, op.lhs), opbuild.View))
+            return op.lhs
+
+        return scf.execute_region(body)
+
+    assert rewrite.apply(module := parse(CHAIN), [wrap]) == 1
+    assert names(module)[3:] == ["scf.execute_region", "scf.yield", "func.return"]
