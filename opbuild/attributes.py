@@ -92,16 +92,17 @@ def dense(elements: ElementsValue, type: TypeLike) -> ir.Attribute:
         return made
 
 
-def resource(name: str, array: ArrayLike) -> ir.Attribute:
+def resource(name: str, array: ArrayLike, *, share: bool = False) -> ir.Attribute:
     """A `dense_resource` of an array's type and shape, for `arith.constant`. It suits weights, which stay out of line.
 
-    It holds a copy of the array; or the array itself, if that is read-only, contiguous and in native byte order.
+    It holds a copy of the array, unless that is a view of `bytes`, which can't change. With `share`, which promises
+    that nothing will change it, a contiguous array in native byte order isn't copied either.
     MLIR adds a suffix to a name that is taken. An array with no elements gives `dense<>`.
     """
     from opbuild._codecs import ndarrays
 
     with blame("attributes.resource:"):
-        return ndarrays.to_resource(name, array)
+        return ndarrays.to_resource(name, array, share)
 
 
 def dense_array(items: Sequence[float] | ArrayLike, element_type: TypeLike) -> ir.Attribute:

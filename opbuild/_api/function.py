@@ -13,8 +13,10 @@ from opbuild._build.calls import call
 from opbuild._build.operation import build
 from opbuild._build.regions import yielded_types
 from opbuild._build.site import site_at
-from opbuild._errors import BuildError, DuplicateFieldError, Mismatch, blame
+from opbuild._errors import BuildError, DuplicateFieldError, Mismatch, VerificationError, blame, shorten
 from opbuild._host.bindings import ir
+from opbuild._host.diagnostics import place_of
+from opbuild._host.structure import last_of
 from opbuild._ops import registry
 from opbuild._ops.fields import Pairs
 from opbuild._ops.values import HOLDERS, Handle, Operand, Yield, as_types, as_value, wrong
@@ -170,6 +172,8 @@ def _build(
 
     def state_results(operation: ir.Operation, returned: object) -> None:
         results = yielded_types(operation.regions[0], "func.return")
+        if len(operation.regions[0].blocks) > 1:
+            _check_blocks(operation, f"func.func: {fields['sym_name']}")
         check_results(results)
         signature = ir.FunctionType.get(list(types), results, context)
         operation.attributes["function_type"] = ir.TypeAttr.get(signature, context)
@@ -184,3 +188,25 @@ def _build(
     made._operation, made._keep, made._results = view._operation, view._keep, ()
     made._name, made._body = view._get("sym_name"), body
     return made
+
+
+def _check_blocks(function: ir.Operation, subject: str) -> None:
+    """MLIR would speak of blocks and of a return that opbuild made, and that the user never saw."""
+    returns = []
+    for number, block in enumerate(blocks := function.regions[0].blocks):
+        last = last_of(block)
+        spec = None if last is None else registry.find(last.name)
+        if last is None or (spec is not None and "terminator" not in spec.traits):
+            which = f"block {number} of those that add_block made" if number else "its first block"
+            state = "is empty" if last is None else f"stops after this {last.name}"
+            advice = "end it with a branch, such as cf.br, or with func.return_"
+            raise VerificationError(f"{place_of((last or function).location)}{subject}: {which} {state}: {advice}")
+        if last.name == "func.return":
+            is_implied = number == len(blocks) - 1 and last.location == function.location
+            returns.append((last, is_implied, f"({shorten(', '.join(str(each.type) for each in last.operands))})"))
+    for last, is_implied, types in returns[1:]:
+        if [each.type for each in last.operands] != [each.type for each in returns[0][0].operands]:
+            this = "the Python function, whose result ends the last block," if is_implied else "this func.return_"
+            first = f"the func.return_ at {place_of(returns[0][0].location).removesuffix(': ') or 'the start'}"
+            complaint = f"{this} returns {types}, but {first} returns {returns[0][2]}"
+            raise VerificationError(f"{place_of(last.location)}{subject}: {complaint}")

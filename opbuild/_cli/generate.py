@@ -90,6 +90,8 @@ def _from_ods(options: argparse.Namespace) -> tuple[dict[str, str], str]:
         print(
             "warning: these have no function until --formats gives their syntax:", *lacking, sep="\n  ", file=sys.stderr
         )
+    if any(" of the C++ type " in reason for reason in lacking):
+        print("If such a C++ type is an enum from another .td file, give that file too.", file=sys.stderr)
     files = package.print_package(modules, "Builders made by `opbuild generate`, a module for each dialect.")
     return files, ", ".join(map(_contents, modules))
 

@@ -44,6 +44,7 @@ warning: these have no function until --formats gives their syntax:
   #kit.layout has its syntax in C++
   #kit.paint has the parameter colour of the C++ type ::kit::Colour
   #kit.span has custom<Bounds>, which is C++
+If such a C++ type is an enum from another .td file, give that file too.
 """,
     )
 

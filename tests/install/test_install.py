@@ -82,7 +82,7 @@ def test_the_wheel_holds_the_package_its_data_and_the_stubs(dist):
     assert names - metadata == {
         *(f"opbuild/{name}" for name in files("opbuild", "*.py") | files("opbuild", "*.pyi") | {"py.typed"}),
         *(f"opbuild/codegen/upstream_overrides/{name}" for name in files("dialects/overrides", "*.toml")),
-        *(f"opbuild/{name}" for name in ("codegen/ods/manifest.toml", "_ops/crashing.txt", "_ops/misprinted.txt")),
+        "opbuild/codegen/ods/manifest.toml",
         *(f"mlir-stubs/{name}" for name in files("stubs/mlir", "*.pyi") | {"py.typed"}),
     }
     assert {"LICENSE", "entry_points.txt"} < {Path(name).name for name in metadata}

@@ -4,7 +4,7 @@ import pytest
 
 import opbuild
 from opbuild import BuildError, types
-from opbuild.dialects import arith, builtin, func
+from opbuild.dialects import arith, builtin, cf, func
 from tests.support import assert_ir
 
 
@@ -52,3 +52,41 @@ def test_a_nested_module_holds_its_body_and_no_terminator():
     with opbuild.module() as module:
         builtin.module(body_region=lambda: builtin.unrealized_conversion_cast([], [types.i1()]), sym_name="inner")
     assert_ir(module, "module { module @inner { %0 = unrealized_conversion_cast to i1 } }")
+
+
+def unfilled(x, c):
+    skipped, last = opbuild.add_block(), opbuild.add_block()
+    cf.cond_br(c, true_dest=skipped, false_dest=last)
+    return x
+
+
+def unended(x, c):
+    opbuild.add_block()
+    return arith.negf(x)
+
+
+def falls_off(x, c):
+    early, last = opbuild.add_block(), opbuild.add_block()
+    cf.cond_br(c, true_dest=early, false_dest=last)
+    with opbuild.ir.InsertionPoint(early):
+        func.return_([x])
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        (unfilled, "block 1 of those that add_block made is empty: end it with a branch"),
+        (unended, "its first block stops after this arith.negf: end it with a branch"),
+        (
+            falls_off,
+            r"the Python function, .* returns \(\), but the func.return_ at .*test_func.py:\d+ returns \(f32\)",
+        ),
+    ],
+)
+def test_a_fault_in_a_functions_blocks_has_its_name_and_line(body, message):
+    with opbuild.module() as module:
+        with pytest.raises(
+            opbuild.VerificationError, match=rf"test_func.py:\d+: func.func: {body.__name__}: {message}"
+        ):
+            opbuild.function(opbuild.F32, opbuild.I1)(body)
+        assert not len(module.body.operations)
