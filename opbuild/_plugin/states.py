@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, cast
 
 from mypy import nodes
+from mypy.erasetype import erase_typevars
 from mypy.errorcodes import ErrorCode
-from mypy.plugin import FunctionContext, MethodContext, MethodSigContext
-from mypy.types import CallableType, Instance, LiteralType, Type, flatten_nested_unions, get_proper_type
+from mypy.plugin import AttributeContext, FunctionContext, MethodContext, MethodSigContext
+from mypy.subtypes import find_member, is_subtype
+from mypy.types import CallableType, Instance, LiteralType, ProperType, Type, flatten_nested_unions, get_proper_type
+
+from opbuild._plugin import variables
 
 if TYPE_CHECKING:
     from mypy.checker import TypeChecker
@@ -17,10 +22,14 @@ _STATE = ErrorCode("opbuild-state", "Check that a builder's required fields are 
 _UNBUILT = ErrorCode("opbuild-unbuilt", "Check that a builder is not discarded", "opbuild")
 
 _SET, _UNSET = "opbuild.Set", "opbuild.Unset"
-BUILDERS = ("opbuild._api.builder.Builder", "opbuild._api.untyped.UntypedBuilder")
-
-# The attributes under which mypy's statements hold others. Its own traverser is compiled, and can't be subclassed.
-_NESTING = ("defs", "body", "else_body", "handlers", "finally_body", "bodies", "func", "items", "impl")
+_MISSING = "opbuild._static.states.MissingField"
+_INVALID_SELF = re.compile(r'Invalid self argument "\w+Builder_*\[.*" with type ".*\b(Unset|Set)\[(Any|_)')
+VIEW = "opbuild._api.view.View"
+BUILDERS = (
+    "opbuild._api.builder.Builder",
+    "opbuild._api.untyped.UntypedBuilder",
+    "opbuild._dialect_types.classes.DefinitionBuilder",
+)
 
 
 class Unbuilt:
@@ -42,40 +51,63 @@ class Unbuilt:
         return call.default_return_type
 
 
-def _dropped_in(node: object) -> Iterator[nodes.Expression]:
+def _dropped_in(statements: list[nodes.Statement]) -> Iterator[nodes.Expression]:
     """The expressions that stand alone as statements, or do so but for a `.build` that lacks its parentheses."""
-    if isinstance(node, nodes.ExpressionStmt):
-        uncalled = node.expr
-        yield uncalled.expr if isinstance(uncalled, nodes.MemberExpr) and uncalled.name == "build" else node.expr
-    elif isinstance(node, list):
-        for member in node:
-            yield from _dropped_in(member)
-    elif isinstance(node, nodes.Statement):
-        yield from _dropped_in([getattr(node, name, None) for name in _NESTING])
+    for each in variables.statements(statements):
+        if isinstance(each, nodes.ExpressionStmt):
+            is_uncalled = isinstance(each.expr, nodes.MemberExpr) and each.expr.name == "build"
+            yield cast("nodes.MemberExpr", each.expr).expr if is_uncalled else each.expr
+
+
+def is_restated(message: str) -> bool:
+    """Whether an error of mypy's is one that `report_states` is about to give in plain words."""
+    return _INVALID_SELF.match(message) is not None
 
 
 def report_states(method: str, call: MethodSigContext) -> None:
+    """Report a setter whose field is set, or a `build()` of format 1 or 2 that comes too soon."""
     builder = call.type
-    if isinstance(builder, Instance):
-        if missing := _fields(builder, method, wanted=_SET, found=_UNSET):
-            call.api.fail(f"{op_of(builder.type)}: build() is missing {', '.join(missing)}", call.context, code=_STATE)
-        for field in _fields(builder, method, wanted=_UNSET, found=_SET):
-            call.api.fail(f"{op_of(builder.type)}: {field} is already set", call.context, code=_STATE)
+    if not isinstance(builder, Instance) or not (misfits := _misfits(builder, method)):
+        return
+    if method == "build":
+        complaint = f"build() is missing {', '.join(misfits)}"
+    else:
+        name, state = next(iter(misfits.items()))
+        complaint = f"{name} is already set" if _SET in _classes(state) else f"{name} may be set already"
+    call.api.fail(f"{op_of(builder.type)}: {complaint}", call.context, code=_STATE)
 
 
-def _fields(builder: Instance, method: str, *, wanted: str, found: str) -> list[str]:
-    """The fields that the method's `self` wants in one state, and that the builder has, or may have, in another."""
+def _misfits(builder: Instance, method: str) -> dict[str, Type]:
+    """The fields whose states aren't those that a method's `self` wants."""
     definition = builder.type.get_method(method)
     if definition is None or not isinstance(definition.type, CallableType):
-        return []
+        return {}
     receiver = get_proper_type(definition.type.arg_types[0])
     if not isinstance(receiver, Instance) or receiver.type is not builder.type:
-        return []
-    return [
-        _field(parameter.default) or parameter.name
-        for parameter, needed, actual in zip(builder.type.defn.type_vars, receiver.args, builder.args, strict=False)
-        if wanted in _classes(needed) and found in _classes(actual)
-    ]
+        return {}
+    wanted = states_of(receiver)
+    return {
+        name: state for name, state in states_of(builder).items() if not is_subtype(state, erase_typevars(wanted[name]))
+    }
+
+
+def build_method(context: AttributeContext) -> Type:
+    """A builder's `build` as an ordinary method, for the other hooks. All that the chain lacks is reported at once."""
+    method = _members(context.default_attr_type)[-1]
+    if _MISSING in _classes(context.default_attr_type):
+        # For a union of builders, mypy asks about each member but passes the whole.
+        builders = [each for each in _members(context.type) if isinstance(each, Instance)]
+        lacking = [each for each in builders if _unset(each)]
+        if not lacking:
+            return context.default_attr_type
+        complaint = f"build() is missing {', '.join(_unset(lacking[0]))}"
+        context.api.fail(f"{op_of(lacking[0].type)}: {complaint}", context.context, code=_STATE)
+    called = get_proper_type(find_member("__call__", method, method)) if isinstance(method, Instance) else method
+    return called.with_name("build") if isinstance(called, CallableType) else context.default_attr_type
+
+
+def _unset(builder: Instance) -> list[str]:
+    return [name for name, state in states_of(builder).items() if _UNSET in _classes(state)]
 
 
 def states_of(builder: Instance) -> dict[str, Type]:
@@ -90,9 +122,12 @@ def same_types(builder: nodes.TypeInfo) -> list[list[str]]:
     return [group.split() for group in (_text(symbol.type if symbol else None) or "").split(",")]
 
 
+def _members(type: Type) -> list[ProperType]:
+    return list(map(get_proper_type, flatten_nested_unions([type])))
+
+
 def _classes(state: Type) -> list[str]:
-    members = map(get_proper_type, flatten_nested_unions([state]))
-    return [member.type.fullname for member in members if isinstance(member, Instance)]
+    return [member.type.fullname for member in _members(state) if isinstance(member, Instance)]
 
 
 def _field(unset: Type) -> str | None:
@@ -101,10 +136,14 @@ def _field(unset: Type) -> str | None:
     return _text(unset.args[0]) if isinstance(unset, Instance) and unset.args else None
 
 
-def op_of(builder: nodes.TypeInfo) -> str:
-    """The name in a generated builder's `_op: Literal["tensor.dim"]`, or else the class's."""
-    symbol = builder.get("_op")
-    return _text(symbol.type if symbol else None) or builder.name
+def op_of(owner: nodes.TypeInfo) -> str:
+    """The op of a generated builder, from its `_op: Literal["tensor.dim"]`, or of a view. Else the class's name."""
+    start = owner.get("builder") if owner.has_base(VIEW) else None
+    if start and isinstance(method := get_proper_type(start.type), CallableType):
+        builder = get_proper_type(method.ret_type)
+        return op_of(builder.type) if isinstance(builder, Instance) else owner.name
+    symbol = owner.get("_op")
+    return _text(symbol.type if symbol else None) or owner.name
 
 
 def _text(literal: Type | None) -> str | None:

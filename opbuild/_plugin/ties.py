@@ -2,50 +2,80 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
-from mypy.constraints import SUBTYPE_OF, SUPERTYPE_OF, infer_constraints
-from mypy.subtypes import is_equivalent
-from mypy.types import CallableType, TupleType, Type, TypeVarId, get_proper_type, has_type_vars
+from mypy.constraints import SUPERTYPE_OF, Constraint, infer_constraints
+from mypy.solve import solve_constraints
+from mypy.subtypes import is_subtype
+from mypy.types import TupleType, Type, TypeVarLikeType, get_proper_type
 
 from opbuild._plugin.calls import Call
-from opbuild._plugin.values import Seen, seen
+from opbuild._plugin.values import Seen, carried
 from opbuild._shapes.sizes import clash, conflict, refusal
 
 
-def check_function(call: Call, signature: CallableType) -> None:
-    """Refuse what mypy would, as "Cannot infer value of type parameter": arguments that fix one in different ways."""
-    fixing = []
-    for name, declared in zip(signature.arg_names, signature.arg_types, strict=True):
-        if name and has_type_vars(declared) and call.operand(name).is_precise:
-            given = call.type_of(call.argument(name))
-            fixing.append((name, seen(given), _fixed(declared, given)))
-    for (source, expected, first), (name, got, second) in combinations(fixing, 2):
-        shared = [(first[variable], second[variable]) for variable in first if variable in second]
-        if all(is_equivalent(*pair) for pair in shared):
-            continue
-        if _shows_an_element(got, [each for _, each in shared]):
-            raise refusal(call.op, source, f"expects the element type of {name}, {got.element_name}, got {expected}")
-        if _shows_an_element(expected, [each for each, _ in shared]):
-            raise refusal(call.op, name, f"expects the element type of {source}, {expected.element_name}, got {got}")
-        if len(shared) > 1:
-            raise refusal(call.op, name, _another_type(source, expected, got))
-        if isinstance(get_proper_type(shared[0][0]), TupleType):
-            raise refusal(call.op, name, f"expects the shape of {source}, {expected}, got {got}")
-        complaint = f"expects the element type of {source}, {expected.element_name}, got {got.element_name}"
-        raise refusal(call.op, name, complaint)
+@dataclass(frozen=True)
+class Given:
+    """An argument that fits its parameter."""
+
+    name: str
+    declared: Type
+    type: Type
+
+    @cached_property
+    def constraints(self) -> list[Constraint]:
+        return infer_constraints(self.declared, self.type, SUPERTYPE_OF)
+
+    def fixes(self, variable: TypeVarLikeType) -> Type | None:
+        lower = (each for each in self.constraints if each.type_var == variable.id and each.op == SUPERTYPE_OF)
+        return next((each.target for each in lower), None)
 
 
-def _shows_an_element(operand: Seen, fixed: list[Type]) -> bool:
-    """Whether a shaped operand fixes the variables as one of its elements would, as the memref of a store does."""
-    return operand.element is not None and seen(operand.element).element in fixed
+def disagreement(arguments: Sequence[Given], spell: Callable[[Type], str]) -> str | None:
+    """The complaint about the first two arguments that fix a type variable in different ways."""
+    for first, second in combinations(arguments, 2):
+        if unsolved := [each for each in _shared(first, second) if not _is_solved(each, first, second)]:
+            return _worded(first, second, unsolved, spell)
+    return None
 
 
-def _fixed(declared: Type, given: Type) -> dict[TypeVarId, Type]:
-    """The type variables that an argument bounds from both sides."""
-    constraints = infer_constraints(declared, given, SUPERTYPE_OF)
-    above = {each.type_var for each in constraints if each.op == SUBTYPE_OF}
-    return {each.type_var: each.target for each in constraints if each.op == SUPERTYPE_OF and each.type_var in above}
+def _shared(first: Given, second: Given) -> list[TypeVarLikeType]:
+    variables = {each.type_var: each.origin_type_var for each in first.constraints}
+    return [each for each in variables.values() if first.fixes(each) is not None and second.fixes(each) is not None]
+
+
+def _is_solved(variable: TypeVarLikeType, first: Given, second: Given) -> bool:
+    constraints = [each for each in (*first.constraints, *second.constraints) if each.type_var == variable.id]
+    (solution,), _ = solve_constraints([variable], constraints)
+    return solution is not None and is_subtype(solution, variable.upper_bound)
+
+
+def _worded(first: Given, second: Given, unsolved: list[TypeVarLikeType], spell: Callable[[Type], str]) -> str:
+    def whole(given: Given) -> str:
+        return spell(carried(given.type) or given.type)
+
+    def element(given: Given) -> str:
+        value = carried(given.type)
+        return spell(value.args[1]) if value and carried(value.args[1]) else whole(given)
+
+    for part, container in ((first, second), (second, first)):
+        if _shows_an_element(container, unsolved[0]):
+            return f"{part.name} expects the element type of {container.name}, {element(container)}, got {whole(part)}"
+    fixed, value = get_proper_type(first.fixes(unsolved[0])), carried(first.type)
+    if len(_shared(first, second)) > 1 or value is None or fixed not in [*map(get_proper_type, value.args[1:])]:
+        return f"{second.name} expects {whole(first)}, the type of {first.name}, got {whole(second)}"
+    if isinstance(fixed, TupleType):
+        return f"{second.name} expects the shape of {first.name}, {whole(first)}, got {whole(second)}"
+    return f"{second.name} expects the element type of {first.name}, {element(first)}, got {element(second)}"
+
+
+def _shows_an_element(operand: Given, variable: TypeVarLikeType) -> bool:
+    """Whether a shaped operand fixes a variable as one of its elements would, as the memref of a store does."""
+    element = carried(value.args[1]) if (value := carried(operand.type)) else None
+    return element is not None and operand.fixes(variable) in element.args[1:]
 
 
 def check_chain(call: Call, groups: list[list[str]]) -> None:
@@ -53,7 +83,7 @@ def check_chain(call: Call, groups: list[list[str]]) -> None:
     for group in groups:
         for source, name in combinations(group, 2):
             if _contradict(expected := call.operand(source), got := call.operand(name)):
-                raise refusal(call.op, name, _another_type(source, expected, got))
+                raise refusal(call.op, name, f"expects {expected}, the type of {source}, got {got}")
 
 
 def _contradict(one: Seen, other: Seen) -> bool:
@@ -65,8 +95,3 @@ def _contradict(one: Seen, other: Seen) -> bool:
         return False
     pairs = zip(one.sizes, other.sizes, strict=False)
     return len(one.sizes) != len(other.sizes) or any(conflict(*pair) or clash(*pair) for pair in pairs)
-
-
-def _another_type(source: str, expected: Seen, got: Seen) -> str:
-    named = str(expected) == str(got)
-    return f"expects {expected.spelt(named)}, the type of {source}, got {got.spelt(named)}"

@@ -66,9 +66,6 @@ class Seen:
         sizes = ["..."] if self.sizes is None else map(_spelt, self.sizes)
         return f"{_ANNOTATIONS[self.container or 'tensor']}[{', '.join([self.element_name, *sizes])}]"
 
-    def spelt(self, with_names: bool) -> str:
-        return str(self)
-
     @property
     def element_name(self) -> str:
         element = get_proper_type(self.element)

@@ -82,13 +82,13 @@ def write_toy_package(folder):
         (folder / name).write_text(text)
 
 
-def test_the_plugin_adds_its_messages_to_mypys_with_a_cold_and_a_warm_cache(tmp_path):
+def test_the_plugin_words_states_with_a_cold_and_a_warm_cache(tmp_path):
     write_toy_package(tmp_path / "toy_ops")
     (tmp_path / "mypy.ini").write_text("[mypy]\nplugins = opbuild.mypy_plugin\n")
     expected = set()
     for line, text in enumerate(PROGRAM.splitlines(), 1):
         if found := re.search(r"# state (.*)", text):
-            expected |= {(line, "opbuild-state", found[1]), (line, "misc", "Invalid self argument")}
+            expected.add((line, "opbuild-state", found[1]))
         elif found := re.search(r"# unbuilt (.*)", text):
             expected.add((line, "opbuild-unbuilt", f"{found[1]}: this chain is never built"))
 
@@ -105,3 +105,10 @@ def test_the_plugin_needs_no_bindings():
     loaded = python("-c", "import sys, opbuild.mypy_plugin; print(*sys.modules)")
     assert "opbuild.mypy_plugin" in loaded.stdout.split(), loaded.stderr
     assert not {"mlir", "opbuild._host.bindings", "opbuild.dialects"} & set(loaded.stdout.split())
+
+
+def test_an_older_mypy_gets_one_line(tmp_path):
+    (tmp_path / "mypy.ini").write_text("[mypy]\nplugins = opbuild.mypy_plugin\n")
+    older = "import mypy.main, mypy.version; mypy.version.__version__ = '1.17.1'; mypy.main.main()"
+    (line,) = python("-c", older, "-c", "pass", cwd=tmp_path).stderr.splitlines()[:1]
+    assert line.endswith("it needs mypy 1.18.1 or later, and this is 1.17.1  [misc]")

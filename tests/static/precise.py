@@ -5,7 +5,7 @@ import textwrap
 from tests.static.programs import Program
 
 PRELUDE = """
-from typing import Any, Literal, NewType, TypeAlias, TypeVar, assert_type
+from typing import Any, Literal, NewType, TypeVar, assert_type
 from opbuild import F16, F32, F64, I1, I32, Index, MemRef, Tensor, Vector, narrow
 Batch = NewType("Batch", int)
 x, buffer = narrow(t, Tensor[F32, Batch, Literal[8]]), narrow(m, MemRef[F32, Literal[4], Literal[8]])
@@ -171,10 +171,10 @@ SOUND = [
         assert_type(doubled, Tensor[F32, Literal[8]])
     """),
     precise("loose_stays_loose", """
-        kind: ir.Type = f32
+        kind = ir.Type.parse("f32")
         tensors = tensor.empty([8], kind), tensor.splat(f, [8]), tensor.insert(f, t, [i, i]), linalg.fill([f], [t])
         assert_type(tensors, tuple[TensorValue, TensorValue, TensorValue, TensorValue])
-        values = arith.cmpf(f, f, arith.CmpFPredicate.OLT), arith.sitofp(n, plain.type if not flag else kind)
+        values = arith.cmpf(f, f, arith.CmpFPredicate.OLT), arith.sitofp(n, kind)
         assert_type(values, tuple[ir.Value, ir.Value])
         anything: TensorValue = tensor.empty([8], F32)
         anything = tensor.empty([2, 4], I32)
@@ -197,18 +197,25 @@ SOUND = [
         mixed: list[Callable[..., ir.Value]] = [math.exp, arith.addf, arith.cmpf, tensor.extract]
     """),
     precise("operators", """
-        Row: TypeAlias = Tensor[F32, Literal[8]]
-        same = row + row, 2 * row, -row, row * real, real - row
-        assert_type(same, tuple[Row, Row, Row, Row, Row])
+        doubled, negated, scaled, shifted = 2 * (row + row), -row, row * real, real - row
+        assert_type((doubled, negated), tuple[Tensor[F32, Literal[8]], Tensor[F32, Literal[8]]])
+        assert_type((scaled, shifted), tuple[Tensor[F32, Literal[8]], Tensor[F32, Literal[8]]])
         scalars = real * real + 1, x[0, i], row[i], buffer[i, 0]
         assert_type(scalars, tuple[F32, F32, F32, F32])
         indices = i - 1, 2 * i, i + i
         assert_type(indices, tuple[IndexValue, IndexValue, IndexValue])
-        elements = (x + row)[0:1, 0], row + x @ row[:, None], x[0], row * t
-        for each in elements:
-            arith.addf(each, each)
+        arith.negf((x + row)[0:1, 0]), arith.negf(row + x @ row[:, None]), arith.addf(x[0], row), arith.negf(row * t)
         wider: Tensor[F32, Batch, Literal[8]] = row + x * row
         buffer[i, 0] = real
+    """),
+    precise("outputs_of_one_type_and_of_several", """
+        def totals(start: Tensor[F32, Any]) -> Tensor[F32, Any]:
+            return linalg.reduce([tensor.empty([2, 8], F32)], [start], [1], arith.addf)[0]
+        totals(tensor.empty([2], F32))
+        counts, maps = tensor.empty([8], I32), [ir.AffineMap.get_identity(1)] * 2
+        _, same = linalg.generic([], [row, counts], maps, ["parallel"], lambda *each: each)
+        _, again = linalg.generic([], (row, counts), maps, ["parallel"], lambda *each: each)
+        arith.addi(same, again)
     """),
     precise("a_generic_with_no_operands", """
         linalg.generic([], [], [], [], lambda: None)

@@ -2,6 +2,7 @@
 
 import textwrap
 import traceback
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -77,3 +78,14 @@ def write(programs, folder):
 
 def named(programs):
     return pytest.mark.parametrize("program", programs, ids=lambda program: program.name)
+
+
+def documented(source):
+    """By mistake, the errors that messages.txt records for it. The source is "mypy" or "plugin"."""
+    entries = (each.splitlines() for each in Path(__file__).with_name("messages.txt").read_text().split("\n\n")[1:])
+    prefix = f"  {source}: "
+    return {name: [each.removeprefix(prefix) for each in lines if each.startswith(prefix)] for name, *lines in entries}
+
+
+def said(complaints, programs):
+    return {each.name: [one.message for one in complaints if one.file == each.file(wrong=True)] for each in programs}

@@ -5,7 +5,7 @@ import pytest
 from tests.static.everyday import EVERYDAY
 from tests.static.flows import CORRECT, FLOWS
 from tests.static.precise import FURTHER, PRECISE, SOUND
-from tests.static.programs import named, write
+from tests.static.programs import documented, named, said, write
 from tests.static.variations import VARIATIONS
 from tests.support import MAJOR, mypy
 
@@ -19,6 +19,7 @@ def test_mypy_rejects_each_mistake_at_its_line_and_nothing_else(tmp_path):
     places = {(file, line) for file, (line, _) in expected.items()}
     assert [each for each in complaints if (each.file, each.line) not in places] == []
     assert {each.file: (each.line, each.code) for each in reversed(complaints)} == expected
+    assert said(complaints, [each for each in (*EVERYDAY, *PRECISE) if each.code]) == documented("mypy")
 
 
 def test_mypy_sees_16_of_the_24_everyday_mistakes():

@@ -16,7 +16,6 @@ import pytest
 import opbuild
 import opbuild.dialects
 from opbuild import BuildError, ir, types
-from opbuild._build.verification import is_listed
 from opbuild._codecs import python_value
 from opbuild._format3 import typing as for_checkers
 from opbuild._host import bindings
@@ -132,15 +131,13 @@ def test_a_function_that_is_given_its_parameters_lacks_nothing():
     random, lacking = Random(0), []
     with bindings.new_context(), ir.Location.unknown():
         pool = Pool()
-        # The arguments are random, and nothing is rehearsed while the test runner has a thread.
-        sturdy = sorted((spec for spec in SPECS if not is_listed(spec)), key=lambda spec: spec.name)
-        for spec in random.sample(sturdy, 400):
+        for spec in random.sample(sorted(SPECS, key=lambda spec: spec.name), 400):
             drawer = Drawer(spec, pool, random)
             needed = [field for field in spec.fields if field.required]
             recipe = {field.name: drawer.argument(field) for field in needed}
             trial = Trial(spec, recipe, drawer)
             trial.by_chain = False
-            detail = trial.result([]).detail
+            detail = trial.result().detail
             if re.search(r": missing \w+(, \w+)*$", detail) or "requires attribute '" in detail:
                 lacking.append(detail)
     assert lacking == []

@@ -74,7 +74,7 @@ VARIATIONS = [
     swap("value_for_body", "tensor.generate([4], f32, $)", "f", "lambda k: f", "call-overload", "body expects"),
     swap("body_returns_number", "tensor.generate([4], f32, lambda k: $)", "1.0", "f", "misc", "tensor.generate"),
     swap("body_returns_str", "tensor.generate([4], f32, lambda k: $)", "'f'", "f", "misc", "tensor.generate"),
-    swap("misspelt_keyword", "linalg.GenericOperation.builder().iterator_types([$])", "'paralel'", "'parallel'",
+    swap("misspelt_keyword", "_ = linalg.GenericOperation.builder().iterator_types([$])", "'paralel'", "'parallel'",
          "list-item", "iterator_types .*paralel"),
     swap("number_carried", "scf.for_(0, i, 1, ($,), lambda k, x: x)", "1.0", "f", "arg-type", "init_args expects"),
     swap("body_returns_nothing", "tensor.generate([4], f32, lambda k: $)", "None", "f", says="tensor.generate"),
