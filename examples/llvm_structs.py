@@ -3,7 +3,7 @@
 import numpy as np
 
 import opbuild
-from opbuild import IntegerValue, ir, jit, types
+from opbuild import F64, I64, ir, jit, types
 from opbuild.dialects import llvm
 
 PARTICLE = np.dtype([("mass", np.float64), ("position", np.float64, 2)])
@@ -11,7 +11,7 @@ PARTICLE = np.dtype([("mass", np.float64), ("position", np.float64, 2)])
 
 def particle() -> ir.Type:
     """struct { double mass; double position[2]; }"""
-    return llvm.struct_type([types.f64(), llvm.array_type(types.f64(), 2)])
+    return llvm.struct_type([F64, llvm.array_type(F64, 2)])
 
 
 def accumulate(total: ir.Value, one: ir.Value) -> ir.Value:
@@ -23,10 +23,10 @@ def accumulate(total: ir.Value, one: ir.Value) -> ir.Value:
     return total
 
 
-def centre(particles: ir.Value, count: IntegerValue, out: ir.Value) -> ir.Value:
+def centre(particles: ir.Value, count: I64, out: ir.Value) -> ir.Value:
     """Store the centre in `out`, which points to two doubles, and return the whole mass."""
     test, step, done = opbuild.add_block([types.i64(), particle()]), opbuild.add_block(), opbuild.add_block()
-    llvm.br([llvm.mlir_constant(0, types.i64()), llvm.mlir_zero(particle())], dest=test)
+    llvm.br([llvm.mlir_constant(0, I64), llvm.mlir_zero(particle())], dest=test)
     i, total = test.arguments
     with ir.InsertionPoint(test):
         llvm.cond_br(llvm.icmp(i, count, llvm.ICmpPredicate.SLT), true_dest=step, false_dest=done)
@@ -37,13 +37,13 @@ def centre(particles: ir.Value, count: IntegerValue, out: ir.Value) -> ir.Value:
         mass = llvm.extractvalue(total, [0])
         for axis in range(2):
             coordinate = llvm.fdiv(llvm.extractvalue(total, [1, axis]), mass)
-            llvm.store(coordinate, llvm.getelementptr(out, [axis], types.f64()))
+            llvm.store(coordinate, llvm.getelementptr(out, [axis], F64))
     return mass
 
 
 def build() -> ir.Module:
     with opbuild.module() as module:
-        llvm.func("centre", llvm.func_type(types.f64(), [llvm.ptr_type(), types.i64(), llvm.ptr_type()]), body=centre)
+        llvm.func("centre", llvm.func_type(F64, [llvm.ptr_type(), I64, llvm.ptr_type()]), body=centre)
     return module
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 import opbuild
-from opbuild import TensorValue, attributes, ir, jit, types
+from opbuild import F32, TensorValue, attributes, ir, jit, types
 from opbuild.dialects import linalg, transform
 
 
@@ -12,7 +12,7 @@ def build(rows: int, columns: int, depth: int) -> ir.Module:
     with opbuild.module() as module:
         shapes = [rows, depth], [depth, columns], [rows, columns]
 
-        @opbuild.function(*(types.tensor(shape, types.f32()) for shape in shapes))
+        @opbuild.function(*(types.tensor(shape, F32) for shape in shapes))
         def matmul(a: TensorValue, b: TensorValue, c: TensorValue) -> TensorValue:
             return linalg.matmul([a, b], [c])
 

@@ -1,22 +1,25 @@
 """The program that `opbuild demo` runs, and then has mypy check with one setter left out."""
 
+from typing import Literal, NewType
+
 import opbuild
-from opbuild import DYNAMIC, TensorValue, ir, types
-from opbuild.dialects import arith, tensor
+from opbuild import DYNAMIC, F32, Tensor, ir
+from opbuild.dialects import tensor
+
+Batch = NewType("Batch", int)
+Heads = Tensor[F32, Batch, Literal[2], Literal[4]]
 
 
 def build() -> ir.Module:
     with opbuild.module() as module:
-        f32 = types.f32()
 
-        @opbuild.function(types.tensor([DYNAMIC, 8], f32))
-        def split_heads(x: TensorValue) -> TensorValue:
-            batch = tensor.dim(x, arith.constant(0, types.index()))
+        @opbuild.function
+        def split_heads(x: Tensor[F32, Batch, Literal[8]]) -> Heads:
             op = (
                 tensor.ExpandShapeOperationBuilder()
-                .result(types.tensor([DYNAMIC, 2, 4], f32))
+                .result(Heads)
                 .src(x)
-                .output_shape([batch])
+                .output_shape([tensor.dim(x, 0)])
                 .reassociation([[0], [1, 2]])
                 .static_output_shape([DYNAMIC, 2, 4])
                 .build()
