@@ -77,7 +77,7 @@ class _Speller:
                 yield from _NAMES[name].split(" | ")
             else:
                 inner = ", ".join(self._union(self._node(each)) for each in arguments) or "()"
-                yield f"{_NAMES.get(name, name)}[{inner}]"
+                yield f"{'Sequence' if name == 'Mixed' else _NAMES.get(name, name)}[{inner}]"
         elif isinstance(node, ast.Name | ast.Attribute):
             name = _last_name(node)
             known = _NAMES.get(name) or _VALUES.get(name)

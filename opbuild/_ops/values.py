@@ -37,7 +37,9 @@ if TYPE_CHECKING:
     IntegerValue: TypeAlias = ir.Value[IntegerKind]
     FloatValue: TypeAlias = ir.Value[FloatKind]
 else:  # MLIR 19's Value can't be subscripted.
-    TensorValue = MemRefValue = VectorValue = IndexValue = IntegerValue = FloatValue = ir.Value
+    TensorValue, MemRefValue, VectorValue, IndexValue, IntegerValue, FloatValue = (
+        GenericAlias(ir.Value, kind) for kind in (TensorKind, MemRefKind, VectorKind, IndexKind, IntegerKind, FloatKind)
+    )
 
 
 class Handle:
@@ -59,7 +61,7 @@ class Handle:
     def _all_results(self) -> tuple[ir.Value, ...]:
         # The same objects each time, since an insertion point remembers values by identity.
         if self._results is None:
-            self._results = tuple(map(hand_out, self._operation.results))
+            self._results = tuple([hand_out(each, self._keep) for each in self._operation.results])
         return self._results
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, ItemsView, Sequence
+from collections.abc import Callable, Hashable, ItemsView, Sequence
 from types import GenericAlias
 from typing import TYPE_CHECKING, Any, Concatenate, Protocol, TypeAlias
 
@@ -29,6 +29,7 @@ from opbuild._static.attributes import AnyAttribute, ArrayLike, ListOf
 Kind = TypeVar("Kind", bound=ir.Type, default=Any)
 SameElement = TypeVar("SameElement", default=Any)
 ScalarValue = TypeVar("ScalarValue", bound=ir.Value, default=Any)
+_Item_co = TypeVar("_Item_co", covariant=True)
 Rest = ParamSpec("Rest", default=...)
 """A body's further parameters. Without it mypy would refuse a lambda that has a parameter with a default."""
 
@@ -75,6 +76,17 @@ I32Element: TypeAlias = scalars.i32 | I32
 I64Element: TypeAlias = scalars.i64 | I64
 
 
+MYPY = False
+if MYPY:
+    # mypy reads a list of different values loosely by itself, and gives Any for a list that fits two overloads.
+    class Mixed(ListOf[_Item_co], Hashable, Protocol[_Item_co]): ...
+
+else:
+
+    class Mixed(ListOf[_Item_co], Protocol[_Item_co]):
+        """A list or a tuple whose members differ in type."""
+
+
 class NoParameters(Protocol):
     """The body of a block that has no arguments."""
 
@@ -85,15 +97,14 @@ if TYPE_CHECKING:
     _Checked = TypeVar("_Checked", default=Any)
     _Peer = TypeVar("_Peer", default=Any)
     _Given = TypeVar("_Given", default=Any)
-    _Type_co = TypeVar("_Type_co", covariant=True)
 
-    class TypeOfValue(Protocol[_Type_co]):
+    class TypeOfValue(Protocol[_Item_co]):
         """An `ir.Type`, unless its values are known to be others."""
 
-        def _value(self) -> _Type_co: ...
+        def _value(self) -> _Item_co: ...
 
-    class TypeOfElement(Protocol[_Type_co]):
-        def _element(self) -> _Type_co: ...
+    class TypeOfElement(Protocol[_Item_co]):
+        def _element(self) -> _Item_co: ...
 
     # An operand that is checked by one type variable, which its peers share, and that gives its type to another.
     Source: TypeAlias = ir._Source[_Checked, _Checked, _Given] | ir._Untyped[_Checked]

@@ -189,7 +189,9 @@ class Signatures:
 
         if flow.how == "outputs":
             alike = taking(self._kinds(source), f"_b.tuple[{out.of('_ir.Value')}, ...]")
-            return self._with_bare_bodies([alike, self._variant()])
+            loose = self._variant()
+            mixed = {**loose.taken, source.name: f"_ty.Mixed[{subscript('_ty.Operand', self._kinds(source))}]"}
+            return self._with_bare_bodies([alike, loose._replace(taken=mixed)])
         # With type variables a plain value takes the first overload; with the kinds themselves mypy gives Any.
         tensor, memref = (self.module.variable(f"_{kind}", f"_ty.{kind}Kind") for kind in ("Tensor", "MemRef"))
         return [taking(tensor, out.of("_ir.Value")), taking(memref, self._without_result())]

@@ -1541,7 +1541,7 @@ def reduce(
 @_t.overload
 def reduce(
     inputs: _t.Sequence[_ty.Operand[_ty.TensorKind | _ty.MemRefKind]],
-    inits: _t.Sequence[_ty.Operand[_ty.TensorKind | _ty.MemRefKind]],
+    inits: _ty.Mixed[_ty.Operand[_ty.TensorKind | _ty.MemRefKind]],
     dimensions: _ty.IntList,
     body: _ty.Body2[_t.Any, _Rest],
     *,
@@ -8667,7 +8667,7 @@ def generic(
 @_t.overload
 def generic(
     inputs: _t.Sequence[_ty.Operand | _ty.Number],
-    outputs: _t.Sequence[_ty.Operand[_ShapedKind]],
+    outputs: _ty.Mixed[_ty.Operand[_ShapedKind]],
     indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute,
     iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _ty.AttributeOf[_t.Literal["linalg.iterator_type"]]] | _ir.Attribute,
     body: _ty.Body1[_t.Any, _Rest],
@@ -8682,7 +8682,7 @@ def generic(
 @_t.overload
 def generic(
     inputs: _t.Sequence[_ty.Operand | _ty.Number],
-    outputs: _t.Sequence[_ty.Operand[_ShapedKind]],
+    outputs: _ty.Mixed[_ty.Operand[_ShapedKind]],
     indexing_maps: _t.Sequence[_ty.AffineMapLike] | _ir.Attribute,
     iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _ty.AttributeOf[_t.Literal["linalg.iterator_type"]]] | _ir.Attribute,
     body: _ty.NoParameters,

@@ -789,8 +789,13 @@ class _OfSomeType(Type):
     @property
     def data(self) -> str: ...
 
-# With the Any, a variable that starts as one may later hold any other type.
-_SomeType: TypeAlias = _OfSomeType | Any
+MYPY = False
+if not MYPY:
+    # pyright would refuse a list of the other for a `list[Type]`.
+    _SomeType: TypeAlias = Any
+else:
+    # With the Any, a variable that starts as one may later hold any other type.
+    _SomeType: TypeAlias = _OfSomeType | Any
 
 class Type:
     static_typeid: ClassVar[TypeID]  # On concrete subclasses only.

@@ -46,8 +46,8 @@ def about(program, complaints):
 )
 def test_a_missing_or_repeated_field_is_rejected_by_name(checker, complaints, name, field):
     (complaint,) = about(next(each for each in EVERYDAY if each.name == name), complaints)
-    # pyrefly leaves out trailing type arguments that equal their defaults.
-    assert checker == "pyrefly" or re.search(rf"""['"`.]{field}['"`]""", complaint.message)
+    assert re.search(rf"""['"`.]{field}['"`]""", complaint.message)
+    assert name == "field_given_twice" or len(complaint.message.splitlines()[0]) <= 80
 
 
 def test_the_examples_are_accepted(complaints):
@@ -58,7 +58,7 @@ def test_the_examples_are_accepted(complaints):
 def test_correct_programs_are_accepted(checker, complaints):
     alarms = [each for each in complaints if each.file.endswith("_right.py")]
     # pyrefly knows less about some results than `assert_type` asks for, which rejects no use of them.
-    vaguer = [("pyrefly", f"{name}_right.py", "assert-type") for name in ("loop_results", "number_first")]
+    vaguer = [("pyrefly", f"{name}_right.py", "assert-type") for name in ("number_first", "what_flows")]
     assert [each for each in alarms if (checker, each.file, each.code) not in vaguer] == []
 
 

@@ -45,7 +45,7 @@ def test_the_stubs_and_the_bindings_have_the_same_names(tmp_path):
     assert "unused allowlist entry" not in result.stdout
     # The values that opbuild hands out have these.
     operators = {(f"mlir.ir.Value.{name}", "not present at runtime") for name in [*vars(Operators), "__iter__"]}
-    real = {each for each in findings if each[0].rpartition(".")[2] not in FOR_CHECKERS}
+    real = {each for each in findings if each[0].rpartition(".")[2] not in (*FOR_CHECKERS, "MYPY")}
     assert real - operators == {(name, "not present at runtime") for name in expected}
 
 
