@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 
+from opbuild._dialect_types.guards import guard_parameters
 from opbuild._host.bindings import ir
 from opbuild._ops.draft import Draft
 from opbuild._ops.rules import checks
 from opbuild.rules._guards import check_has_width, mistyped
 from opbuild.rules._layouts import check_computable
+from opbuild.rules._parameters import NUMBER
 
 checks("amdgpu.gather_to_lds")(check_computable)
 
@@ -33,3 +35,6 @@ def _transfer_has_a_width(draft: Draft) -> None:
 def _result_has_a_width(draft: Draft) -> None:
     for result in draft.types("result"):
         check_has_width(draft, "result", ir.VectorType(result).element_type)
+
+
+guard_parameters("!amdgpu.tdm_gather_base", NUMBER, NUMBER._replace(parameter="index_type"))

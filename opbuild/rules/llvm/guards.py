@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from opbuild._dialect_types.guards import Demand, Values, guard_parameters
 from opbuild._errors import shorten
+from opbuild._host import bindings
 from opbuild._host.bindings import ir
 from opbuild._ops.draft import Draft
 from opbuild._ops.references import guards_symbols
@@ -94,3 +96,19 @@ def _each_successor_has_operands(operation: ir.Operation) -> None:
 @guards_symbols(*_NAMING)
 def _function_exists(operation: ir.Operation) -> None:
     check_defined(operation, _NAMING[operation.name])
+
+
+def _fits_range(number: int, values: Values) -> bool:
+    width: int = values["type"].width
+    return width > 0 and (number >> width == 0 or number >> (width - 1) == -1)
+
+
+def _is_printable(name: str, _: Values) -> bool:
+    """MLIR 19 prints a struct's name with no escapes, so that it could end the string inside another type."""
+    return bindings.version()[0] > 19 or (name.isprintable() and not set(name) & {'"', "\\"})
+
+
+guard_parameters(
+    "#llvm.constant_range", *(Demand(name, "an integer that fits the type", _fits_range) for name in ("lower", "upper"))
+)
+guard_parameters("!llvm.struct", Demand("name", "printable text with no quote or backslash, on MLIR 19", _is_printable))

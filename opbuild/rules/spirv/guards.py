@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from opbuild._dialect_types.guards import Demand, guard_parameters
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
 from opbuild._ops.draft import Draft
@@ -65,3 +66,9 @@ def _each_target_has_a_case(switch: ir.Operation) -> None:
         raise rejection(switch, "literals", "must be given with targets")
     if given != targets:
         raise mistyped(switch, "target_operands", f"{targets} lists, one for each target", given)
+
+
+guard_parameters("!spirv.array", Demand("num_elements", "a size that fits 32 bits", lambda size, _: size < 2**32))
+guard_parameters(
+    "!spirv.coopmatrix", Demand("shape", "sizes that fit 32 bits", lambda shape, _: max(shape, default=0) < 2**32)
+)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+
+from opbuild._dialect_types.guards import Demand, Values, guard_parameters
 from opbuild._errors import shorten
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
@@ -9,6 +12,7 @@ from opbuild._ops.draft import Draft
 from opbuild._ops.rules import checks, inspects
 from opbuild.rules import _layouts
 from opbuild.rules._guards import check_places, check_present, rejection
+from opbuild.rules._parameters import NUMBER, SHAPE
 
 
 @checks("xegpu.create_nd_tdesc", "xegpu.load_nd", "xegpu.prefetch_nd", "xegpu.store_nd", "xegpu.update_nd_offset")
@@ -53,3 +57,25 @@ def _transpose_is_a_permutation(draft: Draft) -> None:
 def _source_has_a_memory_space(draft: Draft) -> None:
     if isinstance(source := draft.type("source"), ir.MemRefType) and source.memory_space is None:
         raise rejection(draft, "source", f"expects a memref in shared memory, got {shorten(source)}")
+
+
+def _divides(layout: object, values: Values) -> bool:
+    """MLIR divides the shape by each of a layout's lists but its order."""
+    lists = re.findall(r"(?:_layout|_data) = \[([^]]*)\]", str(layout))
+    positive = all(size > 0 for size in values["shape"])
+    return not lists or (positive and not any(re.search(r"-|\b0|^$", each) for each in lists))
+
+
+def _is_kept(attribute: object, _: Values) -> object:
+    """MLIR passes over any other attribute of a tensor descriptor."""
+    return re.match(r"#xegpu\.(layout|\w*tdesc_attr)<", str(attribute)) or bindings.version()[0] != 22
+
+
+_TRAILING = ("encoding", "layout")
+guard_parameters("!xegpu.mem_desc", SHAPE)
+guard_parameters(
+    "!xegpu.tensor_desc",
+    NUMBER,
+    *(Demand(name, "a #xegpu.layout, or a block's or a scatter's attribute", _is_kept) for name in _TRAILING),
+    *(Demand(name, "positive sizes, and a static shape to divide", _divides) for name in _TRAILING),
+)
