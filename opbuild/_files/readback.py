@@ -34,7 +34,7 @@ def custom_text(root: ir.Operation, locations: bool) -> bytes | None:
     if any(_FATAL[found[1]](found[0]) for found in _FATAL_LINE.finditer(expected)):
         return None
     # By itself, a part lacks the symbols around it, and not every verifier survives that.
-    if is_part and any(each != root for each in references.guarded_within(root)):
+    if is_part and any(not each.name.endswith(".module") for each in references.guarded_within(root)):
         return None
     text = _abridged(root, enable_debug_info=locations)
     again = _read(text, root.context)

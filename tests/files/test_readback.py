@@ -145,6 +145,14 @@ def test_a_part_of_a_module_is_read_back_by_itself(tmp_path):
     assert "my.note" in emitted(noted.body.operations[0], tmp_path)
 
 
+@only_22
+def test_a_part_whose_verifier_needs_its_symbols_is_not_parsed(tmp_path):
+    text = """llvm.func internal @pick() -> !llvm.ptr { %0 = llvm.mlir.zero : !llvm.ptr\n llvm.return %0 : !llvm.ptr }
+    llvm.mlir.ifunc external @f : !llvm.func<void ()>, !llvm.ptr @pick"""
+    module = ir.Module.parse(text, ir.Context())
+    assert emitted(module.body.operations[1], tmp_path).startswith('"llvm.mlir.ifunc"')
+
+
 def test_a_large_constant_is_written_and_is_not_parsed(tmp_path, parses):
     module = built(lambda: arith.constant(np.arange(10_000, dtype=np.float32)))
     assert emitted(module, tmp_path) == str(module)
