@@ -87,6 +87,10 @@ class _Compilation:
         self.kept: list[object] = []
         """What must last as long as the compiled function."""
         self.equations = functions.equations_in(source)
+        self.symbol = name
+        """The function's name in the copy."""
+        self.types = ""
+        """The text of every type that the function uses."""
 
     def finish(self, libraries: Sequence[str | os.PathLike[str]]) -> Compiled:
         self._check()
@@ -120,14 +124,13 @@ class _Compilation:
         else:
             is_foreign = bool(_checks.unknown(module))
             _checks.check_ops(self.checker, module)
-            functions.check_named_sizes(
-                self.checker, module, {renamed.get(key, key): each for key, each in self.equations.items()}
-            )
+            equations = {renamed.get(name, name): each for name, each in self.equations.items()}
+            functions.check_named_sizes(self.checker, module, equations)
         if self.schedule is not None:
             self.schedule.apply(module)
+            _lowering.prepare(module)
             # What the schedule made of ops that have no rules has yet to be checked.
             if self.checker is not None and is_foreign:
-                _lowering.prepare(module)
                 _checks.check_ops(self.checker, module)
             self._drop_unused()
 

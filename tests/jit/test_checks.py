@@ -236,6 +236,13 @@ CASES = {
         {(2, 3): [2, 1, 0]},
         {(1, 3): f"index -1 {OUT}", (2, 2): "has size 3, but .* has size 2", (2, -1): "a size is -1"},
     ),
+    "a copy that overlaps": (
+        written("""%a = memref.subview %m[%i] [4] [1] : !m to memref<4xi64, strided<[1], offset: ?>>
+        %b = memref.subview %m[%j] [4] [1] : !m to memref<4xi64, strided<[1], offset: ?>>
+        memref.copy %a, %b : memref<4xi64, strided<[1], offset: ?>> to memref<4xi64, strided<[1], offset: ?>>"""),
+        {(0, 1): [0, 0, 1, 2, 3, 5], (2, 1): [0, 2, 3, 4, 5, 5]},
+        {(0, 3): f"index 6 {OUT}"},
+    ),
     "reinterpret_cast and cast": (
         buffer("""%b, %o, %d, %p = memref.extract_strided_metadata %m : !m -> memref<i64>, index, index, index
         %v = memref.reinterpret_cast %b to offset: [%i], sizes: [%c4], strides: [%j] : memref<i64> to !s
@@ -452,6 +459,8 @@ def test_a_whole_op_works_in_place_only_element_by_element():
     for run, to in ((add, rows[1:]), (product, rows[:2])):
         with pytest.raises(jit.CallError, match="overlap, and one op reads the one and writes the other"):
             run(rows[:2], to)
+    with pytest.raises(jit.CallError, match="would overwrite elements of a memref that it has yet to read"):
+        overlapping("linalg.transpose ins(%to : !m) outs(%to : !m) permutation = [1, 0]")(rows[:2], rows[:2])
     assert rows.tolist() == [[2, 2], [2, 2], [1, 1]]
 
 

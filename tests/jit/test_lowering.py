@@ -100,6 +100,21 @@ PROGRAMS = {
         "!t",
         X,
     ),
+    "pack with dynamic tiles, in another order": (
+        f"""%e = tensor.empty(%two, %two, %two, %two) : tensor<?x?x?x?xf32>
+        %d = tensor.cast %x : !t to tensor<?x?xf32>
+        %r = {PACK}.pack %d padding_value(%zero : f32) outer_dims_perm = [1, 0] inner_dims_pos = [1, 0]
+          inner_tiles = [%two, %two] into %e : tensor<?x?xf32> -> tensor<?x?x?x?xf32>""",
+        "tensor<?x?x?x?xf32>",
+        np.pad(X, [(0, 1), (0, 0)]).reshape(2, 2, 2, 2).transpose(2, 0, 3, 1),
+    ),
+    "an op that upstream would fold to a constant of dynamic size": (
+        """%d = tensor.cast %x : !t to tensor<?x?xf32>
+        %i = arith.fptosi %d : tensor<?x?xf32> to tensor<?x?xi32>
+        %r = arith.cmpi eq, %i, %i : tensor<?x?xi32>""",
+        "tensor<?x?xi1>",
+        np.ones((3, 4), bool),
+    ),
     "a loop that makes a tensor each turn": (
         """%r = scf.for %i = %c0 to %four step %two iter_args(%a = %x) -> !t {
           %b = linalg.transpose ins(%a : !t) outs(%wide : tensor<4x3xf32>) permutation = [1, 0]

@@ -65,6 +65,10 @@ def structured(check: Checker, operation: ir.Operation) -> None:
                 check.equal(extents[each.variable], size(operand, axis), _sizes_differ(first_axis, first, axis, number))
             elif each.variables or not _sizes.is_within(each.constant, max(shape_of(operand)[axis], 0)):
                 computed.append((each, size(operand, axis), axis))
+    for output, written in zip(nest.outputs, nest.maps[len(nest.inputs) :], strict=True):
+        maps = [map for each, map in zip(nest.inputs, nest.maps, strict=False) if each == output and map != written]
+        if isinstance(output.type, MEMREFS) and any(all(each.variable is not None for each in map) for map in maps):
+            check.require(False, "the op would overwrite elements of a memref that it has yet to read")
     idle = _sizes.any_zero(extents) if computed else True
     for each, extent, axis in computed:
         _reach(check, each, extents, extent, axis, idle)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 
@@ -28,7 +29,7 @@ from opbuild.jit._ir import (
 )
 from opbuild.jit._lowering.numbers import widen
 from opbuild.jit._lowering.tensors import stated_sizes
-from opbuild.jit._nests import generic
+from opbuild.jit._nests import blank, generic
 from opbuild.jit._sizes import Size
 from opbuild.jit._subscripts import plain
 
@@ -44,8 +45,16 @@ def _copy(operation: ir.Operation) -> list[ir.Value] | None:
     every = plain(range(source.type.rank))
     pairs = zip(shape_of(source), shape_of(target), strict=True)
     # If they differ, a check has failed before this, and the nest wouldn't verify.
-    if all(DYNAMIC in pair or pair[0] == pair[1] for pair in pairs):
-        generic(len(every), [(source, every)], [(target, every)], lambda each, _: each)
+    if source == target or not all(DYNAMIC in pair or pair[0] == pair[1] for pair in pairs):
+        return []
+    stops = [source, target]
+    # Two views of one buffer may overlap.
+    if _buffers.root_of(source) == _buffers.root_of(target):
+        stops.insert(1, blank(source, _sizes.sizes(source), source.type.element_type, shape_of(source)))
+    for origin, destination in itertools.pairwise(stops):
+        generic(len(every), [(origin, every)], [(destination, every)], lambda each, _: each)
+    for each in stops[1:-1]:
+        memref.dealloc(each)
     return []
 
 

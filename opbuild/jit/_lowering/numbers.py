@@ -129,7 +129,11 @@ def emulate_small_floats(module: ir.Module) -> None:
     double = ir.F64Type.get()
     for operation in operations(module):
         name = operation.name
-        if not name.startswith(("arith.", "math.")) or name in ("arith.constant", "arith.bitcast", "arith.select"):
+        if not name.startswith(("arith.", "math.", "vector.print")) or name in (
+            "arith.constant",
+            "arith.bitcast",
+            "arith.select",
+        ):
             continue
         operands = listed(operation.operands)
         types = [element_of(each.type) for each in (*operands, *listed(operation.results))]

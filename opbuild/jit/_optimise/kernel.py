@@ -99,7 +99,7 @@ class Kernel(NamedTuple):
 @cache
 def addresses(kernel: Kernel) -> tuple[dict[str, int], object]:
     """Where its functions are, and what keeps them there."""
-    with bindings.new_context(), ir.Location.unknown():
+    with bindings.new_context(), ir.Location.name("kernel"):
         module = ir.Module.create()
         add_function(module, kernel.extend, kernel.signatures[kernel.extend], body=_extend)
         add_function(
@@ -169,9 +169,8 @@ class _Body:
     def entry(self, table: str, *position: ir.Value) -> ir.Value:
         return memref.load(self.tables[table], [arith.addi(*position) if len(position) > 1 else position[0]])
 
-    def is_run(self, table: str, column: ir.Value, count: ir.Value) -> ir.Value:
-        """Whether the columns from this one on fill a tile, and lie side by side."""
-        width = self.kernel.width
+    def is_run(self, table: str, column: ir.Value, count: ir.Value, width: int) -> ir.Value:
+        """Whether there are `width` columns from this one on, and they lie side by side."""
         type = ir.VectorType.get([width], ir.IndexType.get())
         run = arith.addi(vector.broadcast(self.entry(table, column), type), arith.constant(list(range(width)), type))
         same = arith.cmpi(vector.load(self.tables[table], [column], type), run, _Is.EQ)
@@ -215,9 +214,9 @@ class _Body:
             steps, *rows = self.rows(block, m, count)
 
             def tile(j: ir.Value, columns: ir.Value) -> None:
-                add_up = partial(self.add_up, steps, _from(panels, arith.muli(j, block.depth)), block.depth)
-                few = len(rows) // 2
-                scf.if_(arith.cmpi(count, few, _Is.SLE), lambda: add_up(rows[:few]), lambda: add_up(rows))
+                add_up = partial(self.add_up, steps, _from(panels, arith.muli(j, block.depth)), block.depth, rows)
+                half = kernel.width // 2
+                scf.if_(arith.cmpi(columns, half, _Is.SLE), lambda: add_up(half), lambda: add_up(kernel.width))
                 self.add_to(block.c, m, count, arith.addi(block.n, j), columns)
 
             _blocks(block.width, kernel.width, tile)
@@ -242,7 +241,8 @@ class _Body:
             sources = [_from(block.b, self.entry("bn", n, each)) for each in columns]
             copy(_from(panel, first), lambda at: vector.from_elements([memref.load(x, [at]) for x in sources], part))
 
-        scf.if_(self.is_run("bn", n, count), by_rows, lambda: _repeat(width, by_columns, 4))
+        needed = arith.select(arith.cmpi(count, width // 2, _Is.SLE), index(width // 2), index(width))
+        scf.if_(self.is_run("bn", n, count, width), by_rows, lambda: _repeat(needed, by_columns, 4))
 
     def rows(self, block: _Block, m: ir.Value, count: ir.Value) -> Sequence[ir.Value]:
         """The offsets along a row of `a`, and then a tile's rows. Past the last row, that one is repeated."""
@@ -267,9 +267,9 @@ class _Body:
         is_reused = arith.cmpi(block.width, 2 * self.kernel.width, _Is.SGT)
         return scf.if_(arith.andi(is_strided, is_reused), gather, lambda: [steps, *rows])
 
-    def add_up(self, steps: ir.Value, panel: ir.Value, depth: ir.Value, rows: Sequence[ir.Value]) -> None:
+    def add_up(self, steps: ir.Value, panel: ir.Value, depth: ir.Value, rows: Sequence[ir.Value], width: int) -> None:
         """The loop that takes the time. Its sums stay in registers."""
-        kernel, starts = self.kernel, range(0, self.kernel.width, self.kernel.lanes)
+        kernel, starts = self.kernel, range(0, width, self.kernel.lanes)
         type = ir.VectorType.get([kernel.lanes], kernel.type)
 
         def step(k: ir.Value, *sums: ir.Value) -> list[ir.Value]:
@@ -286,21 +286,29 @@ class _Body:
                 vector.store(next(sums), self.sums, [row, start])
 
     def add_to(self, c: ir.Value, m: ir.Value, rows: ir.Value, n: ir.Value, columns: ir.Value) -> None:
-        whole = ir.VectorType.get([self.kernel.width], self.kernel.type)
+        """Add a tile's sums to c: by whole rows if they can be, or else by vectors, or else one at a time."""
 
-        def by_vectors(row: ir.Value) -> None:
-            offset = arith.addi(self.entry("cm", m, row), self.entry("cn", n))
-            total = self.add(vector.load(c, [offset], whole), vector.load(self.sums, [row, 0], whole))
-            vector.store(total, c, [offset])
+        def in_runs(width: int, first: ir.Value, count: ir.Value, otherwise: Callable[[], None]) -> None:
+            type = ir.VectorType.get([width], self.kernel.type)
 
-        def by_elements(row: ir.Value) -> None:
-            target = _from(c, self.entry("cm", m, row))
+            def step(row: ir.Value) -> None:
+                offset = arith.addi(self.entry("cm", m, row), self.entry("cn", n, first))
+                total = self.add(vector.load(c, [offset], type), vector.load(self.sums, [row, first], type))
+                vector.store(total, c, [offset])
 
-            def step(column: ir.Value) -> None:
-                offset = self.entry("cn", n, column)
+            scf.if_(self.is_run("cn", arith.addi(n, first), count, width), lambda: _repeat(rows, step), otherwise)
+
+        def singly(column: ir.Value) -> None:
+            target = _from(c, self.entry("cn", n, column))
+
+            def step(row: ir.Value) -> None:
+                offset = self.entry("cm", m, row)
                 total = self.add(memref.load(target, [offset]), memref.load(self.sums, [row, column]))
                 memref.store(total, target, [offset])
 
-            _repeat(columns, step)
+            _repeat(rows, step)
 
-        scf.if_(self.is_run("cn", n, columns), lambda: _repeat(rows, by_vectors), lambda: _repeat(rows, by_elements))
+        def part(first: ir.Value, count: ir.Value) -> None:
+            in_runs(self.kernel.lanes, first, count, lambda: _repeat(count, lambda j: singly(arith.addi(first, j))))
+
+        in_runs(self.kernel.width, index(0), columns, lambda: _blocks(columns, self.kernel.lanes, part))

@@ -18,7 +18,7 @@ class Target(NamedTuple):
 
 
 TARGETS = {
-    "avx512f": Target(64, 8, 2),
+    "avx512f": Target(64, 6, 4),
     "avx": Target(32, 6, 2),
     "neon": Target(16, 6, 4),
     "sse": Target(16, 4, 2),
