@@ -101,7 +101,7 @@ def test_a_random_program(seed):
     draw, numbers = random.Random(seed), np.random.default_rng(seed)
     m, k, n = draw.randint(2, 20), draw.randint(2, 20), draw.randint(0, 2)
     shapes = [(m, k), (k, m), (m, k), (k + 2, k)]
-    program = []
+    program = [("add", 0, 2)]
     while len(program) < 10:
         # Recent values are the likelier, which makes chains.
         first, second = (max(draw.choices(range(len(shapes) + len(program)), k=2)) for _ in range(2))
