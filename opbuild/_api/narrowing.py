@@ -37,4 +37,4 @@ def narrow(value: Operand, annotation: type[_Narrowed]) -> _Narrowed:
         pairs = enumerate(zip(names, shape, strict=False))
         Binding(Dimension("value", axis, name, size) for axis, (name, size) in pairs if is_static(size))
     named_sizes.rename(shape, names)
-    return cast("_Narrowed", hand_out(narrowed))
+    return cast("_Narrowed", hand_out(narrowed, value))

@@ -31,6 +31,9 @@ class Call:
     def __init__(self, op: str, context: FunctionSigContext | MethodSigContext) -> None:
         self.op, self._written = op, context.context
         self._measures = Measures(cast("TypeChecker", context.api))
+        # mypy has just checked an operator's operand. In a lambda it keeps no cache, and each check is paid in full.
+        if isinstance(written := context.context, nodes.OpExpr):
+            self._measures.recall(written.right)
         self._fields: dict[str, Argument] = {}
         self._spellings: dict[str, str] = {}
         self._is_whole = self._infers = False

@@ -17,6 +17,7 @@ from opbuild._shapes.sizes import Shape
 Operand: TypeAlias = Seen | str
 """A value, or the name of a number's class."""
 
+_NUMBERS = {f"builtins.{name}": name for name in HOSTS} | {"numpy.integer": "int", "numpy.floating": "float"}
 _KINDS: dict[str, Kind] = {"i1": "bool", "index": "index"}
 _FAMILIES: dict[str, Kind] = {"Float": "float", "Integer": "signed"}
 
@@ -25,9 +26,9 @@ def operand(call: Call, argument: Argument) -> Operand:
     type = get_proper_type(call.type_of(argument))
     type = type.fallback if isinstance(type, LiteralType) else type
     if isinstance(type, Instance):
-        for name in HOSTS:
-            if type.type.has_base(f"builtins.{name}"):
-                return name
+        for base in type.type.mro:
+            if base.fullname in _NUMBERS:
+                return _NUMBERS[base.fullname]
     return call.value(type)
 
 

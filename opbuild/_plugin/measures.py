@@ -55,16 +55,24 @@ _OPS = {
 class Measures:
     def __init__(self, checker: TypeChecker, depth: int = 0) -> None:
         self._checker, self._depth = checker, depth
+        self._types: dict[nodes.Expression, Type] = {}
 
     def type_of(self, argument: Argument) -> Type:
         """An argument's own type, with no hint from its parameter. mypy reports its errors when it gets there."""
         if isinstance(argument, Type):
             return argument
         # What a variable was given is read as it was then, since the names in it may have other types by now.
-        if self._depth and self._checker.has_type(argument):
-            return self._checker.lookup_type(argument)
-        with self._checker.msg.filter_errors(filter_revealed_type=True), self._checker.local_type_map:
-            return self._checker.get_expression_type(argument)
+        if self._depth:
+            self.recall(argument)
+        if argument not in self._types:
+            with self._checker.msg.filter_errors(filter_revealed_type=True), self._checker.local_type_map:
+                self._types[argument] = self._checker.get_expression_type(argument)
+        return self._types[argument]
+
+    def recall(self, expression: nodes.Expression) -> None:
+        """Take the type that mypy last found for an expression."""
+        if self._checker.has_type(expression):
+            self._types[expression] = self._checker.lookup_type(expression)
 
     def size(self, argument: Argument) -> int:
         """Static only if it is surely an int, and OPEN unless it is surely that or an index value."""

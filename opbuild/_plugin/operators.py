@@ -16,6 +16,7 @@ from mypy.types import (
     TupleType,
     Type,
     TypeOfAny,
+    TypeVarType,
     get_proper_type,
 )
 
@@ -92,13 +93,14 @@ class Method:
                 _check_assigned(value, part, call.value(arguments[1]))
                 return None
         if indexing.is_element(value, key):
-            return value.element
+            return own.args[1] if isinstance(get_proper_type(own.args[1]), TypeVarType) else value.element
         return filled(own, part, context.api)
 
 
 def _binary(call: Call, symbol: str, is_reflected: bool, receiver: Type, argument: Argument) -> Seen | None:
     operands = [call.value(receiver), elementwise.operand(call, argument)][:: -1 if is_reflected else 1]
     left, right = operands
+    is_same = carried(call.type_of(argument)) == carried(receiver) and call.value(receiver).sizes is not None
     if symbol == "@":
         if isinstance(left, str) or isinstance(right, str) or {left.container, right.container} != {"tensor"}:
             raise Unseen
@@ -112,12 +114,12 @@ def _binary(call: Call, symbol: str, is_reflected: bool, receiver: Type, argumen
         containers = [each.container for each in values]
         if containers == ["tensor", "tensor"]:
             shape = elementwise.broadcast(values)
-            # The signature keeps the very type, of which an `int` among the dimensions would be lost here.
-            is_same = carried(call.type_of(argument)) == carried(receiver)
-            return None if is_same else Seen("tensor", elementwise.element_of(values), shape)
+            # An `int` among the dimensions is kept only if the type is left as it is.
+            return Seen() if is_same else Seen("tensor", elementwise.element_of(values), shape)
     if len(values) == 2 and {*containers} <= {"", "vector"}:
         _check_same_type(symbol, *values)
-    return None
+    # With one plain signature in the place of the overloads, mypy checks the other operand fewer times.
+    return Seen() if len(values) == 1 or is_same else None
 
 
 def _check_same_type(symbol: str, left: Seen, right: Seen) -> None:
@@ -131,7 +133,11 @@ def _check_same_type(symbol: str, left: Seen, right: Seen) -> None:
 
 def _check_assigned(target: Seen, part: Seen, value: Seen) -> None:
     indexing.check_assignable(target, target.container or "")
-    if value.container in ("tensor", "memref") and value.element is not None:
+    is_array = value.container in ("tensor", "memref")
+    if (value.element_type if is_array or not value.container else str(value)) != target.element_type:
+        expected = f"a number, or a scalar, a tensor or a memref of {target.element_name}"
+        raise Mismatch(f"the value expects {expected}, got {value}")
+    if is_array:
         indexing.check_assigned(part.shape, value)
 
 
@@ -148,7 +154,7 @@ def _entry(call: Call, given: Argument) -> Entry[int] | EllipsisType:
         return ...
     if _is_none(call, given):
         return None
-    if call.is_size(given) or call.value(given).container == "":
+    if call.is_size(given) or (carried(call.type_of(given)) and not call.value(given).container):
         return call.size(given)
     type = get_proper_type(call.type_of(given))
     if isinstance(type, Instance) and type.type.fullname == "builtins.slice":

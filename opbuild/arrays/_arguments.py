@@ -18,6 +18,7 @@ from opbuild._ops.results import hand_out
 from opbuild._ops.values import VALUES, Operand, TensorKind, as_type, as_value, wrong
 from opbuild._shapes.sizes import DYNAMIC
 from opbuild._static.annotations import DTypeLike, is_dtype
+from opbuild._static.parameters import NumPyNumber
 
 E = TypeVar("E", default=Any)
 """A tensor's element, such as F32."""
@@ -26,6 +27,9 @@ S = TypeVar("S", default=Any)
 
 Given: TypeAlias = Operand[TensorKind, E, S]
 Made: TypeAlias = "ir.Value[TensorKind, E, S]"
+ScalarKind: TypeAlias = ir.IntegerType | ir.IndexType | ir.FloatType | ir.ComplexType
+Single: TypeAlias = complex | NumPyNumber | Operand[ScalarKind]
+"""A number or a scalar value."""
 Extent: TypeAlias = "int | ir.Value"
 
 # By the least integer that is allowed.
@@ -58,8 +62,9 @@ def value_of(thing: object, parameter: str, expected: str) -> ir.Value:
             advice = ": make a tensor of it with `arith.constant`" if getattr(thing, "ndim", 0) else ""
             raise Mismatch(f"{wrong(expected, thing)}{advice}")
         value = as_value(thing)
-        site_at(None, parameter).admit(value)
-        return hand_out(value)
+        site = site_at(None, parameter)
+        site.admit(value)
+        return hand_out(value, site.keep)
 
 
 def tensor_of(thing: object, parameter: str) -> ir.Value:
@@ -72,7 +77,7 @@ def tensor_of(thing: object, parameter: str) -> ir.Value:
 def element_type_of(thing: object) -> ir.Type:
     with about("element_type"):
         type = (types.of(cast("DTypeLike", thing)) if is_dtype(thing) else as_type(thing)).maybe_downcast()
-        if not isinstance(type, ir.IntegerType | ir.IndexType | ir.FloatType | ir.ComplexType):
+        if not isinstance(type, ScalarKind):
             raise wrong("an integer, index, float or complex type", type)
         if type.context is not ir.Context.current:
             raise Mismatch(f"got {describe(type)}, which belongs to another Context")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any, Protocol, TypeAlias, cast, overload
+from typing import Protocol, TypeAlias, TypeVar, cast, overload
 
 from opbuild import types
 from opbuild._errors import Mismatch
@@ -11,26 +11,26 @@ from opbuild._host.bindings import ir
 from opbuild._ops.values import Operand, VectorKind, wrong
 from opbuild._shapes.operators import COMPARISONS, op_of
 from opbuild._static.annotations import I1
-from opbuild.arrays._arguments import E, Given, Made, S, building
+from opbuild.arrays._arguments import E, Given, Made, S, ScalarKind, Single, building
 from opbuild.arrays._elementwise import Operands, compared, operand_of, refuse_bool
 from opbuild.arrays._extents import Array
 from opbuild.dialects import arith
 
-_Single: TypeAlias = complex | Operand[ir.IntegerType | ir.IndexType | ir.FloatType | ir.ComplexType]
+_Scalar = TypeVar("_Scalar", bound="ir.Value[ScalarKind]")
 _Lanes: TypeAlias = Operand[VectorKind, E, S]
 
 
 class _Comparison(Protocol):
     @overload
-    def __call__(self, x: Given[E, S], y: _Single, /) -> Made[I1, S]: ...
+    def __call__(self, x: Given[E, S], y: Single, /) -> Made[I1, S]: ...
     @overload
-    def __call__(self, x: _Single, y: Given[E, S], /) -> Made[I1, S]: ...
+    def __call__(self, x: Single, y: Given[E, S], /) -> Made[I1, S]: ...
     @overload
     def __call__(self, x: Given[E], y: Given[E], /) -> Made[I1]: ...
     @overload
-    def __call__(self, x: _Single, y: _Single, /) -> I1: ...  # type: ignore[overload-overlap]  # the first that fits
+    def __call__(self, x: Single, y: Single, /) -> I1: ...  # type: ignore[overload-overlap]  # the first that fits
     @overload
-    def __call__(self, x: _Lanes[E, S] | _Single, y: _Lanes[E, S] | _Single, /) -> ir.Value[VectorKind, I1, S]: ...
+    def __call__(self, x: _Lanes[E, S] | Single, y: _Lanes[E, S] | Single, /) -> ir.Value[VectorKind, I1, S]: ...
 
 
 def _comparison(name: str, meaning: str) -> _Comparison:
@@ -54,11 +54,17 @@ greater_equal = _comparison("greater_equal", "`x` is at least `y`")
 
 
 @overload
-def where(condition: Given[I1] | I1, x: Given[E], y: Given[E] | _Single) -> Made[E]: ...
+def where(condition: Given[I1] | I1, x: Given[E], y: Given[E] | Single) -> Made[E]: ...
 @overload
-def where(condition: Given[I1] | I1, x: _Single, y: Given[E]) -> Made[E]: ...
+def where(condition: Given[I1] | I1, x: Single, y: Given[E]) -> Made[E]: ...
 @overload
-def where(condition: Given[I1] | _Lanes[I1] | I1, x: _Lanes | _Single, y: _Lanes | _Single) -> ir.Value[Any]: ...
+def where(condition: Given[I1], x: _Scalar | complex, y: _Scalar | complex) -> Made[_Scalar]: ...
+@overload
+def where(condition: I1, x: _Scalar | complex, y: _Scalar | complex) -> _Scalar: ...  # type: ignore[overload-overlap]  # the first that fits
+@overload
+def where(
+    condition: _Lanes[I1] | I1, x: _Lanes[E, S] | Single, y: _Lanes[E, S] | Single
+) -> ir.Value[VectorKind, E, S]: ...
 def where(condition: object, x: object, y: object) -> ir.Value:
     """`x` where the condition holds, and `y` elsewhere. One of the two may be a number."""
     with building("arrays.where"):

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, TypeVar, overload
+from typing import Any, TypeAlias
+
+from typing_extensions import TypeVar
 
 from opbuild import types
 from opbuild._errors import Mismatch
@@ -11,6 +13,7 @@ from opbuild._host.bindings import ir
 from opbuild._ops.values import Operand, Size
 from opbuild._shapes.sizes import Shape
 from opbuild._static.annotations import DTypeLike
+from opbuild._static.parameters import ElementType, NumPyNumber
 from opbuild.arrays._arguments import Made, building, element_type_of, extent_of, extents_of
 from opbuild.arrays._arithmetic import converted, kind_of, reinterpreted, scalar, signless
 from opbuild.arrays._counting import maximum
@@ -18,14 +21,13 @@ from opbuild.arrays._extents import empty, traced
 from opbuild.arrays._loops import generic
 from opbuild.dialects import linalg
 
-Scalar = TypeVar("Scalar", bound=ir.Value)
+Scalar = TypeVar("Scalar", bound=ir.Value, default=Any)
+Element: TypeAlias = "ElementType[Scalar] | DTypeLike"
 
 
-@overload
-def full(sizes: Sequence[Size] | Size, number: complex | Operand, element_type: ir.Type | DTypeLike) -> Made: ...
-@overload
-def full(sizes: Sequence[Size] | Size, number: complex | Operand, element_type: type[Scalar]) -> Made[Scalar]: ...
-def full(sizes: object, number: object, element_type: object) -> Made:
+def full(
+    sizes: Sequence[Size] | Size, number: complex | NumPyNumber | Operand, element_type: Element[Scalar]
+) -> Made[Scalar]:
     """A tensor whose every element is a Python number, or a scalar value of the element type."""
     with building("arrays.full"):
         extents, element = extents_of(sizes), element_type_of(element_type)
@@ -39,11 +41,7 @@ def filled(shape: Shape, value: ir.Value) -> ir.Value:
     return linalg.fill([value], [empty(shape, value.type)])
 
 
-@overload
-def arange(stop: Size, element_type: ir.Type | DTypeLike) -> Made[Any, tuple[Any]]: ...
-@overload
-def arange(stop: Size, element_type: type[Scalar]) -> Made[Scalar, tuple[Any]]: ...
-def arange(stop: object, element_type: object) -> Made:
+def arange(stop: Size, element_type: Element[Scalar]) -> Made[Scalar, tuple[Any]]:
     """The numbers from 0 up to `stop`, which is left out."""
     with building("arrays.arange"):
         extent, element = extent_of(stop, "stop", least=1 - 2**63), element_type_of(element_type)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from opbuild import types
+from opbuild._build.site import site_at
 from opbuild._errors import shorten
 from opbuild._host.bindings import ir
 from opbuild._ops.results import hand_out
@@ -71,7 +72,7 @@ def extent(size: int) -> Extent:
         return size
     if isinstance(found := size.origin, Axis):
         found = size.origin = memref.dim(*found) if isinstance(found.tensor.type, ir.MemRefType) else tensor.dim(*found)
-    return hand_out(found)
+    return hand_out(found, site_at(None, "arrays").keep)
 
 
 def extents(shape: Shape) -> list[Extent]:

@@ -12,15 +12,16 @@ from opbuild._codecs.base import plain
 from opbuild._errors import BuildError, Mismatch, describe
 from opbuild._host.bindings import ir
 from opbuild._host.structure import holder_of, listed
-from opbuild._ops.values import VALUES, Operand, TensorKind, as_value, wrong
+from opbuild._ops.values import VALUES, OneResult, Operand, TensorKind, as_value, wrong
 from opbuild._shapes import arrays as shapes
 from opbuild._shapes.operators import HOSTS
-from opbuild._static.annotations import DTypeLike
 from opbuild.arrays._arguments import (
     E,
     Given,
     Made,
     S,
+    ScalarKind,
+    Single,
     building,
     element_of,
     element_type_of,
@@ -29,18 +30,13 @@ from opbuild.arrays._arguments import (
     value_of,
 )
 from opbuild.arrays._arithmetic import converted, is_number, kind_of, reinterpreted, scalar, signless
-from opbuild.arrays._creating import Scalar
+from opbuild.arrays._creating import Element, Scalar
 from opbuild.arrays._extents import Array, empty
 from opbuild.arrays._loops import aligned, generic
 from opbuild.dialects import linalg
 
-_Kind = TypeVar("_Kind", bound=ir.Type, default=Any)
-_Name = TypeVar("_Name", default=Any)
 _F = TypeVar("_F", default=Any)
-# What a body gives, and the tensor of that.
-_Result: TypeAlias = Operand[_Kind, _Name, tuple[()]]
-_Mapped: TypeAlias = "ir.Value[TensorKind, ir.Value[_Kind, _Name, tuple[()]], S]"
-_Single: TypeAlias = complex | Operand[ir.IntegerType | ir.IndexType | ir.FloatType | ir.ComplexType]
+_Result: TypeAlias = Scalar | OneResult
 _Any: TypeAlias = complex | Operand
 # One whose shape is open may be broadcast, and so doesn't take the shape of another.
 _Known: TypeAlias = "ir._Known[ir.Value[TensorKind, E, S]]"
@@ -48,21 +44,17 @@ _Known: TypeAlias = "ir._Known[ir.Value[TensorKind, E, S]]"
 
 # No call matches two overloads whose bodies differ: mypy would then give up on any body that is itself generic.
 @overload
-def map(body: Callable[[E], _Result[_Kind, _Name]], x: Given[E, S], /) -> _Mapped[_Kind, _Name, S]: ...
+def map(body: Callable[[E], _Result[Scalar]], x: Given[E, S], /) -> Made[Scalar, S]: ...
 @overload
-def map(
-    body: Callable[[E, _F], _Result[_Kind, _Name]], x: _Known[E, S], y: _Known[_F, S], /
-) -> _Mapped[_Kind, _Name, S]: ...
+def map(body: Callable[[E, _F], _Result[Scalar]], x: _Known[E, S], y: _Known[_F, S], /) -> Made[Scalar, S]: ...
 @overload
-def map(body: Callable[[E, _F], _Result[_Kind, _Name]], x: Given[E], y: Given[_F], /) -> _Mapped[_Kind, _Name, Any]: ...
+def map(body: Callable[[E, _F], _Result[Scalar]], x: Given[E], y: Given[_F], /) -> Made[Scalar, Any]: ...
 @overload
-def map(body: Callable[[E, Any], _Result[_Kind, _Name]], x: Given[E, S], y: _Single, /) -> _Mapped[_Kind, _Name, S]: ...
+def map(body: Callable[[E, Any], _Result[Scalar]], x: Given[E, S], y: Single, /) -> Made[Scalar, S]: ...
 @overload
-def map(body: Callable[[Any, E], _Result[_Kind, _Name]], x: _Single, y: Given[E, S], /) -> _Mapped[_Kind, _Name, S]: ...
+def map(body: Callable[[Any, E], _Result[Scalar]], x: Single, y: Given[E, S], /) -> Made[Scalar, S]: ...
 @overload
-def map(
-    body: Callable[..., _Result[_Kind, _Name]], x: _Any, y: _Any, z: _Any, /, *rest: _Any
-) -> _Mapped[_Kind, _Name, Any]: ...
+def map(body: Callable[..., _Result[Scalar]], x: _Any, y: _Any, z: _Any, /, *rest: _Any) -> Made[Scalar, Any]: ...
 def map(body: Callable[..., object], *operands: object) -> Made:
     """The tensor of what `body` gives for each element of the operands, which are broadcast to one shape.
 
@@ -70,7 +62,7 @@ def map(body: Callable[..., object], *operands: object) -> Made:
     """
     with building("arrays.map"):
         check_body(body)
-        values = [None if is_number(each) else _operand(each, position) for position, each in enumerate(operands)]
+        values = [None if is_number(each) else _operand(each, f"operands[{n}]") for n, each in enumerate(operands)]
         tensors = [each for each in values if each is not None and is_tensor(each)]
         if not tensors:
             raise Mismatch("expects at least one tensor among the operands, got none")
@@ -89,9 +81,9 @@ def is_tensor(value: ir.Value) -> bool:
     return isinstance(value.type, ir.RankedTensorType)
 
 
-def _operand(thing: object, position: int) -> ir.Value:
-    value = value_of(thing, f"operands[{position}]", "a tensor, a scalar value or a number")
-    return tensor_of(value, f"operands[{position}]") if isinstance(value.type, ir.ShapedType) else value
+def _operand(thing: object, parameter: str, expected: str = "a tensor, a scalar value or a number") -> ir.Value:
+    value = value_of(thing, parameter, expected)
+    return tensor_of(value, parameter) if isinstance(value.type, ir.ShapedType) else value
 
 
 def _constant(number: object, tensors: list[ir.Value], position: int) -> ir.Value:
@@ -156,16 +148,20 @@ def _moved(block: ir.Block, arguments: Sequence[ir.Value], result: ir.Value) -> 
 
 
 @overload
-def astype(x: Given[Any, S], element_type: ir.Type | DTypeLike) -> Made[Any, S]: ...
+def astype(x: Given[Any, S], element_type: Element[Scalar]) -> Made[Scalar, S]: ...
 @overload
-def astype(x: Given[Any, S], element_type: type[Scalar]) -> Made[Scalar, S]: ...
-def astype(x: object, element_type: object) -> Made:
-    """Each element converted. A signless integer counts as signed, and a number is true unless it is zero."""
+def astype(x: Operand[ScalarKind], element_type: Element[Scalar]) -> Scalar: ...
+def astype(x: object, element_type: object) -> ir.Value:
+    """A tensor's elements, or a scalar, converted. A signless integer counts as signed, and only zero is false."""
     with building("arrays.astype"):
-        source, new = tensor_of(x, "x"), element_type_of(element_type)
-        if kind_of(element_of(source)) == "complex" and kind_of(new) not in ("complex", "bool"):
-            raise Mismatch(f"would drop the imaginary parts of {Array(source)}: map complex.re or complex.abs instead")
-        return with_element(source, new)
+        source, new = Array(_operand(x, "x", "a tensor or a scalar value")), element_type_of(element_type)
+        if kind_of(old := source.element_type) == "complex" and kind_of(new) not in ("complex", "bool"):
+            raise Mismatch(f"would drop the imaginary parts of {source}: take complex.re or complex.abs instead")
+        if is_tensor(source.value):
+            return with_element(source.value, new)
+        if old != signless(old) or new != signless(new):
+            raise Mismatch(f"can't convert a scalar from {old} to {new}, since only a tensor's sign can be changed")
+        return converted(source.value, old, new)
 
 
 def with_element(x: ir.Value, new: ir.Type) -> ir.Value:

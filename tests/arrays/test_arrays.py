@@ -206,6 +206,7 @@ def test_a_refusal_names_the_cause_and_leaves_nothing(attempt, message):
         (lambda x: x[1:], "vector<[4]xf32>", "whose sizes are scalable"),
         (lambda x: x.__setitem__(0, 0.5), "memref<2xi32>", "indexing: the value expects"),
         (lambda x: x.__setitem__(slice(1, None), x), "memref<3xi32>", "can't broadcast memref<3xi32> to [2]"),
+        (lambda x: arrays.astype(x, np.uint8), "f32", "can't convert a scalar from f32 to ui8"),
         (arrays.mean, "tensor<2xi64>", "mean: doesn't take the elements of tensor<2xi64>"),
         (arrays.sum, "tensor<2xi1>", "sum: doesn't take the elements of tensor<2xi1>"),
         (arrays.max, "tensor<0x4xf32>", "max: has no result for axis 0 of tensor<0x4xf32>, which is empty"),
@@ -346,6 +347,7 @@ def precise(x: Rows, w: Tensor[F32, Literal[8], Literal[4]], ids: Tensor[I64, Ba
     assert_type(arrays.map(math.exp, x), Rows)
     assert_type(arrays.map(arith.addf, x, x), Rows)
     assert_type(arrays.map(lambda a, b: arith.mulf(a, b), x, 2.0), Rows)
+    assert_type(arrays.astype(x[0, 0], I64), I64)
     flat: Tensor[F32, int] = arrays.reshape(arrays.take(x, ids, 0), [-1])
     sums: Tensor[F32, Batch] = arrays.reduce(arith.addf, x, 0.0, axis=1)
     a: Tensor[F64, int] = arrays.reshape(x, [-1])  # error

@@ -112,7 +112,7 @@ def appended(old: Tensor[F32, Batch, Groups, A, Head], new: Tensor[F32, Batch, G
 
 
 def masked(scores: Tensor[F32, Batch, C, A, Sum[A, B]], seq: Index, past: Index) -> Tensor[F32, Batch, C, A, Sum[B, A]]:
-    rows, columns = arrays.arange(seq, Index)[:, None] + past, arrays.arange(past + seq, Index)
+    rows, columns = arrays.arange(seq, I64)[:, None] + arrays.astype(past, I64), arrays.arange(past + seq, I64)
     return arrays.where(arrays.greater(columns, rows), -np.inf, scores)
 
 
@@ -162,6 +162,9 @@ def unseen(x: Tensor[F32, Seq, L[8]], one: Tensor[F32, L[1], L[8]], y: Tensor[F3
     changed = arrays.sizes(x)
     changed.append(1)
     arrays.reshape(x, changed)[0, 0, 0]
+    assert_type(np.float32(2) * x, Tensor[F32, Seq, L[8]])
+    assert_type(arrays.where(arrays.less(x, 0), x[0, 0], 0.0), Tensor[F32, Seq, L[8]])
+    assert_type(arrays.where(arrays.less(x[0, 0], 0), x[0, 0], 0.0), F32)
     rows = tensor.dim(x, 0)
     rows += 1
     assert_type(arrays.full([rows], 0.0, F32), Tensor[F32, Any])

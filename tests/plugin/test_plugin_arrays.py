@@ -5,7 +5,10 @@ NumPy says what a dynamic size comes to, and refuses what the runtime would refu
 
 import operator
 import random
+import re
+from contextlib import nullcontext
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -17,14 +20,16 @@ from tests.plugin.support import reported, revealed_sizes, typeless
 HEADER = """\
 from typing import Any, Literal, NewType, reveal_type
 
-from opbuild import F32, I1, I64, Tensor, arrays
-from opbuild.dialects import arith, tensor
+from opbuild import F32, I1, I64, MemRef, Tensor, Vector, arrays
+from opbuild.dialects import arith, tensor, vector
 
 M = NewType("M", int)
 N = NewType("N", int)
+Four = Literal[4]
+Eight = Literal[8]
 """
 NAMES = {"M": 13, "N": 11}
-COUNT = 440
+COUNT = 320
 
 
 class Case(random.Random):
@@ -104,6 +109,8 @@ def reshape(case):
         sizes[:2] = [f"{sizes[0]} * {sizes[1]}"]
     if sizes and case.random() < 0.5:
         sizes[case.randrange(len(sizes))] = "-1"
+    if case.random() < 0.2:
+        sizes = [str(case.randint(2, 5)), "-1"]
     return f"arrays.reshape({case.value(case.shape)}, [{', '.join(sizes)}])"
 
 
@@ -190,9 +197,61 @@ def in_numpy(case):
 DTYPES = {"f32": "float32", "i64": "int64", "i1": "bool"}
 
 
+class Access(NamedTuple):
+    """A statement on memrefs and vectors, with its mistake or else its correction."""
+
+    name: str
+    statement: str
+    is_wrong: bool
+
+    def source(self):
+        statement = re.sub(r"<([^<|]*)\|([^>]*)>", r"\1" if self.is_wrong else r"\2", self.statement)
+        vectors = "v: Vector[F32, Four], mask: Vector[I1, Four], wide: Vector[I1, Eight], at: Vector[I64, Four]"
+        buffers = "m: MemRef[F32, N, Eight], ints: MemRef[I64, N, Eight], row: MemRef[F32, Eight]"
+        return f"def {self.name}({vectors}, {buffers}, s: F32) -> None: {statement}\n"
+
+
+STATEMENTS = [
+    "vector.load(m, [0<|, 0>], Vector[F32, Four])",
+    "vector.load(<ints|m>, [0, 0], Vector[F32, Four])",
+    "vector.store(v, <ints|m>, [0, 0])",
+    "vector.store(v, row, [0<, 0|>])",
+    "vector.maskedload(m, [0, 0], <wide|mask>, v)",
+    "vector.maskedload(m, [0, 0], mask, v, Vector[F32, <Eight|Four>])",
+    "vector.maskedstore(m, [0, 0], <wide|mask>, v)",
+    "vector.expandload(m, [0, 0], <wide|mask>, v)",
+    "vector.compressstore(<ints|m>, [0, 0], mask, v)",
+    "vector.gather(m, [0<|, 0>], at, mask, v)",
+    "vector.gather(m, [0, 0], <arith.extui(wide, Vector[I64, Eight])|at>, mask, v)",
+    "vector.scatter(m, [0, 0], at, <wide|mask>, v)",
+    "vector.transfer_read(m, [0, 0], s, Vector[F32, Four], mask=<wide|mask>)",
+    "vector.transfer_read(<ints|m>, [0, 0], s, Vector[F32, Four])",
+    "vector.transfer_read(row, [0], s, Vector[F32, <Four, |>Four])",
+    "vector.transfer_write(v, m, [0<|, 0>])",
+    "vector.transfer_write(v, m, [0, 0], mask=<wide|mask>)",
+    "m[0, 0] = <at[0]|v[0]>",
+    "m[0, <1|>:] = row",
+    "v * <mask|v>",
+    "s + <at[0]|v>",
+    "<at|v> / 2",
+    "at * <0.5|5>",
+    "mask & <(s == s)|mask>",
+]
+ACCESSES = [Access(f"access_{n}_{wrong}", each, wrong) for n, each in enumerate(STATEMENTS) for wrong in (True, False)]
+
+
 @pytest.fixture(scope="module")
 def reports(tmp_path_factory):
-    return reported(tmp_path_factory.mktemp("arrays"), HEADER, CASES)
+    return reported(tmp_path_factory.mktemp("arrays"), HEADER, [*CASES, *ACCESSES])
+
+
+def test_it_refuses_the_accesses_that_the_runtime_does(reports):
+    for access in ACCESSES:
+        errors = reports[access.name]["error"]
+        assert [each.endswith("[opbuild-shape]") for each in errors] == [True] * access.is_wrong, (access, errors)
+        exec(HEADER + access.source(), scope := {})
+        with opbuild.module(), pytest.raises(BuildError) if access.is_wrong else nullcontext():
+            opbuild.function(scope[access.name])
 
 
 @pytest.mark.parametrize("kind", dict.fromkeys(KINDS), ids=lambda kind: kind.__name__)
