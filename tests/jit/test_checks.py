@@ -380,10 +380,10 @@ def test_checks_survive_sizes_that_a_schedule_makes_static():
 
 
 def test_a_division_that_a_schedule_vectorises_is_checked():
-    text = """!t = tensor<4xi32>
+    text = """!t = tensor<?xi32>
     func.func @f(%x: !t, %y: !t) -> !t { %r = linalg.div ins(%x, %y : !t, !t) outs(%x : !t) -> !t return %r : !t }"""
     steps = """%op = transform.structured.match ops{["linalg.div"]} in %root : (!op) -> !op
-    transform.structured.vectorize %op : !op"""
+    transform.structured.vectorize %op vector_sizes [8] : !op"""
     run = compiled(text, schedule=schedule(steps))
     assert run([8] * 4, [1, 2, 4, 8]).tolist() == [8, 4, 2, 1]
     with pytest.raises(jit.CallError, match="divided by zero"):

@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from functools import partial, reduce
 
 from opbuild._host.bindings import ir
-from opbuild._host.structure import listed
+from opbuild._host.structure import listed, operations_in, producer_of
 from opbuild.dialects import arith, vector
 from opbuild.jit import _sizes, _subscripts
 from opbuild.jit._checks.checker import Checker, Rule
 from opbuild.jit._checks.shapes import same_shapes
-from opbuild.jit._ir import TENSORS, constant, element_of, integer, shape_of, text
+from opbuild.jit._ir import TENSORS, constant, element_of, integer, shape_of, text, with_element
 from opbuild.jit._sizes import Size, index, known, mixed
 
 _Predicate = arith.CmpIPredicate
@@ -33,12 +33,26 @@ def _differs(value: ir.Value, number: int) -> ir.Value:
     return arith.cmpi(value, constant(number, value.type), _Predicate.NE)
 
 
+def _mask_of(lanes: ir.Value) -> ir.Value | None:
+    """That of the read that gave a vector, if it pads with zeros. Vectorising does, and never uses those quotients."""
+    if (read := producer_of(lanes)) is None or not len(read.operands):
+        return None
+    mask = listed(read.operands)[-1]
+    if read.name == "vector.mask":
+        mask, read = read.operands[0], operations_in(read.regions[0].blocks[0])[0]
+    if read.name != "vector.transfer_read" or mask.type != with_element(lanes.type, ir.IntegerType.get_signless(1)):
+        return None
+    return mask if _sizes.is_number(known(read.operands[1 + len(shape_of(read.operands[0]))]), 0) else None
+
+
 def _division(signed: bool, check: Checker, operation: ir.Operation) -> None:
     dividend, by = listed(operation.operands)
     if isinstance(by.type, TENSORS):
         # Its elements are checked once it has become a structured op.
         same_shapes(check, operation)
     elif not isinstance(number := known(by), int) or number in (0, -1):
+        if check.enters_bodies and (mask := _mask_of(by)) is not None:
+            by = operation.operands[1] = arith.select(mask, by, constant(1, by.type))
         check.require(_everywhere(_differs(by, 0)), "an integer is divided by zero")
         if signed:
             width = _sizes.width_of(element_of(by.type))
