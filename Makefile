@@ -58,7 +58,7 @@ test-iree: .env-iree/.ready ## Build, compile and run with IREE's bindings alone
 
 test-hosts: .env-hosts/.ready ## Test the choice among several bindings, and building on the newer ones
 	$(call python,.env-hosts) -m pytest tests/host/test_hosts.py tests/newer/test_lifted_on_22.py tests/stablehlo $(ARGS)
-	OPBUILD_HOST=torch_mlir $(call python,.env-hosts) -m pytest tests/newer/test_this_host.py
+	OPBUILD_HOST=torch_mlir $(call python,.env-hosts) -m pytest tests/newer/test_this_host.py tests/define/test_ops.py tests/define/test_types.py
 	OPBUILD_HOST=jaxlib.mlir $(call python,.env-hosts) -m pytest tests/newer/test_this_host.py
 
 test-install: .venv/.install ## Test installs from a wheel and from a git URL

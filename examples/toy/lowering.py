@@ -46,11 +46,11 @@ def get(op: toy.Get) -> list[ir.Value]:
 
 
 def jump(op: toy.Jump) -> opbuild.View:
-    return cf.br([part for each in op.arguments for part in rewrite.parts(each)], op.target)
+    return cf.br([part for each in op.arguments for part in rewrite.parts(each)], dest=op.target)
 
 
 def choose(op: toy.Choose) -> opbuild.View:
-    return cf.cond_br(op.condition, [], [], true_dest=op.then, false_dest=op.otherwise)
+    return cf.cond_br(op.condition, true_dest=op.then, false_dest=op.otherwise)
 
 
 def lower(module: ir.Module) -> None:

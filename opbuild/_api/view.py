@@ -172,6 +172,12 @@ class View(Handle):
             if len(sizes) != len(fields) or sum(sizes) != count or not all(fits):
                 expected = ", ".join(each.name + _MARKS.get(each.arity, "") for each in fields)
                 raise BuildError(f"{spec.name}: expects the {noun} ({expected}), got {count}")
+        for field in spec.operands:
+            if key := field.sizes_attribute:
+                stored, count = bindings.attributes_of(operation).get(key), len(self._members(field))
+                sizes = list(stored) if isinstance(stored, ir.DenseI32ArrayAttr) else [-1]
+                if min(sizes, default=0) < 0 or sum(sizes) != count:
+                    raise BuildError(f"{spec.name}: {key} expects an array<i32> that shares out the {count} {field.name}")
 
     def _check_whole(self) -> None:
         """Raise if the op has values that none of its fields shows, which a copy made from those would lose."""

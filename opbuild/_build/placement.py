@@ -66,7 +66,8 @@ def _ends_block(operation: ir.Operation) -> bool:
 
 def finish(operation: ir.Operation, spec: Spec, site: Site, verifiable: bool = True) -> None:
     """Inspect and verify an op that is complete, unless that must wait for IR that comes later."""
-    if "defers_parents" in spec.traits:
+    traits = registry.traits_of(operation) if "untyped" in spec.traits else spec.traits
+    if "defers_parents" in traits:
         defer_parents()
     # A terminator is checked against its parent, so it waits for that to be complete.
     if "terminator" in spec.traits and thread.transaction and thread.transaction.verifies_terminator(spec, site):
@@ -78,5 +79,5 @@ def finish(operation: ir.Operation, spec: Spec, site: Site, verifiable: bool = T
         check_rules(operation)
     for inspect in steps_of(spec).inspects:
         inspect(operation)
-    if verifiable and spec.traits.isdisjoint(("deferred", "defers_parents")):
+    if verifiable and traits.isdisjoint(("deferred", "defers_parents")):
         verify(operation)
