@@ -86,11 +86,14 @@ def _is_vector(value: ir.Value) -> bool:
     return isinstance(value.type, ir.VectorType)
 
 
+def _like(value: ir.Value, element: ir.Type) -> ir.Type:
+    """A scalar's or a vector's type, with another element."""
+    lanes = value.type
+    return types.vector(lanes.shape, element, lanes.scalable_dims) if isinstance(lanes, ir.VectorType) else element
+
+
 def _spread(value: ir.Value, like: ir.Value) -> ir.Value:
-    if _is_vector(value):
-        return value
-    lanes = ir.VectorType(like.type)
-    return vector.broadcast(value, types.vector(lanes.shape, value.type, lanes.scalable_dims))
+    return value if _is_vector(value) else vector.broadcast(value, _like(like, value.type))
 
 
 def compared(name: str, kind: Kind, a: ir.Value, b: Any) -> ir.Value:
@@ -115,7 +118,7 @@ def binary(symbol: str, left: object, right: object) -> ir.Value:
             raise Mismatch(f"can't raise the integers of {operands.first} to the negative power {exponent}")
         if (power := _simple_power(exponent, kind)) is not None:
             return Operands({"the left operand": left}).apply(power)
-    compound = _COMPOUND.get((symbol, "signed" if kind == "index" else kind))
+    compound = _COMPOUND.get((symbol, kind)) or (_COMPOUND.get((symbol, "signed")) if kind == "index" else None)
     return operands.apply(op_for(symbol, kind) if compound is None else compound)
 
 
@@ -145,6 +148,12 @@ def _unsigned_power(a: ir.Value, b: ir.Value) -> ir.Value:
     """`math.ipowi` would take a large exponent for a negative one."""
     root = math.ipowi(a, arith.shrui(b, 1))
     return arith.muli(arith.muli(root, root), arith.select(compared("equal", "signed", arith.andi(b, 1), 1), a, 1))
+
+
+def _index_power(a: ir.Value, b: ir.Value) -> ir.Value:
+    """MLIR can't lower a `math.ipowi` of indices."""
+    base, exponent = (arith.index_cast(each, _like(each, types.i64())) for each in (a, b))
+    return arith.index_cast(math.ipowi(base, exponent), a.type)
 
 
 def _is_overshot(kind: Kind, remainder: ir.Value, divisor: ir.Value) -> ir.Value:
@@ -187,6 +196,7 @@ _COMPOUND: dict[tuple[str, Kind], Callable[[ir.Value, ir.Value], ir.Value]] = {
     ("//", "float"): _float_floor_division,
     ("%", "float"): _float_modulo,
     ("%", "signed"): _signed_modulo,
+    ("**", "index"): _index_power,
     ("**", "unsigned"): _unsigned_power,
     ("<<", "signed"): partial(_shift, "<<", "signed"),
     ("<<", "unsigned"): partial(_shift, "<<", "unsigned"),

@@ -62,7 +62,8 @@ def reduce(body: Callable[..., object], x: object, start: object, axis: object =
 
     def step(total: ir.Value, element: ir.Value) -> ir.Value:
         result = result_of("reduce", body(total, element))
-        if (addition := producer(result, arith.AddFOperation)) is not None and total in (addition.lhs, addition.rhs):
+        addition = producer(result, arith.AddFOperation)
+        if addition is not None and [use.owner.operation for use in total.uses] == [addition.operation]:
             _allow_reordering(addition)
         return result
 
@@ -126,9 +127,8 @@ def mean(x: Given[E], axis: _Axes = None, keepdims: bool = False) -> Made[E]:
         count = _counting.product(extent(source.shape[each]) for each in axes)
         divisor = scalar(count, wide, "count") if isinstance(count, int) else converted(count, types.index(), wide)
         divide = op_for("/", kind_of(element))
-        return _kept(
-            mapped(lambda each: converted(divide(each, divisor), wide, element), [total], element), axes, keepdims
-        )
+        means = mapped(lambda each: converted(divide(each, divisor), wide, element), [total], element)
+        return _kept(means, axes, keepdims)
 
 
 def max(x: Given[E], axis: _Axes = None, keepdims: bool = False) -> Made[E]:

@@ -240,6 +240,13 @@ def test_a_stencil_is_its_loads_and_stores():
     assert inside == ["arith.subi", "memref.load", "arith.mulf", "memref.store", "scf.yield", "func.return"]
 
 
+def test_every_operator_takes_indices():
+    def apply(a, b):
+        return [a + b, a - b, a * b, a // b, a % b, a**b, a << b, a >> b, a & b, a | b, a ^ b, -a, abs(a), ~a, 2**b]
+
+    assert list(jit.compile(built(apply, "index", "index"), "f")(-7, 5)) == apply(-7, 5)
+
+
 def test_numbers_that_small_draws_never_reach():
     def body(ones, floats, dynamic):
         narrow = [arrays.astype(ones, each) for each in (F16, BF16)]
@@ -295,7 +302,7 @@ def test_following_a_size_takes_no_longer_in_a_longer_function(monkeypatch):
 def test_sums_are_marked_as_reorderable():
     def body(x):
         fast = arrays.reduce(lambda a, b: arith.addf(a, b, fastmath=arith.FastMathFlags.NNAN), x, 0.0)
-        return fast, arrays.sum(x), arrays.einsum("i,i,i", x, x, x), arrays.reduce(lambda a, b: (a + b) * 0.5, x, 0.0)
+        return fast, arrays.sum(x), arrays.einsum("i,i,i", x, x, x), arrays.reduce(lambda a, b: a + a * b, x, 0.0)
 
     flags = [each.fastmath for each in opbuild.walk(built(body, *tensors("4")), arith.AddFOperation)]
     assert [arith.FastMathFlags.REASSOC in (each or ()) for each in flags] == [True, True, True, False]
