@@ -82,6 +82,10 @@ MISTAKES = {
         "tensor.extract(tensor.collapse_shape(tensor.pad(a, [0, 1], [0, 0], 0.0), [[0, 1]]), [i<, i|>])",
         "tensor.extract: indices needs one entry for each dimension of Tensor[F32, 8]: 1 expected, 2 given",
     ),
+    "array_reshape": (
+        "arrays.reshape(a, [<4|3>, -1])",
+        "arrays.reshape: can't give Tensor[F32, 2, 3] the sizes [4, -1]: the numbers of elements differ",
+    ),
     "array_matmul": (
         "arrays.matmul(<a|x>, w)",
         "arrays.matmul: can't multiply Tensor[F32, 2, 3] by Tensor[F32, 8, 4]: the inner sizes 3 and 8 differ",
