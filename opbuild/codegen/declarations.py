@@ -10,8 +10,8 @@ from opbuild.codegen.literals import literal
 
 # The order of the declarations, each of which may use those of an earlier rank.
 _ALIAS, _PLAIN, _LATE = range(3)
-# How many states `Once` tells apart. Any further ones share the last place, as a union.
-_PLACES = 16
+# How many states `Once` and `OnceMany` tell apart. Any further ones share the last place, as a union.
+_FEW, _PLACES = 6, 16
 _FAMILIES = {
     "Tensor Vector Float": "FloatLike",
     "Tensor Vector Integer": "IntegerLike",
@@ -52,7 +52,8 @@ class Declarations:
             for each in places
         )
         start = f"\n\n    if _t.TYPE_CHECKING:\n        def __init__(self: {builder}) -> None: ..." * bool(required)
-        return f"    build: _ty.Once[{method}{needs}{']' * len(places)}] = {runs}{start}"
+        once = "Once" if len(required) <= _FEW else "OnceMany"
+        return f"    build: _ty.{once}[{method}{needs}{']' * len(places)}] = {runs}{start}"
 
     def kinds(self, words: Sequence[str]) -> str:
         """A union of kinds, which has a name if it is long."""

@@ -7,7 +7,8 @@ import re
 import tomllib
 from collections import defaultdict
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from itertools import takewhile
+from typing import NamedTuple, get_origin
 
 import pytest
 
@@ -39,10 +40,9 @@ def builders():
 
 
 def states(builder):
-    """The fields that the class's type parameters stand for."""
+    """The fields that the class's first type parameters stand for."""
     defaults = [parameter.__default__ for parameter in builder.__dict__.get("__parameters__", ())]
-    assert all(default.__origin__ is Unset for default in defaults)
-    return [default.__args__[0].__args__[0] for default in defaults]
+    return [default.__args__[0].__args__[0] for default in takewhile(lambda each: get_origin(each) is Unset, defaults)]
 
 
 def chains(samples):
@@ -83,15 +83,15 @@ def test_mypy_names_each_missing_and_repeated_field_and_accepts_all_else(samples
 
     said = defaultdict(list)
     for complaint in complaints:
-        found = re.match(r'Invalid self argument "(.*?)" to attribute function "(\w+)"', complaint.message)
-        unset = found and found[2] == "build" and re.findall(r"Unset\[Literal\['(\w+)'\]\]", found[1])
-        said[complaint.line].append((complaint.code, found[2], unset) if found else complaint.message)
+        said[complaint.line].append(
+            re.sub(r'^Invalid self argument .*? function "(\w+)".*', r"\1 twice", complaint.message)
+        )
     wrong = []
     for line, chain in enumerate(program, len(header) + 1):
         expected = {
             None: [],
-            MissingFieldError: [("misc", "build", [chain.field])],
-            DuplicateFieldError: [("misc", chain.field, False)],
+            MissingFieldError: [f""""MissingField[Literal['{chain.field}']]" not callable"""],
+            DuplicateFieldError: [f"{chain.field} twice"],
         }
         if said[line] != expected[chain.fault]:
             wrong.append((chain.source, said[line]))
