@@ -1615,7 +1615,7 @@ class SerialOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOperan
 
     __slots__ = ()
     _op: _t.Literal["acc.serial"]
-    build: _ty.Once[_ty.Build[SerialOperation], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_WaitOperands, _t.Literal["wait_operands"], _ty.Needs[_ReductionOperands, _t.Literal["reduction_operands"], _ty.Needs[_PrivateOperands, _t.Literal["private_operands"], _ty.Needs[_FirstprivateOperands, _t.Literal["firstprivate_operands"], _ty.Needs[_DataClauseOperands, _t.Literal["data_clause_operands"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[SerialOperation], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_WaitOperands, _t.Literal["wait_operands"], _ty.Needs[_ReductionOperands, _t.Literal["reduction_operands"], _ty.Needs[_PrivateOperands, _t.Literal["private_operands"], _ty.Needs[_FirstprivateOperands, _t.Literal["firstprivate_operands"], _ty.Needs[_DataClauseOperands, _t.Literal["data_clause_operands"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SerialOperationBuilder) -> None: ...
@@ -1931,7 +1931,7 @@ class KernelsOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOpera
 
     __slots__ = ()
     _op: _t.Literal["acc.kernels"]
-    build: _ty.Once[_ty.Build[KernelsOperation], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_WaitOperands, _t.Literal["wait_operands"], _ty.Needs[_NumGangs, _t.Literal["num_gangs"], _ty.Needs[_NumWorkers, _t.Literal["num_workers"], _ty.Needs[_VectorLength, _t.Literal["vector_length"], _ty.Needs[_ReductionOperands, _t.Literal["reduction_operands"], _ty.Needs[_PrivateOperands, _t.Literal["private_operands"], _ty.Needs[_FirstprivateOperands, _t.Literal["firstprivate_operands"], _ty.Needs[_DataClauseOperands, _t.Literal["data_clause_operands"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[KernelsOperation], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_WaitOperands, _t.Literal["wait_operands"], _ty.Needs[_NumGangs, _t.Literal["num_gangs"], _ty.Needs[_NumWorkers, _t.Literal["num_workers"], _ty.Needs[_VectorLength, _t.Literal["vector_length"], _ty.Needs[_ReductionOperands, _t.Literal["reduction_operands"], _ty.Needs[_PrivateOperands, _t.Literal["private_operands"], _ty.Needs[_FirstprivateOperands, _t.Literal["firstprivate_operands"], _ty.Needs[_DataClauseOperands, _t.Literal["data_clause_operands"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: KernelsOperationBuilder) -> None: ...
@@ -2342,7 +2342,7 @@ class ParallelOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOper
 
     __slots__ = ()
     _op: _t.Literal["acc.parallel"]
-    build: _ty.Once[_ty.Build[ParallelOperation], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_WaitOperands, _t.Literal["wait_operands"], _ty.Needs[_NumGangs, _t.Literal["num_gangs"], _ty.Needs[_NumWorkers, _t.Literal["num_workers"], _ty.Needs[_VectorLength, _t.Literal["vector_length"], _ty.Needs[_ReductionOperands, _t.Literal["reduction_operands"], _ty.Needs[_PrivateOperands, _t.Literal["private_operands"], _ty.Needs[_FirstprivateOperands, _t.Literal["firstprivate_operands"], _ty.Needs[_DataClauseOperands, _t.Literal["data_clause_operands"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[ParallelOperation], _ty.Needs[_AsyncOperands, _t.Literal["async_operands"], _ty.Needs[_WaitOperands, _t.Literal["wait_operands"], _ty.Needs[_NumGangs, _t.Literal["num_gangs"], _ty.Needs[_NumWorkers, _t.Literal["num_workers"], _ty.Needs[_VectorLength, _t.Literal["vector_length"], _ty.Needs[_ReductionOperands, _t.Literal["reduction_operands"], _ty.Needs[_PrivateOperands, _t.Literal["private_operands"], _ty.Needs[_FirstprivateOperands, _t.Literal["firstprivate_operands"], _ty.Needs[_DataClauseOperands, _t.Literal["data_clause_operands"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ParallelOperationBuilder) -> None: ...
@@ -4820,7 +4820,7 @@ class LoopOperationBuilder(_rt.Builder, _t.Generic[_Results, _Lowerbound, _Upper
 
     __slots__ = ()
     _op: _t.Literal["acc.loop"]
-    build: _ty.Once[_ty.Build[LoopOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Lowerbound, _t.Literal["lowerbound"], _ty.Needs[_Upperbound, _t.Literal["upperbound"], _ty.Needs[_Step, _t.Literal["step"], _ty.Needs[_GangOperands, _t.Literal["gang_operands"], _ty.Needs[_WorkerNumOperands, _t.Literal["worker_num_operands"], _ty.Needs[_VectorOperands, _t.Literal["vector_operands"], _ty.Needs[_TileOperands, _t.Literal["tile_operands"], _ty.Needs[_CacheOperands, _t.Literal["cache_operands"], _ty.Needs[_PrivateOperands, _t.Literal["private_operands"], _ty.Needs[_FirstprivateOperands, _t.Literal["firstprivate_operands"], _ty.Needs[_ReductionOperands, _t.Literal["reduction_operands"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[LoopOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Lowerbound, _t.Literal["lowerbound"], _ty.Needs[_Upperbound, _t.Literal["upperbound"], _ty.Needs[_Step, _t.Literal["step"], _ty.Needs[_GangOperands, _t.Literal["gang_operands"], _ty.Needs[_WorkerNumOperands, _t.Literal["worker_num_operands"], _ty.Needs[_VectorOperands, _t.Literal["vector_operands"], _ty.Needs[_TileOperands, _t.Literal["tile_operands"], _ty.Needs[_CacheOperands, _t.Literal["cache_operands"], _ty.Needs[_PrivateOperands, _t.Literal["private_operands"], _ty.Needs[_FirstprivateOperands, _t.Literal["firstprivate_operands"], _ty.Needs[_ReductionOperands, _t.Literal["reduction_operands"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopOperationBuilder) -> None: ...

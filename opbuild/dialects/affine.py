@@ -276,7 +276,7 @@ class AffineForOperationBuilder(_rt.Builder, _t.Generic[_Results, _LowerBoundOpe
 
     __slots__ = ()
     _op: _t.Literal["affine.for"]
-    build: _ty.Once[_ty.Build[AffineForOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_LowerBoundOperands, _t.Literal["lower_bound_operands"], _ty.Needs[_UpperBoundOperands, _t.Literal["upper_bound_operands"], _ty.Needs[_Inits, _t.Literal["inits"], _ty.Needs[_Region, _t.Literal["region"], _ty.Needs[_LowerBoundMap, _t.Literal["lower_bound_map"], _ty.Needs[_UpperBoundMap, _t.Literal["upper_bound_map"], _ty.Needs[_Step, _t.Literal["step"]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[AffineForOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_LowerBoundOperands, _t.Literal["lower_bound_operands"], _ty.Needs[_UpperBoundOperands, _t.Literal["upper_bound_operands"], _ty.Needs[_Inits, _t.Literal["inits"], _ty.Needs[_Region, _t.Literal["region"], _ty.Needs[_LowerBoundMap, _t.Literal["lower_bound_map"], _ty.Needs[_UpperBoundMap, _t.Literal["upper_bound_map"], _ty.Needs[_Step, _t.Literal["step"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineForOperationBuilder) -> None: ...
@@ -523,7 +523,7 @@ class AffineParallelOperationBuilder(_rt.Builder, _t.Generic[_Results, _MapOpera
 
     __slots__ = ()
     _op: _t.Literal["affine.parallel"]
-    build: _ty.Once[_ty.Build[AffineParallelOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_MapOperands, _t.Literal["map_operands"], _ty.Needs[_Region, _t.Literal["region"], _ty.Needs[_Reductions, _t.Literal["reductions"], _ty.Needs[_LowerBoundsMap, _t.Literal["lower_bounds_map"], _ty.Needs[_LowerBoundsGroups, _t.Literal["lower_bounds_groups"], _ty.Needs[_UpperBoundsMap, _t.Literal["upper_bounds_map"], _ty.Needs[_UpperBoundsGroups, _t.Literal["upper_bounds_groups"], _ty.Needs[_Steps, _t.Literal["steps"]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[AffineParallelOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_MapOperands, _t.Literal["map_operands"], _ty.Needs[_Region, _t.Literal["region"], _ty.Needs[_Reductions, _t.Literal["reductions"], _ty.Needs[_LowerBoundsMap, _t.Literal["lower_bounds_map"], _ty.Needs[_LowerBoundsGroups, _t.Literal["lower_bounds_groups"], _ty.Needs[_UpperBoundsMap, _t.Literal["upper_bounds_map"], _ty.Needs[_UpperBoundsGroups, _t.Literal["upper_bounds_groups"], _ty.Needs[_Steps, _t.Literal["steps"]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineParallelOperationBuilder) -> None: ...

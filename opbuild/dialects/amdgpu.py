@@ -614,7 +614,7 @@ class MakeDmaDescriptorOperationBuilder(_rt.Builder, _t.Generic[_Base, _GlobalDy
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.make_dma_descriptor"]
-    build: _ty.Once[_ty.Build[MakeDmaDescriptorOperation], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_GlobalDynamicSizes, _t.Literal["global_dynamic_sizes"], _ty.Needs[_GlobalDynamicStrides, _t.Literal["global_dynamic_strides"], _ty.Needs[_SharedDynamicSizes, _t.Literal["shared_dynamic_sizes"], _ty.Needs[_AtomicBarrierIndices, _t.Literal["atomic_barrier_indices"], _ty.Needs[_GlobalStaticSizes, _t.Literal["global_static_sizes"], _ty.Needs[_GlobalStaticStrides, _t.Literal["global_static_strides"], _ty.Needs[_SharedStaticSizes, _t.Literal["shared_static_sizes"]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[MakeDmaDescriptorOperation], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_GlobalDynamicSizes, _t.Literal["global_dynamic_sizes"], _ty.Needs[_GlobalDynamicStrides, _t.Literal["global_dynamic_strides"], _ty.Needs[_SharedDynamicSizes, _t.Literal["shared_dynamic_sizes"], _ty.Needs[_AtomicBarrierIndices, _t.Literal["atomic_barrier_indices"], _ty.Needs[_GlobalStaticSizes, _t.Literal["global_static_sizes"], _ty.Needs[_GlobalStaticStrides, _t.Literal["global_static_strides"], _ty.Needs[_SharedStaticSizes, _t.Literal["shared_static_sizes"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MakeDmaDescriptorOperationBuilder) -> None: ...
@@ -900,7 +900,7 @@ class MakeGatherDmaDescriptorOperationBuilder(_rt.Builder, _t.Generic[_Base, _In
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.make_gather_dma_descriptor"]
-    build: _ty.Once[_ty.Build[MakeGatherDmaDescriptorOperation], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_GlobalDynamicSizes, _t.Literal["global_dynamic_sizes"], _ty.Needs[_GlobalDynamicStrides, _t.Literal["global_dynamic_strides"], _ty.Needs[_SharedDynamicSizes, _t.Literal["shared_dynamic_sizes"], _ty.Needs[_AtomicBarrierIndices, _t.Literal["atomic_barrier_indices"], _ty.Needs[_GlobalStaticSizes, _t.Literal["global_static_sizes"], _ty.Needs[_GlobalStaticStrides, _t.Literal["global_static_strides"], _ty.Needs[_SharedStaticSizes, _t.Literal["shared_static_sizes"]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[MakeGatherDmaDescriptorOperation], _ty.Needs[_Base, _t.Literal["base"], _ty.Needs[_Indices, _t.Literal["indices"], _ty.Needs[_GlobalDynamicSizes, _t.Literal["global_dynamic_sizes"], _ty.Needs[_GlobalDynamicStrides, _t.Literal["global_dynamic_strides"], _ty.Needs[_SharedDynamicSizes, _t.Literal["shared_dynamic_sizes"], _ty.Needs[_AtomicBarrierIndices, _t.Literal["atomic_barrier_indices"], _ty.Needs[_GlobalStaticSizes, _t.Literal["global_static_sizes"], _ty.Needs[_GlobalStaticStrides, _t.Literal["global_static_strides"], _ty.Needs[_SharedStaticSizes, _t.Literal["shared_static_sizes"]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MakeGatherDmaDescriptorOperationBuilder) -> None: ...
@@ -3129,7 +3129,7 @@ class ScaledWMMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _De
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.scaled_wmma"]
-    build: _ty.Once[_ty.Build[ScaledWMMAOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_SourceA, _t.Literal["source_a"], _ty.Needs[_SourceB, _t.Literal["source_b"], _ty.Needs[_DestC, _t.Literal["dest_c"], _ty.Needs[_ScaleA, _t.Literal["scale_a"], _ty.Needs[_ScaleB, _t.Literal["scale_b"], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_K, _t.Literal["k"], _ty.Needs[_AFirstScaleLane, _t.Literal["a_first_scale_lane"], _ty.Needs[_BFirstScaleLane, _t.Literal["b_first_scale_lane"]]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[ScaledWMMAOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_SourceA, _t.Literal["source_a"], _ty.Needs[_SourceB, _t.Literal["source_b"], _ty.Needs[_DestC, _t.Literal["dest_c"], _ty.Needs[_ScaleA, _t.Literal["scale_a"], _ty.Needs[_ScaleB, _t.Literal["scale_b"], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_K, _t.Literal["k"], _ty.Needs[_AFirstScaleLane, _t.Literal["a_first_scale_lane"], _ty.Needs[_BFirstScaleLane, _t.Literal["b_first_scale_lane"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScaledWMMAOperationBuilder) -> None: ...
@@ -3351,7 +3351,7 @@ class ScaledMFMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _De
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.scaled_mfma"]
-    build: _ty.Once[_ty.Build[ScaledMFMAOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_SourceA, _t.Literal["source_a"], _ty.Needs[_SourceB, _t.Literal["source_b"], _ty.Needs[_DestC, _t.Literal["dest_c"], _ty.Needs[_ScalesA, _t.Literal["scales_a"], _ty.Needs[_ScalesB, _t.Literal["scales_b"], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_K, _t.Literal["k"], _ty.Needs[_ScalesIdxA, _t.Literal["scales_idx_a"], _ty.Needs[_ScalesIdxB, _t.Literal["scales_idx_b"]]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[ScaledMFMAOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_SourceA, _t.Literal["source_a"], _ty.Needs[_SourceB, _t.Literal["source_b"], _ty.Needs[_DestC, _t.Literal["dest_c"], _ty.Needs[_ScalesA, _t.Literal["scales_a"], _ty.Needs[_ScalesB, _t.Literal["scales_b"], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_K, _t.Literal["k"], _ty.Needs[_ScalesIdxA, _t.Literal["scales_idx_a"], _ty.Needs[_ScalesIdxB, _t.Literal["scales_idx_b"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScaledMFMAOperationBuilder) -> None: ...
@@ -3572,7 +3572,7 @@ class SparseMFMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _De
 
     __slots__ = ()
     _op: _t.Literal["amdgpu.sparse_mfma"]
-    build: _ty.Once[_ty.Build[SparseMFMAOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_SourceA, _t.Literal["source_a"], _ty.Needs[_SourceB, _t.Literal["source_b"], _ty.Needs[_DestC, _t.Literal["dest_c"], _ty.Needs[_SparseIdx, _t.Literal["sparse_idx"], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_K, _t.Literal["k"]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[SparseMFMAOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_SourceA, _t.Literal["source_a"], _ty.Needs[_SourceB, _t.Literal["source_b"], _ty.Needs[_DestC, _t.Literal["dest_c"], _ty.Needs[_SparseIdx, _t.Literal["sparse_idx"], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_K, _t.Literal["k"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SparseMFMAOperationBuilder) -> None: ...

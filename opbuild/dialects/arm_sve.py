@@ -4359,7 +4359,7 @@ class ZipX4OperationBuilder(_rt.Builder, _t.Generic[_ResultV1, _ResultV2, _Resul
     __slots__ = ()
     _op: _t.Literal["arm_sve.zip.x4"]
     _same: _t.Literal["source_v1 source_v2 source_v3 source_v4"]
-    build: _ty.Once[_ty.Build[ZipX4Operation], _ty.Needs[_ResultV1, _t.Literal["result_v1"], _ty.Needs[_ResultV2, _t.Literal["result_v2"], _ty.Needs[_ResultV3, _t.Literal["result_v3"], _ty.Needs[_ResultV4, _t.Literal["result_v4"], _ty.Needs[_SourceV1, _t.Literal["source_v1"], _ty.Needs[_SourceV2, _t.Literal["source_v2"], _ty.Needs[_SourceV3, _t.Literal["source_v3"], _ty.Needs[_SourceV4, _t.Literal["source_v4"]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[ZipX4Operation], _ty.Needs[_ResultV1, _t.Literal["result_v1"], _ty.Needs[_ResultV2, _t.Literal["result_v2"], _ty.Needs[_ResultV3, _t.Literal["result_v3"], _ty.Needs[_ResultV4, _t.Literal["result_v4"], _ty.Needs[_SourceV1, _t.Literal["source_v1"], _ty.Needs[_SourceV2, _t.Literal["source_v2"], _ty.Needs[_SourceV3, _t.Literal["source_v3"], _ty.Needs[_SourceV4, _t.Literal["source_v4"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ZipX4OperationBuilder) -> None: ...

@@ -2347,7 +2347,7 @@ class CreateBsrOperationBuilder(_rt.Builder, _t.Generic[_Spmat, _AsyncDependenci
 
     __slots__ = ()
     _op: _t.Literal["gpu.create_bsr"]
-    build: _ty.Once[_ty.Build[CreateBsrOperation], _ty.Needs[_Spmat, _t.Literal["spmat"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Brows, _t.Literal["brows"], _ty.Needs[_Bcols, _t.Literal["bcols"], _ty.Needs[_Bnnz, _t.Literal["bnnz"], _ty.Needs[_RBlockSize, _t.Literal["r_block_size"], _ty.Needs[_CBlockSize, _t.Literal["c_block_size"], _ty.Needs[_BRowPos, _t.Literal["b_row_pos"], _ty.Needs[_BColIdxs, _t.Literal["b_col_idxs"], _ty.Needs[_Values, _t.Literal["values"]]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[CreateBsrOperation], _ty.Needs[_Spmat, _t.Literal["spmat"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Brows, _t.Literal["brows"], _ty.Needs[_Bcols, _t.Literal["bcols"], _ty.Needs[_Bnnz, _t.Literal["bnnz"], _ty.Needs[_RBlockSize, _t.Literal["r_block_size"], _ty.Needs[_CBlockSize, _t.Literal["c_block_size"], _ty.Needs[_BRowPos, _t.Literal["b_row_pos"], _ty.Needs[_BColIdxs, _t.Literal["b_col_idxs"], _ty.Needs[_Values, _t.Literal["values"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateBsrOperationBuilder) -> None: ...
@@ -2855,7 +2855,7 @@ class SpGEMMWorkEstimationOrComputeOperationBuilder(_rt.Builder, _t.Generic[_Buf
 
     __slots__ = ()
     _op: _t.Literal["gpu.spgemm_work_estimation_or_compute"]
-    build: _ty.Once[_ty.Build[SpGEMMWorkEstimationOrComputeOperation], _ty.Needs[_BufferSzNew, _t.Literal["buffer_sz_new"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Desc, _t.Literal["desc"], _ty.Needs[_SpmatA, _t.Literal["spmat_a"], _ty.Needs[_SpmatB, _t.Literal["spmat_b"], _ty.Needs[_SpmatC, _t.Literal["spmat_c"], _ty.Needs[_BufferSz, _t.Literal["buffer_sz"], _ty.Needs[_Buffer, _t.Literal["buffer"], _ty.Needs[_ComputeType, _t.Literal["compute_type"], _ty.Needs[_Kind, _t.Literal["kind"]]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[SpGEMMWorkEstimationOrComputeOperation], _ty.Needs[_BufferSzNew, _t.Literal["buffer_sz_new"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Desc, _t.Literal["desc"], _ty.Needs[_SpmatA, _t.Literal["spmat_a"], _ty.Needs[_SpmatB, _t.Literal["spmat_b"], _ty.Needs[_SpmatC, _t.Literal["spmat_c"], _ty.Needs[_BufferSz, _t.Literal["buffer_sz"], _ty.Needs[_Buffer, _t.Literal["buffer"], _ty.Needs[_ComputeType, _t.Literal["compute_type"], _ty.Needs[_Kind, _t.Literal["kind"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpGEMMWorkEstimationOrComputeOperationBuilder) -> None: ...
@@ -3949,7 +3949,7 @@ class LaunchFuncOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies, _Gr
     __slots__ = ()
     _op: _t.Literal["gpu.launch_func"]
     _same: _t.Literal["grid_size_x grid_size_y grid_size_z block_size_x block_size_y block_size_z"]
-    build: _ty.Once[_ty.Build[LaunchFuncOperation], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_GridSizeX, _t.Literal["grid_size_x"], _ty.Needs[_GridSizeY, _t.Literal["grid_size_y"], _ty.Needs[_GridSizeZ, _t.Literal["grid_size_z"], _ty.Needs[_BlockSizeX, _t.Literal["block_size_x"], _ty.Needs[_BlockSizeY, _t.Literal["block_size_y"], _ty.Needs[_BlockSizeZ, _t.Literal["block_size_z"], _ty.Needs[_KernelOperands, _t.Literal["kernel_operands"], _ty.Needs[_Kernel, _t.Literal["kernel"]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[LaunchFuncOperation], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_GridSizeX, _t.Literal["grid_size_x"], _ty.Needs[_GridSizeY, _t.Literal["grid_size_y"], _ty.Needs[_GridSizeZ, _t.Literal["grid_size_z"], _ty.Needs[_BlockSizeX, _t.Literal["block_size_x"], _ty.Needs[_BlockSizeY, _t.Literal["block_size_y"], _ty.Needs[_BlockSizeZ, _t.Literal["block_size_z"], _ty.Needs[_KernelOperands, _t.Literal["kernel_operands"], _ty.Needs[_Kernel, _t.Literal["kernel"]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LaunchFuncOperationBuilder) -> None: ...
@@ -4181,7 +4181,7 @@ class LaunchOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies, _GridSi
 
     __slots__ = ()
     _op: _t.Literal["gpu.launch"]
-    build: _ty.Once[_ty.Build[LaunchOperation], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_GridSizeX, _t.Literal["grid_size_x"], _ty.Needs[_GridSizeY, _t.Literal["grid_size_y"], _ty.Needs[_GridSizeZ, _t.Literal["grid_size_z"], _ty.Needs[_BlockSizeX, _t.Literal["block_size_x"], _ty.Needs[_BlockSizeY, _t.Literal["block_size_y"], _ty.Needs[_BlockSizeZ, _t.Literal["block_size_z"], _ty.Needs[_Body, _t.Literal["body"]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[LaunchOperation], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_GridSizeX, _t.Literal["grid_size_x"], _ty.Needs[_GridSizeY, _t.Literal["grid_size_y"], _ty.Needs[_GridSizeZ, _t.Literal["grid_size_z"], _ty.Needs[_BlockSizeX, _t.Literal["block_size_x"], _ty.Needs[_BlockSizeY, _t.Literal["block_size_y"], _ty.Needs[_BlockSizeZ, _t.Literal["block_size_z"], _ty.Needs[_Body, _t.Literal["body"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: LaunchOperationBuilder) -> None: ...
@@ -4792,7 +4792,7 @@ class CreateCscOperationBuilder(_rt.Builder, _t.Generic[_Spmat, _AsyncDependenci
 
     __slots__ = ()
     _op: _t.Literal["gpu.create_csc"]
-    build: _ty.Once[_ty.Build[CreateCscOperation], _ty.Needs[_Spmat, _t.Literal["spmat"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Rows, _t.Literal["rows"], _ty.Needs[_Cols, _t.Literal["cols"], _ty.Needs[_Nnz, _t.Literal["nnz"], _ty.Needs[_ColPos, _t.Literal["col_pos"], _ty.Needs[_RowIdxs, _t.Literal["row_idxs"], _ty.Needs[_Values, _t.Literal["values"]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[CreateCscOperation], _ty.Needs[_Spmat, _t.Literal["spmat"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Rows, _t.Literal["rows"], _ty.Needs[_Cols, _t.Literal["cols"], _ty.Needs[_Nnz, _t.Literal["nnz"], _ty.Needs[_ColPos, _t.Literal["col_pos"], _ty.Needs[_RowIdxs, _t.Literal["row_idxs"], _ty.Needs[_Values, _t.Literal["values"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateCscOperationBuilder) -> None: ...
@@ -4979,7 +4979,7 @@ class CreateCooAoSOperationBuilder(_rt.Builder, _t.Generic[_Spmat, _AsyncDepende
 
     __slots__ = ()
     _op: _t.Literal["gpu.create_coo_aos"]
-    build: _ty.Once[_ty.Build[CreateCooAoSOperation], _ty.Needs[_Spmat, _t.Literal["spmat"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Rows, _t.Literal["rows"], _ty.Needs[_Cols, _t.Literal["cols"], _ty.Needs[_Nnz, _t.Literal["nnz"], _ty.Needs[_Idxs, _t.Literal["idxs"], _ty.Needs[_Values, _t.Literal["values"]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[CreateCooAoSOperation], _ty.Needs[_Spmat, _t.Literal["spmat"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Rows, _t.Literal["rows"], _ty.Needs[_Cols, _t.Literal["cols"], _ty.Needs[_Nnz, _t.Literal["nnz"], _ty.Needs[_Idxs, _t.Literal["idxs"], _ty.Needs[_Values, _t.Literal["values"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateCooAoSOperationBuilder) -> None: ...
@@ -5153,7 +5153,7 @@ class CreateCooOperationBuilder(_rt.Builder, _t.Generic[_Spmat, _AsyncDependenci
 
     __slots__ = ()
     _op: _t.Literal["gpu.create_coo"]
-    build: _ty.Once[_ty.Build[CreateCooOperation], _ty.Needs[_Spmat, _t.Literal["spmat"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Rows, _t.Literal["rows"], _ty.Needs[_Cols, _t.Literal["cols"], _ty.Needs[_Nnz, _t.Literal["nnz"], _ty.Needs[_RowIdxs, _t.Literal["row_idxs"], _ty.Needs[_ColIdxs, _t.Literal["col_idxs"], _ty.Needs[_Values, _t.Literal["values"]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[CreateCooOperation], _ty.Needs[_Spmat, _t.Literal["spmat"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Rows, _t.Literal["rows"], _ty.Needs[_Cols, _t.Literal["cols"], _ty.Needs[_Nnz, _t.Literal["nnz"], _ty.Needs[_RowIdxs, _t.Literal["row_idxs"], _ty.Needs[_ColIdxs, _t.Literal["col_idxs"], _ty.Needs[_Values, _t.Literal["values"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateCooOperationBuilder) -> None: ...
@@ -5341,7 +5341,7 @@ class CreateCsrOperationBuilder(_rt.Builder, _t.Generic[_Spmat, _AsyncDependenci
 
     __slots__ = ()
     _op: _t.Literal["gpu.create_csr"]
-    build: _ty.Once[_ty.Build[CreateCsrOperation], _ty.Needs[_Spmat, _t.Literal["spmat"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Rows, _t.Literal["rows"], _ty.Needs[_Cols, _t.Literal["cols"], _ty.Needs[_Nnz, _t.Literal["nnz"], _ty.Needs[_RowPos, _t.Literal["row_pos"], _ty.Needs[_ColIdxs, _t.Literal["col_idxs"], _ty.Needs[_Values, _t.Literal["values"]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[CreateCsrOperation], _ty.Needs[_Spmat, _t.Literal["spmat"], _ty.Needs[_AsyncDependencies, _t.Literal["async_dependencies"], _ty.Needs[_Rows, _t.Literal["rows"], _ty.Needs[_Cols, _t.Literal["cols"], _ty.Needs[_Nnz, _t.Literal["nnz"], _ty.Needs[_RowPos, _t.Literal["row_pos"], _ty.Needs[_ColIdxs, _t.Literal["col_idxs"], _ty.Needs[_Values, _t.Literal["values"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateCsrOperationBuilder) -> None: ...

@@ -38358,7 +38358,7 @@ class ModuleFlagProfileSummaryAttrBuilder(_rt.DefinitionBuilder, _t.Generic[_For
 
     __slots__ = ()
     _op: _t.Literal["#llvm.profile_summary"]
-    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["llvm", "llvm.profile_summary"]]], _ty.Needs[_Format, _t.Literal["format"], _ty.Needs[_TotalCount, _t.Literal["total_count"], _ty.Needs[_MaxCount, _t.Literal["max_count"], _ty.Needs[_MaxInternalCount, _t.Literal["max_internal_count"], _ty.Needs[_MaxFunctionCount, _t.Literal["max_function_count"], _ty.Needs[_NumCounts, _t.Literal["num_counts"], _ty.Needs[_NumFunctions, _t.Literal["num_functions"], _ty.Needs[_DetailedSummary, _t.Literal["detailed_summary"]]]]]]]]]] = _rt.BUILD_DEFINITION
+    build: _ty.OnceMany[_t.Callable[[], _ty.DialectAttribute[_t.Literal["llvm", "llvm.profile_summary"]]], _ty.Needs[_Format, _t.Literal["format"], _ty.Needs[_TotalCount, _t.Literal["total_count"], _ty.Needs[_MaxCount, _t.Literal["max_count"], _ty.Needs[_MaxInternalCount, _t.Literal["max_internal_count"], _ty.Needs[_MaxFunctionCount, _t.Literal["max_function_count"], _ty.Needs[_NumCounts, _t.Literal["num_counts"], _ty.Needs[_NumFunctions, _t.Literal["num_functions"], _ty.Needs[_DetailedSummary, _t.Literal["detailed_summary"]]]]]]]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ModuleFlagProfileSummaryAttrBuilder) -> None: ...

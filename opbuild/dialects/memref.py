@@ -2271,7 +2271,7 @@ class SubViewOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Offsets
 
     __slots__ = ()
     _op: _t.Literal["memref.subview"]
-    build: _ty.Once[_ty.Build[SubViewOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Offsets, _t.Literal["offsets"], _ty.Needs[_Sizes, _t.Literal["sizes"], _ty.Needs[_Strides, _t.Literal["strides"], _ty.Needs[_StaticOffsets, _t.Literal["static_offsets"], _ty.Needs[_StaticSizes, _t.Literal["static_sizes"], _ty.Needs[_StaticStrides, _t.Literal["static_strides"]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[SubViewOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Offsets, _t.Literal["offsets"], _ty.Needs[_Sizes, _t.Literal["sizes"], _ty.Needs[_Strides, _t.Literal["strides"], _ty.Needs[_StaticOffsets, _t.Literal["static_offsets"], _ty.Needs[_StaticSizes, _t.Literal["static_sizes"], _ty.Needs[_StaticStrides, _t.Literal["static_strides"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubViewOperationBuilder) -> None: ...
@@ -2484,7 +2484,7 @@ class ReinterpretCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, 
 
     __slots__ = ()
     _op: _t.Literal["memref.reinterpret_cast"]
-    build: _ty.Once[_ty.Build[ReinterpretCastOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Offsets, _t.Literal["offsets"], _ty.Needs[_Sizes, _t.Literal["sizes"], _ty.Needs[_Strides, _t.Literal["strides"], _ty.Needs[_StaticOffsets, _t.Literal["static_offsets"], _ty.Needs[_StaticSizes, _t.Literal["static_sizes"], _ty.Needs[_StaticStrides, _t.Literal["static_strides"]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[ReinterpretCastOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Offsets, _t.Literal["offsets"], _ty.Needs[_Sizes, _t.Literal["sizes"], _ty.Needs[_Strides, _t.Literal["strides"], _ty.Needs[_StaticOffsets, _t.Literal["static_offsets"], _ty.Needs[_StaticSizes, _t.Literal["static_sizes"], _ty.Needs[_StaticStrides, _t.Literal["static_strides"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReinterpretCastOperationBuilder) -> None: ...

@@ -9983,7 +9983,7 @@ class DotAccumulate2WayOperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _C
 
     __slots__ = ()
     _op: _t.Literal["nvvm.dot.accumulate.2way"]
-    build: _ty.Once[_ty.Build[DotAccumulate2WayOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_A, _t.Literal["a"], _ty.Needs[_B, _t.Literal["b"], _ty.Needs[_C, _t.Literal["c"], _ty.Needs[_AType, _t.Literal["a_type"], _ty.Needs[_BType, _t.Literal["b_type"], _ty.Needs[_BHi, _t.Literal["b_hi"]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[DotAccumulate2WayOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_A, _t.Literal["a"], _ty.Needs[_B, _t.Literal["b"], _ty.Needs[_C, _t.Literal["c"], _ty.Needs[_AType, _t.Literal["a_type"], _ty.Needs[_BType, _t.Literal["b_type"], _ty.Needs[_BHi, _t.Literal["b_hi"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DotAccumulate2WayOperationBuilder) -> None: ...
@@ -12331,7 +12331,7 @@ class WMMAMmaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Args, _M, _N, _K, _
 
     __slots__ = ()
     _op: _t.Literal["nvvm.wmma.mma"]
-    build: _ty.Once[_ty.Build[WMMAMmaOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Args, _t.Literal["args"], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_K, _t.Literal["k"], _ty.Needs[_LayoutA, _t.Literal["layout_a"], _ty.Needs[_LayoutB, _t.Literal["layout_b"], _ty.Needs[_EltypeA, _t.Literal["eltype_a"], _ty.Needs[_EltypeB, _t.Literal["eltype_b"]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[WMMAMmaOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Args, _t.Literal["args"], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_K, _t.Literal["k"], _ty.Needs[_LayoutA, _t.Literal["layout_a"], _ty.Needs[_LayoutB, _t.Literal["layout_b"], _ty.Needs[_EltypeA, _t.Literal["eltype_a"], _ty.Needs[_EltypeB, _t.Literal["eltype_b"]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WMMAMmaOperationBuilder) -> None: ...
@@ -13516,7 +13516,7 @@ class WgmmaMmaAsyncOperationBuilder(_rt.Builder, _t.Generic[_Results, _Inouts, _
 
     __slots__ = ()
     _op: _t.Literal["nvvm.wgmma.mma_async"]
-    build: _ty.Once[_ty.Build[WgmmaMmaAsyncOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Inouts, _t.Literal["inouts"], _ty.Needs[_DescriptorA, _t.Literal["descriptor_a"], _ty.Needs[_DescriptorB, _t.Literal["descriptor_b"], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_TypeA, _t.Literal["type_a"], _ty.Needs[_TypeB, _t.Literal["type_b"], _ty.Needs[_TypeD, _t.Literal["type_d"], _ty.Needs[_ScaleD, _t.Literal["scale_d"], _ty.Needs[_ScaleA, _t.Literal["scale_a"], _ty.Needs[_ScaleB, _t.Literal["scale_b"], _ty.Needs[_LayoutA, _t.Literal["layout_a"], _ty.Needs[_LayoutB, _t.Literal["layout_b"]]]]]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[WgmmaMmaAsyncOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_Inouts, _t.Literal["inouts"], _ty.Needs[_DescriptorA, _t.Literal["descriptor_a"], _ty.Needs[_DescriptorB, _t.Literal["descriptor_b"], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_TypeA, _t.Literal["type_a"], _ty.Needs[_TypeB, _t.Literal["type_b"], _ty.Needs[_TypeD, _t.Literal["type_d"], _ty.Needs[_ScaleD, _t.Literal["scale_d"], _ty.Needs[_ScaleA, _t.Literal["scale_a"], _ty.Needs[_ScaleB, _t.Literal["scale_b"], _ty.Needs[_LayoutA, _t.Literal["layout_a"], _ty.Needs[_LayoutB, _t.Literal["layout_b"]]]]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WgmmaMmaAsyncOperationBuilder) -> None: ...
@@ -14096,7 +14096,7 @@ class Tcgen05MMABlockScaleOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _Ma
 
     __slots__ = ()
     _op: _t.Literal["nvvm.tcgen05.mma.block_scale"]
-    build: _ty.Once[_ty.Build[Tcgen05MMABlockScaleOperation], _ty.Needs[_MatrixD, _t.Literal["matrix_d"], _ty.Needs[_MatrixA, _t.Literal["matrix_a"], _ty.Needs[_MatrixB, _t.Literal["matrix_b"], _ty.Needs[_Idesc, _t.Literal["idesc"], _ty.Needs[_EnableInputD, _t.Literal["enable_input_d"], _ty.Needs[_ScaleA, _t.Literal["scale_a"], _ty.Needs[_ScaleB, _t.Literal["scale_b"], _ty.Needs[_Kind, _t.Literal["kind"], _ty.Needs[_CtaGroup, _t.Literal["cta_group"]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[Tcgen05MMABlockScaleOperation], _ty.Needs[_MatrixD, _t.Literal["matrix_d"], _ty.Needs[_MatrixA, _t.Literal["matrix_a"], _ty.Needs[_MatrixB, _t.Literal["matrix_b"], _ty.Needs[_Idesc, _t.Literal["idesc"], _ty.Needs[_EnableInputD, _t.Literal["enable_input_d"], _ty.Needs[_ScaleA, _t.Literal["scale_a"], _ty.Needs[_ScaleB, _t.Literal["scale_b"], _ty.Needs[_Kind, _t.Literal["kind"], _ty.Needs[_CtaGroup, _t.Literal["cta_group"]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05MMABlockScaleOperationBuilder) -> None: ...
@@ -14318,7 +14318,7 @@ class Tcgen05MMAOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _MatrixA, _Ma
 
     __slots__ = ()
     _op: _t.Literal["nvvm.tcgen05.mma"]
-    build: _ty.Once[_ty.Build[Tcgen05MMAOperation], _ty.Needs[_MatrixD, _t.Literal["matrix_d"], _ty.Needs[_MatrixA, _t.Literal["matrix_a"], _ty.Needs[_MatrixB, _t.Literal["matrix_b"], _ty.Needs[_Idesc, _t.Literal["idesc"], _ty.Needs[_EnableInputD, _t.Literal["enable_input_d"], _ty.Needs[_Kind, _t.Literal["kind"], _ty.Needs[_CtaGroup, _t.Literal["cta_group"]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[Tcgen05MMAOperation], _ty.Needs[_MatrixD, _t.Literal["matrix_d"], _ty.Needs[_MatrixA, _t.Literal["matrix_a"], _ty.Needs[_MatrixB, _t.Literal["matrix_b"], _ty.Needs[_Idesc, _t.Literal["idesc"], _ty.Needs[_EnableInputD, _t.Literal["enable_input_d"], _ty.Needs[_Kind, _t.Literal["kind"], _ty.Needs[_CtaGroup, _t.Literal["cta_group"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05MMAOperationBuilder) -> None: ...
@@ -14532,7 +14532,7 @@ class Tcgen05MMASparseBlockScaleOperationBuilder(_rt.Builder, _t.Generic[_Matrix
 
     __slots__ = ()
     _op: _t.Literal["nvvm.tcgen05.mma.sp.block_scale"]
-    build: _ty.Once[_ty.Build[Tcgen05MMASparseBlockScaleOperation], _ty.Needs[_MatrixD, _t.Literal["matrix_d"], _ty.Needs[_MatrixA, _t.Literal["matrix_a"], _ty.Needs[_MatrixB, _t.Literal["matrix_b"], _ty.Needs[_Idesc, _t.Literal["idesc"], _ty.Needs[_EnableInputD, _t.Literal["enable_input_d"], _ty.Needs[_SparseMetadata, _t.Literal["sparse_metadata"], _ty.Needs[_ScaleA, _t.Literal["scale_a"], _ty.Needs[_ScaleB, _t.Literal["scale_b"], _ty.Needs[_Kind, _t.Literal["kind"], _ty.Needs[_CtaGroup, _t.Literal["cta_group"]]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[Tcgen05MMASparseBlockScaleOperation], _ty.Needs[_MatrixD, _t.Literal["matrix_d"], _ty.Needs[_MatrixA, _t.Literal["matrix_a"], _ty.Needs[_MatrixB, _t.Literal["matrix_b"], _ty.Needs[_Idesc, _t.Literal["idesc"], _ty.Needs[_EnableInputD, _t.Literal["enable_input_d"], _ty.Needs[_SparseMetadata, _t.Literal["sparse_metadata"], _ty.Needs[_ScaleA, _t.Literal["scale_a"], _ty.Needs[_ScaleB, _t.Literal["scale_b"], _ty.Needs[_Kind, _t.Literal["kind"], _ty.Needs[_CtaGroup, _t.Literal["cta_group"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05MMASparseBlockScaleOperationBuilder) -> None: ...
@@ -14769,7 +14769,7 @@ class Tcgen05MMASparseOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _Matrix
 
     __slots__ = ()
     _op: _t.Literal["nvvm.tcgen05.mma.sp"]
-    build: _ty.Once[_ty.Build[Tcgen05MMASparseOperation], _ty.Needs[_MatrixD, _t.Literal["matrix_d"], _ty.Needs[_MatrixA, _t.Literal["matrix_a"], _ty.Needs[_MatrixB, _t.Literal["matrix_b"], _ty.Needs[_Idesc, _t.Literal["idesc"], _ty.Needs[_EnableInputD, _t.Literal["enable_input_d"], _ty.Needs[_SparseMetadata, _t.Literal["sparse_metadata"], _ty.Needs[_Kind, _t.Literal["kind"], _ty.Needs[_CtaGroup, _t.Literal["cta_group"]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[Tcgen05MMASparseOperation], _ty.Needs[_MatrixD, _t.Literal["matrix_d"], _ty.Needs[_MatrixA, _t.Literal["matrix_a"], _ty.Needs[_MatrixB, _t.Literal["matrix_b"], _ty.Needs[_Idesc, _t.Literal["idesc"], _ty.Needs[_EnableInputD, _t.Literal["enable_input_d"], _ty.Needs[_SparseMetadata, _t.Literal["sparse_metadata"], _ty.Needs[_Kind, _t.Literal["kind"], _ty.Needs[_CtaGroup, _t.Literal["cta_group"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05MMASparseOperationBuilder) -> None: ...
@@ -14995,7 +14995,7 @@ class Tcgen05MMAWsSparseOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _Matr
 
     __slots__ = ()
     _op: _t.Literal["nvvm.tcgen05.mma.ws.sp"]
-    build: _ty.Once[_ty.Build[Tcgen05MMAWsSparseOperation], _ty.Needs[_MatrixD, _t.Literal["matrix_d"], _ty.Needs[_MatrixA, _t.Literal["matrix_a"], _ty.Needs[_MatrixB, _t.Literal["matrix_b"], _ty.Needs[_Idesc, _t.Literal["idesc"], _ty.Needs[_EnableInputD, _t.Literal["enable_input_d"], _ty.Needs[_SparseMetadata, _t.Literal["sparse_metadata"], _ty.Needs[_Kind, _t.Literal["kind"]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[Tcgen05MMAWsSparseOperation], _ty.Needs[_MatrixD, _t.Literal["matrix_d"], _ty.Needs[_MatrixA, _t.Literal["matrix_a"], _ty.Needs[_MatrixB, _t.Literal["matrix_b"], _ty.Needs[_Idesc, _t.Literal["idesc"], _ty.Needs[_EnableInputD, _t.Literal["enable_input_d"], _ty.Needs[_SparseMetadata, _t.Literal["sparse_metadata"], _ty.Needs[_Kind, _t.Literal["kind"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05MMAWsSparseOperationBuilder) -> None: ...
@@ -15467,7 +15467,7 @@ class MmaOperationBuilder(_rt.Builder, _t.Generic[_Res, _OperandA, _OperandB, _O
 
     __slots__ = ()
     _op: _t.Literal["nvvm.mma.sync"]
-    build: _ty.Once[_ty.Build[MmaOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_OperandA, _t.Literal["operand_a"], _ty.Needs[_OperandB, _t.Literal["operand_b"], _ty.Needs[_OperandC, _t.Literal["operand_c"], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_LayoutA, _t.Literal["layout_a"], _ty.Needs[_LayoutB, _t.Literal["layout_b"]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[MmaOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_OperandA, _t.Literal["operand_a"], _ty.Needs[_OperandB, _t.Literal["operand_b"], _ty.Needs[_OperandC, _t.Literal["operand_c"], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_LayoutA, _t.Literal["layout_a"], _ty.Needs[_LayoutB, _t.Literal["layout_b"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MmaOperationBuilder) -> None: ...
@@ -15691,7 +15691,7 @@ class MmaBlockScaleOperationBuilder(_rt.Builder, _t.Generic[_Res, _OperandA, _Op
 
     __slots__ = ()
     _op: _t.Literal["nvvm.mma.block_scale"]
-    build: _ty.Once[_ty.Build[MmaBlockScaleOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_OperandA, _t.Literal["operand_a"], _ty.Needs[_OperandB, _t.Literal["operand_b"], _ty.Needs[_OperandC, _t.Literal["operand_c"], _ty.Needs[_ScaleAData, _t.Literal["scale_a_data"], _ty.Needs[_ByteIdA, _t.Literal["byte_id_a"], _ty.Needs[_ThreadIdA, _t.Literal["thread_id_a"], _ty.Needs[_ScaleBData, _t.Literal["scale_b_data"], _ty.Needs[_ByteIdB, _t.Literal["byte_id_b"], _ty.Needs[_ThreadIdB, _t.Literal["thread_id_b"], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_ScaleVecSize, _t.Literal["scale_vec_size"], _ty.Needs[_BlockScaleFormat, _t.Literal["block_scale_format"], _ty.Needs[_Kind, _t.Literal["kind"]]]]]]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[MmaBlockScaleOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_OperandA, _t.Literal["operand_a"], _ty.Needs[_OperandB, _t.Literal["operand_b"], _ty.Needs[_OperandC, _t.Literal["operand_c"], _ty.Needs[_ScaleAData, _t.Literal["scale_a_data"], _ty.Needs[_ByteIdA, _t.Literal["byte_id_a"], _ty.Needs[_ThreadIdA, _t.Literal["thread_id_a"], _ty.Needs[_ScaleBData, _t.Literal["scale_b_data"], _ty.Needs[_ByteIdB, _t.Literal["byte_id_b"], _ty.Needs[_ThreadIdB, _t.Literal["thread_id_b"], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_ScaleVecSize, _t.Literal["scale_vec_size"], _ty.Needs[_BlockScaleFormat, _t.Literal["block_scale_format"], _ty.Needs[_Kind, _t.Literal["kind"]]]]]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MmaBlockScaleOperationBuilder) -> None: ...
@@ -15984,7 +15984,7 @@ class MmaSpOperationBuilder(_rt.Builder, _t.Generic[_Res, _OperandA, _OperandB, 
 
     __slots__ = ()
     _op: _t.Literal["nvvm.mma.sp.sync"]
-    build: _ty.Once[_ty.Build[MmaSpOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_OperandA, _t.Literal["operand_a"], _ty.Needs[_OperandB, _t.Literal["operand_b"], _ty.Needs[_OperandC, _t.Literal["operand_c"], _ty.Needs[_SparseMetadata, _t.Literal["sparse_metadata"], _ty.Needs[_SparsitySelector, _t.Literal["sparsity_selector"], _ty.Needs[_Shape, _t.Literal["shape"]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[MmaSpOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_OperandA, _t.Literal["operand_a"], _ty.Needs[_OperandB, _t.Literal["operand_b"], _ty.Needs[_OperandC, _t.Literal["operand_c"], _ty.Needs[_SparseMetadata, _t.Literal["sparse_metadata"], _ty.Needs[_SparsitySelector, _t.Literal["sparsity_selector"], _ty.Needs[_Shape, _t.Literal["shape"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MmaSpOperationBuilder) -> None: ...
@@ -16222,7 +16222,7 @@ class MmaSpBlockScaleOperationBuilder(_rt.Builder, _t.Generic[_Res, _OperandA, _
 
     __slots__ = ()
     _op: _t.Literal["nvvm.mma.sp.block_scale"]
-    build: _ty.Once[_ty.Build[MmaSpBlockScaleOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_OperandA, _t.Literal["operand_a"], _ty.Needs[_OperandB, _t.Literal["operand_b"], _ty.Needs[_OperandC, _t.Literal["operand_c"], _ty.Needs[_SparseMetadata, _t.Literal["sparse_metadata"], _ty.Needs[_SparsitySelector, _t.Literal["sparsity_selector"], _ty.Needs[_ScaleAData, _t.Literal["scale_a_data"], _ty.Needs[_ByteIdA, _t.Literal["byte_id_a"], _ty.Needs[_ThreadIdA, _t.Literal["thread_id_a"], _ty.Needs[_ScaleBData, _t.Literal["scale_b_data"], _ty.Needs[_ByteIdB, _t.Literal["byte_id_b"], _ty.Needs[_ThreadIdB, _t.Literal["thread_id_b"], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_ScaleVecSize, _t.Literal["scale_vec_size"], _ty.Needs[_BlockScaleFormat, _t.Literal["block_scale_format"], _ty.Needs[_Kind, _t.Literal["kind"]]]]]]]]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[MmaSpBlockScaleOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_OperandA, _t.Literal["operand_a"], _ty.Needs[_OperandB, _t.Literal["operand_b"], _ty.Needs[_OperandC, _t.Literal["operand_c"], _ty.Needs[_SparseMetadata, _t.Literal["sparse_metadata"], _ty.Needs[_SparsitySelector, _t.Literal["sparsity_selector"], _ty.Needs[_ScaleAData, _t.Literal["scale_a_data"], _ty.Needs[_ByteIdA, _t.Literal["byte_id_a"], _ty.Needs[_ThreadIdA, _t.Literal["thread_id_a"], _ty.Needs[_ScaleBData, _t.Literal["scale_b_data"], _ty.Needs[_ByteIdB, _t.Literal["byte_id_b"], _ty.Needs[_ThreadIdB, _t.Literal["thread_id_b"], _ty.Needs[_Shape, _t.Literal["shape"], _ty.Needs[_ScaleVecSize, _t.Literal["scale_vec_size"], _ty.Needs[_BlockScaleFormat, _t.Literal["block_scale_format"], _ty.Needs[_Kind, _t.Literal["kind"]]]]]]]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MmaSpBlockScaleOperationBuilder) -> None: ...
@@ -16696,7 +16696,7 @@ class WMMAStoreOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Args, _Stride, _M
 
     __slots__ = ()
     _op: _t.Literal["nvvm.wmma.store"]
-    build: _ty.Once[_ty.Build[WMMAStoreOperation], _ty.Needs[_Ptr, _t.Literal["ptr"], _ty.Needs[_Args, _t.Literal["args"], _ty.Needs[_Stride, _t.Literal["stride"], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_K, _t.Literal["k"], _ty.Needs[_Layout, _t.Literal["layout"], _ty.Needs[_Eltype, _t.Literal["eltype"]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[WMMAStoreOperation], _ty.Needs[_Ptr, _t.Literal["ptr"], _ty.Needs[_Args, _t.Literal["args"], _ty.Needs[_Stride, _t.Literal["stride"], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_K, _t.Literal["k"], _ty.Needs[_Layout, _t.Literal["layout"], _ty.Needs[_Eltype, _t.Literal["eltype"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WMMAStoreOperationBuilder) -> None: ...
@@ -17005,7 +17005,7 @@ class WMMALoadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr, _Stride, _M, 
 
     __slots__ = ()
     _op: _t.Literal["nvvm.wmma.load"]
-    build: _ty.Once[_ty.Build[WMMALoadOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Ptr, _t.Literal["ptr"], _ty.Needs[_Stride, _t.Literal["stride"], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_K, _t.Literal["k"], _ty.Needs[_Layout, _t.Literal["layout"], _ty.Needs[_Eltype, _t.Literal["eltype"], _ty.Needs[_Frag, _t.Literal["frag"]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[WMMALoadOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Ptr, _t.Literal["ptr"], _ty.Needs[_Stride, _t.Literal["stride"], _ty.Needs[_M, _t.Literal["m"], _ty.Needs[_N, _t.Literal["n"], _ty.Needs[_K, _t.Literal["k"], _ty.Needs[_Layout, _t.Literal["layout"], _ty.Needs[_Eltype, _t.Literal["eltype"], _ty.Needs[_Frag, _t.Literal["frag"]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WMMALoadOperationBuilder) -> None: ...
@@ -18779,7 +18779,7 @@ class Tcgen05MmaSmemDescOperationBuilder(_rt.Builder, _t.Generic[_Res, _StartAdd
 
     __slots__ = ()
     _op: _t.Literal["nvvm.tcgen05.mma_smem_desc"]
-    build: _ty.Once[_ty.Build[Tcgen05MmaSmemDescOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_StartAddr, _t.Literal["start_addr"], _ty.Needs[_LeadingDimOffset, _t.Literal["leading_dim_offset"], _ty.Needs[_StrideDimOffset, _t.Literal["stride_dim_offset"], _ty.Needs[_BaseOffset, _t.Literal["base_offset"], _ty.Needs[_LeadingDimMode, _t.Literal["leading_dim_mode"], _ty.Needs[_SwizzleMode, _t.Literal["swizzle_mode"]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[Tcgen05MmaSmemDescOperation], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_StartAddr, _t.Literal["start_addr"], _ty.Needs[_LeadingDimOffset, _t.Literal["leading_dim_offset"], _ty.Needs[_StrideDimOffset, _t.Literal["stride_dim_offset"], _ty.Needs[_BaseOffset, _t.Literal["base_offset"], _ty.Needs[_LeadingDimMode, _t.Literal["leading_dim_mode"], _ty.Needs[_SwizzleMode, _t.Literal["swizzle_mode"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05MmaSmemDescOperationBuilder) -> None: ...

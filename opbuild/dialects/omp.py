@@ -962,7 +962,7 @@ class SimdOperationBuilder(_rt.Builder, _t.Generic[_AlignedVars, _LinearVars, _L
 
     __slots__ = ()
     _op: _t.Literal["omp.simd"]
-    build: _ty.Once[_ty.Build[SimdOperation], _ty.Needs[_AlignedVars, _t.Literal["aligned_vars"], _ty.Needs[_LinearVars, _t.Literal["linear_vars"], _ty.Needs[_LinearStepVars, _t.Literal["linear_step_vars"], _ty.Needs[_NontemporalVars, _t.Literal["nontemporal_vars"], _ty.Needs[_PrivateVars, _t.Literal["private_vars"], _ty.Needs[_ReductionVars, _t.Literal["reduction_vars"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[SimdOperation], _ty.Needs[_AlignedVars, _t.Literal["aligned_vars"], _ty.Needs[_LinearVars, _t.Literal["linear_vars"], _ty.Needs[_LinearStepVars, _t.Literal["linear_step_vars"], _ty.Needs[_NontemporalVars, _t.Literal["nontemporal_vars"], _ty.Needs[_PrivateVars, _t.Literal["private_vars"], _ty.Needs[_ReductionVars, _t.Literal["reduction_vars"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: SimdOperationBuilder) -> None: ...
@@ -1454,7 +1454,7 @@ class TargetOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVa
 
     __slots__ = ()
     _op: _t.Literal["omp.target"]
-    build: _ty.Once[_ty.Build[TargetOperation], _ty.Needs[_AllocateVars, _t.Literal["allocate_vars"], _ty.Needs[_AllocatorVars, _t.Literal["allocator_vars"], _ty.Needs[_DependVars, _t.Literal["depend_vars"], _ty.Needs[_HasDeviceAddrVars, _t.Literal["has_device_addr_vars"], _ty.Needs[_HostEvalVars, _t.Literal["host_eval_vars"], _ty.Needs[_InReductionVars, _t.Literal["in_reduction_vars"], _ty.Needs[_IsDevicePtrVars, _t.Literal["is_device_ptr_vars"], _ty.Needs[_MapVars, _t.Literal["map_vars"], _ty.Needs[_PrivateVars, _t.Literal["private_vars"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[TargetOperation], _ty.Needs[_AllocateVars, _t.Literal["allocate_vars"], _ty.Needs[_AllocatorVars, _t.Literal["allocator_vars"], _ty.Needs[_DependVars, _t.Literal["depend_vars"], _ty.Needs[_HasDeviceAddrVars, _t.Literal["has_device_addr_vars"], _ty.Needs[_HostEvalVars, _t.Literal["host_eval_vars"], _ty.Needs[_InReductionVars, _t.Literal["in_reduction_vars"], _ty.Needs[_IsDevicePtrVars, _t.Literal["is_device_ptr_vars"], _ty.Needs[_MapVars, _t.Literal["map_vars"], _ty.Needs[_PrivateVars, _t.Literal["private_vars"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TargetOperationBuilder) -> None: ...
@@ -3120,7 +3120,7 @@ class WsloopOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVa
 
     __slots__ = ()
     _op: _t.Literal["omp.wsloop"]
-    build: _ty.Once[_ty.Build[WsloopOperation], _ty.Needs[_AllocateVars, _t.Literal["allocate_vars"], _ty.Needs[_AllocatorVars, _t.Literal["allocator_vars"], _ty.Needs[_LinearVars, _t.Literal["linear_vars"], _ty.Needs[_LinearStepVars, _t.Literal["linear_step_vars"], _ty.Needs[_PrivateVars, _t.Literal["private_vars"], _ty.Needs[_ReductionVars, _t.Literal["reduction_vars"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[WsloopOperation], _ty.Needs[_AllocateVars, _t.Literal["allocate_vars"], _ty.Needs[_AllocatorVars, _t.Literal["allocator_vars"], _ty.Needs[_LinearVars, _t.Literal["linear_vars"], _ty.Needs[_LinearStepVars, _t.Literal["linear_step_vars"], _ty.Needs[_PrivateVars, _t.Literal["private_vars"], _ty.Needs[_ReductionVars, _t.Literal["reduction_vars"], _ty.Needs[_Region, _t.Literal["region"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: WsloopOperationBuilder) -> None: ...
@@ -6202,7 +6202,7 @@ class MapInfoOperationBuilder(_rt.Builder, _t.Generic[_OmpPtr, _VarPtr, _Members
 
     __slots__ = ()
     _op: _t.Literal["omp.map.info"]
-    build: _ty.Once[_ty.Build[MapInfoOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_OmpPtr, _t.Literal["omp_ptr"], _ty.Needs[_VarPtr, _t.Literal["var_ptr"], _ty.Needs[_Members, _t.Literal["members"], _ty.Needs[_Bounds, _t.Literal["bounds"], _ty.Needs[_VarType, _t.Literal["var_type"], _ty.Needs[_MapType, _t.Literal["map_type"], _ty.Needs[_MapCaptureType, _t.Literal["map_capture_type"]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[MapInfoOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_OmpPtr, _t.Literal["omp_ptr"], _ty.Needs[_VarPtr, _t.Literal["var_ptr"], _ty.Needs[_Members, _t.Literal["members"], _ty.Needs[_Bounds, _t.Literal["bounds"], _ty.Needs[_VarType, _t.Literal["var_type"], _ty.Needs[_MapType, _t.Literal["map_type"], _ty.Needs[_MapCaptureType, _t.Literal["map_capture_type"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MapInfoOperationBuilder) -> None: ...
@@ -6787,7 +6787,7 @@ class DeclareReductionOperationBuilder(_rt.Builder, _t.Generic[_AllocRegion, _In
 
     __slots__ = ()
     _op: _t.Literal["omp.declare_reduction"]
-    build: _ty.Once[_ty.Build[DeclareReductionOperation], _ty.Needs[_AllocRegion, _t.Literal["alloc_region"], _ty.Needs[_InitializerRegion, _t.Literal["initializer_region"], _ty.Needs[_ReductionRegion, _t.Literal["reduction_region"], _ty.Needs[_AtomicReductionRegion, _t.Literal["atomic_reduction_region"], _ty.Needs[_CleanupRegion, _t.Literal["cleanup_region"], _ty.Needs[_DataPtrPtrRegion, _t.Literal["data_ptr_ptr_region"], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_Type, _t.Literal["type"]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[DeclareReductionOperation], _ty.Needs[_AllocRegion, _t.Literal["alloc_region"], _ty.Needs[_InitializerRegion, _t.Literal["initializer_region"], _ty.Needs[_ReductionRegion, _t.Literal["reduction_region"], _ty.Needs[_AtomicReductionRegion, _t.Literal["atomic_reduction_region"], _ty.Needs[_CleanupRegion, _t.Literal["cleanup_region"], _ty.Needs[_DataPtrPtrRegion, _t.Literal["data_ptr_ptr_region"], _ty.Needs[_SymName, _t.Literal["sym_name"], _ty.Needs[_Type, _t.Literal["type"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeclareReductionOperationBuilder) -> None: ...

@@ -20152,7 +20152,7 @@ class DPPUpdateOperationBuilder(_rt.Builder, _t.Generic[_Res, _Old, _Src, _DppCt
     __slots__ = ()
     _op: _t.Literal["rocdl.update.dpp"]
     _same: _t.Literal["old src"]
-    build: _ty.Once[_ty.Build[DPPUpdateOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Old, _t.Literal["old"], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_DppCtrl, _t.Literal["dpp_ctrl"], _ty.Needs[_RowMask, _t.Literal["row_mask"], _ty.Needs[_BankMask, _t.Literal["bank_mask"], _ty.Needs[_BoundCtrl, _t.Literal["bound_ctrl"]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[DPPUpdateOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Old, _t.Literal["old"], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_DppCtrl, _t.Literal["dpp_ctrl"], _ty.Needs[_RowMask, _t.Literal["row_mask"], _ty.Needs[_BankMask, _t.Literal["bank_mask"], _ty.Needs[_BoundCtrl, _t.Literal["bound_ctrl"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DPPUpdateOperationBuilder) -> None: ...
@@ -20579,7 +20579,7 @@ class PermlaneX16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Old, _Src0, _Sr
     __slots__ = ()
     _op: _t.Literal["rocdl.permlanex16"]
     _same: _t.Literal["old src0,src1 src2"]
-    build: _ty.Once[_ty.Build[PermlaneX16Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Old, _t.Literal["old"], _ty.Needs[_Src0, _t.Literal["src0"], _ty.Needs[_Src1, _t.Literal["src1"], _ty.Needs[_Src2, _t.Literal["src2"], _ty.Needs[_Fi, _t.Literal["fi"], _ty.Needs[_BoundControl, _t.Literal["bound_control"]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[PermlaneX16Operation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Old, _t.Literal["old"], _ty.Needs[_Src0, _t.Literal["src0"], _ty.Needs[_Src1, _t.Literal["src1"], _ty.Needs[_Src2, _t.Literal["src2"], _ty.Needs[_Fi, _t.Literal["fi"], _ty.Needs[_BoundControl, _t.Literal["bound_control"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PermlaneX16OperationBuilder) -> None: ...
@@ -25885,7 +25885,7 @@ class RawPtrBufferLoadLdsOperationBuilder(_rt.Builder, _t.Generic[_Rsrc, _LdsPtr
 
     __slots__ = ()
     _op: _t.Literal["rocdl.raw.ptr.buffer.load.lds"]
-    build: _ty.Once[_ty.Build[RawPtrBufferLoadLdsOperation], _ty.Needs[_Rsrc, _t.Literal["rsrc"], _ty.Needs[_LdsPtr, _t.Literal["lds_ptr"], _ty.Needs[_Size, _t.Literal["size"], _ty.Needs[_Voffset, _t.Literal["voffset"], _ty.Needs[_Soffset, _t.Literal["soffset"], _ty.Needs[_Offset, _t.Literal["offset"], _ty.Needs[_Aux, _t.Literal["aux"]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[RawPtrBufferLoadLdsOperation], _ty.Needs[_Rsrc, _t.Literal["rsrc"], _ty.Needs[_LdsPtr, _t.Literal["lds_ptr"], _ty.Needs[_Size, _t.Literal["size"], _ty.Needs[_Voffset, _t.Literal["voffset"], _ty.Needs[_Soffset, _t.Literal["soffset"], _ty.Needs[_Offset, _t.Literal["offset"], _ty.Needs[_Aux, _t.Literal["aux"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawPtrBufferLoadLdsOperationBuilder) -> None: ...
@@ -26680,7 +26680,7 @@ class RawBufferAtomicCmpSwapOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src,
     __slots__ = ()
     _op: _t.Literal["rocdl.raw.buffer.atomic.cmpswap"]
     _same: _t.Literal["src cmp"]
-    build: _ty.Once[_ty.Build[RawBufferAtomicCmpSwapOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_Cmp, _t.Literal["cmp"], _ty.Needs[_Rsrc, _t.Literal["rsrc"], _ty.Needs[_Offset, _t.Literal["offset"], _ty.Needs[_Soffset, _t.Literal["soffset"], _ty.Needs[_Aux, _t.Literal["aux"]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[RawBufferAtomicCmpSwapOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_Cmp, _t.Literal["cmp"], _ty.Needs[_Rsrc, _t.Literal["rsrc"], _ty.Needs[_Offset, _t.Literal["offset"], _ty.Needs[_Soffset, _t.Literal["soffset"], _ty.Needs[_Aux, _t.Literal["aux"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawBufferAtomicCmpSwapOperationBuilder) -> None: ...
@@ -26846,7 +26846,7 @@ class RawPtrBufferAtomicCmpSwapOperationBuilder(_rt.Builder, _t.Generic[_Res, _S
     __slots__ = ()
     _op: _t.Literal["rocdl.raw.ptr.buffer.atomic.cmpswap"]
     _same: _t.Literal["src cmp"]
-    build: _ty.Once[_ty.Build[RawPtrBufferAtomicCmpSwapOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_Cmp, _t.Literal["cmp"], _ty.Needs[_Rsrc, _t.Literal["rsrc"], _ty.Needs[_Offset, _t.Literal["offset"], _ty.Needs[_Soffset, _t.Literal["soffset"], _ty.Needs[_Aux, _t.Literal["aux"]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[RawPtrBufferAtomicCmpSwapOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Src, _t.Literal["src"], _ty.Needs[_Cmp, _t.Literal["cmp"], _ty.Needs[_Rsrc, _t.Literal["rsrc"], _ty.Needs[_Offset, _t.Literal["offset"], _ty.Needs[_Soffset, _t.Literal["soffset"], _ty.Needs[_Aux, _t.Literal["aux"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawPtrBufferAtomicCmpSwapOperationBuilder) -> None: ...

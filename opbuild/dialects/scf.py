@@ -444,7 +444,7 @@ class ForallOperationBuilder(_rt.Builder, _t.Generic[_Results, _DynamicLowerBoun
 
     __slots__ = ()
     _op: _t.Literal["scf.forall"]
-    build: _ty.Once[_ty.Build[ForallOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_DynamicLowerBound, _t.Literal["dynamic_lower_bound"], _ty.Needs[_DynamicUpperBound, _t.Literal["dynamic_upper_bound"], _ty.Needs[_DynamicStep, _t.Literal["dynamic_step"], _ty.Needs[_Outputs, _t.Literal["outputs"], _ty.Needs[_Region, _t.Literal["region"], _ty.Needs[_StaticLowerBound, _t.Literal["static_lower_bound"], _ty.Needs[_StaticUpperBound, _t.Literal["static_upper_bound"], _ty.Needs[_StaticStep, _t.Literal["static_step"]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[ForallOperation], _ty.Needs[_Results, _t.Literal["results"], _ty.Needs[_DynamicLowerBound, _t.Literal["dynamic_lower_bound"], _ty.Needs[_DynamicUpperBound, _t.Literal["dynamic_upper_bound"], _ty.Needs[_DynamicStep, _t.Literal["dynamic_step"], _ty.Needs[_Outputs, _t.Literal["outputs"], _ty.Needs[_Region, _t.Literal["region"], _ty.Needs[_StaticLowerBound, _t.Literal["static_lower_bound"], _ty.Needs[_StaticUpperBound, _t.Literal["static_upper_bound"], _ty.Needs[_StaticStep, _t.Literal["static_step"]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ForallOperationBuilder) -> None: ...

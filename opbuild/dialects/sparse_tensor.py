@@ -3306,7 +3306,7 @@ class DisassembleOperationBuilder(_rt.Builder, _t.Generic[_RetLevels, _RetValues
 
     __slots__ = ()
     _op: _t.Literal["sparse_tensor.disassemble"]
-    build: _ty.Once[_ty.Build[DisassembleOperation], _ty.Needs[_RetLevels, _t.Literal["ret_levels"], _ty.Needs[_RetValues, _t.Literal["ret_values"], _ty.Needs[_LvlLens, _t.Literal["lvl_lens"], _ty.Needs[_ValLen, _t.Literal["val_len"], _ty.Needs[_Tensor, _t.Literal["tensor"], _ty.Needs[_OutLevels, _t.Literal["out_levels"], _ty.Needs[_OutValues, _t.Literal["out_values"]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[DisassembleOperation], _ty.Needs[_RetLevels, _t.Literal["ret_levels"], _ty.Needs[_RetValues, _t.Literal["ret_values"], _ty.Needs[_LvlLens, _t.Literal["lvl_lens"], _ty.Needs[_ValLen, _t.Literal["val_len"], _ty.Needs[_Tensor, _t.Literal["tensor"], _ty.Needs[_OutLevels, _t.Literal["out_levels"], _ty.Needs[_OutValues, _t.Literal["out_values"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DisassembleOperationBuilder) -> None: ...

@@ -32959,7 +32959,7 @@ class ImageTypeBuilder(_rt.DefinitionBuilder, _t.Generic[_ElementType, _Dim, _De
 
     __slots__ = ()
     _op: _t.Literal["!spirv.image"]
-    build: _ty.Once[_t.Callable[[], _ty.DialectType[_t.Literal["spirv", "spirv.image"]]], _ty.Needs[_ElementType, _t.Literal["element_type"], _ty.Needs[_Dim, _t.Literal["dim"], _ty.Needs[_Depth, _t.Literal["depth"], _ty.Needs[_Arrayed, _t.Literal["arrayed"], _ty.Needs[_Sampling, _t.Literal["sampling"], _ty.Needs[_SamplerUse, _t.Literal["sampler_use"], _ty.Needs[_Format, _t.Literal["format"]]]]]]]]] = _rt.BUILD_DEFINITION
+    build: _ty.OnceMany[_t.Callable[[], _ty.DialectType[_t.Literal["spirv", "spirv.image"]]], _ty.Needs[_ElementType, _t.Literal["element_type"], _ty.Needs[_Dim, _t.Literal["dim"], _ty.Needs[_Depth, _t.Literal["depth"], _ty.Needs[_Arrayed, _t.Literal["arrayed"], _ty.Needs[_Sampling, _t.Literal["sampling"], _ty.Needs[_SamplerUse, _t.Literal["sampler_use"], _ty.Needs[_Format, _t.Literal["format"]]]]]]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: ImageTypeBuilder) -> None: ...
@@ -33681,7 +33681,7 @@ class CooperativeMatrixPropertiesKHRAttrBuilder(_rt.DefinitionBuilder, _t.Generi
 
     __slots__ = ()
     _op: _t.Literal["#spirv.coop_matrix_props_khr"]
-    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["spirv", "spirv.coop_matrix_props_khr"]]], _ty.Needs[_MSize, _t.Literal["m_size"], _ty.Needs[_NSize, _t.Literal["n_size"], _ty.Needs[_KSize, _t.Literal["k_size"], _ty.Needs[_AType, _t.Literal["a_type"], _ty.Needs[_BType, _t.Literal["b_type"], _ty.Needs[_CType, _t.Literal["c_type"], _ty.Needs[_ResultType, _t.Literal["result_type"], _ty.Needs[_AccSat, _t.Literal["acc_sat"], _ty.Needs[_Scope, _t.Literal["scope"]]]]]]]]]]] = _rt.BUILD_DEFINITION
+    build: _ty.OnceMany[_t.Callable[[], _ty.DialectAttribute[_t.Literal["spirv", "spirv.coop_matrix_props_khr"]]], _ty.Needs[_MSize, _t.Literal["m_size"], _ty.Needs[_NSize, _t.Literal["n_size"], _ty.Needs[_KSize, _t.Literal["k_size"], _ty.Needs[_AType, _t.Literal["a_type"], _ty.Needs[_BType, _t.Literal["b_type"], _ty.Needs[_CType, _t.Literal["c_type"], _ty.Needs[_ResultType, _t.Literal["result_type"], _ty.Needs[_AccSat, _t.Literal["acc_sat"], _ty.Needs[_Scope, _t.Literal["scope"]]]]]]]]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: CooperativeMatrixPropertiesKHRAttrBuilder) -> None: ...
@@ -33805,7 +33805,7 @@ class CooperativeMatrixPropertiesNVAttrBuilder(_rt.DefinitionBuilder, _t.Generic
 
     __slots__ = ()
     _op: _t.Literal["#spirv.coop_matrix_props_nv"]
-    build: _ty.Once[_t.Callable[[], _ty.DialectAttribute[_t.Literal["spirv", "spirv.coop_matrix_props_nv"]]], _ty.Needs[_MSize, _t.Literal["m_size"], _ty.Needs[_NSize, _t.Literal["n_size"], _ty.Needs[_KSize, _t.Literal["k_size"], _ty.Needs[_AType, _t.Literal["a_type"], _ty.Needs[_BType, _t.Literal["b_type"], _ty.Needs[_CType, _t.Literal["c_type"], _ty.Needs[_ResultType, _t.Literal["result_type"], _ty.Needs[_Scope, _t.Literal["scope"]]]]]]]]]] = _rt.BUILD_DEFINITION
+    build: _ty.OnceMany[_t.Callable[[], _ty.DialectAttribute[_t.Literal["spirv", "spirv.coop_matrix_props_nv"]]], _ty.Needs[_MSize, _t.Literal["m_size"], _ty.Needs[_NSize, _t.Literal["n_size"], _ty.Needs[_KSize, _t.Literal["k_size"], _ty.Needs[_AType, _t.Literal["a_type"], _ty.Needs[_BType, _t.Literal["b_type"], _ty.Needs[_CType, _t.Literal["c_type"], _ty.Needs[_ResultType, _t.Literal["result_type"], _ty.Needs[_Scope, _t.Literal["scope"]]]]]]]]]] = _rt.BUILD_DEFINITION
 
     if _t.TYPE_CHECKING:
         def __init__(self: CooperativeMatrixPropertiesNVAttrBuilder) -> None: ...

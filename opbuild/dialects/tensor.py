@@ -1170,7 +1170,7 @@ class ParallelInsertSliceOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest
 
     __slots__ = ()
     _op: _t.Literal["tensor.parallel_insert_slice"]
-    build: _ty.Once[_ty.Build[ParallelInsertSliceOperation], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_Offsets, _t.Literal["offsets"], _ty.Needs[_Sizes, _t.Literal["sizes"], _ty.Needs[_Strides, _t.Literal["strides"], _ty.Needs[_StaticOffsets, _t.Literal["static_offsets"], _ty.Needs[_StaticSizes, _t.Literal["static_sizes"], _ty.Needs[_StaticStrides, _t.Literal["static_strides"]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[ParallelInsertSliceOperation], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_Offsets, _t.Literal["offsets"], _ty.Needs[_Sizes, _t.Literal["sizes"], _ty.Needs[_Strides, _t.Literal["strides"], _ty.Needs[_StaticOffsets, _t.Literal["static_offsets"], _ty.Needs[_StaticSizes, _t.Literal["static_sizes"], _ty.Needs[_StaticStrides, _t.Literal["static_strides"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ParallelInsertSliceOperationBuilder) -> None: ...
@@ -1379,7 +1379,7 @@ class InsertSliceOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _Offse
 
     __slots__ = ()
     _op: _t.Literal["tensor.insert_slice"]
-    build: _ty.Once[_ty.Build[InsertSliceOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_Offsets, _t.Literal["offsets"], _ty.Needs[_Sizes, _t.Literal["sizes"], _ty.Needs[_Strides, _t.Literal["strides"], _ty.Needs[_StaticOffsets, _t.Literal["static_offsets"], _ty.Needs[_StaticSizes, _t.Literal["static_sizes"], _ty.Needs[_StaticStrides, _t.Literal["static_strides"]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[InsertSliceOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Dest, _t.Literal["dest"], _ty.Needs[_Offsets, _t.Literal["offsets"], _ty.Needs[_Sizes, _t.Literal["sizes"], _ty.Needs[_Strides, _t.Literal["strides"], _ty.Needs[_StaticOffsets, _t.Literal["static_offsets"], _ty.Needs[_StaticSizes, _t.Literal["static_sizes"], _ty.Needs[_StaticStrides, _t.Literal["static_strides"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: InsertSliceOperationBuilder) -> None: ...
@@ -1969,7 +1969,7 @@ class PadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Low, _High,
 
     __slots__ = ()
     _op: _t.Literal["tensor.pad"]
-    build: _ty.Once[_ty.Build[PadOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Low, _t.Literal["low"], _ty.Needs[_High, _t.Literal["high"], _ty.Needs[_Region, _t.Literal["region"], _ty.Needs[_StaticLow, _t.Literal["static_low"], _ty.Needs[_StaticHigh, _t.Literal["static_high"]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[PadOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Low, _t.Literal["low"], _ty.Needs[_High, _t.Literal["high"], _ty.Needs[_Region, _t.Literal["region"], _ty.Needs[_StaticLow, _t.Literal["static_low"], _ty.Needs[_StaticHigh, _t.Literal["static_high"]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: PadOperationBuilder) -> None: ...
@@ -2133,7 +2133,7 @@ class ExtractSliceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Of
 
     __slots__ = ()
     _op: _t.Literal["tensor.extract_slice"]
-    build: _ty.Once[_ty.Build[ExtractSliceOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Offsets, _t.Literal["offsets"], _ty.Needs[_Sizes, _t.Literal["sizes"], _ty.Needs[_Strides, _t.Literal["strides"], _ty.Needs[_StaticOffsets, _t.Literal["static_offsets"], _ty.Needs[_StaticSizes, _t.Literal["static_sizes"], _ty.Needs[_StaticStrides, _t.Literal["static_strides"]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[ExtractSliceOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Result, _t.Literal["result"], _ty.Needs[_Source, _t.Literal["source"], _ty.Needs[_Offsets, _t.Literal["offsets"], _ty.Needs[_Sizes, _t.Literal["sizes"], _ty.Needs[_Strides, _t.Literal["strides"], _ty.Needs[_StaticOffsets, _t.Literal["static_offsets"], _ty.Needs[_StaticSizes, _t.Literal["static_sizes"], _ty.Needs[_StaticStrides, _t.Literal["static_strides"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractSliceOperationBuilder) -> None: ...

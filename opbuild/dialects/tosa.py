@@ -3069,7 +3069,7 @@ class AvgPool2dOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _InputZ
 
     __slots__ = ()
     _op: _t.Literal["tosa.avg_pool2d"]
-    build: _ty.Once[_ty.Build[AvgPool2dOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_InputZp, _t.Literal["input_zp"], _ty.Needs[_OutputZp, _t.Literal["output_zp"], _ty.Needs[_Kernel, _t.Literal["kernel"], _ty.Needs[_Stride, _t.Literal["stride"], _ty.Needs[_Pad, _t.Literal["pad"], _ty.Needs[_AccType, _t.Literal["acc_type"]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[AvgPool2dOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_InputZp, _t.Literal["input_zp"], _ty.Needs[_OutputZp, _t.Literal["output_zp"], _ty.Needs[_Kernel, _t.Literal["kernel"], _ty.Needs[_Stride, _t.Literal["stride"], _ty.Needs[_Pad, _t.Literal["pad"], _ty.Needs[_AccType, _t.Literal["acc_type"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: AvgPool2dOperationBuilder) -> None: ...
@@ -3252,7 +3252,7 @@ class RescaleOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Multipli
 
     __slots__ = ()
     _op: _t.Literal["tosa.rescale"]
-    build: _ty.Once[_ty.Build[RescaleOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Multiplier, _t.Literal["multiplier"], _ty.Needs[_Shift, _t.Literal["shift"], _ty.Needs[_InputZp, _t.Literal["input_zp"], _ty.Needs[_OutputZp, _t.Literal["output_zp"], _ty.Needs[_Scale32, _t.Literal["scale32"], _ty.Needs[_RoundingMode, _t.Literal["rounding_mode"], _ty.Needs[_PerChannel, _t.Literal["per_channel"], _ty.Needs[_InputUnsigned, _t.Literal["input_unsigned"], _ty.Needs[_OutputUnsigned, _t.Literal["output_unsigned"]]]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[RescaleOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Multiplier, _t.Literal["multiplier"], _ty.Needs[_Shift, _t.Literal["shift"], _ty.Needs[_InputZp, _t.Literal["input_zp"], _ty.Needs[_OutputZp, _t.Literal["output_zp"], _ty.Needs[_Scale32, _t.Literal["scale32"], _ty.Needs[_RoundingMode, _t.Literal["rounding_mode"], _ty.Needs[_PerChannel, _t.Literal["per_channel"], _ty.Needs[_InputUnsigned, _t.Literal["input_unsigned"], _ty.Needs[_OutputUnsigned, _t.Literal["output_unsigned"]]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: RescaleOperationBuilder) -> None: ...
@@ -3741,7 +3741,7 @@ class TransposeConv2DOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _
 
     __slots__ = ()
     _op: _t.Literal["tosa.transpose_conv2d"]
-    build: _ty.Once[_ty.Build[TransposeConv2DOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Weight, _t.Literal["weight"], _ty.Needs[_Bias, _t.Literal["bias"], _ty.Needs[_InputZp, _t.Literal["input_zp"], _ty.Needs[_WeightZp, _t.Literal["weight_zp"], _ty.Needs[_OutPad, _t.Literal["out_pad"], _ty.Needs[_Stride, _t.Literal["stride"], _ty.Needs[_AccType, _t.Literal["acc_type"]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[TransposeConv2DOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Weight, _t.Literal["weight"], _ty.Needs[_Bias, _t.Literal["bias"], _ty.Needs[_InputZp, _t.Literal["input_zp"], _ty.Needs[_WeightZp, _t.Literal["weight_zp"], _ty.Needs[_OutPad, _t.Literal["out_pad"], _ty.Needs[_Stride, _t.Literal["stride"], _ty.Needs[_AccType, _t.Literal["acc_type"]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: TransposeConv2DOperationBuilder) -> None: ...
@@ -3949,7 +3949,7 @@ class Conv2DOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Weight, _
 
     __slots__ = ()
     _op: _t.Literal["tosa.conv2d"]
-    build: _ty.Once[_ty.Build[Conv2DOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Weight, _t.Literal["weight"], _ty.Needs[_Bias, _t.Literal["bias"], _ty.Needs[_InputZp, _t.Literal["input_zp"], _ty.Needs[_WeightZp, _t.Literal["weight_zp"], _ty.Needs[_Pad, _t.Literal["pad"], _ty.Needs[_Stride, _t.Literal["stride"], _ty.Needs[_Dilation, _t.Literal["dilation"], _ty.Needs[_AccType, _t.Literal["acc_type"]]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[Conv2DOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Weight, _t.Literal["weight"], _ty.Needs[_Bias, _t.Literal["bias"], _ty.Needs[_InputZp, _t.Literal["input_zp"], _ty.Needs[_WeightZp, _t.Literal["weight_zp"], _ty.Needs[_Pad, _t.Literal["pad"], _ty.Needs[_Stride, _t.Literal["stride"], _ty.Needs[_Dilation, _t.Literal["dilation"], _ty.Needs[_AccType, _t.Literal["acc_type"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DOperationBuilder) -> None: ...
@@ -4171,7 +4171,7 @@ class DepthwiseConv2DOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _
 
     __slots__ = ()
     _op: _t.Literal["tosa.depthwise_conv2d"]
-    build: _ty.Once[_ty.Build[DepthwiseConv2DOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Weight, _t.Literal["weight"], _ty.Needs[_Bias, _t.Literal["bias"], _ty.Needs[_InputZp, _t.Literal["input_zp"], _ty.Needs[_WeightZp, _t.Literal["weight_zp"], _ty.Needs[_Pad, _t.Literal["pad"], _ty.Needs[_Stride, _t.Literal["stride"], _ty.Needs[_Dilation, _t.Literal["dilation"], _ty.Needs[_AccType, _t.Literal["acc_type"]]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[DepthwiseConv2DOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Weight, _t.Literal["weight"], _ty.Needs[_Bias, _t.Literal["bias"], _ty.Needs[_InputZp, _t.Literal["input_zp"], _ty.Needs[_WeightZp, _t.Literal["weight_zp"], _ty.Needs[_Pad, _t.Literal["pad"], _ty.Needs[_Stride, _t.Literal["stride"], _ty.Needs[_Dilation, _t.Literal["dilation"], _ty.Needs[_AccType, _t.Literal["acc_type"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv2DOperationBuilder) -> None: ...
@@ -4393,7 +4393,7 @@ class Conv3DOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Weight, _
 
     __slots__ = ()
     _op: _t.Literal["tosa.conv3d"]
-    build: _ty.Once[_ty.Build[Conv3DOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Weight, _t.Literal["weight"], _ty.Needs[_Bias, _t.Literal["bias"], _ty.Needs[_InputZp, _t.Literal["input_zp"], _ty.Needs[_WeightZp, _t.Literal["weight_zp"], _ty.Needs[_Pad, _t.Literal["pad"], _ty.Needs[_Stride, _t.Literal["stride"], _ty.Needs[_Dilation, _t.Literal["dilation"], _ty.Needs[_AccType, _t.Literal["acc_type"]]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[Conv3DOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Output, _t.Literal["output"], _ty.Needs[_Input, _t.Literal["input"], _ty.Needs[_Weight, _t.Literal["weight"], _ty.Needs[_Bias, _t.Literal["bias"], _ty.Needs[_InputZp, _t.Literal["input_zp"], _ty.Needs[_WeightZp, _t.Literal["weight_zp"], _ty.Needs[_Pad, _t.Literal["pad"], _ty.Needs[_Stride, _t.Literal["stride"], _ty.Needs[_Dilation, _t.Literal["dilation"], _ty.Needs[_AccType, _t.Literal["acc_type"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv3DOperationBuilder) -> None: ...

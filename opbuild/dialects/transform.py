@@ -7727,7 +7727,7 @@ class MatchStructuredClassifyConvolutionDimsOperationBuilder(_rt.Builder, _t.Gen
 
     __slots__ = ()
     _op: _t.Literal["transform.match.structured.classify_convolution_dims"]
-    build: _ty.Once[_ty.Build[MatchStructuredClassifyConvolutionDimsOperation], _ty.Needs[_Batch, _t.Literal["batch"], _ty.Needs[_OutputImage, _t.Literal["output_image"], _ty.Needs[_OutputChannel, _t.Literal["output_channel"], _ty.Needs[_FilterLoop, _t.Literal["filter_loop"], _ty.Needs[_InputChannel, _t.Literal["input_channel"], _ty.Needs[_Depth, _t.Literal["depth"], _ty.Needs[_Strides, _t.Literal["strides"], _ty.Needs[_Dilations, _t.Literal["dilations"], _ty.Needs[_OperandHandle, _t.Literal["operand_handle"]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[MatchStructuredClassifyConvolutionDimsOperation], _ty.Needs[_Batch, _t.Literal["batch"], _ty.Needs[_OutputImage, _t.Literal["output_image"], _ty.Needs[_OutputChannel, _t.Literal["output_channel"], _ty.Needs[_FilterLoop, _t.Literal["filter_loop"], _ty.Needs[_InputChannel, _t.Literal["input_channel"], _ty.Needs[_Depth, _t.Literal["depth"], _ty.Needs[_Strides, _t.Literal["strides"], _ty.Needs[_Dilations, _t.Literal["dilations"], _ty.Needs[_OperandHandle, _t.Literal["operand_handle"]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredClassifyConvolutionDimsOperationBuilder) -> None: ...
@@ -19099,7 +19099,7 @@ class ConvertLayoutOperationBuilder(_rt.Builder, _t.Generic[_NewConvertOp, _Targ
 
     __slots__ = ()
     _op: _t.Literal["transform.xegpu.convert_layout"]
-    build: _ty.Once[_ty.Build[ConvertLayoutOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_NewConvertOp, _t.Literal["new_convert_op"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_InputSgLayout, _t.Literal["input_sg_layout"], _ty.Needs[_InputSgData, _t.Literal["input_sg_data"], _ty.Needs[_InputInstData, _t.Literal["input_inst_data"], _ty.Needs[_TargetSgLayout, _t.Literal["target_sg_layout"], _ty.Needs[_TargetSgData, _t.Literal["target_sg_data"], _ty.Needs[_TargetInstData, _t.Literal["target_inst_data"]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[ConvertLayoutOperation[_BuiltKind, _BuiltElement, _BuiltShape]], _ty.Needs[_NewConvertOp, _t.Literal["new_convert_op"], _ty.Needs[_Target, _t.Literal["target"], _ty.Needs[_InputSgLayout, _t.Literal["input_sg_layout"], _ty.Needs[_InputSgData, _t.Literal["input_sg_data"], _ty.Needs[_InputInstData, _t.Literal["input_inst_data"], _ty.Needs[_TargetSgLayout, _t.Literal["target_sg_layout"], _ty.Needs[_TargetSgData, _t.Literal["target_sg_data"], _ty.Needs[_TargetInstData, _t.Literal["target_inst_data"]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertLayoutOperationBuilder) -> None: ...

@@ -1929,7 +1929,7 @@ class BlockPrefetch2dOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _BaseWidth, 
 
     __slots__ = ()
     _op: _t.Literal["xevm.blockprefetch2d"]
-    build: _ty.Once[_ty.Build[BlockPrefetch2dOperation], _ty.Needs[_Ptr, _t.Literal["ptr"], _ty.Needs[_BaseWidth, _t.Literal["base_width"], _ty.Needs[_BaseHeight, _t.Literal["base_height"], _ty.Needs[_BasePitch, _t.Literal["base_pitch"], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"], _ty.Needs[_ElemSizeInBits, _t.Literal["elem_size_in_bits"], _ty.Needs[_TileWidth, _t.Literal["tile_width"], _ty.Needs[_TileHeight, _t.Literal["tile_height"], _ty.Needs[_VBlocks, _t.Literal["v_blocks"]]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[BlockPrefetch2dOperation], _ty.Needs[_Ptr, _t.Literal["ptr"], _ty.Needs[_BaseWidth, _t.Literal["base_width"], _ty.Needs[_BaseHeight, _t.Literal["base_height"], _ty.Needs[_BasePitch, _t.Literal["base_pitch"], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"], _ty.Needs[_ElemSizeInBits, _t.Literal["elem_size_in_bits"], _ty.Needs[_TileWidth, _t.Literal["tile_width"], _ty.Needs[_TileHeight, _t.Literal["tile_height"], _ty.Needs[_VBlocks, _t.Literal["v_blocks"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockPrefetch2dOperationBuilder) -> None: ...
@@ -2154,7 +2154,7 @@ class BlockLoad2dOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr, _BaseWidth
 
     __slots__ = ()
     _op: _t.Literal["xevm.blockload2d"]
-    build: _ty.Once[_ty.Build[BlockLoad2dOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Ptr, _t.Literal["ptr"], _ty.Needs[_BaseWidth, _t.Literal["base_width"], _ty.Needs[_BaseHeight, _t.Literal["base_height"], _ty.Needs[_BasePitch, _t.Literal["base_pitch"], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"], _ty.Needs[_ElemSizeInBits, _t.Literal["elem_size_in_bits"], _ty.Needs[_TileWidth, _t.Literal["tile_width"], _ty.Needs[_TileHeight, _t.Literal["tile_height"], _ty.Needs[_VBlocks, _t.Literal["v_blocks"], _ty.Needs[_Transpose, _t.Literal["transpose"], _ty.Needs[_PackRegister, _t.Literal["pack_register"]]]]]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[BlockLoad2dOperation[_BuiltElement, _BuiltShape]], _ty.Needs[_Res, _t.Literal["res"], _ty.Needs[_Ptr, _t.Literal["ptr"], _ty.Needs[_BaseWidth, _t.Literal["base_width"], _ty.Needs[_BaseHeight, _t.Literal["base_height"], _ty.Needs[_BasePitch, _t.Literal["base_pitch"], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"], _ty.Needs[_ElemSizeInBits, _t.Literal["elem_size_in_bits"], _ty.Needs[_TileWidth, _t.Literal["tile_width"], _ty.Needs[_TileHeight, _t.Literal["tile_height"], _ty.Needs[_VBlocks, _t.Literal["v_blocks"], _ty.Needs[_Transpose, _t.Literal["transpose"], _ty.Needs[_PackRegister, _t.Literal["pack_register"]]]]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockLoad2dOperationBuilder) -> None: ...
@@ -2419,7 +2419,7 @@ class BlockStore2dOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _BaseWidth, _Ba
 
     __slots__ = ()
     _op: _t.Literal["xevm.blockstore2d"]
-    build: _ty.Once[_ty.Build[BlockStore2dOperation], _ty.Needs[_Ptr, _t.Literal["ptr"], _ty.Needs[_BaseWidth, _t.Literal["base_width"], _ty.Needs[_BaseHeight, _t.Literal["base_height"], _ty.Needs[_BasePitch, _t.Literal["base_pitch"], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"], _ty.Needs[_StoredVal, _t.Literal["stored_val"], _ty.Needs[_ElemSizeInBits, _t.Literal["elem_size_in_bits"], _ty.Needs[_TileWidth, _t.Literal["tile_width"], _ty.Needs[_TileHeight, _t.Literal["tile_height"]]]]]]]]]]]] = _rt.BUILD_OP
+    build: _ty.OnceMany[_ty.Build[BlockStore2dOperation], _ty.Needs[_Ptr, _t.Literal["ptr"], _ty.Needs[_BaseWidth, _t.Literal["base_width"], _ty.Needs[_BaseHeight, _t.Literal["base_height"], _ty.Needs[_BasePitch, _t.Literal["base_pitch"], _ty.Needs[_X, _t.Literal["x"], _ty.Needs[_Y, _t.Literal["y"], _ty.Needs[_StoredVal, _t.Literal["stored_val"], _ty.Needs[_ElemSizeInBits, _t.Literal["elem_size_in_bits"], _ty.Needs[_TileWidth, _t.Literal["tile_width"], _ty.Needs[_TileHeight, _t.Literal["tile_height"]]]]]]]]]]]] = _rt.BUILD_OP
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockStore2dOperationBuilder) -> None: ...
