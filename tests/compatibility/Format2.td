@@ -1,4 +1,4 @@
-// The source of format2/. That package stands for those that users have checked in: never regenerate or edit it.
+// The source of format2/ and format3/. Those stand for packages that users have checked in: never regenerate or edit them.
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/OpBase.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
