@@ -76,4 +76,5 @@ def check(draw, cases):
             np.testing.assert_array_equal(result, expected, strict=True, err_msg=note)
         else:
             error = 8 * float(np.finfo(expected.dtype).eps)
-            np.testing.assert_allclose(result, expected, rtol=error, atol=error, strict=True, err_msg=note)
+            assert (result.shape, result.dtype) == (expected.shape, expected.dtype), note
+            np.testing.assert_allclose(result, expected, rtol=error, atol=error, err_msg=note)

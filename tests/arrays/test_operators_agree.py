@@ -20,6 +20,8 @@ ODD_FLOATS = [-0.0, np.inf, -np.inf, np.nan, 0.1, 1.0]
 def numpys(operation, dtype):
     """Whether NumPy has an operator, and keeps the element type."""
     x = np.ones(1, dtype)
+    if (operation, dtype) == (operator.pos, "bool"):
+        return False  # NumPy 1 only warns.
     try:
         return operation(*[x] * (1 + (operation in BINARY))).dtype == x.dtype or operation is operator.abs
     except TypeError:
@@ -69,11 +71,11 @@ def arithmetic(draw, operation, container):
     number = None if place is None else operand(draw, [], dtype, operation, place == 1).item()
     given = [each for position, each in enumerate(given) if position != place]
 
-    def apply(*values):
+    def apply(*values, number=number):
         return operation(*values) if place is None else operation(*values[:place], number, *values[place:])
 
     with np.errstate(all="ignore"):
-        expected = apply(*given)
+        expected = apply(*given, number=np.asarray(0 if number is None else number, dtype))
     is_exact = np.dtype(dtype).kind not in "fc" or operation not in (operator.pow, operator.truediv, operator.abs)
     return Case(given, apply, expected, True, is_exact, container, (operation, given, place, number))
 
