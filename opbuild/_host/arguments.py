@@ -1,8 +1,4 @@
-"""Removes a block's argument, and puts it back.
-
-The bindings can only free an argument, and can only append one. Python may still hold a freed one, so its memory is
-taken again at once, by an argument of an erased block: the allocator hands out what was freed last.
-"""
+"""Removes a block's argument, and puts it back. The bindings can only free one, and can only append one."""
 
 from __future__ import annotations
 
@@ -11,25 +7,41 @@ from collections.abc import Callable
 from opbuild._host import bindings, lifetime
 from opbuild._host.bindings import ir
 
-# More than the allocator keeps of one size for one thread.
-_TRIES = 16
+# More than an allocator keeps ready of one size.
+_SPARES = 16
 
 
 def remove(block: ir.Block, position: int) -> Callable[[], None]:
     """Nothing may use the argument. Returns what takes that back."""
-    erased = erased_block(block.owner.context)
-    _transfer(block, position, erased)
+    type, location = _outline(block, position)
+    # Python may still hold the argument. Allocators hand out first what was freed last, so an erased block's new
+    # argument nearly always takes its memory, and a mistaken use is then refused. Nothing else relies on that.
+    erased = erased_block(type.context, *[type] * _SPARES)
+    erased.add_argument(type, location)
+    block.erase_argument(position)
+    for _ in range(_SPARES // 2):
+        erased.add_argument(type, location)
 
     def restore() -> None:
-        later = len(block.arguments) - position
-        _transfer(erased, 0, block)
-        # Those that were after it go round to the end, each in its own memory again.
-        for _ in range(later):
-            spare = erased_block(block.owner.context, (each := block.arguments[position]).type).arguments[0]
-            each.replace_all_uses_with(spare)
-            spare.replace_all_uses_with(_transfer(block, position, block))
+        """A new last argument takes over from the one before it, and so on down to the place of the removed one."""
+        block.add_argument(type, location)
+        for index in reversed(range(position, len(block.arguments) - 1)):
+            _make_like(block, index + 1, *_outline(block, index))
+            block.arguments[index].replace_all_uses_with(block.arguments[index + 1])
+        _make_like(block, position, type, location)
 
     return restore
+
+
+def _outline(block: ir.Block, position: int) -> tuple[ir.Type, ir.Location]:
+    argument = block.arguments[position]
+    return argument.type, bindings.argument_location(argument) or block.owner.location
+
+
+def _make_like(block: ir.Block, position: int, type: ir.Type, location: ir.Location) -> None:
+    (argument := block.arguments[position]).set_type(type)
+    if bindings.argument_location(argument) is not None:
+        argument.set_location(location)
 
 
 def erased_block(context: ir.Context, *types: ir.Type) -> ir.Block:
@@ -39,18 +51,3 @@ def erased_block(context: ir.Context, *types: ir.Type) -> ir.Block:
     block = holder.regions[0].blocks.append(*types, arg_locs=[location] * len(types))
     lifetime.erase(holder)
     return block
-
-
-def _transfer(source: ir.Block, position: int, target: ir.Block) -> ir.Value:
-    """Free an argument, and append one like it to a block, at the same address if that can be had."""
-    old = source.arguments[position]
-    type, location = old.type, bindings.argument_location(old) or source.owner.location
-    source.erase_argument(position)
-    start = len(target.arguments)
-    for count in range(_TRIES):
-        target.add_argument(type, location)
-        if target.arguments[start + count] == old:
-            break
-    for _ in range(count):
-        target.erase_argument(start)
-    return target.arguments[start]

@@ -62,10 +62,12 @@ def replace(operation: AnyOperation, replacement: Yield) -> None:
 
 def _give_way(change: Change, operation: ir.Operation, new: ir.Operation | None) -> None:
     """Check that a block can do without an op, if that is its terminator. `new` may be the op before it."""
-    if not scope.is_terminator(operation) or next(bindings.following(operation), None) is not None:
+    if next(bindings.following(operation), None) is not None:
         return
     if registry.find(operation.name) is None and not len(operation.successors):
         change.touched(structure.parent_of(operation))
+        return
+    if not scope.is_terminator(operation):
         return
     if new is None or next(bindings.following(new), None) != operation:
         new = structure.previous(operation, ir.InsertionPoint(operation).block)

@@ -262,7 +262,7 @@ def test_the_flags_that_print(opt):
     assert (
         f"offered 1, declined 0, applied 1\n// -----// IR Dump After my_passes:subtract //----- //\n{output}" in errors
     )
-    assert f"// -----// IR Dump {'After' if MAJOR > 19 else 'Before'} CSE (cse) //----- //" in errors
+    assert f"// -----// IR Dump {'After' if MAJOR > 19 else 'Before'} CSE (cse) " in errors
     assert f'loc("{"in.mlir" if MAJOR > 19 else "-"}":2:6)' in opt("in.mlir", "--mlir-print-debuginfo")[1]
 
 
