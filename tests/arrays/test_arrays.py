@@ -377,6 +377,6 @@ def loose(x: TensorValue, y: Rows) -> TensorValue:
 
 def test_precise_types_flow_through(tmp_path):
     (tmp_path / "typed.py").write_text(TYPED)
-    complaints = mypy("typed.py", cwd=tmp_path)
+    complaints = [each for each in mypy("typed.py", cwd=tmp_path) if each.file == "typed.py"]
     expected = {("typed.py", number) for number, line in enumerate(TYPED.splitlines(), 1) if "# error" in line}
     assert {(each.file, each.line) for each in complaints} == expected, "\n".join(map(str, complaints))

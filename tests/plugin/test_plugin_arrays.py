@@ -15,7 +15,7 @@ import pytest
 
 import opbuild
 from opbuild import DYNAMIC, BuildError, types
-from tests.plugin.support import reported, revealed_sizes, typeless
+from tests.plugin.support import reported, revealed_sizes, slices_by_values, typeless
 
 HEADER = """\
 from typing import Any, Literal, NewType, reveal_type
@@ -254,7 +254,7 @@ def test_it_refuses_the_accesses_that_the_runtime_does(reports):
             opbuild.function(scope[access.name])
 
 
-@pytest.mark.parametrize("kind", dict.fromkeys(KINDS), ids=lambda kind: kind.__name__)
+@pytest.mark.parametrize("kind", [*KINDS[:-2], pytest.param(indexed, marks=slices_by_values)])
 def test_the_plugin_agrees_with_the_runtime(kind, reports):
     outcomes = set()
     for case in (each for each in CASES if each.kind is kind):

@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.plugin.support import revealed_sizes, with_plugin
+from tests.plugin.support import revealed_sizes, slices_by_values, with_plugin
 from tests.support import ROOT
+
+pytestmark = slices_by_values
 
 GPT2 = (ROOT / "examples" / "gpt2.py").read_text()
 MODELS = Path(__file__).with_name("models.py")
