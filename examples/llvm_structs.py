@@ -3,7 +3,7 @@
 import numpy as np
 
 import opbuild
-from opbuild import F64, I64, ir, jit, types
+from opbuild import F64, I64, ir, jit
 from opbuild.dialects import llvm
 
 PARTICLE = np.dtype([("mass", np.float64), ("position", np.float64, 2)])
@@ -25,7 +25,7 @@ def accumulate(total: ir.Value, one: ir.Value) -> ir.Value:
 
 def centre(particles: ir.Value, count: I64, out: ir.Value) -> ir.Value:
     """Store the centre in `out`, which points to two doubles, and return the whole mass."""
-    test, step, done = opbuild.add_block([types.i64(), particle()]), opbuild.add_block(), opbuild.add_block()
+    test, step, done = opbuild.add_block([I64, particle()]), opbuild.add_block(), opbuild.add_block()
     llvm.br([llvm.mlir_constant(0, I64), llvm.mlir_zero(particle())], dest=test)
     i, total = test.arguments
     with ir.InsertionPoint(test):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -17,12 +18,14 @@ from mypy.messages import format_type_bare
 from mypy.solve import solve_constraints
 from mypy.subtypes import is_subtype
 from mypy.types import (
+    AnyType,
     CallableType,
     Instance,
     LiteralType,
     ProperType,
     TupleType,
     Type,
+    TypeOfAny,
     TypeType,
     TypeVarType,
     UnpackType,
@@ -46,9 +49,9 @@ _NOUNS = {
     "a type": ("Type", "TypeOfValue", "TypeOfElement", "TypeOf"),
     "a block": ("Block",),
     "a dict of attributes": ("Attributes",),
-    "a bool": ("bool",),
     "a number": ("float", "complex"),
     "an integer": ("int",),
+    "a bool": ("bool",),
     "a string": ("str",),
 }
 _LONGEST_CONSTRAINT = 70
@@ -104,9 +107,12 @@ class Diagnosis:
 
     def _binding(self, attempt: Attempt) -> str | None:
         """Why the arguments can't be matched to the parameters."""
-        signature, bound = attempt.signature, {id(each) for _, _, each in attempt.given()}
-        for name, argument in zip(self.call.arg_names, self.call.args, strict=True):
-            if id(argument) not in bound:
+        signature = attempt.signature
+        kinds = {
+            id(each): kind for kind, given in zip(signature.arg_kinds, attempt.arguments, strict=True) for each in given
+        }
+        for name, kind, argument in zip(self.call.arg_names, self.call.arg_kinds, self.call.args, strict=True):
+            if id(argument) not in kinds or (kind == nodes.ARG_POS and kinds[id(argument)].is_named()):
                 close = get_close_matches(name or "", list(filter(None, signature.arg_names)), 1)
                 hint = f"; did you mean {close[0]}?" if close else ""
                 return f"has no parameter {name}{hint}" if name else "got too many arguments"
@@ -154,6 +160,9 @@ class Diagnosis:
         # A literal's type depends on where it goes, but a call's must not: mypy would blame that call's arguments.
         if _fits(given, declared) or (not isinstance(argument, nodes.CallExpr) and self._suits(argument, declared)):
             return None
+        if member is not None and isinstance(listed := get_proper_type(given), Instance) and _member(listed):
+            item = listed.args[0]
+            return f"expects {self._expected(name, member, item)}, got a list of {self._described(item)}"
         return f"expects {self._expected(name, declared, given)}, got {self._described(given)}"
 
     def _suits(self, argument: nodes.Expression, declared: Type) -> bool:
@@ -176,7 +185,10 @@ class Diagnosis:
         if not is_of_that_sort:
             return noun
         constraint = self.constraints.get(name, "")
-        return constraint if 0 < len(constraint) <= _LONGEST_CONSTRAINT else self._limits(members[0])
+        limits = self._limits(next((each for each in members if _class(each) in _NOUNS[noun]), members[0]))
+        if constraint and (len(constraint) <= _LONGEST_CONSTRAINT or limits == "ir.Value"):
+            return textwrap.shorten(constraint, _LONGEST_CONSTRAINT, placeholder="...")
+        return limits
 
     def _limits(self, declared: ProperType) -> str:
         """What a parameter's own type says of the values that it takes."""
@@ -221,6 +233,8 @@ class Diagnosis:
         for name, own, passed in zip(given.arg_names, given.arg_types, wanted.arg_types[:count], strict=False):
             if not is_subtype(passed, erase_typevars(own)):
                 return f"is given {self.spelt(passed)} for {name}, which is annotated as {self.spelt(own)}"
+        if not is_open and not is_subtype(given, wanted.copy_modified(ret_type=AnyType(TypeOfAny.special_form))):
+            return f"can't take ({', '.join(map(self.spelt, wanted.arg_types))})"
         returned = get_proper_type(erase_typevars(given.ret_type))
         if is_subtype(returned, wanted.ret_type):
             return None

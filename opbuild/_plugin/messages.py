@@ -30,8 +30,22 @@ _Span: TypeAlias = tuple[int, int, int | None, int | None]
 # mypy's errors that point at a call, and those that point at an argument or at a part of one.
 _OF_CALLS = ("call-arg", "call-overload", "type-var")
 _OF_ARGUMENTS = ("arg-type", "list-item", "dict-item")
-_UNSOLVED = ("Cannot infer value of type parameter", "Cannot infer type argument")
-_OF_LAMBDAS = ("Cannot infer type of lambda", "Incompatible return value type")
+_ALSO_OF_CALLS = re.compile(
+    r'Cannot infer (value of type parameter|type argument)|Too many positional|".*" gets multiple'
+)
+_ALSO_OF_ARGUMENTS = ("Cannot infer type of lambda", "Incompatible return value type", "List comprehension has")
+# mypy's words for a faulty subscript, and the runtime's.
+_OF_INDEXING = {
+    r'Invalid self argument "(.*?)" to attribute function "__getitem__" with type ".*_Indices.*': (
+        r"indexing: expects a tensor, a memref or a vector, got \1"
+    ),
+    r'Invalid self argument "(.*?)" to attribute function "__setitem__" with type ".*MemRefValue.*': (
+        r"indexing: only a memref can be assigned to, got \1"
+    ),
+    r'No overload variant of "__getitem__" of "Value" matches argument type "(.*)"': (
+        r"indexing: expects integers, index values, slices, None or an ellipsis, got \1"
+    ),
+}
 _KEPT_NOTES = ("Revealed ", "Error code ")
 
 
@@ -50,7 +64,8 @@ class _Site:
 class Messages:
     def __init__(self) -> None:
         self._watcher: ErrorWatcher | None = None
-        self._tree: nodes.MypyFile | None = None
+        # The file being checked. The daemon keeps a file's node when it is edited, but not its statements.
+        self._path, self._statements = "", list[nodes.Statement]()
         self._sites: dict[_Span, _Site] = {}
         self._is_busy = False
         self._passed: ErrorInfo | None = None
@@ -74,8 +89,8 @@ class Messages:
         if self._is_busy or not isinstance(call, nodes.CallExpr):
             return
         self.watch(checker.msg.errors)
-        if checker.tree is not self._tree:
-            self._tree, self._sites = checker.tree, {}
+        if checker.tree.defs is not self._statements:
+            self._path, self._statements, self._sites = checker.tree.path, checker.tree.defs, {}
         site, signature = self._sites.get(_span(call)), context.default_signature
         if site is None or site.call is not call or any(each.signature == signature for each in site.attempts):
             # When a result doesn't fit, mypy tries once more with nothing expected of it.
@@ -87,21 +102,20 @@ class Messages:
         # mypy shows each error to the watchers twice.
         if error is self._passed:
             return False
-        if error.severity == "note" and error.message.startswith(_KEPT_NOTES):
-            return False
-        if (
-            error.severity == "note"
-            and self._silenced
-            and (error.line == self._silenced or " defined " in error.message)
-        ):
-            return True
+        if error.severity == "note":
+            if error.message.startswith(_KEPT_NOTES):
+                return False
+            if self._silenced and (error.line == self._silenced or " defined " in error.message):
+                return True
         self._silenced = None
         if error.code == errorcodes.NO_ANY_RETURN and self._follows_a_fault(file, error):
             return True
-        is_here = self._tree is not None and file == self._tree.path
-        if states.is_restated(error.message) or (is_here and self._reword(error)):
+        if states.is_restated(error.message) or (file == self._path and self._reword(error)):
             return True
         error.message, self._passed = respelt(error.message), error
+        for theirs, ours in _OF_INDEXING.items():
+            if found := re.fullmatch(theirs, error.message):
+                error.message, self._silenced = found.expand(ours), error.line
         if error.code == SHAPE:
             error.message, self._last_fault = with_annotations(error.message), (file, error.line)
         elif error.code == errorcodes.ATTR_DEFINED:
@@ -117,8 +131,10 @@ class Messages:
         if (site := self._site_of(error)) is None:
             return False
         if error.code == SHAPE:
+            # A chain's setters start where its `build()` does, and what one of them refused is no operand to compare.
+            earlier = (each for span, each in self._sites.items() if span[:2] == _span(error)[:2] and each is not site)
             site.has_error = True
-            return False
+            return any(each.has_error for each in earlier)
         self._silenced = error.line
         if site.has_error:
             return True
@@ -132,9 +148,9 @@ class Messages:
 
     def _site_of(self, error: ErrorInfo) -> _Site | None:
         code, span = error.code.code if error.code else "", _span(error)
-        if code in (*_OF_CALLS, SHAPE.code) or error.message.startswith(_UNSOLVED):
+        if code in (*_OF_CALLS, SHAPE.code) or _ALSO_OF_CALLS.match(error.message):
             return self._sites.get(span)
-        if code in _OF_ARGUMENTS or error.message.startswith(_OF_LAMBDAS):
+        if code in _OF_ARGUMENTS or error.message.startswith(_ALSO_OF_ARGUMENTS):
             return self._taking(span)
         return None
 
@@ -172,6 +188,12 @@ def _parts(expressions: list[nodes.Expression]) -> Iterator[_Span]:
         elif isinstance(each, nodes.DictExpr):
             yield from ((key.line, key.column, value.end_line, value.end_column) for key, value in each.items if key)
         elif isinstance(each, nodes.StarExpr):
-            yield _span(each.expr)
+            yield from _parts([each.expr])
+        elif isinstance(each, nodes.OpExpr):
+            yield from _parts([side for side in (each.left, each.right) if isinstance(side, nodes.ListExpr)])
+        elif isinstance(each, nodes.ConditionalExpr):
+            yield from _parts([each.if_expr, each.else_expr])
+        elif isinstance(each, nodes.ListComprehension):
+            yield _span(each.generator.left_expr)
         elif isinstance(each, nodes.LambdaExpr):
             yield _span(each.expr())

@@ -38,7 +38,7 @@ def build() -> ir.Module:
                 place=ir.Attribute.parse('loc("g")'),
             )
             kept.note(note.order, access=note.access, names=note.names)
-            kept.scope(body=opbuild.Region([f32], lambda x: x), others=[opbuild.Region(), jump])
+            kept.scope(body=opbuild.Region([f32], lambda x: x), others=[opbuild.Region(), lambda: None])
             return total
 
         @opbuild.function(types.index())
@@ -49,6 +49,7 @@ def build() -> ir.Module:
             return chosen.result
 
         func.func("declared", ir.FunctionType.get([], []), sym_visibility="private")
+        opbuild.function(jump)
 
     return module
 
@@ -56,6 +57,13 @@ def build() -> ir.Module:
 def jump() -> None:
     block = opbuild.add_block()
     kept.jump(target=block, others=[block])
+
+
+def two_blocks() -> None:
+    """The op's definition allows one block in each region."""
+    with opbuild.module() as module:
+        module.context.allow_unregistered_dialects = True
+        kept.scope(body=lambda: None, others=[jump])
 
 
 def native_property() -> tuple[int, str]:

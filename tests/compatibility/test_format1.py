@@ -30,8 +30,6 @@ func.func @main(%n: i32, %tensor: tensor<8x8xf32>, %memref: memref<8xf32>, %coun
   ^entry(%x: f32):
     "kept.end"(%x) : (f32) -> ()
   }, {}, {
-    "kept.jump"()[^next, ^next] : () -> ()
-  ^next:
     "kept.end"() : () -> ()
   }) : () -> ()
   return %total : i32
@@ -51,6 +49,12 @@ func.func @loop(%i: index) -> index {
 }
 
 func.func private @declared()
+
+func.func @jump() {
+  "kept.jump"()[^next, ^next] : () -> ()
+^next:
+  return
+}
 """
 
 
@@ -65,6 +69,11 @@ def test_it_builds_the_same_ir():
 def test_it_sets_a_native_property():
     run = python("-c", "import format1_user; print(*format1_user.native_property())", cwd=HERE)
     assert run.stdout == '7 %0 = "kept.count"() <{start = 7 : i64}> : () -> index\n', run.stderr
+
+
+def test_it_holds_an_op_to_its_definition():
+    run = python("-c", "import format1_user; format1_user.two_blocks()", cwd=HERE)
+    assert run.stderr.endswith("kept.scope: others expects one block, got 2\n")
 
 
 def test_it_type_checks_the_same_way():

@@ -44,6 +44,15 @@ def calls(x: Tensor[F32, Rows, Literal[8]], f: F32, h: F16, n: I32, i: Index, p:
     arrays.reshape(f, [1])  # arrays.reshape: x expects TensorValue, got F32
     narrow(types.f32(), F32)  # narrow: value expects a value, got the type F32
     llvm.LLVMArrayTypeBuilder().num_elements(2).build()  # !llvm.array: build() is missing element_type
+    tensor.extract(x, [f] * 2)  # tensor.extract: indices expects index, got a list of F32
+    tensor.extract(x, [f for _ in "ij"])  # tensor.extract: indices expects index, got a list of F32
+    arith.constant("1", F32)  # arith.constant: value expects a number, got '1'
+    arith.addf(f, f, f)  # arith.addf: got too many arguments
+    arith.addf(f, lhs=f)  # arith.addf: lhs is given twice
+    arith.AddFOperationBuilder().lhs(n).rhs(f).build()  # arith.addf: lhs expects floating-point-like, got I32
+    arrays.map(arith.addi, x, x)  # arrays.map: argument 0 can't take (F32, F32)
+    f[0]  # indexing: expects a tensor, a memref or a vector, got F32
+    x["a"]  # indexing: expects integers, index values, slices, None or an ellipsis, got str
     arith.addf(f, h)  # type: ignore[opbuild-shape]
     return arith.addf(f, f)  # arith.addf: gives F32, where F16 is expected
 
