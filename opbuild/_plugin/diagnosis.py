@@ -97,6 +97,14 @@ class Diagnosis:
             return None
         return Finding(f"gives {self.spelt(given)}, where {self.spelt(erase_typevars(expected))} is expected")
 
+    def has_faulty_argument(self) -> bool:
+        """Whether mypy has an error for a part of an argument, wherever that goes."""
+        with self.checker.msg.filter_errors() as watcher, self.checker.local_type_map:
+            for argument in self.call.args:
+                if not isinstance(argument, nodes.LambdaExpr):
+                    self.checker.get_expression_type(argument)
+        return watcher.has_new_errors()
+
     def type_of(self, expression: nodes.Expression) -> Type:
         with self.checker.msg.filter_errors(filter_revealed_type=True), self.checker.local_type_map:
             return self.checker.get_expression_type(expression)

@@ -142,9 +142,12 @@ class Messages:
         try:
             if found := self._diagnose(site):
                 error.message, error.code = found
+                return False
+            # A fault within an argument fails every overload, and mypy then also complains of the first.
+            is_overloaded = error.code == errorcodes.TYPE_VAR and len(site.attempts) > 1
+            return is_overloaded and Diagnosis(site.checker, site.call, {}).has_faulty_argument()
         finally:
             self._is_busy = False
-        return False
 
     def _site_of(self, error: ErrorInfo) -> _Site | None:
         code, span = error.code.code if error.code else "", _span(error)

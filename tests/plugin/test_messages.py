@@ -20,14 +20,14 @@ MISTAKES = [each for each in (*EVERYDAY, *VARIATIONS, *FLOWS, *PRECISE, *FURTHER
 OTHERS = """\
 from typing import Literal, TypeVar
 
-from opbuild import F16, F32, I32, Index, Tensor, Unset, arrays, ir, narrow, types
+from opbuild import F16, F32, I32, Index, MemRefValue, Tensor, Unset, arrays, narrow, types
 from opbuild.dialects import arith, gpu, linalg, llvm, scf, tensor
 
 State = TypeVar("State")
 Rows = TypeVar("Rows")
 
 
-def calls(x: Tensor[F32, Rows, Literal[8]], f: F32, h: F16, n: I32, i: Index, p: ir.Value) -> F16:
+def calls(x: Tensor[F32, Rows, Literal[8]], f: F32, h: F16, n: I32, m: MemRefValue) -> F16:
     arith.addi(f, f)  # arith.addi: lhs expects signless-integer-like, got F32
     arith.addf(x, f)  # arith.addf: rhs expects Tensor[F32, Rows, 8], the type of lhs, got F32
     arith.addf(f, f, fast_math=None)  # arith.addf: has no parameter fast_math; did you mean fastmath?
@@ -47,6 +47,7 @@ def calls(x: Tensor[F32, Rows, Literal[8]], f: F32, h: F16, n: I32, i: Index, p:
     tensor.extract(x, [f] * 2)  # tensor.extract: indices expects index, got a list of F32
     tensor.extract(x, [f for _ in "ij"])  # tensor.extract: indices expects index, got a list of F32
     arith.constant("1", F32)  # arith.constant: value expects a number, got '1'
+    linalg.fill([arith.negf(n)], [m])  # arith.negf: operand expects floating-point-like, got I32
     arith.addf(f, f, f)  # arith.addf: got too many arguments
     arith.addf(f, lhs=f)  # arith.addf: lhs is given twice
     arith.AddFOperationBuilder().lhs(n).rhs(f).build()  # arith.addf: lhs expects floating-point-like, got I32
