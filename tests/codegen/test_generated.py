@@ -9,7 +9,9 @@ import pytest
 import opbuild
 from opbuild import BuildError, MissingFieldError, ir, types
 from opbuild._cli import main
+from opbuild.codegen import model, package, schema
 from opbuild.codegen.ods import tablegen
+from opbuild.codegen.overrides import Overrides
 from tests.support import MAJOR, arguments, mypy, only_22
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -66,6 +68,19 @@ def test_the_package_passes_mypy(folder):
     complaints = mypy("user.py", cwd=folder)
     assert [(each.file, each.line) for each in complaints] == [("user.py", 6), ("user.py", 8)]
     assert "Literal['right']" in complaints[0].message
+
+
+def test_a_checker_holds_an_op_of_many_fields_to_them_all(tmp_path):
+    fields = [f"in{number}" for number in range(18)]
+    wide = schema.Op("wide.op", "Wide_Op", operands=tuple(map(schema.Value, fields)))
+    module = model.resolve(schema.Dialect("wide", (wide,)), Overrides(), strict=True)
+    (tmp_path / "wide.py").write_text(package.print_module(module, {}))
+    (builder,) = (f"wide.{op.stem}OperationBuilder()" for op in module.ops)
+    chains = ("".join(f".{each}(x)" for each in fields if each != absent) for absent in (None, "in14", "in17"))
+    lines = ["import wide", "from opbuild import ir", "x: ir.Value", *(f"{builder}{each}.build()" for each in chains)]
+    (tmp_path / "user.py").write_text("\n".join(lines))
+    named, beyond = mypy("user.py", cwd=tmp_path)
+    assert (named.line, named.message, beyond.line) == (5, """"MissingField[Literal['in14']]" not callable""", 6)
 
 
 def test_an_unregistered_dialect_must_be_allowed(toy):

@@ -217,6 +217,15 @@ SOUND = [
         _, again = linalg.generic([], (row, counts), maps, ["parallel"], lambda *each: each)
         arith.addi(same, again)
     """),
+    precise("results_that_follow", """
+        lanes = narrow(v, Vector[F32, Literal[4]])
+        written = vector.transfer_write(lanes, row, [0])
+        assert_type(written, Tensor[F32, Literal[8]])
+        vector.transfer_write(lanes, buffer, [0, 0])
+        assert_type(whole.type, ir.IntegerType)
+        assert plain.type is not None and x.type.encoding is None and buffer.type.layout is not None
+        stated: F32 = math.exp(1.0, result=F32)
+    """),
     precise("a_generic_with_no_operands", """
         linalg.generic([], [], [], [], lambda: None)
         chain = linalg.GenericOperationBuilder().result_tensors([]).inputs([]).outputs([])
