@@ -24,7 +24,7 @@ REFUSED = {
     "sparse_tensor": """assemble coiterate compress crd_translate disassemble expand extract_iteration_space
         extract_value has_runtime_library iterate new out print push_back slice.offset slice.stride sort
         storage_specifier.get storage_specifier.init storage_specifier.set""",
-    "vector": "scalable.extract scalable.insert vscale reshape warp_execute_on_lane_0",
+    "vector": "scalable.extract scalable.insert reshape warp_execute_on_lane_0",
 }
 
 

@@ -52,7 +52,7 @@ _SAFE = qualified(
 _LIFETIMES = qualified(memref="dealloc get_global")
 # These have become other ops by the time that checks are added.
 _EXPANDED = qualified(
-    bufferization="dealloc dealloc_tensor", memref="distinct_objects realloc", tensor="gather scatter"
+    bufferization="dealloc dealloc_tensor", memref="distinct_objects realloc", tensor="gather scatter", vector="vscale"
 )
 # A schedule may move these out of a body.
 _SCHEDULED = frozenset((*scalars.DIVISIONS, "tensor.extract", "vector.gather"))

@@ -84,7 +84,7 @@ def refuse_types(types: dict[ir.Type, ir.Operation]) -> None:
 
 def prepare(module: ir.Module) -> None:
     """Rewrite the ops that are checked as what they become."""
-    expand(module, {**tensors.BEFORE_CHECKS, "ub.poison": numbers.unpoisoned})
+    expand(module, {**tensors.BEFORE_CHECKS, **numbers.BEFORE_CHECKS})
     names = _names(module)
     if "bufferization.dealloc" in names:
         _passes.run(module, "bufferization-lower-deallocations")

@@ -87,7 +87,7 @@ def _rounded_division(step: int, operation: ir.Operation) -> list[ir.Value]:
     return [arith.select(moves, arith.addi(quotient, constant(step, divisor.type)), quotient)]
 
 
-def unpoisoned(operation: ir.Operation) -> list[ir.Value] | None:
+def _unpoisoned(operation: ir.Operation) -> list[ir.Value] | None:
     """Zero for poison. A check of poison would hold or fail as LLVM pleases, and upstream aborts on folding some."""
     type = operation.result.type
     element = element_of(type)
@@ -109,6 +109,11 @@ def _clamp(operation: ir.Operation) -> list[ir.Value]:
     return [arith.maximumf(arith.minimumf(x, high), low)]
 
 
+# With no scalable vectors, any scale will do.
+BEFORE_CHECKS: Mapping[str, Expansion] = {
+    "ub.poison": _unpoisoned,
+    "vector.vscale": lambda operation: [constant(1, operation.result.type)],
+}
 EXPANSIONS: Mapping[str, Expansion] = {
     **dict.fromkeys(("arith.ceildivsi", "index.ceildivs"), partial(_rounded_division, 1)),
     **dict.fromkeys(("arith.floordivsi", "index.floordivs"), partial(_rounded_division, -1)),
@@ -120,7 +125,7 @@ EXPANSIONS: Mapping[str, Expansion] = {
     "math.isnan": lambda operation: [arith.cmpf(operation.operands[0], operation.operands[0], _Is.UNO)],
     "math.isnormal": _is_normal,
     "math.sincos": lambda operation: [math.sin(operation.operands[0]), math.cos(operation.operands[0])],
-    "ub.poison": unpoisoned,
+    "ub.poison": _unpoisoned,
 }
 
 
