@@ -36,9 +36,11 @@ if TYPE_CHECKING:
     IndexValue: TypeAlias = ir.Value[IndexKind]
     IntegerValue: TypeAlias = ir.Value[IntegerKind]
     FloatValue: TypeAlias = ir.Value[FloatKind]
-else:  # MLIR 19's Value can't be subscripted.
+else:
+    # MLIR 19's Value can't be subscripted, which `typing.get_type_hints` would do again for a `GenericAlias`.
+    _Alias = type(Generic[Element])
     TensorValue, MemRefValue, VectorValue, IndexValue, IntegerValue, FloatValue = (
-        GenericAlias(ir.Value, kind) for kind in (TensorKind, MemRefKind, VectorKind, IndexKind, IntegerKind, FloatKind)
+        _Alias(ir.Value, (kind,)) for kind in (TensorKind, MemRefKind, VectorKind, IndexKind, IntegerKind, FloatKind)
     )
 
 

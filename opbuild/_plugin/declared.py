@@ -62,7 +62,11 @@ def _read(path: str | Path, *, function: str | None = None, op: str | None = Non
 
 def _call(source: str, assignment: str) -> ast.Call | None:
     found = re.search(f"^{assignment}", source, re.MULTILINE)
-    match ast.parse(found[0]).body if found else None:
-        case [ast.Assign(value=ast.Call() as call)]:
+    try:
+        statements = ast.parse(found[0]).body if found else []
+    except SyntaxError:  # A formatter may have wrapped it.
+        return None
+    match statements:
+        case [ast.Assign(value=ast.Call(args=[ast.Constant(), *_]) as call)]:
             return call
     return None
