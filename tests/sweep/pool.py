@@ -93,7 +93,7 @@ class Pool:
         self.junk = [
             *(None, True, 0, -1, 2**64, 10**5000, 1.5, math.nan, 1j, "", "text", "\ud800", b"\xff", ..., object()),
             *([], (), [None], [[]], ["a"], [[[0]]], [2**70], [1.5], [True], endless, {}, {1: 2}, {"": 0}, {0}),
-            *(range(3), range(2**62), iter([1]), int, len, lambda: 0, lambda i: "i", self._other, *foreign),
+            *(range(3), range(2**62), iter([1]), int, id, lambda: 0, lambda i: "i", self._other, *foreign),
         ]
 
     def parts(self, type):
