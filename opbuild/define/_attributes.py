@@ -101,6 +101,9 @@ class _Instance(Codec):
         self.parameter = parameter_of(kind)
 
     def snapshot(self, value: object) -> object:
+        if self.is_type and isinstance(value, ir.Value):
+            operand = f"ir.Value = define.operand({self.kind.__name__})"
+            raise Mismatch(f"{expects(self.expected, value)}: an operand of that type is declared `{operand}`")
         return self.parameter.check(value)
 
     def accepts(self, attribute: ir.Attribute) -> bool:

@@ -37,6 +37,8 @@ def name_in(dialect: object, name: object, sigil: str) -> str:
         raise Mismatch(f"dialect {expects('a define.Dialect', dialect)}")
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_][\w.]*", name, re.ASCII):
         raise Mismatch(f"name expects letters, digits, underscores and dots, got {describe(name)}")
+    if name.startswith(f"{dialect.name}."):
+        raise Mismatch(f"name leaves out the dialect's own: write {name.partition('.')[2]!r}")
     if (whole := f"{sigil}{dialect.name}.{name}") in dialect._members:
         raise Mismatch(f"name is taken: {dialect._members[whole].__name__} is {whole}")
     return whole

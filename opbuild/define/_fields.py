@@ -155,6 +155,10 @@ def declared_in(cls: type) -> dict[str, Declared]:
     for name, given in vars(cls).items():
         if isinstance(given, Declared) and name not in annotations:
             raise Mismatch(f"{name} needs an annotation")
+        if any(given is each for each in (operand, result, inferred, yielded, attribute, region)):
+            raise Mismatch(f"{name} is given define.{given.__name__} itself: call it")
+        if name in ("__init__", "__post_init__"):
+            raise Mismatch(f"has {name}, which would never run: check the fields in `verify`")
     for name, written in annotations.items():
         annotation = _evaluated(name, written, *scopes)
         if annotation is dataclasses.KW_ONLY:

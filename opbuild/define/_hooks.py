@@ -112,13 +112,14 @@ def attach_infer(spec: Spec, hook: Callable[[Any], object]) -> None:
     rules.attach(spec, "checked_result", result_types)
 
 
-def attach_verify(spec: Spec, hook: Callable[[Any], object]) -> None:
-    def verify(operation: ir.Operation) -> None:
-        with running(spec.name):
-            if (returned := hook(spec.view._of(operation, None))) is not None:
-                raise BuildError(f"verify must raise a VerificationError or return None, got {describe(returned)}")
+def run_verify(name: str, hook: Callable[[Any], object], view: object) -> None:
+    with running(name):
+        if (returned := hook(view)) is not None:
+            raise BuildError(f"verify must raise a VerificationError or return None, got {describe(returned)}")
 
-    rules.attach(spec, "verifies", verify)
+
+def attach_verify(spec: Spec, hook: Callable[[Any], object]) -> None:
+    rules.attach(spec, "verifies", lambda operation: run_verify(spec.name, hook, spec.view._of(operation, None)))
 
 
 def attach_fold(spec: Spec, hook: Callable[[Any], object]) -> None:

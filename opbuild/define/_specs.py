@@ -167,8 +167,12 @@ class Definition:
         if "terminator" in spec.traits and spec.results:
             raise Mismatch(f"{spec.results[0].name} is a result, which a terminator can't have")
         for region in spec.regions:
-            arguments = self.declared[region.name].arguments
-            for each in () if arguments is None or callable(arguments) else arguments:
+            arguments: object = self.declared[region.name].arguments
+            if arguments is None or (callable(arguments) and not is_annotation(arguments)):
+                continue
+            if not isinstance(arguments, list | tuple):
+                raise Mismatch(f"{region.name}: arguments {expects('a list, or a function of the op', arguments)}")
+            for each in arguments:
                 if not is_annotation(each) and not (isinstance(each, str) and each in self.annotations):
                     expected = "annotations such as Index, and names of operands or results"
                     raise Mismatch(f"{region.name}: arguments {expects(expected, each)}")

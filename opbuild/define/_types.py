@@ -19,7 +19,7 @@ from opbuild._errors import BuildError, Mismatch, blame, expects
 from opbuild._host.bindings import active_context, ir
 from opbuild.define._dialect import Dialect, name_in
 from opbuild.define._fields import REQUIRED, Declared, check_name, constructor, declared_in, defining, item_of
-from opbuild.define._hooks import running
+from opbuild.define._hooks import run_verify
 
 _TERMS: dict[object, Terms] = {
     int: ("int",),
@@ -181,8 +181,7 @@ class _Parametric(DefinitionView[Any]):
             with blame(f"{self._definition.name}: {name}"):
                 is_absent = value is None and self._declared[name].is_optional
                 self._parameters[name] = None if is_absent else self._conversions[name].check(value)
-        with running(self._definition.name):
-            self.verify()
+        run_verify(self._definition.name, type(self).verify, self)
 
     def verify(self) -> None:
         """Raise a `VerificationError` if the parameters don't make sense. It runs on making one, and on reading one."""

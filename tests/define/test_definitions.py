@@ -20,6 +20,10 @@ FAULTS = {
     "x: set[int]": "x has the annotation set, which is no value",
     "x: Missing": "x has an annotation that can't be evaluated: name 'Missing' is not defined",
     "x = define.operand()": "x needs an annotation",
+    "x: define.Result = define.inferred": "x is given define.inferred itself: call it",
+    "x: define.Region = define.region(arguments=Index)": "x: arguments expects a list, or a function of the op",
+    "x: define.Region = define.region(arguments='y')": "x: arguments expects a list, or a function of the op",
+    "__init__ = lambda self: None": "has __init__, which would never run",
     "x: int = define.operand()": "x is annotated as an attribute, but given define.operand()",
     "x: ir.Value = define.inferred()": "x is annotated as an operand, but given define.inferred()",
     "x: ir.Value = define.operand(int)": "x expects its types to be given as a define.Type class",
@@ -61,6 +65,8 @@ OTHERS = {
     "class Bad(define.Op, dialect=d, name='plain'): ...": "class Bad: name is taken: Plain is faulty.plain",
     "class Bad(define.Op, name='bad'): ...": "class Bad: dialect expects a define.Dialect, got None",
     "class Bad(define.Op, dialect=d, name='a b'): ...": "class Bad: name expects letters",
+    "class Bad(define.Op, dialect=d, name='faulty.bad'): ...": "class Bad: name leaves out the dialect's own",
+    "class Bad(define.Type, dialect=d, name='bad'):\n def __post_init__(self): ...": "class Bad: has __post_init__",
     "class Bad(Plain, name='bad'): ...": "class Bad: can't derive from the class of faulty.plain",
     "class Bad(define.Type, dialect=d, name='bad'): x: ir.Value": "class Bad: x expects to be annotated as int",
     "class Bad(define.Type, dialect=d, name='bad'): type: int": "class Bad: type can't be a field's name",
@@ -75,4 +81,20 @@ OTHERS = {
 @pytest.mark.parametrize("source", OTHERS)
 def test_anything_else(source):
     with pytest.raises(BuildError, match=f"^{re.escape(OTHERS[source])}"):
+        define(source)
+
+
+def test_a_verifier_of_a_type_that_answers_false_is_not_taken_to_pass():
+    with pytest.raises(BuildError, match=r"^!faulty\.odd: verify must raise a VerificationError or return None"):
+        define("class Odd(define.Type, dialect=d, name='odd'):\n n: int\n def verify(self): return False\nOdd(2)")
+
+
+def test_an_operand_that_was_declared_by_its_type_alone():
+    source = """
+class Odd(define.Type, dialect=d, name="odd"): ...
+class Use(define.Op, dialect=d, name="use"): x: Odd
+with module(dialects=[d]):
+    function(I32)(lambda x: Use(x))
+"""
+    with pytest.raises(BuildError, match=re.escape("is declared `ir.Value = define.operand(Odd)`")):
         define(source)
