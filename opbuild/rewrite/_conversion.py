@@ -7,11 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import islice
-from types import ModuleType
-from typing import Protocol, TypeAlias, runtime_checkable
+from typing import TypeAlias
 
 from opbuild._api.reading import AnyOperation, Root, operation_of, operations_of
-from opbuild._api.view import View
 from opbuild._build import journal, placement, verification
 from opbuild._build.caches import caches_of
 from opbuild._build.implied import has_implied_body
@@ -28,24 +26,11 @@ from opbuild._queries.effects import is_dead
 from opbuild._queries.properties import attribute_reader
 from opbuild.rewrite import _edits, _parts
 from opbuild.rewrite._attempt import Attempt, SiteAtOp, editing, refuse_inside_pattern, values_for
+from opbuild.rewrite._illegal import Illegal, Stated
 from opbuild.rewrite._patterns import Pattern, Patterns, Trace
 from opbuild.rewrite._types import TypeConverter, TypeMap
 
 Cast: TypeAlias = Callable[[ir.Value, ir.Type], Operand]
-
-
-@runtime_checkable
-class _Dialect(Protocol):
-    """A `define.Dialect`."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def _members(self) -> object: ...
-
-
-_Illegal: TypeAlias = str | type[View] | ModuleType | _Dialect
 
 _MAX_CHAIN = 100
 
@@ -56,7 +41,7 @@ def convert(
     *,
     types: TypeMap | None = None,
     cast: Cast | None = None,
-    illegal: _Illegal | Iterable[_Illegal] = (),
+    illegal: Stated | Iterable[Stated] = (),
     trace: Trace = False,
 ) -> int:
     """Convert the ops in `root` to new types, and return how many a pattern replaced. On any error, nothing changes.
@@ -71,14 +56,15 @@ def convert(
         tops = operations_of(root)
     if cast is not None and not callable(cast):
         raise BuildError(f"rewrite.convert: cast {wrong('a function of a value and a type', cast)}")
-    names = _names(illegal)
+    with blame("rewrite.convert: illegal"):
+        forbidden = Illegal(illegal, tops)
     with Patterns(patterns, "rewrite.convert", trace) as table:
         if not tops:
             return 0
         refuse_inside_pattern(tops[0], "rewrite.convert")
         # What a pattern's own edits may have broken can be checked only once all has its new types.
         with editing(tops[0], "rewrite.convert"), ir.Location.unknown():
-            conversion = _Conversion(root, tops, table, TypeConverter(types), cast, names)
+            conversion = _Conversion(root, tops, table, TypeConverter(types), cast, forbidden)
             with journal.atomically(conversion):
                 conversion.run()
     return conversion.rewrites
@@ -104,21 +90,6 @@ def _operand_types(operation: ir.Operation) -> list[ir.Type]:
     return [value.type for value in structure.listed(operation.operands)]
 
 
-def _names(illegal: object) -> set[str]:
-    """The names of dialects and of ops."""
-    names = set()
-    for each in illegal if isinstance(illegal, Iterable) and not isinstance(illegal, str) else [illegal]:
-        each = each.name if isinstance(each, _Dialect) and not isinstance(each, type | View) else each
-        classes = vars(each).values() if isinstance(each, ModuleType) else [each]
-        views = [kind for kind in classes if isinstance(kind, type) and issubclass(kind, View)]
-        found = {each} if isinstance(each, str) else {kind._spec.name for kind in views if hasattr(kind, "_spec")}
-        if not found:
-            expected = "names of dialects or ops, view classes, dialects or their modules"
-            raise BuildError(f"rewrite.convert: illegal {wrong(expected, each)}")
-        names |= found
-    return names
-
-
 class _Conversion(placement.Unfinished):
     """Works in place, in one walk. Until that ends the IR is invalid, as it has types of both sides."""
 
@@ -129,7 +100,7 @@ class _Conversion(placement.Unfinished):
         patterns: Patterns,
         converter: TypeConverter,
         cast: Cast | None,
-        illegal: set[str],
+        illegal: Illegal,
     ) -> None:
         super().__init__(tops[0].context)
         self.root, self.tops, self.operation, self.caches = root, tops, tops[0], caches_of(self.context)
@@ -364,7 +335,7 @@ class _Conversion(placement.Unfinished):
             bundles = self.bundles[mark:]
             for each in replacement.inserted:
                 before = standing[-1] if standing else previous
-                if self.is_illegal(each):
+                if each in self.illegal:
                     again = self.replace(each, _before(each, before) if self.has_edited else before, depth + 1)
                     standing += [each] if again is None else again
                 else:
@@ -376,9 +347,6 @@ class _Conversion(placement.Unfinished):
         values = [part for value in flatten(returned) for part in _parts.parts_of(value)]
         return values_for(operation, values, [part for each in types for part in each], self.casted)
 
-    def is_illegal(self, operation: ir.Operation) -> bool:
-        return not self.illegal.isdisjoint((operation.name, operation.name.partition(".")[0]))
-
     def finish(self, converted: list[ir.Operation], *verified: ir.Operation) -> None:
         inside = set(map(address, structure.walk(*converted))) if self.unused else set()
         while self.unused:
@@ -386,7 +354,7 @@ class _Conversion(placement.Unfinished):
                 self.unused += structure.producers_of(structure.listed(each.operands))
                 _edits.erase(each)
         for each in structure.walk(*filter(is_live, converted)) if self.illegal else ():
-            if self.is_illegal(each) and not (each.parent and has_implied_body(structure.parent_of(each))):
+            if each in self.illegal and not (each.parent and has_implied_body(structure.parent_of(each))):
                 raise _refusal(each, "is illegal, and no pattern replaced it")
         try:
             for alike in self.kept.values():

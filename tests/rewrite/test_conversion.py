@@ -7,6 +7,7 @@ import pytest
 import opbuild
 from opbuild import F64, BuildError, VerificationError, ir, rewrite, types
 from opbuild.dialects import arith, func, math, scf
+from opbuild.interfaces import Loop
 from tests.interfaces import own_dialect  # noqa: F401
 from tests.rewrite.support import CHAIN, first, names, parse
 from tests.support import assert_ir, generic
@@ -153,6 +154,14 @@ def interrupted(op: func.ReturnOperation):
     raise KeyboardInterrupt
 
 
+def test_an_unknown_name_may_be_illegal_if_it_is_like_no_other_or_occurs():
+    assert rewrite.convert(parse(PROGRAM), illegal=["elsewhere", "elsewhere.op", "async", "tosa.add"]) == 0
+    context = ir.Context()
+    context.allow_unregistered_dialects = True
+    with pytest.raises(BuildError, match=r"linalgx\.op is illegal"):
+        rewrite.convert(ir.Module.parse('"linalgx.op"() : () -> ()', context), illegal="linalgx")
+
+
 def test_an_illegal_op_that_a_pattern_built_is_converted_in_its_turn():
     module = parse(PROGRAM)
     assert rewrite.convert(module, [absolute, negated, unrolled], types=retyped("f64"), illegal=[math, "scf"]) == 3
@@ -174,6 +183,9 @@ def test_an_illegal_op_that_a_pattern_built_is_converted_in_its_turn():
         ),
         ({"types": lambda type: "f64"}, BuildError, "expects a type"),
         ({"types": F64}, BuildError, "types expects a function of a type, or a dict"),
+        ({"illegal": Loop}, BuildError, r"scf\.for is illegal"),
+        ({"illegal": ["linalgg"]}, BuildError, "illegal names linalgg, which is unknown: did you mean linalg"),
+        ({"illegal": ["math.sqr"]}, BuildError, r"did you mean math\.sqrt"),
         ({"illegal": [3]}, BuildError, "illegal expects names"),
     ],
 )
