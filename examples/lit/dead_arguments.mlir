@@ -1,4 +1,4 @@
-// RUN: %opt %s --pass %S/../dead_arguments.py:remove_dead_arguments | FileCheck %s
+// RUN: %opt %s --pass dead_arguments:remove_dead_arguments | FileCheck %s
 
 // CHECK-LABEL: func private @inner(%arg0: i32) -> i32
 // CHECK-NEXT: cf.br ^bb1(%arg0 : i32)

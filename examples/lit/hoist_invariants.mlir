@@ -1,4 +1,4 @@
-// RUN: %opt %s --split-input-file --pass %S/../hoist_invariants.py:hoist_invariants | FileCheck %s
+// RUN: %opt %s --split-input-file --pass hoist_invariants:hoist_invariants | FileCheck %s
 
 // CHECK-LABEL: func @nested
 // CHECK-NEXT: arith.muli

@@ -1,4 +1,4 @@
-// RUN: %opt %s --verify-diagnostics --pass %S/../integer_ranges.py:decide_comparisons | FileCheck %s
+// RUN: %opt %s --verify-diagnostics --pass integer_ranges:decide_comparisons | FileCheck %s
 
 // CHECK-LABEL: func @digits
 // CHECK: %[[ANSWER:.*]] = arith.constant true

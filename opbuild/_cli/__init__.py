@@ -44,7 +44,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _run(parser: argparse.ArgumentParser, arguments: Sequence[str] | None) -> int:
     try:
-        options = parser.parse_args(arguments)
+        options, unknown = parser.parse_known_args(arguments)
+        if unknown:
+            advice = "; upstream's passes go in --pipeline, as in --pipeline canonicalize,cse" * options.runs_passes
+            parser.error(f"unrecognized arguments: {' '.join(unknown)}{advice}")
         run: Callable[[], int] = partial(options.run, options)
         # Given arguments, this is a call from a program whose process is not the command's to fork.
         return _supervising.supervised(run) if arguments is None and options.runs_passes else run()

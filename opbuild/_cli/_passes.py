@@ -19,7 +19,8 @@ from opbuild._host.bindings import ir
 from opbuild._host.bytecode import write as write_bytecode
 from opbuild._host.diagnostics import REJECTIONS, Diagnostic, Place, behind
 from opbuild._ops import registry
-from opbuild.rewrite._patterns import always_trace
+from opbuild.rewrite._driver import apply
+from opbuild.rewrite._patterns import always_trace, is_pattern
 from opbuild.rewrite._pipeline import runner
 
 _SEPARATOR = re.compile(rb"// -----[ \t]*(?![^\r\n])")
@@ -43,6 +44,7 @@ def step(flag: str, text: str, options: Namespace) -> Step:
                     "expects my_module:my_pass or path/to/file.py:my_pass; upstream's passes go in --pipeline"
                 )
             function = _loading.function(text, "one argument, the module", 1)
+            function = partial(apply, patterns=function) if is_pattern(function) else function
             return Step(label, partial(_loading.call, function, quiet=True))
         runner(text, "builtin.module", bindings.new_context())
     except Mismatch as mismatch:
@@ -112,7 +114,12 @@ class _Reported(BuildError):
 def _read(data: bytes, context: ir.Context, options: Namespace) -> ir.Module:
     allows_any = context.allow_unregistered_dialects or options.allow_unregistered_dialect
     context.allow_unregistered_dialects = allows_any or bool(options.builders)
-    module = parsing.parse_module(data, options.input, context)
+    try:
+        module = parsing.parse_module(data, options.input, context)
+    except BuildError as error:
+        if "-allow-unregistered-dialect" in str(error):
+            error.args = (f"{error}\nnote: for a dialect of your own, give --builders MODULE",)
+        raise
     parsing.name_locations(module, options.input)
     for each in structure.walk(module.operation) if options.builders and not allows_any else ():
         if not context.is_registered_operation(each.name) and registry.find(each.name) is None:

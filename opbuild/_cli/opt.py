@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         type=lambda text: ("--pass", text),
-        help="a Python function of the module, as my_module:my_pass or path/to/file.py:my_pass; may be repeated",
+        help="a function of the module, or a pattern, as my_module:my_pass or path/to/file.py:my_pass; may be repeated",
     )
     parser.add_argument(
         "--pipeline",

@@ -65,7 +65,7 @@ def _function_named(given: object, name: object) -> tuple[ir.Operation, str]:
             raise Mismatch(f"expects an ir.Module, or a function and no name, got {source.name}")
     with blame("jit.compile: name"):
         if not isinstance(name, str):
-            raise expects("a str", name)
+            raise expects("that of one of the module's functions", name)
     return source, name
 
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, Self, TextIO, TypeAlias, cast, overload
+from typing import Any, Self, TextIO, TypeAlias, TypeGuard, cast, overload
 
 from typing_extensions import TypeVar
 
@@ -113,6 +113,14 @@ def _rule_of(function: object, subject: str) -> Rule:
         kind = getattr(function, _KIND, None) or _annotation(function)
     with blame(f"pattern {name}: its parameter's annotation"):
         return Rule(name, matcher(kind), function)
+
+
+def is_pattern(function: object) -> TypeGuard[Pattern]:
+    try:
+        _rule_of(function, "")
+    except BuildError:
+        return False
+    return True
 
 
 def _name(function: Callable[..., object]) -> str:

@@ -19,6 +19,9 @@ from opbuild.dialects import arith, func
 def subtract(module):
     return rewrite.apply(module, rewrite.pattern(arith.AddIOperation)(lambda op: arith.subi(op.lhs, op.rhs)))
 
+def doubled(op: arith.AddIOperation):
+    return arith.shli(op.lhs, 1)
+
 def afresh(module):
     return ir.Module.parse("module @fresh {}")
 
@@ -60,6 +63,19 @@ def test_passes_run_in_the_order_given(opt):
     mine, theirs = ("--pass", "my_passes:subtract"), ("--pipeline", "canonicalize,cse")
     assert opt("in.mlir", *mine, *theirs) == (0, printed("%z = arith.constant 0 : i32\n return %z : i32"), "")
     assert opt("in.mlir", *theirs, *mine) == (0, printed("%a = arith.subi %x, %x : i32\n return %a : i32"), "")
+
+
+def test_a_pattern_is_a_pass(opt):
+    shifted = printed("%c = arith.constant 1 : i32\n %a = arith.shli %x, %c : i32\n return %a : i32")
+    assert opt("in.mlir", "--pass", "my_passes:doubled") == (0, shifted, "")
+
+
+def test_the_habits_of_mlir_opt_are_answered_with_the_option_to_use(opt, tmp_path, capfd):
+    with pytest.raises(SystemExit, match="2"):
+        opt("in.mlir", "--canonicalize")
+    assert "--canonicalize; upstream's passes go in --pipeline" in capfd.readouterr().err
+    (tmp_path / "in.mlir").write_text('"my.op"() : () -> ()')
+    assert opt("in.mlir")[2].endswith("for a dialect of your own, give --builders MODULE\n")
 
 
 @pytest.mark.parametrize("pipeline", ["func.func(canonicalize)", "builtin.module(canonicalize{max-iterations=2})"])
@@ -122,7 +138,7 @@ def test_unknown_dialects_need_the_flag(opt, tmp_path):
         ("--pass", "nowhere.py:f", "can't read nowhere.py"),
         ("--pass", "my_passes:absent", "my_passes has no absent"),
         ("--pass", "my_passes:needs_two", "needs_two must take one argument, the module"),
-        ("--pass", "my_passes:fails", 'my_passes.py", line 13, in fails'),
+        ("--pass", "my_passes:fails", 'my_passes.py", line 16, in fails'),
         ("--pass", "my_passes:fails", "error: --pass my_passes:fails failed: KeyError: 'oops'"),
         ("--pass", "my_passes:breaks", "left the module invalid: in.mlir:2:6: block with no terminator"),
         ("--pipeline", "nope", "'nope' does not refer to a registered pass"),

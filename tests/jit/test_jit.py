@@ -321,7 +321,7 @@ def test_what_cannot_be_compiled_is_refused():
         ((module, "unranked"), {}, ":2: argument 0 of @unranked is of type tensor<*xf32>"),
         ((module, "wide"), {}, "argument 0 of @wide has elements of type i128, for which NumPy has no dtype"),
         (("text", "f"), {}, "jit.compile: module expects an ir.Module or a function, got 'text'"),
-        ((module, 3), {}, "jit.compile: name expects a str, got 3"),
+        ((module, 3), {}, "jit.compile: name expects that of one of the module's functions, got 3"),
         ((module, "wide"), {"libraries": "a.so"}, "libraries expects a list of paths"),
         ((module, "wide"), {"schedule": module}, "schedule expects one transform.named_sequence"),
     ]:
