@@ -177,7 +177,7 @@ class View(Handle):
                 stored, count = bindings.attributes_of(operation).get(key), len(self._members(field))
                 sizes = list(stored) if isinstance(stored, ir.DenseI32ArrayAttr) else [-1]
                 if min(sizes, default=0) < 0 or sum(sizes) != count:
-                    raise BuildError(f"{spec.name}: {key} expects an array<i32> that shares out the {count} {field.name}")
+                    raise BuildError(f"{spec.name}: {key} expects an array<i32> whose sum is {count}, for {field.name}")
 
     def _check_whole(self) -> None:
         """Raise if the op has values that none of its fields shows, which a copy made from those would lose."""

@@ -11,7 +11,7 @@ from opbuild._host import bindings
 def test_the_sizes_of_nested_operands_must_share_them_out(sizes):
     with opbuild.module():
         call = UntypedBuilder("llvm.call").attribute("operandSegmentSizes", ir.DenseI32ArrayAttr.get([0, 0]))
-        with pytest.raises(BuildError, match="llvm.call: op_bundle_sizes expects"):
+        with pytest.raises(BuildError, match=r"llvm\.call: op_bundle_sizes expects"):
             (call if sizes is None else call.attribute("op_bundle_sizes", ir.Attribute.parse(sizes))).build()
 
 
