@@ -57,8 +57,7 @@ def step(flag: str, text: str, options: Namespace) -> Step:
 
 def _print_after_all(options: Namespace, manager: Any) -> None:
     forms = {"enable_debug_info": options.mlir_print_debuginfo, "print_generic_op_form": options.mlir_print_op_generic}
-    # MLIR 19's takes no options, and also prints before each pass.
-    manager.enable_ir_printing(**(forms if bindings.version()[0] > 19 else {}))
+    bindings.print_after_passes(manager, **forms)
 
 
 def split(data: bytes) -> list[bytes]:

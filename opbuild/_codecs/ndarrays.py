@@ -127,10 +127,7 @@ def to_resource(name: object, value: object, share: bool = False) -> ir.Attribut
             array = array.astype(array.dtype.newbyteorder("="), order="C")
         except MemoryError:
             raise Mismatch("got an array that there is not enough memory to copy") from None
-    if bindings.version()[0] < 21:
-        # These versions print a name without quotes.
-        name = re.sub(r"^(?=[^A-Za-z_])|[^A-Za-z0-9_$.]", "_", name)
-    data = array.reshape(-1).view(np.uint8)
+    data, name = array.reshape(-1).view(np.uint8), bindings.resource_name(name)
     return ir.DenseResourceElementsAttr.get_from_buffer(data, name, tensor, alignment, context=context)
 
 

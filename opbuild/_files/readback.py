@@ -51,9 +51,8 @@ def custom_text(root: ir.Operation, locations: bool) -> bytes | None:
 
 
 def _abridged(operation: ir.Operation, **flags: Any) -> bytes:
-    # Before MLIR 21, resources have no limit of their own.
-    flags |= {"large_resource_limit": 0} if bindings.version()[0] > 20 else {}
-    text: bytes = operation.get_asm(binary=True, large_elements_limit=_MAX_ELEMENTS, assume_verified=True, **flags)
+    flags |= bindings.printing_limits(_MAX_ELEMENTS)
+    text: bytes = operation.get_asm(binary=True, assume_verified=True, **flags)
     return text
 
 

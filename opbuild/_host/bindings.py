@@ -1,4 +1,7 @@
-"""The one module that imports the MLIR bindings, and the home of every difference between their versions."""
+"""The one module that imports the MLIR bindings, and the home of the differences between their versions' APIs.
+
+How an op differs between versions is in its spec, and in its dialect's rules.
+"""
 
 from __future__ import annotations
 
@@ -79,6 +82,21 @@ def version() -> tuple[int, ...]:
         ir.Module.create().operation.write_bytecode(data)
     producer = data.getvalue()[5:].split(b"\0")[0].decode()
     return tuple(map(int, re.findall(r"\d+", producer)))
+
+
+def printing_limits(elements: int) -> dict[str, Any]:
+    """The flags that leave large constants out of an op's text. Before MLIR 21, resources have none of their own."""
+    return {"large_elements_limit": elements} | ({"large_resource_limit": 0} if version()[0] > 20 else {})
+
+
+def resource_name(name: str) -> str:
+    """One that reads back: before MLIR 21, it is printed without quotes."""
+    return name if version()[0] > 20 else re.sub(r"^(?=[^A-Za-z_])|[^A-Za-z0-9_$.]", "_", name)
+
+
+def print_after_passes(manager: Any, **forms: bool) -> None:
+    """MLIR 19's pass manager takes no forms, and also prints before each pass."""
+    manager.enable_ir_printing(**(forms if version()[0] > 19 else {}))
 
 
 def _current_on_19(kind: Any) -> object:
