@@ -210,10 +210,13 @@ def _mapped(call: Call) -> list[Seen]:
     return [Seen(sizes=elementwise.broadcast([each for each in operands if isinstance(each, Seen)]))]
 
 
-@rule(*(f"arrays.{name}" for name in operators.COMPARISONS))
+_PAIRS = {**operators.COMPARISONS, "maximum": "max", "minimum": "min"}
+
+
+@rule(*(f"arrays.{name}" for name in _PAIRS))
 def _compared(call: Call) -> list[Seen]:
     operands = [elementwise.operand(call, each) for each in call.positional()]
-    values = elementwise.checked(operators.COMPARISONS[call.op.removeprefix("arrays.")], operands)
+    values = elementwise.checked(_PAIRS[call.op.removeprefix("arrays.")], operands)
     return [Seen(sizes=elementwise.broadcast(values))]
 
 

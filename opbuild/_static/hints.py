@@ -148,7 +148,7 @@ class Hints:
             if isinstance(size, Symbolic) and not is_open(size)
         }
 
-    def check_results(self, types: Sequence[ir.Type], *, strict: bool) -> None:
+    def check_results(self, types: Sequence[ir.Type], returned: object = None, *, strict: bool) -> None:
         """Only if `strict` does an annotation that is not precise count: None, a tuple's length, or unreadable text."""
         hint = resolve(self._signature.return_annotation, self._body)
         with blame(f"{self._subject}: the return annotation"):
@@ -164,6 +164,11 @@ class Hints:
         if counted and (len(patterns) != len(types) or not all(fits)):
             expected, got = (", ".join(map(str, each)) for each in ([each or "_" for each in patterns], types))
             raise BuildError(f"{self._subject} is annotated to return ({expected}), got ({shorten(got)})")
+        values = returned if isinstance(returned, tuple | list) else [returned]
+        for position, (pattern, value) in enumerate(zip(patterns, values, strict=False)):
+            if pattern is not None and isinstance(value, ir.Value) and len(values) == len(types):
+                with blame(f"{self._subject}: {f'result {position}' if len(types) > 1 else 'the result'}"):
+                    named_sizes.check_result(value, pattern.of_rank)
 
     def _pattern(self, annotation: object) -> Pattern | None:
         hint = resolve(annotation, self._body)

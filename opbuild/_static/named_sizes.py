@@ -6,17 +6,18 @@ told apart here too, and afterwards for the JIT, which holds a call's arrays to 
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TypeAlias
 from weakref import WeakKeyDictionary
 
+from opbuild._errors import Mismatch
 from opbuild._host.bindings import ir
 from opbuild._shapes import algebra
 from opbuild._shapes.algebra import Symbol, Symbolic, is_named, is_static, lone, same, symbols
-from opbuild._shapes.sizes import Shape
+from opbuild._shapes.sizes import Shape, clash, show_name
 from opbuild._static import origins
 from opbuild._static.origins import Axis, Origin
 
@@ -86,6 +87,17 @@ def rename(sizes: Shape, annotated: Sequence[int]) -> None:
             function.fixed.append((name, size))
         elif not same(name, size):
             function.renamed |= symbols(size)
+
+
+def check_result(value: ir.Value, annotated: Callable[[int], Shape]) -> None:
+    """Refuse a size that its annotation, given the rank, spells otherwise. A name that no parameter has may be any."""
+    if (function := _current.get()) is None or not function.declared:
+        return
+    known = {symbol for size in function.declared.values() for symbol in symbols(size)} - function.renamed
+    sizes = shape_of(value)
+    for axis, (name, size) in enumerate(zip(annotated(len(sizes)), sizes, strict=False)):
+        if symbols(name) <= known and clash(name, size):
+            raise Mismatch(f"is annotated with size {show_name(name)} in dimension {axis}, got {show_name(size)}")
 
 
 def is_fixed(name: int, size: int) -> bool:

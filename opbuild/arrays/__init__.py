@@ -4,7 +4,17 @@ They make the outputs, the indexing maps and the `tensor.dim`s. A size of 1 broa
 Element types are never promoted. A refusal is a `BuildError`, and leaves the IR as it was.
 """
 
-from opbuild.arrays._comparing import equal, greater, greater_equal, less, less_equal, not_equal, where
+from opbuild.arrays._comparing import (
+    equal,
+    greater,
+    greater_equal,
+    less,
+    less_equal,
+    maximum,
+    minimum,
+    not_equal,
+    where,
+)
 from opbuild.arrays._contracting import einsum, matmul
 from opbuild.arrays._creating import arange, full
 from opbuild.arrays._extents import sizes
@@ -16,6 +26,7 @@ from opbuild.arrays._taking import take
 
 __all__ = [
     "arange", "argmax", "argmin", "astype", "broadcast_to", "concat", "einsum", "equal", "expand_dims", "full",
-    "greater", "greater_equal", "less", "less_equal", "map", "matmul", "max", "mean", "min", "not_equal",
-    "permute_dims", "reduce", "reshape", "sizes", "softmax", "split", "squeeze", "stack", "sum", "take", "where",
+    "greater", "greater_equal", "less", "less_equal", "map", "matmul", "max", "maximum", "mean", "min", "minimum",
+    "not_equal", "permute_dims", "reduce", "reshape", "sizes", "softmax", "split", "squeeze", "stack", "sum", "take",
+    "where",
 ]  # fmt: skip

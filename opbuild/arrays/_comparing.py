@@ -1,4 +1,4 @@
-"""Comparisons and `where`, on scalars, vectors and tensors alike."""
+"""Comparisons, and choices by them, on scalars, vectors and tensors alike."""
 
 from __future__ import annotations
 
@@ -12,11 +12,13 @@ from opbuild._ops.values import Operand, VectorKind, wrong
 from opbuild._shapes.operators import COMPARISONS, op_of
 from opbuild._static.annotations import I1
 from opbuild.arrays._arguments import E, Given, Made, S, ScalarKind, Single, building
+from opbuild.arrays._arithmetic import op_for
 from opbuild.arrays._elementwise import Operands, compared, operand_of, refuse_bool
 from opbuild.arrays._extents import Array
 from opbuild.dialects import arith
 
 _Scalar = TypeVar("_Scalar", bound="ir.Value[ScalarKind]")
+_Whole = TypeVar("_Whole", bound="ir.Value[ScalarKind | VectorKind]")
 _Lanes: TypeAlias = Operand[VectorKind, E, S]
 
 
@@ -73,3 +75,36 @@ def where(condition: object, x: object, y: object) -> ir.Value:
         if Array(test).element_type != types.i1():
             raise Mismatch(f"condition {wrong('elements of type i1', test)}")
         return Operands({"x": x, "y": y}, test).apply(arith.select)
+
+
+@overload
+def maximum(x: Given[E, S], y: Single, /) -> Made[E, S]: ...
+@overload
+def maximum(x: Single, y: Given[E, S], /) -> Made[E, S]: ...
+@overload
+def maximum(x: Given[E], y: Given[E], /) -> Made[E]: ...
+@overload
+def maximum(x: _Whole | complex, y: _Whole | complex, /) -> _Whole: ...
+def maximum(x: object, y: object, /) -> ir.Value:
+    """The greater of each two elements, or NaN if either is."""
+    return _extreme("maximum", x, y)
+
+
+@overload
+def minimum(x: Given[E, S], y: Single, /) -> Made[E, S]: ...
+@overload
+def minimum(x: Single, y: Given[E, S], /) -> Made[E, S]: ...
+@overload
+def minimum(x: Given[E], y: Given[E], /) -> Made[E]: ...
+@overload
+def minimum(x: _Whole | complex, y: _Whole | complex, /) -> _Whole: ...
+def minimum(x: object, y: object, /) -> ir.Value:
+    """The lesser of each two elements, or NaN if either is."""
+    return _extreme("minimum", x, y)
+
+
+def _extreme(name: str, x: object, y: object) -> ir.Value:
+    with building(f"arrays.{name}"):
+        operands = Operands({"x": x, "y": y})
+        op_of(name[:3], operands.kind, operands.first)
+        return operands.apply(op_for(name[:3], operands.kind))

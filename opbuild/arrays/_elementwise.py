@@ -130,6 +130,8 @@ def unary(name: str, operand: object) -> ir.Value:
         return operands.apply(lambda x: arith.xori(x, True if kind == "bool" else -1))
     if name == "neg" and kind not in ("float", "complex"):
         return operands.apply(lambda x: arith.subi(0, x))
+    if (name, kind) == ("abs", "index"):  # MLIR 19 can't lower a `math.absi` of indices.
+        return operands.apply(lambda x: arith.maxsi(x, arith.subi(0, x)))
     part = ir.ComplexType(operands.element).element_type if (name, kind) == ("abs", "complex") else None
     return operands.apply(op_for(name, kind), part)
 

@@ -15,6 +15,7 @@ from opbuild._host.structure import holder_of, listed
 from opbuild._ops.values import VALUES, OneResult, Operand, TensorKind, as_value, wrong
 from opbuild._shapes import arrays as shapes
 from opbuild._shapes.operators import HOSTS
+from opbuild._static import hints
 from opbuild.arrays._arguments import (
     E,
     Given,
@@ -61,7 +62,7 @@ def map(body: Callable[..., object], *operands: object) -> Made:
     An operand may also be a scalar value, or a number, which takes the type of the first tensor that can hold it.
     """
     with building("arrays.map"):
-        check_body(body)
+        check_body(body, len(operands))
         values = [None if is_number(each) else _operand(each, f"operands[{n}]") for n, each in enumerate(operands)]
         tensors = [each for each in values if each is not None and is_tensor(each)]
         if not tensors:
@@ -72,9 +73,17 @@ def map(body: Callable[..., object], *operands: object) -> Made:
         return mapped(lambda *elements: result_of("map", body(*elements)), arguments)
 
 
-def check_body(body: object) -> None:
+def check_body(body: object, count: int) -> None:
     if not callable(body):
         raise Mismatch(f"body {wrong('a function', body)}")
+    try:
+        signature = hints.signature(body, follow_wrapped=False)
+    except (TypeError, ValueError):  # Some builtins have none.
+        return
+    try:
+        signature.bind(*range(count))
+    except TypeError as error:
+        raise Mismatch(f"body must take {count} argument{'s' * (count != 1)}: {error}") from None
 
 
 def is_tensor(value: ir.Value) -> bool:

@@ -68,7 +68,7 @@ def reduce(body: Callable[..., object], x: object, start: object, axis: object =
         return result
 
     with building("arrays.reduce"):
-        check_body(body)
+        check_body(body, 2)
         source = array_of(x, "x")
         axes = _axes(source, axis)
         return _kept(_folded(step, source, scalar(start, source.element_type, "start"), axes), axes, keepdims)

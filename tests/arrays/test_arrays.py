@@ -151,6 +151,8 @@ def test_ops_have_the_callers_line():
         (lambda x, y: arrays.einsum("...j->j", x), "the result lacks the `...`"),
         (lambda x, y: arrays.einsum("i-j", x), "subscripts expects letters"),
         (lambda x, y: arrays.full([2], 128, types.i8()), "number expects an i8, got 128: the range is -128 to 127"),
+        (lambda x, y: arrays.map(lambda a, b: a, x), "map: body must take 1 argument: missing a required argument"),
+        (lambda x, y: arrays.reduce(lambda a: a, x, 0.0), "reduce: body must take 2 arguments"),
         (lambda x, y: x + y, "operator +: can't broadcast tensor<?x3xf32> and tensor<2x4xf32> together: 3 and 4"),
         (lambda x, y: x @ y, "arrays.matmul: can't multiply tensor<?x3xf32> by tensor<2x4xf32>"),
         (lambda x, y: x & x, "operator &: doesn't take the elements of tensor<?x3xf32>"),

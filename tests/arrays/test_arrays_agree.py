@@ -193,7 +193,7 @@ def _comparison(name, draw):
         x = np.asarray(np.where(x > 1, np.nan if x.dtype.kind == "f" else 200, x), dtype)
     if draw.random() < 0.3:
         number = draw.array([], dtype).item()
-        return [x], lambda x: getattr(arrays, name)(number, x), getattr(np, name)(number, x), True
+        return [x], lambda x: getattr(arrays, name)(number, x), getattr(np, name)(np.asarray(number, dtype), x), True
     return [x, y], getattr(arrays, name), getattr(np, name)(x, y), True
 
 
@@ -237,7 +237,7 @@ FLOATS = ["float16", "float32", "float64"]
 REDUCED = {"sum": DTYPES[1:], "mean": [*FLOATS, "complex64"]} | dict.fromkeys(
     ("max", "min", "argmax", "argmin"), DTYPES[:-1]
 )
-COMPARED = ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"]
+COMPARED = ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal", "maximum", "minimum"]
 # Each group is compiled once, and has so many cases of each function.
 GROUPS = {
     **{each.__name__: (16, [each]) for each in (reshape, take, matmul, einsum, map, astype, broadcast_to, reduce)},

@@ -8,7 +8,7 @@ import numpy as np
 
 import opbuild
 from opbuild import F32, I1, I64, Index, MemRef, Product, Sum, Tensor, Vector, arrays, checked, narrow
-from opbuild.dialects import arith, linalg, math, scf, tensor, vector
+from opbuild.dialects import linalg, math, scf, tensor, vector
 
 Batch = NewType("Batch", int)
 Seq = NewType("Seq", int)
@@ -42,7 +42,7 @@ def classify(
     windows = [padded[:, i : i + 8, j : j + 8] for i in range(3) for j in range(3)]
     blurred = arrays.mean(arrays.stack(windows), axis=(0, -1))[..., None]
     active = arrays.where(arrays.greater(features, 0.0), features + blurred, 0.0)
-    small = pooled(arrays.map(arith.maximumf, active, 0.0))
+    small = pooled(arrays.maximum(active, 0.0))
     assert_type(small, Tensor[F32, Batch, L[4], L[4], L[6]])
     assert_type(small[:, ::2, 1::2, -1], Tensor[F32, Batch, L[2], L[2]])
     scores = arrays.reshape(small, (batch, -1)) @ dense

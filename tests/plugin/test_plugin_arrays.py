@@ -16,6 +16,7 @@ import pytest
 import opbuild
 from opbuild import DYNAMIC, BuildError, types
 from tests.plugin.support import reported, revealed_sizes, slices_by_values, typeless
+from tests.support import MAJOR
 
 HEADER = """\
 from typing import Any, Literal, NewType, reveal_type
@@ -83,6 +84,7 @@ class Case(random.Random):
 def elementwise(case):
     x, y = case.value(case.shrunk()), case.value(case.shrunk())
     forms = [f"{x} + {y}", f"2.0 / {x} - {y}", f"arrays.map(arith.mulf, {x}, {y})", f"arrays.less({x}, {y})"]
+    forms.append(f"arrays.maximum({x}, {y})")
     return case.choice([*forms, f"arrays.where({case.value(case.shrunk(), 'i1')}, {x}, {case.choice([y, 0.0])})"])
 
 
@@ -249,6 +251,8 @@ def test_it_refuses_the_accesses_that_the_runtime_does(reports):
     for access in ACCESSES:
         errors = reports[access.name]["error"]
         assert [each.endswith("[opbuild-shape]") for each in errors] == [True] * access.is_wrong, (access, errors)
+        if MAJOR == 19 and re.search("gather|scatter", access.statement):
+            continue  # These two have other fields there.
         exec(HEADER + access.source(), scope := {})
         with opbuild.module(), pytest.raises(BuildError) if access.is_wrong else nullcontext():
             opbuild.function(scope[access.name])

@@ -10,7 +10,7 @@ from typing_extensions import TypeAliasType
 import opbuild
 from opbuild import F16, F32, BuildError, Product, Sum, Tensor, arrays, checked, narrow, types
 from opbuild._static import hints, named_sizes
-from opbuild.dialects import tensor
+from opbuild.dialects import linalg, tensor
 from tests.support import arguments, built, python
 
 Past, Seq, Width = NewType("Past", int), NewType("Seq", int), NewType("Width", int)
@@ -67,6 +67,9 @@ def test_names_are_followed_from_the_parameters():
             joined + new
         with pytest.raises(BuildError, match="the numbers of elements differ"):
             arrays.reshape(past, [tensor.dim(new, 0), 2, 4])
+        image, output = new[:, None, None, :], arrays.full([tensor.dim(past, 0), 1, 1, 2], 0.0, F32)
+        with pytest.raises(BuildError, match=r"outputs\[0\] expects size Seq in dimension 0"):
+            linalg.conv_2d_nhwc_hwcf([image, arrays.full([1, 1, 8, 2], 1.0, F32)], [output])
         return narrow(past + 1.0, Tensor[F32, Seq, Eight]) + new
 
     with opbuild.module():

@@ -1,4 +1,4 @@
-"""Runs the shape functions again on a function's own parameters, with the names of their dynamic sizes."""
+"""Runs the shape functions again with the names that a function's parameters give to dynamic sizes."""
 
 from __future__ import annotations
 
@@ -34,6 +34,14 @@ def _contraction(operation: ir.Operation) -> None:
             return
     fields = [*_members("inputs", len(operation.operands) - 1), "outputs[0]"]
     loops.check_contraction(operation.name, _operands(operation, fields))
+
+
+@inspects("linalg.conv_*", "linalg.depthwise_conv_*", "linalg.pooling_*")
+def _convolved(operation: ir.Operation) -> None:
+    if named_sizes.may_clash() and (layouts := loops.convolution(operation.name)) is not None:
+        operands = _operands(operation, [*_members("inputs", len(operation.operands) - 1), "outputs[0]"])
+        # Steps of 1 reach no further than the real ones, which have been checked.
+        loops.check_convolution(operation.name, layouts, [*operands[:2], operands[-1]], [], [])
 
 
 @inspects("linalg.transpose", "linalg.broadcast")
