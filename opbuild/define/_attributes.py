@@ -11,11 +11,13 @@ from typing import Any
 from opbuild._codecs import Codec, codec
 from opbuild._codecs.base import own
 from opbuild._codecs.containers import ArrayCodec
+from opbuild._codecs.formats import signed
+from opbuild._codecs.scalars import IntCodec
 from opbuild._errors import Mismatch, expects
 from opbuild._host.bindings import ir
 from opbuild._static.annotations import is_annotation, pattern_of
 from opbuild.define._dialect import Dialect
-from opbuild.define._fields import Symbol, item_of
+from opbuild.define._fields import Symbol, item_of, spelled
 from opbuild.define._types import Attribute, Type, parameter_of
 
 Form = tuple[object, ...]
@@ -47,12 +49,14 @@ def stored_as(annotation: Any, numbers: object, dialect: Dialect) -> tuple[Form,
         name = name if numbers is None else str(pattern_of(numbers)) if is_annotation(numbers) else ""
         if not re.fullmatch(allowed, name):
             raise expects(f"a type such as {'I32' if annotation is int else 'F32'} for its numbers", numbers)
-        return _plain((kind, name))
+        return ((kind, name), _Signed(name)) if annotation is int and name != "i1" else _plain((kind, name))
     if numbers is not None:
         raise Mismatch("is given a type for its numbers, but is no int or float")
     if annotation in _FORMS:
         return _plain(_FORMS[annotation])
     if (typing.get_origin(annotation) or annotation) in (dict, Mapping):
+        if typing.get_args(annotation)[1:] not in ((), (ir.Attribute,), (Any,), (object,)):
+            raise Mismatch("is a dictionary, whose values are read as attributes: annotate it dict[str, ir.Attribute]")
         return _plain(("dictionary",))
     if typing.get_origin(annotation) is typing.Literal:
         return ("string",), _Words(annotation, '"', '"')
@@ -62,13 +66,28 @@ def stored_as(annotation: Any, numbers: object, dialect: Dialect) -> tuple[Form,
     if isinstance(annotation, type) and issubclass(annotation, Type | Attribute) and hasattr(annotation, "_definition"):
         return ("opaque", annotation.__name__), _Instance(annotation)
     raise Mismatch(
-        f"has the annotation {getattr(annotation, '__name__', annotation)}, which is no value, result, region or "
-        "block, and of which no attribute can be made"
+        f"has the annotation {spelled(annotation)}, which is no value, result, region or block, and of which no "
+        "attribute can be made"
     )
 
 
 def _plain(form: Form) -> tuple[Form, Codec]:
     return form, codec(form)
+
+
+class _Signed(IntCodec):
+    """MLIR would also take the unsigned range, but the field would then read as another number."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        limits = signed(64 if name == "index" else int(name[1:]))
+        self.low, self.high = limits.low, limits.high
+
+    def snapshot(self, value: object) -> object:
+        number: Any = super().snapshot(value)
+        if not self.low <= number <= self.high:
+            raise expects(f"{self.expected} from {self.low} to {self.high}", value)
+        return number
 
 
 class _Words(Codec):

@@ -203,6 +203,10 @@ def item_of(annotation: object) -> object:
     return bare(members[0]) if is_list and members else None
 
 
+def spelled(annotation: object) -> str:
+    return annotation.__name__ if isinstance(annotation, type) else str(annotation)
+
+
 def check_name(name: str, base: type, reserved: Sequence[str] = ()) -> None:
     if name[0] == "_" or name == "self" or name in reserved or hasattr(base, name):
         raise Mismatch(f"{name} can't be a field's name, since define.{base.__name__} has a use for it")

@@ -111,6 +111,10 @@ def _property(spec: Spec, name: str, default: object) -> object:
     field = spec.by_name[name]
     if spec.sole_result and field is spec.results[0]:
         return vars(ValueView)["result"]
+
+    def refuse(op: View, value: object) -> None:
+        raise AttributeError(f"{field.subject} can't be assigned: build another op, and put it in this one's place")
+
     if isinstance(field, AttributeField) and default is not REQUIRED:
-        return property(lambda op: default if (value := op._get(name)) is None else value)
-    return property(lambda op: op._get(name))
+        return property(lambda op: default if (value := op._get(name)) is None else value, refuse)
+    return property(lambda op: op._get(name), refuse)

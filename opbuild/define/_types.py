@@ -6,7 +6,7 @@ import enum
 import re
 import typing
 from collections.abc import Callable, Mapping
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, dataclass_transform
 
@@ -18,7 +18,7 @@ from opbuild._dialect_types.definition import Definition, Terms
 from opbuild._errors import BuildError, Mismatch, blame, expects
 from opbuild._host.bindings import active_context, ir
 from opbuild.define._dialect import Dialect, name_in
-from opbuild.define._fields import REQUIRED, Declared, check_name, constructor, declared_in, defining, item_of
+from opbuild.define._fields import REQUIRED, Declared, check_name, constructor, declared_in, defining, item_of, spelled
 from opbuild.define._hooks import run_verify
 
 _TERMS: dict[object, Terms] = {
@@ -64,7 +64,7 @@ def parameter_of(annotation: Any, brackets: str = "[]") -> Parameter:
         return Parameter(term, check, lambda value: value.ir, kind._read)
     if annotation not in _TERMS:
         kinds = "int, bool, float, str, an enum, ir.Type, ir.Attribute, a define.Type or Attribute, or a list of one"
-        raise Mismatch(f"expects to be annotated as {kinds}, got {getattr(annotation, '__name__', annotation)}")
+        raise Mismatch(f"expects to be annotated as {kinds}, got {spelled(annotation)}")
     return Parameter(_TERMS[annotation], forms.form(_TERMS[annotation]).check)
 
 
@@ -225,6 +225,10 @@ class _Parametric(DefinitionView[Any]):
         made = caches_of(context).made
         # -0.0 equals 0.0, but not as text.
         return made.get(key := (self, repr(self))) or made.keep(key, self._definition.make(**self._values))
+
+    def __reduce__(self: Any) -> tuple[Callable[[], object], tuple[()]]:
+        """A copy has the parameters, and belongs to no Context."""
+        return partial(self.__class__, **self._parameters), ()
 
     def __eq__(self: Any, other: Any) -> bool:
         return type(other) is type(self) and self._parameters == other._parameters

@@ -17,7 +17,10 @@ class Plain(define.Op, dialect=d, name="plain"): ...
 """
 
 FAULTS = {
-    "x: set[int]": "x has the annotation set, which is no value",
+    "x: set[int]": "x has the annotation set[int], which is no value",
+    "x: dict[str, int]": "x is a dictionary, whose values are read as attributes",
+    "x: int = 2**63": "x has a default that it can't take: it expects an i64 from -9223372036854775808 to",
+    "x: int = define.attribute(I8, default=200)": "x has a default that it can't take: it expects an i8 from -128 to",
     "x: Missing": "x has an annotation that can't be evaluated: name 'Missing' is not defined",
     "x = define.operand()": "x needs an annotation",
     "x: define.Result = define.inferred": "x is given define.inferred itself: call it",
@@ -98,3 +101,16 @@ with module(dialects=[d]):
 """
     with pytest.raises(BuildError, match=re.escape("is declared `ir.Value = define.operand(Odd)`")):
         define(source)
+
+
+def test_a_field_reads_as_it_was_given():
+    source = """
+class Big(define.Op, dialect=d, name="big"): n: int
+with module(dialects=[d]):
+    op = Big(2**63 - 1)
+    assert op.n == 2**63 - 1
+    """
+    with pytest.raises(BuildError, match=r"^faulty\.big: n expects an i64 from"):
+        define(f"{source}Big(2**63)")
+    with pytest.raises(AttributeError, match=r"^faulty\.big: n can't be assigned"):
+        define(f"{source}op.n = 1")

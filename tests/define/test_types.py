@@ -1,5 +1,8 @@
 """Types and attributes that are Python classes."""
 
+import copy
+import pickle
+
 import pytest
 
 import opbuild
@@ -56,3 +59,10 @@ def test_refusals():
         k.Layout([], k.Token())
     with opbuild.module(dialects=[k.kit]), pytest.raises(BuildError, match=r"^Residue.read expects a !pykit.residue"):
         k.Residue.read(k.Token().type)
+
+
+def test_an_instance_can_be_copied_and_pickled():
+    layout = k.Layout([1, 2], k.Residue(2), rounding=k.Rounding.DOWN)
+    with opbuild.module(dialects=[k.kit]):
+        read = opbuild.view(layout.attribute)
+    assert copy.copy(read) == copy.deepcopy(read) == pickle.loads(pickle.dumps(read)) == layout
