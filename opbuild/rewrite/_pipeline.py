@@ -32,6 +32,9 @@ from opbuild.rewrite._checking import listed
 from opbuild.rewrite._editing import refuse_unfinished
 
 _PIN = "opbuild.pin"
+_NEEDS_SYMBOL_USES = re.compile(
+    r"(?:^|[(,])(inline|remove-dead-values|duplicate-function-elimination|normalize-memrefs)(?=[{,)]|$)"
+)
 
 
 def run_pipeline(root: ir.Module | AnyOperation, pipeline: str) -> None:
@@ -91,6 +94,7 @@ def runner(
 
 def _run(manager: Any, operation: ir.Operation) -> None:
     """A pass that reports an error has failed, whatever it returns."""
+    _refuse_unknown_tables(manager, operation)
     has_branches = _pin_arguments(operation)
     with collecting_errors(operation.context) as errors:
         try:
@@ -101,6 +105,17 @@ def _run(manager: Any, operation: ir.Operation) -> None:
         raise because(VerificationError(in_words(errors)), errors)
     if has_branches:
         _unpin_arguments(operation)
+
+
+def _refuse_unknown_tables(manager: Any, root: ir.Operation) -> None:
+    """To MLIR an unregistered op of one region may be a symbol table, which hides uses. Some passes then crash."""
+    context = root.context
+    if context.allow_unregistered_dialects and (found := _NEEDS_SYMBOL_USES.search(str(manager))):
+        for each in structure.walk(root):
+            if len(each.regions) == 1 and not context.is_registered_operation(each.name):
+                complaint = f"upstream's {found[1]} crashes on an unregistered op that has one region: lower it first"
+                advice = ", or use rewrite.inline_call" * (found[1] == "inline")
+                raise VerificationError(f"{place_of(each.location)}{each.name}: {complaint}{advice}")
 
 
 def _pin_arguments(root: ir.Operation) -> bool:

@@ -1,5 +1,6 @@
 """Builders inside upstream's own passes and patterns, and upstream's builders inside opbuild's."""
 
+import pytest
 from mlir.dialects import arith as upstream
 from mlir.passmanager import PassManager
 
@@ -57,3 +58,15 @@ def test_builders_in_a_rewrite_pattern_set():
         patterns.add("arith.addi", to_subtraction)
         apply_patterns_and_fold_greedily(module, patterns.freeze())
     assert_body(module, AFTER)
+
+
+@pytest.mark.parametrize(
+    "pipeline", ["inline", "cse,remove-dead-values", "duplicate-function-elimination,cse", "normalize-memrefs"]
+)
+def test_passes_that_crash_on_what_may_be_a_symbol_table_are_refused(pipeline):
+    context = ir.Context()
+    context.allow_unregistered_dialects = True
+    text = 'func.func private @g() { return }\nfunc.func @f() { "my.op"() (REGIONS) : () -> ()\n return }'
+    with pytest.raises(opbuild.VerificationError, match=r"-:2: my\.op: upstream's \S+ crashes on an unregistered op"):
+        rewrite.run_pipeline(ir.Module.parse(text.replace("REGIONS", "{}"), context), pipeline)
+    rewrite.run_pipeline(ir.Module.parse(text.replace("REGIONS", "{}, {}"), context), pipeline)
