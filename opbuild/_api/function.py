@@ -159,7 +159,7 @@ def function(
 def _build(
     body: Callable[..., object],
     types: Sequence[ir.Type],
-    check_results: Callable[[Sequence[ir.Type]], None],
+    check_results: Callable[[Sequence[ir.Type], object], None],
     fields: Mapping[str, object],
     attributes: dict[str, ir.Attribute],
     loc: ir.Location | None,
@@ -174,7 +174,7 @@ def _build(
         results = yielded_types(operation.regions[0], "func.return")
         if len(operation.regions[0].blocks) > 1:
             _check_blocks(operation, f"func.func: {fields['sym_name']}")
-        check_results(results)
+        check_results(results, returned)
         signature = ir.FunctionType.get(list(types), results, context)
         operation.attributes["function_type"] = ir.TypeAttr.get(signature, context)
         several = len(results) > 1 or not isinstance(returned, (ir.Value, *HOLDERS, type(None)))
