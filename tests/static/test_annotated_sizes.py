@@ -78,6 +78,19 @@ def test_names_are_followed_from_the_parameters():
     assert (name, place, sorted(terms)) == ("Sum[Past, Seq]", (2, 0), [(1, [(0, 0)]), (1, [(1, 0)])])
 
 
+def test_a_result_is_held_to_the_names_of_the_parameters():
+    def wrong(past: Tensor[F32, Past], new: Tensor[F32, Seq]) -> Tensor[F32, Sum[Past, Seq]]:
+        return past * 2.0
+
+    def newly_named(past: Tensor[F32, Past], new: Tensor[F32, Seq]) -> Tensor[F32, Width]:
+        return arrays.concat([past, new])
+
+    with opbuild.module():
+        opbuild.function(newly_named)
+        with pytest.raises(BuildError, match=re.escape("annotated with size Sum[Past, Seq] in dimension 0, got Past")):
+            opbuild.function(wrong)
+
+
 @checked
 def extend(past: Tensor[E, Past, Width], new: Tensor[E, Seq, Width], how) -> Tensor[E, Sum[Past, Seq], Width]:
     return how(past, new)
