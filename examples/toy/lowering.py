@@ -55,5 +55,6 @@ def choose(op: toy.Choose) -> opbuild.View:
 
 def lower(module: ir.Module) -> None:
     rewrite.simplify(module)
-    patterns = [constant, arithmetic, compare, make, get, jump, choose]
-    rewrite.convert(module, patterns, types=scalars, illegal=[toy.dialect])
+    rewrite.convert(
+        module, [constant, arithmetic, compare, make, get, jump, choose], types=scalars, illegal=[toy.dialect]
+    )

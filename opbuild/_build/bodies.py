@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import TypeAlias, cast
@@ -12,9 +11,9 @@ from opbuild._errors import BuildError, Mismatch, MissingFieldError
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
 from opbuild._ops.fields import RegionField
-from opbuild._static import hints
 from opbuild._ops.spec import Spec
 from opbuild._ops.values import Copied, Region
+from opbuild._static import hints
 
 Bodies: TypeAlias = list[tuple[RegionField, object]]
 

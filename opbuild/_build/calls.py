@@ -24,7 +24,7 @@ _layouts: Table[tuple[object, ...], tuple[Spec, _Picker, _Picker]] = Table()
 def call(  # type: ignore[type-var]  # as for `build`
     name: str, loc: ir.Location | None, ip: ir.InsertionPoint | None, /, **fields: object
 ) -> _Returned:
-    """What an op's generated function would return. `discardable` is a Mapping of attributes that it doesn't declare."""
+    """What an op's generated function would return. `discardable` has the attributes that it doesn't declare."""
     layout = _layouts.get(key := (name, len(specs.get(name, ())), *fields))
     if layout is None:
         spec = registry.require(name)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 
-from opbuild._errors import BuildError, MissingFieldError, blame, shorten
+from opbuild._errors import BuildError, MissingFieldError, shorten
 from opbuild._host.bindings import ir
-from opbuild._ops.draft import Draft, unknown_field
 from opbuild._ops.arguments import Place
-from opbuild._ops.fields import MixedField, TypedField
+from opbuild._ops.draft import Draft, unknown_field
+from opbuild._ops.fields import TypedField
 from opbuild._ops.spec import Spec, version_error
-from opbuild._shapes.sizes import DYNAMIC
+from opbuild._shapes.sizes import conflict
 
 
 def required(draft: Draft) -> None:
@@ -58,12 +58,23 @@ def _check_group(draft: Draft, group: Sequence[str], registered: bool) -> None:
     for name, each in given[1:]:
         first, expected = given[0]
         # Some traits allow shapes that differ in their dynamic sizes, and the group doesn't say which trait it is.
-        if each != expected and not (_is_dynamic(each) or _is_dynamic(expected)):
+        if each != expected and not _may_be_equal(each, expected):
             raise draft.refuse(name, f"expects {shorten(expected)}, the type of {first}, got {shorten(each)}")
 
 
-def _is_dynamic(type: ir.Type) -> bool:
-    return isinstance(type, ir.ShapedType) and not type.has_static_shape
+_CONTAINERS = (ir.RankedTensorType, ir.UnrankedTensorType), (ir.MemRefType, ir.UnrankedMemRefType)
+
+
+def _may_be_equal(first: ir.Type, second: ir.Type) -> bool:
+    """Whether two different types could be one, were their dynamic sizes and ranks known."""
+    if not any(isinstance(first, kinds) and isinstance(second, kinds) for kinds in _CONTAINERS):
+        return False
+    one, other = ir.ShapedType(first), ir.ShapedType(second)
+    if one.element_type != other.element_type or (one.has_static_shape and other.has_static_shape):
+        return False
+    if not (one.has_rank and other.has_rank):
+        return True
+    return one.rank == other.rank and not any(map(conflict, one.shape, other.shape))
 
 
 def registered(spec: Spec, place: Place) -> bool:

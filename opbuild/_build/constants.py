@@ -11,11 +11,11 @@ from opbuild._codecs import codec
 from opbuild._errors import BuildError, Mismatch, blame, describe
 from opbuild._host.bindings import ir
 from opbuild._ops import numbers, registry
-from opbuild._ops.draft import INFER, Draft
 from opbuild._ops.arguments import Place
-from opbuild._ops.spec import Spec
+from opbuild._ops.draft import INFER, Draft
 from opbuild._ops.fields import NUMBERS, OperandField
 from opbuild._ops.results import HOW_TO_COMPARE
+from opbuild._ops.spec import Spec
 from opbuild._ops.values import VALUES, as_value
 from opbuild._shapes.sizes import DYNAMIC
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 from opbuild._build import properties
 from opbuild._build.caches import Caches
 from opbuild._build.steps import Anywhere
-from opbuild._ops.draft import Draft
 from opbuild._host import bindings, structure
 from opbuild._host.bindings import ir
-from opbuild._ops.rules import Rules
+from opbuild._ops.draft import Draft
 from opbuild._ops.spec import Spec
 from opbuild._queries.properties import printed
 
@@ -32,7 +31,9 @@ def copy_of(source: ir.Operation, caches: Caches) -> ir.Operation:
 def with_properties(operation: ir.Operation, value: ir.Attribute, caches: Caches) -> ir.Operation:
     """An unregistered op made anew, which takes over the old one's blocks and uses."""
     attributes = {**bindings.attributes_of(operation), properties.WHOLE: value}
-    draft = Draft(Spec(operation.name, traits="untyped"), Anywhere(caches), list(operation.operands), attributes, {}, {})
+    draft = Draft(
+        Spec(operation.name, traits="untyped"), Anywhere(caches), list(operation.operands), attributes, {}, {}
+    )
     draft.results, successors = list(operation.results.types), list(operation.successors)
     made = properties.create(draft, [properties.WHOLE], successors, len(operation.regions), operation.location)
     for source, target in zip(operation.regions, made.regions, strict=True):

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 
-from opbuild._errors import BuildError, MissingFieldError, VerificationError, blame
+from opbuild._errors import MissingFieldError, VerificationError, blame
 from opbuild._host import bindings, rehearsal
 from opbuild._host.bindings import ir
 from opbuild._host.diagnostics import explain

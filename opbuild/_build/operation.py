@@ -7,15 +7,15 @@ from sys import _getframe
 from typing import Any, TypeVar
 
 from opbuild._build import checks, constants, journal, regions
-from opbuild._build.placement import finish, insert
-from opbuild._ops.arguments import Incomplete
-from opbuild._build.steps import steps_of
 from opbuild._build.journal import thread
 from opbuild._build.locations import locate
+from opbuild._build.placement import finish, insert
 from opbuild._build.site import Site, site_at
+from opbuild._build.steps import steps_of
 from opbuild._build.verification import verify
 from opbuild._host.bindings import active_context, active_location, create, ir
 from opbuild._ops import registry
+from opbuild._ops.arguments import Incomplete
 from opbuild._ops.draft import Draft
 from opbuild._ops.spec import Spec
 

@@ -8,7 +8,7 @@ from opbuild._build.site import Site
 from opbuild._build.steps import steps_of
 from opbuild._build.verification import check_rules, verify
 from opbuild._errors import BuildError
-from opbuild._host import bindings
+from opbuild._host import bindings, structure
 from opbuild._host.bindings import ir
 from opbuild._ops import registry
 from opbuild._ops.draft import Draft
@@ -49,15 +49,20 @@ def create(
 
 
 def insert(operation: ir.Operation, site: Site) -> None:
+    if site.is_ended and (last := structure.last_of(site.block)) is not None and _ends_block(last):
+        raise _too_late(operation)
     try:
         site.ip.insert(operation)
     except IndexError:
-        complaint = "the block already ends with a terminator, so nothing can be added after it"
-        raise BuildError(f"{operation.name}: {complaint}") from None
+        raise _too_late(operation) from None
     if references:
         references.clear()
     if site.numbers:
         operation.is_before_in_block(operation)
+
+
+def _too_late(operation: ir.Operation) -> BuildError:
+    return BuildError(f"{operation.name}: the block already ends with a terminator, so nothing can be added after it")
 
 
 def _ends_block(operation: ir.Operation) -> bool:
@@ -69,6 +74,7 @@ def finish(operation: ir.Operation, spec: Spec, site: Site, verifiable: bool = T
     traits = registry.traits_of(operation) if "untyped" in spec.traits else spec.traits
     if "defers_parents" in traits:
         defer_parents()
+    site.is_ended = "terminator" in traits and site.ip.ref_operation is None
     # A terminator is checked against its parent, so it waits for that to be complete.
     if "terminator" in spec.traits and thread.transaction and thread.transaction.verifies_terminator(spec, site):
         return

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from opbuild._ops.draft import Draft
-from opbuild._build.caches import Caches
 from opbuild._errors import BuildError
 from opbuild._host import bindings, rehearsal
 from opbuild._host.bindings import ir
 from opbuild._host.diagnostics import REJECTIONS, rejection
+from opbuild._ops.draft import Draft
 
 WHOLE = "<properties>"
 """The key of an untyped op's properties, which are given as one attribute."""
 
 
-def create(draft: Draft, natives: list[str], successors: list[ir.Block], regions: int, location: ir.Location) -> ir.Operation:
+def create(
+    draft: Draft, natives: list[str], successors: list[ir.Block], regions: int, location: ir.Location
+) -> ir.Operation:
     """A detached op with its properties: parsed in a scratch module, taken out, and given its real operands."""
     spec, context, attributes, operands = draft.spec, draft.place.context, draft.attributes, draft.operands
     registered = context.is_registered_operation(spec.name)

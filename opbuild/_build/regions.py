@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import cache
 from types import FunctionType
-from typing import Any, cast
+from typing import Any
 
 from opbuild._build import bodies, inference, journal, placement, verification
 from opbuild._build.caches import Caches
 from opbuild._build.copies import copy_of
 from opbuild._build.journal import thread
-from opbuild._build.steps import steps_of
 from opbuild._build.site import Site
+from opbuild._build.steps import steps_of
 from opbuild._errors import BuildError, Mismatch
 from opbuild._host import bindings, lifetime, structure
 from opbuild._host.bindings import ir
 from opbuild._ops import function_rules, registry  # noqa: F401  # importing the rules declares them
 from opbuild._ops.draft import Draft
 from opbuild._ops.fields import RegionField
-from opbuild._ops.results import PLAIN_VALUES, hand_out
+from opbuild._ops.results import PLAIN_VALUES
 from opbuild._ops.spec import Spec, users_ops
 from opbuild._ops.values import Copied, Region, flatten
 from opbuild._queries import scope
@@ -123,7 +123,9 @@ class Construction(placement.Unfinished):
         self.region = self.operation.regions[index]
         blocks = self.region.blocks
         block = blocks.append(*types, arg_locs=[self.location] * len(types))
-        inner = Site(ir.InsertionPoint(block), site.caches, site, None if "isolated" in self.draft.spec.traits else site)
+        inner = Site(
+            ir.InsertionPoint(block), site.caches, site, None if "isolated" in self.draft.spec.traits else site
+        )
         inner.transaction, inner.depth, members = self, site.depth + 1, block.arguments
         arguments = [inner.hand_out(members[position]) for position in range(len(types))]
         try:

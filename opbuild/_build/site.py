@@ -10,13 +10,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from opbuild import _cache
-from opbuild._ops.results import HANDED, hand_out
 from opbuild._build.caches import Caches, caches_of
 from opbuild._errors import BuildError
 from opbuild._host import bindings, lifetime, structure
 from opbuild._host.bindings import ir
 from opbuild._host.retention import Retained
+from opbuild._ops.results import HANDED, hand_out
 from opbuild._ops.values import wrong
 from opbuild._queries import scope
 
@@ -31,7 +30,21 @@ _InsertionPoint = ir.InsertionPoint
 
 
 class Site:
-    __slots__ = ("block", "caches", "context", "depth", "ip", "keep", "known", "made", "numbers", "parent", "registered", "transaction")
+    __slots__ = (
+        "block",
+        "caches",
+        "context",
+        "depth",
+        "ip",
+        "is_ended",
+        "keep",
+        "known",
+        "made",
+        "numbers",
+        "parent",
+        "registered",
+        "transaction",
+    )
 
     def __init__(self, ip: ir.InsertionPoint, caches: Caches, keep: object, parent: Site | None = None) -> None:
         """`keep` keeps the module alive. Whatever is in scope at `parent` is in scope here."""
@@ -43,6 +56,8 @@ class Site:
         """How many ops hold the block, besides the outermost."""
         self.transaction: object = None
         """The transaction that removes this block if it fails, and so needn't be told of the ops in it."""
+        self.is_ended = False
+        """Whether a terminator has been built here. MLIR can't tell if it is an unregistered one."""
         # Whether to number each new op: see `bindings.CAN_ORDER`. In the middle of a block, that would renumber it all.
         self.numbers = bindings.CAN_ORDER and ip.ref_operation is None
 

@@ -108,7 +108,9 @@ class Source:
         for attribute in spec.attributes:
             if not any(attribute is mixed.static for mixed in spec.mixed):
                 yield f"# {attribute.name!a}\n{self._attribute(attribute)}"
-        yield _if(f"a{spec.discardable_slot} is not None", f"take.discardable(spec, a{spec.discardable_slot}, attributes)\n")
+        yield _if(
+            f"a{spec.discardable_slot} is not None", f"take.discardable(spec, a{spec.discardable_slot}, attributes)\n"
+        )
         spread = {"single": "a{0}", "optional": "*(() if a{0} is None else (a{0},))"}
         listed = (spread.get(self._arity(field), "*a{0}").format(field.slot) for field in spec.operands)
         yield f"operands = [{', '.join(listed)}]\n"
@@ -176,7 +178,9 @@ class Source:
         yield self._new_draft() if self.has_draft else ""
         yield from (f"{self._call(complete)}\n" for complete in self.rules.completes)
         unsure = [each for each in (*spec.operands, *spec.attributes) if each.required and not self._is_certain(each)]
-        if absent := " or ".join(f"{'t' if isinstance(each, TypedField) else 'a'}{each.slot} is None" for each in unsure):
+        if absent := " or ".join(
+            f"{'t' if isinstance(each, TypedField) else 'a'}{each.slot} is None" for each in unsure
+        ):
             yield _if(absent, f"{self._draft()}{self._name(checks.required)}(draft)\n")
         for trait, role in (("same_variadic_operands", "operands"), ("same_variadic_results", "results")):
             if trait in spec.traits:
@@ -187,12 +191,20 @@ class Source:
                 yield text
             elif typed:
                 name = self._name(kind)
-                tests = (f"{name} in map(type, t{each.slot} or ())" if _is_list(each) else f"type(t{each.slot}) is {name}" for each in typed)
+                tests = (
+                    f"{name} in map(type, t{each.slot} or ())" if _is_list(each) else f"type(t{each.slot}) is {name}"
+                    for each in typed
+                )
                 yield _if(" or ".join(tests), self._draft() + text)
         if spec.same_types:
             first = spec.operands[0] if spec.operands else None
-            is_given = "False" if first is None else f"t{first.slot}" if _is_list(first) else f"t{first.slot} is not None"
-            yield _if(f"not (registered and {is_given})", f"{self._draft()}{self._name(checks.same_types)}(draft, registered)\n")
+            is_given = (
+                "False" if first is None else f"t{first.slot}" if _is_list(first) else f"t{first.slot} is not None"
+            )
+            yield _if(
+                f"not (registered and {is_given})",
+                f"{self._draft()}{self._name(checks.same_types)}(draft, registered)\n",
+            )
         stores = f"{self._name(storage.check)}(spec, attributes, arguments, registered, stored)\n"
         yield _if("attributes and not stored.issuperset(attributes)", stores)
         if spec.layout.has_segments:
@@ -211,7 +223,9 @@ class Source:
     def _results(self) -> Iterator[str]:
         spec, rules = self.spec, self.rules
         general = f"{self._draft()}results = {self._name(inference.find)}(draft, rules)\n"
-        peers = [field for field in spec.operands if spec.sole_result and field.name in spec.peers[spec.results[0].name]]
+        peers = [
+            field for field in spec.operands if spec.sole_result and field.name in spec.peers[spec.results[0].name]
+        ]
         if not spec.results:
             yield "results = []\n"
         elif self.has_draft or not spec.sole_result or rules.results_from_body:
@@ -223,10 +237,13 @@ class Source:
                 yield f"results = {self._call(rules.checked_result)}\n"
                 inferred = unsuited
             elif rules.result_types:
-                inferred = f"results = [*{self._call(rules.result_types)}]\n{_if('len(results) != 1', general)}el{unsuited}"
+                inferred = (
+                    f"results = [*{self._call(rules.result_types)}]\n{_if('len(results) != 1', general)}el{unsuited}"
+                )
             elif peers and all(self._arity(each) == "single" for each in peers) and inference.is_derived(spec):
-                same = " == ".join(f"t{each.slot}" for each in (*peers, peers[0])[: max(len(peers), 2)])
-                inferred = f"results = [t{peers[0].slot}]\n{_if(f'not {same}', general) + 'el' if len(peers) > 1 else ''}{unsuited}"
+                same = " == ".join(f"t{each.slot}" for each in peers)
+                unequal = _if(f"not {same}", general) + "el" if len(peers) > 1 else ""
+                inferred = f"results = [t{peers[0].slot}]\n{unequal}{unsuited}"
             else:
                 inferred = general
             yield f"if t0 is not None:\n    results = [t0]\nelse:\n{indent(inferred, '    ')}"

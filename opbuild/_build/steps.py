@@ -39,7 +39,10 @@ class Steps:
         return self._compile(with_draft=True)
 
     def _compile(self, with_draft: bool) -> _Convert:
-        source, path = Source(self.spec, self.rules, with_draft), f"<{'draft' if with_draft else 'steps'} of {self.spec.name!a}>"
+        source, path = (
+            Source(self.spec, self.rules, with_draft),
+            f"<{'draft' if with_draft else 'steps'} of {self.spec.name!a}>",
+        )
         # Tracebacks, debuggers and `inspect.getsource` find it there.
         linecache.cache[path] = len(source.text), None, source.text.splitlines(keepends=True), path
         exec(compile(source.text, path, "exec"), source.names)

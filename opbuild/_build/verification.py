@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 from opbuild._build import whole
 from opbuild._build.caches import caches_of
 from opbuild._build.steps import draft_of

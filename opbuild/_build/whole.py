@@ -68,7 +68,9 @@ def _check_call(operation: ir.Operation, spec: Spec, call: flow.Call) -> None:
 def check_membership(operation: ir.Operation, seen: set[ir.Type]) -> None:
     """A dialect in Python has only the ops and types of its classes. `seen` has the types that have passed."""
     _check_member(operation.name)
-    types = operation.results.types + [each for block in structure.blocks_of(operation) for each in block.arguments.types]
+    types = operation.results.types + [
+        each for block in structure.blocks_of(operation) for each in block.arguments.types
+    ]
     for type in set(types) - seen:
         seen.add(type)
         element = type.element_type if isinstance(type, ir.ShapedType) else type

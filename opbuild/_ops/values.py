@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeAlias, cast
 from typing_extensions import TypeVar
 
 from opbuild._codecs.base import MAX_ITEMS, check_count
-from opbuild._errors import BuildError, Mismatch, blame, expects
+from opbuild._errors import BuildError, Mismatch, blame, expects, shorten
 from opbuild._host.bindings import ir
 from opbuild._host.lifetime import is_erased
 from opbuild._ops.results import hand_out
@@ -144,6 +144,10 @@ def wrong(expected: str, thing: object) -> Mismatch:
         return Mismatch(f"expects {expected}, got a view of {thing._operation.name}")
     if hasattr(thing, "_set") and callable(getattr(thing, "build", None)):
         return Mismatch(f"expects {expected}, got a builder: call its build()")
+    if expected == "a value" and hasattr(thing, "__array_interface__") and getattr(thing, "ndim", 0):
+        return Mismatch("expects a value, got a NumPy array: make one with arith.constant")
+    if expected == "a type" and getattr(type(thing), "_sigil", None) == "!":
+        return Mismatch(f"expects a type, got {shorten(thing)}: pass its `.type`")
     return expects(expected, thing)
 
 

@@ -91,6 +91,12 @@ REFUSALS = [
     ("i32", lambda x: k.Cast(x, I32), "pykit.cast: result expects a !pykit.residue or a float, got i32"),
     ("i32", lambda x: k.Cast(x, x), "pykit.cast: result expects a type, got a value"),
     ("i32 i64", k.Add, "pykit.add: rhs expects i32, the type of lhs, got i64"),
+    ("tensor<?xf32> i32", k.Add, "pykit.add: rhs expects tensor<?xf32>, the type of lhs, got i32"),
+    *(
+        (f"tensor<?x2xf32> {other}", lambda x, y: k.Add(x, y, x.type), f"pykit.add: rhs expects tensor<?x2xf32>, {why}")
+        for other in ("tensor<?x3xf32>", "tensor<?xf32>", "tensor<?x2xf16>", "memref<?x2xf32>")
+        for why in [f"the type of lhs, got {other}"]
+    ),
     ("i32", lambda x: k.Constant(2**40), "pykit.constant: value "),
     ("i32", lambda x: k.Binary(x, x), "Binary is only a base class"),
     ("tensor<2x3xf32> tensor<4x5xf32>", k.Product, "pykit.product: rhs expects size 3 in dimension 0, to match lhs"),
@@ -276,3 +282,24 @@ def test_emit_holds_parsed_ir_to_the_definitions(text, tmp_path):
     with pytest.raises(VerificationError, match=re.escape(PARSED[text])):
         opbuild.emit(module, tmp_path / "out.mlir")
     assert not (tmp_path / "out.mlir").exists()
+
+
+def test_nothing_can_follow_a_terminator():
+    def body(x):
+        k.Return([x])
+        with pytest.raises(BuildError, match=r"arith\.addf: the block already ends with a terminator"):
+            arith.addf(x, x)
+
+    with opbuild.module(dialects=[k.kit]):
+        function = k.Function("f", ir.FunctionType.get([types.f32()], [types.f32()]), body)
+        assert [op.operation.name for op in function.body.blocks[0]] == ["pykit.return"]
+
+
+def test_common_slips_get_a_hint():
+    weights = pytest.importorskip("numpy").ones(2)
+    with opbuild.module(dialects=[k.kit]):
+        x = arith.constant(1.0, F32)
+        with pytest.raises(BuildError, match=r"rhs expects a value, got a NumPy array: make one with arith\.constant"):
+            arith.addf(x, weights)
+        with pytest.raises(BuildError, match=r"expects a type, got .*Residue.*: pass its `\.type`"):
+            arith.bitcast(x, k.Residue(7))

@@ -61,7 +61,8 @@ def test_it_gives_what_cpython_gives():
 
 
 def test_it_passes_mypy_with_no_escapes():
-    assert mypy("language.py", cwd=TOY) == []
+    # Each is named, as mypy is silent about a file that is only imported from where opbuild is installed.
+    assert mypy(*sorted(path.name for path in TOY.glob("*.py")), cwd=TOY) == []
     assert not [path for path in TOY.glob("*.py") if "type: ignore" in path.read_text() or "cast(" in path.read_text()]
 
 
