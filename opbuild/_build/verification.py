@@ -9,7 +9,7 @@ from opbuild._errors import BuildError, VerificationError, VersionError
 from opbuild._host import rehearsal, structure
 from opbuild._host.bindings import ir
 from opbuild._host.diagnostics import REJECTIONS, place_of, rejection
-from opbuild._ops import registry, rules
+from opbuild._ops import references, registry, rules
 from opbuild._ops.spec import closed_dialects, users_ops
 
 
@@ -65,6 +65,10 @@ def is_beyond_mlir(operation: ir.Operation) -> bool:
 def check_all(root: ir.Operation) -> None:
     """Check users' dialects throughout IR that has passed MLIR's verifier."""
     if not users_ops and not closed_dialects:
+        return
+    if names := references.names_if_unreadable(root):
+        if own := [name for name in names if name in users_ops]:
+            raise VerificationError(f"{min(own)}: can't be verified beside an op whose name is not UTF-8")
         return
     seen: set[ir.Type] = set()
     for operation in structure.walk(root):

@@ -43,7 +43,7 @@ def guarded_within(root: ir.Operation) -> list[ir.Operation]:
         if name in _guards:
             found.append(operation)
 
-    if root.context.allow_unregistered_dialects and not _has_readable_names(root):
+    if names_if_unreadable(root):
         return []
     if len(root.regions):
         callbacks.visit(root, note)
@@ -52,8 +52,14 @@ def guarded_within(root: ir.Operation) -> list[ir.Operation]:
     return found
 
 
-def _has_readable_names(root: ir.Operation) -> bool:
-    """The bindings abort on reading an op's name that is not UTF-8, which only an unregistered op can have."""
+def names_if_unreadable(root: ir.Operation) -> set[str]:
+    """The names of all the ops, from their text, if the bindings would abort on reading one. Else it is empty.
+
+    They do on a name that is not UTF-8, which only an unregistered op can have.
+    """
+    if not root.context.allow_unregistered_dialects:
+        return set()
     text = root.get_asm(large_elements_limit=1, print_generic_op_form=True, assume_verified=True, use_local_scope=True)
-    names = re.findall(rf"({STRING})\(", text) if "\\" in text else []
-    return all(unquote(name).decode(errors="ignore").encode() == unquote(name) for name in names)
+    names = {*map(unquote, re.findall(rf"({STRING})\(", text))} if "\\" in text else set()
+    decoded = {name.decode(errors="ignore") for name in names}
+    return set() if {name.encode() for name in decoded} == names else decoded

@@ -303,3 +303,10 @@ def test_common_slips_get_a_hint():
             arith.addf(x, weights)
         with pytest.raises(BuildError, match=r"expects a type, got .*Residue.*: pass its `\.type`"):
             arith.bitcast(x, k.Residue(7))
+
+
+def test_an_unreadable_name_doesnt_hide_a_dialects_ops(tmp_path):
+    with opbuild.module(dialects=[k.kit]):
+        opbuild.emit(ir.Module.parse(r'"other.\FF"() : () -> ()'), tmp_path / "out.mlir")
+        with pytest.raises(VerificationError, match=r"pykit\.add: can't be verified beside an op whose name"):
+            opbuild.emit(ir.Module.parse(r'"other.\FF"() : () -> () "pykit.add"() : () -> ()'), tmp_path / "out.mlir")
