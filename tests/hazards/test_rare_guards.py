@@ -156,6 +156,8 @@ CASES = [
         "value",
         lambda: dict(value=A("[]"), replicated_constant=T("vector<2xf32>")),
     ),
+    ("spirv.INTEL.ConvertFToBF16", "result", lambda: dict(operand=V("vector<4xf32>"), result=T("i16"))),
+    ("spirv.INTEL.ConvertBF16ToF", "result", lambda: dict(operand=V("vector<4xi16>"), result=T("f32"))),
     ("spirv.ImageRead", "image_operands", lambda: image(result=T("vector<2xf32>"))),
     ("spirv.ImageWrite", "image_operands", lambda: image(texel=V("vector<2xf32>"))),
     (

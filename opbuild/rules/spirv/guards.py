@@ -41,6 +41,14 @@ def _check_replication(draft: Draft) -> None:
             raise mistyped(draft, "replicated_constant", "a composite that has members", result)
 
 
+@checks("spirv.INTEL.ConvertBF16ToF", "spirv.INTEL.ConvertFToBF16")
+def _a_vector_gives_a_vector(draft: Draft) -> None:
+    """MLIR 19 assumes so."""
+    for result in draft.types("result"):
+        if isinstance(draft.type("operand"), ir.VectorType) and not isinstance(result, ir.VectorType):
+            raise mistyped(draft, "result", "a vector, as operand is", result)
+
+
 @checks("spirv.Image*")
 def _image_operands_are_supported(draft: Draft) -> None:
     found = draft.has("image_operands") and _UNVERIFIED.search(str(draft.attribute("image_operands")))
