@@ -86,3 +86,11 @@ def test_a_cleared_field_can_be_set_again():
         builder = arith.AddIOperationBuilder().lhs(x).rhs(x).overflow_flags(flags.NSW).build().to_builder()
         assert builder.overflow_flags(None).overflow_flags(flags.NUW).build().overflow_flags == flags.NUW
         assert builder.build().overflow_flags == flags.NSW
+
+
+def test_a_body_that_differs_from_the_implied_one_only_in_its_operands_is_kept():
+    with arguments("tensor<4xf32>", "tensor<4xf32>") as (x, y):
+        chain = linalg.SubOperationBuilder().inputs([x, x]).outputs([x]).result_tensors([x.type])
+        backwards = chain.region(lambda a, b, _: arith.subf(b, a)).build()
+        changed = backwards.to_builder().inputs([y, y]).build()
+        assert text(changed)[0] == text(backwards)[0] != text(chain.build())[0]

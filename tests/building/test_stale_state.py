@@ -18,6 +18,19 @@ def test_an_insertion_point_that_was_used_is_refused_once_its_op_is_erased():
                 arith.constant(1, types.i32())
 
 
+def test_a_failed_build_takes_back_nothing_in_another_context():
+    with opbuild.module() as other:
+        ip = ir.InsertionPoint.current
+
+    def body():
+        arith.constant(True, ip=ip)
+        raise KeyError
+
+    with ir.Context(), opbuild.module() as module, pytest.raises(KeyError):
+        opbuild.function(name="f")(body)
+    assert (len(module.body.operations), len(other.body.operations)) == (0, 1)
+
+
 def test_an_unregistered_op_is_refused_once_the_context_no_longer_allows_it():
     with opbuild.module() as module:
         builder = opbuild.UntypedBuilder("a.b")

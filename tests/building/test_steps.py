@@ -66,6 +66,17 @@ def test_a_remembered_list_is_not_taken_for_one_that_only_equals_it(lookalike):
             tensor.extract_slice(x, [0, 0], [1, lookalike])
 
 
+def test_remembered_groups_are_not_taken_for_others_of_the_same_numbers():
+    with arguments("tensor<2x3x4xf32>") as (x,):
+        groupings = [[0, 1], [2]], [[0], [1, 2]], [[0, 1, 2]]
+        assert [tensor.collapse_shape(x, each).type.shape for each in groupings] == [[6, 4], [2, 12], [24]]
+
+
+def test_a_rule_sees_a_signless_integer_as_mlir_will_read_it():
+    with arguments("tensor<2x3xf32>") as (x,), pytest.raises(opbuild.BuildError, match=r"dim expects .* got -1$"):
+        tensor.concat([x, x], 2**64 - 1)
+
+
 def test_a_list_that_changes_afterwards_changes_nothing():
     with arguments("tensor<4x4xf32>") as (x,):
         sizes = [2, 2]

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import opbuild
-from opbuild import F32, I1, BuildError, ir
-from opbuild.dialects import arith, cf, scf, tensor
+from opbuild import F32, I1, BuildError, ir, types
+from opbuild.dialects import arith, cf, scf, tensor, vector
 from tests.support import arguments
 
 SOURCES = {
@@ -22,12 +22,13 @@ SOURCES = {
     ),
     "a narrowed value": lambda flag: opbuild.narrow(flag.owner.arguments[0], I1),
     "a tensor": lambda flag: tensor.from_elements([flag]),
+    "a vector": lambda flag: vector.broadcast(flag, types.vector([4], flag.type)),
 }
 
 
-def inside(body, *types):
+def inside(body, *texts):
     with opbuild.module():
-        opbuild.function(*map(ir.Type.parse, types), name="f")(body)
+        opbuild.function(*map(ir.Type.parse, texts), name="f")(body)
 
 
 @pytest.mark.parametrize("source", SOURCES)

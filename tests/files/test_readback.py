@@ -131,6 +131,11 @@ def test_a_stated_default_or_a_renumbered_access_stays_custom(text, tmp_path):
     assert emitted(module, tmp_path) == str(module)
 
 
+def test_a_zero_that_is_no_default_may_not_be_lost():
+    line = b'%%0 = "memref.alloc"() <{%boperandSegmentSizes = array<i32: 0, 0>}> : () -> memref<f32>'
+    assert not is_same(line % b"alignment = 0 : i64, ", line % b"")
+
+
 def test_an_access_to_another_address_is_not_the_same():
     line = (
         b'%%0 = "affine.load"(%%m, %b) <{map = affine_map<(d0, d1) -> (%b)>}> : (memref<4x4xf32>, index, index) -> f32'

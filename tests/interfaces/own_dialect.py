@@ -50,6 +50,8 @@ op(
     RegionField("body", terminator="own.yield"),
     has=[roles.Loop("body", inits="inits"), roles.Flow({"inits": "body results", "body": "body results"})],
 )
+op("times", "loop", OperandField("count"), RegionField("body"), has=[roles.Loop("body", upper_bounds="count")])
+op("meet", "pure speculatable idempotent", ResultField("result"), OperandField("lhs"), OperandField("rhs"))
 op("add", "pure speculatable commutative", ResultField("result"), OperandField("lhs"), OperandField("rhs"))
 op("negate", "pure speculatable involution", ResultField("result"), OperandField("input"))
 op("tag", "pure", ResultField("result"), AttributeField("label"))

@@ -89,6 +89,12 @@ def test_loops_of_every_kind():
     assert opbuild.constant_value(bound) is None
 
 
+def test_a_loop_with_only_an_upper_bound_counts_from_zero_by_one():
+    module = parse('func.func @f(%n: index) { "own.times"(%n) ({ ^b(%i: index): }) : (index) -> ()\n return }')
+    loop = first(module, Loop)
+    assert (loop.lower_bounds, spelled(loop.upper_bounds), loop.steps) == ([0], ["%arg0"], [1])
+
+
 @only_22
 def test_the_bounds_of_affine_parallel():
     module = parse("func.func @f(%m: index, %n: index) { affine.parallel (%i, %j) = (%m, 1) to (9, %n) {}\n return }")

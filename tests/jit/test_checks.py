@@ -208,6 +208,26 @@ CASES = {
         {(0, 2): [1, 1, 2, 3, 1, 5], (9, 1): range(6)},
         {(0, 3): f"index 6 {OUT}", (-1, 3): f"index -2 {OUT}", (0, 0): "step is 0", (2, 2**63 - 1): "overflows"},
     ),
+    "an index that peaks inside its loop": (
+        written("""%c1 = arith.constant 1 : index
+        scf.for %k = %c0 to %i step %c1 {
+          %rest = arith.subi %j, %k : index
+          %l = arith.muli %k, %rest : index
+          memref.store %one, %m[%l] : !m
+        }"""),
+        {(5, 4): [1, 1, 2, 1, 1, 5]},
+        {(6, 5): f"index 6 {OUT}"},
+    ),
+    "an index that its loop carries": (
+        written("""%c1 = arith.constant 1 : index
+        scf.for %k = %c0 to %i step %c1 iter_args(%l = %j) -> index {
+          memref.store %one, %m[%l] : !m
+          %next = arith.addi %l, %c4 : index
+          scf.yield %next : index
+        }"""),
+        {(2, 0): [1, 1, 2, 3, 1, 5]},
+        {(2, 2): f"index 6 {OUT}"},
+    ),
     "stores under a condition": (
         written("""scf.for %k = %c0 to %i step %c4 {
           %fits = arith.cmpi slt, %k, %j : index
@@ -456,7 +476,7 @@ def test_a_whole_op_works_in_place_only_element_by_element():
     product = overlapping("linalg.matmul ins(%from, %from : !m, !m) outs(%to : !m)")
     rows = np.ones((3, 2), np.float32)
     add(rows[:2], rows[:2])
-    for run, to in ((add, rows[1:]), (product, rows[:2])):
+    for run, to in ((add, rows[1:]), (add, rows[:2].T), (product, rows[:2])):
         with pytest.raises(jit.CallError, match="overlap, and one op reads the one and writes the other"):
             run(rows[:2], to)
     with pytest.raises(jit.CallError, match="would overwrite elements of a memref that it has yet to read"):

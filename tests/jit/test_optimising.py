@@ -131,6 +131,25 @@ def test_elementwise_ops_become_one_loop_unless_that_repeats_work():
     assert run(x, y).tolist() == plain(x, y).tolist() == (shifted * shifted - shifted + np.arange(5)).sum(1).tolist()
 
 
+def test_a_fused_op_keeps_its_own_indices_and_what_its_output_held():
+    def generic(name, inputs, start, map, body):
+        return f"""{name} = linalg.generic {{indexing_maps = [{map}, #same], iterator_types = ["parallel", "parallel"]}}
+          ins({inputs} : !t) outs({start} : !t) {{ ^b(%a: i64, %o: i64): {body} linalg.yield %r : i64 }} -> !t"""
+
+    row = "%i = linalg.index 0 : index %n = arith.index_cast %i : index to i64 %r = arith.addi %a, %n : i64"
+    run = compiled(f"""!t = tensor<3x3xi64> #same = affine_map<(i, j) -> (i, j)>
+    func.func @f(%x: !t) -> (!t, !t, !t) {{
+      %e = tensor.empty() : !t
+      {generic("%counted", "%x", "%e", "#same", row)}
+      {generic("%turned", "%counted", "%e", "affine_map<(i, j) -> (j, i)>", "%r = arith.addi %a, %a : i64")}
+      {generic("%squares", "%x", "%e", "#same", "%r = arith.muli %a, %a : i64")}
+      {generic("%sums", "%x", "%squares", "#same", "%r = arith.addi %a, %o : i64")}
+      return %turned, %sums, %squares : !t, !t, !t
+    }}""")
+    x = whole(3, 3, dtype=np.int64)
+    np.testing.assert_array_equal(run(x), [2 * (x.T + np.arange(3)), x * x + x, x * x])
+
+
 def test_a_sum_keeps_its_order_unless_it_may_be_reordered():
     def body(x):
         products = arith.mulf(x, x)

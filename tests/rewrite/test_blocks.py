@@ -178,6 +178,15 @@ def test_what_cannot_be_inlined_is_left(callee, complaint):
     assert generic(module) == before
 
 
+@only_22
+def test_a_callee_that_writes_to_its_own_copy_of_an_argument_is_not_inlined():
+    module = parse("""llvm.func @g(%p: !llvm.ptr {llvm.byval = i32}, %x: i32) {
+      llvm.store %x, %p : i32, !llvm.ptr\n llvm.return }
+    llvm.func @f(%p: !llvm.ptr, %x: i32) { llvm.call @g(%p, %x) : (!llvm.ptr, i32) -> ()\n llvm.return }""")
+    with pytest.raises(BuildError, match="calls @g, which takes a copy of what an argument points to"):
+        rewrite.inline_call(first(module, Call))
+
+
 def test_edits_are_taken_back_when_a_pattern_declines():
     module = parse(INLINED + "func.func private @h(%a: i8, %b: i16, %c: i1) -> i1 { return %c : i1 }")
     before, views = generic(module), list(opbuild.walk(module))

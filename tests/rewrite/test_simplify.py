@@ -39,6 +39,11 @@ CHOICE = "scf.if %c -> i32 {{ %i = arith.{} %x, %y : i32\n scf.yield %i : i32 }}
             '%a = "own.add"(%x, %y) : (i32, i32) -> i32\n' + KEEP.format("%a, %a"),
         ),
         (
+            '%a = "own.meet"(%x, %y) : (i32, i32) -> i32\n %b = "own.meet"(%y, %y) : (i32, i32) -> i32\n'
+            + KEEP.format("%a, %b"),
+            '%a = "own.meet"(%x, %y) : (i32, i32) -> i32\n' + KEEP.format("%a, %y"),
+        ),
+        (
             '%c = arith.constant 4 : i32\n %r = "own.twice"(%c) : (i32) -> i32\n return %r : i32',
             "%r = arith.constant 8 : i32\n return %r : i32",
         ),
