@@ -206,7 +206,7 @@ class Source:
                 f"{self._draft()}{self._name(checks.same_types)}(draft, registered)\n",
             )
         stores = f"{self._name(storage.check)}(spec, attributes, arguments, registered, stored)\n"
-        yield _if("attributes and not stored.issuperset(attributes)", stores)
+        yield _if(f"attributes and (a{spec.discardable_slot} or not stored.issuperset(attributes))", stores)
         if spec.layout.has_segments:
             yield _SEGMENTS.format(key="operandSegmentSizes", sizes=self._sizes(spec.layout.operands))
         if spec.layout.is_foreign:

@@ -54,6 +54,9 @@ def test_a_body_may_change_the_list_that_gave_its_ops_operands():
 
 @pytest.mark.parametrize("key", ["sym_name", "sym_visibility", "function_type", "arg_attrs"])
 def test_no_attribute_of_a_function_is_dropped(key):
+    with opbuild.module():
+        for number in range(2):
+            opbuild.function(name=f"g{number}", visibility="private")(lambda: None)
     with opbuild.module() as module:
         with pytest.raises(BuildError, match=key):
             opbuild.function(name="f", attributes={key: 3})(lambda: None)

@@ -318,6 +318,7 @@ from opbuild._ops.fields import OperandField, ResultField
 from opbuild._ops.spec import Spec
 from opbuild._ops import rules
 spec = Spec("llvm.extractelement", ResultField("res"), OperandField("vector"), OperandField("position"))
+spec.view = type("ExtractElementOperation", (), {})
 print([check.__name__ for check in rules.of(spec).checks], "opbuild.dialects.llvm" in sys.modules)
 """
     run = python("-c", program, cwd=ROOT)

@@ -114,10 +114,15 @@ def test_the_program_runs_in_the_context_that_the_input_was_read_in(tmp_path, ho
     assert (program.stderr, rebuilt.stderr, rebuilt.stdout) == ("made\n", "made\n", str(parsed(text)))
 
 
-@pytest.mark.parametrize("name", ["absent.package", "json", "", ".relative"])
+@pytest.mark.parametrize("name", ["absent.package", "", ".relative"])
 def test_builders_must_be_a_generated_package(lift, name):
     status, _, errors = lift(b"", "--builders", name)
     assert (status, errors[:17]) == (1, "error: --builders")
+
+
+def test_builders_must_define_something():
+    run = python("-m", "opbuild", "lift", "-", "--builders", "json", input="")
+    assert (run.returncode, run.stderr.partition(",")[0]) == (1, "error: --builders: json defines no dialect")
 
 
 def test_generated_builders_are_used_for_an_unknown_dialect(tmp_path):

@@ -33,7 +33,7 @@ SPECS = [
     spec
     for each in specs.values()
     for spec in each
-    if spec.builder.__module__.startswith("opbuild.dialects.") and MAJOR not in spec.differs_on
+    if spec.view.__module__.startswith("opbuild.dialects.") and MAJOR not in spec.differs_on
 ]
 
 

@@ -108,7 +108,7 @@ def _gist(detail):
 def run_dialect(name, pool, examples, options, say):
     module = importlib.import_module(f"opbuild.dialects.{name}")
     for op, (spec, *_) in list(registry.specs.items()):
-        if is_wanted(op, options) and spec.builder.__module__ == module.__name__:
+        if is_wanted(op, options) and spec.view.__module__ == module.__name__:
             # Worked out before the fork, where the dialect's other ops can share it.
             for field in (*spec.operands, *spec.results):
                 pool.fitting(field.constraint, op.partition(".")[0])
