@@ -8,7 +8,7 @@ from opbuild import BuildError, Region, UntypedBuilder, VerificationError, ir
 from opbuild._ops import registry
 from opbuild.dialects import acc, amdgpu, linalg, omp, spirv
 from tests.hazards.test_guards import A, T, V, build
-from tests.support import MAJOR, built, generic, only_22
+from tests.support import MAJOR, built, generic, only_19, only_22
 
 ENCODING = "#sparse_tensor.encoding<{map = (i, j) -> (i : dense, j : compressed)}>"
 SPARSE, SPACE = f"tensor<4x4xf32, {ENCODING}>", f"!sparse_tensor.iter_space<{ENCODING}, lvls = 0>"
@@ -229,6 +229,12 @@ def test_an_untyped_op_gets_its_guards(op, operands, attributes, complaint):
         with pytest.raises(BuildError, match=f"^{op}.*{complaint}"):
             builder.build()
         assert generic(module) == before
+
+
+@only_19
+def test_a_scattered_access_moves_a_vector():
+    with opbuild.module(), pytest.raises(VerificationError, match=r"xegpu\.load: value expects a vector, got f32"):
+        build("xegpu.load", source=V("!xegpu.tensor_desc<4xf32>"), mask=V("i1"), value=T("f32"))
 
 
 def test_a_transfer_with_all_its_operands_is_built():

@@ -45,6 +45,14 @@ def _has_both_lists(operation: ir.Operation) -> None:
         check_present(operation, "const_shape", "const_strides")
 
 
+@checks("xegpu.load", "xegpu.store")
+def _value_is_a_vector(draft: Draft) -> None:
+    """MLIR 19 allows a scalar, and then takes it for a vector."""
+    for given in draft.types("value") if bindings.version()[0] < 20 else ():
+        if not isinstance(given, ir.VectorType):
+            raise rejection(draft, "value", f"expects a vector, got {shorten(given)}")
+
+
 @checks("xegpu.load_nd")
 def _transpose_is_a_permutation(draft: Draft) -> None:
     """The verifier applies it if it has no dimension that is out of range, and else only warns."""
