@@ -138,7 +138,7 @@ def _new_site(ip: object, subject: str) -> Site:
     if len(users_own) >= _MAX_USERS_SITES:
         users_own.clear()
     caches = caches_of(anchor.context)
-    site = users_own[id(ip)] = Site(ip, caches, [each.keep for each in _sites(entered, caches.context)])
+    site = users_own.keep(id(ip), Site(ip, caches, [each.keep for each in _sites(entered, caches.context)]))
     site.depth = structure.depth_of(site.block)
     return site
 

@@ -27,7 +27,7 @@ _kept = Retained[_Kept](lambda kept: kept.context, lambda kept: len(kept.modules
 def keep(module: ir.Module) -> _Kept:
     """Keep a module until nothing else refers to its Context."""
     _kept.drop_unused()
-    kept = _kept.setdefault(id(module.context), _Kept(module.context))
+    kept = _kept.keep(id(module.context), _Kept(module.context))
     kept.modules.append(module)
     return kept
 

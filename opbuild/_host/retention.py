@@ -16,7 +16,13 @@ class Retained(dict[int, _Entry]):
     def __init__(self, anchor: Callable[[_Entry], object], references: Callable[[_Entry], int]) -> None:
         """`anchor` gives an entry's object, and `references` how many times the entry refers to it."""
         self._anchor, self._references = anchor, references
-        gc.callbacks.append(self._on_collection)
+
+    def keep(self, key: int, entry: _Entry) -> _Entry:
+        """The key's entry, which is this one unless it has another."""
+        # Not before it is needed, since Python drops an interrupt that arrives in a callback of the collector's.
+        if self._on_collection not in gc.callbacks:
+            gc.callbacks.append(self._on_collection)
+        return self.setdefault(key, entry)
 
     def drop_unused(self) -> None:
         for key in list(self):

@@ -144,7 +144,7 @@ def wrong(expected: str, thing: object) -> Mismatch:
         return Mismatch(f"expects {expected}, got a view of {thing._operation.name}")
     if hasattr(thing, "_set") and callable(getattr(thing, "build", None)):
         return Mismatch(f"expects {expected}, got a builder: call its build()")
-    if expected == "a value" and hasattr(thing, "__array_interface__") and getattr(thing, "ndim", 0):
+    if expected == "a value" and hasattr(thing, "__array_interface__") and getattr(thing, "ndim", 0) > 0:
         return Mismatch("expects a value, got a NumPy array: make one with arith.constant")
     if expected == "a type" and getattr(type(thing), "_sigil", None) == "!":
         return Mismatch(f"expects a type, got {shorten(thing)}: pass its `.type`")
