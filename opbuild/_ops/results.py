@@ -42,7 +42,8 @@ class _Guarded:
         if isinstance(other, ir.Value):
             return bool(_same(self, other))
         # Lists of sizes mix integers with index values, and are compared.
-        if isinstance(plain(other), Number) and not isinstance(self.type, ir.IndexType):
+        is_numeric = isinstance(plain(other), Number) or hasattr(other, "__array_interface__")
+        if is_numeric and not isinstance(self.type, ir.IndexType):
             raise BuildError(
                 f"`==` and `!=` tell whether two values are the same one, and can't compare a value of type "
                 f"{shorten(self.type)} with {describe(other)}: {HOW_TO_COMPARE}"

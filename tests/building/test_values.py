@@ -101,3 +101,12 @@ def test_a_value_keeps_its_module_in_the_users_own_context():
         read = next(opbuild.walk(ir.Module.parse(text), arith.NegFOperation)).operand
         gc.collect()
         assert [opbuild.constant_value(each) for each in (built, read)] == [1.5, 2.5]
+
+
+def test_a_value_is_not_compared_with_an_array():
+    zeros = pytest.importorskip("numpy").zeros(4)
+    with opbuild.module():
+        x = arith.constant(zeros)
+        for compare in (lambda: x == zeros, lambda: zeros != x):
+            with pytest.raises(BuildError, match="can't compare a value of type tensor<4xf64> with"):
+                compare()
