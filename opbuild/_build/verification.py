@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from opbuild._build import whole
 from opbuild._build.caches import caches_of
 from opbuild._build.steps import draft_of
 from opbuild._errors import BuildError, VerificationError, VersionError
@@ -45,6 +44,8 @@ def check_rules(operation: ir.Operation, located: bool = False) -> None:
                 view._check_counts()
                 draft = draft_of(spec, view._presets(), caches_of(operation.context))
                 if spec.regions and is_beyond_mlir(operation):
+                    from opbuild._build import whole  # Only users' dialects need it, and it is slow to import.
+
                     whole.check_arguments(operation, draft)
             for inspect in rules.inspections(spec or operation.name):
                 inspect(operation)
@@ -70,6 +71,8 @@ def check_all(root: ir.Operation) -> None:
         if own := [name for name in names if name in users_ops]:
             raise VerificationError(f"{min(own)}: can't be verified beside an op whose name is not UTF-8")
         return
+    from opbuild._build import whole
+
     seen: set[ir.Type] = set()
     for operation in structure.walk(root):
         try:

@@ -69,6 +69,8 @@ def of(spec: Spec) -> Rules:
     if "untyped" in spec.traits:
         return Rules()
     if spec not in _collected:
+        if not spec.is_built_in:
+            import_module(f"{_RULES}._unregistered")
         rules = _collect(spec.name, spec.traits)
         for kind, make in _makers:
             if (made := make(spec)) is not None:
@@ -126,7 +128,6 @@ def _matches(pattern: str, name: str, traits: frozenset[str]) -> bool:
 def load(dialect: str) -> None:
     """Rules and guards go by the op's name, so they serve whichever package its builder is from."""
     import_module(f"{_RULES}._guards")
-    import_module(f"{_RULES}._unregistered")
     name = f"{_RULES}.{dialect}{'_' * iskeyword(dialect)}"
     if dialect.isidentifier() and dialect[0] != "_" and find_spec(name):
         package = import_module(name)
