@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from mypy.checker import TypeChecker
 
 Callee: TypeAlias = Callable[[Mapping[str, nodes.MypyFile]], Declared]
-_Span: TypeAlias = tuple[int, int, int | None, int | None]
+_Span: TypeAlias = tuple[int, int, int, int]
 
 # mypy's errors that point at a call, and those that point at an argument or at a part of one.
 _OF_CALLS = ("call-arg", "call-overload", "type-var")
@@ -180,7 +180,8 @@ class Messages:
 
 
 def _span(place: nodes.Context | ErrorInfo) -> _Span:
-    return place.line, place.column, place.end_line, place.end_column
+    """mypy 1's lambdas have no end, and an error there is one column wide."""
+    return place.line, place.column, place.end_line or place.line, place.end_column or place.column + 1
 
 
 def _parts(expressions: list[nodes.Expression]) -> Iterator[_Span]:
@@ -189,7 +190,7 @@ def _parts(expressions: list[nodes.Expression]) -> Iterator[_Span]:
         if isinstance(each, nodes.ListExpr | nodes.TupleExpr):
             yield from _parts(each.items)
         elif isinstance(each, nodes.DictExpr):
-            yield from ((key.line, key.column, value.end_line, value.end_column) for key, value in each.items if key)
+            yield from ((key.line, key.column, *_span(value)[2:]) for key, value in each.items if key)
         elif isinstance(each, nodes.StarExpr):
             yield from _parts([each.expr])
         elif isinstance(each, nodes.OpExpr):

@@ -56,7 +56,8 @@ def _value(classes: list[str], element: str, shape: str) -> str:
     is_shaped = element not in ("Any", "Float", "Integer") or shape not in ("Any", "tuple[()]")
     if is_shaped:
         sizes = _split(shape.partition("[")[2][:-1]) if "[" in shape else ["..."]
-        parts = [element, *(re.sub(r"Literal\[(-?\d+)\]", r"\1", size) for size in sizes if size != "()")]
+        # mypy 1 puts its line after the name of a NewType that a function defines.
+        parts = [element, *(re.sub(r"Literal\[(-?\d+)\]|@\d+", r"\1", size) for size in sizes if size != "()")]
         return f"{kinds[0] if kinds[0] in _SHAPED else 'Tensor'}[{', '.join(parts)}]"
     return "ir.Value" if None in kinds else " | ".join(f"{kind}Value" for kind in kinds)
 

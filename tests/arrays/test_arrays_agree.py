@@ -160,7 +160,7 @@ def reduce(draw):
     x, keepdims = draw.array(draw.shape(), dtype), draw.random() < 0.5
     axis = draw.choice([None, draw.axes(x.ndim), *draw.axes(x.ndim)])
     if function is np.subtract:
-        expected = start - x.sum(axis, dtype, keepdims=keepdims)
+        expected = np.int32(start) - x.sum(axis, dtype, keepdims=keepdims)
     else:
         expected = function.reduce(x, axis, dtype, keepdims=keepdims, initial=start)
     return [x], lambda x: arrays.reduce(body, x, start, axis, keepdims), expected, False

@@ -130,5 +130,6 @@ def test_a_random_program(seed):
                 continue
             results = run(*matrices, index)
             for actual, wanted in zip(results if isinstance(results, tuple) else [results], expected, strict=True):
-                np.testing.assert_allclose(actual, wanted, rtol=1e-7, atol=1e-9, strict=True, err_msg=str(program))
+                assert (np.shape(actual), np.result_type(actual)) == (np.shape(wanted), np.result_type(wanted)), program
+                np.testing.assert_allclose(actual, wanted, rtol=1e-7, atol=1e-9, err_msg=str(program))
     assert outcomes == {True, False}
