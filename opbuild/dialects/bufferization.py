@@ -785,7 +785,7 @@ _op_to_memref = _rt.Spec(
     _rt.ResultField("memref", _is_ranked_or_unranked_memref_of_any),
     _rt.OperandField("tensor", _is_tensor_of_any_type_values),
     _rt.AttributeField("read_only", ("unit",), "optional"),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(22,),
 )
 

@@ -2048,7 +2048,7 @@ _op_batch_matmul_transpose_a = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
     differs_on=(22,),
 )
 
@@ -2191,7 +2191,7 @@ _op_batch_matmul_transpose_b = _rt.Spec(
     _rt.OperandField("inputs", _is_any_type, "variadic"),
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
     differs_on=(22,),
 )
 
@@ -7324,7 +7324,7 @@ _op_matmul_transpose_a = _rt.Spec(
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("cast", ("enum", TypeFn, "#linalg.type_fn<{keyword}>"), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
     differs_on=(22,),
 )
 
@@ -7481,7 +7481,7 @@ _op_matmul_transpose_b = _rt.Spec(
     _rt.OperandField("outputs", _is_shaped_of_any_type_values, "variadic"),
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("cast", ("enum", TypeFn, "#linalg.type_fn<{keyword}>"), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
     differs_on=(22,),
 )
 
@@ -7639,7 +7639,7 @@ _op_elemwise_binary = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("fun", ("enum", BinaryFn, "#linalg.binary_fn<{keyword}>"), "defaulted"),
     _rt.AttributeField("cast", ("enum", TypeFn, "#linalg.type_fn<{keyword}>"), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
     differs_on=(22,),
 )
 
@@ -7810,7 +7810,7 @@ _op_elemwise_unary = _rt.Spec(
     _rt.RegionField("region", terminator="linalg.yield", required=False),
     _rt.AttributeField("fun", ("enum", UnaryFn, "#linalg.unary_fn<{keyword}>"), "defaulted"),
     _rt.AttributeField("cast", ("enum", TypeFn, "#linalg.type_fn<{keyword}>"), "defaulted"),
-    traits="custom_verifier one_output operand_segments single_block",
+    traits="custom_verifier one_output operand_segments single_block structured",
     differs_on=(22,),
 )
 

@@ -1784,7 +1784,7 @@ _op_splat = _rt.Spec(
     "vector.splat",
     _rt.ResultField("aggregate", _is_vector_of_any_type_values),
     _rt.OperandField("input", _is_integer_index_float_type),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(22,),
 )
 
@@ -1874,7 +1874,7 @@ _op_warp_execute_on_lane_0 = _rt.Spec(
     _rt.OperandField("args", _is_any_type, "variadic"),
     _rt.RegionField("warp_region", terminator="vector.yield"),
     _rt.AttributeField("warp_size", ("int", "i64")),
-    traits="custom_verifier recursively_pure single_block",
+    traits="custom_verifier recursively_pure region_branch single_block",
     differs_on=(22,),
 )
 
@@ -2108,7 +2108,7 @@ _op_matrix_multiply = _rt.Spec(
     _rt.AttributeField("lhs_rows", ("int", "i32")),
     _rt.AttributeField("lhs_columns", ("int", "i32")),
     _rt.AttributeField("rhs_columns", ("int", "i32")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(22,),
 )
 
@@ -2773,7 +2773,7 @@ _op_flat_transpose = _rt.Spec(
     _rt.OperandField("matrix", _is_vector_of_signless_integer_or_signed),
     _rt.AttributeField("rows", ("int", "i32")),
     _rt.AttributeField("columns", ("int", "i32")),
-    traits="custom_verifier pure",
+    traits="custom_verifier pure speculatable",
     differs_on=(22,),
 )
 
@@ -4012,7 +4012,7 @@ _op_insertelement = _rt.Spec(
     _rt.OperandField("source", _is_any_type),
     _rt.OperandField("dest", _is_vector_of_any_type_values),
     _rt.OperandField("position", _is_signless_integer_or_index, "optional"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     same_types=(("dest", "result"),),
     differs_on=(22,),
 )
@@ -5424,7 +5424,7 @@ _op_reshape = _rt.Spec(
     _rt.OperandField("input_shape", _is_index, "variadic"),
     _rt.OperandField("output_shape", _is_index, "variadic"),
     _rt.AttributeField("fixed_vector_sizes", ("array", ("int", "i64"))),
-    traits="custom_verifier operand_segments pure",
+    traits="custom_verifier operand_segments pure speculatable",
     differs_on=(22,),
 )
 
@@ -5549,7 +5549,7 @@ _op_extractelement = _rt.Spec(
     _rt.ResultField("result", _is_any_type, required=False),
     _rt.OperandField("vector", _is_vector_of_any_type_values),
     _rt.OperandField("position", _is_signless_integer_or_index, "optional"),
-    traits="custom_verifier infers pure",
+    traits="custom_verifier infers pure speculatable",
     differs_on=(22,),
 )
 
