@@ -7,6 +7,7 @@ from opbuild import BuildError, UntypedBuilder, ir
 from opbuild._host import bindings
 
 
+@pytest.mark.skipif(bindings.version()[0] < 20, reason="operand bundles are newer")
 @pytest.mark.parametrize("sizes", [None, "array<i32: 1>", "array<i32: -1, 1>", "[0]"])
 def test_the_sizes_of_nested_operands_must_share_them_out(sizes):
     with opbuild.module():
