@@ -93,12 +93,13 @@ def test_the_sdist_holds_the_sources_and_no_litter(dist):
         paths = [Path(*Path(name).parts[1:]) for name in sdist.getnames()]
     needed = {"opbuild", "dialects", "stubs", "tests", "docs", "pyproject.toml", "Makefile", "README.md", "LICENSE"}
     allowed = {"PKG-INFO", ".gitignore", "CONTRIBUTING.md", "benchmarks", "environment.yml", "examples", "mypy.ini"}
+    needed.add("CHANGELOG.md")
     assert needed <= {path.parts[0] for path in paths} <= needed | allowed
     assert [path for path in paths if re.search(r"__pycache__|_cache/|\.pyc$", path.as_posix())] == []
 
 
 def test_demo(scripts, tmp_path):
-    assert "Unset[Literal['reassociation']]" in run(scripts / "opbuild", "demo", cwd=tmp_path)
+    assert "MissingField[Literal['reassociation']]" in run(scripts / "opbuild", "demo", cwd=tmp_path)
     assert "tensor.expand_shape" in (tmp_path / "split_heads.mlir").read_text()
 
 

@@ -11,8 +11,8 @@ from mypy.version import __version__
 
 from tests.support import MAJOR, ROOT, python
 
-_MYPY = tuple(map(int, __version__.split(".")[:2]))
-slices_by_values = pytest.mark.skipif(_MYPY < (2, 1), reason="this mypy refuses an index value as a slice's bound")
+MYPY = tuple(map(int, __version__.split(".")[:2]))
+slices_by_values = pytest.mark.skipif(MYPY < (2, 1), reason="this mypy refuses an index value as a slice's bound")
 
 
 def with_plugin(*paths):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from opbuild._plugin.spelling import respelt
-from tests.plugin.support import with_plugin
+from tests.plugin.support import MYPY, with_plugin
 from tests.static.everyday import EVERYDAY
 from tests.static.flows import CORRECT, FLOWS
 from tests.static.precise import FURTHER, PRECISE, SOUND
@@ -14,7 +14,10 @@ from tests.static.programs import documented, said, write
 from tests.static.variations import VARIATIONS
 from tests.support import Complaint
 
+# These need the type of a comparison with a number, which an older mypy leaves open.
+UNSEEN = ("comparison_result", "condition_from_a_call", "what_flows") if MYPY < (2, 2) else ()
 MISTAKES = [each for each in (*EVERYDAY, *VARIATIONS, *FLOWS, *PRECISE, *FURTHER) if each.code]
+MISTAKES, RIGHT = ([each for each in cases if each.name not in UNSEEN] for cases in (MISTAKES, (*CORRECT, *SOUND)))
 
 # The text after `# ` is the line's one error.
 OTHERS = """\
@@ -71,7 +74,7 @@ def operator(f: F32, h: F16) -> F32:
 def output(tmp_path_factory):
     folder = tmp_path_factory.mktemp("messages")
     (folder / "others.py").write_text(OTHERS)
-    return with_plugin(*(folder / name for name in (*write([*MISTAKES, *CORRECT, *SOUND], folder), "others.py")))
+    return with_plugin(*(folder / name for name in (*write([*MISTAKES, *RIGHT], folder), "others.py")))
 
 
 @pytest.fixture(scope="module")
