@@ -152,7 +152,8 @@ class View(Handle):
         if not (spec.layout.has_segments if role == "operand" else "result_segments" in spec.traits):
             return None
         sizes = list(ir.DenseI32ArrayAttr(stored[key])) if (key := f"{role}SegmentSizes") in stored else []
-        if spec.layout.is_foreign and len(sizes) != len(getattr(spec.layout, f"{role}s")):
+        is_other = spec.layout.is_foreign and len(sizes) != len(getattr(spec.layout, f"{role}s"))
+        if is_other and self._operation.context.is_registered_operation(spec.name):
             raise version_error(f"{spec.name} has other {role}s than these builders")
         return sizes
 

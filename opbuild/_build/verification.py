@@ -39,7 +39,7 @@ def check_rules(operation: ir.Operation, located: bool = False) -> None:
     spec = registry.find(operation.name)
     try:
         with operation.context:
-            if spec is not None:
+            if spec is not None and spec.can_recheck:
                 view = spec.view._of(operation, None)
                 view._check_counts()
                 draft = draft_of(spec, view._presets(), caches_of(operation.context))

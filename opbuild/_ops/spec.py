@@ -35,6 +35,8 @@ class Spec:
     # The op's subclasses of View and Builder, which put themselves here.
     view: type[Any]
     builder: type[Any]
+    can_recheck = True
+    """Whether an op that exists can be held to its fields and their rules, as a new one is."""
 
     def __init__(
         self,

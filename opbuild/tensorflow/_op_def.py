@@ -112,6 +112,8 @@ class Output(Arg, ResultField):
 class Spec(spec.Spec):
     """Adds what every node has: a last result and last operands for control, and a name."""
 
+    can_recheck = False  # A node's view hides its control result, and reads its counts from attributes.
+
     def __init__(self, name: str, *fields: Arg | Attr) -> None:
         self.control = ResultField("control", required=False)
         self.control_inputs = OperandField("control_inputs", arity="variadic", required=False)

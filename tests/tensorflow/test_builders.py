@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 import opbuild
-from opbuild import BuildError, DuplicateFieldError, MissingFieldError, ir, tensorflow, types
+from opbuild import BuildError, DuplicateFieldError, MissingFieldError, ir, rewrite, tensorflow, types
 from opbuild.dialects import arith
 from opbuild.tensorflow import ops
 from tests.support import assert_ir, generic, mypy, python
+from tests.tensorflow import graphs
 
 
 def tensor(dtype):
@@ -251,3 +252,14 @@ with graph():
     complaints = mypy("user.py", cwd=tmp_path)
     assert [each.line for each in complaints] == list(expected)
     assert all(re.search(rf"""["']{expected[each.line]}["']""", each.message) for each in complaints), complaints
+
+
+def test_a_graph_of_ones_own_ops_is_emitted_and_edited(tmp_path):
+    with tensorflow.graph() as module:
+        graphs.kinds(tmp_path).every_kind(**graphs.every_kind())
+        old, new = ops.const([True]), ops.const([False])
+        negated = ops.LogicalNotOperationBuilder().x(old).build()
+        rewrite.replace_uses(old, new)
+    opbuild.emit(module, tmp_path / "graph.mlir")
+    assert negated.x == new
+    assert "tfg.EveryKind" in (tmp_path / "graph.mlir").read_text()
