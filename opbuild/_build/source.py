@@ -187,12 +187,13 @@ class Source:
                 yield f"{self._draft()}{self._name(checks.equal_shares)}(draft, spec.{role})\n"
         for check in self.rules.checks:
             text = f"try:\n    {self._call(check)}\nexcept UnknownField:\n    pass\n"
-            if (kind := getattr(check, "only_for", None)) is None:
+            if (only_for := getattr(check, "only_for", None)) is None:
                 yield text
             elif typed:
-                name = self._name(kind)
+                name, having = self._name(only_for[0]), only_for[1]
+                test = f"type({{0}}) is {name}" + f" and {{0}}.{having} is not None" * bool(having)
                 tests = (
-                    f"{name} in map(type, t{each.slot} or ())" if _is_list(each) else f"type(t{each.slot}) is {name}"
+                    f"{name} in map(type, t{each.slot} or ())" if _is_list(each) else test.format(f"t{each.slot}")
                     for each in typed
                 )
                 yield _if(" or ".join(tests), self._draft() + text)

@@ -157,11 +157,11 @@ def checks(*ops: str) -> Callable[[_Check], _Check]:
     return _declare("checks", ops)
 
 
-def only_for(kind: type[ir.Type]) -> Callable[[_Check], _Check]:
-    """Has a check run only for an op that has an operand or a stated result of this very class."""
+def only_for(kind: type[ir.Type], having: str = "") -> Callable[[_Check], _Check]:
+    """Has a check run only if an operand or a stated result is of this very class, with any such property not None."""
 
     def mark(check: _Check) -> _Check:
-        vars(check)["only_for"] = kind
+        vars(check)["only_for"] = kind, having
         return check
 
     return mark

@@ -96,7 +96,7 @@ def _libraries_exist(module: ir.Operation) -> None:
     check_defined(module, "shape.lib")
 
 
-@only_for(ir.RankedTensorType)
+@only_for(ir.RankedTensorType, having="encoding")
 def _peers_of_an_encoded_result_are_ranked(draft: Draft) -> None:
     """SameOperandsAndResultType reads each operand's encoding, without asking whether it can have one."""
     spec, typed = draft.spec, draft.typed
