@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import TypeAlias
 
 from opbuild._build.site import Site, forget
 from opbuild._host import lifetime
 from opbuild._host.bindings import ir
+from opbuild._host.callbacks import held_errors
+from opbuild._host.managers import contextmanager
 from opbuild._ops.spec import Spec
 
 Edit: TypeAlias = ir.Operation | Callable[[], object]
@@ -30,12 +31,16 @@ class Transaction:
             outer.edits += self.edits
 
     def undo(self) -> None:
-        while self.edits:
-            if isinstance(edit := self.edits.pop(), ir.Operation):
-                discard(edit)
-            else:
-                edit()
-                forget(self.context)
+        """An interrupt waits until all is taken back."""
+        if not self.edits:
+            return
+        with held_errors():
+            while self.edits:
+                if isinstance(edit := self.edits.pop(), ir.Operation):
+                    discard(edit)
+                else:
+                    edit()
+                    forget(self.context)
 
     def verifies_terminator(self, spec: Spec, site: Site) -> bool:
         """Whether a terminator that is built at a site must wait to be verified until the transaction ends."""
@@ -81,7 +86,10 @@ def is_open(context: ir.Context) -> bool:
 
 
 def record(context: ir.Context, edit: Edit) -> None:
-    """Tell of an edit to whichever transaction may have to take it back."""
+    """Tell of an edit to whichever transaction may have to take it back.
+
+    Do so before making the edit, since an interrupt may come between the two, or else do both under `held_errors`.
+    """
     if (transaction := innermost(context, thread.transaction)) is not None:
         transaction.edits.append(edit)
 

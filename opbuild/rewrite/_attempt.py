@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from itertools import takewhile
 from typing import NamedTuple, cast
 
@@ -16,6 +16,7 @@ from opbuild._errors import BuildError, Mismatch, VerificationError, blame, shor
 from opbuild._host import structure
 from opbuild._host.bindings import address, block_of, following, ir
 from opbuild._host.lifetime import is_live
+from opbuild._host.managers import contextmanager
 from opbuild._ops import registry
 from opbuild._ops.spec import Spec
 from opbuild._ops.values import HOLDERS, flatten
@@ -44,10 +45,6 @@ class Replacement(NamedTuple):
     """All the new ops that no other new op holds."""
 
 
-class _Declined(Exception):
-    """Leaves an attempt's transaction, and so takes it back."""
-
-
 class Attempt(journal.Transaction):
     """What a pattern does before the op that it matched.
 
@@ -55,7 +52,7 @@ class Attempt(journal.Transaction):
     `mlir.dialects` made count too. What it builds elsewhere is known only if opbuild built it.
     """
 
-    __slots__ = ("earlier", "has_edited", "ip", "matched", "previous", "replaces_terminator", "site")
+    __slots__ = ("earlier", "has_edited", "ip", "is_recorded", "matched", "previous", "replaces_terminator", "site")
 
     def __init__(self, matched: ir.Operation, previous: ir.Operation | None, caches: Caches, keep: object) -> None:
         super().__init__(caches.context)
@@ -64,6 +61,8 @@ class Attempt(journal.Transaction):
         self.site.transaction, self.site.depth = self, structure.depth_of(self.site.block)
         self.replaces_terminator = "terminator" in registry.traits_of(matched)
         self.has_edited = False
+        self.is_recorded = False
+        """Whether the journal has all that it built. Until that is false again, `previous` may be out of date."""
         self.earlier: list[ir.Operation] = []
         """What it had built before the op when it last edited the IR around that."""
 
@@ -91,15 +90,14 @@ class Attempt(journal.Transaction):
                     # An edit may have given the site another insertion point than the one that it was entered by.
                     entered.pop(id(self.ip), None)
                 if returned is None:
-                    raise _Declined
+                    self.undo()
+                    rule.declined += 1
+                    return None
                 with blame(f"pattern {rule.name}: the replacement of {name}"):
                     replacement = self._accept(returned, values_of, change)
                 self.edits += (each for each in replacement.inserted if each not in self.earlier)
                 rule.applied += 1
                 return replacement
-        except _Declined:
-            rule.declined += 1
-            return None
         except BaseException as error:
             error.add_note(cause())
             raise
@@ -145,13 +143,14 @@ class Attempt(journal.Transaction):
         # The journal must have what was built before the op in order with the edits.
         self.edits += (found := self._between())
         self.earlier += found
-        self.previous = found[-1] if found else self.previous
+        self.previous, self.is_recorded = found[-1] if found else self.previous, True
         count = len(self.edits)
         try:
             yield
         finally:
             self.has_edited |= len(self.edits) > count
             self._follow()
+            self.is_recorded = False
 
     def _follow(self) -> None:
         matched, previous, site = self.matched, self.previous, self.site
@@ -187,9 +186,11 @@ class Attempt(journal.Transaction):
         return [each for each in made.values() if sum(address(up) in made for up in structure.ancestors(each)) == 1]
 
     def undo(self) -> None:
-        if not self.has_edited and outside_user(self.built(self.inserted())) is not None:
-            raise BuildError(f"a pattern may not make existing ops use its new values: {RETURN_IT}")
-        self.edits += self._between()
+        if not self.is_recorded:
+            if not self.has_edited and outside_user(self.built(self.inserted())) is not None:
+                raise BuildError(f"a pattern may not make existing ops use its new values: {RETURN_IT}")
+            self.edits += self._between()
+            self.is_recorded = True
         super().undo()
 
 

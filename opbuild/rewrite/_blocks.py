@@ -59,8 +59,8 @@ def jump(change: Change, source: ir.Block, target: ir.Block, values: list[ir.Val
     own_jumps = (name for name in list(specs) if name.startswith(f"{dialect}.") and _is_jump(roles.spec_of(name)))
     spec = registry.require(next(own_jumps, "cf.br"))
     made = bindings.create(spec.name, [], values, None, [target], 0, location, False, False)
-    source.append(made)
     journal.record(change.context, made)
+    source.append(made)
     change.placed(made)
 
 

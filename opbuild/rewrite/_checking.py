@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from itertools import islice
 from typing import TypeAlias
 
@@ -14,6 +13,7 @@ from opbuild._host import bindings, structure
 from opbuild._host.bindings import address, ir
 from opbuild._host.diagnostics import place_of
 from opbuild._host.lifetime import is_live
+from opbuild._host.managers import contextmanager
 from opbuild._ops import registry, rules
 from opbuild._ops.registry import traits_of
 from opbuild._queries import flow, scope, symbols

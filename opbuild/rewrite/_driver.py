@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from opbuild._api.reading import Root, operations_of
@@ -42,7 +43,11 @@ def apply(root: Root, patterns: Pattern | Iterable[Pattern], *, limit: int | Non
             return 0
         refuse_inside_pattern(tops[0], "rewrite.apply")
         with editing(tops[0], "rewrite.apply", driver := _Driver(root, tops, table, limit)):
-            driver.run()
+            try:
+                driver.run()
+            except Exception:
+                driver.has_failed = True
+                raise
     return driver.rewrites
 
 
@@ -63,7 +68,7 @@ class _Driver(Change):
     def __init__(self, root: object, tops: list[ir.Operation], patterns: Patterns, limit: int | None) -> None:
         super().__init__(tops[0])
         self.keep, self.patterns, self.caches = root, patterns, caches_of(tops[0].context)
-        self.has_ended = False
+        self.has_failed = False
         # The ops that may be rewritten or erased: those of the root, and those that patterns built.
         self.nodes: dict[int, _Node] = {}
         self.stack: list[_Node] = []
@@ -74,13 +79,11 @@ class _Driver(Change):
         self.limit = limit or _CHAIN + len(self.nodes)
 
     def undo(self) -> None:
-        """After a pattern fails, the earlier rewrites stay, provided that they have left valid IR."""
-        try:
-            if not self.has_ended:
+        """After a pattern fails, the earlier rewrites stay, if they have left valid IR. After an interrupt, none do."""
+        with suppress(BuildError):
+            if self.has_failed:
                 self.commit()
                 return
-        except BuildError:
-            pass
         super().undo()
 
     def run(self) -> None:
@@ -94,7 +97,6 @@ class _Driver(Change):
                 node.queued = False
                 if not node.erased and is_live(node.operation):
                     any(self.attempt(node, rule, kind) for rule, kind in self.patterns.of(node.operation.name))
-        self.has_ended = True
 
     def adopt(self, operations: Iterable[ir.Operation], generation: int, earlier: _Node | None) -> list[_Node]:
         """Make nodes for a run of ops and all that they hold, in printed order."""

@@ -12,6 +12,7 @@ from opbuild._build.site import forget
 from opbuild._errors import Mismatch
 from opbuild._host import arguments, bindings, lifetime, structure
 from opbuild._host.bindings import ir
+from opbuild._host.callbacks import held_errors
 from opbuild._ops import registry
 from opbuild._queries import flow, properties, symbols
 
@@ -154,8 +155,8 @@ def create(
 
 
 def insert(operation: ir.Operation, before: ir.Operation) -> None:
-    ir.InsertionPoint(before).insert(operation)
     journal.record(operation.context, operation)
+    ir.InsertionPoint(before).insert(operation)
 
 
 def remake(
@@ -193,7 +194,7 @@ def remake(
 
 def move_blocks(source: ir.Region, target: ir.Region) -> None:
     """To a region that has none."""
-    journal.record(source.owner.context, partial(structure.move_blocks, target, source))
+    journal.record(source.owner.context, partial(_put_in_order, list(source), source))
     structure.move_blocks(source, target)
     forget(source.owner.context)
 
@@ -202,8 +203,9 @@ def new_block(after: ir.Block, like: Sequence[tuple[ir.Type, ir.Value | None]] =
     """Each argument has a type, and perhaps another argument whose location it takes."""
     location = after.owner.location
     locations = [(None if each is None else bindings.argument_location(each)) or location for _, each in like]
-    block = after.create_after(*(type for type, _ in like), arg_locs=locations)
-    journal.record(location.context, partial(discard_block, block))
+    with held_errors():
+        block = after.create_after(*(type for type, _ in like), arg_locs=locations)
+        journal.record(location.context, partial(discard_block, block))
     return block
 
 
@@ -231,13 +233,15 @@ def discard_block(block: ir.Block) -> None:
 
 def add_argument(block: ir.Block, type: ir.Type) -> ir.Value:
     position = len(block.arguments)
-    block.add_argument(type, block.owner.location)
-    journal.record(type.context, partial(arguments.remove, block, position))
+    with held_errors():
+        block.add_argument(type, block.owner.location)
+        journal.record(type.context, partial(arguments.remove, block, position))
     return block.arguments[position]
 
 
 def remove_argument(block: ir.Block, position: int) -> None:
-    journal.record(context := block.owner.context, arguments.remove(block, position))
+    with held_errors():
+        journal.record(context := block.owner.context, arguments.remove(block, position))
     forget(context)
 
 

@@ -135,9 +135,9 @@ def _inline(change: Change, call: ir.Operation, copy: ir.Operation, arguments: l
 
 
 def _take(change: Change, operation: ir.Operation, block: ir.Block, before: ir.Operation | None) -> None:
+    journal.record(change.context, operation)
     if before is None:
         block.append(operation)
     else:
         operation.move_before(before)
-    journal.record(change.context, operation)
     change.touched(operation)

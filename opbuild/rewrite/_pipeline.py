@@ -14,6 +14,7 @@ from opbuild._build.copies import copy_of
 from opbuild._errors import Mismatch, VerificationError, blame, expects
 from opbuild._host import bindings, structure
 from opbuild._host.bindings import ir
+from opbuild._host.callbacks import held_errors
 from opbuild._host.diagnostics import (
     REJECTIONS,
     Diagnostic,
@@ -67,8 +68,9 @@ def run_pipeline(root: ir.Module | AnyOperation, pipeline: str) -> None:
         old, new = bindings.attributes_of(operation), bindings.attributes_of(copy)
         for name in old | new:
             _edits.set_attribute(operation, name, new.get(name))
-        _exchange(operation, copy)
-        journal.record(caches.context, partial(_exchange, operation, copy))
+        with held_errors():
+            _exchange(operation, copy)
+            journal.record(caches.context, partial(_exchange, operation, copy))
         _edits.erase(copy)
         symbols.forget()
 
