@@ -13,7 +13,7 @@ from __future__ import annotations
 import operator
 import sys
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeAlias, TypeVar, TypeVarTuple, cast
 
@@ -118,8 +118,12 @@ class Pattern:
     gap: tuple[int, object] | None = None
     """Where among the sizes any number of others may stand, and the type variable for those, if there is one."""
 
+    @property
+    def is_shaped(self) -> bool:
+        return self.name in _SHAPED
+
     def __str__(self) -> str:
-        if self.name not in _SHAPED:
+        if not self.is_shaped:
             return self.name
         sizes = ["_" if is_open(size) else size if is_static(size) else "?" for size in self.sizes]
         if self.gap is not None:
@@ -129,7 +133,7 @@ class Pattern:
 
     def spelt(self) -> str:
         """As the annotation is written, with its names."""
-        if self.name not in _SHAPED:
+        if not self.is_shaped:
             return "Index" if self.name == "index" else self.name.upper()
         sizes = ["Any" if size is OPEN else "int" if is_vague(size) else show_name(size) for size in self.sizes]
         if self.gap is not None:
@@ -140,7 +144,7 @@ class Pattern:
 
     def to_type(self) -> ir.Type:
         """The one type that it stands for, in the active Context."""
-        if part := self._open_part():
+        if part := self.open_part():
             raise Mismatch(f"expects a whole type, got an annotation that leaves {part} open: {self}")
         if active_context() is None:
             raise Mismatch(f"needs an active Context to make {self}: call it inside `with opbuild.module():`")
@@ -150,14 +154,15 @@ class Pattern:
             reasons = "; ".join(entry.message for entry in error.error_diagnostics)
             raise Mismatch(f"got an annotation for {shorten(self)}, which is no type: {reasons}") from None
 
-    def _open_part(self) -> str | None:
+    def open_part(self) -> str | None:
+        """In words, the first thing that keeps it from being one type."""
         if self.gap is not None:
             return "the rank"
         if opened := [dimension for dimension, size in enumerate(self.sizes) if is_open(size)]:
             return f"dimension {opened[0]}"
         if not isinstance(self.element, Pattern):
-            return "the element type" if self.name in _SHAPED else None
-        return self.element._open_part()
+            return "the element type" if self.is_shaped else None
+        return self.element.open_part()
 
     def of_rank(self, rank: int) -> list[int]:
         """The sizes, with the gap filled. There are more or fewer than `rank` if it can't have that one."""
@@ -172,7 +177,7 @@ class Pattern:
 
         `may_be` says whether a name may stand for a static size.
         """
-        if self.name not in _SHAPED:
+        if not self.is_shaped:
             return str(type) == self.name
         shaped = type.maybe_downcast()
         if not isinstance(shaped, _SHAPED[self.name]):
@@ -275,9 +280,16 @@ def bare(annotation: Any) -> object:
     if not _is_alias(annotation):
         return annotation
     value, arguments = annotation.__value__, typing.get_args(annotation)
-    if not arguments:
-        return bare(value)
-    # This has the parameters in the alias's order, whatever their order in its value, so `typing` can do the rest.
-    parameters = [typing.Unpack[each] if type(each) is TypeVarTuple else each for each in annotation.__type_params__]
-    both: Any = operator.getitem(cast("Any", typing.Tuple), (*parameters, value))  # noqa: UP006  # not an annotation
-    return bare(typing.get_args(both[arguments])[-1])
+    return bare(substituted(value, annotation.__type_params__, arguments) if arguments else value)
+
+
+def substituted(annotation: object, parameters: Sequence[Any], arguments: tuple[object, ...]) -> object:
+    """An annotation with arguments in the place of type parameters. Any other type variables in it stay."""
+    # This has the parameters in their own order, whatever their order in the annotation, so `typing` can do the rest.
+    both: Any = operator.getitem(cast("Any", typing.Tuple), (*map(_starred, parameters), annotation))  # noqa: UP006  # not an annotation
+    others = map(_starred, both.__parameters__[len(parameters) :])
+    return typing.get_args(both[(*arguments, *others)])[-1]
+
+
+def _starred(parameter: Any) -> object:
+    return typing.Unpack[parameter] if type(parameter) is TypeVarTuple else parameter

@@ -49,7 +49,7 @@ def stored_as(annotation: Any, numbers: object, dialect: Dialect) -> tuple[Form,
         name = name if numbers is None else str(pattern_of(numbers)) if is_annotation(numbers) else ""
         if not re.fullmatch(allowed, name):
             raise expects(f"a type such as {'I32' if annotation is int else 'F32'} for its numbers", numbers)
-        return ((kind, name), _Signed(name)) if annotation is int and name != "i1" else _plain((kind, name))
+        return ((kind, name), _Signed(name)) if annotation is int else _plain((kind, name))
     if numbers is not None:
         raise Mismatch("is given a type for its numbers, but is no int or float")
     if annotation in _FORMS:
@@ -81,7 +81,7 @@ class _Signed(IntCodec):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         limits = signed(64 if name == "index" else int(name[1:]))
-        self.low, self.high = limits.low, limits.high
+        self.low, self.high = (0, 1) if name == "i1" else (limits.low, limits.high)
 
     def snapshot(self, value: object) -> object:
         number: Any = super().snapshot(value)

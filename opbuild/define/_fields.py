@@ -17,7 +17,7 @@ from typing_extensions import Format, TypeVar, get_annotations
 from opbuild._errors import Mismatch, blame
 from opbuild._host.bindings import ir
 from opbuild._ops.values import Body
-from opbuild._static.annotations import TypeLike, bare
+from opbuild._static.annotations import TypeLike, bare, substituted
 from opbuild._static.hints import is_union
 
 _Value = TypeVar("_Value", bound=ir.Value, default=ir.Value)
@@ -148,12 +148,10 @@ def region(
 
 def declared_in(cls: type) -> dict[str, Declared]:
     """A class's fields, after those that it inherits."""
-    found: dict[str, Declared] = {}
-    for base in reversed(cls.__mro__[1:]):
-        found |= vars(base).get("_declared", {})
+    found = _inherited(cls)
     annotations, kw_only, scopes = get_annotations(cls, format=Format.FORWARDREF), False, _scopes(cls)
     for name, given in vars(cls).items():
-        if isinstance(given, Declared) and name not in annotations:
+        if (isinstance(given, Declared) or name in found) and name not in annotations:
             raise Mismatch(f"{name} needs an annotation")
         if any(given is each for each in (operand, result, inferred, yielded, attribute, region)):
             raise Mismatch(f"{name} is given define.{given.__name__} itself: call it")
@@ -174,6 +172,22 @@ def declared_in(cls: type) -> dict[str, Declared]:
                 is_optional=NoneType in members,
                 kw_only=field.kw_only or kw_only,
             )
+    return found
+
+
+def _inherited(cls: type) -> dict[str, Declared]:
+    """The fields of a class's bases. One that is given type arguments, as in `Binary[F32]`, has them filled in."""
+    given = {typing.get_origin(each): typing.get_args(each) for each in vars(cls).get("__orig_bases__", ())}
+    found: dict[str, Declared] = {}
+    for base in reversed(cls.__mro__[1:]):
+        for name, field in vars(base).get("_declared", {}).items():
+            if arguments := given.get(base):
+                parameters = vars(base)["__parameters__"]
+                annotation, *allowed = (
+                    substituted(each, parameters, arguments) for each in (field.annotation, *field.allowed)
+                )
+                field = replace(field, annotation=bare(annotation), allowed=tuple(allowed))
+            found[name] = field
     return found
 
 
@@ -203,6 +217,14 @@ def item_of(annotation: object) -> object:
     return bare(members[0]) if is_list and members else None
 
 
+def as_annotated(annotation: object, value: Any) -> object:
+    """A field's value, whose lists are new, and are tuples where the annotation says so."""
+    if value is None or (item := item_of(annotation)) is None:
+        return value
+    items = [as_annotated(item, each) for each in value]
+    return tuple(items) if typing.get_origin(annotation) is tuple else items
+
+
 def spelled(annotation: object) -> str:
     return annotation.__name__ if isinstance(annotation, type) else str(annotation)
 
@@ -218,7 +240,7 @@ def constructor(cls: type, fields: Mapping[str, Declared], keywords: str, body: 
     by_keyword: list[str] = []
     has_default = False
     for name, field in fields.items():
-        is_required = field.default is REQUIRED
+        is_required = not field.has_default
         names[f"_default_{name}"] = field.default
         takes = by_keyword if field.kw_only or (is_required and has_default) else positional
         takes.append(name if is_required else f"{name}=_default_{name}")

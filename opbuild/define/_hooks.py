@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any, TypeAlias, TypeVar, cast
 
 from opbuild._api.view import View
+from opbuild._build import checks
 from opbuild._errors import BuildError, Mismatch, VerificationError, blame, describe, shorten
 from opbuild._host.bindings import ir
 from opbuild._ops import rules
@@ -93,23 +94,51 @@ def types_of(given: object) -> list[ir.Type]:
 
 
 def attach_infer(spec: Spec, hook: Callable[[Any], object]) -> None:
+    if "result_segments" in spec.traits:
+        names = " and ".join(field.name for field in spec.results if field.arity != "single")
+        raise Mismatch(f"can't infer {names}, since one list of types doesn't say how many each has")
+
     def result_types(draft: Draft) -> list[ir.Type]:
         with running(spec.name):
             returned = hook(early(draft))
         with blame(f"{spec.name}: infer"):
             types = types_of(returned)
-        fields, singles = spec.results, sum(field.arity == "single" for field in spec.results)
-        if len(types) < singles or (len(types) > len(fields) and all(field.arity != "variadic" for field in fields)):
-            names = ", ".join(field.name for field in fields)
-            raise BuildError(f"{spec.name}: infer expects to give a type for each of ({names}), got {describe(types)}")
-        left_out = [field for field in fields if field.name not in draft.typed]
-        is_stated = len(left_out) < len(fields) and all(field.arity == "optional" for field in left_out)
-        if is_stated and (stated := draft.result_types()) != types:
-            expected, got = (shorten(", ".join(map(str, each))) for each in (types, stated))
-            raise VerificationError(f"{spec.name}: {fields[0].name} expects {expected}, as inferred, got {got}")
+        _give(draft, _shares(spec, types))
         return types
 
     rules.attach(spec, "checked_result", result_types)
+
+
+def _shares(spec: Spec, types: list[ir.Type]) -> list[list[ir.Type]]:
+    """The types of each result. Those that are optional or lists have equally many."""
+    flexible = [field.arity for field in spec.results if field.arity != "single"]
+    spare = len(types) - len(spec.results) + len(flexible)
+    each = spare // max(len(flexible), 1)
+    if spare < 0 or each * len(flexible) != spare or (each > 1 and "optional" in flexible):
+        names = ", ".join(field.name for field in spec.results)
+        raise BuildError(f"{spec.name}: infer expects to give a type for each of ({names}), got {describe(types)}")
+    remaining = iter(types)
+    return [list(islice(remaining, 1 if field.arity == "single" else each)) for field in spec.results]
+
+
+def _give(draft: Draft, shares: list[list[ir.Type]]) -> None:
+    """Hold the stated results to the inferred types, and the others to all that a stated one would have to meet."""
+    spec = draft.spec
+    left_out = [field for field in spec.results if field.name not in draft.typed]
+    is_stated = len(left_out) < len(spec.results) and all(field.arity == "optional" for field in left_out)
+    for field, share in zip(spec.results, shares, strict=True):
+        if field in left_out and not is_stated:
+            with blame(field.subject):
+                for each in share:
+                    field.constraint.check(each)
+            draft.typed[field.name] = share
+        elif (stated := draft.types(field.name)) != share:
+            expected, got = (shorten(", ".join(map(str, each))) or "no type" for each in (share, stated))
+            raise VerificationError(f"{field.subject} expects {expected}, as inferred, got {got}")
+    if left_out and not is_stated:
+        checks.same_types(draft, draft.place.context.is_registered_operation(spec.name))
+        for check in rules.of(spec).checks:
+            draft.apply(check)
 
 
 def run_verify(name: str, hook: Callable[[Any], object], view: object) -> None:
@@ -152,7 +181,8 @@ def _specs_of(hook: Callable[..., object], decorator: str) -> list[Spec]:
 def infer(function: _Infer, /) -> _Infer:
     """Give a generated op its result types. The op doesn't exist yet: only its operands and attributes can be read."""
     for spec in _specs_of(function, "infer"):
-        attach_infer(spec, function)
+        with blame(f"define.infer: {spec.name}"):
+            attach_infer(spec, function)
     return function
 
 

@@ -13,12 +13,13 @@ from opbuild._host.bindings import ir
 from opbuild._ops.fields import AttributeField
 from opbuild._ops.spec import Spec
 from opbuild._ops.values import Yield
+from opbuild._static.annotations import as_concrete
 from opbuild._static.attributes import AnyAttribute
 from opbuild.define import _hooks
 from opbuild.define._dialect import Dialect, name_in
 from opbuild.define._fields import (
-    REQUIRED,
     Declared,
+    as_annotated,
     attribute,
     check_name,
     constructor,
@@ -99,7 +100,7 @@ def _define(cls: Any, name: str) -> None:
     if cls.fold is not Op.fold:
         _hooks.attach_fold(spec, cls.fold)
     for label, declared in cls._declared.items():
-        setattr(cls, label, _property(spec, label, declared.default))
+        setattr(cls, label, _property(spec, label, declared))
     flat = "".join(f"{'attributes' if each is spec.discardable else each.name}, " for each in spec.flat)
     made = f"_build(_spec, ({flat}), loc, ip, ({''.join(f'{each.name}, ' for each in spec.nested)}), True)"
     body = f"_made = {made}; self._operation, self._keep, self._results = _made._operation, _made._keep, _made._results"
@@ -107,7 +108,7 @@ def _define(cls: Any, name: str) -> None:
     cls._dialect._members[name] = cls
 
 
-def _property(spec: Spec, name: str, default: object) -> object:
+def _property(spec: Spec, name: str, declared: Declared) -> object:
     field = spec.by_name[name]
     if spec.sole_result and field is spec.results[0]:
         return vars(ValueView)["result"]
@@ -115,6 +116,11 @@ def _property(spec: Spec, name: str, default: object) -> object:
     def refuse(op: View, value: object) -> None:
         raise AttributeError(f"{field.subject} can't be assigned: build another op, and put it in this one's place")
 
-    if isinstance(field, AttributeField) and default is not REQUIRED:
-        return property(lambda op: default if (value := op._get(name)) is None else value, refuse)
-    return property(lambda op: op._get(name), refuse)
+    has_default = isinstance(field, AttributeField) and declared.has_default and not declared.is_optional
+    absent = declared.default if has_default else None
+
+    def read(op: View) -> object:
+        value: object = op._get(name)
+        return as_annotated(declared.annotation, as_concrete(absent) if value is None else value)
+
+    return property(read, refuse)

@@ -20,7 +20,6 @@ from opbuild._ops.fields import (
     RegionField,
     ResultField,
     SuccessorField,
-    TypedField,
 )
 from opbuild._ops.spec import Spec
 from opbuild._ops.values import as_type
@@ -28,9 +27,10 @@ from opbuild._queries import roles
 from opbuild._static.annotations import bare, is_annotation
 from opbuild.define import _hooks
 from opbuild.define._attributes import stored_as
-from opbuild.define._constraints import Annotated, Relation, is_value
+from opbuild.define._constraints import Annotated, is_value
 from opbuild.define._dialect import Dialect
 from opbuild.define._fields import REQUIRED, Declared, Region, Regions, Result, Results, item_of
+from opbuild.define._relations import Relation
 from opbuild.define._traits import Effect, Trait
 
 _SPECIFIERS: dict[type[Field], tuple[str, ...]] = {
@@ -40,6 +40,7 @@ _SPECIFIERS: dict[type[Field], tuple[str, ...]] = {
     RegionField: ("region",),
     SuccessorField: (),
 }
+_SAME_TYPE: dict[type[Field], str] = {OperandField: "same_operands", ResultField: "same_results"}
 _ROLE_TRAITS = {roles.Loop: "loop", roles.Call: "call", roles.Callee: "callee", roles.Structured: "structured"}
 
 
@@ -54,6 +55,7 @@ class Definition:
             raise Mismatch(f"traits {expects('a define.Trait, an effect or an interface', odd[0])}")
         self.annotations: dict[str, object] = {}
         """Those of the values of each operand and result."""
+        self.constraints: dict[str, Annotated] = {}
         self.fields: list[Field] = []
         for label, each in declared.items():
             try:
@@ -68,17 +70,17 @@ class Definition:
         annotation, arity = declared.annotation, _arity(declared)
         while (item := item_of(annotation)) is not None:
             annotation = item
-        origin, required = typing.get_origin(annotation) or annotation, declared.default is REQUIRED
-        required = required and not declared.is_optional
+        origin = typing.get_origin(annotation) or annotation
+        required = not declared.has_default and not declared.is_optional
         field: Field
         if origin in (Result, Results):
             values = self.annotations[name] = bare(next(iter(typing.get_args(annotation)), ir.Value))
-            field = ResultField(name, Annotated(values, declared.allowed), arity, required=required)
+            constraint = self.constraints[name] = Annotated(values, declared.allowed)
+            field = ResultField(name, constraint, arity, required=required)
         elif is_value(annotation):
             self.annotations[name], sizes = annotation, f"{name}_segments" if arity == "segments" else None
-            field = OperandField(
-                name, Annotated(annotation, declared.allowed), arity, required=required, sizes_attribute=sizes
-            )
+            constraint = self.constraints[name] = Annotated(annotation, declared.allowed)
+            field = OperandField(name, constraint, arity, required=required, sizes_attribute=sizes)
         elif origin in (Region, Regions):
             field = RegionField(name, arity, terminator=_terminator(declared.terminator), required=required)
         elif origin is ir.Block:
@@ -97,16 +99,14 @@ class Definition:
     def _attribute(self, name: str, declared: Declared) -> AttributeField:
         numbers = declared.allowed[0] if declared.allowed and declared.specifier == "attribute" else None
         form, codec = stored_as(declared.annotation, numbers, self.dialect)
-        presence: Any = (
-            "optional" if declared.is_optional else "required" if declared.default is REQUIRED else "defaulted"
-        )
-        if declared.annotation is bool and declared.default is False:
+        presence: Any = "optional" if declared.is_optional else "defaulted" if declared.has_default else "required"
+        if declared.annotation is bool and declared.default is False and not declared.is_optional:
             return AttributeField(name, ("unit",), "optional", key=declared.key)
         if (declared.key or name) == "sym_name" and declared.annotation is str:
             return AttributeField(name, ("symbol_name",), presence, key=declared.key)
         field = AttributeField(name, form, presence, key=declared.key)
         field.codec = codec
-        is_absent = declared.default is REQUIRED or (declared.is_optional and declared.default is None)
+        is_absent = not declared.has_default or (declared.is_optional and declared.default is None)
         try:
             # An annotation has a type only within a Context.
             if not is_absent and not is_annotation(declared.default):
@@ -136,16 +136,14 @@ class Definition:
 
     def _ties(self) -> list[list[str]]:
         """The groups of fields that have one type."""
-        groups: defaultdict[object, list[str]] = defaultdict(list)
+        groups: defaultdict[object, list[Field]] = defaultdict(list)
         for field in self.fields:
             if isinstance(annotation := self.annotations.get(field.name), TypeVar):
-                groups[annotation].append(field.name)
-            if (
-                isinstance(field, TypedField)
-                and f"same_{'operands' if field.noun == 'values' else 'results'}" in self.traits
-            ):
-                groups[None].append(field.name)
-        return [group for group in groups.values() if len(group) > 1]
+                groups[annotation].append(field)
+            if _SAME_TYPE.get(type(field)) in self.traits:
+                groups[None].append(field)
+        tying = (group for group in groups.values() if len(group) > 1 or group[0].arity in ("variadic", "segments"))
+        return [[field.name for field in group] for group in tying]
 
     def _check(self) -> None:
         spec, keys = self.spec, [field.key for field in self.spec.attributes]
@@ -185,13 +183,17 @@ class Definition:
                 )
 
     def register(self, view: type[View], infer: Callable[[Any], object] | None) -> None:
-        spec, relation = self.spec, Relation(self.annotations)
+        spec = self.spec
+        # The spec leaves a tie between two lists unchecked, since ODS may mean it pair by pair.
+        lists = [each for each in spec.same_types if sum(spec.by_name[name].arity == "variadic" for name in each) > 1]
+        relation = Relation(self.constraints, lists)
         spec.view = view
         certain = [field.name for field in spec.operands if field.arity == "single"]
-        by_shapes = relation.has_shapes and all(
+        needs_relation = relation.goes_beyond_ties
+        is_related = needs_relation and all(
             field.arity == "single" and relation.gives(field.name, certain) for field in spec.results
         )
-        for field in () if infer or by_shapes else spec.results:
+        for field in () if infer or is_related else spec.results:
             is_known = field.arity == "single" and (field.constraint.fixed or spec.peers[field.name])
             if self.declared[field.name].specifier == "inferred" and not is_known:
                 advice = "define `infer`, or tie it to an operand"
@@ -199,11 +201,11 @@ class Definition:
         roles.state(spec, *self.roles)
         if spec.successors and roles.of(spec, roles.Branch) is None:
             raise Mismatch(f"{spec.successors[0].name} is a successor, so say what it is passed, with define.Branch")
-        if relation.has_shapes:
+        if needs_relation:
             rules.attach(spec, "checks", relation.check)
         if infer is not None:
             _hooks.attach_infer(spec, infer)
-        elif by_shapes:
+        elif is_related:
             rules.attach(spec, "result_types", relation.result_types)
         if any(each.specifier == "yielded" for each in self.declared.values()):
             rules.attach(spec, "results_from_body", list)

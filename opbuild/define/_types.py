@@ -18,7 +18,16 @@ from opbuild._dialect_types.definition import Definition, Terms
 from opbuild._errors import BuildError, Mismatch, blame, expects
 from opbuild._host.bindings import active_context, ir
 from opbuild.define._dialect import Dialect, name_in
-from opbuild.define._fields import REQUIRED, Declared, check_name, constructor, declared_in, defining, item_of, spelled
+from opbuild.define._fields import (
+    Declared,
+    as_annotated,
+    check_name,
+    constructor,
+    declared_in,
+    defining,
+    item_of,
+    spelled,
+)
 from opbuild.define._hooks import run_verify
 
 _TERMS: dict[object, Terms] = {
@@ -83,7 +92,12 @@ def _choice(annotation: Any) -> Parameter:
     kind: Any
     if isinstance(annotation, enum.EnumType):
         members: list[Any] = list(annotation.__members__.values())
-        words = {each.value if isinstance(each.value, str) else each.name.lower(): each for each in members}
+        members += [annotation(0)] if issubclass(annotation, enum.Flag) else []
+        words: dict[Any, Any] = {}
+        for each in members:
+            word = each.value if isinstance(each.value, str) else (each.name or "none").lower()
+            if words.setdefault(word, each) is not each:
+                raise Mismatch(f"has an enum in which both {words[word]!r} and {each!r} would be written {word}")
         expected, kind = f"a member of {annotation.__name__}", annotation
     else:
         words, kind = {each: each for each in typing.get_args(annotation)}, str
@@ -93,12 +107,13 @@ def _choice(annotation: Any) -> Parameter:
     ]:
         raise Mismatch(f"expects choices that are words of letters, digits and underscores, got {odd[0]!r}")
     is_flag, by_member = issubclass(kind, enum.Flag), {member: word for word, member in words.items()}
-    if is_flag and kind(0) not in by_member:
-        words["none"], by_member[kind(0)] = kind(0), "none"
     one = f"(?:{'|'.join(words)})\\b"
 
-    def check(value: object) -> object:
-        if not isinstance(value, kind) or not (is_flag or value in by_member):
+    def check(value: Any) -> object:
+        # An IntFlag may have bits that no member has.
+        if not isinstance(value, kind) or not (
+            value in by_member or (is_flag and reduce(or_, value, kind(0)) == value)
+        ):
             raise expects(expected, value)
         return value
 
@@ -119,11 +134,8 @@ def _format(required: list[str], optional: list[str]) -> Terms:
     return ("<", *listed, *(("optional", (name,), (",", name, "=", ("value", name)), ()) for name in optional), ">")
 
 
-def _property(name: str) -> property:
-    def thawed(value: object) -> object:
-        return [*map(thawed, value)] if type(value) is tuple else value
-
-    return property(lambda self: thawed(self._parameters[name]))
+def _property(name: str, annotation: object) -> property:
+    return property(lambda self: as_annotated(annotation, self._parameters[name]))
 
 
 @dataclass_transform(eq_default=False)
@@ -142,6 +154,9 @@ class _Parametric(DefinitionView[Any]):
         if cls.__module__ == __name__:
             return
         with defining(cls):
+            if hasattr(cls, "_definition"):
+                whole = cls._definition.name
+                raise Mismatch(f"can't derive from the class of {whole}: give both a base that has no name")
             cls._dialect, cls._declared = dialect or cls._dialect, declared_in(cls)
             if name is not None:
                 cls._define(name_in(cls._dialect, name, cls._sigil))
@@ -157,12 +172,12 @@ class _Parametric(DefinitionView[Any]):
                 if field.specifier is not None:
                     raise Mismatch(f"is a parameter, so it can't be a define.{field.specifier}()")
                 each = cls._conversions[label] = parameter_of(field.annotation, "[]" * (len(fields) > 1))
-                if field.default is not REQUIRED and not (field.is_optional and field.default is None):
+                if field.has_default and not (field.is_optional and field.default is None):
                     each.check(field.default)
             except Mismatch as mismatch:
                 raise Mismatch(f"{label} {mismatch}") from None
-            setattr(cls, label, _property(label))
-        optional = [label for label, field in fields.items() if field.is_optional or field.default is not REQUIRED]
+            setattr(cls, label, _property(label, field.annotation))
+        optional = [label for label, field in fields.items() if field.is_optional or field.has_default]
         terms = [(label, cls._conversions[label].term, *[None] * (label in optional)) for label in fields]
         format = _format([label for label in fields if label not in optional], optional)
         cls._definition = Definition(whole, cls.__name__, format, *terms)
@@ -189,7 +204,7 @@ class _Parametric(DefinitionView[Any]):
     @classmethod
     def _of(cls, thing: Any, values: Mapping[str, object]) -> Self:
         view = object.__new__(cls)
-        absent = {name: None if field.default is REQUIRED else field.default for name, field in cls._declared.items()}
+        absent = {name: None if field.is_optional else field.default for name, field in cls._declared.items()}
         view._take(absent | {name: cls._conversions[name].read(raw) for name, raw in values.items() if raw is not None})
         view._thing = thing
         return view
@@ -207,15 +222,20 @@ class _Parametric(DefinitionView[Any]):
 
     @property
     def _values(self: Any) -> Mapping[str, object]:  # type: ignore[override]  # the base class has a slot for it
-        """The parameters as the syntax takes them. One that is at its default is left out of the text."""
+        """The parameters as the syntax takes them. Absence means None where that is allowed, and else the default."""
         return {
-            name: None if value is None or self._is_default(name, value) else self._conversions[name].raw(value)
+            name: None
+            if value is None or (self._is_default(name) and not self._declared[name].is_optional)
+            else self._conversions[name].raw(value)
             for name, value in self._parameters.items()
         }
 
-    def _is_default(self, name: str, value: object) -> bool:
-        default = self._declared[name].default
-        return default is not REQUIRED and default is not None and self._conversions[name].check(default) == value
+    def _is_default(self: Any, name: str) -> bool:
+        field, value = self._declared[name], self._parameters[name]
+        if not field.has_default or field.default is None:
+            return value is field.default
+        # -0.0 equals 0.0, but not as text.
+        return repr(self._conversions[name].check(field.default)) == repr(value)
 
     @property
     def ir(self) -> Any:

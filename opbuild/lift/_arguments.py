@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from opbuild._api.view import View, discardable_attributes
@@ -123,13 +122,8 @@ class Reader:
     def _defaults_of(self, spec: Spec) -> dict[str, ir.Attribute | None]:
         """What MLIR gives an op that is made with no attributes."""
         if spec not in self._defaults:
-            self._defaults[spec] = {}
-            if any(field.defaulted or field.native for field in spec.attributes):
-                with _probe(spec.name, [], [], {}, 0) as bare:
-                    natives = {
-                        field.key: _properties.read(bare, field.key) for field in spec.attributes if field.native
-                    }
-                    self._defaults[spec] = {**bindings.attributes_of(bare), **natives}
+            has_any = any(field.defaulted or field.native for field in spec.attributes)
+            self._defaults[spec] = _probed(spec) if has_any else {}
         return self._defaults[spec]
 
 
@@ -137,12 +131,10 @@ def _can_infer(spec: Spec) -> bool:
     return hasattr(getattr(spec, "builder", None), "infer_result") or not any(field.required for field in spec.results)
 
 
-@contextmanager
-def _probe(
-    name: str, types: Sequence[ir.Type], operands: Sequence[ir.Value], attributes: dict[str, ir.Attribute], regions: int
-) -> Iterator[ir.Operation]:
-    operation = bindings.create(name, types, operands, attributes, None, regions, ir.Location.unknown(), False, False)
+def _probed(spec: Spec) -> dict[str, ir.Attribute | None]:
+    bare = bindings.create(spec.name, [], [], {}, None, 0, ir.Location.unknown(), False, False)
     try:
-        yield operation
+        natives = {field.key: _properties.read(bare, field.key) for field in spec.attributes if field.native}
+        return {**bindings.attributes_of(bare), **natives}
     finally:
-        operation.erase()
+        bare.erase()

@@ -9,7 +9,7 @@ from opbuild._host import bindings
 from opbuild._host.bindings import ir
 from opbuild._ops.spec import Spec
 from opbuild.lift import _classes
-from opbuild.lift._code import Chain, Code, Group, call, listed, string
+from opbuild.lift._code import Chain, Code, call, dictionary, listed, string
 from opbuild.lift._constants import Constants
 from opbuild.lift._fields import Fields, Surroundings
 from opbuild.lift._imports import Imports
@@ -40,10 +40,10 @@ def constructed(fields: Fields, imports: Imports) -> Expression:
     if fields.arguments.inferred and not any(field.required for field in spec.results):
         given = fields.without_results()
     for name, declared in spec.view._declared.items():
-        if name not in given and not declared.has_default:
+        if name not in given and (not declared.has_default or (declared.is_optional and declared.default is not None)):
             given[name] = "None"
-    if entries := [(f"{string(name)}: ", each.code) for name, each in fields.arguments.discardable.items()]:
-        given["attributes"] = Group("{", entries, "}")
+    if discardable := fields.arguments.discardable:
+        given["attributes"] = dictionary({name: each.code for name, each in discardable.items()})
     code = _classes.construction(spec.view, given | ({"loc": fields.location} if fields.location else {}), imports)
     if len(spec.results) != 1 or spec.results[0].arity == "optional":
         return Expression(code, (code, ".operation.results"), "sequence")

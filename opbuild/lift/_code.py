@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -71,6 +71,10 @@ def call(function: str, *arguments: Code) -> Group:
 
 def listed(items: Sequence[Code]) -> Group:
     return Group("[", items, "]")
+
+
+def dictionary(entries: Mapping[str, Code]) -> Group:
+    return Group("{", [(f"{string(key)}: ", code) for key, code in entries.items()], "}")
 
 
 def unpacking(names: Sequence[str]) -> Code:

@@ -17,7 +17,7 @@ from opbuild._dialect_types.classes import view_of
 from opbuild._errors import BuildError, Mismatch
 from opbuild._host.bindings import ir
 from opbuild.lift import _classes, _data, _together
-from opbuild.lift._code import Code, Constant, Group, Statement, call, flat, listed, parts, string
+from opbuild.lift._code import Code, Constant, Statement, call, dictionary, flat, listed, parts, string
 from opbuild.lift._data import Literal
 from opbuild.lift._imports import Imports
 from opbuild.lift._names import Names, identifier
@@ -171,8 +171,8 @@ class Constants:
             if not isinstance(named, dict):
                 raise Mismatch("has a key that is no str")
             items = {key: self.untyped(each) for key, each in named.items()}
-            entries = [(f"{string(key)}: ", each.code) for key, each in items.items()]
-            return Literal({key: each.value for key, each in items.items()}, Group("{", entries, "}"))
+            code = dictionary({key: each.code for key, each in items.items()})
+            return Literal({key: each.value for key, each in items.items()}, code)
         if isinstance(attribute, ir.AffineMapAttr):
             made = _made("affine_map", _data.affine_function(text := str(attribute)))
             return Literal(made.value, self._maps.setdefault(attribute, Constant(_attribute_hint(text), made.code)))
@@ -214,7 +214,7 @@ class Constants:
         if isinstance(value, list | tuple):
             return listed([self._parameter(each, home) for each in value])
         if isinstance(value, dict):
-            return Group("{", [(f"{string(key)}: ", self._parameter(each, home)) for key, each in value.items()], "}")
+            return dictionary({key: self._parameter(each, home) for key, each in value.items()})
         return repr(value) if value is None or isinstance(value, bytes) else _data.data(value, None, _data.size).code
 
     # Locations

@@ -57,7 +57,7 @@ class Speller:
         spec = registry.find(operation.name)
         if spec is None or not (properties is None or _declares(spec, properties)):
             return None
-        if _classes.is_defined(spec) and not _classes.can_import(spec.view):
+        if _classes.is_defined(spec) and not _classes.can_build(spec, operation):
             return None
         spec.check_version()
         view, self._literals.home = spec.view._of(operation, None), spec.view.__module__

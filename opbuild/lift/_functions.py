@@ -18,7 +18,7 @@ from opbuild._ops.spec import Spec
 from opbuild._ops.values import Region
 from opbuild._queries.symbols import signature_of
 from opbuild.lift._chains import Expression
-from opbuild.lift._code import Code, Group, call, string
+from opbuild.lift._code import Code, Group, call, dictionary, string
 from opbuild.lift._constants import Constants
 from opbuild.lift._fields import NO_BLOCKS, Fields
 from opbuild.lift._imports import Imports
@@ -38,7 +38,7 @@ def called(fields: Fields, imports: Imports, constants: Constants) -> Expression
         if spec.name not in SHORT_FORMS or SHORT_FORMS[spec.name](form) is False:
             return None
     if fields.arguments.discardable:
-        given[_DISCARDABLE] = _dictionary({name: each.code for name, each in fields.arguments.discardable.items()})
+        given[_DISCARDABLE] = dictionary({name: each.code for name, each in fields.arguments.discardable.items()})
     if fields.location:
         given["loc"] = fields.location
     if (arguments := _bind(spec, given, fields.arguments.supplied)) is None:
@@ -97,10 +97,6 @@ def _is_default(code: Code, default: object) -> bool:
     return default == () and isinstance(code, Group) and code.opening == "[" and not code.items
 
 
-def _dictionary(entries: dict[str, Code]) -> Code:
-    return Group("{", [(f"{string(name)}: ", code) for name, code in entries.items()], "}")
-
-
 def can_decorate(operation: ir.Operation) -> bool:
     """Whether an op is one that `@opbuild.function` can build, which takes the result types from a `func.return`."""
     if operation.name != "func.func" or not operation.context.is_registered_operation(operation.name):
@@ -125,7 +121,7 @@ def decorator(function: ir.Operation, name: str, constants: Constants) -> Code:
         arguments.append(f"visibility={visibility}")
     if attributes:
         arguments.append(
-            ("attributes=", _dictionary({key: constants.untyped(each).code for key, each in attributes.items()}))
+            ("attributes=", dictionary({key: constants.untyped(each).code for key, each in attributes.items()}))
         )
     if location := constants.location(function.location):
         arguments.append(("loc=", location))

@@ -29,7 +29,7 @@ class Imports:
     def enum(self, kind: type, home: str) -> str:
         """An enum's class, through the module at hand or else another that is imported."""
         for module in filter(None, (home, *self._modules)):
-            for name in sys.modules[module].__all__:
+            for name in getattr(sys.modules[module], "__all__", ()):
                 if getattr(sys.modules[module], name) is kind:
                     return f"{self.module(module)}.{name}"
         raise Mismatch("is of an enum that no module exports")

@@ -16,7 +16,7 @@ from opbuild._ops.values import wrong
 from opbuild._queries.properties import HEADER, span
 from opbuild.lift import _unregistered
 from opbuild.lift._bodies import Bodies, Style
-from opbuild.lift._code import Code, Group, Layout, Statement, call, string
+from opbuild.lift._code import Code, Layout, Statement, call, dictionary, string
 from opbuild.lift._constants import Constants
 from opbuild.lift._imports import Imports
 from opbuild.lift._inlining import inline
@@ -80,18 +80,18 @@ def _write(module: ir.Module, locations: bool, style: Style, unregistered: bool)
 def _module_attributes(module: ir.Module, constants: Constants) -> tuple[list[Code], list[Statement]]:
     """The arguments of `opbuild.module`, and statements for the attributes that can only be made inside it."""
     arguments: list[Code] = []
-    entries: list[Code] = []
+    entries: dict[str, Code] = {}
     settings: list[Statement] = []
     for name, attribute in bindings.attributes_of(module.operation).items():
         literal = constants.untyped(attribute)
         if name == "sym_name" and isinstance(literal.value, str) and literal.value:
             arguments.append(literal.code)
         elif _needs_no_context(literal.value):
-            entries.append((f"{string(name)}: ", literal.code))
+            entries[name] = literal.code
         else:
             target = f"module.operation.attributes[{string(name)}] = "
             settings.append(Statement((target, constants.attribute(attribute))))
-    return [*arguments, *([("attributes=", Group("{", entries, "}"))] if entries else [])], settings
+    return [*arguments, *([("attributes=", dictionary(entries))] if entries else [])], settings
 
 
 def _needs_no_context(value: object) -> bool:

@@ -42,6 +42,10 @@ FAULTS = {
     "x: define.Regions; y: define.Region": "x is a list, so it must come after the other regions",
     "x: ir.Block; y: ir.Block; z: list[ir.Value]": "x is a successor, so say what it is passed",
     "x: ir.Block; y: define.Result": "y is a result, which a terminator can't have",
+    "x: enum.Enum('Axis', 'n N')": "x has an enum in which both <Axis.n: 1> and <Axis.N: 2> would be written n",
+    "x: enum.Flag('Use', 'NONE')": "x has an enum in which both <Use.NONE: 1> and <Use: 0> would be written none",
+    "x: int = define.attribute(I1, default=-1)": "x has a default that it can't take: it expects an i1 from 0 to 1",
+    "x: define.Results; y: define.Results; infer = print": "can't infer x and y, since one list of types",
     "loc: int": "loc can't be a field's name",
     "operation: int": "operation can't be a field's name",
     "traits=[define.reads('y')]": "define.reads names y, which is not an operand or a result",
@@ -65,6 +69,8 @@ def test_an_op(fault):
 
 
 OTHERS = {
+    "class Base(define.Op): x: int = 1\nclass Bad(Base): x = 2": "class Bad: x needs an annotation",
+    "class Ptr(define.Type, dialect=d, name='ptr'): ...\nclass Bad(Ptr): ...": "class Bad: can't derive from the class",
     "class Bad(define.Op, dialect=d, name='plain'): ...": "class Bad: name is taken: Plain is faulty.plain",
     "class Bad(define.Op, name='bad'): ...": "class Bad: dialect expects a define.Dialect, got None",
     "class Bad(define.Op, dialect=d, name='a b'): ...": "class Bad: name expects letters",
