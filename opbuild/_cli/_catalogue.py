@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import difflib
-import importlib
 import pkgutil
 import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -12,7 +11,7 @@ from types import ModuleType
 
 from opbuild import _index
 from opbuild._cli import _loading
-from opbuild._errors import BuildError
+from opbuild._errors import BuildError, describe
 from opbuild._index import Entry
 
 
@@ -43,7 +42,7 @@ def _entries(name: str) -> Iterator[Entry]:
         rows = index.values()
     for row in rows:
         module = f"{package}.{row.module}".lstrip(".")
-        if name in (package, module):
+        if imported.__name__ in (package, module):
             yield row._replace(module=module)
 
 
@@ -67,23 +66,24 @@ def import_all(name: str) -> list[ModuleType]:
     if not hasattr(module, "_OPBUILD_FORMAT"):
         return [module]
     members = (f"{name}.{each.name}" for each in pkgutil.iter_modules(getattr(module, "__path__", [])))
-    return [module, *(_import(each, generated=False) for each in members)]
+    return [module, *map(_load, members)]
 
 
-def _import(name: str, generated: bool = True) -> ModuleType:
-    _loading.search_current_folder()
-    if name.endswith(".py"):
-        return _loading.module(name)
-    try:
-        module = importlib.import_module(name)
-    except BuildError:  # such as that there are no bindings, which is an ImportError too
-        raise
-    except (ImportError, SyntaxError, TypeError, ValueError) as error:
-        raise BuildError(f"--builders expects a name such as mypkg.ops, and can't import {name}: {error}") from None
+def _import(name: str) -> ModuleType:
+    if not _loading.is_home(name):
+        raise BuildError(f"--builders expects a name such as mypkg.ops, or a .py file, got {describe(name)}")
+    module = _load(name)
     # A module of hooks imports the package that they are for.
-    if generated and not hasattr(module, "_OPBUILD_FORMAT") and not _declares_something():
+    if not hasattr(module, "_OPBUILD_FORMAT") and not _declares_something():
         raise BuildError(f"--builders: {name} defines no dialect, and was not written by `opbuild generate`")
     return module
+
+
+def _load(name: str) -> ModuleType:
+    try:
+        return _loading.module(name)
+    except BuildError as error:
+        raise BuildError(f"--builders {name}: {error}") from None
 
 
 def _declares_something() -> bool:

@@ -36,15 +36,10 @@ def _field(kind: Any, name: str) -> str:
     state = "Inferred" if declared.specifier in ("inferred", "yielded") else state
     listed = {"variadic": "a list, each ", "segments": "a list of lists, each "}.get(field.arity, "")
     if noun == "region":
-        takes = (
-            f"a function of the block's arguments{f', whose values go to {field.terminator}' * bool(field.terminator)}"
-        )
+        takes = "a function of the block's arguments"
+        takes += f", whose values go to {field.terminator}" if field.terminator else ""
+    elif noun == "successor":
+        takes = "a block"
     else:
-        takes = (
-            field.codec.expected
-            if noun == "attribute"
-            else "a block"
-            if noun == "successor"
-            else field.constraint.summary
-        )
+        takes = field.codec.expected if noun == "attribute" else field.constraint.summary
     return f"{state} {noun}: {listed}{takes}."

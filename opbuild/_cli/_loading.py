@@ -17,7 +17,7 @@ from typing import cast
 from opbuild._errors import BuildError, describe
 
 
-def search_current_folder() -> None:
+def _search_current_folder() -> None:
     """As `python -m opbuild` does, so that both spellings of the command find the same modules."""
     if os.getcwd() not in sys.path:
         sys.path.insert(0, os.getcwd())
@@ -26,7 +26,12 @@ def search_current_folder() -> None:
 def is_reference(text: str) -> bool:
     """Whether the text is like `my_module:function` or `path/to/file.py:function`."""
     home, _, name = text.rpartition(":")
-    return bool(name) and (home.endswith(".py") or all(part.isidentifier() for part in home.split(".")))
+    return bool(name) and is_home(home)
+
+
+def is_home(text: str) -> bool:
+    """Whether the text is like `my_package.my_module` or `path/to/file.py`."""
+    return text.endswith(".py") or all(part.isidentifier() for part in text.split("."))
 
 
 def module(home: str) -> ModuleType:
@@ -76,7 +81,7 @@ def call(function: Callable[..., object], *arguments: object, quiet: bool = Fals
 
 @cache
 def _import(home: str) -> ModuleType:
-    search_current_folder()
+    _search_current_folder()
     if not home.endswith(".py"):
         return importlib.import_module(home)
     path = Path(home).resolve()

@@ -6,9 +6,8 @@ The passes run in the order given, and the module is verified after each.
 from __future__ import annotations
 
 import argparse
-import pkgutil
 
-from opbuild._cli import _contexts, _loading, _output
+from opbuild._cli import _catalogue, _contexts, _output
 from opbuild._errors import BuildError
 
 
@@ -35,13 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="upstream's passes, as in 'canonicalize,func.func(cse)'; may be repeated",
     )
     _contexts.add_argument(parser)
-    parser.add_argument(
-        "--builders",
-        metavar="MODULE",
-        action="append",
-        default=[],
-        help="a module, package or .py file that defines dialects, or that `opbuild generate` wrote; may be repeated",
-    )
+    _catalogue.add_argument(parser)
     # Tests written for mlir-opt often spell these with one dash.
     for flag, summary in (
         ("split-input-file", "treat the parts between `// -----` separately"),
@@ -62,7 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     make_context = _contexts.maker(options.context)
     for name in options.builders:
-        _import_builders(name)
+        _catalogue.import_all(name)
     from opbuild._cli import _passes
     from opbuild._files import parsing
 
@@ -76,12 +69,3 @@ def run(options: argparse.Namespace) -> int:
     if options.output == "-" or not failed:
         _output.write(b"// -----\n".join(output for _, output in outcomes), options.output)
     return int(failed)
-
-
-def _import_builders(name: str) -> None:
-    try:
-        module = _loading.module(name)
-        for each in pkgutil.iter_modules(getattr(module, "__path__", ())) if hasattr(module, "_OPBUILD_FORMAT") else ():
-            _loading.module(f"{name}.{each.name}")
-    except BuildError as error:
-        raise BuildError(f"--builders {name}: {error}") from None

@@ -114,10 +114,18 @@ def test_the_program_runs_in_the_context_that_the_input_was_read_in(tmp_path, ho
     assert (program.stderr, rebuilt.stderr, rebuilt.stdout) == ("made\n", "made\n", str(parsed(text)))
 
 
-@pytest.mark.parametrize("name", ["absent.package", "", ".relative"])
+@pytest.mark.parametrize("name", ["absent.package", "", ".relative", "mypkg/ops"])
 def test_builders_must_be_a_generated_package(lift, name):
     status, _, errors = lift(b"", "--builders", name)
     assert (status, errors[:17]) == (1, "error: --builders")
+
+
+def test_builders_that_raise_are_reported_with_their_own_line(lift, tmp_path, monkeypatch):
+    (tmp_path / "faulty_builders.py").write_text("\nundefined")
+    monkeypatch.syspath_prepend(tmp_path)
+    status, _, errors = lift(b"", "--builders", "faulty_builders")
+    assert status == 1 and 'faulty_builders.py", line 2' in errors
+    assert "error: --builders faulty_builders: NameError: name 'undefined' is not defined" in errors
 
 
 def test_builders_must_define_something():
