@@ -85,7 +85,7 @@ def value_kind(field: Field) -> str:
 @dataclass(frozen=True)
 class Annotator:
     enums: Mapping[str, tuple[str, schema.Enum]]
-    """By "namespace::Name": the class's name, and the enum."""
+    """By key: the class's name, and the enum."""
 
     def taken(self, field: Field) -> str:
         if field.attribute is not None:

@@ -63,7 +63,7 @@ def merge(newest: Dialect, older: Mapping[int, Dialect | None], keep_removed: bo
 
 
 def _enums(dialect: Dialect) -> dict[str, Enum]:
-    return {f"{enum.namespace}::{enum.name}": enum for enum in dialect.enums}
+    return {enum.key: enum for enum in dialect.enums}
 
 
 def _compare(new: Op, old: Op | None, version: int, new_enums: _Enums, old_enums: _Enums) -> Op:

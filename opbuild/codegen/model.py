@@ -63,6 +63,10 @@ class Op:
     summary: str = ""
     example: str = ""
 
+    @property
+    def exports(self) -> list[str]:
+        return [self.function, f"{self.stem}Operation", f"{self.stem}OperationBuilder"]
+
     def of(self, role: Role) -> list[Field]:
         return [field for field in self.fields if field.role == role]
 

@@ -44,9 +44,6 @@ class OpPrinter:
     def spec(self) -> str:
         return f"_op_{self.op.function}"
 
-    def exports(self) -> list[str]:
-        return [self.builder, self.view, self.op.function]
-
     def text(self) -> str:
         parts = (self.print_spec(), self.print_builder(), self.print_view(), self.print_function())
         return "\n\n\n".join(filter(None, ("\n".join(lines) for lines in parts)))

@@ -39,7 +39,8 @@ def print_package(modules: Sequence[Module], summary: str) -> dict[str, str]:
         raise BuildError(f"two dialects would both be the module {clash[0]}")
     uses = Counter(enum for module in modules for enum in module.enums)
     scope = names.Scope()
-    shared = {_key(enum): (scope.claim(_class_name(enum)), enum) for enum in sorted(uses, key=_key) if uses[enum] > 1}
+    common = sorted((enum for enum, count in uses.items() if count > 1), key=lambda enum: enum.key)
+    shared = {enum.key: (scope.claim(_class_name(enum)), enum) for enum in common}
     files = {"__init__.py": f"{HEADER}\n{docstring(summary, indent=0)}\n\n_OPBUILD_FORMAT = {FORMAT}\n"}
     files["_index.py"] = _file("A row for each function of the package.", [], print_index(modules))
     if len(modules) == 1:
@@ -57,7 +58,8 @@ def print_module(
     annotator: type[Annotator] = Annotator,
 ) -> str:
     enums = _enums(module)
-    declarations = Declarations(annotator(enums), [*_op_names(module), *(name for name, _ in enums.values())])
+    exports = _exports(module)
+    declarations = Declarations(annotator(enums), exports)
     printers: list[OpPrinter | DefinitionPrinter] = [printer(op, declarations) for op in sorted(module.ops, key=_form)]
     printers += [DefinitionPrinter(each, declarations) for each in module.definitions]
     ops = [each.text() for each in printers]
@@ -65,7 +67,6 @@ def print_module(
     imports = [f"from ._enums import {shared[key][0]} as {name}" for key, (name, _) in enums.items() if key in shared]
     handwritten = [op.function for op in module.ops if op.parameters is None]
     imports += [f"from opbuild._format{FORMAT}.{module.name} import {name} as {name}" for name in handwritten]
-    exports = [*(name for name, _ in enums.values()), *(name for each in printers for name in each.exports())]
     sections = [
         "__all__ = [\n" + "".join(f"    {literal(name)},\n" for name in sorted(exports)) + "]",
         "\n".join(declarations.lines()),
@@ -84,19 +85,21 @@ def _form(op: Op) -> tuple[Sequence[tuple[str, str]], Sequence[str]]:
 
 def _reexports(module: Module) -> str:
     """A sole dialect's names, at the top of its package. A function named like its module would hide that."""
-    exported = [*_op_names(module), *(name for name, _ in _enums(module).values())]
-    lines = "".join(f"    {name} as {name},\n" for name in sorted(exported) if name != module.name)
+    lines = "".join(f"    {name} as {name},\n" for name in sorted(_exports(module)) if name != module.name)
     return f"\nfrom .{module.name} import (  # noqa: E402, I001\n{lines})\n"
 
 
+def _exports(module: Module) -> list[str]:
+    return [*_op_names(module), *(name for name, _ in _enums(module).values())]
+
+
 def _op_names(module: Module) -> list[str]:
-    ops = [name for op in module.ops for name in (f"{op.stem}Operation", f"{op.stem}OperationBuilder", op.function)]
-    return [*ops, *(name for each in module.definitions for name in each.exports)]
+    return [name for each in (module.ops, module.definitions) for member in each for name in member.exports]
 
 
 def _enums(module: Module) -> dict[str, tuple[str, schema.Enum]]:
     scope = names.Scope(_op_names(module))
-    return {_key(enum): (scope.claim(_class_name(enum)), enum) for enum in module.enums}
+    return {enum.key: (scope.claim(_class_name(enum)), enum) for enum in module.enums}
 
 
 def _file(summary: str, imports: Sequence[str], body: str) -> str:
@@ -111,10 +114,6 @@ def _file(summary: str, imports: Sequence[str], body: str) -> str:
     )
 
 
-def _key(enum: schema.Enum) -> str:
-    return f"{enum.namespace}::{enum.name}"
-
-
 def _class_name(enum: schema.Enum) -> str:
     # A name in lower case could be hidden by a setter's.
     name = names.identifier(enum.name, "Enum")
@@ -123,7 +122,7 @@ def _class_name(enum: schema.Enum) -> str:
 
 def _print_enum(name: str, enum: schema.Enum) -> Iterator[str]:
     yield f"class {name}({'_rt.Enum' if enum.separator is None else f'_rt.Flag, separator={literal(enum.separator)}'}):"
-    yield docstring(f"`{_key(enum)}`.", indent=4)
+    yield docstring(f"`{enum.key}`.", indent=4)
     yield ""
     scope = names.Scope()
     for case in enum.cases:

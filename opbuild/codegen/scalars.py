@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 
-from opbuild.codegen.ods.terms import subterms
+from opbuild.codegen.ods.terms import CONNECTIVES, decided, subterms
 from opbuild.codegen.schema import Constraint, Kind, Term
 
 SHAPED: tuple[Kind, ...] = ("tensor", "memref", "vector")
@@ -53,12 +53,8 @@ def bound(constraint: Constraint) -> tuple[str, ...]:
 def _holds(term: Term, kind: Kind, detail: str | tuple[Kind, str | None] | None) -> bool | None:
     """Three-valued. The detail is a scalar's spelling, or a shaped type's element if that is known."""
     head, *arguments = term
-    if head == "not":
-        inner = _holds(subterms(term)[0], kind, detail)
-        return None if inner is None else not inner
-    if head in ("and", "or"):
-        answers, decisive = {_holds(part, kind, detail) for part in subterms(term)}, head == "or"
-        return decisive if decisive in answers else None if None in answers else not decisive
+    if head in CONNECTIVES:
+        return decided(term, lambda part: _holds(part, kind, detail))
     if head == "element" and isinstance(detail, tuple):
         return _holds(subterms(term)[0], *detail)
     if head == "type" and kind in SHAPED:

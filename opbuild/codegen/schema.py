@@ -144,10 +144,15 @@ class Enum:
     name: str
     """The C++ class's name, without its namespace."""
     namespace: str
-    """The C++ namespace, such as "mlir::arith". With the name, it identifies the enum across dialects."""
+    """The C++ namespace, such as "mlir::arith"."""
     cases: tuple[Case, ...]
     separator: str | None = None
     """What joins the keywords of a bit enum; None for a plain enum."""
+
+    @property
+    def key(self) -> str:
+        """What identifies it across dialects: "mlir::arith::FastMathFlags"."""
+        return f"{self.namespace}::{self.name}"
 
 
 @dataclass(frozen=True)
@@ -196,7 +201,7 @@ class Dialect:
 
 
 def enums_used(ops: Iterable[Op]) -> list[str]:
-    """The enums that the ops' attributes use, each as "namespace::Name", sorted."""
+    """The keys of the enums that the ops' attributes use, sorted."""
     keys = set()
     for op in ops:
         for attribute in op.attributes:

@@ -37,6 +37,12 @@ def test_bom_and_crlf_in_a_root_an_include_or_a_dump(tmp_path):
 
 
 @needs_tablegen
+def test_an_include_guard_needs_no_final_newline(tmp_path):
+    (tmp_path / "Ops.td").write_text("#ifndef OPS\n#define OPS\ndef Found;\n#endif")
+    assert "Found" in tablegen.dump(tmp_path / "Ops.td")
+
+
+@needs_tablegen
 def test_tablegen_errors_name_the_users_file_and_line(tmp_path):
     (tmp_path / "Inner.td").write_text("\ndef Broken : Nowhere;\n")
     with pytest.raises(BuildError, match=rf"{re.escape(str(tmp_path))}.Inner.td:2:\d+: error: .*Nowhere"):

@@ -11,7 +11,6 @@ from pathlib import Path
 from opbuild._errors import BuildError
 from opbuild.codegen import schema
 from opbuild.codegen.definitions import model, overrides
-from opbuild.codegen.definitions.parameters import enum_key
 from opbuild.codegen.model import Field, Module, Op
 
 
@@ -25,11 +24,11 @@ def link(
 ) -> Module:
     """`own` is the user's overrides, which go before opbuild's. `older` has the dialect on other versions of MLIR."""
     changes = overrides.shipped(dialect.name) | (own or overrides.Overrides())
-    taken = [name for op in module.ops for name in (op.function, f"{op.stem}Operation", f"{op.stem}OperationBuilder")]
+    taken = [name for op in module.ops for name in op.exports]
     taken += [enum.name for enum in module.enums]
     found = model.resolve(dialect, changes, taken, others=others, older=older, strict=own)
-    known = set(map(enum_key, module.enums))
-    enums = (*module.enums, *(enum for enum in found.enums if enum_key(enum) not in known))
+    known = {enum.key for enum in module.enums}
+    enums = (*module.enums, *(enum for enum in found.enums if enum.key not in known))
     ties = _Ties(dialect, others, own or overrides.Overrides())
     ops = tuple(map(ties.op, module.ops))
     return replace(module, ops=ops, enums=enums, definitions=found.made, lacking=found.lacking)

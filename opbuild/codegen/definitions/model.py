@@ -10,7 +10,7 @@ from opbuild._errors import BuildError, Mismatch
 from opbuild.codegen import names, schema
 from opbuild.codegen.definitions import formats
 from opbuild.codegen.definitions.overrides import NAME, Override, Overrides
-from opbuild.codegen.definitions.parameters import Resolver, enum_key
+from opbuild.codegen.definitions.parameters import Resolver
 from opbuild.codegen.schema import Term
 
 # The builders' and views' own members and parameters.
@@ -149,7 +149,7 @@ class _Reader:
 
     def __init__(self, dialect: schema.Dialect, overrides: Overrides, others: Sequence[schema.Dialect]) -> None:
         self._overrides = overrides
-        self.enums = {enum_key(enum): enum for enum in (*dialect.other_enums, *dialect.enums)}
+        self.enums = {enum.key: enum for enum in (*dialect.other_enums, *dialect.enums)}
         self.sources = sources(dialect, overrides)
         classes = {source.cpp_class for source, _ in self.sources.values()}
         self.unnamed = [

@@ -60,17 +60,13 @@ _WRAPPED = re.compile(r"(optional|ArrayRef|SmallVector|vector|shape|nested)<(.+?
 _ZEROS: dict[object, object] = {"int": 0, "size": 0, "bool": False, "float": 0.0, "string": "", "enum": 0}
 
 
-def enum_key(enum: schema.Enum) -> str:
-    return f"{enum.namespace}::{enum.name}"
-
-
 @dataclass(frozen=True)
 class Resolver:
     """Looks up C++ names for the definitions of one dialect."""
 
     namespace: str
     enums: Mapping[str, schema.Enum]
-    """By `enum_key`."""
+    """By their keys."""
     own: Mapping[str, Term]
     """The forms of the dialect's definitions, by C++ class."""
     foreign: Mapping[str, Term]
@@ -173,7 +169,7 @@ def _guess(name: str) -> Term | None:
 def _pattern(text: str) -> str:
     try:
         if re.compile(text, re.ASCII).fullmatch(""):
-            raise Mismatch(f"has the pattern /{text}/, which matches no text at all")
+            raise Mismatch(f"has the pattern /{text}/, which an empty text would match")
     except (re.error, RecursionError, OverflowError) as error:
         raise Mismatch(f"has the pattern /{text}/, which is no regular expression: {error}") from None
     return text

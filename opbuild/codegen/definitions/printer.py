@@ -34,9 +34,6 @@ class DefinitionPrinter:
     def _declared(self) -> str:
         return f"_def_{self.definition.function}"
 
-    def exports(self) -> list[str]:
-        return self.definition.exports
-
     def text(self) -> str:
         parts = (self._declaration(), self._builder(), self._view(), self._function())
         return "\n\n\n".join(filter(None, ("\n".join(lines) for lines in parts)))

@@ -130,17 +130,11 @@ class Attributes:
         return self._enum(record.child("enum"), f"#{dialect}<{mnemonic} {' '.join(words)}>")
 
     def _enum(self, record: Record, spelling: str) -> Term:
-        cases = tuple(
-            Case(case.text("symbol"), case.number("value"), case.text("str")) for case in record.children("enumerants")
-        )
-        if not cases:
+        if not (enum := read_enum(record)).cases:
             return _opaque(record)
-        separator = record.text("separator") if record.is_a("BitEnumBase", "BitEnumAttr") else None
-        enum = Enum(record.text("className"), record.text("cppNamespace").removeprefix("::"), cases, separator)
-        key = f"{enum.namespace}::{enum.name}"
-        if self.enums.setdefault(key, enum) != enum:
-            raise Mismatch(f"uses the enum {key}, which is defined twice with different cases")
-        return ("enum", key, spelling)
+        if self.enums.setdefault(enum.key, enum) != enum:
+            raise Mismatch(f"uses the enum {enum.key}, which is defined twice with different cases")
+        return ("enum", enum.key, spelling)
 
     def _property_form(self, outer: Record) -> Term:
         layers = _layers(outer, "baseProperty")
@@ -176,6 +170,14 @@ class Attributes:
             if enum.text("cppType") == storage:
                 return self._enum(enum, f"{{value}} : i{enum.number('bitwidth')}")
         return None
+
+
+def read_enum(record: Record) -> Enum:
+    cases = tuple(
+        Case(case.text("symbol"), case.number("value"), case.text("str")) for case in record.children("enumerants")
+    )
+    separator = record.text("separator") if record.is_a("BitEnumBase", "BitEnumAttr") else None
+    return Enum(record.text("className"), record.text("cppNamespace").removeprefix("::"), cases, separator)
 
 
 def _layers(record: Record, field: str) -> list[Record]:

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from opbuild._errors import Mismatch, blame
+from opbuild.codegen.ods.attributes import read_enum
 from opbuild.codegen.ods.predicates import Constraints, builtin_class, sole_class, summarize
 from opbuild.codegen.ods.records import Record, Records, instances, unqualified
-from opbuild.codegen.schema import Case, Definition, Dialect, Enum, Parameter
+from opbuild.codegen.schema import Definition, Dialect, Enum, Parameter
 
 
 @dataclass
@@ -25,8 +26,8 @@ class Definitions:
     def add(self, records: Records, constraints: Constraints) -> None:
         enums = [*instances(records, "EnumInfo"), *instances(records, "EnumAttrInfo")]
         for record in enums:
-            if (enum := _enum(record)).cases:
-                self._enums.setdefault(f"{enum.namespace}::{enum.name}", enum)
+            if (enum := read_enum(record)).cases:
+                self._enums.setdefault(enum.key, enum)
         self._quoted |= {record.text("className") for record in enums if _is_quoted(record)}
         for sigil, base in (("!", "TypeDef"), ("#", "AttrDef")):
             for record in instances(records, base):
@@ -52,12 +53,12 @@ class Definitions:
         """The dialect with its definitions, and the enums of its namespace or that those name."""
         found = sorted(self._found.get(dialect.name, {}).values(), key=lambda d: (d.sigil, d.mnemonic, d.cpp_class))
         words = {word for each in found for parameter in each.parameters for word in re.findall(r"\w+", parameter.type)}
-        used = {(enum.namespace, enum.name) for enum in dialect.enums}
+        used = {enum.key for enum in dialect.enums}
         others = (
             enum
             for _, enum in sorted(self._enums.items())
             if found and (enum.name in words or f"{enum.namespace}::".startswith(f"{dialect.namespace}::"))
-            if (enum.namespace, enum.name) not in used
+            if enum.key not in used
         )
         settled = (replace(each, parameters=tuple(map(self._settled, each.parameters))) for each in found)
         return replace(dialect, definitions=tuple(settled), other_enums=tuple(others))
@@ -65,15 +66,6 @@ class Definitions:
     def _settled(self, parameter: Parameter) -> Parameter:
         words = re.findall(r"\w+", parameter.type)
         return replace(parameter, quoted=parameter.quoted and not self._quoted.isdisjoint(words))
-
-
-def without_prose(dialect: Dialect) -> Dialect:
-    """The facts alone: opbuild doesn't ship upstream's sentences."""
-    bare = (
-        replace(each, summary="", parameters=tuple(replace(parameter, summary="") for parameter in each.parameters))
-        for each in dialect.definitions
-    )
-    return replace(dialect, definitions=tuple(bare))
 
 
 def _definition(sigil: str, record: Record, constraints: Constraints) -> Definition:
@@ -110,14 +102,6 @@ def _parameters(definition: Record, constraints: Constraints) -> Iterator[Parame
             record.is_a("AttributeSelfTypeParameter"),
             quoted=not record.text("parser"),
         )
-
-
-def _enum(record: Record) -> Enum:
-    cases = tuple(
-        Case(case.text("symbol"), case.number("value"), case.text("str")) for case in record.children("enumerants")
-    )
-    separator = record.text("separator") if record.is_a("BitEnumBase", "BitEnumAttr") else None
-    return Enum(record.text("className"), record.text("cppNamespace").removeprefix("::"), cases, separator)
 
 
 def _is_quoted(record: Record) -> bool:

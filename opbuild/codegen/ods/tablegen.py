@@ -132,7 +132,8 @@ def _copy_sources(root: Path, folders: list[Path], scratch: Path) -> list[Path]:
     # `redirect` lengthens the list as the loop goes.
     for index, source in enumerate(sources):
         text = _INCLUDE.sub(redirect, _read(source, MAX_SOURCE_BYTES))
-        (scratch / _COPY.format(index)).write_text(text, encoding="utf-8", newline="\n")
+        # TableGen refuses an `#endif` that is the last thing in its file.
+        (scratch / _COPY.format(index)).write_text(text.removesuffix("\n") + "\n", encoding="utf-8", newline="\n")
     return sources
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import get_args
 
 from opbuild.codegen.schema import Kind, Term
@@ -11,6 +11,7 @@ from opbuild.codegen.schema import Kind, Term
 ANY: Term = ("any",)
 NEVER: Term = ("not", ANY)
 UNKNOWN: Term = ("unknown",)
+CONNECTIVES = ("not", "and", "or")
 
 # A disjunction of these is one term with all their arguments.
 _CHOICES = ("is", "type", "dialect", "rank", "size")
@@ -86,18 +87,22 @@ def kinds(term: Term) -> tuple[Kind, ...]:
     return () if possible == every else possible
 
 
+def decided(term: Term, holds: Callable[[Term], bool | None]) -> bool | None:
+    """Whether a "not", an "and" or an "or" holds, given whether its parts do. None stands for "maybe"."""
+    answers = {holds(part) for part in subterms(term)}
+    if term[0] == "not":
+        return None if None in answers else False in answers
+    decisive = term[0] == "or"
+    return decisive if decisive in answers else None if None in answers else not decisive
+
+
 def _holds_for(term: Term, kind: Kind) -> bool | None:
     """Whether the term holds for all types of a kind (True) or for none (False)."""
     head, *arguments = term
     if head == "any":
         return True
-    if head == "not":
-        inner = _holds_for(subterms(term)[0], kind)
-        return None if inner is None else not inner
-    if head in ("and", "or"):
-        answers = {_holds_for(part, kind) for part in subterms(term)}
-        decisive = head == "or"
-        return decisive if decisive in answers else None if None in answers else not decisive
+    if head in CONNECTIVES:
+        return decided(term, lambda part: _holds_for(part, kind))
     if head == "is":
         members = [_MEMBERS.get(str(name), ((), ("other",))) for name in arguments]
         if any(kind in surely for surely, _ in members):

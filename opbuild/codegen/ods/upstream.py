@@ -10,7 +10,6 @@ from pathlib import Path
 
 from opbuild._errors import BuildError
 from opbuild.codegen.ods import tablegen
-from opbuild.codegen.ods.definitions import without_prose
 from opbuild.codegen.ods.ops import read_all
 from opbuild.codegen.schema import Dialect
 
@@ -56,7 +55,11 @@ def extract(
 
 def _without_prose(dialect: Dialect) -> Dialect:
     """Upstream's sentences stay in upstream's documentation, to which the docstrings link."""
-    return replace(without_prose(dialect), ops=tuple(replace(op, summary="") for op in dialect.ops))
+    definitions = tuple(
+        replace(each, summary="", parameters=tuple(replace(parameter, summary="") for parameter in each.parameters))
+        for each in dialect.definitions
+    )
+    return replace(dialect, definitions=definitions, ops=tuple(replace(op, summary="") for op in dialect.ops))
 
 
 def installed_roots(includes: Sequence[Path], only: Collection[str] = ()) -> dict[str, list[Path]]:
