@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mypy.types import Instance, LiteralType, get_proper_type
-
 from opbuild._errors import Mismatch
 from opbuild._plugin import elementwise
 from opbuild._plugin.calls import Call
+from opbuild._plugin.dimensions import literal
 from opbuild._plugin.ops import rule, shaped
 from opbuild._plugin.values import Seen, Unseen
 from opbuild._shapes import arrays, contractions, operators
@@ -189,9 +188,7 @@ def multiplied(a: Seen, b: Seen) -> Seen:
 
 @rule("arrays.einsum")
 def _contracted(call: Call) -> list[Seen]:
-    literal = get_proper_type(call.type_of(call.argument("subscripts")))
-    literal = (literal.last_known_value or literal) if isinstance(literal, Instance) else literal
-    if not isinstance(literal, LiteralType) or not isinstance(subscripts := literal.value, str):
+    if not isinstance(subscripts := literal(call.type_of(call.argument("subscripts"))), str):
         raise Unseen
     operands, (terms, _) = list(map(call.value, call.positional()[1:])), contractions.parsed(subscripts)
     for position, term in enumerate(terms[: len(operands)]):

@@ -8,7 +8,7 @@ from mypy import nodes
 from mypy.plugin import CheckerPluginInterface, FunctionSigContext, MethodSigContext
 from mypy.types import Instance, LiteralType, NoneType, Type, flatten_nested_unions, get_proper_type
 
-from opbuild._plugin.dimensions import Lookup
+from opbuild._plugin.dimensions import Lookup, literal
 from opbuild._plugin.measures import Argument, Measures, is_plain
 from opbuild._plugin.states import op_of, states_of
 from opbuild._plugin.values import Seen, Unseen, annotated, base_of, carried, seen
@@ -136,11 +136,9 @@ class Call:
         return self._measures.integer(argument)
 
     def flag(self, name: str) -> bool:
-        type = get_proper_type(self.type_of(self.argument(name)))
-        literal = type.last_known_value if isinstance(type, Instance) else type
-        if not isinstance(literal, LiteralType) or not isinstance(literal.value, bool):
+        if not isinstance(value := literal(self.type_of(self.argument(name))), bool):
             raise Unseen
-        return literal.value
+        return value
 
     def integers(self, argument: Argument) -> list[int]:
         return list(map(self.integer, self.members(argument)))

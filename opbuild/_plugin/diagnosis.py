@@ -29,7 +29,6 @@ from mypy.types import (
     TypeType,
     TypeVarType,
     UnpackType,
-    flatten_nested_unions,
     get_proper_type,
 )
 
@@ -37,7 +36,7 @@ from opbuild._plugin import ties
 from opbuild._plugin.shapes import SHAPE
 from opbuild._plugin.spelling import respelt
 from opbuild._plugin.states import BUILDERS, VIEW, op_of
-from opbuild._plugin.values import carried, seen
+from opbuild._plugin.values import carried, members_of, seen
 
 if TYPE_CHECKING:
     from mypy.checker import TypeChecker
@@ -110,7 +109,7 @@ class Diagnosis:
             return self.checker.get_expression_type(expression)
 
     def spelt(self, type: Type) -> str:
-        members = (respelt(format_type_bare(each, self.checker.options)) for each in _members(type))
+        members = (respelt(format_type_bare(each, self.checker.options)) for each in members_of(type))
         return " | ".join(dict.fromkeys(members))
 
     def _binding(self, attempt: Attempt) -> str | None:
@@ -179,7 +178,7 @@ class Diagnosis:
         return _fits(hinted, declared) and (_is_written_out(argument) or not watcher.has_new_errors())
 
     def _expected(self, name: str, declared: Type, given: Type) -> str:
-        members = [each for member in _members(declared) for each in _members(_bound(member))]
+        members = [each for member in members_of(declared) for each in members_of(_bound(member))]
         if enums := [each.type.name for each in members if isinstance(each, Instance) and each.type.is_enum]:
             keywords = [repr(each.value) for each in members if isinstance(each, LiteralType)]
             return " or ".join([f"a member of {enums[0]}", *keywords])
@@ -207,7 +206,7 @@ class Diagnosis:
             return self._limits(get_proper_type(declared.args[0]))
         if carried(declared) is not None and not isinstance(get_proper_type(declared.args[1]), TypeVarType):
             return self.spelt(erase_typevars(declared))
-        kinds, elements = (_members(_bound(each)) for each in declared.args[:2])
+        kinds, elements = (members_of(_bound(each)) for each in declared.args[:2])
         names = dict.fromkeys(respelt(f"Value[{_class(kind) or 'Any'}, Any, Any]") for kind in kinds)
         allowed = [self.spelt(each) for each in elements if carried(each) is not None]
         return " | ".join(names) + f" of {' | '.join(allowed)}" * bool(allowed and allowed != ["ir.Value"])
@@ -248,12 +247,8 @@ class Diagnosis:
             return None
         yielded = returned.items[0] if isinstance(returned, TupleType) and len(returned.items) == 1 else returned
         if _is_value(yielded):
-            return f"must yield {self.spelt(_members(wanted.ret_type)[0])}, got {self._described(yielded)}"
+            return f"must yield {self.spelt(members_of(wanted.ret_type)[0])}, got {self._described(yielded)}"
         return f"returned what can't be yielded: it expects values, got {self._described(returned)}"
-
-
-def _members(type: Type) -> list[ProperType]:
-    return [get_proper_type(each) for each in flatten_nested_unions([type])]
 
 
 def _class(type: ProperType) -> str | None:
@@ -267,7 +262,7 @@ def _bound(type: Type) -> Type:
 
 def _callable(declared: Type) -> CallableType | None:
     """The function that a parameter takes, if it takes one."""
-    for each in _members(declared):
+    for each in members_of(declared):
         if isinstance(each, Instance) and each.type.is_protocol and (method := each.type.get_method("__call__")):
             if isinstance(method.type, CallableType):
                 return method.type.copy_modified(arg_types=[], arg_kinds=[], arg_names=[])
@@ -278,7 +273,7 @@ def _callable(declared: Type) -> CallableType | None:
 
 def _member(declared: Type) -> Type | None:
     """What a parameter takes for each member of a list, if it takes one."""
-    for each in (member for outer in _members(declared) for member in _members(_bound(outer))):
+    for each in (member for outer in members_of(declared) for member in members_of(_bound(outer))):
         if isinstance(each, TupleType) and len(each.items) == 1 and not isinstance(each.items[0], UnpackType):
             return each.items[0]
         if isinstance(each, Instance) and each.type.name in _NOUNS["a list"]:
@@ -311,11 +306,11 @@ def _is_function(type: ProperType) -> bool:
 
 
 def _is_value(type: Type) -> bool:
-    return all(carried(each) is not None for each in _members(type))
+    return all(carried(each) is not None for each in members_of(type))
 
 
 def _is_number(type: Type) -> bool:
-    return all(_class(each) in ("int", "float", "complex") for each in _members(type))
+    return all(_class(each) in ("int", "float", "complex") for each in members_of(type))
 
 
 def _is_type(type: Type) -> bool:
@@ -328,7 +323,7 @@ def _typed(type: ProperType) -> Type | None:
         return carried(type.item)
     if isinstance(type, CallableType):
         return carried(type.ret_type) if type.is_type_obj() else None
-    first = _members(type)[0]
+    first = members_of(type)[0]
     method = first.type.get_method("_value") if isinstance(first, Instance) else None
     if not isinstance(first, Instance) or method is None or not isinstance(method.type, CallableType):
         return None

@@ -29,11 +29,15 @@ SUM, PRODUCT = "opbuild._static.compounds.Sum", "opbuild._static.compounds.Produ
 _OPERATIONS: dict[str, Callable[..., int]] = {SUM: algebra.add, PRODUCT: algebra.multiply}
 
 
+def literal(type: Type | None) -> object:
+    """The value of a `Literal`, or of an expression that mypy knows to be one. Else None."""
+    proper = get_proper_type(type)
+    known = proper.last_known_value if isinstance(proper, Instance) else proper
+    return known.value if isinstance(known, LiteralType) else None
+
+
 def number(type: Type) -> int | None:
-    type = get_proper_type(type)
-    literal = type.last_known_value if isinstance(type, Instance) else type
-    value = literal.value if isinstance(literal, LiteralType) else None
-    return value if isinstance(value, int) and not isinstance(value, bool) else None
+    return value if isinstance(value := literal(type), int) and not isinstance(value, bool) else None
 
 
 def is_compound(type: Type) -> bool:

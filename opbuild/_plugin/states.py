@@ -11,9 +11,11 @@ from mypy.erasetype import erase_typevars
 from mypy.errorcodes import ErrorCode
 from mypy.plugin import AttributeContext, FunctionContext, MethodContext, MethodSigContext
 from mypy.subtypes import find_member, is_subtype
-from mypy.types import CallableType, Instance, LiteralType, ProperType, Type, flatten_nested_unions, get_proper_type
+from mypy.types import CallableType, Instance, Type, get_proper_type
 
 from opbuild._plugin import variables
+from opbuild._plugin.dimensions import literal
+from opbuild._plugin.values import members_of
 
 if TYPE_CHECKING:
     from mypy.checker import TypeChecker
@@ -93,10 +95,10 @@ def _misfits(builder: Instance, method: str) -> dict[str, Type]:
 
 def build_method(context: AttributeContext) -> Type:
     """A builder's `build` as an ordinary method, for the other hooks. All that the chain lacks is reported at once."""
-    method = _members(context.default_attr_type)[-1]
+    method = members_of(context.default_attr_type)[-1]
     if _MISSING in _classes(context.default_attr_type):
         # For a union of builders, mypy asks about each member but passes the whole.
-        builders = [each for each in _members(context.type) if isinstance(each, Instance)]
+        builders = [each for each in members_of(context.type) if isinstance(each, Instance)]
         lacking = [each for each in builders if _unset(each)]
         if not lacking:
             return context.default_attr_type
@@ -122,12 +124,8 @@ def same_types(builder: nodes.TypeInfo) -> list[list[str]]:
     return [group.split() for group in (_text(symbol.type if symbol else None) or "").split(",")]
 
 
-def _members(type: Type) -> list[ProperType]:
-    return list(map(get_proper_type, flatten_nested_unions([type])))
-
-
 def _classes(state: Type) -> list[str]:
-    return [member.type.fullname for member in _members(state) if isinstance(member, Instance)]
+    return [member.type.fullname for member in members_of(state) if isinstance(member, Instance)]
 
 
 def _field(unset: Type) -> str | None:
@@ -146,6 +144,5 @@ def op_of(owner: nodes.TypeInfo) -> str:
     return _text(symbol.type if symbol else None) or owner.name
 
 
-def _text(literal: Type | None) -> str | None:
-    literal = get_proper_type(literal)
-    return str(literal.value) if isinstance(literal, LiteralType) else None
+def _text(type: Type | None) -> str | None:
+    return text if isinstance(text := literal(type), str) else None

@@ -8,6 +8,7 @@ from mypy.maptype import map_instance_to_supertype
 from mypy.types import (
     FunctionLike,
     Instance,
+    ProperType,
     TupleType,
     Type,
     TypeType,
@@ -80,6 +81,11 @@ def _spelt(size: int) -> str:
     return show_name(size) if is_static(size) or is_named(size) else "Any"
 
 
+def members_of(type: Type) -> list[ProperType]:
+    """Those of a union, or else the type alone."""
+    return [get_proper_type(each) for each in flatten_nested_unions([type])]
+
+
 def carried(type: Type | None) -> Instance | None:
     """A value, a view that stands for one or a builder's state, as the carrier that it derives from."""
     return base_of(type, *CARRIERS)
@@ -124,6 +130,5 @@ def annotated(type: Type) -> Type | None:
 
 
 def _container(kind: Type) -> str | None:
-    members = map(get_proper_type, flatten_nested_unions([kind]))
-    found = {_CONTAINERS.get(member.type.name) for member in members if isinstance(member, Instance)} - {None}
+    found = {_CONTAINERS.get(member.type.name) for member in members_of(kind) if isinstance(member, Instance)} - {None}
     return found.pop() if len(found) == 1 else None

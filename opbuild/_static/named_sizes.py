@@ -7,7 +7,6 @@ told apart here too, and afterwards for the JIT, which holds a call's arrays to 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TypeAlias
@@ -15,6 +14,7 @@ from weakref import WeakKeyDictionary
 
 from opbuild._errors import Mismatch
 from opbuild._host.bindings import ir
+from opbuild._host.managers import contextmanager
 from opbuild._shapes import algebra
 from opbuild._shapes.algebra import Symbol, Symbolic, is_named, is_static, lone, same, symbols
 from opbuild._shapes.sizes import Shape, clash, show_name

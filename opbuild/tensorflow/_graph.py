@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from typing import Self, TypeAlias
 
@@ -15,6 +15,7 @@ from opbuild._build.site import Site, entering, site_at
 from opbuild._errors import BuildError, Mismatch, blame, expects
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
+from opbuild._host.managers import contextmanager
 from opbuild._ops.values import Handle, as_sequence, wrong
 from opbuild.tensorflow._dtypes import CONTROL
 from opbuild.tensorflow._op_def import NAME
@@ -65,7 +66,7 @@ def graph(*, loc: ir.Location | None = None) -> AbstractContextManager[ir.Module
 
     The Module is in the active Context or else a new one, which is set to allow unregistered dialects.
     """
-    # Called here, `module` finds the caller's line; inside the generator it would find contextlib's.
+    # Called here, `module` finds the caller's line, which it wouldn't inside the generator.
     return _graph(module(loc=loc))
 
 
