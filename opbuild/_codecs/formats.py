@@ -97,20 +97,27 @@ class Float:
     def refusal(self, value: object) -> Mismatch:
         return Mismatch(f"got {describe(value)}, which {self.name} can't hold")
 
-    def _round(self, number: float) -> int:
+    def _round(self, number: float | Fraction) -> int:
         if not number:
             return 0
-        if type(number) is int:
-            power = number.bit_length() - 1
-            return ((power + self.bias - 1) << self.fraction) + (abs(number) << self.fraction >> power)
-        power = max(math.frexp(number)[1] - 1, self.least_power)
-        return ((power + self.bias - 1) << self.fraction) + round(math.ldexp(abs(number), self.fraction - power))
+        if type(number) is float:
+            power = max(math.frexp(number)[1] - 1, self.least_power)
+            digits = round(math.ldexp(abs(number), self.fraction - power))
+        else:
+            size = abs(Fraction(number))
+            power = size.numerator.bit_length() - size.denominator.bit_length()
+            power = max(power - (size < Fraction(2) ** power), self.least_power)
+            digits = round(size * Fraction(2) ** (self.fraction - power))
+        return ((power + self.bias - 1) << self.fraction) + digits
 
     def encode(self, value: object) -> int:
-        number = self.fit(value)
-        finite = type(number) is int or math.isfinite(number)
+        return self.bits_of(self.fit(value))
+
+    def bits_of(self, number: float | Fraction) -> int:
+        """`encode`, for a number that is known to fit."""
+        finite = type(number) is not float or math.isfinite(number)
         bits = self._round(number) if finite else self.nan if math.isnan(number) else self.largest + 1
-        negative = number < 0 if type(number) is int else math.copysign(1, number) < 0
+        negative = math.copysign(1, number) < 0 if type(number) is float else number < 0
         if negative and self.signed and (bits or self.special != "zero"):
             bits |= self.sign
         if self.leading_bit:

@@ -219,3 +219,23 @@ for step in range(1, 41, 2):
 """
     run = python("-c", program, form)
     assert (run.stdout, run.stderr) == ("." * 20, "")
+
+
+@pytest.mark.parametrize(
+    "attribute",
+    [
+        "0x3FFBCCCCCCCCCCCCCCCD : f80",
+        "0xBFFB999999999999999999999999999A : f128",
+        "0x1 : f128",
+        "0.1 : f80",
+        "-0.0 : f80",
+        "dense<[0x3FFBCCCCCCCCCCCCCCCD, 1.0]> : tensor<2xf80>",
+        "sparse<[[0]], [0x3FFBCCCCCCCCCCCCCCCD]> : tensor<2xf80>",
+        "array<f80: 0x3FFBCCCCCCCCCCCCCCCD>",
+    ],
+)
+def test_a_float_that_no_f64_equals_keeps_its_bits(attribute, tmp_path):
+    with ir.Context():
+        module = ir.Module.parse(f"module attributes {{my.number = {attribute}}} {{}}")
+        opbuild.emit(module, path := tmp_path / "wide.mlir")
+        assert ir.Module.parse(path.read_text()).operation.attributes["my.number"] == ir.Attribute.parse(attribute)
