@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 import sys
+import unicodedata
 from contextlib import nullcontext
 
 from opbuild._build.regions import MAX_NESTING
@@ -12,7 +13,7 @@ from opbuild._codecs.text import STRING
 from opbuild._errors import BuildError, VerificationError
 from opbuild._host import bindings, rehearsal, structure
 from opbuild._host.bindings import ir
-from opbuild._host.diagnostics import because, behind, explain
+from opbuild._host.diagnostics import Diagnostic, because, behind, explain
 
 MAX_INPUT_BYTES = 2**30
 MAX_BRACKETS = 512  # within one another: the parser and the printer recurse on the C stack
@@ -71,7 +72,7 @@ def _parse(data: bytes, name: str, context: ir.Context) -> ir.Module:
     try:
         return ir.Module.parse(data, context)
     except ir.MLIRError as error:
-        message = explain_in(error, name)
+        message = explain_in(error, name) + "".join(_character(each, data) for each in behind(error))
         # Bytecode has no lines.
         message = message.replace(f"{name}:0:0: ", "", 1)
         refusal = BuildError(message if message.startswith(f"{name}:") else f"{name}: {message}")
@@ -81,6 +82,17 @@ def _parse(data: bytes, name: str, context: ir.Context) -> ir.Module:
         if not data.startswith(BYTECODE) and (plain := re.sub(rb"[\x80-\xff]", b"?", data)) != data:
             parse_module(plain, name, context)
         raise BuildError(f"{name}: MLIR rejects it, with a message that is not UTF-8") from None
+
+
+def _character(diagnostic: Diagnostic, data: bytes) -> str:
+    """What to add to the parser's refusal of a character, which it doesn't name, and which editors may not show."""
+    if diagnostic.message != "unexpected character" or data.startswith(BYTECODE):
+        return ""
+    _, line, column = diagnostic.place
+    character = data.split(b"\n", line)[line - 1][column - 1 : column + 3].decode(errors="surrogateescape")[:1]
+    if "\udc80" <= character <= "\udcff":
+        return f": the byte {ord(character) - 0xDC00:#04x} is not UTF-8, so save the file in that encoding"
+    return f" U+{ord(character):04X} {unicodedata.name(character, '')}".rstrip() if character else ""
 
 
 def explain_in(error: Exception, name: str) -> str:
