@@ -84,7 +84,9 @@ def replace_uses(value: Operand, replacement: Operand, where: Callable[[View], o
     if where is not None and not callable(where):
         raise BuildError(f"rewrite.replace_uses: where {wrong('a function of a view', where)}")
     with blame("rewrite.replace_uses: replacement"):
-        if (new := as_value(replacement)).type != old.type:
+        if (new := as_value(replacement)).type.context is not old.type.context:
+            raise Mismatch(f"got a value of type {new.type} that belongs to another Context")
+        if new.type != old.type:
             raise Mismatch(f"expects {old.type}, got {new.type}")
     maker = structure.producer_of(new)
     uses = [use for use in _edits.uses_of(old) if maker is None or maker not in structure.ancestors(use[0])]

@@ -193,3 +193,9 @@ def test_a_body_in_a_pattern_may_erase_its_own_ops():
 
     assert rewrite.apply(module := parse(CHAIN), [wrap]) == 1
     assert names(module)[3:] == ["scf.execute_region", "scf.yield", "func.return"]
+
+
+def test_a_replacement_of_another_context_is_called_that():
+    ours, theirs = (first(parse(CHAIN), arith.AddIOperation) for _ in range(2))
+    with pytest.raises(BuildError, match="replacement got a value of type i32 that belongs to another Context"):
+        rewrite.replace_uses(ours, theirs)
