@@ -110,7 +110,7 @@ def flatten(snapshot: object) -> tuple[list[int], Sequence[Any]]:
     return shape, items
 
 
-def natural_format(snapshot: object, numbers: Sequence[Number]) -> Format:
+def _natural_format(snapshot: object, numbers: Sequence[Number]) -> Format:
     """The format of a constant that is given no type."""
     if isinstance(snapshot, Array):
         return snapshot.format
@@ -157,7 +157,7 @@ def dense_attribute(snapshot: object, type: ir.ShapedType | None, element: str |
     if type is not None:
         _check_shape(shape, type)
         element = spelling(type.element_type)
-    format = format_of(element) if element else natural_format(snapshot, numbers)
+    format = format_of(element) if element else _natural_format(snapshot, numbers)
     part = format.part if isinstance(format, Complex) else format
     if format is None or part is None or (isinstance(part, Integer) and part.width < 1 + (part is not format)):
         raise Mismatch(f"expects an ir.Attribute, since Python numbers can't make elements of type {element}")
@@ -216,7 +216,7 @@ class TypedCodec(Codec):
             if number.data.ndim:
                 raise Mismatch(f"expects a number for {shorten(hint)}, got an array of shape {number.data.shape}")
             number = number.data.item()
-        format = natural_format(snapshot, [number]) if hint is None else format_of(spelling(hint))
+        format = _natural_format(snapshot, [number]) if hint is None else format_of(spelling(hint))
         if not isinstance(format, Integer | Float):
             name = format.name if format else shorten(hint)
             raise Mismatch(f"expects an ir.Attribute, since MLIR has no attribute for a number of type {name}")

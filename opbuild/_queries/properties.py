@@ -36,6 +36,10 @@ def printed(operation: ir.Operation) -> tuple[str, list[str]]:
     text = alone.get_asm(print_generic_op_form=True, use_local_scope=True)
     if registered:
         alone.erase()
+    return _first_span(text)
+
+
+def _first_span(text: str) -> tuple[str, list[str]]:
     header = HEADER.match(text)
     return span(text, header.end()) if header and header[1] else ("", [])
 
@@ -79,6 +83,4 @@ def read(operation: ir.Operation, key: str) -> ir.Attribute | None:
 
 def names(detached: ir.Operation) -> list[str]:
     """The names of the properties of an op that is in no block. Large constants among them aren't printed."""
-    text = detached.get_asm(print_generic_op_form=True, use_local_scope=True, large_elements_limit=1)
-    header = HEADER.match(text)
-    return span(text, header.end())[1] if header and header[1] else []
+    return _first_span(detached.get_asm(print_generic_op_form=True, use_local_scope=True, large_elements_limit=1))[1]

@@ -24,7 +24,7 @@ from opbuild._queries import scope
 from opbuild.rewrite._checking import Change, check_ends_block
 from opbuild.rewrite._patterns import Rule
 
-RETURN_IT = "return the replacement, or [] to erase an op that has no results"
+_RETURN_IT = "return the replacement, or [] to erase an op that has no results"
 
 
 class SiteAtOp(Site):
@@ -170,7 +170,7 @@ class Attempt(journal.Transaction):
         intact = is_live(self.matched) and (self.previous is None or is_live(self.previous))
         found = structure.between(self.previous, self.matched, self.site.block) if intact else None
         if found is None:
-            raise BuildError(f"a pattern may not move or erase ops that it didn't build: {RETURN_IT}")
+            raise BuildError(f"a pattern may not move or erase ops that it didn't build: {_RETURN_IT}")
         return found
 
     def inserted(self) -> list[ir.Operation]:
@@ -188,7 +188,7 @@ class Attempt(journal.Transaction):
     def undo(self) -> None:
         if not self.is_recorded:
             if not self.has_edited and outside_user(self.built(self.inserted())) is not None:
-                raise BuildError(f"a pattern may not make existing ops use its new values: {RETURN_IT}")
+                raise BuildError(f"a pattern may not make existing ops use its new values: {_RETURN_IT}")
             self.edits += self._between()
             self.is_recorded = True
         super().undo()
@@ -225,7 +225,7 @@ def refuse_inside_pattern(operation: ir.Operation, subject: str) -> None:
         return
     built = set(map(address, attempt.built(attempt.inserted())))
     if not any(address(each) in built for each in structure.ancestors(operation)):
-        raise BuildError(f"{subject}: a pattern may not change a {operation.name} that it didn't build: {RETURN_IT}")
+        raise BuildError(f"{subject}: a pattern may not change a {operation.name} that it didn't build: {_RETURN_IT}")
 
 
 def values_for(

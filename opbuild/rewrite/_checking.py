@@ -249,13 +249,13 @@ def _may_stop_being_a_symbol(value: ir.Value) -> bool:
 def _check_edges(branch: ir.Operation) -> None:
     """MLIR does this only for ops that it knows."""
     for position, group in enumerate(flow.passed(branch) or ()):
-        given, taken = flow.values_in(branch, group), list(branch.successors[position].arguments.types)
-        if [value.type for value in given] != taken:
-            complaint = f"successor {position} takes {listed(taken)}, got {listed(value.type for value in given)}"
+        given = [value.type for value in flow.values_in(branch, group)]
+        if given != (taken := list(branch.successors[position].arguments.types)):
+            complaint = f"successor {position} takes {spelled_types(taken)}, got {spelled_types(given)}"
             raise VerificationError(f"{branch.name}: {complaint}")
 
 
-def listed(types: Iterable[ir.Type]) -> str:
+def spelled_types(types: Iterable[ir.Type]) -> str:
     return f"({', '.join(map(str, types))})"
 
 

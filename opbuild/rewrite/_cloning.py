@@ -21,6 +21,8 @@ from opbuild._ops.spec import Spec
 from opbuild._ops.values import Operand, as_sequence, as_value, wrong
 from opbuild._queries import scope, symbols
 from opbuild.rewrite import _edits
+from opbuild.rewrite._checking import spelled_types
+from opbuild.rewrite._parts import CAST
 
 _View = TypeVar("_View", bound=View)
 ValueMapping: TypeAlias = dict[ir.Value, ir.Value] | dict[ir.Value | ir.Block, ir.Value | ir.Block]
@@ -71,8 +73,8 @@ def inline(
     with blame("rewrite.inline: arguments"):
         values = list(map(as_value, as_sequence(arguments, "a list of values")))
         if [value.type for value in values] != [parameter.type for parameter in parameters]:
-            expected, got = (", ".join(str(value.type) for value in each) for each in (parameters, values))
-            raise Mismatch(f"expects values of the block's types, ({expected}), got ({got})")
+            expected, got = (spelled_types(value.type for value in each) for each in (parameters, values))
+            raise Mismatch(f"expects values of the block's types, {expected}, got {got}")
     operations = [each.operation for each in block]
     terminator = operations.pop() if operations and scope.is_terminator(operations[-1]) else None
     if terminator is not None and len(terminator.successors):
@@ -216,9 +218,8 @@ def _comes_later(value: ir.Value, source: ir.Operation, site: Site) -> bool:
 
 
 def _stand_in(value: ir.Value, site: Site) -> ir.Operation:
-    name, location = "builtin.unrealized_conversion_cast", site.caches.unknown
     mark = {_FORWARD: ir.UnitAttr.get(site.caches.context)}
-    return bindings.create(name, [value.type], [], mark, None, 0, location, site.ip, False)
+    return bindings.create(CAST, [value.type], [], mark, None, 0, site.caches.unknown, site.ip, False)
 
 
 def _resolve(stand_in: object, value: ir.Value) -> None:

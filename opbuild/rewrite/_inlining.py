@@ -16,7 +16,7 @@ from opbuild._ops.results import hand_out
 from opbuild._queries import flow, scope, symbols
 from opbuild.rewrite import _blocks, _edits
 from opbuild.rewrite._attempt import editing
-from opbuild.rewrite._checking import Change, listed
+from opbuild.rewrite._checking import Change, spelled_types
 from opbuild.rewrite._editing import editable, refuse_unfinished
 
 
@@ -58,8 +58,9 @@ def _callee(operation: ir.Operation) -> tuple[ir.Operation, list[ir.Value]]:
     refuse_unfinished(callee, "rewrite.inline_call")
     taken, given = list(function.body.blocks[0].arguments.types), [each.type for each in call.arguments]
     if (taken, function.results) != (given, list(operation.results.types)):
-        expected, got = f"{listed(taken)} -> {listed(function.results)}", listed(operation.results.types)
-        raise Mismatch(f"has the type {listed(given)} -> {got}, but the body of {name} has {expected}")
+        expected = f"{spelled_types(taken)} -> {spelled_types(function.results)}"
+        got = f"{spelled_types(given)} -> {spelled_types(operation.results.types)}"
+        raise Mismatch(f"has the type {got}, but the body of {name} has {expected}")
     if "arg_attrs" in callee.attributes and "llvm.byval" in str(callee.attributes["arg_attrs"]):
         raise Mismatch(f"calls {name}, which takes a copy of what an argument points to")
     if symbols.table_around(callee) != symbols.table_around(operation):
@@ -95,7 +96,7 @@ def _inline(change: Change, call: ir.Operation, copy: ir.Operation, arguments: l
     returns = [each for each in flow.exits_of(body) if _is_return(each, copy)]
     for each in returns:
         if [value.type for value in structure.listed(each.operands)] != types:
-            raise Mismatch(f"{each.name} doesn't return {listed(types)}, as the call does")
+            raise Mismatch(f"{each.name} doesn't return {spelled_types(types)}, as the call does")
     entry, *others = body.blocks
     for parameter, argument in zip(structure.listed(entry.arguments), arguments, strict=True):
         parameter.replace_all_uses_with(argument)

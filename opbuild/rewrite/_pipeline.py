@@ -29,7 +29,7 @@ from opbuild._host.diagnostics import (
 from opbuild._queries import symbols
 from opbuild.rewrite import _edits
 from opbuild.rewrite._attempt import editing, refuse_inside_pattern
-from opbuild.rewrite._checking import listed
+from opbuild.rewrite._checking import spelled_types
 from opbuild.rewrite._editing import refuse_unfinished
 
 _PIN = "opbuild.pin"
@@ -150,7 +150,9 @@ def _unpin_arguments(root: ir.Operation) -> None:
 
 def _argument_types(branch: ir.Operation) -> ir.Attribute:
     """As text, which no pass converts."""
-    return ir.StringAttr.get(" ".join(listed(block.arguments.types) for block in branch.successors), branch.context)
+    return ir.StringAttr.get(
+        " ".join(spelled_types(block.arguments.types) for block in branch.successors), branch.context
+    )
 
 
 def _exchange(one: ir.Operation, other: ir.Operation) -> None:

@@ -13,7 +13,7 @@ from opbuild._shapes import loops
 from opbuild._shapes.loops import Operand
 from opbuild.rules import _bodies, _shapes
 from opbuild.rules.linalg import indexing, named_sizes  # noqa: F401  # the second declares rules
-from opbuild.rules.linalg.named import element_of, named
+from opbuild.rules.linalg.named import MEMOIZED_MAPS, element_of, named
 
 _RANKED = (ir.RankedTensorType, ir.MemRefType)
 _UNRANKED = (ir.UnrankedTensorType, ir.UnrankedMemRefType)
@@ -86,7 +86,7 @@ def _check_packed_elements(draft: Draft) -> None:
 def _forget_cached_maps(draft: Draft) -> None:
     """MLIR keeps a named op's maps in an attribute and trusts it, though a copy of the op may have other strides."""
     if named(draft.name) is not None and not draft.has("indexing_maps"):
-        draft.attributes.pop("linalg.memoized_indexing_maps", None)
+        draft.attributes.pop(MEMOIZED_MAPS, None)
 
 
 # Bodies

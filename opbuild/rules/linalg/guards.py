@@ -10,9 +10,9 @@ from opbuild._ops.draft import Draft
 from opbuild._ops.rules import checks, inspects, inspects_regions
 from opbuild._shapes.loops import CONTRACTIONS
 from opbuild.rules._guards import mistyped, rejection
+from opbuild.rules.linalg.named import MEMOIZED_MAPS
 
 _MAX_DIMENSION = 2**31
-_MEMO = "linalg.memoized_indexing_maps"
 
 
 @checks("linalg.pack", "linalg.unpack")
@@ -28,9 +28,10 @@ def _check_dimensions(draft: Draft) -> None:
 @inspects_regions("linalg.*")
 def _check_memoized_maps(named: Draft | ir.Operation) -> None:
     """A named op keeps its maps in this discardable attribute, and trusts what it finds there."""
-    maps = named.attributes[_MEMO] if _MEMO in named.attributes else None  # noqa: SIM401  # MLIR 19 has no `get`
+    held = named.attributes
+    maps = held[MEMOIZED_MAPS] if MEMOIZED_MAPS in held else None  # noqa: SIM401  # MLIR 19 has no `get`
     if isinstance(maps, ir.ArrayAttr) and set(map(type, items_of(maps))) != {ir.AffineMapAttr}:
-        raise mistyped(named, _MEMO, "a list of affine maps", maps)
+        raise mistyped(named, MEMOIZED_MAPS, "a list of affine maps", maps)
 
 
 @inspects(*CONTRACTIONS)

@@ -9,11 +9,9 @@ from opbuild._host.bindings import ir
 from opbuild._ops import registry
 from opbuild._queries.roles import Effect, Effects, Speculation, Structured, declare
 from opbuild._shapes.sizes import DYNAMIC
-from opbuild.rules.linalg.named import default_maps
+from opbuild.rules.linalg.named import MEMOIZED_MAPS, default_maps
 
 _BUFFERS = (ir.MemRefType, ir.UnrankedMemRefType)
-# Where a convolution or a pooling keeps its maps, once anything has asked for them.
-_REMEMBERED = "linalg.memoized_indexing_maps"
 
 
 def _inputs(op: Any) -> list[ir.Value]:
@@ -39,9 +37,9 @@ def _maps(op: Any) -> list[ir.AffineMap]:
             return _stored(operation, "indexing_maps")
         if (implied := _implied_maps(op, operation.name, _inputs(op), _outputs(op))) is not None:
             return implied
-        if _REMEMBERED not in operation.attributes:
+        if MEMOIZED_MAPS not in operation.attributes:
             operation.verify()
-        return _stored(operation, _REMEMBERED)
+        return _stored(operation, MEMOIZED_MAPS)
 
 
 def _stored(operation: ir.Operation, key: str) -> list[ir.AffineMap]:

@@ -13,6 +13,9 @@ from opbuild._ops import registry, rules
 from opbuild._shapes.loops import CONTRACTIONS
 from opbuild.rules._bodies import listed
 
+# Where a convolution or a pooling keeps its maps, once anything has asked for them.
+MEMOIZED_MAPS = "linalg.memoized_indexing_maps"
+
 
 class Named(NamedTuple):
     inputs: int
