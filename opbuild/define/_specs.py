@@ -8,7 +8,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from opbuild._api.view import View
-from opbuild._errors import Mismatch, blame, expects
+from opbuild._build.caches import caches_of
+from opbuild._build.steps import draft_of
+from opbuild._errors import Mismatch, VerificationError, blame, expects, shorten
+from opbuild._host import structure
 from opbuild._host.bindings import ir
 from opbuild._ops import rules
 from opbuild._ops.draft import Draft
@@ -147,20 +150,18 @@ class Definition:
 
     def _check(self) -> None:
         spec, keys = self.spec, [field.key for field in self.spec.attributes]
+        sizes = ["operandSegmentSizes", "resultSegmentSizes", *(field.sizes_attribute for field in spec.operands)]
         for field in spec.attributes:
-            if keys.count(field.key) > 1:
+            if [*keys, *sizes].count(field.key) > 1:
                 raise Mismatch(f"{field.name} has the key {field.key}, as another attribute does")
         for noun, fields in (("regions", spec.regions), ("successors", spec.successors)):
             if early := [each.name for each in fields[:-1] if each.arity == "variadic"]:
                 raise Mismatch(f"{early[0]} is a list, so it must come after the other {noun}")
-        if "symbol" in spec.traits and "sym_name" not in keys:
+        if "symbol" in spec.traits and all(field.form != ("symbol_name",) for field in spec.attributes):
             raise Mismatch("is a symbol, so it needs the field `sym_name: str`")
-        is_usual = "function_type" in spec.by_name and len(spec.regions) == 1
-        if (
-            "function" in spec.traits
-            and not is_usual
-            and not any(isinstance(each, roles.Callee) for each in self.roles)
-        ):
+        is_usual = "function_type" in self.declared and self.declared["function_type"].annotation is ir.FunctionType
+        is_stated = any(isinstance(each, roles.Callee) for each in self.roles)
+        if "function" in spec.traits and not is_stated and not (is_usual and len(spec.regions) == 1):
             raise Mismatch("is a function, so it needs the field `function_type: ir.FunctionType`, and one region")
         if "terminator" in spec.traits and spec.results:
             raise Mismatch(f"{spec.results[0].name} is a result, which a terminator can't have")
@@ -209,9 +210,22 @@ class Definition:
             rules.attach(spec, "result_types", relation.result_types)
         if any(each.specifier == "yielded" for each in self.declared.values()):
             rules.attach(spec, "results_from_body", list)
+            rules.attach(spec, "verifies", self._check_yielded)
         if any(self.declared[region.name].arguments is not None for region in spec.regions):
             rules.attach(spec, "block_arguments", self._block_arguments)
         spec.enlist(view)
+
+    def _check_yielded(self, operation: ir.Operation) -> None:
+        spec, results = self.spec, list(operation.results.types)
+        for last in map(structure.last_of, operation.regions[0]):
+            if last is not None and last.name == spec.regions[0].terminator:
+                given = [each.type for each in structure.listed(last.operands)]
+                if given != results:
+                    expected, got = (shorten(", ".join(map(str, each))) for each in (results, given))
+                    complaint = f"must give {spec.results[0].name} ({expected}), got ({got})"
+                    raise VerificationError(f"{spec.regions[0].subject} {complaint}")
+        # The other fields were compared before the body gave the results their types.
+        draft_of(spec, spec.view._of(operation, None)._presets(), caches_of(operation.context))
 
     def _block_arguments(self, draft: Draft, region: str) -> list[ir.Type]:
         arguments = self.declared[name := region.partition("[")[0]].arguments or ()

@@ -46,6 +46,7 @@ FAULTS = {
     "x: enum.Flag('Use', 'NONE')": "x has an enum in which both <Use.NONE: 1> and <Use: 0> would be written none",
     "x: int = define.attribute(I1, default=-1)": "x has a default that it can't take: it expects an i1 from 0 to 1",
     "x: define.Results; y: define.Results; infer = print": "can't infer x and y, since one list of types",
+    "x: list[list[I32]]; x_segments: int": "x_segments has the key x_segments, as another attribute does",
     "loc: int": "loc can't be a field's name",
     "operation: int": "operation can't be a field's name",
     "traits=[define.reads('y')]": "define.reads names y, which is not an operand or a result",
@@ -69,6 +70,7 @@ def test_an_op(fault):
 
 
 OTHERS = {
+    "class Bad(define.Op, dialect=d, name='b', traits=[Trait.SYMBOL]): sym_name: int": "class Bad: is a symbol, so it",
     "class Base(define.Op): x: int = 1\nclass Bad(Base): x = 2": "class Bad: x needs an annotation",
     "class Ptr(define.Type, dialect=d, name='ptr'): ...\nclass Bad(Ptr): ...": "class Bad: can't derive from the class",
     "class Bad(define.Op, dialect=d, name='plain'): ...": "class Bad: name is taken: Plain is faulty.plain",

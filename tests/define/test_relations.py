@@ -124,3 +124,23 @@ def test_a_base_that_is_given_type_arguments():
         results(Real, "tensor<2xi32>")
     with pytest.raises(BuildError, match="y expects size 2"):
         results(lambda x, y: Real(x, y=y), "tensor<2xf32> tensor<3xi32>")
+
+
+class Give(define.Op, dialect=related, name="give", traits=[define.Trait.RETURN_LIKE]):
+    values: list[ir.Value]
+
+
+@pytest.mark.parametrize(
+    ("result", "build", "complaint"),
+    [
+        ("Result[Tensor[E, N]]", lambda kind, x, y: kind(x, lambda: y), "r expects size 2 in dimension 0, to match x"),
+        ("Result", lambda kind, x, y: kind(x, lambda: [x, x]), "body must give r (tensor<2xi8>), got (tensor<2xi8>, "),
+        ("Results", lambda kind, x, y: kind(x, lambda: x, [F32]), "body must give r (f32), got (tensor<2xi8>)"),
+    ],
+)
+def test_yielded_results_are_those_of_the_body_and_suit_the_operands(result, build, complaint):
+    body = "body: define.Region = define.region(terminator=Give)"
+    kind = op(f"x: Tensor[E, N]; {body}; r: define.{result} = define.yielded()")
+    assert results(lambda x: kind(x, lambda: x), "tensor<2xi8>") == "tensor<2xi8>"
+    with pytest.raises(BuildError, match=re.escape(complaint)):
+        results(lambda x, y: build(kind, x, y), "tensor<2xi8> tensor<3xi8>")
