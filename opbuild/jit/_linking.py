@@ -115,7 +115,22 @@ def _keep_only(module: ir.Module, is_exported: Callable[[str], bool], prune: boo
         _passes.run(module, "symbol-dce")
 
 
+def _omit_unwind_tables(module: ir.Module) -> None:
+    """With them, freeing an engine can make any later C++ exception end the process, and the bindings throw many.
+
+    LLVM maps cold functions apart from the rest, and libgcc records all that lies between as the engine's. From GCC 13
+    on, it fails to remove a record that overlaps another, and goes on reading it once it is freed.
+    """
+    functions = [each for each in symbols(module).values() if is_defined(each)]
+    # Only a module that catches exceptions itself needs the tables.
+    if not any("personality" in each.attributes for each in functions):
+        for each in functions:
+            each.attributes["no_unwind"] = ir.UnitAttr.get()
+            drop_attributes(each, "uwtable_kind")
+
+
 def _engine(module: ir.Module, level: int) -> Engine:
+    _omit_unwind_tables(module)
     messages: list[str] = []
 
     def record(diagnostic: Any) -> bool:

@@ -4,6 +4,7 @@ import ctypes
 import inspect
 import math as pymath
 import re
+import sys
 import threading
 
 import ml_dtypes
@@ -15,7 +16,7 @@ from opbuild import DYNAMIC, BuildError, ir, jit, types
 from opbuild._host import bindings
 from opbuild.dialects import arith, func, linalg, math, tensor, tosa
 from tests.jit.support import compiled, parsed
-from tests.support import built, python
+from tests.support import MAJOR, built, python
 
 
 def here():
@@ -246,6 +247,21 @@ def test_every_buffer_is_freed_however_a_call_ends():
         with pytest.raises(jit.CallError):
             run(x, False)
     assert allocated() - before < 4 * x.nbytes
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the unwinder is libgcc's")
+@pytest.mark.parametrize("own", ["", "attributes {uwtable_kind = #llvm.uwtableKind<async>}"][: 1 + (MAJOR > 20)])
+def test_the_unwinder_has_no_record_of_compiled_code(own):
+    run = compiled(f"""llvm.func @getpid() -> i32
+    llvm.func @f() -> i64 {own} {{
+      %id = llvm.call @getpid() : () -> i32
+      %self = llvm.mlir.addressof @f : !llvm.ptr
+      %address = llvm.ptrtoint %self : !llvm.ptr to i64
+      llvm.return %address : i64
+    }}""")
+    find = ctypes.CFUNCTYPE(*[ctypes.c_void_p] * 3)(("_Unwind_Find_FDE", ctypes.CDLL("libgcc_s.so.1")))
+    addresses = ctypes.cast(find, ctypes.c_void_p).value, run(), run._entry
+    assert [bool(find(each + 1, (ctypes.c_void_p * 3)())) for each in addresses] == [True, False, False]
 
 
 def test_threads_may_share_a_function():
