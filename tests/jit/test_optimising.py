@@ -117,6 +117,17 @@ def test_narrow_inputs_are_widened_and_a_packed_weight_is_kept_once():
     assert run.optimised_ir.count("memref.global") == 1
 
 
+def test_a_weight_that_is_repeated_along_a_sum_is_packed_for_each_length():
+    short, long, w = whole(19, 7), whole(19, 23), whole(5, 37)
+
+    def body(*given):
+        return [arrays.einsum("mk,ln->mn", each, arith.constant(w)) for each in given]
+
+    run = jit.compile(function_of(body, short, long))
+    assert count(run, "contraction") == 2
+    np.testing.assert_array_equal(run(short, long), [np.einsum("mk,ln->mn", each, w) for each in (short, long)])
+
+
 def test_elementwise_ops_become_one_loop_unless_that_repeats_work():
     x, y = whole(5, 7), whole(5, 1)
 

@@ -173,7 +173,9 @@ class Contractions:
         if source is None or source.name != "memref.get_global" or (cast is not None and cast.name not in _EXACT_CASTS):
             return None
         name, groups = text(source, "name"), [tuple(plan.loops[letter]) for letter in "ikn"]
-        if (key := (name, operand.type, map, *groups, chosen)) not in self._packed:
+        # A loop that b doesn't run along repeats it, so its type doesn't give every extent.
+        lengths = [nest.static_extents[loop] for group in groups for loop in group]
+        if (key := (name, operand.type, map, *groups, *lengths, chosen)) not in self._packed:
             data = self._weights.constant(self._globals[name])
             matrices = None if data is None else _matrices(data, operand, map, groups, nest.static_extents)
             if matrices is None:
