@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, TypeAlias, cast
 
 from typing_extensions import TypeVar
@@ -14,6 +13,7 @@ from opbuild._build.site import site_at
 from opbuild._codecs.base import as_list, plain
 from opbuild._errors import BuildError, Mismatch, blame, describe
 from opbuild._host.bindings import ir
+from opbuild._host.managers import contextmanager
 from opbuild._ops.results import hand_out
 from opbuild._ops.values import VALUES, Operand, TensorKind, as_type, as_value, wrong
 from opbuild._shapes.sizes import DYNAMIC

@@ -5,17 +5,17 @@ from __future__ import annotations
 import itertools
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 
 from opbuild._api.reading import AnyOperation, operation_of
 from opbuild._build import journal
 from opbuild._errors import BuildError, Mismatch, blame, expects
 from opbuild._host.bindings import ir, replace_casters
+from opbuild._host.managers import contextmanager
 from opbuild.jit import _checks, _linking, _lowering, _overlaps, _passes, _runtime
 from opbuild.jit._calling import Compiled, Interface
 from opbuild.jit._checks import Checker, functions, memory
 from opbuild.jit._convention import Slot, slot_of
-from opbuild.jit._entry import add_entry, signature_of
+from opbuild.jit._entry import add_entry, types_of
 from opbuild.jit._ir import OWN, expand, is_defined, parent_of, refusal, symbols, text
 from opbuild.jit._lowering import outlining
 from opbuild.jit._optimise import contractions, fusion, loops, maths
@@ -220,7 +220,7 @@ def _rename(module: ir.Module, symbol: ir.Operation, name: str) -> None:
 def _slots(function: ir.Operation, name: str) -> tuple[list[Slot], list[Slot]]:
     """Its arguments and its results."""
     slots: tuple[list[Slot], list[Slot]] = [], []
-    for role, types, filled in zip(("argument", "result"), signature_of(function), slots, strict=True):
+    for role, types, filled in zip(("argument", "result"), types_of(function), slots, strict=True):
         for number, type in enumerate(types):
             try:
                 filled.append(slot_of(type))

@@ -22,7 +22,7 @@ from opbuild._codecs.ndarrays import dtype_of
 from opbuild._errors import Mismatch, describe, shorten
 from opbuild._host.bindings import ir
 from opbuild._shapes.sizes import DYNAMIC
-from opbuild.jit._buffers import bytes_of
+from opbuild.jit._buffers import bytes_of, is_contiguous
 from opbuild.jit._runtime import Memory, State
 
 Array: TypeAlias = NDArray[Any]
@@ -221,7 +221,7 @@ def slot_of(type: ir.Type) -> Slot:
     if isinstance(type, ir.MemRefType):
         if isinstance(layout := type.layout, ir.StridedLayoutAttr):
             strides, offset = tuple(layout.strides), layout.offset
-        elif type.affine_map != ir.AffineMap.get_identity(type.rank):
+        elif not is_contiguous(type):
             raise Mismatch(f"is of type {shorten(text)}, whose layout is not `strided`")
     element = shaped.element_type
     return Slot(kind, text, _dtype(element), tuple(shaped.shape), strides, offset, _format(element))

@@ -16,7 +16,7 @@ from opbuild.jit._sizes import index
 ENTRY = f"{OWN}entry"
 
 
-def signature_of(function: ir.Operation) -> tuple[list[ir.Type], list[ir.Type]]:
+def types_of(function: ir.Operation) -> tuple[list[ir.Type], list[ir.Type]]:
     """The types of the arguments and of the results of a `func.func` or an `llvm.func` that has a body."""
     inputs = [argument.type for argument in function.regions[0].blocks[0].arguments]
     type = ir.TypeAttr(function.attributes["function_type"]).value
@@ -29,7 +29,7 @@ def signature_of(function: ir.Operation) -> tuple[list[ir.Type], list[ir.Type]]:
 
 def add_entry(module: ir.Module, function: ir.Operation) -> None:
     """It takes the inputs and then a box for each scalar or vector result, and returns the other results."""
-    inputs, results = signature_of(function)
+    inputs, results = types_of(function)
     parameters = [_box(type) or type for type in inputs] + [box for type in results if (box := _box(type))]
 
     def body(*arguments: ir.Value) -> list[ir.Value]:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 
 from opbuild._errors import BuildError
 from opbuild._host.bindings import ir
 from opbuild._host.diagnostics import place_of
+from opbuild._host.managers import contextmanager
 from opbuild._host.structure import listed, producer_of, walk
 from opbuild._ops.values import Yield
 from opbuild.dialects import arith, builtin, func
@@ -58,6 +58,10 @@ def is_used(value: ir.Value) -> bool:
 
 def refusal(operation: ir.Operation, complaint: str) -> BuildError:
     return BuildError(f"jit.compile: {place_of(operation.location)}{complaint}")
+
+
+def unlowerable(operation: ir.Operation) -> BuildError:
+    return refusal(operation, f"can't lower {operation.name}: rewrite it into ops of the core dialects first")
 
 
 def text(operation: ir.Operation, name: str) -> str:

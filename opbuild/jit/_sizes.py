@@ -14,7 +14,7 @@ from opbuild._host.bindings import ir
 from opbuild._host.structure import listed, producer_of
 from opbuild._shapes.sizes import DYNAMIC
 from opbuild.dialects import arith, memref, tensor
-from opbuild.jit._ir import MEMREFS, integers, is_made_by, shape_of
+from opbuild.jit._ir import MEMREFS, integers, shape_of
 
 
 class Axis(NamedTuple):
@@ -60,7 +60,7 @@ def size(shaped: ir.Value, axis: int) -> Size:
             return mixed(producer, "static_output_shape", iter(operands[1:]))[axis]
         if name.startswith("linalg.") and len(producer.regions):
             shaped = operands[ir.OpResult(shaped).result_number - len(producer.results)]
-        elif is_made_by(shaped, "tensor.cast", "tensor.bitcast") or name.startswith(("arith.", "math.")):
+        elif name in ("tensor.cast", "tensor.bitcast") or name.startswith(("arith.", "math.")):
             if not operands or not shape_of(operands[-1]):
                 break
             shaped = operands[-1]

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from opbuild._host.bindings import ir
 from opbuild.jit._checks import elements, memory, scalars, shapes
 from opbuild.jit._checks.checker import Checker, Rule
-from opbuild.jit._ir import before, drop_attributes, operations, qualified, refusal
+from opbuild.jit._ir import before, drop_attributes, operations, qualified, unlowerable
 from opbuild.jit._nests import is_in_body, is_structured
 
 __all__ = ["Checker", "check_bodies", "check_ops", "refuse_unknown", "rule_for", "unknown"]
@@ -86,8 +86,8 @@ def unknown(module: ir.Module) -> list[ir.Operation]:
 
 
 def refuse_unknown(module: ir.Module) -> None:
-    for each in unknown(module):
-        raise refusal(each, f"can't lower {each.name}: rewrite it into ops of the core dialects first")
+    if found := unknown(module):
+        raise unlowerable(found[0])
 
 
 def check_ops(check: Checker, module: ir.Module) -> None:

@@ -92,7 +92,7 @@ def _ranges(loop: ir.Operation) -> tuple[list[tuple[Size, Size]], Truth]:
         extents = nest_of(loop).extents
         return [(0, _sizes.subtract(each, 1)) for each in extents], _sizes.any_zero(extents)
     low, high, step = scalars.bounds_of(loop)
-    return [(low, scalars.last_of(low, high, step))], _sizes.at_most(high, low)
+    return [(low, scalars.last_value(low, high, step))], _sizes.at_most(high, low)
 
 
 def _checks_ahead(

@@ -106,7 +106,7 @@ def bounds_of(loop: ir.Operation) -> tuple[Size, Size, Size]:
     return reduce(_sizes.most, lows), reduce(_sizes.least, highs), integer(loop, "step")
 
 
-def last_of(low: Size, high: Size, step: Size) -> Size:
+def last_value(low: Size, high: Size, step: Size) -> Size:
     """The last value of the induction variable of a loop that runs."""
     last = _sizes.subtract(high, 1)
     if _sizes.is_number(step, 1):
@@ -119,7 +119,7 @@ def last_of(low: Size, high: Size, step: Size) -> Size:
 def _steps(check: Checker, low: Size, high: Size, step: Size, width: int = 64) -> None:
     check.positive("a loop's step", [step])
     if not _sizes.is_number(step, 1):
-        fits = _sizes.at_most(_sizes.add(last_of(low, high, step), step), (1 << width - 1) - 1)
+        fits = _sizes.at_most(_sizes.add(last_value(low, high, step), step), (1 << width - 1) - 1)
         check.require(_sizes.either(_sizes.at_most(high, low), fits), "a loop's last step, of {0}, overflows", step)
 
 

@@ -23,7 +23,7 @@ def is_unranked(value: ir.Value) -> bool:
     return isinstance(value.type, ir.UnrankedTensorType | ir.UnrankedMemRefType)
 
 
-def rank_of(shaped: ir.Value) -> Size:
+def _rank_of(shaped: ir.Value) -> Size:
     if not is_unranked(shaped):
         return len(shape_of(shaped))
     return memref.rank(shaped) if isinstance(shaped.type, MEMREFS) else tensor.rank(shaped)
@@ -44,13 +44,13 @@ def same_shapes(check: Checker, operation: ir.Operation) -> None:
     (first, model), *others = sorted(shaped, key=lambda pair: is_unranked(pair[1]))
     for number, each in others:
         check.equal(
-            rank_of(model), rank_of(each), f"operand {first} has rank {{0}}, but operand {number} has rank {{1}}"
+            _rank_of(model), _rank_of(each), f"operand {first} has rank {{0}}, but operand {number} has rank {{1}}"
         )
         for axis, extent in enumerate(sizes(model)):
             check.equal(extent, size(each, axis), _sizes_differ(axis, first, axis, number))
     for result in listed(operation.results):
         if not is_unranked(result):
-            check.equal(rank_of(model), rank_of(result), "the rank is {0}, not {1}")
+            check.equal(_rank_of(model), _rank_of(result), "the rank is {0}, not {1}")
             check.as_stated([size(model, axis) for axis in range(len(shape_of(result)))], shape_of(result))
 
 
@@ -152,7 +152,7 @@ def _reshape(check: Checker, operation: ir.Operation) -> None:
             check.equal(extent, stated[axis], f"dimension {axis} has size {{0}}, not {{1}}")
         return extent
 
-    counts = _product(rank_of(source), present), _product(size(shape, 0), wanted)
+    counts = _product(_rank_of(source), present), _product(size(shape, 0), wanted)
     check.equal(*counts, "the source has {0} elements, but the shape makes {1}")
 
 
@@ -212,7 +212,7 @@ def _packing(packs: bool, check: Checker, operation: ir.Operation) -> None:
 
 def _dimension(check: Checker, operation: ir.Operation) -> None:
     shaped, axis = listed(operation.operands)
-    number, rank = _sizes.known(axis), rank_of(shaped)
+    number, rank = _sizes.known(axis), _rank_of(shaped)
     check.require(_sizes.is_within(number, rank), "there is no dimension {0} in a rank of {1}", number, rank)
 
 

@@ -10,7 +10,7 @@ from opbuild._host.bindings import ir
 from opbuild._host.structure import listed, producer_of
 from opbuild._queries.symbols import signature_of
 from opbuild.jit import _passes
-from opbuild.jit._ir import MEMREFS, TENSORS, before, expand, is_made_by, operations, refusal
+from opbuild.jit._ir import MEMREFS, TENSORS, before, expand, operations, refusal, replace, unlowerable
 from opbuild.jit._lowering import complexes, memrefs, numbers, outlining, tensors
 
 _TO_BUFFERS = (
@@ -172,12 +172,11 @@ def freeze(lowered: ir.Module) -> None:
 
             with before(operation):
                 frozen = llvm.freeze(operation.clone().operation.result)
-            operation.result.replace_all_uses_with(frozen)
-            operation.erase()
+            replace(operation, [frozen])
 
 
 def _is_short_shift(amount: ir.Value) -> bool:
-    if (producer := producer_of(amount)) is None or not is_made_by(amount, "llvm.mlir.constant"):
+    if (producer := producer_of(amount)) is None or producer.name != "llvm.mlir.constant":
         return False
     stored = producer.attributes["value"]
     if isinstance(stored, ir.DenseElementsAttr) and stored.is_splat:
@@ -191,5 +190,4 @@ def _touches(operation: ir.Operation, kinds: tuple[type, ...]) -> bool:
 
 def _refuse_any(module: ir.Module, is_left: Callable[[ir.Operation], bool]) -> None:
     if left := [each for each in operations(module) if is_left(each)]:
-        culprit = min(left, key=lambda each: each.name.startswith(_GLUE))
-        raise refusal(culprit, f"can't lower {culprit.name}: rewrite it into ops of the core dialects first")
+        raise unlowerable(min(left, key=lambda each: each.name.startswith(_GLUE)))

@@ -155,10 +155,8 @@ def spare_stack(module: ir.Module) -> None:
         for operation in operations(function, "memref.alloca"):
             buffer, block = operation.result, bindings.block_of(operation)
             type, used = ir.MemRefType(buffer.type), list(accesses(buffer))
-            is_local, needed = (
-                not any(each.escapes for each in used),
-                math.prod(type.shape) * bytes_of(type.element_type),
-            )
+            is_local = not any(each.escapes for each in used)
+            needed = math.prod(type.shape) * bytes_of(type.element_type)
             if is_local and _buffers.is_contiguous(type) and DYNAMIC not in type.shape and needed <= room:
                 room -= needed
                 if (first := function.regions[0].blocks[0].operations[0].operation) != operation:
@@ -176,10 +174,8 @@ def spare_stack(module: ir.Module) -> None:
 
 def _on_heap(alloca: ir.Operation) -> ir.Value:
     type, operands = ir.MemRefType(alloca.result.type), listed(alloca.operands)
-    count, alignment = (
-        type.shape.count(DYNAMIC),
-        integer(alloca, "alignment") if "alignment" in alloca.attributes else None,
-    )
+    count = type.shape.count(DYNAMIC)
+    alignment = integer(alloca, "alignment") if "alignment" in alloca.attributes else None
     builder = (
         memref.AllocOperationBuilder().memref(type).dynamic_sizes(operands[:count]).symbol_operands(operands[count:])
     )

@@ -22,6 +22,7 @@ from opbuild.jit._ir import (
     before,
     clone,
     drop_attributes,
+    integers,
     is_made_by,
     operations,
     parent_of,
@@ -47,21 +48,8 @@ def outline(module: ir.Module) -> None:
     names: dict[str, str] = {}
     outermost = [each for each in operations(module, "linalg.generic", "linalg.map") if not is_in_body(each)]
     for nest in map(nest_of, outermost):
-        free = free_values([nest.operation])
-        arguments = [value for value in free if not is_made_by(value, "arith.constant")]
-
-        def body(
-            *parameters: ir.Value, nest: Nest = nest, free: list[ir.Value] = free, arguments: list[ir.Value] = arguments
-        ) -> None:
-            mapping = dict(zip(arguments, parameters, strict=True))
-            for value in free:
-                if value not in mapping:
-                    clone(holder_of(value), mapping)
-            drop_attributes(clone(nest.operation, mapping), _FROM_TENSORS)
-
         with before(nest.operation):
-            function = add_function(module, _PREFIX, [value.type for value in arguments], body=body)
-            mark_apart(function, _apart(nest, arguments))
+            function, arguments = _function_for(module, nest)
             key = function.get_asm(print_generic_op_form=True, use_local_scope=True, assume_verified=True)
             if key in names:
                 function.erase()
@@ -72,14 +60,29 @@ def outline(module: ir.Module) -> None:
         nest.operation.erase()
 
 
+def _function_for(module: ir.Module, nest: Nest) -> tuple[ir.Operation, list[ir.Value]]:
+    """A function that holds a copy of the nest and of its constants, and the values to call it with."""
+    free = free_values([nest.operation])
+    arguments = [value for value in free if not is_made_by(value, "arith.constant")]
+
+    def body(*parameters: ir.Value) -> None:
+        mapping = dict(zip(arguments, parameters, strict=True))
+        for value in free:
+            if value not in mapping:
+                clone(holder_of(value), mapping)
+        drop_attributes(clone(nest.operation, mapping), _FROM_TENSORS)
+
+    function = add_function(module, _PREFIX, [value.type for value in arguments], body=body)
+    mark_apart(function, _apart(nest, arguments))
+    return function, arguments
+
+
 def _apart(nest: Nest, arguments: list[ir.Value]) -> list[int]:
     """Which arguments are outputs that overlap nothing else that the nest uses."""
 
     def is_apart(output: ir.Value) -> bool:
-        root, others = (
-            root_of(output),
-            [root_of(each) for each in arguments if each != output and isinstance(each.type, MEMREFS)],
-        )
+        root = root_of(output)
+        others = [root_of(each) for each in arguments if each != output and isinstance(each.type, MEMREFS)]
         return is_made_by(root, "memref.alloc") and all(each != root and _is_origin(each) for each in others)
 
     is_known = _FROM_TENSORS in nest.operation.attributes
@@ -111,7 +114,7 @@ def annotate(lowered: ir.Module, large: tuple[str, ...]) -> None:
     """Tell LLVM which memrefs are apart, and not to inline a nest, or a function named as in `large`, among many."""
     functions = symbols(lowered)
     calls = [
-        (text(each, "callee"), _function_of(each))
+        (text(each, "callee"), text(parent_of(each), "sym_name"))
         for each in operations(lowered, "llvm.call")
         if "callee" in each.attributes
     ]
@@ -121,15 +124,8 @@ def annotate(lowered: ir.Module, large: tuple[str, ...]) -> None:
         functions[callee].attributes["no_inline"] = ir.UnitAttr.get()
     for function in functions.values():
         if _APART in function.attributes:
-            apart, count = (
-                list(ir.DenseI64ArrayAttr(function.attributes[_APART])),
-                len(function.regions[0].blocks[0].arguments),
-            )
+            apart, count = integers(function, _APART), len(function.regions[0].blocks[0].arguments)
             marks = [
                 ir.DictAttr.get({"llvm.noalias": ir.UnitAttr.get()} if each in apart else {}) for each in range(count)
             ]
             function.attributes["arg_attrs"] = ir.ArrayAttr.get(marks)
-
-
-def _function_of(operation: ir.Operation) -> str:
-    return text(parent_of(operation), "sym_name")

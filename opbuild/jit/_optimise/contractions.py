@@ -119,9 +119,8 @@ def _strides(map: Map, strides: list[Size], loops: int) -> tuple[Size, list[Size
     for each, stride in zip(map, strides, strict=True):
         for loop, coefficient in each.terms or ():
             steps[loop] = _sizes.add(steps[loop], _sizes.multiply(stride, coefficient))
-    return _sizes.total(
-        _sizes.multiply(stride, each.constant) for each, stride in zip(map, strides, strict=True)
-    ), steps
+    start = _sizes.total(_sizes.multiply(stride, each.constant) for each, stride in zip(map, strides, strict=True))
+    return start, steps
 
 
 class Contractions:
