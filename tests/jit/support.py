@@ -1,4 +1,7 @@
-"""Compiles modules that are given as text."""
+"""Compiles modules that are given as text, and finds the lines that errors name."""
+
+import inspect
+import re
 
 import opbuild
 from opbuild import ir, jit
@@ -22,3 +25,9 @@ def schedule(steps=""):
         transform.yield
       }}
     }}""")
+
+
+def here():
+    """The start of an error about the caller's line."""
+    caller = inspect.currentframe().f_back
+    return re.escape(f"{caller.f_code.co_filename}:{caller.f_lineno}: ")

@@ -1,10 +1,8 @@
 """`opbuild.jit`: arguments and results, memory, schedules and errors."""
 
 import ctypes
-import inspect
 import math as pymath
 import re
-import sys
 import threading
 
 import ml_dtypes
@@ -12,16 +10,10 @@ import numpy as np
 import pytest
 
 import opbuild
-from opbuild import DYNAMIC, BuildError, ir, jit, types
-from opbuild._host import bindings
-from opbuild.dialects import arith, func, linalg, math, tensor, tosa
-from tests.jit.support import compiled, parsed
-from tests.support import MAJOR, built, python
-
-
-def here():
-    """The start of an error about the caller's line."""
-    return re.escape(f"{__file__}:{inspect.currentframe().f_back.f_lineno}: ")
+from opbuild import F32, BuildError, jit, types
+from opbuild.dialects import arith, linalg, math, tensor, tosa
+from tests.jit.support import compiled, here, parsed
+from tests.support import built
 
 
 def test_scalars_of_every_type_cross_both_ways():
@@ -249,21 +241,6 @@ def test_every_buffer_is_freed_however_a_call_ends():
     assert allocated() - before < 4 * x.nbytes
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the unwinder is libgcc's")
-@pytest.mark.parametrize("own", ["", "attributes {uwtable_kind = #llvm.uwtableKind<async>}"][: 1 + (MAJOR > 20)])
-def test_the_unwinder_has_no_record_of_compiled_code(own):
-    run = compiled(f"""llvm.func @getpid() -> i32
-    llvm.func @f() -> i64 {own} {{
-      %id = llvm.call @getpid() : () -> i32
-      %self = llvm.mlir.addressof @f : !llvm.ptr
-      %address = llvm.ptrtoint %self : !llvm.ptr to i64
-      llvm.return %address : i64
-    }}""")
-    find = ctypes.CFUNCTYPE(*[ctypes.c_void_p] * 3)(("_Unwind_Find_FDE", ctypes.CDLL("libgcc_s.so.1")))
-    addresses = ctypes.cast(find, ctypes.c_void_p).value, run(), run._entry
-    assert [bool(find(each + 1, (ctypes.c_void_p * 3)())) for each in addresses] == [True, False, False]
-
-
 def test_threads_may_share_a_function():
     run, sums = jit.compile(built(lambda x: arith.addi(x, x), "tensor<?xi64>"), "f"), {}
 
@@ -274,12 +251,6 @@ def test_threads_may_share_a_function():
     [thread.start() for thread in threads]
     [thread.join() for thread in threads]
     assert sums == {n: {10_000 * n} for n in range(4)}
-
-
-def test_a_function_may_have_the_name_of_one_of_cs():
-    with opbuild.module() as module:
-        opbuild.function(types.f64(), name="erf")(math.erf)
-    assert jit.compile(module, "erf")(0.5) == pymath.erf(0.5)
 
 
 def test_an_op_that_cannot_be_lowered_is_named_with_its_line_unless_it_is_unreachable():
@@ -298,34 +269,6 @@ def test_an_op_that_cannot_be_lowered_is_named_with_its_line_unless_it_is_unreac
     assert jit.compile(module, "good")([1, 2, 3, 4]).tolist() == [1, 2, 3, 4]
     with pytest.raises(BuildError, match=r":1: can't lower gpu\.barrier"):
         compiled("func.func @f() { gpu.barrier return }")
-
-
-def test_a_missing_symbol_is_named_with_the_line_of_its_call():
-    module, lines = parsed("func.func private @nowhere(f64) -> f64 func.func private @cbrt(f64) -> f64"), []
-    with module.context, ir.InsertionPoint(module.body):
-        for name in ("nowhere", "cbrt"):
-
-            @opbuild.function(types.f64(), name=f"call_{name}")
-            def _(x, name=name):
-                result, line = func.call([x], name, [x.type]), here()
-                lines.append(line)
-                return result
-
-    with pytest.raises(BuildError, match=lines[0] + "no definition of @nowhere"):
-        jit.compile(module, "call_nowhere")
-    assert jit.compile(module, "call_cbrt")(8) == 2
-
-
-def test_a_library_supplies_symbols(tmp_path):
-    text = """func.func private @mlirShapedTypeIsDynamicSize(i64) -> i1
-    func.func @f(%n: i64) -> i1 {
-      %r = call @mlirShapedTypeIsDynamicSize(%n) : (i64) -> i1
-      return %r : i1
-    }"""
-    run = compiled(text, libraries=[bindings.submodule("_mlir_libs._mlir").__file__])
-    assert (run(DYNAMIC), run(3)) == (True, False)
-    with pytest.raises(BuildError, match=r"can't load a library: .*absent\.so"):
-        compiled(text, libraries=[tmp_path / "absent.so"])
 
 
 def test_what_cannot_be_compiled_is_refused():
@@ -379,18 +322,25 @@ def test_bfloat16_arrays():
     assert (result.dtype, result.tolist()) == (x.dtype, [1, 6.25, -9])
 
 
-def test_vector_print_writes_to_pythons_output(capsys):
-    compiled("func.func @f(%v: vector<2xf32>) { vector.print %v : vector<2xf32> return }")([1, 2.5])
-    assert capsys.readouterr().out == "( 1, 2.5 )\n"
+def test_compiling_inside_a_build_that_fails_leaves_nothing_to_take_back():
+    runs = []
+    with opbuild.module() as module:
+        half = opbuild.function(F32, name="half")(lambda x: x * 0.5)
+
+        def body():
+            runs.append(jit.compile(other, "f"))
+            raise KeyError
+
+        other = opbuild.ir.Module.parse(MATMUL)
+        with pytest.raises(KeyError):
+            opbuild.function(name="failing")(body)
+    assert (jit.compile(half)(3), runs[0]([[2]], [[3]], [[0]]).item(), len(module.body.operations)) == (1.5, 6, 1)
 
 
-def test_a_host_with_no_engine_says_so():
-    program = """
-import sys
-sys.modules["mlir.execution_engine"] = None
-import opbuild
-from opbuild import jit
-with opbuild.module() as module:
-    jit.compile(module, "f")
-"""
-    assert "jit.compile: the mlir bindings have no ExecutionEngine" in python("-c", program).stderr
+@pytest.mark.parametrize(
+    "type",
+    ["memref<8xf32, #gpu.address_space<global>>", 'memref<f32, "shared">', "memref<f32, 256>", "vector<[4]xf32>"],
+)
+def test_a_type_on_which_lowering_would_abort_is_refused(type):
+    with pytest.raises(BuildError, match=re.escape(f"can't lower {type}")):
+        compiled(f"func.func @f() {{ %x = ub.poison : {type} return }}")
