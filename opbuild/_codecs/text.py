@@ -19,6 +19,8 @@ Parsed = TypeVar("Parsed")
 
 STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _INERT = re.compile(rf"{STRING}|//[^\n\r]*")
+# MLIR counts what it has read from the first token, and so takes as much as comes before that for trailing text.
+_LEADING = re.compile(r"\A\ufeff?(?:[ \t\r\n]++|//[^\n\r]*+)*+")
 # A name with at most a list of words and small numbers, as most types are. None of the faults below fits it.
 _PLAIN = re.compile(r"[!#][\w.]+(?:<[\w, =]{1,200}>)?")
 _BRACKET = re.compile(r"->|<\s*=|[][(){}<>]")
@@ -64,7 +66,7 @@ def screen(text: object) -> str:
         text.encode()
     except UnicodeEncodeError:
         raise _unparsable(text, "it is not valid Unicode") from None
-    text = text.removeprefix("\ufeff")
+    text = _LEADING.sub("", text)
     if _PLAIN.fullmatch(text):
         return text
     # A sparse literal's data is checked below; any other string only has to stay a string.

@@ -4,7 +4,7 @@ import gc
 
 import pytest
 
-from opbuild import attributes
+from opbuild import attributes, types
 from opbuild._errors import BuildError
 from opbuild._host.bindings import ir
 from opbuild._shapes.sizes import DYNAMIC
@@ -89,3 +89,9 @@ def test_constructors():
         attributes.strided([1.5])
     with pytest.raises(BuildError, match=r"attributes\.affine_map: is not affine"):
         attributes.affine_map(lambda i: i * i)
+
+
+@pytest.mark.parametrize("start", [" ", "\n    ", "\ufeff// note\r\n\t"])
+def test_text_may_start_with_space_and_comments(start):
+    assert attributes.parse(f"{start}1 : i32\n") == ir.Attribute.parse("1 : i32")
+    assert types.parse(f"{start}f32\n") == ir.F32Type.get()
