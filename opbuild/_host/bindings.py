@@ -74,10 +74,15 @@ def new_context() -> ir.Context:
     return context
 
 
+def _bare_context() -> ir.Context:
+    """The base class loads no dialects, so it is quick to make."""
+    return getattr(ir, "_BaseContext", ir.Context)()
+
+
 @cache
 def version() -> tuple[int, ...]:
     """The MLIR version. The bindings have no attribute for it, but bytecode names its producer."""
-    with new_context(), ir.Location.unknown():
+    with _bare_context(), ir.Location.unknown():
         data = io.BytesIO()
         ir.Module.create().operation.write_bytecode(data)
     producer = data.getvalue()[5:].split(b"\0")[0].decode()
@@ -193,8 +198,7 @@ def replace_casters() -> None:
 
     This makes a Context, so it waits for whatever first builds or reads attributes.
     """
-    # The base class loads no dialects, so it is quick to make.
-    bare = getattr(ir, "_BaseContext", ir.Context)()
+    bare = _bare_context()
     for sample, caster in (("dense<0> : tensor<i8>", _downcast_dense), ("array<i8>", _downcast_dense_array)):
         _core.register_type_caster(ir.Attribute.parse(sample, bare).typeid, replace=True)(caster)
     for kind in ir.Location.__subclasses__():
