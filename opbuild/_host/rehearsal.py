@@ -16,9 +16,9 @@ from collections.abc import Callable
 
 from opbuild._errors import BuildError, VerificationError
 
-mode = os.environ.get("OPBUILD_REHEARSE", "").strip()
-if mode not in ("", "listed", "always", "never"):
-    raise BuildError(f"OPBUILD_REHEARSE expects always, never or nothing, got {mode!r}")
+mode = os.environ.get("OPBUILD_REHEARSE", "").strip() or "listed"
+if mode not in ("listed", "always", "never"):
+    raise BuildError(f"OPBUILD_REHEARSE expects listed, always or never, got {mode!r}")
 
 _CPU_SECONDS = 10
 # A child that neither finishes nor computes is waiting for a thread that the fork left behind.

@@ -84,4 +84,4 @@ with opbuild.module():
 
 def test_a_mode_that_does_not_exist_is_named():
     done = python("-c", "from opbuild.dialects import arith", env={"OPBUILD_REHEARSE": "sometimes"})
-    assert "OPBUILD_REHEARSE expects always, never or nothing, got 'sometimes'" in done.stderr
+    assert "OPBUILD_REHEARSE expects listed, always or never, got 'sometimes'" in done.stderr
