@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Self, TypeVar, cast
 
 from opbuild._api.view import View
-from opbuild._build.operation import build
+from opbuild._build import operation  # noqa: F401  # it gives specs their steps
 from opbuild._errors import BuildError, DuplicateFieldError, Mismatch, MissingFieldError
 from opbuild._host.bindings import ir
 from opbuild._ops.draft import INFER
@@ -93,16 +93,17 @@ class Builder:
         return self._with(-1, [INFER if slot == field.slot else preset for slot, preset in enumerate(self._presets)])
 
     def _infer_result(self) -> _Next:  # type: ignore[type-var]  # as for `_set`
-        results = self._spec.results
-        if self._states & (states := (1 << len(results)) - 1):
-            for field in results:
-                self._check_unset(field)
         new = _new(type(self))
-        new._slots = [INFER] * len(results) + self._slots[len(results) :]
-        new._states = self._states | states
+        new._slots, new._states = [*self._slots], self._states
+        for field in self._spec.results:
+            if self._slots[field.slot] is not None:
+                self._check_unset(field)
+            new._slots[field.slot] = INFER
+            new._states |= 1 << field.slot
         return new  # type: ignore[return-value]  # as above
 
-    def _build(self, loc: ir.Location | None, ip: ir.InsertionPoint | None) -> _Next:  # type: ignore[type-var]  # as for `_set`
+    def _build(self, loc: ir.Location | None = None, ip: ir.InsertionPoint | None = None) -> _Next:  # type: ignore[type-var]  # as for `_set`
+        """Insert and verify the op."""
         spec, slots = self._spec, self._slots
         if not (is_new := slots[-1] is None):
             slots = self._over(slots[-1])
@@ -110,8 +111,7 @@ class Builder:
             unset = [each for each in spec.fields if all(slots[rival.slot] is None for rival in spec.rivals[each.slot])]
             if missing := [field.name for field in unset if field.required]:
                 raise MissingFieldError(f"{spec.name}: build() is missing {', '.join(missing)}")
-        split = spec.discardable_slot + 1
-        return build(spec, slots[:split], loc, ip, slots[split:], True, is_new and self._holds_snapshots)
+        return spec.build_view(loc, ip, is_new and self._holds_snapshots, *slots)
 
     def _over(self, presets: Sequence[object]) -> list[object]:
         """The slots, with the presets in those that no setter has filled."""

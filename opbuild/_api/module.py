@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager
 from types import FrameType, ModuleType
 from typing import Protocol, cast
 
@@ -16,6 +16,7 @@ from opbuild._codecs.containers import Entries
 from opbuild._errors import BuildError, VerificationError, blame, describe, expects
 from opbuild._host import bindings, lifetime
 from opbuild._host.bindings import ir
+from opbuild._host.managers import contextmanager
 from opbuild._ops.values import as_sequence
 from opbuild._static.attributes import AnyAttribute
 
@@ -49,14 +50,11 @@ def module(
 def _module(
     name: object, attributes: object, is_open: bool, loc: object, caller: FrameType | None
 ) -> Iterator[ir.Module]:
-    with ExitStack() as stack:
-        active = bindings.active_context()
-        context = active or stack.enter_context(bindings.new_context())
+    active = bindings.active_context()
+    # The bindings' own constructors need a location. opbuild looks past an unknown one, to the caller's line.
+    with active or bindings.new_context() as context, bindings.active_location() or ir.Location.unknown():
         if is_open:
             context.allow_unregistered_dialects = True
-        if bindings.active_location() is None:
-            # The bindings' own constructors need one. opbuild looks past it, to the caller's line.
-            stack.enter_context(ir.Location.unknown())
         caches = caches_of(context)
         made = ir.Module.create(locate(loc, caches, "module", caller))
         del caller

@@ -59,7 +59,8 @@ def _check_group(draft: Draft, group: Sequence[str], registered: bool) -> None:
         first, expected = given[0]
         # Some traits allow shapes that differ in their dynamic sizes, and the group doesn't say which trait it is.
         if each != expected and not _may_be_equal(each, expected):
-            raise draft.refuse(name, f"expects {shorten(expected)}, the type of {first}, got {shorten(each)}")
+            source = "its first" if first == name else first
+            raise draft.refuse(name, f"expects {shorten(expected)}, the type of {source}, got {shorten(each)}")
 
 
 _CONTAINERS = (ir.RankedTensorType, ir.UnrankedTensorType), (ir.MemRefType, ir.UnrankedMemRefType)

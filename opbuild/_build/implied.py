@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from opbuild._build import placement
 from opbuild._build.caches import caches_of
@@ -11,6 +11,7 @@ from opbuild._build.steps import draft_of
 from opbuild._errors import BuildError
 from opbuild._host import bindings, structure
 from opbuild._host.bindings import ir
+from opbuild._host.managers import contextmanager
 from opbuild._ops import registry, rules
 from opbuild._ops.spec import Spec
 

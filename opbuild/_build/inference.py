@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 
@@ -34,14 +35,14 @@ def find(draft: Draft, rules: Rules) -> list[ir.Type] | None:
 def _find(draft: Draft, rules: Rules) -> list[ir.Type] | None:
     spec, typed = draft.spec, draft.typed
     if rules.checked_result:
-        return _distribute(draft, draft.apply(rules.checked_result))
+        return share(draft, draft.apply(rules.checked_result))
     if not (unstated := [field for field in spec.results if field.name not in typed]):
         return draft.result_types()
     if len(unstated) == len(spec.results):
         if rules.results_from_body:
             return None
         if rules.result_types:
-            return _distribute(draft, list(draft.apply(rules.result_types)))
+            return share(draft, draft.apply(rules.result_types))
     if is_derived(spec):
         for field in unstated:
             _derive(draft, field)
@@ -74,7 +75,7 @@ def _from_mlir(draft: Draft) -> list[ir.Type]:
         rehearsal.rehearse(lambda: list(map(str, infer())), f"{spec.name}: inferring the type of {names}")
     handler = context.attach_diagnostic_handler(collect)
     try:
-        return _distribute(draft, infer())
+        return share(draft, infer())
     except (ir.MLIRError, ValueError) as error:
         reason = explain(error) if isinstance(error, ir.MLIRError) else "; ".join(diagnostics) or str(error)
         raise VerificationError(f"{spec.name}: can't infer the type of {names}: {reason}") from None
@@ -108,21 +109,17 @@ def _derive(draft: Draft, field: TypedField) -> None:
         draft.typed[field.name] = found[:1]
 
 
-def _distribute(draft: Draft, types: list[ir.Type]) -> list[ir.Type]:
+def share(draft: Draft, types: Sequence[ir.Type]) -> list[ir.Type]:
     """Share inferred types among the result fields. A stated type wins."""
     fields = draft.spec.results
-    if draft.spec.sole_result and len(types) == 1 and type(types[0]) in fields[0].constraint.classes:
-        return draft.typed.setdefault(fields[0].name, types)
-    if len(fields) == 1 and fields[0].arity == "variadic" and fields[0].constraint.classes.issuperset(map(type, types)):
-        return draft.typed.setdefault(fields[0].name, types)
     flexible = sum(field.arity != "single" for field in fields)
     each = max(len(types) - len(fields) + flexible, 0) // max(flexible, 1)
     remaining = iter(types)
     for field in fields:
-        share = list(islice(remaining, 1 if field.arity == "single" else each))
+        part = list(islice(remaining, 1 if field.arity == "single" else each))
         if not draft.has(field.name):
             with blame(field.subject):
-                for each_type in share:
+                for each_type in part:
                     field.constraint.check(each_type)
-            draft.typed[field.name] = share
+            draft.typed[field.name] = part
     return [*draft.result_types(), *remaining]

@@ -44,24 +44,29 @@ def create(
     """An op that is in no block yet, so that an interrupt can't leave it in one."""
     if (keys := steps_of(draft.spec).natives) and (natives := [key for key in keys if key in draft.attributes]):
         return properties.create(draft, natives, successors or [], regions, location)
-    attributes = draft.attributes or None  # The bindings are quicker with None.
-    return _create(draft.name, draft.results, draft.operands, attributes, successors, regions, location, False, False)
+    # The bindings are quicker with None than with what is empty.
+    attributes = draft.attributes or None
+    return _create(draft.name, draft.results, draft.operands, attributes, successors or None, regions, location, False)
 
 
 def insert(operation: ir.Operation, site: Site) -> None:
-    if site.is_ended and (last := structure.last_of(site.block)) is not None and _ends_block(last):
-        raise _too_late(operation)
+    if site.is_ended or references:
+        make_room(operation, site)
     try:
         site.ip.insert(operation)
     except IndexError:
-        raise _too_late(operation) from None
-    if references:
-        references.clear()
+        raise too_late(operation) from None
     if site.numbers:
         operation.is_before_in_block(operation)
 
 
-def _too_late(operation: ir.Operation) -> BuildError:
+def make_room(operation: ir.Operation, site: Site) -> None:
+    if site.is_ended and (last := structure.last_of(site.block)) is not None and _ends_block(last):
+        raise too_late(operation)
+    references.clear()
+
+
+def too_late(operation: ir.Operation) -> BuildError:
     return BuildError(f"{operation.name}: the block already ends with a terminator, so nothing can be added after it")
 
 

@@ -20,6 +20,7 @@ from opbuild._ops import function_rules, registry  # noqa: F401  # importing the
 from opbuild._ops.draft import Draft
 from opbuild._ops.fields import RegionField
 from opbuild._ops.results import PLAIN_VALUES
+from opbuild._ops.rules import Rules
 from opbuild._ops.spec import Spec, users_ops
 from opbuild._ops.values import Copied, Region, flatten
 from opbuild._queries import scope
@@ -30,7 +31,7 @@ MAX_NESTING = 100
 class Construction(placement.Unfinished):
     """An op with regions or successors, from its creation until it is verified."""
 
-    __slots__ = ("bodies", "draft", "is_usual", "location", "region", "rules", "site", "successors")
+    __slots__ = ("bodies", "draft", "is_usual", "location", "region", "rules", "site", "steps", "successors")
 
     region: ir.Region
     """The one whose body is running."""
@@ -38,7 +39,8 @@ class Construction(placement.Unfinished):
     def __init__(self, draft: Draft, nested: Sequence[object], location: ir.Location, site: Site) -> None:
         self.context, self.outer, self.edits = site.context, thread.transaction, []
         self.draft, self.location, self.site = draft, location, site
-        self.rules, self.verifiable = steps_of(draft.spec).rules, True
+        self.steps, self.verifiable = draft.spec.steps or steps_of(draft.spec), True
+        self.rules: Rules = self.steps.rules
         self.bodies, self.successors = bodies.split(draft.spec, nested, site)
         if self.bodies and site.depth >= MAX_NESTING:
             raise BuildError(f"{draft.name}: regions are nested more than {MAX_NESTING} deep, which is the limit")
@@ -54,7 +56,8 @@ class Construction(placement.Unfinished):
         return not spec.successors and (site.transaction is self or site.block.owner.operation == self.operation)
 
     def fill(self) -> ir.Operation:
-        """Fill the regions of the op, which is in its block, and finish it. It may have been made anew by then."""
+        """Put the op in its block, fill its regions, and finish it. It may have been made anew by then."""
+        placement.insert(self.operation, self.site)
         rules = self.rules
         for index, (field, body) in enumerate(self.bodies):
             try:
@@ -69,14 +72,22 @@ class Construction(placement.Unfinished):
                 raise BuildError(f"{subject} {mismatch}") from None
             if self.draft.results is None:
                 self._take_results_from_body()
-        for inspect in () if self.is_usual else rules.inspects_regions:
-            inspect(self.operation)
-        # Terminators have waited for this, and MLIR's verifier won't look at those of users' dialects.
-        for block in structure.blocks_of(self.operation) if users_ops else ():
+        if not self.is_usual:
+            for inspect in rules.inspects_regions:
+                inspect(self.operation)
+        if users_ops:
+            self._check_terminators()
+        if self.verifiable and self.steps.verifies_at_once:
+            verification.verify(self.operation)
+        else:
+            placement.finish(self.operation, self.draft.spec, self.site, self.verifiable)
+        return self.operation
+
+    def _check_terminators(self) -> None:
+        """They have waited for this, and MLIR's verifier won't look at those of users' dialects."""
+        for block in structure.blocks_of(self.operation):
             if (last := structure.last_of(block)) is not None and verification.is_beyond_mlir(last):
                 verification.check_rules(last)
-        placement.finish(self.operation, self.draft.spec, self.site, self.verifiable)
-        return self.operation
 
     def _prepare(self, index: int, field: RegionField, body: object) -> tuple[Sequence[ir.Type], Any, bool] | None:
         """What `_run` takes after the field, unless the region needs no more."""
@@ -126,8 +137,8 @@ class Construction(placement.Unfinished):
         inner = Site(
             ir.InsertionPoint(block), site.caches, site, None if "isolated" in self.draft.spec.traits else site
         )
-        inner.transaction, inner.depth, members = self, site.depth + 1, block.arguments
-        arguments = [inner.hand_out(members[position]) for position in range(len(types))]
+        inner.transaction, inner.depth = self, site.depth + 1
+        arguments = inner.hand_out(block.arguments)
         try:
             thread.transaction = self
             returned = None if body is None else inner.run(body, arguments)

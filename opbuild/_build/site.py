@@ -1,57 +1,61 @@
 """Where ops are being built: an insertion point, with the values that are known to be in scope at it.
 
-Insertion points and values are looked up by `id`, here and nowhere else in building. That is quicker than their own
-hashes, which a new value at a freed one's address would share. Each table holds what it has the id of.
+A value that a site hands out carries the site's `scope`, a token that is replaced when ops move. Others are known by
+`id`, here and nowhere else in building: a new value at a freed one's address would share its hash.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from opbuild._build.caches import Caches, caches_of
 from opbuild._errors import BuildError
 from opbuild._host import bindings, lifetime, structure
 from opbuild._host.bindings import ir
+from opbuild._host.managers import contextmanager
 from opbuild._host.retention import Retained
 from opbuild._ops.results import HANDED, hand_out
 from opbuild._ops.values import wrong
 from opbuild._queries import scope
 
-IS_KNOWN = "(id({0}) in known or place.knows({0}))"
-"""`Site.knows` as source text, with no call where the site itself knows the value."""
+# What every op does, as source text, with no call in the usual case. `NAMES` has what it uses.
+FIND = """\
+try:
+    key = id(InsertionPoint.current if ip is None else ip)
+except ValueError:
+    key = 0
+place = entered.get(key) or users_own.get(key) or site_at(ip, name)
+"""
+IS_KNOWN = "(getattr({0}, '_scope', None) is scope or id({0}) in place.known or place.knows({0}))"
+HAND_OUT = """\
+if type(returned := operation.result) is OpResult:
+    returned = HandedResult(returned)
+    returned._keep, returned._scope = place.keep, place.scope
+else:
+    (returned,) = place.hand_out([returned])
+"""
 
 _MAX_USERS_SITES = 64
-# Few, so that the values' memory is reused while it is still in the processor's cache.
-_MAX_KNOWN = 256
+_MAX_KNOWN = 512
 _Returned = TypeVar("_Returned")
-_InsertionPoint = ir.InsertionPoint
 
 
 class Site:
     __slots__ = (
-        "block",
-        "caches",
-        "context",
-        "depth",
-        "ip",
-        "is_ended",
-        "keep",
-        "known",
-        "made",
-        "numbers",
-        "parent",
-        "registered",
-        "transaction",
-    )
+        "block", "caches", "context", "depth", "ip", "is_ended", "keep", "known", "made", "numbers", "parent",
+        "registered", "scope", "transaction",
+    )  # fmt: skip
 
     def __init__(self, ip: ir.InsertionPoint, caches: Caches, keep: object, parent: Site | None = None) -> None:
         """`keep` keeps the module alive. Whatever is in scope at `parent` is in scope here."""
-        self.ip, self.block, self.caches, self.keep, self.parent = ip, ip.block, caches, keep, parent
-        self.context, self.made, self.registered = caches.context, caches.made, caches.registered
+        self.ip, self.block = ip, ip.block
+        self.caches, self.context = caches, caches.context
+        self.made, self.registered = caches.made, caches.registered
+        self.keep, self.parent = keep, parent
+        self.scope = object()
         self.known: dict[int, ir.Value] = {}
-        """A cache of the values that are in scope, by their ids."""
+        """A cache of the other values that are in scope, by their ids."""
         self.depth = 0
         """How many ops hold the block, besides the outermost."""
         self.transaction: object = None
@@ -63,16 +67,26 @@ class Site:
 
     def knows(self, thing: object) -> bool:
         """Whether the thing is a value that is already known to be in scope."""
-        return id(thing) in self.known or (self.parent is not None and self.parent.knows(thing))
+        if id(thing) in self.known or getattr(thing, "_scope", None) is self.scope:
+            return True
+        return self.parent is not None and self.parent.knows(thing)
 
-    def hand_out(self, value: Any) -> Any:
-        """A new value of this block, as users get it."""
-        if type(value) in HANDED:
-            value = HANDED[type(value)](value)
-            value._keep = self.keep
-        else:
-            value = hand_out(value, self.keep)
-        if len(self.known) > _MAX_KNOWN:
+    def hand_out(self, values: Sequence[ir.Value]) -> list[ir.Value]:
+        """New values of this block, as users get them."""
+        handed = []
+        # Iterating over the bindings' lists ends with a C++ exception, which is slow.
+        for index in range(len(values)):
+            value: Any = values[index]
+            if (kind := HANDED.get(type(value))) is None:
+                value = self._remember(hand_out(value, self.keep))
+            else:
+                value = kind(value)
+                value._keep, value._scope = self.keep, self.scope
+            handed.append(value)
+        return handed
+
+    def _remember(self, value: ir.Value) -> ir.Value:
+        if len(self.known) >= _MAX_KNOWN:
             self.known.clear()
         self.known[id(value)] = value
         return value
@@ -80,18 +94,19 @@ class Site:
     def run(self, body: Callable[..., _Returned], arguments: Sequence[object]) -> _Returned:
         """Call a function with this as the active site."""
         # No context manager of opbuild's own would do: an interrupt could come between it and the `with`.
+        key = id(self.ip)
         try:
-            entered[id(self.ip)] = self
+            entered[key] = self
             with self.ip:
                 return body(*arguments)
         finally:
-            entered.pop(id(self.ip), None)
+            entered.pop(key, None)
 
     def admit(self, value: ir.Value) -> None:
         """Raise unless an op built here may use a value."""
         if not self.knows(value):
             self.check_scope(value)
-            self.known[id(value)] = value
+            self._remember(value)
 
     def check_scope(self, value: ir.Value) -> None:
         following = self.ip.ref_operation
@@ -105,22 +120,19 @@ users_own = Retained[Site](lambda site: site.ip, lambda site: 1)
 
 @contextmanager
 def entering(site: Site) -> Iterator[None]:
+    key = id(site.ip)
     try:
-        entered[id(site.ip)] = site
+        entered[key] = site
         with site.ip:
             yield
     finally:
-        del entered[id(site.ip)]
+        entered.pop(key, None)
         site.known.clear()
 
 
 def site_at(ip: object, subject: str) -> Site:
     """The site of the given insertion point, or else of the active one."""
-    if ip is None:
-        try:  # noqa: SIM105  # `suppress` is slow
-            ip = _InsertionPoint.current
-        except ValueError:
-            pass
+    ip = bindings.active_insertion_point() if ip is None else ip
     return entered.get(id(ip)) or users_own.get(id(ip)) or _new_site(ip, subject)
 
 
@@ -145,12 +157,19 @@ def _new_site(ip: object, subject: str) -> Site:
 
 def forget(context: ir.Context) -> None:
     """Drop what is known of scopes, since an op has been moved or erased. An insertion point may be at or in it."""
-    for site in _sites(entered, context):
-        site.known.clear()
-    for site in _sites(users_own, context):
-        site.known.clear()
+    for site in (*_sites(entered, context), *_sites(users_own, context)):
         users_own.pop(id(site.ip), None)
+        each: Site | None = site
+        while each is not None:
+            each.scope, each.known = object(), {}
+            each = each.parent
 
 
 def _sites(table: dict[int, Site], context: ir.Context) -> list[Site]:
     return [site for site in list(table.values()) if site.caches.context is context]
+
+
+NAMES = {
+    "entered": entered, "users_own": users_own, "site_at": site_at,
+    "InsertionPoint": ir.InsertionPoint, "OpResult": ir.OpResult, "HandedResult": HANDED[ir.OpResult],
+}  # fmt: skip

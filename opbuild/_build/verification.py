@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from opbuild._build.caches import caches_of
 from opbuild._build.steps import draft_of
 from opbuild._errors import BuildError, VerificationError, VersionError
@@ -14,8 +16,8 @@ from opbuild._ops.spec import closed_dialects, users_ops
 
 def verify(operation: ir.Operation, located: bool = False) -> None:
     """Run MLIR's verifier. If `located`, an error starts with the file and line of the op at fault."""
-    if rehearsal.is_due():
-        rehearsal.rehearse(lambda: _verify_and_print(operation), f"{operation.name}: verifying it")
+    if rehearsal.mode == "always":
+        rehearsal.rehearse(partial(_verify_and_print, operation), f"{operation.name}: verifying it")
     try:
         operation.verify()
     except REJECTIONS as error:

@@ -17,11 +17,10 @@ from opbuild._dialect_types.definition import Definition
 from opbuild._ops.fields import AttributeField, Constraint, OperandField, RegionField, ResultField, SuccessorField
 from opbuild._ops.spec import Spec
 from opbuild._ops.values import Region
-from opbuild._static import states
 
 EMPTY_REGION = Region()
 # The `build` methods of ops' builders, and of those of types and attributes. Each builder declares their static type.
-BUILD_OP: Any = states.build
+BUILD_OP: Any = Builder._build
 BUILD_DEFINITION: Any = DefinitionBuilder._build
 
 __all__ = [

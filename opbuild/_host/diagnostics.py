@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple, TypeVar
 
 from opbuild._errors import VerificationError, shorten
 from opbuild._host.bindings import ir
+from opbuild._host.managers import contextmanager
 
 # What a failed verification raises. The last two come when its message quotes bytes that aren't UTF-8.
 REJECTIONS = (ir.MLIRError, UnicodeDecodeError, RuntimeError)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Mapping
-from itertools import chain
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, TypeAlias, cast
 
 from opbuild._cache import Table
@@ -19,6 +18,7 @@ from opbuild._shapes.sizes import DYNAMIC
 
 Attributes: TypeAlias = dict[str, ir.Attribute]
 
+_LISTS = (list, tuple)
 _SHORT = 64  # The longest list whose attribute is remembered.
 
 
@@ -87,7 +87,7 @@ def mixed(
     spec: Spec, field: MixedField, argument: Any, dynamic: object, static: Any, place: Place, attributes: Attributes
 ) -> tuple[list[ir.Value], list[ir.Type] | None, list[int] | None]:
     """A shorthand, or its two fields: the values, their types, and the integers with a marker for each value."""
-    if dynamic is static is None and type(argument) in (list, tuple) and not field.differs_in_part:
+    if dynamic is None and static is None and type(argument) in _LISTS and not field.differs_in_part:
         values, types, numbers = [], [], []
         for each in argument:
             if type(each) is int and 0 <= each < 2**31:
@@ -99,8 +99,9 @@ def mixed(
             else:
                 break
         else:
-            key = (field.static, *numbers)
-            attributes[field.static.key] = place.made.get(key) or _made(field.static, numbers, key, place)
+            if (found := place.made.get(key := (field, *numbers))) is None:
+                found = _made(field.static, numbers, key, place)
+            attributes[field.static.key] = found
             return values, types, numbers
     if argument is not None:
         if dynamic is not None or static is not None:
@@ -129,12 +130,33 @@ def _check_parts(field: MixedField, count: int, static: list[int]) -> None:
         raise BuildError(f"{field.dynamic.subject} {complaint}")
 
 
-def integers(field: AttributeField | MixedField, plain: Any, key: object, place: Place) -> ir.Attribute | None:
-    """The attribute of a short list of small ints, or of such lists. Any other needs the field's own check."""
-    numbers = [*chain(*plain)] if plain and type(plain[0]) is not int else plain
-    if len(numbers) > _SHORT or len(plain) > _SHORT or (numbers and not 0 <= min(numbers) <= max(numbers) < 2**31):
+def integers(field: AttributeField, numbers: Sequence[int], key: object, place: Place) -> ir.Attribute | None:
+    """The attribute of a list of small ints. Any other needs the field's own check."""
+    for each in numbers:
+        if not 0 <= each < 2**31:
+            return None
+    return _made(field, [*numbers], key, place) if len(numbers) <= _SHORT else None
+
+
+def groups(field: AttributeField, argument: Any, place: Place, attributes: Attributes) -> list[list[int]] | None:
+    """`attribute`, for lists of lists of small ints. None for any other argument."""
+    if type(argument) not in _LISTS:
         return None
-    return _made(field.static if type(field) is MixedField else cast("AttributeField", field), plain, key, place)
+    lists: list[list[int]] = []
+    parts: list[object] = [field]
+    for group in argument:
+        for each in group if type(group) in _LISTS else (None,):
+            if type(each) is not int or not 0 <= each < 2**31:
+                return None
+        lists.append([*group])
+        parts += group
+        parts.append(None)
+    if (found := place.made.get(key := tuple(parts))) is None:
+        if len(key) > _SHORT:
+            return None
+        found = _made(field, lists, key, place)
+    attributes[field.key] = found
+    return lists
 
 
 def _made(field: AttributeField, snapshot: Any, key: object, place: Place) -> ir.Attribute:
@@ -163,7 +185,8 @@ def attribute(
         if stated is not None:
             made = field.codec.make(snapshot, spec.hint(field, lambda name: _stated(spec, name, stated, attributes)))
         elif isinstance(snapshot, enum.Enum):
-            made = place.made.get(key := (field, type(snapshot), snapshot)) or _made(field, snapshot, key, place)
+            key = field, type(snapshot), snapshot
+            made = place.made.get(key) or _made(field, snapshot, key, place)
         else:
             made = field.codec.make(snapshot)
         if made is None:

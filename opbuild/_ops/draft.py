@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, Final, TypeVar, cast
 
 from opbuild._errors import BuildError, DuplicateFieldError, Mismatch, VersionError
@@ -52,20 +52,13 @@ class Draft:
         place: Place,
         operands: list[ir.Value],
         attributes: Attributes,
-        types: Mapping[str, ir.Type | list[ir.Type] | None],
+        typed: dict[str, list[ir.Type]],
         snapshots: dict[str, Any],
     ) -> None:
-        """`attributes` go by their keys, and `snapshots` has them as Python values. What is absent is None."""
-        self.spec = spec
-        self.name = spec.name
-        self.place = place
-        self.operands = operands
-        self.attributes = attributes
-        self.typed: dict[str, list[ir.Type]] = {}
-        for name, given in types.items():
-            if given is not None:
-                self.typed[name] = given if type(given) is list else [given]  # type: ignore[list-item]  # it is no list
-        self.snapshots = snapshots
+        """`attributes` go by their keys, and `snapshots` has them as Python values. Only those may be None."""
+        self.spec, self.name, self.place = spec, spec.name, place
+        self.operands, self.attributes = operands, attributes
+        self.typed, self.snapshots = typed, snapshots
 
     def field(self, name: str) -> Field:
         if name not in self.spec.by_name:

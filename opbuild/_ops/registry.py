@@ -16,16 +16,15 @@ _imported: set[str] = set()
 
 def find(name: str) -> Spec | None:
     """An op's spec: opbuild's own, unless that differs on the running version and a generated package's doesn't."""
-    dialect = name.partition(".")[0]
-    if dialect not in _imported:
+    candidates = specs.get(name)
+    if candidates and len(candidates) == 1 and candidates[0].is_built_in:
+        return candidates[0]
+    if (dialect := name.partition(".")[0]) not in _imported:
         module = f"opbuild.dialects.{dialect}{'_' if keyword.iskeyword(dialect) else ''}"
         if dialect.isidentifier() and not dialect.startswith("_") and find_spec(module):
             importlib.import_module(module)
         _imported.add(dialect)
-    candidates = specs.get(name)
-    if not candidates:
-        return None
-    return candidates[0] if len(candidates) == 1 else min(reversed(candidates), key=_unfitness)
+    return min(reversed(specs[name]), key=_unfitness) if specs.get(name) else None
 
 
 def _unfitness(spec: Spec) -> tuple[bool, bool, bool]:

@@ -56,7 +56,7 @@ class _Guarded:
 def _subclass(base: type) -> Any:
     """The bindings allow a class only one base, so the methods are copied in. To a checker, it is the base."""
     methods = {name: each for source in (Operators, _Guarded) for name, each in vars(source).items()}
-    return type(base.__name__, (base,), {**methods, "__slots__": ("_keep",), "__doc__": base.__doc__})
+    return type(base.__name__, (base,), {**methods, "__slots__": ("_keep", "_scope"), "__doc__": base.__doc__})
 
 
 HANDED: dict[type, Any] = {base: _subclass(base) for base in (ir.OpResult, ir.BlockArgument)}

@@ -27,7 +27,7 @@ from opbuild._ops.draft import Draft
 from opbuild._ops.spec import Spec
 
 _Check = TypeVar("_Check", bound=Callable[..., None])
-_Results = TypeVar("_Results", bound=Callable[..., Sequence[ir.Type]])
+_Results = TypeVar("_Results", bound=Callable[..., list[ir.Type]])
 _Default = TypeVar("_Default", bound=Callable[..., object])
 _Arguments = TypeVar("_Arguments", bound=Callable[[Draft, str], Sequence[ir.Type]])
 _Count = TypeVar("_Count", bound=Callable[[Draft], int])
@@ -47,7 +47,7 @@ class Rules:
     inspects_regions: list[Callable[[ir.Operation], None]] = field(default_factory=list)
     verifies: list[Callable[[ir.Operation], None]] = field(default_factory=list)
     """The hooks of a user's dialect."""
-    result_types: Callable[..., Sequence[ir.Type]] | None = None
+    result_types: Callable[..., list[ir.Type]] | None = None
     checked_result: Callable[..., list[ir.Type]] | None = None
     defaults: dict[str, Callable[..., object]] = field(default_factory=dict)
     results_from_body: Callable[[list[ir.Type]], Sequence[ir.Type]] | None = None
@@ -109,7 +109,7 @@ def attach(spec: Spec, kind: str, rule: Callable[..., object]) -> None:
     """Give one spec a rule of a kind that `Rules` has."""
     _attached.setdefault(spec, []).append((kind, rule))
     _collected.pop(spec, None)
-    spec.steps = None
+    spec.forget_steps()
 
 
 def made_by(kind: str, make: Callable[[Spec], Callable[..., object] | None]) -> None:
@@ -141,7 +141,7 @@ def _declare(kind: str, patterns: Sequence[str]) -> Callable[[Any], Any]:
         for spec in list(_collected):
             if any(_matches(pattern, spec.name, spec.traits) for pattern in patterns):
                 del _collected[spec]
-                spec.steps = None
+                spec.forget_steps()
         return rule
 
     return decorate
@@ -157,19 +157,17 @@ def checks(*ops: str) -> Callable[[_Check], _Check]:
     return _declare("checks", ops)
 
 
-def only_for(kind: type[ir.Type], having: str = "") -> Callable[[_Check], _Check]:
-    """Has a check run only if an operand or a stated result is of this very class, with any such property not None."""
+def only_for(kind: type[ir.Type], tied: bool = False) -> Callable[[_Check], _Check]:
+    """For a check that compares the types of all fields, or of those `tied` to the result.
+
+    It needn't run if they are all equal, or if none is of this very class.
+    """
 
     def mark(check: _Check) -> _Check:
-        vars(check)["only_for"] = kind, having
+        vars(check)["only_for"] = kind, tied
         return check
 
     return mark
-
-
-def checks_made_by(make: Callable[[Spec], Callable[[Draft], None] | None]) -> None:
-    """Declares a check for ops of any dialect. `make` gives an op's, or None where it needs none."""
-    made_by("checks", make)
 
 
 def result_types(*ops: str) -> Callable[[_Results], _Results]:

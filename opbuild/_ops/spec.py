@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from opbuild._errors import VersionError
 from opbuild._host import bindings
@@ -23,6 +23,7 @@ from opbuild._ops.fields import (
 from opbuild._ops.numbers import element_source
 
 _Field = TypeVar("_Field", bound=Field)
+_Returned = TypeVar("_Returned")
 
 
 class Spec:
@@ -35,6 +36,8 @@ class Spec:
     # The op's subclasses of View and Builder, which put themselves here.
     view: type[Any]
     builder: type[Any]
+    specialise: ClassVar[Callable[[Spec, bool], Callable[..., Any]]]
+    """Gives `build`, or `build_view`. `_build` puts it here."""
     can_recheck = True
     """Whether an op that exists can be held to its fields and their rules, as a new one is."""
 
@@ -92,6 +95,25 @@ class Spec:
             and not ("one_output" in self.traits or (len(self.results) == 1 and self.results[0].arity != "variadic"))
         )
 
+    def build(  # type: ignore[type-var]  # each caller declares what its op returns
+        self, loc: ir.Location | None, ip: ir.InsertionPoint | None, /, *slots: object, **fields: object
+    ) -> _Returned:
+        """Build the op, and give what its function returns. On first use, the op's own steps take this one's place."""
+        own = vars(self)["build"] = self.specialise(False)
+        return own(loc, ip, *slots, **fields)  # type: ignore[no-any-return]  # as above
+
+    def build_view(  # type: ignore[type-var]  # as for `build`
+        self, loc: ir.Location | None, ip: ir.InsertionPoint | None, checked: bool, /, *slots: object
+    ) -> _Returned:
+        """The same, for its view. If `checked`, the slots hold their fields' snapshots."""
+        own = vars(self)["build_view"] = self.specialise(True)
+        return own(loc, ip, checked, *slots)  # type: ignore[no-any-return]  # as above
+
+    def forget_steps(self) -> None:
+        self.steps = None
+        for name in ("build", "build_view"):
+            vars(self).pop(name, None)
+
     def enlist(self, view: type[Any]) -> None:
         """Let the spec be found by its op's name, now that it has its view."""
         self.view = view
@@ -109,7 +131,7 @@ class Spec:
             computed += ("operandSegmentSizes", "resultSegmentSizes", "operand_segment_sizes", "result_segment_sizes")
         return dict.fromkeys(computed) | {field.key: field.name for field in self.attributes}
 
-    @property
+    @cached_property
     def is_built_in(self) -> bool:
         """Whether opbuild ships the op, rather than a package that a user generated."""
         return self.view.__module__.startswith(("opbuild.dialects.", "opbuild.tensorflow."))
@@ -135,6 +157,11 @@ class Spec:
         """Each field's check and slot, and a bit for each slot that it fills: a shorthand fills its two fields'."""
         parts = {each.name: 1 << each.dynamic.slot | 1 << each.static.slot for each in self.mixed}
         return {name: (each.check, each.slot, parts.get(name, 1 << each.slot)) for name, each in self.by_name.items()}
+
+    @cached_property
+    def keywords(self) -> list[str]:
+        """What `build` calls each slot."""
+        return ["discardable" if each is self.discardable else each.name for each in (*self.flat, *self.nested)]
 
     @cached_property
     def required_states(self) -> int:

@@ -3,10 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import chain
 
-from opbuild._errors import shorten
-from opbuild._shapes.sizes import DYNAMIC, Shape, Shaped, check_count, conflict, product, refusal, show, show_size
+from opbuild._errors import BuildError, shorten
+from opbuild._shapes.sizes import (
+    DYNAMIC,
+    LIMIT,
+    Shape,
+    Shaped,
+    check_count,
+    conflict,
+    product,
+    refusal,
+    show,
+    show_size,
+)
 
 
 def collapsed(op: str, shape: Shape, groups: Sequence[list[int]]) -> Shape:
@@ -15,10 +25,28 @@ def collapsed(op: str, shape: Shape, groups: Sequence[list[int]]) -> Shape:
         # MLIR takes a tensor's dynamic size for 1 here, but not a memref's.
         if any(conflict(size, 1) if op.startswith("tensor.") else size != 1 for size in shape):
             raise refusal(op, "reassociation", f"is empty, so every size must be 1, got {show(shape)}")
-    elif not all(groups) or [*chain(*groups)] != [*range(len(shape))]:
-        complaint = f"expects groups, none empty, that list the {len(shape)} dimensions of {show(shape)}"
-        raise refusal(op, "reassociation", f"{complaint} in order from 0, got {shorten(groups)}")
-    return [shape[group[0]] if len(group) == 1 else product(op, shape[group[0] : group[-1] + 1]) for group in groups]
+        return []
+    sizes, position, rank = [], 0, len(shape)
+    for group in groups:
+        size, start = 1, position
+        for dimension in group:
+            if dimension != position or position == rank:
+                raise _ungrouped(op, shape, groups)
+            size *= shape[position]
+            position += 1
+        if position == start:
+            raise _ungrouped(op, shape, groups)
+        if not 0 < size < LIMIT:  # as where a size is dynamic
+            size = shape[start] if position == start + 1 else product(op, shape[start:position])
+        sizes.append(size)
+    if position != rank:
+        raise _ungrouped(op, shape, groups)
+    return sizes
+
+
+def _ungrouped(op: str, shape: Shape, groups: Sequence[list[int]]) -> BuildError:
+    complaint = f"expects groups, none empty, that list the {len(shape)} dimensions of {show(shape)}"
+    return refusal(op, "reassociation", f"{complaint} in order from 0, got {shorten(groups)}")
 
 
 def check_expansion(op: str, source: Shaped, groups: Sequence[list[int]], shape: Shape) -> None:
@@ -52,8 +80,13 @@ def check_slice(op: str, whole: Shaped, offsets: Shape, sizes: Shape, strides: S
     if not len(shape) == len(offsets) == len(sizes) == len(strides):
         for field, entries in (("offsets", offsets), ("sizes", sizes), ("strides", strides)):
             check_count(op, field, len(entries), len(shape), "dimension", whole)
-    for dimension, extent in enumerate(shape):
+    dimension = -1
+    for extent in shape:
+        dimension += 1  # `enumerate` is slow
         offset, size, stride = offsets[dimension], sizes[dimension], strides[dimension]
+        first = 0 if offset == DYNAMIC else offset
+        if first >= 0 and size > 0 and stride > 0 and first + (size - 1) * stride < extent:
+            continue
         if offset == DYNAMIC:
             if DYNAMIC not in (extent, size, stride) and (size - 1) * abs(stride) >= extent and size:
                 complaint = f"span more than the {extent} elements in dimension {dimension}"

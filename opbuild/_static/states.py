@@ -8,7 +8,7 @@ run time `build` is an ordinary method.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, overload
+from typing import TYPE_CHECKING, Generic, Protocol, TypeAlias, overload
 
 from typing_extensions import TypeVar
 
@@ -124,8 +124,3 @@ if TYPE_CHECKING:
     _Lacks14: TypeAlias = Needs[Set, str, _Lacks13[_Field]]
     _Lacks15: TypeAlias = Needs[Set, str, _Lacks14[_Field]]
     _Lacks16: TypeAlias = Needs[Set, str, _Lacks15[_Field]]
-
-
-def build(self: Any, *, loc: ir.Location | None = None, ip: ir.InsertionPoint | None = None) -> object:
-    """Insert and verify the op."""
-    return self._build(loc, ip)

@@ -190,11 +190,10 @@ class OpPrinter:
             each for field in op.of("operand") for each in (field, *(m for m in op.mixed if m.fills[0] == field))
         ]
         flat, nested = (
-            [Code(given.get(field.name, "None")) for field in fields]
+            [given.get(field.name, "None") for field in fields]
             for fields in ((*op.of("result"), *operands, *op.of("attribute")), (*op.of("region"), *op.of("successor")))
         )
-        rest = f", {literal(nested)}" if nested else ""
-        yield f"    return _rt.build({self.spec}, {literal([*flat, Code(discardable)])}, loc, ip{rest})"
+        yield f"    return {self.spec}.build(loc, ip, {', '.join([*flat, discardable, *nested])})"
 
     def _signature(self, parameters: Sequence[Parameter], variant: Variant, *extra: str) -> str:
         def declare(parameter: Parameter) -> str:

@@ -157,7 +157,7 @@ def _clone(source: ir.Operation, mapping: _Mapped, site: Site, subject: str) -> 
     for old, new in zip(structure.listed(source.results), structure.listed(copy.results), strict=True):
         if (stand_in := mapping.get(old)) is not None:
             _resolve(stand_in, new)
-        mapping[old] = site.hand_out(new)
+        (mapping[old],) = site.hand_out([new])
     return copy
 
 

@@ -15,7 +15,7 @@ from opbuild._host.bindings import ir
 from opbuild._ops import references
 from opbuild._ops.draft import Draft
 from opbuild._ops.fields import TypedField
-from opbuild._ops.rules import checks_made_by, inspects, only_for
+from opbuild._ops.rules import inspects, made_by, only_for
 from opbuild._ops.spec import Spec
 from opbuild._queries import symbols
 from opbuild._shapes.sizes import DYNAMIC
@@ -96,7 +96,7 @@ def _libraries_exist(module: ir.Operation) -> None:
     check_defined(module, "shape.lib")
 
 
-@only_for(ir.RankedTensorType, having="encoding")
+@only_for(ir.RankedTensorType, tied=True)
 def _peers_of_an_encoded_result_are_ranked(draft: Draft) -> None:
     """SameOperandsAndResultType reads each operand's encoding, without asking whether it can have one."""
     spec, typed = draft.spec, draft.typed
@@ -113,5 +113,5 @@ def _has_tied_result(spec: Spec) -> bool:
     return spec.sole_result and any(field.name in spec.peers[spec.results[0].name] for field in spec.operands)
 
 
-checks_made_by(lambda spec: _peers_of_an_encoded_result_are_ranked if _has_tied_result(spec) else None)
+made_by("checks", lambda spec: _peers_of_an_encoded_result_are_ranked if _has_tied_result(spec) else None)
 inspects("trait:symbol_table")(references.check_within)

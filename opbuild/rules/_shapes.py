@@ -9,7 +9,7 @@ from typing import TypeAlias, TypeVar
 from opbuild import types
 from opbuild._codecs.base import plain
 from opbuild._errors import BuildError, Mismatch, MissingFieldError, shorten
-from opbuild._host.bindings import ir
+from opbuild._host.bindings import active_location, ir
 from opbuild._host.structure import producer_of
 from opbuild._ops.draft import Draft
 from opbuild._ops.fields import AttributeField, Constraint, MixedField, OperandField
@@ -116,7 +116,7 @@ def tensor_type(op: str, shape: Shape, element: ir.Type, encoding: ir.Attribute 
     # Few shapes need `types.tensor`, which takes twice as long, and is there to explain a refusal.
     if encoding is None and 0 < prod(filter(DYNAMIC.__ne__, shape) if DYNAMIC in shape else shape) < LIMIT:
         try:
-            return _tensor(shape, element, None, _unknown(element.context))
+            return _tensor(shape, element, None, active_location() or _unknown(element.context))
         except ir.MLIRError:
             pass
     with element.context:

@@ -10,7 +10,7 @@ import opbuild
 from benchmarks import with_opbuild, workload
 from examples import attention
 from opbuild import _cache, ir, types
-from opbuild._build import site, steps
+from opbuild._build import site
 from opbuild._build.caches import caches_of
 from opbuild.dialects import arith, linalg, scf, tensor
 from tests.support import arguments, built, generic
@@ -41,9 +41,10 @@ def test_the_ir_is_the_same_with_the_caches_off(name, limit, monkeypatch):
 
 
 def test_an_op_has_only_the_steps_that_it_needs():
+    with arguments("tensor<4xf32>") as (x,):
+        arith.addf(x, x), tensor.extract_slice(x, [0], [2])
     adding, slicing = (
-        inspect.getsource(steps.steps_of(view._spec).convert)
-        for view in (arith.AddFOperation, tensor.ExtractSliceOperation)
+        inspect.getsource(view._spec.build) for view in (arith.AddFOperation, tensor.ExtractSliceOperation)
     )
     assert "operandSegmentSizes" in slicing and "operandSegmentSizes" not in adding
     assert "check_scalable" in adding and "check_scalable" not in slicing
@@ -52,7 +53,7 @@ def test_an_op_has_only_the_steps_that_it_needs():
 def test_a_traceback_shows_the_step():
     with arguments("f32", "index") as (x, n), pytest.raises(opbuild.BuildError) as caught:
         arith.addf(x, n)
-    (frame,) = [each for each in traceback.extract_tb(caught.tb) if each.filename == "<steps of 'arith.addf'>"]
+    (frame,) = [each for each in traceback.extract_tb(caught.tb) if each.filename == "<build of 'arith.addf'>"]
     assert "take.operands(spec, field2" in frame.line
 
 

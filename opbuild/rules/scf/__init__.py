@@ -44,7 +44,7 @@ def _check_bound_types(op: str, lower_bound: ir.Type, upper_bound: ir.Type, step
 
 @rules.block_arguments("scf.for")
 def _for_arguments(draft: Draft, region: str) -> list[ir.Type]:
-    return [draft.type("lower_bound"), *draft.types("init_args")]
+    return draft.typed["lower_bound"] + draft.typed["init_args"]
 
 
 @rules.inspects_regions("scf.for")

@@ -124,7 +124,8 @@ def for_(  # type: ignore[misc]  # the body may stand in the place of init_args
             return last
     """
     init_args, region = carried_and_body(init_args, body)
-    _check_steps("scf.for", (step,))
+    if not isinstance(step, ir.Value):
+        _check_steps("scf.for", (step,))
     return call(
         "scf.for", loc, ip, lower_bound=lower_bound, upper_bound=upper_bound, step=step,
         init_args=init_args, region=region, unsigned_cmp=unsigned_cmp, results=results, discardable=attributes,

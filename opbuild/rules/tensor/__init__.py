@@ -48,7 +48,7 @@ def _of_elements(draft: Draft, source: str, shape: Shape) -> list[ir.Type]:
 
 @checks("tensor.empty")
 def _check_empty(op: str, dynamic_sizes: list[ir.Type], result: ir.ShapedType | None) -> None:
-    if result is not None:
+    if result is not None and (dynamic_sizes or not result.has_static_shape):
         check_dynamic_sizes(op, "dynamic_sizes", len(dynamic_sizes), as_ranked(op, "result", result))
 
 
